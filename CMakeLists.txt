@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(freshet VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Network-coded file distribution that rejects pollution")
+
+option(FRESHET_CUDA "Build the GPU backend when nvcc is found" ON)
+option(FRESHET_STATIC "Link third-party libraries statically, for a host that has only the driver" OFF)
+option(FRESHET_WERROR "Treat compiler warnings as errors" OFF)
+option(FRESHET_TESTS "Build the tests" OFF)
+set(FRESHET_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+
+include(cmake/Compiler.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(core)
+
+if(FRESHET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

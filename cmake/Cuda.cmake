@@ -1,0 +1,26 @@
+# Sets FRESHET_HAVE_CUDA, and enables the language when it is true.
+
+set(FRESHET_HAVE_CUDA OFF)
+if(FRESHET_CUDA)
+  find_program(FRESHET_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  if(FRESHET_NVCC)
+    set(FRESHET_HAVE_CUDA ON)
+  endif()
+endif()
+
+if(FRESHET_HAVE_CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_COMPILER ${FRESHET_NVCC})
+  endif()
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    # Machine code for Hopper; the driver compiles the Turing PTX for every other card.
+    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  message(STATUS "Freshet: building with the GPU backend (CUDA ${CUDAToolkit_VERSION})")
+else()
+  message(STATUS "Freshet: this build is CPU-only (no nvcc, or FRESHET_CUDA=OFF)")
+endif()

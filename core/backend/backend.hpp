@@ -1,0 +1,80 @@
+// Where the heavy arithmetic runs.
+//
+// Every call takes a whole batch, returns when its results are ready, and is thread-safe. Batches run
+// asynchronously by being handed to a WorkerPool: calls from different threads overlap, on different cores
+// or streams, and the network thread never makes one (allocate excepted). Results do not depend on the
+// backend, and any backend's payloads are valid inputs.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/cipher/record_cipher.hpp"
+#include "core/coding/matrix.hpp"
+#include "core/coding/payload.hpp"
+#include "core/digest/parsha256_shape.hpp"
+#include "core/hash/hash_key.hpp"
+
+namespace freshet {
+
+// The claim that h(sum of weights[j] * payloads[j]) = product of bases[i]^exponents[i].
+struct HashEquation {
+  std::vector<PayloadRef> payloads;  // At least one; source and coded widths may mix.
+  Coefficients weights;              // Below 2^128.
+  Bytes bases;                       // Valid elements, end to end.
+  Coefficients exponents;
+};
+
+// One new coded payload for each row of `weights`. Encoding, if the inputs are source blocks.
+struct MixJob {
+  std::size_t words;
+  std::vector<PayloadRef> inputs;  // Words below q; widths may mix.
+  Matrix weights;
+};
+
+// Recovers source blocks from as many independent packets as the generation has blocks.
+struct DecodeJob {
+  std::size_t words;
+  std::vector<PayloadRef> packets;  // Words below q; widths may mix.
+  Matrix vectors;                   // Row j is the vector of packets[j]. Invertible.
+  std::vector<std::size_t> wanted;  // Blocks to recover.
+};
+
+struct RecordJob {
+  RecordSeal seal;
+  PayloadRef input;
+};
+
+using Payloads = std::vector<PayloadRef>;
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+
+  // Host memory that this backend reads fastest.
+  virtual PayloadDraft allocate(std::size_t size) = 0;
+
+  // Each payload's homomorphic hash, end to end. Words are below q.
+  virtual Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) = 0;
+
+  // False, too, when a payload has a word of q or more.
+  virtual bool holds(const HashKey& key, const HashEquation& equation) = 0;
+
+  virtual std::vector<Payloads> mix(std::span<const MixJob> jobs) = 0;
+
+  // The wanted blocks of each job. One with a word too wide for a source block comes back null.
+  virtual std::vector<Payloads> decode(std::span<const DecodeJob> jobs) = 0;
+
+  virtual std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) = 0;
+
+  // Ciphertext and tag, from plaintext.
+  virtual Payloads seal(std::span<const RecordJob> records) = 0;
+
+  // Plaintext, from ciphertext and tag; null where the tag is wrong.
+  virtual Payloads open(std::span<const RecordJob> records) = 0;
+};
+
+}  // namespace freshet

@@ -1,0 +1,118 @@
+#include "core/backend/cpu_backend.hpp"
+
+#include "core/coding/combine.hpp"
+#include "core/digest/parsha256.hpp"
+
+namespace freshet {
+namespace {
+
+// Few enough payloads that they are still in the cache after their range check.
+constexpr std::size_t kFoldGroup = 16;
+
+std::vector<WordView> word_views(std::span<const PayloadRef> payloads, std::size_t words) {
+  std::vector<WordView> views;
+  views.reserve(payloads.size());
+  for (const PayloadRef& payload : payloads) views.emplace_back(payload->bytes(), words);
+  return views;
+}
+
+// An output that does not fit `output_word_bytes` comes back null.
+Payloads combine_payloads(std::span<const PayloadRef> inputs, std::size_t words, const Matrix& weights,
+                          std::size_t output_word_bytes, Isa isa) {
+  Payloads outputs;
+  std::vector<MutableBytes> spaces;
+  for (std::size_t r = 0; r < weights.rows(); ++r) {
+    PayloadDraft draft = allocate_host_payload(words * output_word_bytes);
+    outputs.push_back(std::move(draft.payload));
+    spaces.push_back(draft.bytes);
+  }
+  const std::vector<bool> fitted = combine(word_views(inputs, words), weights, spaces, isa);
+  for (std::size_t r = 0; r < outputs.size(); ++r) {
+    if (!fitted[r]) outputs[r].reset();
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Bytes CpuBackend::hash(const HashKey& key, std::span<const PayloadRef> payloads) {
+  Bytes hashes;
+  for (const WordView& block : word_views(payloads, key.words())) append(hashes, key.hash(block));
+  return hashes;
+}
+
+bool CpuBackend::holds(const HashKey& key, const HashEquation& equation) {
+  const std::size_t count = equation.payloads.size();
+  require(count > 0 && equation.weights.size() == count, "one weight a payload");
+  PayloadRef sum;
+  for (std::size_t first = 0; first < count; first += kFoldGroup) {
+    Payloads group;
+    Coefficients weights;
+    for (std::size_t j = first; j < std::min(count, first + kFoldGroup); ++j) {
+      if (!WordView(equation.payloads[j]->bytes(), key.words()).is_canonical()) return false;
+      group.push_back(equation.payloads[j]);
+      weights.push_back(equation.weights[j]);
+    }
+    if (sum) {
+      group.push_back(sum);
+      weights.push_back(Scalar::from_u64(1));
+    }
+    Matrix row;
+    row.append_row(weights);
+    sum = combine_payloads(group, key.words(), row, kCodedWordBytes, isa_).front();
+  }
+  return key.hash(WordView(sum->bytes(), key.words())) ==
+         key.group().vartime_multi_exp(equation.bases, equation.exponents);
+}
+
+std::vector<Payloads> CpuBackend::mix(std::span<const MixJob> jobs) {
+  std::vector<Payloads> results;
+  results.reserve(jobs.size());
+  for (const MixJob& job : jobs) {
+    results.push_back(combine_payloads(job.inputs, job.words, job.weights, kCodedWordBytes, isa_));
+  }
+  return results;
+}
+
+std::vector<Payloads> CpuBackend::decode(std::span<const DecodeJob> jobs) {
+  std::vector<Payloads> results;
+  results.reserve(jobs.size());
+  for (const DecodeJob& job : jobs) {
+    const std::optional<Matrix> solution = invert(job.vectors);
+    require(solution.has_value(), "the packets of a decode job are independent");
+    Matrix weights;
+    for (const std::size_t block : job.wanted) weights.append_row(solution->row(block));
+    results.push_back(combine_payloads(job.packets, job.words, weights, kSourceWordBytes, isa_));
+  }
+  return results;
+}
+
+std::vector<Digest> CpuBackend::digest(ParshaParams params, std::span<const PayloadRef> messages) {
+  std::vector<Digest> digests;
+  digests.reserve(messages.size());
+  for (const PayloadRef& message : messages) digests.push_back(parsha256(message->bytes(), params, isa_));
+  return digests;
+}
+
+Payloads CpuBackend::seal(std::span<const RecordJob> records) {
+  Payloads sealed;
+  for (const auto& [seal, plain] : records) {
+    PayloadDraft draft = allocate(plain->size() + kRecordTagBytes);
+    gcm_seal(seal.key, seal.nonce, seal.header, plain->bytes(), draft.bytes);
+    sealed.push_back(std::move(draft.payload));
+  }
+  return sealed;
+}
+
+Payloads CpuBackend::open(std::span<const RecordJob> records) {
+  Payloads opened;
+  for (const auto& [seal, sealed] : records) {
+    require(sealed->size() >= kRecordTagBytes, "a sealed record ends with its tag");
+    PayloadDraft draft = allocate(sealed->size() - kRecordTagBytes);
+    const bool authentic = gcm_open(seal.key, seal.nonce, seal.header, sealed->bytes(), draft.bytes);
+    opened.push_back(authentic ? std::move(draft.payload) : nullptr);
+  }
+  return opened;
+}
+
+}  // namespace freshet

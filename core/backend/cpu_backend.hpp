@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/backend/backend.hpp"
+#include "core/util/cpu_features.hpp"
+
+namespace freshet {
+
+// Works on the calling thread. It has no state, so one may be made wherever it is needed.
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(Isa isa = Isa::kBest) : isa_(isa) {}
+
+  [[nodiscard]] std::string_view name() const override { return "cpu"; }
+  PayloadDraft allocate(std::size_t size) override { return allocate_host_payload(size); }
+  Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
+  bool holds(const HashKey& key, const HashEquation& equation) override;
+  std::vector<Payloads> mix(std::span<const MixJob> jobs) override;
+  std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override;
+  std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override;
+  Payloads seal(std::span<const RecordJob> records) override;
+  Payloads open(std::span<const RecordJob> records) override;
+
+ private:
+  Isa isa_;
+};
+
+}  // namespace freshet

@@ -1,0 +1,55 @@
+#include "core/cipher/record_cipher.hpp"
+
+#include <memory>
+
+#include <openssl/evp.h>
+
+namespace freshet {
+namespace {
+
+enum class Direction { kOpen = 0, kSeal = 1 };
+
+void check(int status) { require(status == 1, "AES-256-GCM failed"); }
+
+// Runs everything but the tag, on this thread's context.
+EVP_CIPHER_CTX* crypt(Direction direction, const RecordKey& key, const RecordNonce& nonce, ByteView header,
+                      ByteView in, std::uint8_t* out) {
+  static const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr);
+  thread_local const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context(EVP_CIPHER_CTX_new(),
+                                                                                        EVP_CIPHER_CTX_free);
+  const bool fresh = EVP_CIPHER_CTX_get0_cipher(context.get()) == nullptr;
+  check(EVP_CipherInit_ex(context.get(), fresh ? cipher : nullptr, nullptr, key.data(), nonce.data(),
+                          static_cast<int>(direction)));
+  int written = 0;
+  if (!header.empty()) {
+    check(EVP_CipherUpdate(context.get(), nullptr, &written, header.data(), static_cast<int>(header.size())));
+  }
+  if (!in.empty())
+    check(EVP_CipherUpdate(context.get(), out, &written, in.data(), static_cast<int>(in.size())));
+  return context.get();
+}
+
+}  // namespace
+
+void gcm_seal(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView plain,
+              MutableBytes sealed) {
+  require(sealed.size() == plain.size() + kRecordTagBytes, "a sealed record has room for its tag");
+  EVP_CIPHER_CTX* context = crypt(Direction::kSeal, key, nonce, header, plain, sealed.data());
+  std::uint8_t* tag = &sealed[plain.size()];
+  int written = 0;
+  check(EVP_CipherFinal_ex(context, tag, &written));
+  check(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, kRecordTagBytes, tag));
+}
+
+bool gcm_open(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView sealed,
+              MutableBytes plain) {
+  require(sealed.size() == plain.size() + kRecordTagBytes, "a sealed record ends with its tag");
+  EVP_CIPHER_CTX* context =
+      crypt(Direction::kOpen, key, nonce, header, sealed.first(plain.size()), plain.data());
+  auto tag = load_le<std::array<std::uint8_t, kRecordTagBytes>>(&sealed[plain.size()]);
+  check(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, kRecordTagBytes, tag.data()));
+  int written = 0;
+  return EVP_CipherFinal_ex(context, tag.data(), &written) == 1;
+}
+
+}  // namespace freshet

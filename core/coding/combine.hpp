@@ -1,0 +1,25 @@
+// The one product behind encoding, recoding, decoding and the batch check's fold.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/coding/matrix.hpp"
+#include "core/coding/words.hpp"
+#include "core/util/cpu_features.hpp"
+
+namespace freshet {
+
+// outputs[r] = sum over j of weights[r][j] * inputs[j], word by word. There is at least one input; all
+// have equally many words, each below q. An output's size picks its width. The cost grows with the
+// widest weight. Returns, for each output, whether all its words fitted that width.
+std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weights,
+                          std::span<const MutableBytes> outputs, Isa isa = Isa::kBest);
+
+namespace detail {
+
+std::vector<bool> combine_avx2(std::span<const WordView> inputs, const Matrix& weights,
+                               std::span<const MutableBytes> outputs);
+
+}  // namespace detail
+}  // namespace freshet

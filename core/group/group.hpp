@@ -1,0 +1,50 @@
+// A group of prime order q, seen through its elements' fixed-size encodings. Encodings are canonical:
+// two elements are equal exactly when their bytes are. Written multiplicatively, as in the papers.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "core/field/scalar.hpp"
+#include "core/util/bytes.hpp"
+
+namespace freshet {
+
+// The numbers are those of the manifest header.
+enum class GroupId : std::uint32_t { kRistretto255 = 1 };
+
+// Tables for bases that are raised many times.
+class FixedBases {
+ public:
+  virtual ~FixedBases() = default;
+  [[nodiscard]] virtual Bytes vartime_multi_exp(std::span<const Scalar> exponents) const = 0;
+};
+
+// Thread-safe. `bases` are encodings end to end; one that is no element raises InvalidData.
+class Group {
+ public:
+  virtual ~Group() = default;
+
+  [[nodiscard]] virtual GroupId id() const = 0;
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  [[nodiscard]] virtual std::size_t element_bytes() const = 0;
+  [[nodiscard]] virtual Bytes identity() const = 0;
+  [[nodiscard]] virtual bool is_element(ByteView encoding) const = 0;
+
+  // An element whose logarithm nobody knows.
+  [[nodiscard]] virtual Bytes hash_to_element(ByteView message) const = 0;
+
+  // The standard generator raised to a secret, in constant time.
+  [[nodiscard]] virtual Bytes secret_base_power(const Scalar& exponent) const = 0;
+
+  [[nodiscard]] virtual Bytes vartime_multi_exp(ByteView bases, std::span<const Scalar> exponents) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<FixedBases> precompute(ByteView bases) const = 0;
+};
+
+const Group& ristretto255();
+
+std::span<const Group* const> all_groups();
+const Group* find_group(GroupId id);  // Null when unknown.
+
+}  // namespace freshet

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+freshet_library(freshet_test_support
+  SOURCES support/generation.cpp support/vectors.cpp
+  PUBLIC freshet_core GTest::gtest
+  PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(freshet_test_support PRIVATE FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# freshet_test(NAME SOURCES ... LIBRARIES ...)
+function(freshet_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE freshet_test_support GTest::gtest_main ${arg_LIBRARIES})
+  # The code under test is optimised in its library; the assertions need not be.
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endfunction()
+
+add_subdirectory(core)

@@ -1,0 +1,9 @@
+freshet_test(core_tests
+  SOURCES
+    batch_check_test.cpp
+    coding_test.cpp
+    digest_test.cpp
+    field_test.cpp
+    group_test.cpp
+    record_cipher_test.cpp
+  LIBRARIES gmp::gmp sodium::sodium)
