@@ -8,7 +8,11 @@
 // GCC keeps the carry in the flags only when it is spelled with its builtin.
 #if defined(__x86_64__) && !defined(__CUDACC__)
 #define FRESHET_X86_CARRY
-#include <x86gprintrin.h>
+#ifdef __clang__
+#include <immintrin.h>
+#else
+#include <x86gprintrin.h>  // A fraction of the above to parse.
+#endif
 #endif
 
 namespace freshet {
@@ -37,6 +41,7 @@ FRESHET_HD std::uint64_t sub_borrow(std::uint64_t a, std::uint64_t b, std::uint8
 #endif
 }
 
+FRESHET_HD Uint128 wide_product(std::uint64_t a, std::uint64_t b) { return Uint128{a} * b; }
 FRESHET_HD std::uint64_t low_half(Uint128 value) { return static_cast<std::uint64_t>(value); }
 FRESHET_HD std::uint64_t high_half(Uint128 value) { return static_cast<std::uint64_t>(value >> 64); }
 

@@ -97,11 +97,12 @@ FRESHET_HD Fe51 operator*(const Fe51& a, const Fe51& b) {
 FRESHET_HD Fe51 square(const Fe51& a) {
   assert(a.fits_product());
   const auto [a0, a1, a2, a3, a4] = a.limb;
-  return Fe51::from_columns(Uint128{a0} * a0 + Uint128{2 * a1} * (19 * a4) + Uint128{2 * a2} * (19 * a3),
-                            Uint128{2 * a0} * a1 + Uint128{2 * a2} * (19 * a4) + Uint128{a3} * (19 * a3),
-                            Uint128{2 * a0} * a2 + Uint128{a1} * a1 + Uint128{2 * a3} * (19 * a4),
-                            Uint128{2 * a0} * a3 + Uint128{2 * a1} * a2 + Uint128{a4} * (19 * a4),
-                            Uint128{2 * a0} * a4 + Uint128{2 * a1} * a3 + Uint128{a2} * a2);
+  return Fe51::from_columns(
+      wide_product(a0, a0) + wide_product(2 * a1, 19 * a4) + wide_product(2 * a2, 19 * a3),
+      wide_product(2 * a0, a1) + wide_product(2 * a2, 19 * a4) + wide_product(a3, 19 * a3),
+      wide_product(2 * a0, a2) + wide_product(a1, a1) + wide_product(2 * a3, 19 * a4),
+      wide_product(2 * a0, a3) + wide_product(2 * a1, a2) + wide_product(a4, 19 * a4),
+      wide_product(2 * a0, a4) + wide_product(2 * a1, a3) + wide_product(a2, a2));
 }
 
 inline bool operator==(const Fe51& a, const Fe51& b) { return a.to_words() == b.to_words(); }
