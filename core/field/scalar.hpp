@@ -93,6 +93,14 @@ FRESHET_HD Scalar fold_high_limb(const Scalar& low, std::uint64_t high) {
 // A sum of products, reduced once at the end. Each product is below 2^512, so it holds 2^56 of them.
 class ProductSum {
  public:
+  // A sum that was formed elsewhere. The top limb is below 2^56.
+  static FRESHET_HD ProductSum from_limbs(const std::uint64_t (&limbs)[9]) {
+    ProductSum sum;
+    FRESHET_UNROLL
+    for (int i = 0; i < 9; ++i) sum.limb_[i] = limbs[i];
+    return sum;
+  }
+
   FRESHET_HD void add(const Scalar& a, const Scalar& b) {
     std::uint64_t product[8] = {};
     FRESHET_UNROLL

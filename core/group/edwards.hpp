@@ -81,6 +81,7 @@ FRESHET_HD Point<Fe> twice(const Point<Fe>& p) {
 
 template <class Fe>
 FRESHET_HD Fe square_repeatedly(Fe value, int times) {
+  FRESHET_NO_UNROLL
   for (int i = 0; i < times; ++i) value = square(value);
   return value;
 }

@@ -18,6 +18,13 @@
 #define FRESHET_UNROLL _Pragma("GCC unroll 64")
 #endif
 
+// Keeps the next loop rolled in a kernel, where its body is hundreds of instructions.
+#ifdef __CUDA_ARCH__
+#define FRESHET_NO_UNROLL _Pragma("unroll 1")
+#else
+#define FRESHET_NO_UNROLL
+#endif
+
 namespace freshet {
 
 using Uint128 = unsigned __int128;
