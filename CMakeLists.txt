@@ -13,6 +13,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(core)
+add_subdirectory(gpu)
 
 if(FRESHET_TESTS)
   enable_testing()

@@ -18,3 +18,4 @@ function(freshet_test name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(gpu)

@@ -1,0 +1,158 @@
+#include "gpu/device/device.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include "gpu/device/copy_kernel.hpp"
+#include "gpu/errors.hpp"
+
+namespace freshet::gpu {
+namespace {
+
+constexpr std::size_t kMiB = std::size_t{1} << 20;
+constexpr std::size_t kLeastBudgetBytes = 64 * kMiB;
+constexpr std::size_t kMostChunkBytes = 32 * kMiB;
+// Pinned slabs are small because they count as resident at once, and the network thread waits for them.
+constexpr std::size_t kPinnedSlabBytes = 2 * kMiB;
+constexpr int kHighestPriority = -100;  // The driver clamps it. See launch_in_background.
+
+std::string cuda_version(int packed) {
+  return std::to_string(packed / 1000) + "." + std::to_string(packed % 1000 / 10);
+}
+
+int count_cards() {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    throw NoGpu("no NVIDIA driver is installed; install one, or use --backend cpu");
+  }
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    throw GpuFault("the NVIDIA driver supports CUDA " + cuda_version(driver) + " and this build needs " +
+                   cuda_version(CUDART_VERSION) + "; update the driver, or use --backend cpu");
+  }
+  if (status == cudaErrorNoDevice || status == cudaErrorStubLibrary) {
+    throw NoGpu(
+        "the NVIDIA driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --backend cpu");
+  }
+  check(status, "starting the driver");
+  return count;
+}
+
+CardFacts start_card(int ordinal, std::size_t memory_bytes) {
+  if (const int count = count_cards(); ordinal < 0 || ordinal >= count) {
+    throw GpuFault("there is no GPU " + std::to_string(ordinal) + "; choose one from 0 to " +
+                   std::to_string(count - 1));
+  }
+  if (memory_bytes < kLeastBudgetBytes) {
+    throw GpuFault("the GPU memory limit is below 64 MiB; raise it, or use --backend cpu");
+  }
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, ordinal), "describing the card");
+  const std::string name = properties.name;
+  check(cudaSetDevice(ordinal), "opening the card");
+  if (!kernels_run_here()) {
+    throw GpuFault("this build has no code that the " + name + " and its driver can run; rebuild with " +
+                   "-DCMAKE_CUDA_ARCHITECTURES=native, or use --backend cpu");
+  }
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  check(cudaMemGetInfo(&free_bytes, &total_bytes), "measuring free memory");
+  if (free_bytes / 2 < kLeastBudgetBytes) {
+    throw GpuFault("the " + name + " has under 128 MiB free; stop what fills it, or use --backend cpu");
+  }
+  return {ordinal, name, static_cast<std::size_t>(properties.multiProcessorCount),
+          std::min(memory_bytes, free_bytes / 2)};
+}
+
+cudaError_t allocate_pinned(void** memory, std::size_t bytes) {
+  return cudaHostAlloc(memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
+}
+
+MemoryPool::SlabSource slab_source(int ordinal, cudaError_t (*allocate)(void**, std::size_t),
+                                   cudaError_t (*release)(void*)) {
+  return [=](std::size_t bytes) -> MemoryPool::Slab {
+    void* memory = nullptr;
+    if (cudaSetDevice(ordinal) != cudaSuccess || allocate(&memory, bytes) != cudaSuccess) {
+      cudaGetLastError();  // Or the next launch would be blamed.
+      return nullptr;
+    }
+    return {static_cast<std::uint8_t*>(memory), [=](std::uint8_t* slab) {
+              cudaSetDevice(ordinal);
+              release(slab);
+            }};
+  };
+}
+
+std::shared_ptr<MemoryPool> pinned_pool(const CardFacts& card) {
+  return std::make_shared<MemoryPool>(slab_source(card.ordinal, allocate_pinned, cudaFreeHost),
+                                      kPinnedSlabBytes, card.budget_bytes);
+}
+
+Buffer take_or_throw(MemoryPool& pool, std::size_t size, const char* kind) {
+  Buffer buffer = pool.try_take(size);
+  if (!buffer) {
+    throw GpuFault("no " + std::string(kind) + " memory is left for " + std::to_string(size) +
+                   " more bytes; free some or raise the GPU memory limit, or use --backend cpu");
+  }
+  return buffer;
+}
+
+}  // namespace
+
+void check(int status, const char* step) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would be blamed.
+  throw GpuFault(std::string("the GPU failed in ") + step + " (" +
+                 cudaGetErrorString(static_cast<cudaError_t>(status)) +
+                 "); check nvidia-smi, or use --backend cpu");
+}
+
+void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
+
+void Queue::Destroy::operator()(CUstream_st* handle) const noexcept { cudaStreamDestroy(handle); }
+void Queue::Destroy::operator()(CUevent_st* handle) const noexcept { cudaEventDestroy(handle); }
+
+Device::Device(int ordinal, std::size_t memory_bytes)
+    : card_(start_card(ordinal, memory_bytes)),
+      card_memory_(std::make_shared<MemoryPool>(slab_source(ordinal, cudaMalloc, cudaFree), chunk_bytes(),
+                                                card_.budget_bytes)),
+      payload_memory_(pinned_pool(card_)),
+      staging_memory_(pinned_pool(card_)) {}
+
+std::size_t Device::chunk_bytes() const {
+  return std::min(kMostChunkBytes, std::bit_floor(card_.budget_bytes / 48));
+}
+
+Buffer Device::take_card_memory(std::size_t size) { return take_or_throw(*card_memory_, size, "GPU"); }
+
+Buffer Device::take_staging_memory(std::size_t size) {
+  return take_or_throw(*staging_memory_, size, "pinned");
+}
+
+Queue Device::take_queue() {
+  check(cudaSetDevice(card_.ordinal), "selecting the card");
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!idle_queues_.empty()) {
+      Queue queue = std::move(idle_queues_.back());
+      idle_queues_.pop_back();
+      return queue;
+    }
+  }
+  Queue queue;
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, kHighestPriority), "creating a stream");
+  queue.stream.reset(stream);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
+        "creating an event");
+  queue.idle.reset(event);
+  return queue;
+}
+
+void Device::give_back(Queue queue) {
+  const std::scoped_lock lock(mutex_);
+  idle_queues_.push_back(std::move(queue));
+}
+
+}  // namespace freshet::gpu

@@ -1,0 +1,61 @@
+// One card, with the memory and streams that all services share.
+#pragma once
+
+#include <string>
+
+#include "gpu/device/memory_pool.hpp"
+#include "gpu/device/stream.hpp"
+
+namespace freshet::gpu {
+
+struct CardFacts {
+  int ordinal;
+  std::string name;
+  std::size_t multiprocessors;
+  std::size_t budget_bytes;  // What was asked for, or half of what was free if that is less.
+};
+
+// A stream, and the event on which a thread sleeps until that stream is idle.
+struct Queue {
+  struct Destroy {
+    void operator()(CUstream_st* handle) const noexcept;
+    void operator()(CUevent_st* handle) const noexcept;
+  };
+
+  std::unique_ptr<CUstream_st, Destroy> stream;
+  std::unique_ptr<CUevent_st, Destroy> idle;
+};
+
+// Thread-safe. Own it through a shared_ptr: payloads on the card keep it alive.
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  // Throws NoGpu or GpuFault.
+  Device(int ordinal, std::size_t memory_bytes);
+
+  [[nodiscard]] const CardFacts& card() const { return card_; }
+
+  // How much of a batch one lane takes at a time.
+  [[nodiscard]] std::size_t chunk_bytes() const;
+
+  // These two throw GpuFault when the budget is spent.
+  Buffer take_card_memory(std::size_t size);
+  Buffer take_staging_memory(std::size_t size);
+
+  // Pinned, and at the same address in kernels. Null when the budget is spent.
+  Buffer try_take_payload_memory(std::size_t size) { return payload_memory_->try_take(size); }
+
+  // Also makes this card the calling thread's.
+  Queue take_queue();
+  void give_back(Queue queue);
+
+ private:
+  CardFacts card_;
+  std::shared_ptr<MemoryPool> card_memory_;
+  std::shared_ptr<MemoryPool> payload_memory_;
+  std::shared_ptr<MemoryPool> staging_memory_;  // Apart, so that payloads cannot starve a launch.
+
+  std::mutex mutex_;
+  std::vector<Queue> idle_queues_;
+};
+
+}  // namespace freshet::gpu

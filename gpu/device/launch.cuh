@@ -1,0 +1,29 @@
+// What every kernel file needs to size and launch a grid.
+#pragma once
+
+#include <cstddef>
+
+namespace freshet::gpu {
+
+inline constexpr unsigned kWarpThreads = 32;
+
+constexpr unsigned blocks_for(std::size_t items, std::size_t items_per_block) {
+  return static_cast<unsigned>((items + items_per_block - 1) / items_per_block);
+}
+
+// For a kernel that fills the card for milliseconds. Lanes have the highest priority, so their copies and
+// short kernels take its blocks' places as those retire. At equal priority they would wait behind the long
+// kernels of all lanes, which would then finish together and leave the card idle.
+template <class Task>
+void launch_in_background(void (*kernel)(Task), dim3 grid, dim3 block, cudaStream_t stream,
+                          const Task& task) {
+  cudaLaunchAttribute lowest{.id = cudaLaunchAttributePriority};
+  lowest.val.priority = 0;
+  const cudaLaunchConfig_t config{
+      .gridDim = grid, .blockDim = block, .stream = stream, .attrs = &lowest, .numAttrs = 1};
+  cudaLaunchKernelEx(&config, kernel, task);
+}
+
+__device__ inline unsigned grid_thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+}  // namespace freshet::gpu

@@ -1,0 +1,72 @@
+// Recycles memory that is slow to obtain: the driver takes about a millisecond to pin or map a slab.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "core/util/bytes.hpp"
+
+namespace freshet::gpu {
+
+// Every buffer starts on this boundary.
+inline constexpr std::size_t kBufferAlignment = 256;
+// Kernels move 16 bytes at a time, so they may read and write this far past the end of a buffer.
+inline constexpr std::size_t kBufferSlack = 16;
+
+constexpr std::size_t padded_size(std::size_t size) {
+  return ceil_div(size + kBufferSlack, kBufferAlignment) * kBufferAlignment;
+}
+
+class MemoryPool;
+
+struct ReturnToPool {
+  std::shared_ptr<MemoryPool> pool;
+  std::size_t size;
+
+  void operator()(std::uint8_t* memory) const noexcept;
+};
+
+// Keeps its pool alive.
+using Buffer = std::unique_ptr<std::uint8_t, ReturnToPool>;
+
+// Best fit within slabs, with free neighbours joined. Thread-safe; own it through a shared_ptr.
+class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
+ public:
+  using Slab = std::shared_ptr<std::uint8_t>;
+  using SlabSource = std::function<Slab(std::size_t bytes)>;  // Aligned, or null when there is no more.
+
+  MemoryPool(SlabSource source, std::size_t slab_bytes, std::size_t limit_bytes);
+
+  // Null when the limit or the source refuses.
+  Buffer try_take(std::size_t size);
+
+ private:
+  friend ReturnToPool;
+
+  struct OwnedSlab {
+    Slab memory;
+    std::size_t size;
+  };
+
+  std::uint8_t* take_free_range(std::size_t size);
+  std::uint8_t* take_from_new_slab(std::size_t size);
+  std::vector<Slab> remove_idle_slabs();
+  void give_back(std::uint8_t* start, std::size_t size);
+  void insert_range(std::uint8_t* start, std::size_t size);
+  void erase_range(std::uint8_t* start, std::size_t size);
+
+  SlabSource source_;
+  std::size_t slab_bytes_;
+  std::size_t limit_bytes_;
+
+  std::mutex mutex_;
+  std::size_t reserved_bytes_ = 0;
+  std::map<std::uint8_t*, OwnedSlab> slabs_;
+  std::map<std::uint8_t*, std::size_t> free_by_start_;
+  std::set<std::pair<std::size_t, std::uint8_t*>> free_by_size_;
+};
+
+}  // namespace freshet::gpu

@@ -1,0 +1,203 @@
+#include "gpu/device/payloads.hpp"
+
+#include <typeinfo>
+
+#include "gpu/device/copy_kernel.hpp"
+#include "gpu/device/pipeline.hpp"
+
+namespace freshet::gpu {
+namespace {
+
+class PinnedPayload final : public Payload {
+ public:
+  PinnedPayload(Buffer buffer, std::size_t size) : buffer_(std::move(buffer)), size_(size) {}
+
+  [[nodiscard]] std::size_t size() const override { return size_; }
+  [[nodiscard]] ByteView bytes() const override { return {buffer_.get(), size_}; }
+
+ private:
+  Buffer buffer_;
+  std::size_t size_;
+};
+
+class CardGroup;
+
+class CardPayload final : public Payload {
+ public:
+  CardPayload(CardGroup& group, std::size_t index, CardSpan span)
+      : group_(&group), index_(index), span_(span) {}
+
+  [[nodiscard]] std::size_t size() const override { return span_.size; }
+  [[nodiscard]] ByteView bytes() const override;
+  [[nodiscard]] bool is_on(const Device& device) const;
+  [[nodiscard]] CardSpan span() const { return span_; }
+
+ private:
+  CardGroup* group_;
+  std::size_t index_;
+  CardSpan span_;
+};
+
+// Owns its payloads; a reference to one shares ownership of the group, and so costs no allocation.
+class CardGroup {
+ public:
+  CardGroup(Device& device, std::size_t count, std::size_t size)
+      : device_(device.shared_from_this()), buffer_(device.take_card_memory(count * padded_size(size))) {
+    payloads_.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      payloads_.emplace_back(*this, i, CardSpan{buffer_.get() + i * padded_size(size), size});
+    }
+  }
+
+  [[nodiscard]] const Device& device() const { return *device_; }
+  [[nodiscard]] std::uint8_t* memory() const { return buffer_.get(); }
+  [[nodiscard]] std::span<const CardPayload> payloads() const { return payloads_; }
+
+  ByteView host_bytes(std::size_t index) {
+    const std::scoped_lock lock(mutex_);
+    if (host_copies_.empty()) host_copies_ = download();
+    return host_copies_[index]->bytes();
+  }
+
+ private:
+  Payloads download();
+
+  std::shared_ptr<Device> device_;
+  Buffer buffer_;
+  std::vector<CardPayload> payloads_;
+  std::mutex mutex_;
+  Payloads host_copies_;
+};
+
+ByteView CardPayload::bytes() const { return group_->host_bytes(index_); }
+bool CardPayload::is_on(const Device& device) const {
+  return group_->device().card().ordinal == device.card().ordinal;
+}
+
+bool is_pinned(const Payload& payload) { return typeid(payload) == typeid(PinnedPayload); }
+
+// Null unless the payload is on this card.
+const CardPayload* as_resident(const Payload& payload, const Device& device) {
+  if (typeid(payload) != typeid(CardPayload)) return nullptr;
+  const auto& on_card = static_cast<const CardPayload&>(payload);
+  return on_card.is_on(device) ? &on_card : nullptr;
+}
+
+// Collects the copies that a kernel can make; the copy engine takes those that touch pageable memory.
+class Transfer {
+ public:
+  explicit Transfer(Lane& lane) : lane_(lane) {}
+
+  void to_card(const Payload& payload, std::uint8_t* to) {
+    const ByteView bytes = payload.bytes();
+    add({{bytes.data(), bytes.size()}, to}, is_pinned(payload));
+  }
+
+  void to_host(CardSpan from, const PayloadDraft& to) {
+    add({from, to.bytes.data()}, is_pinned(*to.payload));
+  }
+
+  void launch() {
+    if (!tasks_.empty()) launch_copy(lane_.stream(), lane_.upload(tasks_), tasks_.size(), longest_bytes_);
+  }
+
+ private:
+  void add(const CopyTask& task, bool pinned) {
+    if (pinned) {
+      tasks_.push_back(task);
+      longest_bytes_ = std::max(longest_bytes_, task.from.size);
+    } else {
+      lane_.copy(task.to, task.from.data, task.from.size);
+    }
+  }
+
+  Lane& lane_;
+  std::vector<CopyTask> tasks_;
+  std::size_t longest_bytes_ = 0;
+};
+
+Payloads CardGroup::download() {
+  Payloads copies;
+  Lane lane(*device_);
+  Transfer transfer(lane);
+  for (const CardPayload& payload : payloads_) {
+    const PayloadDraft draft = allocate_pinned_payload(*device_, payload.size());
+    copies.push_back(draft.payload);
+    transfer.to_host(payload.span(), draft);
+  }
+  transfer.launch();
+  lane.wait();
+  return copies;
+}
+
+}  // namespace
+
+PayloadDraft allocate_pinned_payload(Device& device, std::size_t size) {
+  Buffer buffer = device.try_take_payload_memory(size);
+  if (!buffer) return allocate_host_payload(size);
+  const MutableBytes bytes(buffer.get(), size);
+  return {std::make_shared<PinnedPayload>(std::move(buffer), size), bytes};
+}
+
+CardDrafts allocate_card_payloads(Lane& lane, std::size_t count, std::size_t size) {
+  const auto group = std::make_shared<CardGroup>(lane.device(), count, size);
+  lane.keep_alive(group);
+  CardDrafts drafts{{}, group->memory(), padded_size(size)};
+  drafts.payloads.reserve(count);
+  for (const CardPayload& payload : group->payloads()) drafts.payloads.emplace_back(group, &payload);
+  return drafts;
+}
+
+const CardSpan* locate(Lane& lane, std::span<const PayloadRef> payloads, Reads reads) {
+  return lane.upload<CardSpan>(payloads.size(), [&](std::span<CardSpan> table) {
+    std::vector<std::size_t> absent;
+    std::size_t absent_bytes = 0;
+    for (std::size_t i = 0; i < payloads.size(); ++i) {
+      const Payload& payload = *payloads[i];
+      if (reads == Reads::kOnce && is_pinned(payload)) {
+        table[i] = {payload.bytes().data(), payload.size()};
+      } else if (const CardPayload* resident = as_resident(payload, lane.device())) {
+        table[i] = resident->span();
+      } else {
+        absent.push_back(i);
+        absent_bytes += padded_size(payload.size());
+      }
+    }
+    if (absent.empty()) return;
+
+    Transfer transfer(lane);
+    auto* next = lane.scratch<std::uint8_t>(absent_bytes);
+    for (const std::size_t i : absent) {
+      table[i] = {next, payloads[i]->size()};
+      transfer.to_card(*payloads[i], next);
+      next += padded_size(table[i].size);
+    }
+    transfer.launch();
+  });
+}
+
+std::size_t gathered_bytes(const Device& device, const Payload& payload) {
+  return sizeof(CardSpan) + (as_resident(payload, device) != nullptr ? 0 : padded_size(payload.size()));
+}
+
+Payloads upload_payloads(Device& device, std::span<const PayloadRef> payloads) {
+  Payloads copies;
+  const auto enqueue = [&](Lane& lane, Chunk chunk) {
+    Transfer transfer(lane);
+    for (const PayloadRef& payload : chunk.of(payloads)) {
+      if (as_resident(*payload, device) != nullptr) {
+        copies.push_back(payload);
+        continue;
+      }
+      const CardDrafts draft = allocate_card_payloads(lane, 1, payload->size());
+      transfer.to_card(*payload, draft.first);
+      copies.push_back(draft.payloads.front());
+    }
+    transfer.launch();
+    return Finish();
+  };
+  run_pipeline(device, payloads.size(), [&](std::size_t i) { return payloads[i]->size(); }, enqueue);
+  return copies;
+}
+
+}  // namespace freshet::gpu

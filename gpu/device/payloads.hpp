@@ -1,0 +1,36 @@
+// Payloads that kernels can reach, and how any payload gets to a kernel.
+#pragma once
+
+#include "core/backend/backend.hpp"
+#include "gpu/device/card_span.hpp"
+#include "gpu/device/lane.hpp"
+
+namespace freshet::gpu {
+
+// Ordinary host memory once the pinned budget is spent.
+PayloadDraft allocate_pinned_payload(Device& device, std::size_t size);
+
+// Equally long payloads on the card, for a kernel to fill. Hand them on after the lane has waited.
+// They share one buffer, which lives as long as any of them; the first bytes() downloads them all.
+// So group those that are used together, such as the results of one job.
+struct CardDrafts {
+  Payloads payloads;
+  std::uint8_t* first;
+  std::size_t pitch;  // From one payload to the next.
+};
+
+CardDrafts allocate_card_payloads(Lane& lane, std::size_t count, std::size_t size);
+
+// How often a kernel reads each byte. Once: pinned payloads are read where they lie, across the bus.
+// Often: they are gathered onto the card first.
+enum class Reads { kOnce, kOften };
+
+// A table, on the card, of where a kernel finds each payload. The payloads must outlive the lane's work.
+const CardSpan* locate(Lane& lane, std::span<const PayloadRef> payloads, Reads reads);
+
+// The card memory that locate() takes for a payload that is read often.
+std::size_t gathered_bytes(const Device& device, const Payload& payload);
+
+Payloads upload_payloads(Device& device, std::span<const PayloadRef> payloads);
+
+}  // namespace freshet::gpu

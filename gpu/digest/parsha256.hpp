@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/backend/backend.hpp"
+#include "gpu/device/device.hpp"
+
+namespace freshet::gpu {
+
+// Backend::digest. A message whose tree is too high for a thread block goes to the CPU.
+std::vector<Digest> parsha256_many(Device& device, ParshaParams params, std::span<const PayloadRef> messages);
+
+}  // namespace freshet::gpu

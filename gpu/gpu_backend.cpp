@@ -1,0 +1,75 @@
+// Hands each call of the Backend interface to its service.
+#include "core/backend/cpu_backend.hpp"
+#include "gpu/card_backend.hpp"
+#include "gpu/coding/coding.hpp"
+#include "gpu/device/payloads.hpp"
+#include "gpu/digest/parsha256.hpp"
+#include "gpu/hash/hasher.hpp"
+
+namespace freshet::gpu {
+namespace {
+
+class GpuBackend final : public CardBackend {
+ public:
+  explicit GpuBackend(const BackendOptions& options)
+      : device_(std::make_shared<Device>(options.device, options.memory_bytes)), hasher_(*device_) {}
+
+  [[nodiscard]] std::string_view name() const override { return "gpu"; }
+  [[nodiscard]] std::string card_name() const override { return device_->card().name; }
+
+  PayloadDraft allocate(std::size_t size) override { return allocate_pinned_payload(*device_, size); }
+
+  Payloads upload(std::span<const PayloadRef> payloads) override {
+    return upload_payloads(*device_, payloads);
+  }
+
+  void copy_to_card(ByteView bytes) override {
+    Lane lane(*device_);
+    lane.copy(lane.scratch<std::uint8_t>(bytes.size()), bytes.data(), bytes.size());
+    lane.wait();
+  }
+
+  Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override {
+    return Hasher::supports(key.group()) ? hasher_.hash(key, payloads) : cpu_.hash(key, payloads);
+  }
+
+  bool holds(const HashKey& key, const HashEquation& equation) override {
+    return Hasher::supports(key.group()) ? hasher_.holds(key, equation) : cpu_.holds(key, equation);
+  }
+
+  std::vector<Payloads> mix(std::span<const MixJob> jobs) override { return gpu::mix(*device_, jobs); }
+
+  std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override {
+    return gpu::decode(*device_, jobs);
+  }
+
+  std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override {
+    return parsha256_many(*device_, params, messages);
+  }
+
+  Payloads seal(std::span<const RecordJob> records) override { return cpu_.seal(records); }
+  Payloads open(std::span<const RecordJob> records) override { return cpu_.open(records); }
+
+ private:
+  // Puts the records that it seals and opens where kernels can read them.
+  class PinnedCpuBackend final : public CpuBackend {
+   public:
+    explicit PinnedCpuBackend(Device& device) : device_(device) {}
+    PayloadDraft allocate(std::size_t size) override { return allocate_pinned_payload(device_, size); }
+
+   private:
+    Device& device_;
+  };
+
+  std::shared_ptr<Device> device_;
+  Hasher hasher_;
+  PinnedCpuBackend cpu_{*device_};
+};
+
+}  // namespace
+
+std::unique_ptr<CardBackend> open_card(const BackendOptions& options) {
+  return std::make_unique<GpuBackend>(options);
+}
+
+}  // namespace freshet::gpu

@@ -1,0 +1,118 @@
+#include "gpu/hash/hasher.hpp"
+
+#include "core/field/weighted_sum.hpp"
+#include "gpu/coding/fold_kernel.hpp"
+#include "gpu/device/payloads.hpp"
+
+namespace freshet::gpu {
+namespace {
+
+constexpr std::size_t kMostTableBytes = 1'000'000'000;
+constexpr unsigned kNarrowestWindow = 4;
+constexpr unsigned kWidestWindow = 16;
+// A new key takes a window this much narrower, and a table an eighth the size, before it evicts another.
+constexpr unsigned kBitsYielded = 3;
+
+const TableRecipe* find_recipe(const Group& group) {
+  for (const TableRecipe* recipe : {&kRistrettoRecipe}) {
+    if (recipe->group == group.id()) return recipe;
+  }
+  return nullptr;
+}
+
+unsigned widest_window(const TableRecipe& recipe, std::size_t words, std::size_t bytes) {
+  unsigned bits = kWidestWindow;
+  while (bits > kNarrowestWindow && recipe.bytes(words, bits) > bytes) --bits;
+  return bits;
+}
+
+void require_widths(const HashKey& key, std::span<const PayloadRef> payloads) {
+  for (const PayloadRef& payload : payloads) word_bytes(payload->size(), key.words());
+}
+
+const FoldWeight* upload_weights(Lane& lane, std::span<const Scalar> weights) {
+  return lane.upload<FoldWeight>(weights.size(), [&](std::span<FoldWeight> staged) {
+    for (std::size_t j = 0; j < weights.size(); ++j) {
+      require((weights[j].limb[2] | weights[j].limb[3]) == 0, "a weight of the batch check is below 2^128");
+      staged[j] = low_limbs<4>(weights[j]);
+    }
+  });
+}
+
+}  // namespace
+
+Hasher::Hasher(Device& device)
+    : device_(device), budget_bytes_(std::min(kMostTableBytes, device.card().budget_bytes / 2)) {}
+
+bool Hasher::supports(const Group& group) { return find_recipe(group) != nullptr; }
+
+// Builds under the lock: that takes milliseconds, and whoever waits most likely wants the same table.
+std::shared_ptr<const KeyTable> Hasher::table_for(const HashKey& key) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = std::ranges::find(tables_, key.fingerprint(), &CachedTable::fingerprint);
+      found != tables_.end()) {
+    tables_.splice(tables_.begin(), tables_, found);
+    return found->table;
+  }
+
+  const TableRecipe& recipe = *find_recipe(key.group());
+  const unsigned alone = widest_window(recipe, key.words(), budget_bytes_);
+  const std::size_t least_bytes = recipe.bytes(key.words(), std::max(kNarrowestWindow, alone - kBitsYielded));
+  while (!tables_.empty() && cached_bytes_ + least_bytes > budget_bytes_) {
+    cached_bytes_ -= tables_.back().bytes;
+    tables_.pop_back();
+  }
+  const unsigned bits = widest_window(recipe, key.words(), budget_bytes_ - cached_bytes_);
+  tables_.push_front({key.fingerprint(), recipe.bytes(key.words(), bits), recipe.build(device_, key, bits)});
+  cached_bytes_ += tables_.front().bytes;
+  return tables_.front().table;
+}
+
+Bytes Hasher::hash(const HashKey& key, std::span<const PayloadRef> payloads) {
+  if (payloads.empty()) return {};
+  require_widths(key, payloads);
+  const std::shared_ptr<const KeyTable> table = table_for(key);
+  const std::size_t element_bytes = key.group().element_bytes();
+  Bytes hashes(payloads.size() * element_bytes);
+
+  // However short a payload is, it has two partial products for each window, and up to 64 windows.
+  const std::size_t payload_bytes = std::max(padded_size(key.words() * kCodedWordBytes), 512 * element_bytes);
+  run_pipeline(
+      device_, payloads.size(), [&](std::size_t) { return payload_bytes; },
+      [&](Lane& lane, Chunk chunk) {
+        const auto out =
+            MutableBytes(hashes).subspan(chunk.first * element_bytes, chunk.count * element_bytes);
+        return table->enqueue_hashes(lane, locate(lane, chunk.of(payloads), Reads::kOften), chunk.count, out);
+      });
+  return hashes;
+}
+
+bool Hasher::holds(const HashKey& key, const HashEquation& equation) {
+  const std::size_t count = equation.payloads.size();
+  require(count > 0 && equation.weights.size() == count, "one weight a payload");
+  require(equation.bases.size() == equation.exponents.size() * key.group().element_bytes(),
+          "one exponent a base");
+  require_widths(key, equation.payloads);
+  const std::shared_ptr<const KeyTable> table = table_for(key);
+
+  Lane lane(device_);
+  const std::size_t sum_bytes = key.words() * kCodedWordBytes;
+  auto* sum = lane.scratch<std::uint8_t>(sum_bytes);
+  const CardSpan* sum_span = lane.upload(std::array{CardSpan{sum, sum_bytes}});
+  bool& out_of_range = lane.mapped<bool>(1).front();
+  out_of_range = false;
+  launch_fold(lane.stream(), {.inputs = locate(lane, equation.payloads, Reads::kOnce),
+                              .weights = upload_weights(lane, equation.weights),
+                              .input_count = static_cast<unsigned>(count),
+                              .words = static_cast<unsigned>(key.words()),
+                              .sum = sum,
+                              .out_of_range = &out_of_range});
+  bool equal = false;
+  const Finish compare = table->enqueue_comparison(lane, sum_span, equation, equal);
+  lane.wait();
+  if (out_of_range) return false;
+  compare();
+  return equal;
+}
+
+}  // namespace freshet::gpu

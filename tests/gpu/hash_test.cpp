@@ -1,0 +1,146 @@
+#include <thread>
+
+#include "core/coding/coder.hpp"
+#include "core/digest/parsha256.hpp"
+#include "tests/gpu/card_test.hpp"
+
+namespace freshet::test {
+namespace {
+
+constexpr std::size_t kSmallBudget = std::size_t{64} << 20;
+
+std::shared_ptr<const HashKey> key_of(std::size_t words) {
+  return HashKey::derive_public(ristretto255(), words);
+}
+
+class CardHash : public CardTest {
+ protected:
+  // True, with the payloads' own hashes as its bases.
+  HashEquation true_equation(const HashKey& key, std::size_t count) {
+    const Payloads payloads = tricky_payloads(count, key.words());
+    Coefficients weights(count);
+    for (Scalar& weight : weights) weight = {{rng.next(), rng.next(), 0, 0}};
+    weights.front() = {{~std::uint64_t{0}, ~std::uint64_t{0}, 0, 0}};
+    return {scattered(payloads), weights, cpu.hash(key, payloads), weights};
+  }
+};
+
+TEST_F(CardHash, EqualsTheCpuForAnyWidthOfBlock) {
+  for (const std::size_t words : {1, 2, 31, 33, 512, 2048, 8192}) {
+    const auto key = key_of(words);
+    const Payloads payloads = tricky_payloads(words > 512 ? 3 : 13, words);
+    EXPECT_EQ(card->hash(*key, scattered(payloads)), cpu.hash(*key, payloads)) << words;
+  }
+}
+
+TEST_F(CardHash, EqualsTheCpuForAnyBatchSize) {
+  card = gpu::open_card({.memory_bytes = kSmallBudget});  // Small chunks, so that lanes rotate.
+  const auto key = key_of(19);
+  for (const std::size_t count : {0, 1, 12, 13, 65, 389}) {
+    const Payloads payloads = tricky_payloads(count, key->words());
+    EXPECT_EQ(card->hash(*key, scattered(payloads)), cpu.hash(*key, payloads)) << count;
+  }
+}
+
+TEST_F(CardHash, KeysTakeTurnsInASmallBudget) {
+  card = gpu::open_card({.memory_bytes = kSmallBudget});
+  for (const std::size_t words : {100, 101, 102, 103, 104, 100, 8192, 101}) {
+    const auto key = key_of(words);
+    const Payloads payloads = tricky_payloads(2, words);
+    EXPECT_EQ(card->hash(*key, payloads), cpu.hash(*key, payloads)) << words;
+  }
+}
+
+TEST_F(CardHash, ATrueEquationHoldsAndAChangedOneDoesNot) {
+  for (const auto& [words, count] : {std::pair{1, 1}, {7, 500}, {32, 16}, {33, 17}, {2048, 5}, {8192, 2}}) {
+    const auto key = key_of(words);
+    HashEquation equation = true_equation(*key, count);
+    EXPECT_TRUE(card->holds(*key, equation)) << words;
+    append(equation.bases, key->generators().first(32));
+    equation.exponents.push_back(Scalar::from_u64(1));
+    EXPECT_FALSE(card->holds(*key, equation)) << words;
+  }
+}
+
+TEST_F(CardHash, OneFlippedBitInAnyPayloadIsCaught) {
+  const auto key = key_of(45);
+  const HashEquation honest = true_equation(*key, 37);
+  for (std::size_t i = 0; i < honest.payloads.size(); ++i) {
+    const std::size_t bits = 8 * honest.payloads[i]->size();
+    for (const std::size_t bit : {std::size_t{0}, rng.below(bits), bits - 1}) {
+      HashEquation polluted = honest;
+      polluted.payloads[i] = pinned(with_bit_flipped(honest.payloads[i], bit));
+      ASSERT_FALSE(card->holds(*key, polluted)) << i << " " << bit;
+    }
+  }
+}
+
+TEST_F(CardHash, FullWidthExponentsAndAnEmptyRightSide) {
+  const auto key = key_of(60);
+  const Coefficients words = tricky_scalars(key->words(), rng);
+  const Bytes generators(key->generators().begin(), key->generators().end());
+  const Coefficients one{Scalar::from_u64(1)};
+  EXPECT_TRUE(card->holds(*key, {{coded_payload(words)}, one, generators, words}));
+  EXPECT_FALSE(card->holds(*key, {{coded_payload(words)}, one, {}, {}}));
+  EXPECT_TRUE(card->holds(*key, {{coded_payload(Coefficients(key->words()))}, one, {}, {}}));
+}
+
+TEST_F(CardHash, AWordThatIsRightOnlyModuloQIsRefused) {
+  const auto key = key_of(33);
+  for (const std::size_t at : {0, 31, 32}) {
+    Coefficients words(key->words());
+    words[at] = Scalar::modulus();
+    EXPECT_FALSE(card->holds(*key, {{coded_payload(words)}, {Scalar::from_u64(1)}, {}, {}})) << at;
+  }
+}
+
+TEST_F(CardHash, ABaseThatIsNoElementIsInvalidData) {
+  const auto key = key_of(3);
+  HashEquation equation = true_equation(*key, 1);
+  for (const char* base : {"0100000000000000000000000000000000000000000000000000000000000000",
+                           "edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f"}) {
+    equation.bases = from_hex(base);
+    EXPECT_THROW(card->holds(*key, equation), InvalidData);
+  }
+}
+
+// Encodes, checks, decodes and digests one generation.
+void relay_generation(Backend& backend, const HashKey& key, Rng& rng) {
+  const std::size_t blocks = 1 + rng.below(20);
+  const Generation generation(key, blocks, rng);
+  EXPECT_EQ(backend.hash(key, generation.blocks), generation.hashes);
+
+  MixJob encoding{key.words(), generation.blocks, {}};
+  DecodeJob decoding{key.words(), {}, {}, {}};
+  for (std::size_t i = 0; i < blocks; ++i) {
+    encoding.weights.append_row(mixing_weights(blocks, rng));
+    decoding.wanted.push_back(i);
+  }
+  decoding.packets = backend.mix({&encoding, 1}).front();
+  decoding.vectors = encoding.weights;
+  const std::span<const Scalar> vector = decoding.vectors.row(0);
+  EXPECT_TRUE(backend.holds(
+      key,
+      {{decoding.packets[0]}, {Scalar::from_u64(1)}, generation.hashes, {vector.begin(), vector.end()}}));
+
+  const Payloads decoded = backend.decode({&decoding, 1}).front();
+  EXPECT_EQ(backend.digest(kBlockDigestParams, decoded),
+            CpuBackend().digest(kBlockDigestParams, generation.blocks));
+  EXPECT_TRUE(same_payloads(decoded, generation.blocks));
+}
+
+TEST_F(CardHash, EightCallersShareOneBackend) {
+  card = gpu::open_card({.memory_bytes = 4 * kSmallBudget});
+  const std::array keys{key_of(40), key_of(129)};
+  std::vector<std::jthread> callers;
+  callers.reserve(8);
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    callers.emplace_back([&, seed] {
+      Rng own(seed);
+      for (std::size_t round = 0; round < 6; ++round) relay_generation(*card, *keys[(seed + round) % 2], own);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test

@@ -1,0 +1,78 @@
+#include "gpu/device/memory_pool.hpp"
+
+#include <gtest/gtest.h>
+
+#include "core/util/random.hpp"
+
+namespace freshet::test {
+namespace {
+
+using gpu::Buffer;
+using gpu::kBufferSlack;
+
+constexpr std::size_t kSlab = 4096;
+
+// Its slabs lie end to end, as a driver's may.
+class MemoryPool : public testing::Test {
+ protected:
+  std::shared_ptr<gpu::MemoryPool> make_pool(std::size_t limit_slabs) {
+    const auto source = [this](std::size_t bytes) -> gpu::MemoryPool::Slab {
+      if (used + bytes > arena.size()) return nullptr;
+      ++live_slabs;
+      return {&arena[std::exchange(used, used + bytes)], [this](std::uint8_t*) { --live_slabs; }};
+    };
+    return std::make_shared<gpu::MemoryPool>(source, kSlab, limit_slabs * kSlab);
+  }
+
+  Bytes arena = Bytes(64 * kSlab);
+  std::size_t used = 0;
+  int live_slabs = 0;
+};
+
+TEST_F(MemoryPool, BuffersNeverOverlapAndFreedOnesJoinUp) {
+  const auto pool = make_pool(64);
+  Rng rng(1);
+  std::vector<std::pair<Buffer, Bytes>> held(40);
+  for (int step = 0; step < 5000; ++step) {
+    auto& [buffer, expected] = held[rng.below(held.size())];
+    ASSERT_TRUE(std::equal(expected.begin(), expected.end(), buffer.get()));
+    const std::size_t size = rng.below(1500);
+    buffer = pool->try_take(size);
+    ASSERT_TRUE(buffer);
+    ASSERT_EQ((buffer.get() - arena.data()) % gpu::kBufferAlignment, 0);
+    expected = rng.bytes(size + kBufferSlack);
+    std::ranges::copy(expected, buffer.get());
+  }
+  held.clear();
+  const int slabs = live_slabs;
+  for (int i = 0; i < slabs; ++i) held.emplace_back(pool->try_take(kSlab - kBufferSlack), Bytes());
+  EXPECT_EQ(live_slabs, slabs);
+}
+
+TEST_F(MemoryPool, AtItsLimitItTradesIdleSlabsAndThenRefuses) {
+  const auto pool = make_pool(2);
+  Buffer first = pool->try_take(3000);
+  Buffer second = pool->try_take(3000);
+  EXPECT_FALSE(pool->try_take(3000));
+  first.reset();
+  second.reset();
+  EXPECT_TRUE(pool->try_take(6000));
+  EXPECT_EQ(live_slabs, 1);
+}
+
+TEST_F(MemoryPool, ARefusalByTheSourceCostsNoBudget) {
+  const auto pool = make_pool(100);
+  EXPECT_FALSE(pool->try_take(90 * kSlab));
+  EXPECT_TRUE(pool->try_take(50 * kSlab));
+}
+
+TEST_F(MemoryPool, ABufferKeepsItsSlabAlive) {
+  {
+    const Buffer buffer = make_pool(1)->try_take(1);
+    EXPECT_EQ(live_slabs, 1);
+  }
+  EXPECT_EQ(live_slabs, 0);
+}
+
+}  // namespace
+}  // namespace freshet::test
