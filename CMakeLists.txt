@@ -14,6 +14,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(gpu)
+add_subdirectory(tools/lab/bench)
 
 if(FRESHET_TESTS)
   enable_testing()

@@ -1,0 +1,10 @@
+freshet_library(freshet_bench
+  SOURCES
+    bench.cpp
+    coding_bench.cpp
+    digest_bench.cpp
+    hash_bench.cpp
+    run.cpp
+    verify_bench.cpp
+  PUBLIC freshet_gpu
+  PRIVATE fmt::fmt-header-only sodium::sodium)

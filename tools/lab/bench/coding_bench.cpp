@@ -1,0 +1,74 @@
+#include <numeric>
+
+#include "core/backend/cpu_backend.hpp"
+#include "core/coding/coder.hpp"
+#include "tools/lab/bench/benchmarks.hpp"
+
+namespace freshet::bench {
+namespace {
+
+// Whole generations, each to be encoded into as many packets as it has blocks.
+std::vector<MixJob> encodings(Run& run, std::size_t blocks, std::size_t total_blocks) {
+  std::vector<MixJob> jobs;
+  for (std::size_t done = 0; done < total_blocks; done += blocks) {
+    MixJob& job = jobs.emplace_back(MixJob{kWords, run.random_blocks(blocks), {}});
+    for (std::size_t row = 0; row < blocks; ++row) job.weights.append_row(mixing_weights(blocks, run.rng()));
+  }
+  return jobs;
+}
+
+// Freivalds' test: a random combination of the packets, made once from them and once from the blocks.
+void expect_encoded(Run& run, const MixJob& job, const Payloads& packets) {
+  std::array sides{MixJob{kWords, packets, {}}, MixJob{kWords, job.inputs, {}}};
+  const Coefficients probe = run.random_weights(job.weights.rows());
+  Coefficients direct(job.inputs.size());
+  for (std::size_t row = 0; row < probe.size(); ++row) {
+    for (std::size_t j = 0; j < direct.size(); ++j)
+      direct[j] = direct[j] + probe[row] * job.weights.row(row)[j];
+  }
+  sides[0].weights.append_row(probe);
+  sides[1].weights.append_row(direct);
+  const std::vector<Payloads> sums = CpuBackend().mix(sides);
+  expect(same_bytes(sums[0].front(), sums[1].front()), "packets");
+}
+
+}  // namespace
+
+void encode(Run& run, std::size_t blocks) {
+  const std::size_t total_blocks = run.on_gpu() ? 4096 : 256;
+  const std::vector<MixJob> jobs = encodings(run, blocks, total_blocks);
+  std::vector<MixJob> timed = jobs;
+  for (MixJob& job : timed) job.inputs = run.resident(job.inputs);
+
+  std::vector<Payloads> packets;
+  const double rate = median_gb_per_second(total_blocks * kPacketBytes, [&] {
+    packets.clear();
+    packets = run.backend().mix(timed);
+  });
+  for (std::size_t i = 0; i < jobs.size(); ++i) expect_encoded(run, jobs[i], packets[i]);
+  run.report({rate});
+}
+
+void decode(Run& run, std::size_t blocks) {
+  const std::size_t total_blocks = run.on_gpu() ? 512 : 128;
+  const std::vector<MixJob> sources = encodings(run, blocks, total_blocks);
+  const std::vector<Payloads> packets = run.backend().mix(sources);
+  std::vector<std::size_t> wanted(blocks);
+  std::iota(wanted.begin(), wanted.end(), 0);
+  std::vector<DecodeJob> jobs;
+  jobs.reserve(sources.size());
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    jobs.push_back({kWords, packets[i], sources[i].weights, wanted});
+
+  std::vector<Payloads> decoded;
+  const double rate = median_gb_per_second(total_blocks * kBlockBytes, [&] {
+    decoded.clear();
+    decoded = run.backend().decode(jobs);
+  });
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    expect(std::ranges::equal(decoded[i], sources[i].inputs, same_bytes), "blocks");
+  }
+  run.report({rate});
+}
+
+}  // namespace freshet::bench
