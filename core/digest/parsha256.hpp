@@ -7,7 +7,7 @@
 namespace freshet {
 
 // The block digest of manifest version 1. docs/performance.md has the measurements behind T.
-inline constexpr ParshaParams kBlockDigestParams{.max_height = 4, .iv_bits = 0};
+inline constexpr ParshaParams kBlockDigestParams{.max_height = 6, .iv_bits = 0};
 
 // Throws Error for a T or l that PARSHA-256 does not have.
 void check_parsha_params(ParshaParams params);
