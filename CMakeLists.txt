@@ -14,7 +14,9 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(gpu)
-add_subdirectory(tools/lab/bench)
+add_subdirectory(proto)
+add_subdirectory(daemon)
+add_subdirectory(tools)
 
 if(FRESHET_TESTS)
   enable_testing()

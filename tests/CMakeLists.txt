@@ -19,3 +19,5 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(gpu)
+add_subdirectory(daemon)
+add_subdirectory(cli)

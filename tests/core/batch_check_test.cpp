@@ -17,7 +17,7 @@ class BatchCheck : public testing::TestWithParam<VerifyMode> {
  protected:
   BatchCheck() {
     for (std::size_t i = 0; i < 40; ++i) {
-      const Generation& generation = generations[i % 2];
+      const SourceBlocks& generation = generations[i % 2];
       const std::size_t blocks = generation.blocks.size();
       const CodedPacket& packet = sent.emplace_back(
           i % 4 == 0 ? generation.source(rng.below(blocks)) : generation.encode(mixing_weights(blocks, rng)));
@@ -48,7 +48,7 @@ class BatchCheck : public testing::TestWithParam<VerifyMode> {
 
   Rng rng{1};
   std::shared_ptr<const HashKey> key = HashKey::derive_public(ristretto255(), kWords);
-  std::array<Generation, 2> generations{Generation(*key, 8, rng), Generation(*key, 3, rng)};
+  std::array<SourceBlocks, 2> generations{SourceBlocks(*key, 8, rng), SourceBlocks(*key, 3, rng)};
   std::deque<CodedPacket> sent;
   std::vector<UncheckedPacket> packets;
 };

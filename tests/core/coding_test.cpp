@@ -64,7 +64,7 @@ TEST_P(Coding, DecodesPacketsRecodedOverManyHops) {
   CpuBackend backend(GetParam());
   const auto key = HashKey::derive_public(ristretto255(), 9);
   for (const std::size_t blocks : {1, 2, 32}) {
-    const Generation generation(*key, blocks, rng);
+    const SourceBlocks generation(*key, blocks, rng);
     std::vector<CodedPacket> held;
     for (std::size_t i = 0; i < blocks; ++i) held.push_back(generation.source(i));
     for (int hop = 0; hop < 10; ++hop) {

@@ -107,7 +107,7 @@ TEST_F(CardHash, ABaseThatIsNoElementIsInvalidData) {
 // Encodes, checks, decodes and digests one generation.
 void relay_generation(Backend& backend, const HashKey& key, Rng& rng) {
   const std::size_t blocks = 1 + rng.below(20);
-  const Generation generation(key, blocks, rng);
+  const SourceBlocks generation(key, blocks, rng);
   EXPECT_EQ(backend.hash(key, generation.blocks), generation.hashes);
 
   MixJob encoding{key.words(), generation.blocks, {}};

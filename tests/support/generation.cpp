@@ -41,17 +41,17 @@ PayloadRef with_bit_flipped(const PayloadRef& payload, std::size_t bit) {
   return copy_to_payload(bytes);
 }
 
-Generation::Generation(const HashKey& key, std::size_t count, Rng& rng) : words(key.words()) {
+SourceBlocks::SourceBlocks(const HashKey& key, std::size_t count, Rng& rng) : words(key.words()) {
   for (std::size_t i = 0; i < count; ++i)
     blocks.push_back(copy_to_payload(rng.bytes(words * kSourceWordBytes)));
   hashes = CpuBackend().hash(key, blocks);
 }
 
-CodedPacket Generation::source(std::size_t block) const {
+CodedPacket SourceBlocks::source(std::size_t block) const {
   return {unit_vector(blocks.size(), block), blocks.at(block)};
 }
 
-CodedPacket Generation::encode(Coefficients vector) const {
+CodedPacket SourceBlocks::encode(Coefficients vector) const {
   MixJob job{words, blocks, {}};
   job.weights.append_row(vector);
   return {std::move(vector), CpuBackend().mix({&job, 1}).front().front()};

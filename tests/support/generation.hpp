@@ -24,8 +24,8 @@ struct CodedPacket {
 };
 
 // Random source blocks and their hashes.
-struct Generation {
-  Generation(const HashKey& key, std::size_t count, Rng& rng);
+struct SourceBlocks {
+  SourceBlocks(const HashKey& key, std::size_t count, Rng& rng);
 
   [[nodiscard]] CodedPacket source(std::size_t block) const;
   [[nodiscard]] CodedPacket encode(Coefficients vector) const;

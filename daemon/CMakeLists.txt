@@ -1,0 +1,69 @@
+# One library a folder, so that the build holds the layers apart.
+
+freshet_library(freshet_base
+  SOURCES base/address.cpp base/file.cpp base/log.cpp base/text.cpp
+  PUBLIC freshet_core)
+# Header-only, so that a static build needs neither library at run time.
+target_include_directories(freshet_base SYSTEM PRIVATE
+  $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(base/log.cpp PROPERTIES COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY")
+
+freshet_library(freshet_share
+  SOURCES
+    share/block_page.cpp
+    share/file_table.cpp
+    share/header.cpp
+    share/link.cpp
+    share/manifest.cpp
+    share/merkle.cpp
+    share/publish.cpp
+  PUBLIC freshet_base
+  PRIVATE freshet_proto)
+
+freshet_library(freshet_swarm
+  SOURCES
+    swarm/check_queue.cpp
+    swarm/engine.cpp
+    swarm/intake.cpp
+    swarm/inventory.cpp
+    swarm/outbox.cpp
+    swarm/part_requests.cpp
+    swarm/peer_view.cpp
+    swarm/placement.cpp
+    swarm/promises.cpp
+    swarm/supply.cpp
+  PUBLIC freshet_share)
+
+freshet_library(freshet_store
+  SOURCES
+    store/block_store.cpp
+    store/packet_shelf.cpp
+    store/source_file.cpp
+    store/state_folder.cpp
+    store/target_file.cpp
+  PUBLIC freshet_share
+  PRIVATE freshet_proto)
+
+freshet_library(freshet_net
+  SOURCES
+    net/connection.cpp
+    net/event_loop.cpp
+    net/identity.cpp
+    net/session_keys.cpp
+    net/transport.cpp
+    net/wire.cpp
+  PUBLIC freshet_share
+  PRIVATE freshet_proto Boost::headers OpenSSL::SSL)
+
+freshet_library(freshet_node
+  SOURCES
+    node/address_book.cpp
+    node/file_shares.cpp
+    node/manifest_exchange.cpp
+    node/neighbourhood.cpp
+    node/node.cpp
+    node/packet_work.cpp
+    node/pipeline.cpp
+    node/session.cpp
+  PUBLIC freshet_net freshet_store freshet_swarm)

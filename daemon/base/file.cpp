@@ -1,0 +1,156 @@
+#include "daemon/base/file.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/util/random.hpp"
+#include "daemon/base/text.hpp"
+
+namespace freshet {
+namespace {
+
+const char* remedy_for(int error_number) {
+  switch (error_number) {
+    case ENOENT:
+    case ENOTDIR:
+    case ELOOP:
+    case EISDIR:
+    case ENAMETOOLONG:
+      return "check the path";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return "change its permissions or choose another path";
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      return "free some space or choose another disk";
+    case EMFILE:
+    case ENFILE:
+      return "raise the limit on open files";
+    default:
+      return "check the disk and try again";
+  }
+}
+
+Path unused_name_in(const Path& folder) {
+  return folder / concat(".freshet-", to_hex(secure_random<8>()), ".tmp");
+}
+
+// Repeats a read or write until `size` bytes are done or the file ends.
+template <class Call>
+std::size_t transfer(std::size_t size, std::string_view action, const Path& path, Call call) {
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t count = call(done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw_file_error(action, path, errno);
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+  return done;
+}
+
+int rename_without_replacing(const Path& from, const Path& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
+  // Network file systems lack that flag; a hard link refuses an existing name just as well.
+  if ((errno != EINVAL && errno != ENOSYS) || link(from.c_str(), to.c_str()) != 0) return -1;
+  return unlink(from.c_str());
+}
+
+}  // namespace
+
+void throw_file_error(std::string_view action, const Path& path, int error_number) {
+  throw Error(concat("cannot ", action, " ", path.native(), ": ",
+                     std::generic_category().message(error_number), "; ", remedy_for(error_number)));
+}
+
+File::File(Path path, int open_flags, mode_t mode)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), open_flags | O_CLOEXEC, mode)) {
+  if (descriptor_ < 0) throw_file_error((open_flags & O_CREAT) != 0 ? "create" : "open", path_, errno);
+}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+File File::scratch(const Path& folder) {
+  File file(unused_name_in(folder), O_RDWR | O_CREAT | O_EXCL, 0600);
+  unlink(file.path().c_str());
+  return file;
+}
+
+struct stat File::status() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) throw_file_error("examine", path_, errno);
+  return status;
+}
+
+std::size_t File::read_at(std::uint64_t offset, MutableBytes out) const {
+  return transfer(out.size(), "read", path_, [&](std::size_t done) {
+    return pread(descriptor_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
+  });
+}
+
+void File::write_at(std::uint64_t offset, ByteView bytes) const {
+  const std::size_t written = transfer(bytes.size(), "write", path_, [&](std::size_t done) {
+    return pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+  });
+  if (written != bytes.size()) throw_file_error("write", path_, ENOSPC);
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) throw_file_error("sync", path_, errno);
+}
+
+Bytes File::read_rest() const {
+  constexpr std::size_t kStep = std::size_t{1} << 16;
+  Bytes bytes;
+  bytes.reserve(static_cast<std::size_t>(status().st_size) + kStep);
+  for (std::size_t count = kStep; count == kStep;) {
+    const std::size_t start = bytes.size();
+    bytes.resize(start + kStep);
+    count = transfer(kStep, "read", path_,
+                     [&](std::size_t done) { return read(descriptor_, &bytes[start + done], kStep - done); });
+    bytes.resize(start + count);
+  }
+  return bytes;
+}
+
+Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+std::optional<Bytes> read_file_if_present(const Path& path) {
+  if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;
+  return File(path, O_RDONLY).read_rest();
+}
+
+bool rename_durably(const Path& from, const Path& to, IfExists if_exists) {
+  const bool keep = if_exists == IfExists::kKeep;
+  if ((keep ? rename_without_replacing(from, to) : rename(from.c_str(), to.c_str())) != 0) {
+    if (keep && errno == EEXIST) return false;
+    throw_file_error("create", to, errno);
+  }
+  File(folder_of(to), O_RDONLY | O_DIRECTORY).sync();
+  return true;
+}
+
+void write_private_file(const Path& path, ByteView bytes, IfExists if_exists) {
+  const File draft(unused_name_in(folder_of(path)), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  try {
+    draft.write_at(0, bytes);
+    draft.sync();
+    if (!rename_durably(draft.path(), path, if_exists)) unlink(draft.path().c_str());
+  } catch (...) {
+    unlink(draft.path().c_str());
+    throw;
+  }
+}
+
+}  // namespace freshet

@@ -1,0 +1,36 @@
+#include "daemon/base/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+namespace freshet::log {
+namespace {
+
+spdlog::logger& logger() {
+  static spdlog::logger instance = [] {
+    spdlog::logger made("freshet", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    // On a terminal a line replaces the progress bar, which is then drawn again below it.
+    made.set_pattern(concat(isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", "%H:%M:%S.%e %l: %v"));
+    made.set_level(spdlog::level::warn);
+    return made;
+  }();
+  return instance;
+}
+
+spdlog::level::level_enum to_spdlog(Level level) {
+  if (level == Level::kDebug) return spdlog::level::debug;
+  return level == Level::kInfo ? spdlog::level::info : spdlog::level::warn;
+}
+
+}  // namespace
+
+void set_level(Level least) { logger().set_level(to_spdlog(least)); }
+
+void write(Level level, std::string_view message) {
+  if (!logger().should_log(to_spdlog(level))) return;
+  const std::string line = printable(message);
+  logger().log(to_spdlog(level), spdlog::string_view_t(line));
+}
+
+}  // namespace freshet::log

@@ -1,0 +1,179 @@
+#include <deque>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/write.hpp>
+#include <netinet/tcp.h>
+
+#include "daemon/net/sockets.hpp"
+
+namespace freshet::net {
+namespace {
+
+// A peer that asks for more than this without reading it is dropped.
+constexpr std::size_t kMaxQueuedControlBytes = 4 * kMaxControlBytes;
+
+// With little unsent data in the kernel, "written" means "nearly sent", which the send window relies on.
+constexpr int kUnsentDataBytes = 64 << 10;
+
+constexpr int kProbeAfterSeconds = 10;
+constexpr int kProbeEverySeconds = 5;
+constexpr int kDeadAfterMilliseconds = 30'000;
+
+void tune(Socket& socket) {
+  const auto set = [&](int level, int option, int value) {
+    setsockopt(socket.native_handle(), level, option, &value, sizeof value);  // Each is only an improvement.
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(IPPROTO_TCP, TCP_NOTSENT_LOWAT, kUnsentDataBytes);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, kProbeAfterSeconds);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, kProbeEverySeconds);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, kDeadAfterMilliseconds);
+}
+
+// Asio's default would split a record, which is just over 64 KiB, into two system calls.
+std::size_t whole_record(const boost::system::error_code& error, std::size_t /*done*/) {
+  return error ? 0 : kRecordHeaderBytes + kMaxPayloadBytes + kRecordTagBytes;
+}
+
+class SocketConnection final : public Connection, public std::enable_shared_from_this<SocketConnection> {
+ public:
+  SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role)
+      : sockets_(std::move(sockets)),
+        info_(peer),
+        sending_keys_(sockets_->exporter(), our_role),
+        receiving_keys_(sockets_->exporter(), opposite(our_role)) {
+    tune(sockets_->control.next_layer());
+    tune(sockets_->data);
+  }
+
+  [[nodiscard]] const PeerInfo& info() const override { return info_; }
+
+  void start(PeerId peer, Handler& handler) override {
+    peer_ = peer;
+    handler_ = &handler;
+    spawn(&SocketConnection::read_control);
+    spawn(&SocketConnection::read_records);
+  }
+
+  void send_control(const Control& message) override {
+    if (handler_ == nullptr) return;
+    if (control_queue_.size() > kMaxQueuedControlBytes) {
+      sockets_->close();  // The readers then fail and report it.
+      return;
+    }
+    append_message(control_queue_, encode_control(message));
+    if (!std::exchange(writing_control_, true)) spawn(&SocketConnection::write_control);
+  }
+
+  RecordSeal next_seal(OfferId offer, std::size_t payload_bytes) override {
+    return sending_keys_.next_seal(offer, payload_bytes);
+  }
+
+  void send_record(const RecordSeal& seal, PayloadRef sealed) override {
+    if (handler_ == nullptr) return;
+    record_queue_.push_back({seal.header, std::move(sealed)});
+    if (record_queue_.size() == 1) spawn(&SocketConnection::write_records);
+  }
+
+  void close() override {
+    handler_ = nullptr;
+    sockets_->close();
+  }
+
+ private:
+  struct Record {
+    RecordHeader::Encoded header;
+    PayloadRef sealed;
+  };
+
+  // Posted, so that the caller returns before the handler can be called. `self` keeps this alive.
+  void spawn(Task<> (SocketConnection::*loop)()) {
+    asio::post(sockets_->data.get_executor(), [self = shared_from_this(), loop] {
+      asio::co_spawn(self->sockets_->data.get_executor(), (*self.*loop)(),
+                     [self](const std::exception_ptr& failure) {
+                       if (failure) self->fail(describe_failure(failure));
+                     });
+    });
+  }
+
+  void fail(const std::string& reason) {
+    Handler* handler = handler_;
+    close();
+    if (handler != nullptr) handler->on_closed(peer_, reason);
+  }
+
+  Task<> read_control() {
+    for (Bytes message;;) {
+      co_await sockets_->read_message(message, kMaxControlBytes);
+      if (handler_ == nullptr) co_return;
+      handler_->on_control(peer_, decode_control(message));
+    }
+  }
+
+  Task<> write_control() {
+    for (Bytes writing; !control_queue_.empty(); writing.clear()) {
+      writing.swap(control_queue_);
+      co_await asio::async_write(sockets_->control, asio::buffer(writing), asio::use_awaitable);
+    }
+    writing_control_ = false;
+  }
+
+  Task<> read_records() {
+    for (RecordHeader::Encoded encoded{};;) {
+      co_await asio::async_read(sockets_->data, asio::buffer(encoded), asio::use_awaitable);
+      if (handler_ == nullptr) co_return;
+      const RecordHeader header = RecordHeader::decode(encoded);
+      PayloadDraft sealed = handler_->on_record_start(peer_, header.offer, header.payload_bytes);
+      const asio::mutable_buffer room(sealed.bytes.data(), sealed.bytes.size());
+      co_await asio::async_read(sockets_->data, room, &whole_record, asio::use_awaitable);
+      if (handler_ == nullptr) co_return;
+      handler_->on_record(peer_, header.offer, {receiving_keys_.seal_of(header), std::move(sealed.payload)});
+    }
+  }
+
+  // A record stays in the queue while it is written, so an empty queue means that no writer runs.
+  Task<> write_records() {
+    while (!record_queue_.empty()) {
+      const Record& record = record_queue_.front();
+      const ByteView sealed = record.sealed->bytes();
+      const std::array<asio::const_buffer, 2> buffers{asio::buffer(record.header),
+                                                      asio::buffer(sealed.data(), sealed.size())};
+      co_await asio::async_write(sockets_->data, buffers, &whole_record, asio::use_awaitable);
+      if (handler_ == nullptr) co_return;
+      handler_->on_record_sent(peer_, RecordHeader::decode(record.header).offer);
+      record_queue_.pop_front();
+    }
+  }
+
+  std::shared_ptr<Sockets> sockets_;
+  PeerInfo info_;
+  RecordKeys sending_keys_;
+  RecordKeys receiving_keys_;
+  PeerId peer_{};
+  Handler* handler_ = nullptr;  // Null before the start and after the close.
+  Bytes control_queue_;
+  bool writing_control_ = false;
+  std::deque<Record> record_queue_;
+};
+
+}  // namespace
+
+std::string describe_failure(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const InvalidData& error) {
+    return error.what();
+  } catch (const boost::system::system_error& error) {
+    const bool closed =
+        error.code() == asio::error::eof || error.code() == asio::ssl::error::stream_truncated;
+    return closed ? "it closed the connection" : error.code().message();
+  }
+}
+
+ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role) {
+  return std::make_shared<SocketConnection>(std::move(sockets), peer, our_role);
+}
+
+}  // namespace freshet::net

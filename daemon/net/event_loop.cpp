@@ -1,0 +1,79 @@
+#include "daemon/net/event_loop.hpp"
+
+#include <csignal>
+#include <optional>
+#include <utility>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+namespace freshet::net {
+
+namespace asio = boost::asio;
+
+struct EventLoop::State {
+  asio::io_context context{1};
+  std::optional<asio::signal_set> signals;
+};
+
+EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::run() {
+  const auto keep_running = asio::make_work_guard(state_->context);
+  state_->context.run();
+}
+
+void EventLoop::stop() { state_->context.stop(); }
+void EventLoop::post(std::function<void()> task) { asio::post(state_->context, std::move(task)); }
+asio::io_context& EventLoop::context() { return state_->context; }
+
+void EventLoop::on_stop_signal(std::function<void()> handler) {
+  state_->signals.emplace(state_->context, SIGINT, SIGTERM);
+  state_->signals->async_wait(
+      [handler = std::move(handler)](boost::system::error_code error, int /*signal*/) {
+        if (!error) handler();
+      });
+}
+
+struct Timer::State {
+  State(asio::io_context& context, std::function<void()> on_time)
+      : timer(context), handler(std::move(on_time)) {}
+
+  asio::steady_timer timer;
+  std::function<void()> handler;
+  Instant armed_for = kNever;
+  bool posted = false;
+};
+
+Timer::Timer(EventLoop& loop, std::function<void()> handler)
+    : state_(std::make_shared<State>(loop.context(), std::move(handler))) {}
+
+Timer::~Timer() = default;
+
+void Timer::wake_by(Instant deadline) {
+  if (deadline >= state_->armed_for) return;
+  state_->armed_for = deadline;
+  state_->timer.expires_at(deadline);
+  state_->timer.async_wait([weak = std::weak_ptr(state_)](boost::system::error_code error) {
+    const auto state = weak.lock();
+    if (error || !state) return;
+    state->armed_for = kNever;
+    state->handler();
+  });
+}
+
+void Timer::wake_soon() {
+  if (std::exchange(state_->posted, true)) return;
+  asio::post(state_->timer.get_executor(), [weak = std::weak_ptr(state_)] {
+    const auto state = weak.lock();
+    if (!state) return;
+    state->posted = false;
+    state->handler();
+  });
+}
+
+}  // namespace freshet::net

@@ -1,0 +1,57 @@
+// The network thread, with Asio kept out of sight.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "daemon/base/ids.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace freshet::net {
+
+class EventLoop {
+ public:
+  EventLoop();
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
+  ~EventLoop();
+
+  // Until stop. An exception from a handler leaves through here.
+  void run();
+
+  // These two may be called from any thread.
+  void stop();
+  void post(std::function<void()> task);
+
+  // From now on SIGINT and SIGTERM call this, on the loop, instead of ending the process.
+  void on_stop_signal(std::function<void()> handler);
+
+  [[nodiscard]] boost::asio::io_context& context();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Calls its handler on the loop, never after its own destruction.
+class Timer {
+ public:
+  Timer(EventLoop& loop, std::function<void()> handler);
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer();
+
+  // Makes sure that the handler runs no later than this. Asking twice runs it once.
+  void wake_by(Instant deadline);
+  // As soon as the handlers that are ready now have run.
+  void wake_soon();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace freshet::net

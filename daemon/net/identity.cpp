@@ -1,0 +1,101 @@
+#include "daemon/net/identity.hpp"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/rsa.h>
+#include <openssl/ssl.h>
+
+#include "core/digest/sha256.hpp"
+#include "daemon/base/text.hpp"
+#include "daemon/net/openssl_ptr.hpp"
+
+namespace freshet::net {
+namespace {
+
+constexpr int kKeyBits = 3072;
+
+using Bio = OpensslPtr<BIO, BIO_free>;
+using Certificate = OpensslPtr<X509, X509_free>;
+
+void check(bool succeeded) { require(succeeded, "OpenSSL could not make an identity"); }
+
+Certificate self_sign(EVP_PKEY* key) {
+  Certificate certificate(X509_new());
+  X509* raw = certificate.get();
+  X509_NAME* name = X509_get_subject_name(raw);
+  check(X509_set_version(raw, X509_VERSION_3) == 1 && ASN1_INTEGER_set(X509_get_serialNumber(raw), 1) == 1 &&
+        X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, bytes_of("freshet").data(), -1, -1, 0) == 1 &&
+        X509_set_issuer_name(raw, name) == 1 && X509_set_pubkey(raw, key) == 1 &&
+        ASN1_TIME_set_string_X509(X509_getm_notBefore(raw), "20000101000000Z") == 1 &&
+        ASN1_TIME_set_string_X509(X509_getm_notAfter(raw), "99991231235959Z") == 1);
+
+  const OpensslPtr<EVP_MD_CTX, EVP_MD_CTX_free> signer(EVP_MD_CTX_new());
+  EVP_PKEY_CTX* settings = nullptr;
+  check(EVP_DigestSignInit(signer.get(), &settings, EVP_sha256(), nullptr, key) == 1 &&
+        EVP_PKEY_CTX_set_rsa_padding(settings, RSA_PKCS1_PSS_PADDING) == 1 &&
+        EVP_PKEY_CTX_set_rsa_pss_saltlen(settings, RSA_PSS_SALTLEN_DIGEST) == 1 &&
+        X509_sign_ctx(raw, signer.get()) > 0);
+  return certificate;
+}
+
+void create_pem(const Path& file) {
+  const OpensslPtr<EVP_PKEY, EVP_PKEY_free> key(
+      EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{kKeyBits}));
+  check(key != nullptr);
+  const Bio pem(BIO_new(BIO_s_secmem()));
+  check(PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1 &&
+        PEM_write_bio_X509(pem.get(), self_sign(key.get()).get()) == 1);
+  char* text = nullptr;
+  const auto length = static_cast<std::size_t>(BIO_get_mem_data(pem.get(), &text));
+  write_private_file(file, bytes_of({text, length}), IfExists::kKeep);
+}
+
+int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/) { return -1; }
+
+}  // namespace
+
+Identity Identity::load_or_create(const Path& pem_file) {
+  std::optional<Bytes> pem = read_file_if_present(pem_file);
+  if (!pem) {
+    create_pem(pem_file);
+    pem = read_file_if_present(pem_file).value_or(Bytes{});
+  }
+  const auto reader = [&] {
+    return Bio(BIO_new_mem_buf(pem->empty() ? "" : text_of(*pem).data(), static_cast<int>(pem->size())));
+  };
+  Identity identity;
+  identity.key_.reset(PEM_read_bio_PrivateKey(reader().get(), nullptr, no_password, nullptr), EVP_PKEY_free);
+  identity.certificate_.reset(PEM_read_bio_X509(reader().get(), nullptr, no_password, nullptr), X509_free);
+  OPENSSL_cleanse(pem->data(), pem->size());
+  try {
+    validate(identity.key_ && identity.certificate_ &&
+                 X509_check_private_key(identity.certificate_.get(), identity.key_.get()) == 1,
+             "it lacks a key and its certificate");
+    identity.id_ = identify(identity.certificate_.get());
+  } catch (const InvalidData& error) {
+    ERR_clear_error();
+    throw Error(concat(pem_file.native(), " is not a Freshet identity (", error.what(),
+                       "); restore it, or remove it to get a new node ID"));
+  }
+  return identity;
+}
+
+void Identity::present_in(SSL_CTX* context) const {
+  require(SSL_CTX_use_certificate(context, certificate_.get()) == 1 &&
+              SSL_CTX_use_PrivateKey(context, key_.get()) == 1,
+          "OpenSSL refused the identity");
+}
+
+NodeId identify(X509* certificate) {
+  EVP_PKEY* key = certificate == nullptr ? nullptr : X509_get0_pubkey(certificate);
+  validate(key != nullptr && EVP_PKEY_is_a(key, "RSA") == 1 && EVP_PKEY_get_bits(key) == kKeyBits,
+           "the certificate's key is not RSA-3072");
+  validate(X509_verify(certificate, key) == 1, "the certificate is not signed by its own key");
+  // Encoded afresh from the numbers, so that one key cannot be spelled as many IDs.
+  Bytes encoded(static_cast<std::size_t>(std::max(0, i2d_PUBKEY(key, nullptr))));
+  std::uint8_t* cursor = encoded.data();
+  validate(i2d_PUBKEY(key, &cursor) > 0, "the certificate's key cannot be encoded");
+  return {sha256(encoded)};
+}
+
+}  // namespace freshet::net

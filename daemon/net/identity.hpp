@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "daemon/base/file.hpp"
+#include "daemon/base/ids.hpp"
+
+struct evp_pkey_st;
+struct ssl_ctx_st;
+struct x509_st;
+
+namespace freshet::net {
+
+// A node's RSA-3072 key and its self-signed certificate (RSASSA-PSS, SHA-256, 32 bytes of salt).
+class Identity {
+ public:
+  // If two processes create one at once, both end up with the same.
+  static Identity load_or_create(const Path& pem_file);
+
+  [[nodiscard]] const NodeId& id() const { return id_; }
+  void present_in(ssl_ctx_st* context) const;
+
+ private:
+  Identity() = default;
+
+  std::shared_ptr<evp_pkey_st> key_;
+  std::shared_ptr<x509_st> certificate_;
+  NodeId id_;
+};
+
+// Throws InvalidData unless the certificate is self-signed with an RSA-3072 key. Its names and dates mean
+// nothing: the key is the node.
+NodeId identify(x509_st* certificate);
+
+}  // namespace freshet::net

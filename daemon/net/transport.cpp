@@ -1,0 +1,314 @@
+#include "daemon/net/transport.hpp"
+
+#include <list>
+#include <map>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+
+#include "core/digest/sha256.hpp"
+#include "core/util/random.hpp"
+#include "daemon/base/log.hpp"
+#include "daemon/net/sockets.hpp"
+
+namespace freshet::net {
+namespace {
+
+using namespace std::chrono_literals;
+using asio::use_awaitable;
+using asio::ip::tcp;
+
+constexpr Duration kHandshakeTime = 10s;
+constexpr Duration kAcceptRetry = 100ms;
+constexpr std::size_t kMaxHandshakes = 256;  // Incoming. One more ends the oldest.
+constexpr long kMaxCertificateBytes = 4096;
+
+// A control connection starts with a TLS handshake record; a data connection with this, then its token.
+constexpr std::uint8_t kTlsHandshakeRecord = 0x16;
+constexpr std::string_view kDataMagic = "FRESHET1";
+using DataGreeting = std::array<std::uint8_t, kDataMagic.size() + sizeof(Digest)>;
+
+DataGreeting data_greeting(const Digest& token) {
+  DataGreeting greeting{};
+  std::ranges::copy(token, std::ranges::copy(kDataMagic, greeting.begin()).out);
+  return greeting;
+}
+
+tcp::endpoint to_asio(const Endpoint& endpoint) {
+  const asio::ip::address_v6 address(endpoint.address, endpoint.zone);
+  if (endpoint.is_v4()) return {asio::ip::make_address_v4(asio::ip::v4_mapped, address), endpoint.port};
+  return {address, endpoint.port};
+}
+
+Endpoint from_asio(const tcp::endpoint& endpoint) {
+  const asio::ip::address address = endpoint.address();
+  const auto v6 =
+      address.is_v4() ? asio::ip::make_address_v6(asio::ip::v4_mapped, address.to_v4()) : address.to_v6();
+  return {v6.to_bytes(), endpoint.port(), static_cast<std::uint32_t>(v6.scope_id())};
+}
+
+asio::ssl::context make_tls_context(const Identity& identity) {
+  asio::ssl::context tls(asio::ssl::context::tlsv13);
+  SSL_CTX* context = tls.native_handle();
+  identity.present_in(context);
+  // TLS proves that the peer holds its certificate's key. There is no chain to judge: identify() does the
+  // rest.
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  SSL_CTX_set_cert_verify_callback(context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
+  SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
+  SSL_CTX_set_max_cert_list(context, kMaxCertificateBytes);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(context, 0);
+  return tls;
+}
+
+boost::system::error_code try_listen(tcp::acceptor& acceptor, const tcp::endpoint& endpoint) {
+  try {
+    acceptor.close();
+    acceptor.open(endpoint.protocol());
+    acceptor.set_option(tcp::acceptor::reuse_address(true));
+    if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
+    acceptor.bind(endpoint);
+    acceptor.listen();
+    return {};
+  } catch (const boost::system::system_error& error) {
+    return error.code();
+  }
+}
+
+void listen_on(tcp::acceptor& acceptor, const std::optional<Endpoint>& wanted) {
+  std::vector<tcp::endpoint> choices{
+      {tcp::v6(), kDefaultPort}, {tcp::v4(), kDefaultPort}, {tcp::v6(), 0}, {tcp::v4(), 0}};
+  if (wanted) choices = {to_asio(*wanted)};
+  boost::system::error_code error;
+  for (const tcp::endpoint& choice : choices) {
+    error = try_listen(acceptor, choice);
+    if (!error) return;
+  }
+  const char* remedy = error == asio::error::address_in_use
+                           ? "stop the program that has the port, or choose another with --listen"
+                           : "give --listen an address of this machine and a port above 1023";
+  throw Error(
+      concat("cannot listen on ", from_asio(choices.back()).text(), ": ", error.message(), "; ", remedy));
+}
+
+// Sockets that have not yet become a connection. They are closed when their time is up.
+struct Handshake {
+  Handshake(asio::io_context& context, asio::ssl::context& tls)
+      : sockets(std::make_shared<Sockets>(context, tls)),
+        deadline(context, kHandshakeTime),
+        data_arrived(context, kNever) {}
+
+  void abort() {
+    aborted = true;
+    if (sockets) sockets->close();
+    data_arrived.cancel();
+  }
+
+  std::shared_ptr<Sockets> sockets;  // Null once they are a connection's.
+  asio::steady_timer deadline;
+  asio::steady_timer data_arrived;  // Cancelled to wake the listener's side.
+  std::optional<DataGreeting> awaited;
+  bool aborted = false;
+};
+
+}  // namespace
+
+class Transport::State {
+ public:
+  State(asio::io_context& context, const Identity& identity, const std::optional<Endpoint>& listen)
+      : name{identity.id(), Rng::from_entropy().next()},
+        context_(context),
+        tls_(make_tls_context(identity)),
+        acceptor_(context) {
+    listen_on(acceptor_, listen);
+    listener = from_asio(acceptor_.local_endpoint());
+    asio::co_spawn(context_, accept_all(), [](const std::exception_ptr& failure) {
+      if (failure) std::rethrow_exception(failure);
+    });
+  }
+
+  void dial(const Endpoint& endpoint, const share::Ticket& ticket, OnDialed on_dialed) {
+    const auto handshake = begin_handshake();
+    asio::co_spawn(
+        context_, greet_as_dialer(*handshake, endpoint, ticket),
+        [handshake, on_dialed = std::move(on_dialed)](const std::exception_ptr& failure, ConnectionRef made) {
+          const std::string reason = failure ? describe_failure(failure) : "";
+          on_dialed(std::move(made), handshake->aborted ? "it did not answer in time" : reason);
+        });
+  }
+
+  PeerName name;
+  Endpoint listener;
+  std::vector<std::pair<share::Ticket, OnConnection>> services;
+
+ private:
+  std::shared_ptr<Handshake> begin_handshake() {
+    auto handshake = std::make_shared<Handshake>(context_, tls_);
+    handshake->deadline.async_wait([weak = std::weak_ptr(handshake)](boost::system::error_code error) {
+      if (const auto late = weak.lock(); late && !error) late->abort();
+    });
+    return handshake;
+  }
+
+  Task<> accept_all() {
+    for (asio::steady_timer pause(context_);;) {
+      Socket socket(context_);
+      try {
+        co_await acceptor_.async_accept(socket, use_awaitable);
+      } catch (const boost::system::system_error& error) {
+        log::debug("cannot accept a connection: ", error.code().message());
+      }
+      if (socket.is_open()) {
+        admit(std::move(socket));
+      } else {
+        pause.expires_after(kAcceptRetry);
+        co_await pause.async_wait(use_awaitable);
+      }
+    }
+  }
+
+  void admit(Socket socket) {
+    if (incoming_.size() >= kMaxHandshakes) {
+      incoming_.front()->abort();
+      incoming_.pop_front();
+    }
+    const auto handshake = incoming_.emplace_back(begin_handshake());
+    handshake->sockets->control.next_layer() = std::move(socket);
+    asio::co_spawn(context_, sort_incoming(*handshake), [this, handshake](const std::exception_ptr& failure) {
+      incoming_.remove(handshake);
+      if (failure) log::debug("turned a connection away: ", describe_failure(failure));
+    });
+  }
+
+  Task<> sort_incoming(Handshake& handshake) {
+    Socket& socket = handshake.sockets->control.next_layer();
+    socket.set_option(tcp::no_delay(true));
+    DataGreeting greeting{};
+    co_await socket.async_receive(asio::buffer(greeting, 1), Socket::message_peek, use_awaitable);
+    if (greeting[0] == kTlsHandshakeRecord) {
+      co_await greet_as_listener(handshake);
+      co_return;
+    }
+    validate(greeting[0] == kDataMagic[0], "it does not speak Freshet's protocol");
+    co_await asio::async_read(socket, asio::buffer(greeting), use_awaitable);
+    const auto session = std::ranges::find_if(incoming_, [&](const std::shared_ptr<Handshake>& other) {
+      return other->awaited && constant_time_equal(*other->awaited, greeting);
+    });
+    validate(session != incoming_.end(), "its token is unknown or spent");
+    (*session)->awaited.reset();
+    (*session)->sockets->data = std::move(socket);
+    (*session)->data_arrived.cancel();
+  }
+
+  // Says nothing until the dialer has proved a link, and nothing at all if it cannot.
+  Task<> greet_as_listener(Handshake& handshake) {
+    Sockets& sockets = *handshake.sockets;
+    co_await sockets.control.async_handshake(asio::ssl::stream_base::server, use_awaitable);
+    Bytes message;
+    co_await sockets.read_message(message, kMaxHelloBytes);
+    const Hello hello = decode_hello(message);
+    const Exporter exporter = sockets.exporter();
+    const auto is_proved = [&](const auto& service) {
+      return constant_time_equal(hello.proof, link_proof(exporter, service.first, Role::kDialer));
+    };
+    auto service = std::ranges::find_if(services, is_proved);
+    validate(service != services.end(), "it proved no link that is served here");
+    const PeerInfo peer = peer_info(sockets, hello);
+
+    handshake.awaited = data_greeting(data_token(exporter));
+    message = hello_message(exporter, service->first, Role::kListener);
+    co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
+    if (handshake.awaited && !handshake.aborted) {
+      boost::system::error_code cancelled;
+      co_await handshake.data_arrived.async_wait(asio::redirect_error(use_awaitable, cancelled));
+    }
+    validate(!handshake.aborted, "its data connection never came");
+    service = std::ranges::find_if(services, is_proved);
+    if (service != services.end())
+      service->second(make_connection(std::move(handshake.sockets), peer, Role::kListener));
+  }
+
+  Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, share::Ticket ticket) {
+    Sockets& sockets = *handshake.sockets;
+    co_await connect(sockets.control.next_layer(), endpoint);
+    co_await sockets.control.async_handshake(asio::ssl::stream_base::client, use_awaitable);
+    const Exporter exporter = sockets.exporter();
+    Bytes message = hello_message(exporter, ticket, Role::kDialer);
+    co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
+    try {
+      co_await sockets.read_message(message, kMaxHelloBytes);
+    } catch (const boost::system::system_error&) {
+      throw InvalidData("it does not serve this link");
+    }
+    const Hello hello = decode_hello(message);
+    validate(constant_time_equal(hello.proof, link_proof(exporter, ticket, Role::kListener)),
+             "it does not know this link");
+    const PeerInfo peer = peer_info(sockets, hello);
+
+    validate(!handshake.aborted, "it did not answer in time");
+    co_await connect(sockets.data, endpoint);
+    const DataGreeting greeting = data_greeting(data_token(exporter));
+    co_await asio::async_write(sockets.data, asio::buffer(greeting), use_awaitable);
+    co_return make_connection(std::move(handshake.sockets), peer, Role::kDialer);
+  }
+
+  // From the address that we listen on, which is where the peer will tell others to find us.
+  Task<> connect(Socket& socket, Endpoint endpoint) const {
+    const tcp::endpoint remote = to_asio(endpoint);
+    socket.open(remote.protocol());
+    socket.set_option(tcp::no_delay(true));
+    if (!listener.is_wildcard() && listener.is_v4() == endpoint.is_v4() &&
+        listener.is_loopback() == endpoint.is_loopback()) {
+      socket.bind({to_asio(listener).address(), 0});
+    }
+    co_await socket.async_connect(remote, use_awaitable);
+  }
+
+  [[nodiscard]] Bytes hello_message(const Exporter& exporter, const share::Ticket& ticket, Role role) const {
+    Bytes message;
+    append_message(message, encode_hello({kWireVersion, link_proof(exporter, ticket, role), name.instance,
+                                          listener.port}));
+    return message;
+  }
+
+  static PeerInfo peer_info(Sockets& sockets, const Hello& hello) {
+    PeerInfo peer{{identify(SSL_get0_peer_certificate(sockets.control.native_handle())), hello.instance},
+                  from_asio(sockets.control.next_layer().remote_endpoint()),
+                  data_token(sockets.exporter())};
+    peer.listener.port = hello.listen_port;
+    return peer;
+  }
+
+  asio::io_context& context_;
+  asio::ssl::context tls_;
+  tcp::acceptor acceptor_;
+  std::list<std::shared_ptr<Handshake>> incoming_;  // Oldest first.
+};
+
+Transport::Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen)
+    : state_(std::make_unique<State>(loop.context(), identity, listen)) {}
+
+Transport::~Transport() = default;
+
+const Endpoint& Transport::listener() const { return state_->listener; }
+const PeerName& Transport::name() const { return state_->name; }
+
+void Transport::serve(const share::Ticket& ticket, OnConnection on_connection) {
+  state_->services.emplace_back(ticket, std::move(on_connection));
+}
+
+void Transport::stop_serving(const share::Ticket& ticket) {
+  std::erase_if(state_->services, [&](const auto& service) { return service.first == ticket; });
+}
+
+void Transport::dial(const Endpoint& endpoint, const share::Ticket& ticket, OnDialed on_dialed) {
+  require(may_dial(endpoint), "a node on loopback dials only loopback");
+  state_->dial(endpoint, ticket, std::move(on_dialed));
+}
+
+}  // namespace freshet::net

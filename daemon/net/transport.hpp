@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "daemon/net/connection.hpp"
+#include "daemon/net/event_loop.hpp"
+#include "daemon/net/identity.hpp"
+#include "daemon/share/link.hpp"
+
+namespace freshet::net {
+
+inline constexpr std::uint16_t kDefaultPort = 7441;
+
+// One listening port for any number of shares, and the handshakes in both directions. For the network
+// thread only; it is destroyed after the loop has stopped.
+class Transport {
+ public:
+  using OnConnection = std::function<void(ConnectionRef)>;
+  // The connection, or else null and the reason.
+  using OnDialed = std::function<void(ConnectionRef, const std::string& failure)>;
+
+  // Without an address: every interface, on the default port or, if that is taken, any other. Throws Error.
+  Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen);
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  ~Transport();
+
+  [[nodiscard]] const Endpoint& listener() const;
+  [[nodiscard]] const PeerName& name() const;
+
+  // Admits peers that prove this ticket.
+  void serve(const share::Ticket& ticket, OnConnection on_connection);
+  void stop_serving(const share::Ticket& ticket);
+
+  // A node that listens on loopback sends nothing off the machine.
+  [[nodiscard]] bool may_dial(const Endpoint& endpoint) const {
+    return !listener().is_loopback() || endpoint.is_loopback();
+  }
+  void dial(const Endpoint& endpoint, const share::Ticket& ticket, OnDialed on_dialed);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace freshet::net

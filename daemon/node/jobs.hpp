@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "core/util/worker_pool.hpp"
+#include "daemon/net/event_loop.hpp"
+
+namespace freshet::node {
+
+// Sends work to the pool and brings its result back to the loop. Results that come after this has been
+// destroyed are dropped, so `work` must own what it uses, while `done` may borrow from this object's owner.
+class Jobs {
+ public:
+  using OnError = std::function<void(const Error&)>;
+
+  // `on_error` hears of an Error from `work`; any other exception is a bug, and leaves through the loop.
+  Jobs(net::EventLoop& loop, WorkerPool& workers, OnError on_error)
+      : loop_(loop), workers_(workers), on_error_(std::make_shared<OnError>(std::move(on_error))) {}
+
+  [[nodiscard]] unsigned workers() const { return workers_.size(); }
+
+  template <class Work, class Done>
+  void run(Work work, Done done) {
+    workers_.post([&loop = loop_, alive = std::weak_ptr(on_error_), work = std::move(work),
+                   done = std::move(done)]() mutable {
+      try {
+        loop.post([alive, finish = bind_result(work, std::move(done))]() mutable {
+          if (!alive.expired()) finish();
+        });
+      } catch (const Error& error) {
+        loop.post([alive, error] {
+          if (const auto on_error = alive.lock()) (*on_error)(error);
+        });
+      } catch (...) {
+        loop.post([bug = std::current_exception()] { std::rethrow_exception(bug); });
+      }
+    });
+  }
+
+ private:
+  // Runs `work` now, and returns `done` ready to be called with its result, if it has one.
+  template <class Work, class Done>
+  static auto bind_result(Work& work, Done done) {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      return done;
+    } else {
+      return [done = std::move(done), result = work()]() mutable { done(std::move(result)); };
+    }
+  }
+
+  net::EventLoop& loop_;
+  WorkerPool& workers_;
+  std::shared_ptr<OnError> on_error_;
+};
+
+// One kind of job. Items gather while the workers are busy and go out together, so batches are small when
+// latency is what matters and large when throughput is.
+template <class Item, class Result>
+class Stage {
+ public:
+  using Work = std::function<std::vector<Result>(std::span<const Item>)>;  // On a worker; one result an item.
+  using Done = std::function<void(const Item&, Result)>;                   // On the loop.
+
+  Stage(Jobs& jobs, std::size_t max_batch, Work work, Done done)
+      : jobs_(jobs), max_batch_(max_batch), work_(std::move(work)), done_(std::move(done)) {}
+
+  void push(Item item) { waiting_.push_back(std::move(item)); }
+
+  void dispatch() {
+    for (; !waiting_.empty() && running_ < jobs_.workers(); ++running_) {
+      const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(std::min(max_batch_, waiting_.size()));
+      const auto batch = std::make_shared<const std::vector<Item>>(std::make_move_iterator(waiting_.begin()),
+                                                                   std::make_move_iterator(end));
+      waiting_.erase(waiting_.begin(), end);
+      jobs_.run([work = work_, batch] { return work(*batch); },
+                [this, batch](std::vector<Result> results) {
+                  --running_;
+                  for (std::size_t i = 0; i < results.size(); ++i) done_((*batch)[i], std::move(results[i]));
+                });
+    }
+  }
+
+ private:
+  Jobs& jobs_;
+  std::size_t max_batch_;
+  Work work_;
+  Done done_;
+  std::deque<Item> waiting_;
+  unsigned running_ = 0;
+};
+
+}  // namespace freshet::node

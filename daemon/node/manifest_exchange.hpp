@@ -1,0 +1,46 @@
+#pragma once
+
+#include "daemon/node/jobs.hpp"
+#include "daemon/node/neighbourhood.hpp"
+#include "daemon/share/manifest.hpp"
+#include "daemon/swarm/part_requests.hpp"
+
+namespace freshet::node {
+
+// Fetches the manifest from any neighbours, part by part, and serves the parts that it has.
+class ManifestExchange {
+ public:
+  // `manifest` is null for a fetch. `on_growth` is called whenever the header or a page has been added.
+  ManifestExchange(const Digest& content_id, std::shared_ptr<share::Manifest> manifest,
+                   Neighbourhood& neighbours, Jobs& jobs, std::function<void()> on_growth);
+
+  // Null until the header has come.
+  [[nodiscard]] std::shared_ptr<const share::Manifest> manifest() const { return manifest_; }
+  [[nodiscard]] std::uint32_t parts_held() const { return manifest_ ? 1 + manifest_->pages_held() : 0; }
+  [[nodiscard]] bool peer_has_header(PeerId peer) const { return with_header_.contains(peer); }
+
+  void add_peer(PeerId peer) const;
+  void remove_peer(PeerId peer);
+
+  // These throw InvalidData for what no honest peer does.
+  void on_parts_held(PeerId peer, std::uint32_t count);
+  void on_request(PeerId peer, std::uint32_t index) const;
+  // False when the part is forged. Also throws Error, for an authentic header that is unusable.
+  [[nodiscard]] bool on_part(PeerId peer, net::Part part);
+
+  // Sends requests, and returns when to call again.
+  Instant advance(Instant now);
+
+ private:
+  void announce_growth();
+
+  Digest content_id_;
+  std::shared_ptr<share::Manifest> manifest_;
+  Neighbourhood& neighbours_;
+  Jobs& jobs_;
+  std::function<void()> on_growth_;
+  std::optional<swarm::PartRequests> requests_;  // Empty when the manifest was whole from the start.
+  std::set<PeerId> with_header_;
+};
+
+}  // namespace freshet::node

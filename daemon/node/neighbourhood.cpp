@@ -1,0 +1,181 @@
+#include "daemon/node/neighbourhood.hpp"
+
+#include "daemon/base/log.hpp"
+
+namespace freshet::node {
+namespace {
+
+using namespace std::chrono_literals;
+
+// We dial up to the first number and accept up to the second, which leaves room for newcomers.
+constexpr std::size_t kWantedNeighbours = 16;
+constexpr std::size_t kMaxNeighbours = 40;
+constexpr std::size_t kMaxGuests = 64;
+
+constexpr Duration kMaintenanceInterval = 100ms;
+constexpr Duration kPeerRequestInterval = 2s;
+constexpr Duration kGuestTime = 500ms;
+
+}  // namespace
+
+Neighbourhood::Neighbourhood(net::EventLoop& loop, net::Transport& transport, const share::Ticket& ticket,
+                             std::span<const HostPort> hints, Listener& listener)
+    : transport_(transport), ticket_(ticket), listener_(listener), timer_(loop, [this] { maintain(); }) {
+  for (const HostPort& hint : hints) add_hint(hint);
+  transport_.serve(ticket_, [this](const net::ConnectionRef& connection) { adopt(connection); });
+  timer_.wake_soon();
+}
+
+Neighbourhood::~Neighbourhood() {
+  transport_.stop_serving(ticket_);
+  for (const auto& [peer, member] : members_) member.connection->close();
+}
+
+void Neighbourhood::add_hint(const HostPort& hint) {
+  const bool local = transport_.listener().is_loopback();
+  try {
+    for (const Endpoint& endpoint : resolve(hint, local ? Lookup::kLocalOnly : Lookup::kAnyName)) {
+      if (!transport_.may_dial(endpoint)) throw Error("not on loopback");
+      addresses_.add_hint(endpoint);
+    }
+  } catch (const Error& error) {
+    const char* cause = local ? "not tried, as --listen is on loopback" : error.what();
+    unusable_hints_.push_back(concat(hint.text(), " (", cause, ")"));
+  }
+}
+
+std::vector<PeerId> Neighbourhood::peers() const {
+  std::vector<PeerId> peers;
+  for (const auto& [peer, member] : members_) {
+    if (member.leave_at == kNever) peers.push_back(peer);
+  }
+  return peers;
+}
+
+net::Connection* Neighbourhood::connection(PeerId peer) const {
+  const auto found = members_.find(peer);
+  return found == members_.end() || found->second.leave_at != kNever ? nullptr
+                                                                     : found->second.connection.get();
+}
+
+void Neighbourhood::send(PeerId peer, const net::Control& message) const {
+  if (net::Connection* to = connection(peer)) to->send_control(message);
+}
+
+std::optional<PeerId> Neighbourhood::find(const net::PeerName& name) const {
+  for (const auto& [peer, member] : members_) {
+    if (member.connection->info().name == name) return peer;
+  }
+  return std::nullopt;
+}
+
+void Neighbourhood::adopt(const net::ConnectionRef& connection) {
+  const net::PeerInfo& info = connection->info();
+  // When two peers dial each other, both ends keep the same connection: the one with the lower tag.
+  const std::optional<PeerId> twin = find(info.name);
+  if (info.name == transport_.name() || banned_.contains(info.name.node) ||
+      members_.size() >= kMaxNeighbours + kMaxGuests ||
+      (twin && members_.at(*twin).connection->info().session_tag < info.session_tag)) {
+    connection->close();
+    return;
+  }
+  if (twin) drop(*twin, "it is connected twice");
+
+  const PeerId peer{++peers_numbered_};
+  const bool is_guest = peers().size() >= kMaxNeighbours;
+  members_[peer] = {connection, is_guest ? Clock::now() + kGuestTime : kNever};
+  connection->start(peer, listener_);
+  connection->send_control(list_for(peer));
+  if (is_guest) return;
+  log::info("peer ", info.name.node.brief(), " at ", info.listener.text(), " joined");
+  listener_.on_joined(peer);
+}
+
+void Neighbourhood::drop(PeerId peer, const std::string& reason) {
+  const auto member = members_.extract(peer);
+  if (member.empty()) return;
+  member.mapped().connection->close();
+  if (member.mapped().leave_at != kNever) return;
+  log::info("peer ", member.mapped().connection->info().name.node.brief(), " left: ", reason);
+  listener_.on_left(peer);
+}
+
+bool Neighbourhood::ban(const NodeId& node) {
+  for (const PeerId peer : peers()) {
+    if (members_.at(peer).connection->info().name.node == node) drop(peer, "it is banned");
+  }
+  return banned_.insert(node).second;
+}
+
+// A loopback address means something only to a peer on this machine.
+net::PeerList Neighbourhood::list_for(PeerId peer) const {
+  const bool is_local = members_.at(peer).connection->info().listener.is_loopback();
+  net::PeerList list;
+  for (const auto& [other, member] : members_) {
+    const net::PeerInfo& info = member.connection->info();
+    if (other != peer && info.listener.is_shareable() && (is_local || !info.listener.is_loopback())) {
+      list.push_back({info.name, info.listener});
+    }
+  }
+  // A random few, so that the swarm's links spread evenly.
+  while (list.size() > kWantedNeighbours)
+    list.erase(list.begin() + static_cast<std::ptrdiff_t>(rng_.below(list.size())));
+  return list;
+}
+
+void Neighbourhood::on_peer_list(PeerId from, const net::PeerList& peers) {
+  const bool from_local = members_.at(from).connection->info().listener.is_loopback();
+  for (const net::ListedPeer& peer : peers) {
+    const Endpoint& endpoint = peer.endpoint;
+    if (endpoint.is_shareable() && transport_.may_dial(endpoint) && (from_local || !endpoint.is_loopback())) {
+      addresses_.add_rumour(peer);
+    }
+  }
+  timer_.wake_soon();
+}
+
+void Neighbourhood::maintain() {
+  const Instant now = Clock::now();
+  std::vector<PeerId> overdue;
+  for (const auto& [peer, member] : members_) {
+    if (member.leave_at <= now) overdue.push_back(peer);
+  }
+  for (const PeerId guest : overdue) drop(guest, "there is no room");
+
+  const std::vector<PeerId> neighbours = peers();
+  const std::size_t busy = neighbours.size() + addresses_.dialing();
+  const std::size_t room = seeking_ && busy < kWantedNeighbours ? kWantedNeighbours - busy : 0;
+  const auto is_unwanted = [this](const net::PeerName& name) {
+    return name == transport_.name() || banned_.contains(name.node) || find(name).has_value();
+  };
+  for (const Endpoint& endpoint : addresses_.take_due(now, room, is_unwanted)) dial(endpoint);
+
+  if (now >= next_peer_request_) {
+    if (room > 0 && !neighbours.empty()) send(neighbours[rng_.below(neighbours.size())], net::PeerRequest{});
+    next_peer_request_ = now + kPeerRequestInterval;
+  }
+  timer_.wake_by(now + kMaintenanceInterval);
+}
+
+void Neighbourhood::dial(const Endpoint& endpoint) {
+  transport_.dial(endpoint, ticket_,
+                  [this, alive = std::weak_ptr(alive_), endpoint](const net::ConnectionRef& made,
+                                                                  const std::string& failure) {
+                    if (alive.expired()) return;
+                    if (made) {
+                      addresses_.on_answered(Clock::now(), endpoint, made->info().name);
+                      adopt(made);
+                    } else {
+                      log::debug("cannot reach ", endpoint.text(), ": ", failure);
+                      addresses_.on_failed(Clock::now(), endpoint, failure);
+                    }
+                  });
+}
+
+std::vector<std::string> Neighbourhood::failures() const {
+  std::vector<std::string> lines = addresses_.failures();
+  lines.insert(lines.end(), unusable_hints_.begin(), unusable_hints_.end());
+  return lines;
+}
+
+}  // namespace freshet::node

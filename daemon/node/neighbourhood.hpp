@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/util/random.hpp"
+#include "daemon/net/transport.hpp"
+#include "daemon/node/address_book.hpp"
+
+namespace freshet::node {
+
+// Keeps a share connected to a bounded set of peers: dialling, peer exchange, duplicates and bans.
+class Neighbourhood {
+ public:
+  class Listener : public net::Connection::Handler {
+   public:
+    virtual void on_joined(PeerId peer) = 0;
+    virtual void on_left(PeerId peer) = 0;
+  };
+
+  // The listener must answer on_closed with drop.
+  Neighbourhood(net::EventLoop& loop, net::Transport& transport, const share::Ticket& ticket,
+                std::span<const HostPort> hints, Listener& listener);
+  Neighbourhood(const Neighbourhood&) = delete;
+  Neighbourhood& operator=(const Neighbourhood&) = delete;
+  ~Neighbourhood();
+
+  [[nodiscard]] std::vector<PeerId> peers() const;
+  [[nodiscard]] net::Connection* connection(PeerId peer) const;  // Null when it is no neighbour.
+  void send(PeerId peer, const net::Control& message) const;
+
+  void drop(PeerId peer, const std::string& reason);
+  // False when it was banned already.
+  bool ban(const NodeId& node);
+
+  void on_peer_request(PeerId peer) const { send(peer, list_for(peer)); }
+  void on_peer_list(PeerId from, const net::PeerList& peers);
+
+  // A peer that wants nothing more stops looking for others, save those it was told of; they come to it.
+  void stop_seeking() { seeking_ = false; }
+
+  // Why each peer that we were told of is not connected.
+  [[nodiscard]] std::vector<std::string> failures() const;
+
+ private:
+  struct Member {
+    net::ConnectionRef connection;
+    Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
+  };
+
+  void add_hint(const HostPort& hint);
+  void adopt(const net::ConnectionRef& connection);
+  void maintain();
+  void dial(const Endpoint& endpoint);
+  [[nodiscard]] std::optional<PeerId> find(const net::PeerName& name) const;
+  [[nodiscard]] net::PeerList list_for(PeerId peer) const;
+
+  net::Transport& transport_;
+  share::Ticket ticket_;
+  Listener& listener_;
+  AddressBook addresses_;
+  std::vector<std::string> unusable_hints_;
+  std::map<PeerId, Member> members_;
+  std::set<NodeId> banned_;
+  std::uint64_t peers_numbered_ = 0;
+  bool seeking_ = true;
+  Instant next_peer_request_{};
+  mutable Rng rng_ = Rng::from_entropy();
+  std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
+  net::Timer timer_;
+};
+
+}  // namespace freshet::node

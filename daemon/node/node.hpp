@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/util/worker_pool.hpp"
+#include "daemon/net/transport.hpp"
+#include "daemon/node/share_settings.hpp"
+
+namespace freshet::node {
+
+class Session;
+
+// One identity, port, backend and pool of workers, for any number of shares. The thread that runs its loop
+// is the network thread.
+class Node {
+ public:
+  // Starts listening; throws Error if it cannot.
+  Node(const net::Identity& identity, const std::optional<Endpoint>& listen,
+       std::unique_ptr<Backend> backend);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  [[nodiscard]] net::EventLoop& loop() { return loop_; }
+  [[nodiscard]] Backend& backend() { return *backend_; }
+  [[nodiscard]] WorkerPool& workers() { return *workers_; }
+  [[nodiscard]] const Endpoint& listener() const { return transport_.listener(); }
+
+  // The session lasts as long as the node.
+  const Session& add_share(ShareSettings settings);
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  net::EventLoop loop_;
+  net::Transport transport_;
+  std::vector<std::unique_ptr<Session>> sessions_;
+  std::unique_ptr<WorkerPool> workers_;  // Last, so that no job outlives what it uses.
+};
+
+}  // namespace freshet::node

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "daemon/store/block_store.hpp"
+#include "daemon/store/packet_shelf.hpp"
+#include "daemon/swarm/actions.hpp"
+
+namespace freshet::node {
+
+// Carries out the engine's actions on one share's data: the arithmetic and the disk work. Every call blocks
+// and is thread-safe, so the daemon makes them on workers and a simulation can make them in line.
+class PacketWork {
+ public:
+  struct Made {
+    PayloadRef payload;  // Null when some blocks have changed on disk.
+    BlockMask changed;
+  };
+
+  PacketWork(std::shared_ptr<const share::Manifest> manifest, std::unique_ptr<store::BlockStore> store,
+             Backend& backend, VerifyMode verify, std::size_t shelf_bytes);
+
+  [[nodiscard]] store::BlockStore& store() { return *store_; }
+
+  // Builds the tables that the first check would otherwise wait for.
+  void warm_up();
+
+  // Recipes with the same ingredients share one pass over them.
+  std::vector<Made> make(std::span<const swarm::Recipe> recipes);
+  // Whether each block matched its digest, and so was stored.
+  std::vector<bool> admit(std::span<const swarm::Admit> blocks);
+  std::vector<swarm::Checked> check(const swarm::Check& batch);
+  // Whether each generation's blocks matched their digests, and so were stored.
+  std::vector<bool> decode(std::span<const swarm::Decode> generations);
+
+ private:
+  Payloads gather(const swarm::Ingredients& ingredients, BlockMask& changed);
+  bool store_decoded(Generation generation, std::span<const std::size_t> wanted, const Payloads& blocks);
+
+  std::shared_ptr<const share::Manifest> manifest_;
+  share::Geometry geometry_;
+  std::unique_ptr<store::BlockStore> store_;
+  Backend& backend_;
+  VerifyMode verify_;
+  std::shared_ptr<const HashKey> key_;  // Null for a holder of everything, which receives nothing.
+  store::PacketShelf shelf_;
+};
+
+}  // namespace freshet::node

@@ -1,0 +1,114 @@
+#include "daemon/node/pipeline.hpp"
+
+namespace freshet::node {
+namespace {
+
+constexpr std::size_t kPacketsPerBatch = 32;
+constexpr std::size_t kGenerationsPerBatch = 1;
+
+}  // namespace
+
+Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work,
+                   const share::Geometry& geometry, swarm::Engine& engine, Listener& listener)
+    : jobs_(jobs),
+      work_(work),
+      geometry_(geometry),
+      engine_(engine),
+      listener_(listener),
+      opening_(
+          jobs, kPacketsPerBatch,
+          [&backend](std::span<const Incoming> records) { return open_all(backend, records); },
+          [this](const Incoming& record, PayloadRef payload) { on_opened(record, std::move(payload)); }),
+      admitting_(
+          jobs, kPacketsPerBatch,
+          [work](std::span<const swarm::Admit> blocks) { return work->admit(blocks); },
+          [this](const swarm::Admit& block, bool matched) {
+            engine_.on_admitted(Clock::now(), block.packet, matched);
+            listener_.on_engine_event();
+          }),
+      decoding_(
+          jobs, kGenerationsPerBatch,
+          [work](std::span<const swarm::Decode> batch) { return work->decode(batch); },
+          [this](const swarm::Decode& job, bool matched) {
+            engine_.on_decoded(Clock::now(), job.ingredients.generation, matched);
+            listener_.on_engine_event();
+          }),
+      sealing_(
+          jobs, kPacketsPerBatch,
+          [&backend, work](std::span<const Outgoing> packets) {
+            return make_and_seal(backend, *work, packets);
+          },
+          [this](const Outgoing& packet, PacketWork::Made made) { on_sealed(packet, std::move(made)); }) {}
+
+void Pipeline::submit(swarm::Transmit transmit) {
+  net::Connection* connection = listener_.connection(transmit.peer);
+  if (connection == nullptr) return;
+  const std::size_t bytes =
+      transmit.recipe.weights.empty() ? geometry_.block_bytes() : geometry_.coded_bytes();
+  const RecordSeal seal = connection->next_seal(transmit.offer, bytes);
+  sealing_.push({std::move(transmit), seal});
+}
+
+void Pipeline::submit(swarm::Check batch) {
+  jobs_.run([work = work_, batch = std::move(batch)] { return work->check(batch); },
+            [this](const std::vector<swarm::Checked>& results) {
+              engine_.on_checked(Clock::now(), results);
+              listener_.on_engine_event();
+            });
+}
+
+void Pipeline::dispatch() {
+  sealing_.dispatch();
+  opening_.dispatch();
+  admitting_.dispatch();
+  decoding_.dispatch();
+}
+
+Payloads Pipeline::open_all(Backend& backend, std::span<const Incoming> records) {
+  std::vector<RecordJob> jobs;
+  jobs.reserve(records.size());
+  for (const Incoming& incoming : records) jobs.push_back(incoming.record);
+  return backend.open(jobs);
+}
+
+std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWork& work,
+                                                      std::span<const Outgoing> packets) {
+  std::vector<swarm::Recipe> recipes;
+  recipes.reserve(packets.size());
+  for (const Outgoing& packet : packets) recipes.push_back(packet.transmit.recipe);
+  std::vector<PacketWork::Made> made = work.make(recipes);
+
+  std::vector<RecordJob> jobs;
+  for (std::size_t i = 0; i < made.size(); ++i) {
+    if (made[i].payload) jobs.push_back({packets[i].seal, made[i].payload});
+  }
+  const Payloads sealed = backend.seal(jobs);
+  auto next = sealed.begin();
+  for (PacketWork::Made& packet : made) {
+    if (!packet.payload) continue;
+    packet.payload = *next++;
+    std::ignore = packet.payload->bytes();  // Any wait for the card happens here, not on the network thread.
+  }
+  return made;
+}
+
+void Pipeline::on_opened(const Incoming& record, PayloadRef payload) {
+  if (payload) {
+    engine_.on_payload(Clock::now(), record.peer, record.offer, std::move(payload));
+  } else {
+    listener_.on_forged_record(record.peer);
+  }
+  listener_.on_engine_event();
+}
+
+void Pipeline::on_sealed(const Outgoing& packet, PacketWork::Made made) {
+  const auto& [peer, offer, recipe] = packet.transmit;
+  if (!made.payload) {
+    engine_.on_unreadable(Clock::now(), peer, offer, recipe.ingredients.generation, made.changed);
+  } else if (net::Connection* connection = listener_.connection(peer)) {
+    connection->send_record(packet.seal, std::move(made.payload));
+  }
+  listener_.on_engine_event();
+}
+
+}  // namespace freshet::node

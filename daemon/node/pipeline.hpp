@@ -1,0 +1,62 @@
+#pragma once
+
+#include "daemon/net/connection.hpp"
+#include "daemon/node/jobs.hpp"
+#include "daemon/node/packet_work.hpp"
+#include "daemon/swarm/engine.hpp"
+
+namespace freshet::node {
+
+// Runs a share's packet work on the workers, in batches, and reports each result to the engine.
+class Pipeline {
+ public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    [[nodiscard]] virtual net::Connection* connection(PeerId peer) = 0;  // Null when it is gone.
+    virtual void on_forged_record(PeerId peer) = 0;
+    virtual void on_engine_event() = 0;
+  };
+
+  Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work,
+           const share::Geometry& geometry, swarm::Engine& engine, Listener& listener);
+
+  void open(PeerId peer, OfferId offer, RecordJob sealed) { opening_.push({peer, offer, std::move(sealed)}); }
+  void submit(swarm::Transmit transmit);
+  void submit(swarm::Admit block) { admitting_.push(std::move(block)); }
+  void submit(swarm::Decode generation) { decoding_.push(std::move(generation)); }
+  void submit(swarm::Check batch);
+
+  // Starts what has gathered. Call it after every engine event.
+  void dispatch();
+
+ private:
+  struct Incoming {
+    PeerId peer;
+    OfferId offer;
+    RecordJob record;
+  };
+
+  struct Outgoing {
+    swarm::Transmit transmit;
+    RecordSeal seal;
+  };
+
+  static Payloads open_all(Backend& backend, std::span<const Incoming> records);
+  static std::vector<PacketWork::Made> make_and_seal(Backend& backend, PacketWork& work,
+                                                     std::span<const Outgoing> packets);
+  void on_opened(const Incoming& record, PayloadRef payload);
+  void on_sealed(const Outgoing& packet, PacketWork::Made made);
+
+  Jobs& jobs_;
+  std::shared_ptr<PacketWork> work_;
+  share::Geometry geometry_;
+  swarm::Engine& engine_;
+  Listener& listener_;
+  Stage<Incoming, PayloadRef> opening_;
+  Stage<swarm::Admit, bool> admitting_;
+  Stage<swarm::Decode, bool> decoding_;
+  Stage<Outgoing, PacketWork::Made> sealing_;
+};
+
+}  // namespace freshet::node

@@ -1,0 +1,168 @@
+#include "daemon/node/session.hpp"
+
+#include <utility>
+
+#include "daemon/base/log.hpp"
+#include "daemon/base/overloaded.hpp"
+
+namespace freshet::node {
+
+Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
+                 ShareSettings settings)
+    : settings_(std::move(settings)),
+      backend_(backend),
+      jobs_(loop, workers, [this](const Error& error) { fail(error); }),
+      neighbours_(loop, transport, settings_.ticket, settings_.hints, *this),
+      exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
+                [this] { on_manifest_grown(); }),
+      timer_(loop, [this] { advance(); }) {
+  if (settings_.manifest) on_manifest_grown();
+}
+
+ShareStatus Session::status() const {
+  const std::vector<PeerId> peers = neighbours_.peers();
+  ShareStatus status{
+      .manifest_parts = exchange_.parts_held(), .peers = peers.size(), .peers_in_need = peers.size()};
+  if (!engine_) return status;
+  const share::Geometry geometry = exchange_.manifest()->geometry();
+  status.total_bytes = geometry.stream_bytes;
+  status.held_bytes =
+      std::min(geometry.stream_bytes, engine_->inventory().blocks_held() * geometry.block_bytes());
+  status.peers_in_need -=
+      std::ranges::count_if(peers, [this](PeerId peer) { return engine_->peer_is_complete(peer); });
+  status.verified = work_ && engine_->inventory().is_complete();
+  status.counters = engine_->counters();
+  return status;
+}
+
+void Session::on_joined(PeerId peer) { exchange_.add_peer(peer); }
+
+void Session::on_left(PeerId peer) {
+  exchange_.remove_peer(peer);
+  if (engine_) engine_->remove_peer(Clock::now(), peer);
+  timer_.wake_soon();
+}
+
+void Session::on_control(PeerId peer, net::Control message) {
+  if (failed_ || connection(peer) == nullptr) return;
+  std::visit(Overloaded{[&](swarm::Update& update) {
+                          validate(engine_.has_value(), "an update came before the header was announced");
+                          engine_->on_update(Clock::now(), peer, std::move(update));
+                        },
+                        [&](net::PartsHeld held) {
+                          exchange_.on_parts_held(peer, held.count);
+                          enlist(peer);
+                        },
+                        [&](net::PartRequest request) { exchange_.on_request(peer, request.index); },
+                        [&](net::Part& part) { on_part(peer, std::move(part)); },
+                        [&](net::PeerRequest) { neighbours_.on_peer_request(peer); },
+                        [&](const net::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
+                        [](std::monostate) {}},
+             message);
+  timer_.wake_soon();
+}
+
+void Session::on_part(PeerId peer, net::Part part) {
+  try {
+    if (!exchange_.on_part(peer, std::move(part))) {
+      ban(NodeId(connection(peer)->info().name.node), "sent a false part of the manifest");
+    }
+  } catch (const InvalidData&) {
+    throw;  // The peer's fault: its connection ends.
+  } catch (const Error& error) {
+    fail(error);
+  }
+}
+
+PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
+  validate(pipeline_.has_value(), "a payload came that was not accepted");
+  engine_->on_record_start(peer, offer, payload_bytes);
+  return backend_.allocate(payload_bytes + kRecordTagBytes);
+}
+
+void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
+  pipeline_->open(peer, offer, std::move(sealed));
+  timer_.wake_soon();
+}
+
+void Session::on_record_sent(PeerId peer, OfferId offer) {
+  engine_->on_transmitted(Clock::now(), peer, offer);
+  timer_.wake_soon();
+}
+
+// Engines talk once both ends have announced the header; each announcement is ahead of any update.
+void Session::enlist(PeerId peer) {
+  if (engine_ && exchange_.peer_has_header(peer) && !engine_->has_peer(peer)) {
+    engine_->add_peer(Clock::now(), peer, connection(peer)->info().name.node);
+  }
+}
+
+void Session::on_manifest_grown() {
+  const share::Manifest& manifest = *exchange_.manifest();
+  if (!engine_) {
+    const swarm::Config config{.coding = settings_.coding,
+                               .holds_everything = settings_.holds_everything,
+                               .parallel_jobs = jobs_.workers()};
+    engine_.emplace(manifest, config, Rng::from_entropy());
+    for (const PeerId peer : neighbours_.peers()) enlist(peer);
+  }
+  if (manifest.pages_held() >= manifest.header().first_block_page() && !std::exchange(opening_store_, true)) {
+    open_store();
+  }
+  if (work_) engine_->on_ready(manifest.generations_described());
+  timer_.wake_soon();
+}
+
+void Session::open_store() {
+  jobs_.run(
+      [manifest = exchange_.manifest(), open = settings_.open_store, verify = settings_.verify,
+       &backend = backend_] {
+        return std::make_shared<PacketWork>(manifest, open(*manifest, backend), backend, verify,
+                                            kPacketShelfBytes);
+      },
+      [this](std::shared_ptr<PacketWork> work) {
+        work_ = std::move(work);
+        pipeline_.emplace(jobs_, backend_, work_, exchange_.manifest()->geometry(), *engine_,
+                          static_cast<Pipeline::Listener&>(*this));
+        jobs_.run([work = work_] { work->warm_up(); }, [] {});
+        on_manifest_grown();
+      });
+}
+
+void Session::advance() {
+  if (failed_) return;
+  const Instant now = Clock::now();
+  timer_.wake_by(exchange_.advance(now));
+  if (!engine_) return;
+  for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
+  if (pipeline_) pipeline_->dispatch();
+  timer_.wake_by(engine_->deadline());
+}
+
+void Session::perform(swarm::Action action) {
+  std::visit(Overloaded{[&](swarm::Send& send) { neighbours_.send(send.peer, std::move(send.update)); },
+                        [&](swarm::Ban& banned) { ban(banned.node, banned.reason); },
+                        [&](swarm::Fault fault) {
+                          fail(share::ManifestFault(
+                              concat("the digest and the hash of block ", raw(fault.block), " disagree")));
+                        },
+                        [&](swarm::Finish) {
+                          neighbours_.stop_seeking();
+                          jobs_.run([work = work_] { work->store().commit(); },
+                                    [this] { settings_.on_complete(); });
+                        },
+                        [&](auto& job) { pipeline_->submit(std::move(job)); }},
+             action);
+}
+
+void Session::ban(const NodeId& node, const std::string& reason) {
+  if (!neighbours_.ban(node)) return;
+  log::warn("banned peer ", node.brief(), ": it ", reason);
+  settings_.on_ban(node, reason);
+}
+
+void Session::fail(const Error& error) {
+  if (!std::exchange(failed_, true)) settings_.on_failure(error);
+}
+
+}  // namespace freshet::node

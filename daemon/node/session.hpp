@@ -1,0 +1,55 @@
+#pragma once
+
+#include "daemon/node/manifest_exchange.hpp"
+#include "daemon/node/pipeline.hpp"
+#include "daemon/node/share_settings.hpp"
+
+namespace freshet::node {
+
+// One share on one node: carries events from its connections to its engine, and the engine's actions to
+// the connections and the workers. For the network thread only.
+class Session final : private Neighbourhood::Listener, private Pipeline::Listener {
+ public:
+  Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
+          ShareSettings settings);
+
+  [[nodiscard]] ShareStatus status() const;
+  // Why each peer that we were told of is not connected.
+  [[nodiscard]] std::vector<std::string> unreachable_hints() const { return neighbours_.failures(); }
+
+ private:
+  void on_joined(PeerId peer) override;
+  void on_left(PeerId peer) override;
+  void on_control(PeerId peer, net::Control message) override;
+  PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
+  void on_record(PeerId peer, OfferId offer, RecordJob sealed) override;
+  void on_record_sent(PeerId peer, OfferId offer) override;
+  void on_closed(PeerId peer, const std::string& reason) override { neighbours_.drop(peer, reason); }
+
+  net::Connection* connection(PeerId peer) override { return neighbours_.connection(peer); }
+  void on_forged_record(PeerId peer) override { neighbours_.drop(peer, "a record's tag is wrong"); }
+  void on_engine_event() override { timer_.wake_soon(); }
+
+  void on_part(PeerId peer, net::Part part);
+  void on_manifest_grown();
+  void open_store();
+  void enlist(PeerId peer);
+  void advance();
+  void perform(swarm::Action action);
+  void ban(const NodeId& node, const std::string& reason);
+  void fail(const Error& error);
+
+  ShareSettings settings_;
+  Backend& backend_;
+  Jobs jobs_;
+  Neighbourhood neighbours_;
+  ManifestExchange exchange_;
+  std::optional<swarm::Engine> engine_;  // From the header on.
+  std::shared_ptr<PacketWork> work_;     // These two from the file table and generators on.
+  std::optional<Pipeline> pipeline_;
+  bool opening_store_ = false;
+  bool failed_ = false;
+  net::Timer timer_;
+};
+
+}  // namespace freshet::node

@@ -1,0 +1,46 @@
+// What a caller tells a node about one share, and what it hears back.
+#pragma once
+
+#include <functional>
+
+#include "core/hash/batch_check.hpp"
+#include "daemon/share/link.hpp"
+#include "daemon/store/block_store.hpp"
+#include "daemon/swarm/config.hpp"
+
+namespace freshet::node {
+
+// What a share's packets may take, whatever its size. With the engine's intake and outflow (56 MiB), the
+// tables and the program, a fetcher stays well under 256 MiB.
+inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
+inline constexpr std::size_t kPacketShelfBytes = std::size_t{48} << 20;
+
+// Called once, on a worker, when the file table has come.
+using StoreOpener = std::function<std::unique_ptr<store::BlockStore>(const share::Manifest&, Backend&)>;
+
+struct ShareSettings {
+  share::Ticket ticket;
+  std::vector<HostPort> hints;
+  std::shared_ptr<share::Manifest> manifest;  // Null when it is to be fetched.
+  bool holds_everything = false;              // As the store will say.
+  StoreOpener open_store;
+  swarm::Coding coding = swarm::Coding::kAdaptive;
+  VerifyMode verify = VerifyMode::kBatch;
+
+  // Called on the network thread.
+  std::function<void(const NodeId&, const std::string& reason)> on_ban;
+  std::function<void()> on_complete;  // Everything is verified, synced and in place.
+  std::function<void(const Error&)> on_failure;
+};
+
+struct ShareStatus {
+  std::optional<std::uint64_t> total_bytes;  // Known once the header has come.
+  std::uint64_t held_bytes = 0;              // Coded packets count as the blocks they will yield.
+  std::uint32_t manifest_parts = 0;
+  std::size_t peers = 0;
+  std::size_t peers_in_need = 0;
+  bool verified = false;  // Nothing more is needed from peers.
+  swarm::Counters counters;
+};
+
+}  // namespace freshet::node

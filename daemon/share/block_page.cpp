@@ -1,0 +1,34 @@
+#include "daemon/share/block_page.hpp"
+
+namespace freshet::share {
+
+std::size_t BlockPage::blocks_on(const Header& header, std::uint32_t page) {
+  const std::uint64_t per_page = header.blocks_per_page();
+  return std::min(per_page, header.geometry.blocks() - page * per_page);
+}
+
+Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::span<const Digest> digests) {
+  Bytes body(ceil_div(zero.size(), 8));
+  for (std::size_t block = 0; block < zero.size(); ++block) {
+    if (zero[block]) body[block / 8] |= static_cast<std::uint8_t>(1U << (block % 8));
+  }
+  append(body, hashes);
+  for (const Digest& digest : digests) append(body, digest);
+  return body;
+}
+
+void BlockPage::validate_contents() const {
+  validate(body_.size() == bitmap_bytes() + blocks_ * (group_.element_bytes() + sizeof(Digest)),
+           "a block page has the wrong length");
+  const Bytes identity = group_.identity();
+  for (std::size_t block = 0; block < blocks_; ++block) {
+    // Zero blocks count as checked without ever being sent, so their hashes must be true.
+    if (is_zero(block)) {
+      validate(std::ranges::equal(hashes(block, 1), identity), "a zero block's hash is not the identity");
+    } else {
+      validate(group_.is_element(hashes(block, 1)), "a block's hash is not an element of the group");
+    }
+  }
+}
+
+}  // namespace freshet::share

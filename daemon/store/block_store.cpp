@@ -1,0 +1,134 @@
+#include "daemon/store/block_store.hpp"
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/digest/parsha256.hpp"
+#include "daemon/base/log.hpp"
+
+namespace freshet::store {
+namespace {
+
+// Least recently used first out.
+class BlockCache {
+ public:
+  explicit BlockCache(std::size_t capacity) : capacity_(capacity) {}
+
+  PayloadRef find(BlockIndex block) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = positions_.find(block);
+    if (found == positions_.end()) return nullptr;
+    by_age_.splice(by_age_.end(), by_age_, found->second);
+    return found->second->second;
+  }
+
+  void insert(BlockIndex block, PayloadRef payload) {
+    const std::scoped_lock lock(mutex_);
+    if (positions_.contains(block)) return;
+    positions_[block] = by_age_.emplace(by_age_.end(), block, std::move(payload));
+    if (by_age_.size() > capacity_) {
+      positions_.erase(by_age_.front().first);
+      by_age_.pop_front();
+    }
+  }
+
+ private:
+  using Entries = std::list<std::pair<BlockIndex, PayloadRef>>;
+
+  std::size_t capacity_;
+  std::mutex mutex_;
+  Entries by_age_;
+  std::unordered_map<BlockIndex, Entries::iterator> positions_;
+};
+
+class StreamBlocks final : public BlockStore {
+ public:
+  StreamBlocks(const share::Manifest& manifest, std::shared_ptr<Stream> stream, Backend& backend,
+               std::size_t cache_bytes)
+      : manifest_(manifest),
+        geometry_(manifest.geometry()),
+        stream_(std::move(stream)),
+        backend_(backend),
+        zero_block_(copy_to_payload(Bytes(geometry_.block_bytes()))),
+        cache_(cache_bytes / (geometry_.block_bytes() + kBookkeepingBytes)),
+        committed_(stream_->holds_everything()) {}
+
+  [[nodiscard]] bool holds_everything() const override { return stream_->holds_everything(); }
+  [[nodiscard]] Path scratch_folder() const override { return folder_of(stream_->path()); }
+
+  Payloads load(std::span<const BlockIndex> blocks) override {
+    Payloads loaded(blocks.size());
+    std::vector<std::size_t> read_at;
+    Payloads read;
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      loaded[i] = manifest_.is_zero(blocks[i]) ? zero_block_ : cache_.find(blocks[i]);
+      if (loaded[i]) continue;
+      if (PayloadRef payload = read_block(blocks[i])) {
+        read_at.push_back(i);
+        read.push_back(std::move(payload));
+      }
+    }
+    const std::vector<Digest> digests = backend_.digest(kBlockDigestParams, read);
+    for (std::size_t n = 0; n < read.size(); ++n) {
+      if (digests[n] != manifest_.digest(blocks[read_at[n]])) continue;
+      loaded[read_at[n]] = read[n];
+      cache_.insert(blocks[read_at[n]], read[n]);
+    }
+    if (std::ranges::find(loaded, nullptr) != loaded.end()) report_change();
+    return loaded;
+  }
+
+  void save(BlockIndex block, PayloadRef payload) override {
+    const ByteView bytes = payload->bytes();
+    const std::size_t used = geometry_.bytes_in(block);
+    if (!is_all_zero(bytes.subspan(used))) throw share::ManifestFault("the last block's padding is not zero");
+    stream_->write(geometry_.offset_of(block), bytes.first(used));
+    cache_.insert(block, std::move(payload));
+  }
+
+  void commit() override {
+    stream_->commit();
+    committed_ = true;
+  }
+
+ private:
+  static constexpr std::size_t kBookkeepingBytes = 256;
+
+  PayloadRef read_block(BlockIndex block) {
+    PayloadDraft draft = backend_.allocate(geometry_.block_bytes());
+    const std::size_t used = geometry_.bytes_in(block);
+    std::ranges::fill(draft.bytes.subspan(used), 0);
+    return stream_->read(geometry_.offset_of(block), draft.bytes.first(used)) ? std::move(draft.payload)
+                                                                              : nullptr;
+  }
+
+  void report_change() {
+    const std::string& path = stream_->path().native();
+    if (!committed_) {
+      throw Error(concat("the data fetched for ", path, " changed on disk; check the disk and fetch again"));
+    }
+    if (!change_reported_.exchange(true)) {
+      log::warn(path, " has changed since it was hashed, so its changed blocks are withdrawn; seed it again");
+    }
+  }
+
+  const share::Manifest& manifest_;
+  share::Geometry geometry_;
+  std::shared_ptr<Stream> stream_;
+  Backend& backend_;
+  PayloadRef zero_block_;
+  BlockCache cache_;
+  std::atomic<bool> committed_;
+  std::atomic<bool> change_reported_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<BlockStore> open_block_store(const share::Manifest& manifest, std::shared_ptr<Stream> stream,
+                                             Backend& backend, std::size_t cache_bytes) {
+  return std::make_unique<StreamBlocks>(manifest, std::move(stream), backend, cache_bytes);
+}
+
+}  // namespace freshet::store

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "core/backend/backend.hpp"
+#include "daemon/share/manifest.hpp"
+#include "daemon/store/stream.hpp"
+
+namespace freshet::store {
+
+// A share's source blocks. Thread-safe.
+class BlockStore {
+ public:
+  virtual ~BlockStore() = default;
+
+  [[nodiscard]] virtual bool holds_everything() const = 0;
+  // Where scratch data of the share's size can go.
+  [[nodiscard]] virtual Path scratch_folder() const = 0;
+
+  // Null for a block that no longer matches its digest.
+  virtual Payloads load(std::span<const BlockIndex> blocks) = 0;
+  // The block has matched its digest.
+  virtual void save(BlockIndex block, PayloadRef payload) = 0;
+  virtual void commit() = 0;
+};
+
+// Blocks of a stream, checked whenever they are read from it. The most recent `cache_bytes` stay in memory,
+// as a block is mostly passed on or mixed soon after it is first touched.
+std::unique_ptr<BlockStore> open_block_store(const share::Manifest& manifest, std::shared_ptr<Stream> stream,
+                                             Backend& backend, std::size_t cache_bytes);
+
+}  // namespace freshet::store

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/backend/backend.hpp"
+#include "daemon/base/file.hpp"
+#include "daemon/swarm/actions.hpp"
+
+namespace freshet::store {
+
+// Keeps the checked packets of unfinished generations: in memory up to a budget, and beyond it in a scratch
+// file. A packet's room is freed with its last handle, which may outlive the shelf. Thread-safe.
+class PacketShelf {
+ public:
+  PacketShelf(Backend& backend, std::size_t packet_bytes, std::size_t memory_bytes, Path scratch_folder);
+
+  swarm::CheckedRef keep(PayloadRef payload);
+
+ private:
+  class Room;
+  class InMemory;
+  class OnDisk;
+
+  std::shared_ptr<Room> room_;
+};
+
+}  // namespace freshet::store

@@ -1,0 +1,98 @@
+// What the engine asks of whoever drives it, and the results that it gets back.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/hash/batch_check.hpp"
+#include "daemon/swarm/messages.hpp"
+
+namespace freshet::swarm {
+
+// The payload of a packet that has passed its check, wherever the driver keeps it. Only these and checked
+// source blocks can be mixed. The engine holds the handles and never loads one.
+class CheckedPayload {
+ public:
+  virtual ~CheckedPayload() = default;
+  [[nodiscard]] virtual PayloadRef load() const = 0;
+};
+using CheckedRef = std::shared_ptr<const CheckedPayload>;
+
+// Follows an incoming packet from its acceptance to its verdict.
+enum class PacketId : std::uint64_t {};
+
+// Some source blocks of a generation, in rising order, and then some coded packets.
+struct Ingredients {
+  Generation generation{};
+  BlockMask sources;
+  std::vector<CheckedRef> coded;
+
+  friend bool operator==(const Ingredients&, const Ingredients&) = default;
+};
+
+struct Recipe {
+  Ingredients ingredients;
+  Coefficients weights;  // One an ingredient; none for a source block that goes as it is.
+};
+
+struct Send {
+  PeerId peer;
+  Update update;
+};
+
+// Make the packet and send it; then call on_transmitted or on_unreadable.
+struct Transmit {
+  PeerId peer;
+  OfferId offer;
+  Recipe recipe;
+};
+
+// Store the block if it matches its digest; then call on_admitted.
+struct Admit {
+  PacketId packet;
+  BlockIndex block;
+  PayloadRef payload;
+};
+
+// Run the homomorphic check; then call on_checked with one Checked a packet.
+struct Check {
+  struct Packet {
+    PacketId id;
+    std::uint64_t sender;
+    BlockIndex first_block;  // Which `vector` starts at. A source block has the vector (1).
+    Coefficients vector;
+    bool is_coded;
+    PayloadRef payload;
+  };
+  std::vector<Packet> packets;
+};
+
+struct Checked {
+  PacketId id;
+  Verdict verdict;
+  CheckedRef kept;  // For a good coded packet.
+};
+
+// Recover the other blocks, and store them if all match their digests; then call on_decoded.
+struct Decode {
+  Ingredients ingredients;
+  Matrix vectors;  // One row an ingredient.
+};
+
+// The engine has already forgotten the node's connections; close them.
+struct Ban {
+  NodeId node;
+  std::string reason;
+};
+
+// The digest and the hash of this block disagree. The fetch cannot finish, and no peer is to blame.
+struct Fault {
+  BlockIndex block;
+};
+
+// Every block is stored and checked.
+struct Finish {};
+
+using Action = std::variant<Send, Transmit, Admit, Check, Decode, Ban, Fault, Finish>;
+
+}  // namespace freshet::swarm

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace freshet::swarm {
+
+enum class Coding {
+  kAdaptive,  // Source blocks where they are as useful as coded packets.
+  kDense,     // Every packet is a fresh combination, as in the papers.
+};
+
+struct Config {
+  Coding coding = Coding::kAdaptive;
+  bool holds_everything = false;  // A seed: it wants nothing, and places the first copy in the swarm.
+  std::size_t intake_bytes = std::size_t{32} << 20;   // Accepted and not yet checked.
+  std::size_t outflow_bytes = std::size_t{24} << 20;  // Offered and not yet sent.
+  std::size_t parallel_jobs = 2;                      // Checks, and decodes, that can usefully overlap.
+};
+
+struct Counters {
+  std::uint64_t packets_received = 0;
+  std::uint64_t packets_coded = 0;     // Of those received.
+  std::uint64_t packets_useless = 0;   // Came too late to add anything.
+  std::uint64_t packets_rejected = 0;  // Failed the check, or were waiting when their sender did.
+  std::uint64_t packets_sent = 0;
+  std::uint64_t offers_refused = 0;  // By this peer.
+};
+
+}  // namespace freshet::swarm

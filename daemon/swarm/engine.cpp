@@ -1,0 +1,141 @@
+#include "daemon/swarm/engine.hpp"
+
+#include <utility>
+
+namespace freshet::swarm {
+namespace {
+
+// One useful combination in 2^28 is refused by chance, and its sender would then wait for ever.
+constexpr Duration kStallTime = std::chrono::seconds(2);
+
+}  // namespace
+
+Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng& rng)
+    : geometry_(manifest.geometry()),
+      holds_everything_(config.holds_everything),
+      rng_(rng),
+      inventory_(manifest, config.holds_everything),
+      intake_(geometry_, inventory_, config, counters_, *this),
+      supply_(manifest, inventory_, config, rng_) {}
+
+void Engine::on_ready(std::uint32_t generations) {
+  const std::uint32_t first = inventory_.ready();
+  inventory_.extend(generations);
+  supply_.on_generations_ready(first, inventory_.ready());
+  started_ = true;
+}
+
+void Engine::add_peer(Instant now, PeerId peer, const NodeId& node) {
+  now_ = now;
+  neighbours_.emplace(peer, Neighbour{node, Outbox(now, inventory_)});
+  intake_.add_peer(peer, node);
+  supply_.add_peer(peer);
+}
+
+void Engine::remove_peer(Instant now, PeerId peer) {
+  now_ = now;
+  if (neighbours_.erase(peer) == 0) return;
+  intake_.remove_peer(now, peer);
+  supply_.remove_peer(peer);
+}
+
+void Engine::ban(const NodeId& node) {
+  std::vector<PeerId> connections;
+  for (const auto& [peer, neighbour] : neighbours_) {
+    if (neighbour.node == node) connections.push_back(peer);
+  }
+  for (const PeerId peer : connections) remove_peer(now_, peer);
+  intake_.reject_waiting(node);
+  act(Ban{node, "sent a polluted packet"});
+}
+
+void Engine::on_update(Instant now, PeerId peer, Update update) {
+  now_ = now;
+  if (!has_peer(peer)) return;
+  for (const Answer& answer : update.answers) {
+    if (std::optional<Transmit> transmit = supply_.on_answer(now, peer, answer)) act(std::move(*transmit));
+  }
+  for (const OfferId offer : update.retractions) intake_.on_retraction(peer, offer);
+  supply_.on_claims(now, peer, update);
+  for (Offer& offer : update.offers) intake_.on_offer(peer, std::move(offer));
+}
+
+void Engine::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
+  validate(has_peer(peer), "a payload came that was not accepted");
+  intake_.on_record_start(peer, offer, payload_bytes);
+}
+
+void Engine::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload) {
+  now_ = now;
+  if (has_peer(peer)) intake_.on_payload(now, peer, offer, std::move(payload));
+}
+
+void Engine::on_transmitted(Instant now, PeerId peer, OfferId offer) {
+  if (!has_peer(peer)) return;
+  ++counters_.packets_sent;
+  supply_.close_offer(now, peer, offer);
+}
+
+void Engine::on_unreadable(Instant now, PeerId peer, OfferId offer, Generation generation,
+                           const BlockMask& changed) {
+  inventory_.withdraw(generation, changed);
+  if (!has_peer(peer)) return;
+  supply_.close_offer(now, peer, offer);
+  neighbours_.at(peer).outbox.retract(offer);
+}
+
+void Engine::on_admitted(Instant now, PacketId packet, bool digest_matched) {
+  now_ = now;
+  intake_.on_admitted(now, packet, digest_matched);
+}
+
+void Engine::on_checked(Instant now, std::span<const Checked> results) {
+  now_ = now;
+  intake_.on_checked(now, results);
+  for (const NodeId& node : std::exchange(polluters_, {})) ban(node);
+}
+
+void Engine::on_decoded(Instant now, Generation generation, bool digests_matched) {
+  now_ = now;
+  intake_.on_decoded(generation, digests_matched);
+}
+
+void Engine::on_claim_changed(Generation generation, bool reopened) {
+  for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.note_claim(now_, generation, reopened);
+}
+
+void Engine::watch_for_stall() {
+  if (wants_nothing() || !intake_.is_idle() || neighbours_.empty()) {
+    stalled_at_ = kNever;
+    return;
+  }
+  if (now_ >= stalled_at_) {
+    for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.reopen_all();
+    stalled_at_ = kNever;
+  }
+  stalled_at_ = std::min(stalled_at_, now_ + kStallTime);
+}
+
+std::vector<Action> Engine::poll(Instant now) {
+  now_ = now;
+  intake_.advance(now);
+  watch_for_stall();
+  for (auto& [peer, offer] : supply_.make_offers(now)) neighbours_.at(peer).outbox.add(std::move(offer));
+  for (auto& [peer, neighbour] : neighbours_) {
+    while (std::optional<Update> update =
+               neighbour.outbox.take(now, inventory_, geometry_, wants_nothing())) {
+      act(Send{peer, std::move(*update)});
+    }
+  }
+  if (started_ && inventory_.is_complete() && !std::exchange(finished_, true)) act(Finish{});
+  return std::exchange(actions_, {});
+}
+
+Instant Engine::deadline() const {
+  Instant earliest = std::min({intake_.deadline(now_), supply_.deadline(), stalled_at_});
+  for (const auto& [peer, neighbour] : neighbours_)
+    earliest = std::min(earliest, neighbour.outbox.deadline());
+  return earliest;
+}
+
+}  // namespace freshet::swarm

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "daemon/swarm/intake.hpp"
+#include "daemon/swarm/outbox.hpp"
+#include "daemon/swarm/supply.hpp"
+
+namespace freshet::swarm {
+
+// One peer's part in the swarm of one share. It has no socket, clock, thread or file: the same seed and
+// events give the same actions. Report events with on_*, then call poll, and call it again by deadline().
+// Time never runs backwards. Events of a peer that has been removed or banned are ignored.
+class Engine final : private Intake::Listener {
+ public:
+  // The manifest outlives the engine, and may still be gaining pages.
+  Engine(const share::Manifest& manifest, const Config& config, const Rng& rng);
+
+  // Packets of this many generations can now be checked and stored.
+  void on_ready(std::uint32_t generations);
+
+  // The node must not be banned.
+  void add_peer(Instant now, PeerId peer, const NodeId& node);
+  void remove_peer(Instant now, PeerId peer);
+
+  // These two throw InvalidData for what no honest peer does; the caller then removes that peer. A payload's
+  // record is announced before any memory is set aside for it.
+  void on_update(Instant now, PeerId peer, Update update);
+  void on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes);
+
+  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload);
+
+  // The results of actions.
+  void on_transmitted(Instant now, PeerId peer, OfferId offer);
+  void on_unreadable(Instant now, PeerId peer, OfferId offer, Generation generation,
+                     const BlockMask& changed);
+  void on_admitted(Instant now, PacketId packet, bool digest_matched);
+  void on_checked(Instant now, std::span<const Checked> results);
+  void on_decoded(Instant now, Generation generation, bool digests_matched);
+
+  [[nodiscard]] std::vector<Action> poll(Instant now);
+  [[nodiscard]] Instant deadline() const;
+
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+  [[nodiscard]] const Inventory& inventory() const { return inventory_; }
+  [[nodiscard]] bool has_peer(PeerId peer) const { return neighbours_.contains(peer); }
+  [[nodiscard]] bool peer_is_complete(PeerId peer) const {
+    return has_peer(peer) && supply_.is_complete(peer);
+  }
+
+ private:
+  struct Neighbour {
+    NodeId node;
+    Outbox outbox;
+  };
+
+  void act(Action action) override { actions_.push_back(std::move(action)); }
+  void answer(PeerId peer, Answer answer) override { neighbours_.at(peer).outbox.add(answer); }
+  void on_claim_changed(Generation generation, bool reopened) override;
+  void on_stock_grown(Generation generation) override { supply_.on_stock_grown(generation); }
+  void on_mixable_from(PeerId peer, Generation generation) override { supply_.on_received(peer, generation); }
+  void on_pollution(const NodeId& sender) override { polluters_.insert(sender); }
+
+  void ban(const NodeId& node);
+  void watch_for_stall();
+  [[nodiscard]] bool wants_nothing() const { return holds_everything_ || inventory_.is_complete(); }
+
+  share::Geometry geometry_;
+  bool holds_everything_;
+  Rng rng_;
+  Counters counters_;
+  Inventory inventory_;
+  Intake intake_;
+  Supply supply_;
+  std::map<PeerId, Neighbour> neighbours_;
+  std::set<NodeId> polluters_;  // Found in the batch at hand.
+  std::vector<Action> actions_;
+  Instant now_{};
+  Instant stalled_at_ = kNever;
+  bool started_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace freshet::swarm

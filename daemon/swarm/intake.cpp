@@ -1,0 +1,245 @@
+#include "daemon/swarm/intake.hpp"
+
+namespace freshet::swarm {
+namespace {
+
+// Blocks that match their digests are the manifest's word, not a peer's. No PeerId is 0.
+constexpr std::uint64_t kManifestAsSender = 0;
+
+constexpr std::size_t kFewestUnchecked = 16;
+constexpr std::size_t kMostUnchecked = 2048;
+
+void validate_vector(const OfferedVector& vector, std::size_t blocks) {
+  if (const auto* source = std::get_if<SourceBlock>(&vector)) {
+    validate(source->within < blocks, "an offer is of a block past its generation");
+  } else if (const auto* coefficients = std::get_if<Coefficients>(&vector)) {
+    validate(coefficients->size() == blocks, "an offered vector has the wrong length");
+    validate(std::ranges::all_of(*coefficients, &Scalar::is_canonical),
+             "an offered coefficient is q or more");
+    validate(!std::ranges::all_of(*coefficients, &Scalar::is_zero), "an offered vector is zero");
+  }
+}
+
+}  // namespace
+
+Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Config& config,
+               Counters& counters, Listener& listener)
+    : geometry_(geometry),
+      inventory_(inventory),
+      config_(config),
+      counters_(counters),
+      listener_(listener),
+      max_unchecked_(
+          std::clamp(config.intake_bytes / geometry.coded_bytes(), kFewestUnchecked, kMostUnchecked)),
+      max_decodes_(
+          std::clamp<std::size_t>(max_unchecked_ / geometry.generation_blocks, 1, 2 * config.parallel_jobs)),
+      checks_(max_unchecked_ / 3, config.parallel_jobs) {}
+
+void Intake::add_peer(PeerId peer, const NodeId& node) { givers_.emplace(peer, Giver{node}); }
+
+void Intake::remove_peer(Instant now, PeerId peer) {
+  for (const auto& promise : givers_.at(peer).promises.lapse(now, true))
+    release(promise.generation, promise.packet);
+  givers_.erase(peer);
+}
+
+void Intake::reject_waiting(const NodeId& node) {
+  const auto doomed = [&](PacketId packet) {
+    const Arrival& arrival = arrivals_.at(packet);
+    return arrival.node == node && !arrival.digest_matched;
+  };
+  for (const PacketId packet : checks_.remove_if(doomed)) apply_verdict({packet, Verdict::kDropped});
+}
+
+void Intake::on_offer(PeerId peer, Offer offer) {
+  Promises& promises = givers_.at(peer).promises;
+  validate(raw(offer.generation) < inventory_.ready(), "an offer is for a generation that is not ready");
+  validate_vector(offer.vector, geometry_.blocks_in(offer.generation));
+  validate(promises.waiting.size() < kMaxOpenOffers, "too many offers are open");
+  promises.waiting.push_back(std::move(offer));
+}
+
+void Intake::on_retraction(PeerId peer, OfferId offer) {
+  if (const auto promise = givers_.at(peer).promises.retract(offer))
+    release(promise->generation, promise->packet);
+}
+
+void Intake::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
+  Promises::Promise* promise = givers_.at(peer).promises.find(offer);
+  validate(promise != nullptr && !promise->arriving, "a payload came that was not accepted");
+  const bool is_source = std::holds_alternative<SourceBlock>(promise->vector);
+  validate(payload_bytes == (is_source ? geometry_.block_bytes() : geometry_.coded_bytes()),
+           "a payload has the wrong length");
+  promise->arriving = true;
+}
+
+void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload) {
+  Giver& giver = givers_.at(peer);
+  Promises::Promise promise = giver.promises.fulfil(now, offer);
+  const auto* source = std::get_if<SourceBlock>(&promise.vector);
+  ++counters_.packets_received;
+  if (source == nullptr) ++counters_.packets_coded;
+
+  if (promise.lapsed) {
+    if (!inventory_.claim(promise.generation, promise.packet, promise.vector)) {
+      ++counters_.packets_useless;
+      settle(peer, false);
+      return;
+    }
+    ++unchecked_;
+    listener_.on_claim_changed(promise.generation, false);
+  }
+  Arrival& arrival = arrivals_[promise.packet] = {peer, giver.node, promise.generation};
+  if (source == nullptr) {
+    queue_check(now, promise.packet, std::get<Coefficients>(std::move(promise.vector)), std::move(payload));
+    return;
+  }
+  arrival.source = source->within;
+  arrival.payload = payload;
+  listener_.act(
+      Admit{promise.packet, geometry_.block(promise.generation, source->within), std::move(payload)});
+}
+
+void Intake::on_admitted(Instant now, PacketId packet, bool digest_matched) {
+  Arrival& arrival = arrivals_.at(packet);
+  arrival.digest_matched = digest_matched;
+  if (digest_matched) {
+    inventory_.hold_source(arrival.generation, packet);
+    settle(arrival.peer, true);
+    listener_.on_stock_grown(arrival.generation);
+  }
+  // A mismatch is checked too: only the hash tells a lying peer from a faulty manifest.
+  queue_check(now, packet, unit_vector(1, 0), std::move(arrival.payload));
+}
+
+void Intake::queue_check(Instant now, PacketId packet, Coefficients vector, PayloadRef payload) {
+  using Lane = CheckQueue::Lane;
+  const Arrival& arrival = arrivals_.at(packet);
+  const auto giver = givers_.find(arrival.peer);
+  Lane lane = Lane::kPrompt;
+  if (arrival.digest_matched) {
+    if (config_.coding == Coding::kAdaptive) lane = Lane::kRelaxed;
+  } else if (arrival.source || giver == givers_.end() || giver->second.promises.is_stranger()) {
+    lane = Lane::kStranger;
+  }
+  checks_.push(now,
+               {packet, arrival.digest_matched ? kManifestAsSender : raw(arrival.peer),
+                geometry_.block(arrival.generation, arrival.source.value_or(0)), std::move(vector),
+                !arrival.source, std::move(payload)},
+               lane);
+}
+
+void Intake::on_checked(Instant now, std::span<const Checked> results) {
+  checks_.on_finished(now);
+  for (const Checked& result : results) apply_verdict(result);
+}
+
+void Intake::apply_verdict(const Checked& result) {
+  const Arrival arrival = std::move(arrivals_.at(result.id));
+  arrivals_.erase(result.id);
+  const bool good = result.verdict == Verdict::kGood;
+  if (arrival.source && good != arrival.digest_matched) {
+    // A dropped one was never judged; the bad one beside it is the fault.
+    if (result.verdict != Verdict::kDropped)
+      listener_.act(Fault{geometry_.block(arrival.generation, *arrival.source)});
+    return;
+  }
+  if (!arrival.digest_matched) settle(arrival.peer, good);
+  if (!good) {
+    ++counters_.packets_rejected;
+    release(arrival.generation, result.id);
+    if (result.verdict == Verdict::kBad) listener_.on_pollution(arrival.node);
+    return;
+  }
+  --unchecked_;
+  if (arrival.source) {
+    inventory_.confirm_source(arrival.generation, *arrival.source);
+  } else {
+    inventory_.hold_coded(arrival.generation, result.id, result.kept);
+  }
+  listener_.on_mixable_from(arrival.peer, arrival.generation);
+  listener_.on_stock_grown(arrival.generation);
+  if (std::optional<Decode> job = inventory_.start_decode(arrival.generation)) {
+    ++decodes_;
+    listener_.act(std::move(*job));
+  }
+}
+
+void Intake::on_decoded(Generation generation, bool digests_matched) {
+  --decodes_;
+  inventory_.finish_decode(generation, digests_matched);
+  if (digests_matched) {
+    listener_.on_stock_grown(generation);
+  } else {
+    listener_.on_claim_changed(generation, true);
+  }
+}
+
+void Intake::settle(PeerId peer, bool good) {
+  if (const auto giver = givers_.find(peer); giver != givers_.end()) giver->second.promises.on_settled(good);
+}
+
+void Intake::release(Generation generation, PacketId packet) {
+  --unchecked_;
+  inventory_.release(generation, packet);
+  listener_.on_claim_changed(generation, true);
+}
+
+PacketVector Intake::expand(Offer& offer) const {
+  if (const auto* source = std::get_if<SourceBlock>(&offer.vector)) return *source;
+  if (const auto* seed = std::get_if<VectorSeed>(&offer.vector)) {
+    return expand_vector_seed(*seed, geometry_.blocks_in(offer.generation));
+  }
+  return std::get<Coefficients>(std::move(offer.vector));
+}
+
+// Holding an answer back is the back-pressure: the sender's window stays full until there is room.
+bool Intake::answer_next(Instant now, PeerId peer, Promises& promises) {
+  if (promises.waiting.empty()) return false;
+  const Generation generation = promises.waiting.front().generation;
+  const bool may_accept = !config_.holds_everything && !inventory_.whole().contains(generation);
+  const bool has_room = unchecked_ < max_unchecked_ && decodes_ <= max_decodes_ &&
+                        promises.has_room(now, max_unchecked_ * 3 / 4);
+  if (may_accept && !has_room) return false;
+
+  Offer offer = std::move(promises.waiting.front());
+  promises.waiting.pop_front();
+  Promises::Promise promise{PacketId{packets_numbered_++}, generation, expand(offer), now};
+  const bool accepted = may_accept && promises.can_take(offer.id) &&
+                        inventory_.claim(generation, promise.packet, promise.vector);
+  if (accepted) {
+    ++unchecked_;
+    promises.add(offer.id, std::move(promise));
+    listener_.on_claim_changed(generation, false);
+  } else {
+    ++counters_.offers_refused;
+  }
+  listener_.answer(peer, {offer.id, accepted});
+  return true;
+}
+
+void Intake::advance(Instant now) {
+  for (auto& [peer, giver] : givers_) {
+    for (const auto& promise : giver.promises.lapse(now, false)) release(promise.generation, promise.packet);
+  }
+  for (bool answered = true; answered;) {
+    answered = false;
+    for (auto& [peer, giver] : givers_) answered |= answer_next(now, peer, giver.promises);
+  }
+  bool expecting = false;
+  bool starved = false;  // A sender has nothing under way, and waits for verdicts to get more.
+  for (const auto& [peer, giver] : givers_) {
+    expecting |= !giver.promises.is_empty();
+    starved |= giver.promises.is_empty() && !giver.promises.waiting.empty();
+  }
+  const bool last_packets = inventory_.is_fully_claimed() && !expecting;
+  for (Check& batch : checks_.take_due(now, starved || last_packets)) listener_.act(std::move(batch));
+}
+
+Instant Intake::deadline(Instant now) const {
+  Instant earliest = checks_.deadline();
+  for (const auto& [peer, giver] : givers_) earliest = std::min(earliest, giver.promises.deadline(now));
+  return earliest;
+}
+
+}  // namespace freshet::swarm

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "daemon/swarm/check_queue.hpp"
+#include "daemon/swarm/config.hpp"
+#include "daemon/swarm/promises.hpp"
+
+namespace freshet::swarm {
+
+// The receiving half of the engine: which offers to accept, and each packet's way from its payload's
+// arrival, through its digest and its check, into the inventory.
+class Intake {
+ public:
+  // How the rest of the engine hears of it.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void act(Action action) = 0;
+    virtual void answer(PeerId peer, Answer answer) = 0;
+    virtual void on_claim_changed(Generation generation, bool reopened) = 0;
+    virtual void on_stock_grown(Generation generation) = 0;
+    virtual void on_mixable_from(PeerId peer, Generation generation) = 0;
+    virtual void on_pollution(const NodeId& sender) = 0;
+  };
+
+  Intake(const share::Geometry& geometry, Inventory& inventory, const Config& config, Counters& counters,
+         Listener& listener);
+
+  void add_peer(PeerId peer, const NodeId& node);
+  void remove_peer(Instant now, PeerId peer);
+  // Drops what has come from the node and still waits for its check.
+  void reject_waiting(const NodeId& node);
+
+  // These three throw InvalidData for what no honest peer does.
+  void on_offer(PeerId peer, Offer offer);
+  void on_retraction(PeerId peer, OfferId offer);
+  void on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes);
+
+  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload);
+  void on_admitted(Instant now, PacketId packet, bool digest_matched);
+  void on_checked(Instant now, std::span<const Checked> results);
+  void on_decoded(Generation generation, bool digests_matched);
+
+  // Lapses promises, answers offers and starts checks.
+  void advance(Instant now);
+  [[nodiscard]] Instant deadline(Instant now) const;
+  [[nodiscard]] bool is_idle() const { return unchecked_ == 0 && decodes_ == 0; }
+
+ private:
+  struct Giver {
+    NodeId node;
+    Promises promises;
+  };
+
+  // A packet whose payload is here.
+  struct Arrival {
+    PeerId peer;
+    NodeId node;
+    Generation generation;
+    std::optional<std::size_t> source;
+    PayloadRef payload;  // Only while its digest is taken.
+    bool digest_matched = false;
+  };
+
+  bool answer_next(Instant now, PeerId peer, Promises& promises);
+  [[nodiscard]] PacketVector expand(Offer& offer) const;
+  void queue_check(Instant now, PacketId packet, Coefficients vector, PayloadRef payload);
+  void apply_verdict(const Checked& result);
+  void settle(PeerId peer, bool good);
+  void release(Generation generation, PacketId packet);
+
+  share::Geometry geometry_;
+  Inventory& inventory_;
+  Config config_;
+  Counters& counters_;
+  Listener& listener_;
+  std::size_t max_unchecked_;
+  std::size_t max_decodes_;
+  CheckQueue checks_;
+  std::map<PeerId, Giver> givers_;
+  std::unordered_map<PacketId, Arrival> arrivals_;
+  std::size_t unchecked_ = 0;  // Claimed, and without a verdict yet.
+  std::size_t decodes_ = 0;
+  std::uint64_t packets_numbered_ = 0;
+};
+
+}  // namespace freshet::swarm

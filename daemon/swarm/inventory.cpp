@@ -1,0 +1,154 @@
+#include "daemon/swarm/inventory.hpp"
+
+namespace freshet::swarm {
+namespace {
+
+bool insert(Subspace& span, BlockMask& sources, const PacketVector& vector) {
+  const auto* source = std::get_if<SourceBlock>(&vector);
+  if (source == nullptr) return span.insert(std::get<Coefficients>(vector));
+  if (!span.insert_unit(source->within)) return false;
+  sources.set(source->within);
+  return true;
+}
+
+}  // namespace
+
+Inventory::Inventory(const share::Manifest& manifest, bool holds_everything)
+    : manifest_(manifest),
+      geometry_(manifest.geometry()),
+      holds_everything_(holds_everything),
+      whole_(geometry_.generations()) {}
+
+void Inventory::extend(std::uint32_t generations) {
+  for (; ready_ < generations; ++ready_) {
+    const Generation generation{ready_};
+    const std::size_t blocks = geometry_.blocks_in(generation);
+    const std::size_t held = holds_everything_ ? blocks : manifest_.zero_blocks(generation).count();
+    blocks_claimed_ += held;
+    blocks_held_ += held;
+    if (held == blocks) whole_.insert(generation);
+  }
+}
+
+std::vector<Generation> Inventory::unfinished() const {
+  std::vector<Generation> generations;
+  generations.reserve(partial_.size());
+  for (const auto& [generation, partial] : partial_) generations.push_back(generation);
+  return generations;
+}
+
+Stock Inventory::stock(Generation generation) const {
+  const auto found = partial_.find(generation);
+  if (found == partial_.end() && !whole_.contains(generation)) return {};
+  const auto withdrawn = withdrawn_.find(generation);
+  BlockMask usable = first_blocks(geometry_.blocks_in(generation)) & ~manifest_.zero_blocks(generation);
+  if (withdrawn != withdrawn_.end()) usable &= ~withdrawn->second;
+  if (found == partial_.end()) return {withdrawn == withdrawn_.end(), usable, usable, {}};
+  return {false, found->second.stored & usable, found->second.confirmed & usable, found->second.coded};
+}
+
+Claim Inventory::describe(Generation generation) const {
+  const auto found = partial_.find(generation);
+  if (found != partial_.end()) {
+    const Partial& partial = found->second;
+    return {generation, static_cast<std::uint32_t>(partial.claimed.rank()), partial.claimed_sources,
+            partial.sources_only};
+  }
+  const BlockMask sources = whole_.contains(generation) ? first_blocks(geometry_.blocks_in(generation))
+                                                        : manifest_.zero_blocks(generation);
+  return {generation, static_cast<std::uint32_t>(sources.count()), sources};
+}
+
+Inventory::Partial& Inventory::open(Generation generation) {
+  if (const auto found = partial_.find(generation); found != partial_.end()) return found->second;
+  const BlockMask zero = manifest_.zero_blocks(generation);
+  Partial partial{Subspace(geometry_.blocks_in(generation)), zero, zero, zero};
+  for_each_block(zero, [&](std::size_t block) { partial.claimed.insert_unit(block); });
+  return partial_.emplace(generation, std::move(partial)).first->second;
+}
+
+bool Inventory::claim(Generation generation, PacketId packet, PacketVector vector) {
+  if (whole_.contains(generation)) return false;
+  Partial& partial = open(generation);
+  if (partial.sources_only && !std::holds_alternative<SourceBlock>(vector)) return false;
+  if (partial.claimed.is_full() || !insert(partial.claimed, partial.claimed_sources, vector)) return false;
+  partial.expected.emplace(packet, std::move(vector));
+  ++blocks_claimed_;
+  return true;
+}
+
+// A span cannot forget one vector, so it is built again from the others.
+void Inventory::recompute_claims(Partial& partial) {
+  blocks_claimed_ -= partial.claimed.rank();
+  partial.claimed = Subspace(partial.claimed.dimension());
+  partial.claimed_sources = partial.stored;
+  for_each_block(partial.stored, [&](std::size_t block) { partial.claimed.insert_unit(block); });
+  for (const CodedPacket& packet : partial.coded) partial.claimed.insert(packet.vector);
+  for (const auto& [id, vector] : partial.expected) insert(partial.claimed, partial.claimed_sources, vector);
+  blocks_claimed_ += partial.claimed.rank();
+}
+
+void Inventory::release(Generation generation, PacketId packet) {
+  Partial& partial = partial_.at(generation);
+  partial.expected.erase(packet);
+  recompute_claims(partial);
+  if (partial.claimed.rank() == 0 && !partial.sources_only) partial_.erase(generation);
+}
+
+void Inventory::hold_source(Generation generation, PacketId packet) {
+  Partial& partial = partial_.at(generation);
+  partial.stored.set(std::get<SourceBlock>(partial.expected.at(packet)).within);
+  partial.expected.erase(packet);
+  ++blocks_held_;
+}
+
+void Inventory::hold_coded(Generation generation, PacketId packet, CheckedRef payload) {
+  Partial& partial = partial_.at(generation);
+  partial.coded.push_back(
+      {std::move(std::get<Coefficients>(partial.expected.at(packet))), std::move(payload)});
+  partial.expected.erase(packet);
+  ++blocks_held_;
+}
+
+void Inventory::confirm_source(Generation generation, std::size_t block) {
+  Partial& partial = partial_.at(generation);
+  partial.confirmed.set(block);
+  if (partial.confirmed.count() == partial.claimed.dimension()) make_whole(generation);
+}
+
+std::optional<Decode> Inventory::start_decode(Generation generation) {
+  const auto found = partial_.find(generation);
+  if (found == partial_.end()) return std::nullopt;
+  Partial& partial = found->second;
+  const std::size_t blocks = partial.claimed.dimension();
+  if (partial.decoding || partial.confirmed.count() + partial.coded.size() < blocks) return std::nullopt;
+  partial.decoding = true;
+  Decode job{{generation, partial.confirmed}};
+  for_each_block(partial.confirmed,
+                 [&](std::size_t block) { job.vectors.append_row(unit_vector(blocks, block)); });
+  for (const CodedPacket& packet : partial.coded) {
+    job.ingredients.coded.push_back(packet.payload);
+    job.vectors.append_row(packet.vector);
+  }
+  return job;
+}
+
+void Inventory::finish_decode(Generation generation, bool digests_matched) {
+  if (digests_matched) {
+    make_whole(generation);
+    return;
+  }
+  Partial& partial = partial_.at(generation);
+  blocks_held_ -= partial.coded.size();
+  partial.coded.clear();
+  partial.decoding = false;
+  partial.sources_only = true;
+  recompute_claims(partial);
+}
+
+void Inventory::make_whole(Generation generation) {
+  partial_.erase(generation);
+  whole_.insert(generation);
+}
+
+}  // namespace freshet::swarm

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "daemon/share/manifest.hpp"
+#include "daemon/swarm/actions.hpp"
+#include "daemon/swarm/generation_set.hpp"
+
+namespace freshet::swarm {
+
+// A source block, or a full coefficient vector.
+using PacketVector = std::variant<SourceBlock, Coefficients>;
+
+struct CodedPacket {
+  Coefficients vector;
+  CheckedRef payload;
+};
+
+// What can be sent of one generation. Zero blocks are left out: everyone has them.
+struct Stock {
+  bool whole = false;
+  BlockMask sendable;  // Match their digests: may be passed on unchanged.
+  BlockMask mixable;   // Have passed the homomorphic check too.
+  std::span<const CodedPacket> coded;
+
+  [[nodiscard]] std::size_t mixable_rank() const { return mixable.count() + coded.size(); }
+};
+
+// What this peer holds and expects: the progressive decoder of every generation. A packet is claimed when
+// its offer is accepted, so the packets held are always independent.
+class Inventory {
+ public:
+  Inventory(const share::Manifest& manifest, bool holds_everything);
+
+  // The manifest now describes this many generations.
+  void extend(std::uint32_t generations);
+
+  [[nodiscard]] std::uint32_t ready() const { return ready_; }
+  [[nodiscard]] bool is_complete() const { return whole_.size() == geometry_.generations(); }
+  [[nodiscard]] bool is_fully_claimed() const { return blocks_claimed_ == geometry_.blocks(); }
+  [[nodiscard]] std::uint64_t blocks_held() const { return blocks_held_; }
+  [[nodiscard]] const GenerationSet& whole() const { return whole_; }
+  [[nodiscard]] std::vector<Generation> unfinished() const;
+  [[nodiscard]] Stock stock(Generation generation) const;
+  [[nodiscard]] Claim describe(Generation generation) const;
+
+  // False when the packet would add nothing. Otherwise exactly one of the next three must follow.
+  bool claim(Generation generation, PacketId packet, PacketVector vector);
+  void release(Generation generation, PacketId packet);
+  void hold_source(Generation generation, PacketId packet);
+  void hold_coded(Generation generation, PacketId packet, CheckedRef payload);
+
+  // A held source block has passed the homomorphic check.
+  void confirm_source(Generation generation, std::size_t block);
+
+  // The job, once, when every packet of a generation is checked and some are coded.
+  std::optional<Decode> start_decode(Generation generation);
+  // After a mismatch the coded packets are dropped, and only source blocks are accepted.
+  void finish_decode(Generation generation, bool digests_matched);
+
+  // These blocks have changed on disk, and are never offered again.
+  void withdraw(Generation generation, const BlockMask& blocks) { withdrawn_[generation] |= blocks; }
+
+ private:
+  struct Partial {
+    Subspace claimed;
+    BlockMask claimed_sources;
+    BlockMask stored;
+    BlockMask confirmed;
+    std::vector<CodedPacket> coded;
+    std::map<PacketId, PacketVector> expected;
+    bool decoding = false;
+    bool sources_only = false;
+  };
+
+  Partial& open(Generation generation);
+  void recompute_claims(Partial& partial);
+  void make_whole(Generation generation);
+
+  const share::Manifest& manifest_;
+  share::Geometry geometry_;
+  bool holds_everything_;
+  std::uint32_t ready_ = 0;
+  GenerationSet whole_;
+  std::unordered_map<Generation, Partial> partial_;  // Neither whole nor untouched.
+  std::map<Generation, BlockMask> withdrawn_;
+  std::uint64_t blocks_claimed_ = 0;
+  std::uint64_t blocks_held_ = 0;
+};
+
+// Calls `visit` with each block of the mask, in rising order.
+template <class Visit>
+void for_each_block(const BlockMask& mask, Visit visit) {
+  for (std::size_t block = 0, left = mask.count(); left > 0; ++block) {
+    if (!mask[block]) continue;
+    visit(block);
+    --left;
+  }
+}
+
+inline BlockMask first_blocks(std::size_t count) { return ~BlockMask{} >> (kMaxGenerationBlocks - count); }
+
+}  // namespace freshet::swarm

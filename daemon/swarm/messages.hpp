@@ -1,0 +1,76 @@
+// What swarm engines tell each other. Parsed, but not yet trusted.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "core/coding/coder.hpp"
+#include "core/coding/subspace.hpp"
+#include "daemon/base/ids.hpp"
+
+namespace freshet::swarm {
+
+// A sender never has more offers than this unanswered or undelivered on one connection.
+inline constexpr std::size_t kMaxOpenOffers = 512;
+
+// With the cap on offers, these keep an update within the limit on a message.
+inline constexpr std::size_t kMaxClaimsPerUpdate = 2048;
+inline constexpr std::size_t kMaxOfferedCoefficients = 16384;
+
+struct SourceBlock {
+  std::uint32_t within = 0;  // Its generation.
+
+  friend bool operator==(const SourceBlock&, const SourceBlock&) = default;
+};
+
+using OfferedVector = std::variant<SourceBlock, VectorSeed, Coefficients>;
+
+struct Offer {
+  OfferId id{};
+  Generation generation{};
+  OfferedVector vector;
+
+  friend bool operator==(const Offer&, const Offer&) = default;
+};
+
+struct Answer {
+  OfferId id{};
+  bool accepted = false;
+
+  friend bool operator==(const Answer&, const Answer&) = default;
+};
+
+// What a peer holds or has accepted of one generation.
+struct Claim {
+  Generation generation{};
+  std::uint32_t rank = 0;
+  BlockMask sources;
+  bool sources_only = false;  // Decoding failed, so coded packets are not wanted.
+  bool reopened = false;      // The span has shrunk, so earlier refusals no longer hold.
+
+  friend bool operator==(const Claim&, const Claim&) = default;
+};
+
+// Generations that are claimed in full.
+struct Run {
+  Generation first{};
+  std::uint32_t count = 0;
+
+  friend bool operator==(const Run&, const Run&) = default;
+};
+
+// Applied in the order of its members.
+struct Update {
+  std::vector<Answer> answers;
+  std::vector<OfferId> retractions;  // Accepted offers that cannot be delivered after all.
+  std::vector<Claim> claims;
+  std::vector<Run> full_runs;
+  std::uint32_t ready_generations = 0;  // Offers are welcome for generations below this.
+  bool complete = false;                // Wants nothing more.
+  bool reopen_all = false;              // Has stalled: forget every refusal.
+  std::vector<Offer> offers;
+
+  friend bool operator==(const Update&, const Update&) = default;
+};
+
+}  // namespace freshet::swarm

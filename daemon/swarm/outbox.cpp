@@ -1,0 +1,69 @@
+#include "daemon/swarm/outbox.hpp"
+
+#include <utility>
+
+namespace freshet::swarm {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kClaimDelay = 25ms;
+
+void extend_runs(std::vector<Run>& runs, Generation generation) {
+  if (runs.empty() || raw(runs.back().first) + runs.back().count != raw(generation))
+    runs.push_back({generation});
+  ++runs.back().count;
+}
+
+// Takes the offers that fit one update.
+std::vector<Offer> take_offers(std::vector<Offer>& offers) {
+  std::size_t coefficients = 0;
+  const auto end = std::ranges::find_if(offers, [&](const Offer& offer) {
+    if (const auto* vector = std::get_if<Coefficients>(&offer.vector)) coefficients += vector->size();
+    return coefficients > kMaxOfferedCoefficients;
+  });
+  std::vector<Offer> taken(std::make_move_iterator(offers.begin()), std::make_move_iterator(end));
+  offers.erase(offers.begin(), end);
+  return taken;
+}
+
+}  // namespace
+
+Outbox::Outbox(Instant now, const Inventory& inventory) {
+  if (inventory.is_complete()) return;
+  for (auto g = inventory.whole().first(); g; g = inventory.whole().after(*g)) note_claim(now, *g, false);
+  for (const Generation generation : inventory.unfinished()) note_claim(now, generation, false);
+}
+
+void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
+  changed_[generation] |= reopened;
+  claims_due_ = std::min(claims_due_, reopened ? now : now + kClaimDelay);
+}
+
+std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, const share::Geometry& geometry,
+                                   bool complete) {
+  const bool news = inventory.ready() != told_ready_ || complete != told_complete_;
+  if (!news && now < claims_due_ && pending_ == Update{}) return std::nullopt;
+
+  Update update = std::exchange(pending_, {});
+  pending_.offers = std::move(update.offers);
+  update.offers = take_offers(pending_.offers);
+  if (complete) changed_.clear();
+  while (!changed_.empty() && update.claims.size() + update.full_runs.size() < kMaxClaimsPerUpdate) {
+    const auto [generation, reopened] = *changed_.begin();
+    changed_.erase(changed_.begin());
+    Claim claim = inventory.describe(generation);
+    claim.reopened = reopened;
+    if (claim.rank == geometry.blocks_in(generation)) {
+      extend_runs(update.full_runs, generation);
+    } else {
+      update.claims.push_back(claim);
+    }
+  }
+  claims_due_ = changed_.empty() ? kNever : now;
+  if (inventory.ready() != told_ready_) update.ready_generations = told_ready_ = inventory.ready();
+  update.complete = complete && !std::exchange(told_complete_, true);
+  return update;
+}
+
+}  // namespace freshet::swarm

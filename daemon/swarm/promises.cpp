@@ -1,0 +1,80 @@
+#include "daemon/swarm/promises.hpp"
+
+namespace freshet::swarm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// IDs are free, so a new one may hold up only this many packets. Each good packet allows one more.
+constexpr std::size_t kStartingAllowance = 4;
+
+constexpr Duration kLongestSilence = 3s;
+constexpr Duration kLongestPromise = 20s;  // However busy the sender is with its other promises.
+constexpr Duration kBenchTime = 3s;        // Gives others the first chance at what has reopened.
+
+}  // namespace
+
+bool Promises::has_room(Instant now, std::size_t most) const {
+  return now >= benched_until_ &&
+         live_since_.size() + unsettled_ < std::min(most, kStartingAllowance + good_packets_);
+}
+
+void Promises::add(OfferId offer, Promise promise) {
+  live_since_.insert(promise.made);
+  promises_.emplace(offer, std::move(promise));
+}
+
+Promises::Promise* Promises::find(OfferId offer) {
+  const auto found = promises_.find(offer);
+  return found == promises_.end() ? nullptr : &found->second;
+}
+
+std::optional<Promises::Promise> Promises::retract(OfferId offer) {
+  const Promise* promise = find(offer);
+  validate(promise != nullptr && !promise->arriving, "a retraction is of no accepted offer");
+  Promise retracted = std::move(promises_.extract(offer).mapped());
+  if (retracted.lapsed) return std::nullopt;
+  live_since_.extract(retracted.made);
+  return retracted;
+}
+
+Promises::Promise Promises::fulfil(Instant now, OfferId offer) {
+  require(promises_.contains(offer), "a payload is announced before it is delivered");
+  Promise promise = std::move(promises_.extract(offer).mapped());
+  if (!promise.lapsed) live_since_.extract(promise.made);
+  ++unsettled_;
+  last_payload_ = now;
+  benched_until_ = {};
+  return promise;
+}
+
+void Promises::on_settled(bool good) {
+  --unsettled_;
+  if (good) ++good_packets_;
+}
+
+// For a peer with a live promise.
+Instant Promises::expiry() const {
+  const Instant oldest = *live_since_.begin();
+  return std::min(std::max(oldest, last_payload_) + kLongestSilence, oldest + kLongestPromise);
+}
+
+std::vector<Promises::Promise> Promises::lapse(Instant now, bool all) {
+  if (is_empty() || (!all && now < expiry())) return {};
+  std::vector<Promise> lapsed;
+  for (auto& [offer, promise] : promises_) {
+    if (promise.lapsed) continue;
+    lapsed.push_back(promise);
+    promise.lapsed = true;
+  }
+  live_since_.clear();
+  good_packets_ = 0;
+  benched_until_ = now + kBenchTime;
+  return lapsed;
+}
+
+Instant Promises::deadline(Instant now) const {
+  return std::min(is_empty() ? kNever : expiry(), benched_until_ > now ? benched_until_ : kNever);
+}
+
+}  // namespace freshet::swarm

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "daemon/swarm/inventory.hpp"
+
+namespace freshet::swarm {
+
+// The offers of one neighbour, from their arrival to that of their payloads, and the trust it has earned.
+class Promises {
+ public:
+  struct Promise {
+    PacketId packet{};
+    Generation generation{};
+    PacketVector vector;
+    Instant made{};
+    bool lapsed = false;    // Its claim is released, but a late payload is no offence.
+    bool arriving = false;  // Its record has begun.
+  };
+
+  // Offers wait here, unanswered, while there is no room for their payloads.
+  std::deque<Offer> waiting;
+
+  [[nodiscard]] bool is_stranger() const { return good_packets_ < kGoodPacketsForTrust; }
+  [[nodiscard]] bool is_empty() const { return live_since_.empty(); }
+  [[nodiscard]] bool has_room(Instant now, std::size_t most) const;
+  // False for an ID in use, and for a sender that has let far too many promises lapse.
+  [[nodiscard]] bool can_take(OfferId offer) const {
+    return !promises_.contains(offer) && promises_.size() < 2 * kMaxOpenOffers;
+  }
+
+  void add(OfferId offer, Promise promise);
+  Promise* find(OfferId offer);
+  std::optional<Promise> retract(OfferId offer);
+  // The payload has come. It uses up allowance until on_settled.
+  Promise fulfil(Instant now, OfferId offer);
+  void on_settled(bool good);
+
+  // Returns the promises that have just lapsed; `all` is for a peer that has left.
+  std::vector<Promise> lapse(Instant now, bool all);
+  [[nodiscard]] Instant deadline(Instant now) const;
+
+ private:
+  static constexpr std::size_t kGoodPacketsForTrust = 4;
+
+  [[nodiscard]] Instant expiry() const;
+
+  std::map<OfferId, Promise> promises_;
+  std::multiset<Instant> live_since_;  // When each promise that has not lapsed was made.
+  std::size_t unsettled_ = 0;
+  std::size_t good_packets_ = 0;
+  Instant last_payload_{};
+  Instant benched_until_{};
+};
+
+}  // namespace freshet::swarm

@@ -1,0 +1,145 @@
+// A running peer meets one that breaks the protocol.
+#include <csignal>
+
+#include "core/util/random.hpp"
+#include "tests/cli/processes.hpp"
+#include "tests/cli/raw_peer.hpp"
+#include "tests/daemon/test_share.hpp"
+
+namespace freshet::test {
+namespace {
+
+class Protocol : public Processes {
+ protected:
+  Bytes content = Rng(1).bytes(62);
+  Seed seed = start_seed(write_file("source", content), {"--generators", "public"});
+  std::uint16_t port = seed.address().port;
+  share::Ticket ticket = share::parse_link(seed.link).ticket;
+  net::Identity identity = net::Identity::load_or_create(state_of(2) + "/identity.pem");
+
+  void expect_seed_still_serves() {
+    EXPECT_EQ(fetch(seed.link, "copy").status, 0);
+    EXPECT_TRUE(holds("copy", content));
+  }
+
+  // Puts a fetcher with no peers on the seed's port.
+  std::unique_ptr<lab::Child> lone_fetcher() {
+    seed.process.reset();
+    auto fetcher = start_fetch(share::format_link({ticket}), "copy", {"--listen", seed.address().text()});
+    await_event(*fetcher, "progress");
+    return fetcher;
+  }
+
+  // Serves the true manifest, and offers the only block.
+  void offer_block(RawPeer& peer, bool serve_manifest) {
+    const auto manifest =
+        share::Manifest::whole(publish_bytes(content, {.generators = share::Generators::kPublic}));
+    ASSERT_TRUE(peer.greet(ticket));
+    peer.send(net::PartsHeld{3});
+    for (std::uint32_t part = 0; serve_manifest && part < 3; ++part) {
+      peer.await<net::PartRequest>([&](net::PartRequest request) { return request.index == part; });
+      peer.send(part == 0 ? net::Part{0, manifest->header_bytes()}
+                          : net::Part{part, manifest->page(part - 1).body, manifest->page(part - 1).proof});
+    }
+    peer.await<swarm::Update>([](const swarm::Update& update) { return update.ready_generations == 1; });
+    peer.send(swarm::Update{.offers = {{OfferId{0}, Generation{0}, swarm::SourceBlock{0}}}});
+    peer.await<swarm::Update>([](const swarm::Update& update) { return !update.answers.empty(); });
+  }
+};
+
+TEST_F(Protocol, AStrangerIsToldNothing) {
+  RawPeer knows_only_the_id(port, identity);
+  EXPECT_FALSE(knows_only_the_id.greet({ticket.content_id, {}}));
+
+  RawPeer skips_the_proof(port, identity);
+  skips_the_proof.send(net::PartRequest{0});
+  EXPECT_FALSE(skips_the_proof.receive());
+
+  for (const std::string& opening :
+       {std::string("GET / HTTP/1.1\r\n\r\n"), "FRESHET1" + std::string(32, 'x')}) {
+    const RawSocket socket(port);
+    socket.send(bytes_of(opening));
+    EXPECT_TRUE(socket.is_closed_in_silence());
+  }
+  expect_seed_still_serves();
+}
+
+TEST_F(Protocol, ADataTokenWorksOnce) {
+  RawPeer peer(port, identity);
+  ASSERT_TRUE(peer.greet(ticket));
+  ASSERT_TRUE(peer.receive());
+  const RawSocket second(port);
+  second.send(peer.data_greeting());
+  EXPECT_TRUE(second.is_closed_in_silence());
+}
+
+TEST_F(Protocol, AMalformedMessageEndsThatConnectionOnly) {
+  RawPeer bystander(port, identity);
+  ASSERT_TRUE(bystander.greet(ticket));
+  const std::vector<std::function<void(RawPeer&)>> offences{
+      [](RawPeer& peer) { peer.send_bytes(Bytes(4, 0xff)); },
+      [](RawPeer& peer) { peer.send_framed(Bytes(9, 0xff)); },
+      [](RawPeer& peer) { peer.send(net::PartRequest{~0U}); },
+      [](RawPeer& peer) { peer.send(net::Part{}); },
+      [](RawPeer& peer) { peer.send(swarm::Update{.claims = {{Generation{~0U}}}}); },
+      [](RawPeer& peer) { peer.data().send(Bytes(kRecordHeaderBytes, 0xff)); },
+      [](RawPeer& peer) { peer.send_record(OfferId{0}, Bytes(62), false); }};
+  for (const auto& offend : offences) {
+    RawPeer peer(port, identity);
+    ASSERT_TRUE(peer.greet(ticket));
+    peer.send(net::PartsHeld{1});
+    offend(peer);
+    EXPECT_TRUE(peer.is_dropped());
+    EXPECT_TRUE(peer.data().is_closed_in_silence());
+  }
+  bystander.send(net::PartRequest{0});
+  bystander.await<net::Part>([](const net::Part& part) { return part.index == 0; });
+  expect_seed_still_serves();
+}
+
+TEST_F(Protocol, IdleConnectionsDoNotLockOthersOut) {
+  std::deque<RawSocket> idle;
+  for (int i = 0; i < 400; ++i) idle.emplace_back(port);
+  expect_seed_still_serves();
+}
+
+TEST_F(Protocol, ABadTagDisconnectsButDoesNotBan) {
+  const auto fetcher = lone_fetcher();
+  RawPeer first(port, identity);
+  offer_block(first, true);
+  first.send_record(OfferId{0}, content, true);
+  EXPECT_TRUE(first.is_dropped());
+
+  RawPeer second(port, identity);
+  offer_block(second, false);
+  second.send_record(OfferId{0}, content, false);
+  const Outcome outcome = finish(*fetcher);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(outcome.events("peer_banned").empty());
+  EXPECT_TRUE(holds("copy", content));
+}
+
+TEST_F(Protocol, AFalseBlockBansItsNodeForGood) {
+  const auto fetcher = lone_fetcher();
+  RawPeer liar(port, identity);
+  offer_block(liar, true);
+  liar.send_record(OfferId{0}, Bytes(62, 1), false);
+  EXPECT_EQ(await_event(*fetcher, "peer_banned").text("peer"), identity.id().hex());
+
+  RawPeer again(port, identity);
+  ASSERT_TRUE(again.greet(ticket));
+  EXPECT_FALSE(again.receive());
+}
+
+TEST_F(Protocol, AFalseHeaderBansItsNode) {
+  const auto fetcher = lone_fetcher();
+  RawPeer liar(port, identity);
+  ASSERT_TRUE(liar.greet(ticket));
+  liar.send(net::PartsHeld{1});
+  liar.await<net::PartRequest>([](net::PartRequest) { return true; });
+  liar.send(net::Part{0, {1, 2, 3}});
+  EXPECT_EQ(await_event(*fetcher, "peer_banned").text("peer"), identity.id().hex());
+}
+
+}  // namespace
+}  // namespace freshet::test

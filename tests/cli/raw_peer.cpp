@@ -1,0 +1,114 @@
+#include "tests/cli/raw_peer.hpp"
+
+#include <cerrno>
+#include <csignal>
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "core/util/random.hpp"
+
+namespace freshet::test {
+
+RawSocket::RawSocket(std::uint16_t loopback_port)
+    : descriptor_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const timeval patience{.tv_sec = 30};
+  setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const sockaddr_in address{AF_INET, htons(loopback_port), {htonl(INADDR_LOOPBACK)}};
+  require(connect(descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
+          "the peer listens");
+}
+
+RawSocket::~RawSocket() { close(descriptor_); }
+
+void RawSocket::send(ByteView bytes) const {
+  require(write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes), "the peer takes the bytes");
+}
+
+bool RawSocket::is_closed_in_silence() const {
+  char byte = 0;
+  const ssize_t count = read(descriptor_, &byte, 1);
+  return count == 0 || (count < 0 && errno == ECONNRESET);
+}
+
+RawPeer::RawPeer(std::uint16_t loopback_port, const net::Identity& identity)
+    : port_(loopback_port), control_(loopback_port), context_(SSL_CTX_new(TLS_client_method())) {
+  identity.present_in(context_.get());
+  tls_.reset(SSL_new(context_.get()));
+  SSL_set_fd(tls_.get(), control_.descriptor());
+  require(SSL_connect(tls_.get()) == 1 && SSL_version(tls_.get()) == TLS1_3_VERSION,
+          "the peer speaks TLS 1.3");
+}
+
+net::Exporter RawPeer::exporter() const {
+  return [this](std::string_view label, ByteView context) {
+    Digest bytes{};
+    SSL_export_keying_material(tls_.get(), bytes.data(), bytes.size(), label.data(), label.size(),
+                               context.data(), context.size(), 1);
+    return bytes;
+  };
+}
+
+Bytes RawPeer::data_greeting() const {
+  Bytes greeting;
+  append(greeting, bytes_of("FRESHET1"));
+  append(greeting, net::data_token(exporter()));
+  return greeting;
+}
+
+bool RawPeer::greet(const share::Ticket& ticket) {
+  send_framed(net::encode_hello(
+      {1, net::link_proof(exporter(), ticket, net::Role::kDialer), Rng::from_entropy().next()}));
+  if (!receive()) return false;
+  data_.emplace(port_).send(data_greeting());
+  return true;
+}
+
+void RawPeer::send_bytes(ByteView bytes) {
+  SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()));
+}
+
+void RawPeer::send_framed(ByteView message) {
+  Bytes framed(4);
+  store_le(framed.data(), static_cast<std::uint32_t>(message.size()));
+  append(framed, message);
+  send_bytes(framed);
+}
+
+void RawPeer::send_record(OfferId offer, ByteView payload, bool spoil_tag) {
+  const RecordSeal seal = net::RecordKeys(exporter(), net::Role::kDialer).next_seal(offer, payload.size());
+  Bytes record(seal.header.begin(), seal.header.end());
+  record.resize(kRecordHeaderBytes + payload.size() + kRecordTagBytes);
+  gcm_seal(seal.key, seal.nonce, seal.header, payload, MutableBytes(record).subspan(kRecordHeaderBytes));
+  if (spoil_tag) record.back() ^= 1;
+  data_->send(record);
+}
+
+bool RawPeer::read(MutableBytes out) {
+  while (!out.empty()) {
+    const int count = SSL_read(tls_.get(), out.data(), static_cast<int>(out.size()));
+    timed_out_ = SSL_get_error(tls_.get(), count) == SSL_ERROR_WANT_READ;
+    if (count <= 0) return false;
+    out = out.subspan(count);
+  }
+  return true;
+}
+
+std::optional<Bytes> RawPeer::receive() {
+  Bytes message(4);
+  if (!read(message)) return std::nullopt;
+  message.resize(load_le<std::uint32_t>(message.data()));
+  return read(message) ? std::optional(message) : std::nullopt;
+}
+
+bool RawPeer::is_dropped() {
+  constexpr int kMostMessages = 20;
+  for (int i = 0; i < kMostMessages; ++i) {
+    if (!receive()) return !timed_out_;
+  }
+  return false;
+}
+
+}  // namespace freshet::test

@@ -1,0 +1,72 @@
+// The protocol spoken by hand over blocking sockets, to say things to a test's own peer that Freshet never
+// would.
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "daemon/net/identity.hpp"
+#include "daemon/net/openssl_ptr.hpp"
+#include "daemon/net/session_keys.hpp"
+#include "daemon/net/wire.hpp"
+
+namespace freshet::test {
+
+class RawSocket {
+ public:
+  explicit RawSocket(std::uint16_t loopback_port);
+  RawSocket(const RawSocket&) = delete;
+  RawSocket& operator=(const RawSocket&) = delete;
+  ~RawSocket();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  void send(ByteView bytes) const;
+  // True if the far end closes without sending a byte.
+  [[nodiscard]] bool is_closed_in_silence() const;
+
+ private:
+  int descriptor_;
+};
+
+class RawPeer {
+ public:
+  // Connects, and completes the TLS handshake.
+  RawPeer(std::uint16_t loopback_port, const net::Identity& identity);
+
+  // True when the listener answers; the data connection is then open too.
+  bool greet(const share::Ticket& ticket);
+  [[nodiscard]] Bytes data_greeting() const;
+
+  void send_bytes(ByteView bytes);
+  void send_framed(ByteView message);
+  void send(const net::Control& message) { send_framed(net::encode_control(message)); }
+  void send_record(OfferId offer, ByteView payload, bool spoil_tag);
+  [[nodiscard]] const RawSocket& data() const { return *data_; }
+
+  // Empty once the far end has closed.
+  std::optional<Bytes> receive();
+
+  // Skips ahead to a message for which `wanted` is true.
+  template <class Message, class Predicate>
+  void await(Predicate wanted) {
+    for (;;) {
+      const net::Control next = net::decode_control(receive().value());
+      if (const auto* message = std::get_if<Message>(&next); message != nullptr && wanted(*message)) return;
+    }
+  }
+
+  // Reads to the end. False if the far end keeps the connection open instead.
+  bool is_dropped();
+
+ private:
+  [[nodiscard]] net::Exporter exporter() const;
+  bool read(MutableBytes out);
+
+  std::uint16_t port_;
+  RawSocket control_;
+  std::optional<RawSocket> data_;
+  net::OpensslPtr<SSL_CTX, SSL_CTX_free> context_;
+  net::OpensslPtr<SSL, SSL_free> tls_;
+  bool timed_out_ = false;
+};
+
+}  // namespace freshet::test

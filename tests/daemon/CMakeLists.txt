@@ -1,0 +1,11 @@
+freshet_test(daemon_tests
+  SOURCES
+    engine_test.cpp
+    golden_test.cpp
+    link_test.cpp
+    manifest_test.cpp
+    store_test.cpp
+    swarm_test.cpp
+    virtual_swarm.cpp
+    wire_test.cpp
+  LIBRARIES freshet_lab)

@@ -1,0 +1,160 @@
+// One fetching engine, told things by hand.
+#include "daemon/swarm/engine.hpp"
+
+#include <gtest/gtest.h>
+
+#include "daemon/swarm/part_requests.hpp"
+#include "tests/daemon/test_share.hpp"
+
+namespace freshet::test {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace swarm;
+
+constexpr PeerId kFirst{1};
+constexpr PeerId kSecond{2};
+constexpr std::size_t kBlocks = 8;
+
+Coefficients vector_of(std::initializer_list<std::uint64_t> values) {
+  Coefficients vector(kBlocks);
+  std::ranges::transform(values, vector.begin(), [](std::uint64_t value) { return Scalar::from_u64(value); });
+  return vector;
+}
+
+class FetchingEngine : public testing::Test {
+ protected:
+  FetchingEngine() {
+    engine.on_ready(1);
+    engine.add_peer(now, kFirst, {{1}});
+    engine.add_peer(now, kSecond, {{2}});
+  }
+
+  // Empty while the answer is held back.
+  std::optional<bool> offer(PeerId from, OfferedVector vector) {
+    engine.on_update(now, from, {.offers = {{OfferId{offers++}, Generation{0}, std::move(vector)}}});
+    const Update reply = told(from);
+    return reply.answers.empty() ? std::nullopt : std::optional(reply.answers.front().accepted);
+  }
+
+  Update told(PeerId peer) {
+    Update last;
+    for (Action& action : engine.poll(now)) {
+      if (auto* send = std::get_if<Send>(&action); send != nullptr && send->peer == peer) last = send->update;
+    }
+    return last;
+  }
+
+  void expect_refused(Update update) {
+    EXPECT_THROW(engine.on_update(now, kFirst, std::move(update)), InvalidData);
+  }
+
+  // Two generations, of which the first is ready.
+  std::shared_ptr<share::Manifest> manifest =
+      share::Manifest::whole(publish_bytes(Rng(1).bytes(2 * kBlocks * 62), small_blocks(2, kBlocks)));
+  Engine engine{*manifest, {}, Rng(2)};
+  Instant now{};
+  std::uint32_t offers = 0;
+};
+
+TEST_F(FetchingEngine, JudgesAnOfferAgainstWhatItAcceptedFromOthers) {
+  EXPECT_EQ(offer(kFirst, vector_of({1, 2})), true);
+  EXPECT_EQ(offer(kSecond, vector_of({3, 6})), false);
+  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true);
+  EXPECT_EQ(offer(kFirst, SourceBlock{1}), false);
+}
+
+TEST_F(FetchingEngine, GivesANewPeerASmallAllowance) {
+  for (std::uint32_t block = 0; block < 4; ++block) EXPECT_EQ(offer(kFirst, SourceBlock{block}), true);
+  EXPECT_EQ(offer(kFirst, SourceBlock{4}), std::nullopt);
+  EXPECT_EQ(offer(kSecond, SourceBlock{4}), true);
+}
+
+TEST_F(FetchingEngine, ReopensAGenerationWhenAPromiseLapses) {
+  ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
+  ASSERT_EQ(offer(kSecond, SourceBlock{0}), false);
+  now += 5s;
+  EXPECT_EQ(told(kSecond).claims, (std::vector<Claim>{{.reopened = true}}));
+  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true);
+}
+
+TEST_F(FetchingEngine, AsksForEveryOfferAgainWhenItHasStalled) {
+  EXPECT_FALSE(told(kFirst).reopen_all);
+  now = engine.deadline();
+  EXPECT_TRUE(told(kFirst).reopen_all);
+}
+
+TEST_F(FetchingEngine, RefusesMalformedOffers) {
+  Coefficients too_large = vector_of({1});
+  too_large[3] = Scalar::modulus();
+  for (const OfferedVector& vector : std::vector<OfferedVector>{
+           SourceBlock{kBlocks}, vector_of({}), too_large, unit_vector(kBlocks + 1, 0), Coefficients{}}) {
+    expect_refused({.offers = {{OfferId{0}, Generation{0}, vector}}});
+  }
+  expect_refused({.offers = {{OfferId{0}, Generation{1}, SourceBlock{0}}}});
+  expect_refused({.offers = std::vector<Offer>(kMaxOpenOffers + 1)});
+}
+
+TEST_F(FetchingEngine, RefusesMalformedClaimsAndAnswers) {
+  expect_refused({.answers = {{OfferId{7}, true}}});
+  expect_refused({.retractions = {OfferId{7}}});
+  expect_refused({.claims = {{Generation{2}}}});
+  expect_refused({.claims = {{Generation{0}, kBlocks + 1}}});
+  expect_refused({.claims = {{Generation{0}, 1, BlockMask{1} << kBlocks}}});
+  expect_refused({.full_runs = {{Generation{1}, ~0U}}});
+  expect_refused({.ready_generations = 3});
+}
+
+TEST_F(FetchingEngine, TakesOnlyTheAcceptedPayloadAndOnlyOnce) {
+  ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
+  EXPECT_THROW(engine.on_record_start(kFirst, OfferId{1}, 62), InvalidData);
+  EXPECT_THROW(engine.on_record_start(kSecond, OfferId{0}, 62), InvalidData);
+  EXPECT_THROW(engine.on_record_start(kFirst, OfferId{0}, 64), InvalidData);
+  EXPECT_NO_THROW(engine.on_record_start(kFirst, OfferId{0}, 62));
+  EXPECT_THROW(engine.on_record_start(kFirst, OfferId{0}, 62), InvalidData);
+}
+
+TEST(GenerationSet, MatchesAnOrderedSet) {
+  constexpr std::uint32_t kCount = 256;
+  Rng rng(3);
+  GenerationSet set(kCount);
+  std::set<Generation> expected;
+  for (int step = 0; step < 3000; ++step) {
+    const auto first = static_cast<std::uint32_t>(rng.below(kCount));
+    if (const std::uint64_t kind = rng.below(200); kind == 0) {
+      const auto end = static_cast<std::uint32_t>(first + rng.below(kCount - first + 1));
+      set.insert_range(first, end);
+      for (std::uint32_t g = first; g < end; ++g) expected.insert(Generation{g});
+    } else if (kind < 20) {
+      set.insert(Generation{first});
+      expected.insert(Generation{first});
+    } else {
+      const Generation victim = kind % 2 == 0 ? Generation{first} : set.first().value_or(Generation{first});
+      set.erase(victim);
+      expected.erase(victim);
+    }
+    std::set<Generation> walked;
+    for (auto g = set.first(); g; g = set.after(*g)) walked.insert(*g);
+    ASSERT_EQ(walked, expected);
+    ASSERT_EQ(set.size(), expected.size());
+  }
+}
+
+TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {
+  PartRequests requests;
+  requests.on_announcement(kFirst, 1);
+  ASSERT_EQ(requests.poll({}).size(), 1U);
+  requests.on_announcement(kSecond, 1);
+  EXPECT_TRUE(requests.poll({}).empty());
+  EXPECT_THROW(requests.is_wanted(kSecond, 0), InvalidData);
+
+  const auto retried = requests.poll(requests.deadline({}));
+  ASSERT_EQ(retried.size(), 1U);
+  EXPECT_EQ(retried.front().peer, kSecond);
+  EXPECT_TRUE(requests.is_wanted(kSecond, 0));
+  requests.on_authentic(0);
+  EXPECT_FALSE(requests.is_wanted(kFirst, 0));
+}
+
+}  // namespace
+}  // namespace freshet::test

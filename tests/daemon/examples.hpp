@@ -1,0 +1,28 @@
+// One of each control message, with every field in use.
+#pragma once
+
+#include "daemon/net/wire.hpp"
+
+namespace freshet::test {
+
+inline std::vector<net::Control> example_messages() {
+  const swarm::Update update{
+      {{OfferId{5}, true}, {OfferId{6}, false}},
+      {OfferId{3}},
+      {{Generation{2}, 3, BlockMask{0x101}, true, true}},
+      {{Generation{0}, 2}},
+      9,
+      true,
+      true,
+      {{OfferId{0}, Generation{0}, swarm::SourceBlock{0}},
+       {OfferId{1}, Generation{4}, VectorSeed{1, 2}},
+       {OfferId{2}, Generation{4}, Coefficients{Scalar::from_u64(0x10203), Scalar{}}}}};
+  return {update,
+          net::PartsHeld{3},
+          net::PartRequest{0},
+          net::Part{1, {0xaa}, {0xbb}},
+          net::PeerRequest{},
+          net::PeerList{{{{{7}}, 8}, {{0x20, 0x01}, 7441}}}};
+}
+
+}  // namespace freshet::test

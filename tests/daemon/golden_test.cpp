@@ -1,0 +1,91 @@
+// The bytes of every stored or transmitted format, version 1. A change here breaks links, state folders or
+// older peers: add a version instead.
+#include <gtest/gtest.h>
+
+#include "core/digest/sha256.hpp"
+#include "daemon/net/session_keys.hpp"
+#include "daemon/store/state_folder.hpp"
+#include "tests/daemon/examples.hpp"
+#include "tests/daemon/test_share.hpp"
+
+namespace freshet::test {
+namespace {
+
+TEST(Golden, ManifestWithPublicGenerators) {
+  Bytes content(200'000);
+  for (std::size_t i = 0; i < 130'000; ++i) content[i] = static_cast<std::uint8_t>(i % 251);
+  const share::EncodedManifest manifest = publish_bytes(content, {.generators = share::Generators::kPublic});
+  EXPECT_EQ(to_hex(manifest.header),
+            "080110011801208010282030c09a0c380140014a20f196ef8d4898f2b42498f025ada79eb73518084e5be1a86c7b2019"
+            "40b5c86755");
+  EXPECT_EQ(to_hex(manifest.pages.at(0)), "0a09100118a40320c09a0c");
+  EXPECT_EQ(to_hex(share::Manifest::whole(manifest)->content_id()),
+            "76a30f370ff1bb743e6ccae4798f6777b2fbd3d206bacddbfbab9d466bce13f7");
+}
+
+TEST(Golden, FolderPage) {
+  using share::EntryKind;
+  const share::FileTable table{{"", EntryKind::kFolder, 0755},
+                               {"a", EntryKind::kFile, 0600, 5},
+                               {"l", EntryKind::kSymlink, 0777, 0, "a"}};
+  EXPECT_EQ(to_hex(share::encode_file_pages(table).at(0)),
+            "0a05100218ed030a0a0a0161100118800320050a0b0a016c100318ff032a0161");
+}
+
+TEST(Golden, Link) {
+  const share::Link link{{{1, 2, 3}, {4, 5, 6}}, "my model.bin", {{"192.0.2.7", 7441}, {"2001:db8::1", 9}}};
+  const std::string text =
+      "freshet:aeaqeayaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaabafayaaaaaaaaaaaaaaaaaaaaab24ozskfv/"
+      "my+20model.bin@192.0.2.7:7441@2001:db8::1:9";
+  EXPECT_EQ(share::format_link(link), text);
+  EXPECT_EQ(share::parse_link(text), link);
+}
+
+TEST(Golden, SeedRecord) {
+  const std::string bytes =
+      "0801120201021a10030000000000000000000000000000002201042a01052a0106d98b37486d168c79179a4c206701b6af30a0"
+      "babcd4ea3a20406b5947e81df71f";
+  EXPECT_EQ(to_hex(store::encode_seed_record({{1, 2}, {3}, {{4}, {{5}, {6}}}})), bytes);
+  EXPECT_EQ(to_hex(store::encode_seed_record(store::decode_seed_record(from_hex(bytes)))), bytes);
+}
+
+TEST(Golden, ControlMessages) {
+  const std::vector<std::string> expected{
+      "0a4a0a020b0c1201031a0c080210031a0201012001280122020002280930013801420218004216080110042210010200000000"
+      "00000000000000000000420d080210042a0703030201000000",
+      "1003",
+      "1800",
+      "220808011201aa1a01bb",
+      "2a00",
+      "32420a400a2007000000000000000000000000000000000000000000000000000000000000001108000000000000001a102001"
+      "000000000000000000000000000020913a"};
+  const std::vector<net::Control> messages = example_messages();
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    EXPECT_EQ(to_hex(net::encode_control(messages[i])), expected.at(i));
+    EXPECT_TRUE(net::decode_control(from_hex(expected.at(i))) == messages[i]) << i;
+  }
+  const net::Hello hello{1, {9}, 8, 7441};
+  const std::string hello_bytes =
+      "08011220090000000000000000000000000000000000000000000000000000000000000019080000000000000020913a";
+  EXPECT_EQ(to_hex(net::encode_hello(hello)), hello_bytes);
+  EXPECT_EQ(net::decode_hello(from_hex(hello_bytes)), hello);
+}
+
+TEST(Golden, ProofTokenAndRecord) {
+  const net::Exporter exporter = [](std::string_view label, ByteView context) {
+    return sha256_of_parts({bytes_of(label), context});
+  };
+  EXPECT_EQ(to_hex(net::link_proof(exporter, {{1}, {2}}, net::Role::kListener)),
+            "a5ea27566cd6e0b6ae1716aade8b05179416ec192da1dfc9c1af6e285a595cc3");
+  EXPECT_EQ(to_hex(net::data_token(exporter)),
+            "c58a3eb9e3c5466afc1070f0a90bebde93bf993c4c332ed98a232d8f329369f8");
+  const RecordSeal seal =
+      net::RecordKeys(exporter, net::Role::kListener).seal_of({3, OfferId{7}, (1 << 18) + 5});
+  Bytes sealed(3 + kRecordTagBytes);
+  gcm_seal(seal.key, seal.nonce, seal.header, bytes_of("abc"), sealed);
+  EXPECT_EQ(to_hex(seal.header) + to_hex(sealed),
+            "0300000007000000050004000000000057c870c3488170e1b3c642bf7a9795388dbd21");
+}
+
+}  // namespace
+}  // namespace freshet::test

@@ -1,0 +1,83 @@
+#include "daemon/share/link.hpp"
+
+#include <gtest/gtest.h>
+
+#include "core/util/random.hpp"
+#include "daemon/base/text.hpp"
+
+namespace freshet::test {
+namespace {
+
+using namespace share;
+
+Link example() { return {Rng(1).next<Ticket>(), "model.bin", {{"192.0.2.7", 7441}, {"2001:db8::1", 9}}}; }
+
+TEST(Link, CarriesAnyNameInHarmlessCharacters) {
+  Rng rng(2);
+  for (int round = 0; round < 300; ++round) {
+    Link link = example();
+    link.name = concat(text_of(rng.bytes(1 + rng.below(20))), round % 2 == 0 ? "x." : "x");
+    std::erase_if(link.name, [](char c) { return c == '/' || c == '\0'; });
+    const std::string text = format_link(link);
+    ASSERT_EQ(text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:/@+._-"),
+              std::string::npos);
+    ASSERT_EQ(parse_link(text), link);
+  }
+}
+
+TEST(Link, SurvivesPasting) {
+  const std::string text = format_link(example());
+  for (const std::string& pasted : {" " + text + "\r\n", "<" + text + ">", "\"" + text + "\".", text + "."}) {
+    EXPECT_EQ(parse_link(pasted), example());
+  }
+  std::string shouted = text;
+  for (char& c : shouted) c = static_cast<char>(std::toupper(c));
+  EXPECT_EQ(parse_link(shouted).ticket, example().ticket);
+}
+
+TEST(Link, NoticesAnyMistypedOrMissingCharacterOfTheTicket) {
+  const std::string text = format_link({example().ticket});
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    std::string mistyped = text;
+    mistyped[at] = text[at] == 'a' ? 'b' : 'a';
+    EXPECT_THROW(parse_link(mistyped), Error) << at;
+    EXPECT_THROW(parse_link(text.substr(0, at)), Error) << at;
+    EXPECT_THROW(parse_link(std::string(text).erase(at, 1)), Error) << at;
+  }
+}
+
+TEST(Link, RefusesNamesThatLeadElsewhereAndBadHints) {
+  const std::string ticket = format_link({example().ticket});
+  for (const char* rest : {"/+2e+2e", "/a/b", "/a+2fb", "/a+00", "/a+2", "/+zz", "/@h:1", "@host", "@h:0",
+                           "@h:65536", "@:1", "@h;x:1"}) {
+    EXPECT_THROW(parse_link(ticket + rest), Error) << rest;
+  }
+}
+
+TEST(Address, KnowsWhatStaysOnTheMachineAndWhatCanBeShared) {
+  const auto endpoint = [](const char* text) {
+    return resolve(HostPort::parse(text).value(), Lookup::kLocalOnly).at(0);
+  };
+  for (const char* text : {"127.0.0.1:1", "127.9.9.9:1", "[::1]:1", "localhost:1", "[::ffff:127.0.0.1]:1"}) {
+    EXPECT_TRUE(endpoint(text).is_loopback()) << text;
+  }
+  for (const char* text : {"192.0.2.7:1", "[2001:db8::1]:1"}) {
+    EXPECT_TRUE(!endpoint(text).is_loopback() && endpoint(text).is_shareable()) << text;
+    EXPECT_EQ(endpoint(text).text(), text);
+  }
+  for (const char* text : {"0.0.0.0:1", "[::]:1", "224.0.0.1:1", "255.255.255.255:1", "[fe80::1]:1",
+                           "[ff02::1]:1", "192.0.2.7:0"}) {
+    EXPECT_FALSE(endpoint(text).is_shareable()) << text;
+  }
+  EXPECT_THROW(endpoint("peer.invalid:1"), Error);
+}
+
+TEST(Printable, KeepsTextAndEscapesTheRest) {
+  EXPECT_EQ(printable("caf\xc3\xa9 \xf0\x9f\x8c\x8a"), "caf\xc3\xa9 \xf0\x9f\x8c\x8a");
+  EXPECT_EQ(printable("a\nb\x1b[2J"), "a\\x0ab\\x1b[2J");
+  EXPECT_EQ(printable("\xc2\x9b|\xc0\x80|\xe2\x80"), "\\xc2\\x9b|\\xc0\\x80|\\xe2\\x80");
+  EXPECT_EQ(printable(text_of(from_hex("e280ae"))), "\\xe2\\x80\\xae");
+}
+
+}  // namespace
+}  // namespace freshet::test

@@ -1,0 +1,41 @@
+// A share whose content is in memory.
+#pragma once
+
+#include "core/backend/cpu_backend.hpp"
+#include "core/util/random.hpp"
+#include "daemon/share/publish.hpp"
+#include "daemon/store/stream.hpp"
+
+namespace freshet::test {
+
+inline share::EncodedManifest publish_bytes(ByteView content, const share::PublishOptions& options) {
+  CpuBackend backend;
+  WorkerPool workers(2);
+  const auto read = [&](std::uint64_t offset, MutableBytes out) {
+    std::ranges::copy(content.subspan(offset, out.size()), out.begin());
+  };
+  return share::publish({{.mode = 0644, .size = content.size()}}, read, options, backend, workers);
+}
+
+inline share::PublishOptions small_blocks(std::uint32_t words, std::uint32_t blocks) {
+  return {.block_words = words, .generation_blocks = blocks};
+}
+
+struct MemoryStream final : store::Stream {
+  MemoryStream(Bytes content, bool is_source) : bytes(std::move(content)), source(is_source) {}
+
+  [[nodiscard]] const Path& path() const override { return name; }
+  [[nodiscard]] bool holds_everything() const override { return source; }
+  [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override {
+    std::ranges::copy(ByteView(bytes).subspan(offset, out.size()), out.begin());
+    return true;
+  }
+  void write(std::uint64_t offset, ByteView data) override { std::ranges::copy(data, &bytes.at(offset)); }
+  void commit() override {}
+
+  Bytes bytes;
+  bool source;
+  Path name = std::filesystem::temp_directory_path() / "in-memory";
+};
+
+}  // namespace freshet::test

@@ -1,0 +1,23 @@
+freshet_library(freshet_tools
+  SOURCES common/json_line.cpp common/peer.cpp common/progress_bar.cpp common/reporter.cpp
+  PUBLIC freshet_node freshet_gpu
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_subdirectory(lab/bench)
+
+# Attack code lives here, and is never linked into the product.
+freshet_library(freshet_lab
+  SOURCES lab/hash.cpp lab/pollute.cpp lab/swarm/child.cpp lab/swarm/results.cpp lab/swarm/swarm.cpp
+  PUBLIC freshet_tools)
+
+add_executable(freshet freshet/fetch.cpp freshet/main.cpp freshet/seed.cpp)
+target_link_libraries(freshet PRIVATE freshet_tools CLI11::CLI11)
+
+add_executable(freshet-lab lab/main.cpp)
+target_link_libraries(freshet-lab PRIVATE freshet_lab freshet_bench CLI11::CLI11)
+add_dependencies(freshet-lab freshet) # Its swarms run the product.
+
+# Parsing flags needs no optimiser, which would triple these files' compile time.
+set_source_files_properties(freshet/main.cpp lab/main.cpp PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,60 @@
+#include "tools/common/json_line.hpp"
+
+#include <cstdio>
+
+#include <nlohmann/json.hpp>
+
+namespace freshet::tools {
+
+using Json = nlohmann::ordered_json;
+
+JsonLine::JsonLine(std::string event, Fields fields) : fields_(std::move(fields)) {
+  fields_.emplace(fields_.begin(), "event", std::move(event));
+}
+
+std::optional<JsonLine> JsonLine::parse(std::string_view text) {
+  const Json object = Json::parse(text, nullptr, false);
+  if (!object.is_object()) return std::nullopt;
+  JsonLine line;
+  for (const auto& [key, value] : object.items()) {
+    if (value.is_string()) line.fields_.emplace_back(key, value.get<std::string>());
+    if (value.is_number()) line.fields_.emplace_back(key, value.get<double>());
+    if (value.is_boolean()) line.fields_.emplace_back(key, value.get<bool>());
+  }
+  return line;
+}
+
+std::string JsonLine::dump() const {
+  Json object = Json::object();
+  for (const auto& [key, value] : fields_)
+    object[key] = std::visit([](const auto& plain) { return Json(plain); }, value);
+  return object.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+void JsonLine::print() const { print_line(dump()); }
+
+const JsonLine::Value* JsonLine::find(std::string_view key) const {
+  for (const auto& [name, value] : fields_) {
+    if (name == key) return &value;
+  }
+  return nullptr;
+}
+
+std::string JsonLine::text(std::string_view key) const {
+  const auto* value = std::get_if<std::string>(find(key));
+  return value != nullptr ? *value : "";
+}
+
+double JsonLine::number(std::string_view key) const {
+  if (const auto* count = std::get_if<std::uint64_t>(find(key))) return static_cast<double>(*count);
+  const auto* value = std::get_if<double>(find(key));
+  return value != nullptr ? *value : 0;
+}
+
+void print_line(std::string_view line) {
+  std::fwrite(line.data(), 1, line.size(), stdout);
+  std::fputc('\n', stdout);
+  std::fflush(stdout);
+}
+
+}  // namespace freshet::tools

@@ -1,0 +1,40 @@
+// One flat JSON object a line: all that --json prints.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace freshet::tools {
+
+class JsonLine {
+ public:
+  using Value = std::variant<std::string, std::uint64_t, double, bool>;
+  using Fields = std::vector<std::pair<std::string, Value>>;
+
+  JsonLine() = default;
+  explicit JsonLine(std::string event, Fields fields = {});
+
+  // Empty unless the text is an object. Nested values are left out.
+  static std::optional<JsonLine> parse(std::string_view text);
+
+  // In ASCII, so that no name can break the line or drive a terminal.
+  [[nodiscard]] std::string dump() const;
+  void print() const;  // To stdout, flushed.
+
+  // Empty or 0 for a key that is absent.
+  [[nodiscard]] std::string text(std::string_view key) const;
+  [[nodiscard]] double number(std::string_view key) const;
+
+ private:
+  [[nodiscard]] const Value* find(std::string_view key) const;
+
+  Fields fields_;
+};
+
+// To stdout, flushed.
+void print_line(std::string_view line);
+
+}  // namespace freshet::tools

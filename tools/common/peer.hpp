@@ -1,0 +1,50 @@
+// A process that is one peer in one swarm: what seed, fetch and the lab's attackers have in common.
+#pragma once
+
+#include "daemon/node/node.hpp"
+#include "daemon/store/state_folder.hpp"
+#include "gpu/backend_choice.hpp"
+#include "tools/common/reporter.hpp"
+
+namespace freshet::tools {
+
+struct PeerOptions {
+  std::string state_dir;  // Empty for the default.
+  std::optional<Endpoint> listen;
+  std::vector<HostPort> peers;
+  BackendKind backend = BackendKind::kAuto;
+  swarm::Coding coding = swarm::Coding::kAdaptive;
+  VerifyMode verify = VerifyMode::kBatch;
+  bool json = false;
+  int verbosity = 0;
+};
+
+store::StateFolder open_state_folder(const std::string& state_dir);
+
+class Peer {
+ public:
+  explicit Peer(PeerOptions options);
+
+  [[nodiscard]] const store::StateFolder& state() const { return state_; }
+  [[nodiscard]] const NodeId& id() const { return identity_.id(); }
+  [[nodiscard]] node::Node& node() { return node_; }
+  [[nodiscard]] Reporter& reporter() { return reporter_; }
+
+  // Joins the swarm, and calls `keep_going` every so often until it returns false or a signal asks to stop.
+  // Throws the Error that ends the share, if one does.
+  void run(node::ShareSettings settings, const std::function<bool(const node::ShareStatus&)>& keep_going);
+
+  // These two are for callbacks of run.
+  [[nodiscard]] node::ShareStatus status() const;
+  [[nodiscard]] std::vector<std::string> unreachable_hints() const;
+
+ private:
+  PeerOptions options_;
+  Reporter reporter_;
+  store::StateFolder state_;
+  net::Identity identity_;
+  node::Node node_;
+  const node::Session* session_ = nullptr;
+};
+
+}  // namespace freshet::tools

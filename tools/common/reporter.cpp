@@ -1,0 +1,95 @@
+#include "tools/common/reporter.hpp"
+
+#include <cmath>
+#include <cstdio>
+
+#include "daemon/base/text.hpp"
+
+namespace freshet::tools {
+namespace {
+
+using namespace std::chrono_literals;
+
+JsonLine::Fields with_counters(JsonLine::Fields fields, const swarm::Counters& counters) {
+  fields.insert(fields.end(), {{"packets_received", counters.packets_received},
+                               {"packets_coded", counters.packets_coded},
+                               {"packets_useless", counters.packets_useless},
+                               {"packets_rejected", counters.packets_rejected},
+                               {"packets_sent", counters.packets_sent},
+                               {"offers_refused", counters.offers_refused}});
+  return fields;
+}
+
+std::string count_peers(std::size_t peers) { return concat(peers, peers == 1 ? " peer" : " peers"); }
+
+}  // namespace
+
+bool Reporter::is_due(Instant now) {
+  if (now < next_report_) return false;
+  next_report_ = now + (json_ ? 500ms : 100ms);
+  return true;
+}
+
+void Reporter::hashing(std::uint64_t done, std::uint64_t total) {
+  const Instant now = Clock::now();
+  if (!json_ && is_due(now)) {
+    line_.show(format_progress(done, total, rate_.update(now, done), "hashing", StatusLine::columns()));
+  }
+}
+
+void Reporter::link(const std::string& text, const NodeId& node, std::string_view backend) {
+  line_.clear();
+  if (json_) {
+    JsonLine("link", {{"link", text}, {"node", node.hex()}, {"backend", std::string(backend)}}).print();
+  } else {
+    print_line(text);
+  }
+}
+
+void Reporter::progress(const node::ShareStatus& status, bool serving, bool last) {
+  const Instant now = Clock::now();
+  if (!is_due(now) && !last) return;
+  const double rate = rate_.update(now, status.held_bytes);
+  if (json_) {
+    JsonLine("progress", with_counters({{"bytes", status.held_bytes},
+                                        {"total_bytes", status.total_bytes.value_or(0)},
+                                        {"bytes_per_second", serving ? 0 : std::round(rate)},
+                                        {"peers", std::uint64_t{status.peers}}},
+                                       status.counters))
+        .print();
+  } else if (serving) {
+    line_.show(concat("serving ", count_peers(status.peers), ", ", status.peers_in_need, " in need; ",
+                      status.counters.packets_sent, " packets sent"));
+  } else if (!status.total_bytes) {
+    line_.show(status.peers == 0 ? "looking for peers" : "waiting for the manifest");
+  } else {
+    const std::string details =
+        concat(count_peers(status.peers), "  ", status.counters.packets_rejected, " rejected");
+    line_.show(format_progress(status.held_bytes, *status.total_bytes, rate, details, StatusLine::columns()));
+  }
+}
+
+void Reporter::banned(const NodeId& node, const std::string& reason) const {
+  if (json_) JsonLine("peer_banned", {{"peer", node.hex()}, {"reason", reason}}).print();
+}
+
+void Reporter::complete(const Path& path, const node::ShareStatus& status, std::string_view backend) {
+  const double seconds = to_seconds(Clock::now() - started_);
+  line_.clear();
+  if (json_) {
+    JsonLine("complete", with_counters({{"path", path.native()},
+                                        {"bytes", status.held_bytes},
+                                        {"seconds", std::round(seconds * 1e6) / 1e6},
+                                        {"backend", std::string(backend)}},
+                                       status.counters))
+        .print();
+    return;
+  }
+  const auto bytes = static_cast<double>(status.held_bytes);
+  const std::string summary = concat("fetched ", printable(path.native()), ": ", human_bytes(bytes), " in ",
+                                     fixed_point(seconds, 1), " s (", human_bytes(bytes / seconds), "/s), ",
+                                     status.counters.packets_rejected, " packets rejected\n");
+  std::fputs(summary.c_str(), stderr);
+}
+
+}  // namespace freshet::tools

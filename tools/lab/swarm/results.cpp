@@ -1,0 +1,104 @@
+#include "tools/lab/swarm/results.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/util/error.hpp"
+#include "daemon/base/text.hpp"
+
+namespace freshet::lab {
+namespace {
+
+constexpr std::array kCounters{"packets_sent", "packets_received", "packets_coded", "packets_useless",
+                               "packets_rejected"};
+
+using Row = std::vector<std::string>;
+
+std::uint64_t count(const PeerResult& peer, const char* key) {
+  return static_cast<std::uint64_t>(peer.figures.number(key));
+}
+
+const PeerResult* find_node(std::span<const PeerResult> peers, const std::string& node) {
+  const auto found = std::ranges::find(peers, node, &PeerResult::node);
+  return found == peers.end() ? nullptr : &*found;
+}
+
+std::string banned_names(const PeerResult& peer, std::span<const PeerResult> peers) {
+  std::string names;
+  for (const std::string& node : peer.banned) {
+    const PeerResult* banned = find_node(peers, node);
+    names += concat(names.empty() ? "" : ",", banned != nullptr ? banned->name : node);
+  }
+  return names;
+}
+
+void print_json(const PeerResult& peer, std::span<const PeerResult> peers) {
+  tools::JsonLine::Fields fields{{"name", peer.name},
+                                 {"node", peer.node},
+                                 {"backend", peer.backend},
+                                 {"seconds", peer.figures.number("seconds")},
+                                 {"banned", banned_names(peer, peers)},
+                                 {"peak_memory_bytes", peer.peak_memory_bytes},
+                                 {"sha256", peer.sha256}};
+  for (const char* key : kCounters) fields.emplace_back(key, count(peer, key));
+  tools::JsonLine("peer", std::move(fields)).print();
+}
+
+Row table_row(const PeerResult& peer, std::span<const PeerResult> peers) {
+  const double seconds = peer.figures.number("seconds");
+  Row row{peer.name, peer.backend, seconds > 0 ? fixed_point(seconds, 2) + " s" : ""};
+  for (const char* key : kCounters) row.push_back(concat(count(peer, key)));
+  row.insert(row.end(),
+             {banned_names(peer, peers), concat(peer.peak_memory_bytes >> 20, " MiB"), peer.sha256});
+  for (std::string& cell : row) cell = cell.empty() ? "-" : printable(cell);
+  return row;
+}
+
+void print_table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    std::string line = row.front() + std::string(widths.front() - row.front().size(), ' ');
+    for (std::size_t i = 1; i + 1 < row.size(); ++i)
+      line += std::string(2 + widths[i] - row[i].size(), ' ') + row[i];
+    tools::print_line(concat(line, "  ", row.back()));
+  }
+}
+
+}  // namespace
+
+void print_results(std::span<const PeerResult> peers, bool json) {
+  if (json) {
+    for (const PeerResult& peer : peers) print_json(peer, peers);
+    return;
+  }
+  std::vector<Row> rows{{"peer", "backend", "time", "sent", "received", "coded", "useless", "rejected",
+                         "bans", "memory", "SHA-256"}};
+  for (const PeerResult& peer : peers) rows.push_back(table_row(peer, peers));
+  print_table(rows);
+}
+
+std::string judge_results(std::span<const PeerResult> peers) {
+  std::size_t fetchers = 0;
+  std::size_t bans = 0;
+  for (const PeerResult& peer : peers) {
+    if (!peer.failure.empty()) throw Error(concat(peer.name, " failed: ", peer.failure));
+    for (const std::string& node : peer.banned) {
+      const PeerResult* banned = find_node(peers, node);
+      if (banned == nullptr || banned->role != Role::kPolluter) {
+        throw Error(concat(peer.name, " banned an honest peer; please report it"));
+      }
+      ++bans;
+    }
+    if (peer.role != Role::kFetcher) continue;
+    if (peer.sha256 != peers.front().sha256)
+      throw Error(concat(peer.name, "'s copy differs from the seed's; please report it"));
+    ++fetchers;
+  }
+  return concat(fetchers, " of ", fetchers, " copies equal the seed's. Bans of polluters: ", bans,
+                ". Bans of honest peers: 0.");
+}
+
+}  // namespace freshet::lab

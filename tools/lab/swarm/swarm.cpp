@@ -1,0 +1,197 @@
+#include "tools/lab/swarm/swarm.hpp"
+
+#include <csignal>
+#include <deque>
+#include <thread>
+
+#include <fcntl.h>
+
+#include "core/util/random.hpp"
+#include "daemon/base/text.hpp"
+#include "daemon/store/source_file.hpp"
+#include "tools/common/progress_bar.hpp"
+#include "tools/lab/hash.hpp"
+#include "tools/lab/swarm/child.hpp"
+#include "tools/lab/swarm/results.hpp"
+
+namespace freshet::lab {
+namespace {
+
+using namespace std::chrono_literals;
+using Arguments = std::vector<std::string>;
+
+constexpr Duration kPollInterval = 10ms;
+constexpr Duration kIdentityTime = 300s;
+constexpr Duration kStopTime = 10s;
+
+volatile std::sig_atomic_t interrupted = 0;
+
+void write_random_file(const std::string& path, std::size_t megabytes) {
+  constexpr std::size_t kMegabyte = 1'000'000;
+  const File file(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+  Rng rng = Rng::from_entropy();
+  for (std::size_t i = 0; i < megabytes; ++i) file.write_at(i * kMegabyte, rng.bytes(kMegabyte));
+}
+
+struct Member {
+  // Takes in the events that it has printed since the last call.
+  void listen() {
+    const std::optional<int> status = process->exit_status();
+    for (const std::string& text : process->take_lines()) {
+      const tools::JsonLine line = tools::JsonLine::parse(text).value_or(tools::JsonLine{});
+      const std::string event = line.text("event");
+      if (event == "link" || event == "polluting") greeting = line;
+      if (event == "progress" || event == "complete") result.figures = line;
+      if (event == "link" || event == "complete") result.backend = line.text("backend");
+      if (event == "peer_banned") result.banned.push_back(line.text("peer"));
+      if (event == "error") result.failure = line.text("message");
+    }
+    if (status.value_or(0) != 0 && result.failure.empty())
+      result.failure = concat("it ended with status ", *status);
+    ended = status.has_value();
+  }
+
+  PeerResult result;
+  std::unique_ptr<Child> process;
+  std::optional<tools::JsonLine> greeting;
+  bool ended = false;
+};
+
+class Swarm {
+ public:
+  explicit Swarm(const SwarmOptions& options)
+      : options_(options), source_(options.file.empty() ? folder_ / "random.bin" : options.file) {
+    if (options.file.empty()) write_random_file(source_, options.random_megabytes);
+    size_ = store::SourceFile(source_).file_table().front().size;
+    members_.push_back({{Role::kSeed, "seed"}});
+    for (std::size_t i = 1; i <= options.fetchers; ++i)
+      members_.push_back({{Role::kFetcher, concat("fetcher", i)}});
+    for (std::size_t i = 1; i <= options.polluters; ++i)
+      members_.push_back({{Role::kPolluter, concat("polluter", i)}});
+  }
+
+  std::vector<PeerResult> run() {
+    create_identities();
+    Arguments seeding{product_, "seed"};
+    seeding.insert(seeding.end(), options_.seed_flags.begin(), options_.seed_flags.end());
+    start(0, seeding, source_);
+    const std::string link = await_greeting(members_.front()).text("link");
+
+    // The polluters are in place first, and the fetchers are sent straight to them.
+    Arguments fetching{product_, "fetch"};
+    for (std::size_t i = 1 + options_.fetchers; i < members_.size(); ++i) {
+      start(i, {sibling_program("freshet-lab"), "pollute", "--attack", "random"}, link);
+      fetching.insert(fetching.end(), {"--peer", await_greeting(members_[i]).text("address")});
+    }
+    for (std::size_t i = 1; i <= options_.fetchers; ++i) {
+      Arguments arguments = fetching;
+      arguments.insert(arguments.end(), {"-o", copy_of(members_[i])});
+      start(i, arguments, link);
+    }
+    await_fetchers();
+    return stop_and_collect();
+  }
+
+ private:
+  [[nodiscard]] std::string state_of(const Member& member) const {
+    return folder_ / (member.result.name + ".state");
+  }
+  [[nodiscard]] std::string copy_of(const Member& member) const {
+    return folder_ / (member.result.name + ".copy");
+  }
+
+  void create_identities() {
+    status_.show("creating identities");
+    std::deque<Child> makers;
+    for (const Member& member : members_)
+      makers.emplace_back(Arguments{product_, "id", "--state-dir", state_of(member)});
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      if (makers[i].wait(kIdentityTime) != 0)
+        throw Error(concat("no identity could be made: ", makers[i].standard_error()));
+      members_[i].result.node = makers[i].take_lines().at(0);
+    }
+  }
+
+  void start(std::size_t index, Arguments arguments, const std::string& operand) {
+    Member& member = members_[index];
+    const bool lies = member.result.role == Role::kPolluter;
+    member.result.backend = lies ? "cpu" : options_.backends[index % options_.backends.size()];
+    arguments.insert(arguments.end(), {"--state-dir", state_of(member), "--listen", "127.0.0.1:0",
+                                       "--no-discovery", "--json", "--backend", member.result.backend});
+    arguments.insert(arguments.end(), options_.peer_flags.begin(), options_.peer_flags.end());
+    arguments.insert(arguments.end(), {"--", operand});
+    member.process = std::make_unique<Child>(arguments);
+  }
+
+  void listen_to_all() {
+    std::this_thread::sleep_for(kPollInterval);
+    if (interrupted != 0) throw Error("the swarm was interrupted");
+    for (Member& member : members_) {
+      if (member.process) member.listen();
+    }
+  }
+
+  const tools::JsonLine& await_greeting(const Member& member) {
+    status_.show(concat("starting the ", member.result.name));
+    while (!member.greeting) {
+      if (member.ended) throw Error(concat(member.result.name, " failed: ", member.result.failure));
+      if (members_.front().ended) throw Error(concat("seed failed: ", members_.front().result.failure));
+      listen_to_all();
+    }
+    return *member.greeting;
+  }
+
+  // Each fetcher gives up by itself when it makes no progress, so this ends.
+  void await_fetchers() {
+    tools::RateMeter rate;
+    for (std::size_t running = 1; running > 0;) {
+      listen_to_all();
+      running = 0;
+      std::uint64_t bytes = 0;
+      for (std::size_t i = 1; i <= options_.fetchers; ++i) {
+        running += members_[i].ended ? 0 : 1;
+        bytes += static_cast<std::uint64_t>(members_[i].result.figures.number("bytes"));
+      }
+      status_.show(tools::format_progress(bytes, size_ * options_.fetchers, rate.update(Clock::now(), bytes),
+                                          concat(running, " fetching"), tools::StatusLine::columns()));
+    }
+  }
+
+  std::vector<PeerResult> stop_and_collect() {
+    status_.show("comparing the copies");
+    std::vector<PeerResult> results;
+    for (Member& member : members_) {
+      member.process->signal(SIGTERM);
+      member.process->wait(kStopTime);
+      member.listen();
+      PeerResult& result = results.emplace_back(member.result);
+      result.peak_memory_bytes = member.process->peak_memory_bytes();
+      if (result.role == Role::kSeed) result.sha256 = to_hex(sha256_of_file(source_));
+      if (result.role == Role::kFetcher && result.failure.empty())
+        result.sha256 = to_hex(sha256_of_file(copy_of(member)));
+    }
+    status_.clear();
+    return results;
+  }
+
+  const SwarmOptions& options_;
+  std::string product_ = sibling_program("freshet");
+  TemporaryFolder folder_;
+  std::string source_;
+  std::uint64_t size_ = 0;
+  std::vector<Member> members_;  // The seed, the fetchers, the polluters.
+  tools::StatusLine status_;
+};
+
+}  // namespace
+
+void run_swarm(const SwarmOptions& options) {
+  // Unwinding, unlike dying, removes the copies.
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int /*number*/) { interrupted = 1; });
+  const std::vector<PeerResult> results = Swarm(options).run();
+  print_results(results, options.json);
+  const std::string verdict = judge_results(results);
+  if (!options.json) tools::print_line(concat("\n", verdict));
+}
+
+}  // namespace freshet::lab
