@@ -24,3 +24,5 @@ freshet_library(freshet_core
     util/worker_pool.cpp
   PUBLIC Threads::Threads
   PRIVATE OpenSSL::Crypto sodium::sodium)
+
+add_subdirectory(rsa)

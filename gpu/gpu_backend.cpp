@@ -1,10 +1,12 @@
 // Hands each call of the Backend interface to its service.
-#include "core/backend/cpu_backend.hpp"
 #include "gpu/card_backend.hpp"
+#include "gpu/cipher/gcm.hpp"
 #include "gpu/coding/coding.hpp"
 #include "gpu/device/payloads.hpp"
 #include "gpu/digest/parsha256.hpp"
+#include "gpu/digest/sha256.hpp"
 #include "gpu/hash/hasher.hpp"
+#include "gpu/rsa/rsa.hpp"
 
 namespace freshet::gpu {
 namespace {
@@ -30,11 +32,11 @@ class GpuBackend final : public CardBackend {
   }
 
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override {
-    return Hasher::supports(key.group()) ? hasher_.hash(key, payloads) : cpu_.hash(key, payloads);
+    return hasher_.hash(key, payloads);
   }
 
   bool holds(const HashKey& key, const HashEquation& equation) override {
-    return Hasher::supports(key.group()) ? hasher_.holds(key, equation) : cpu_.holds(key, equation);
+    return hasher_.holds(key, equation);
   }
 
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override { return gpu::mix(*device_, jobs); }
@@ -47,23 +49,26 @@ class GpuBackend final : public CardBackend {
     return parsha256_many(*device_, params, messages);
   }
 
-  Payloads seal(std::span<const RecordJob> records) override { return cpu_.seal(records); }
-  Payloads open(std::span<const RecordJob> records) override { return cpu_.open(records); }
+  Payloads seal(std::span<const RecordJob> records) override { return seal_records(*device_, records); }
+  Payloads open(std::span<const RecordJob> records) override { return open_records(*device_, records); }
+
+  std::vector<Digest> sha256(std::span<const PayloadRef> messages) override {
+    return sha256_many(*device_, messages);
+  }
+
+  std::vector<bool> verify_pss(std::span<const PssJob> jobs) override {
+    return gpu::verify_pss(*device_, jobs);
+  }
+  std::vector<Bytes> encrypt_oaep(std::span<const OaepJob> jobs) override {
+    return gpu::encrypt_oaep(*device_, jobs);
+  }
+  std::vector<Bytes> mod_exp(std::span<const ModExpJob> jobs) override {
+    return gpu::mod_exp(*device_, jobs);
+  }
 
  private:
-  // Puts the records that it seals and opens where kernels can read them.
-  class PinnedCpuBackend final : public CpuBackend {
-   public:
-    explicit PinnedCpuBackend(Device& device) : device_(device) {}
-    PayloadDraft allocate(std::size_t size) override { return allocate_pinned_payload(device_, size); }
-
-   private:
-    Device& device_;
-  };
-
   std::shared_ptr<Device> device_;
   Hasher hasher_;
-  PinnedCpuBackend cpu_{*device_};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "core/coding/combine.hpp"
 #include "core/digest/parsha256.hpp"
+#include "core/digest/sha256.hpp"
 
 namespace freshet {
 namespace {
@@ -91,6 +92,13 @@ std::vector<Digest> CpuBackend::digest(ParshaParams params, std::span<const Payl
   std::vector<Digest> digests;
   digests.reserve(messages.size());
   for (const PayloadRef& message : messages) digests.push_back(parsha256(message->bytes(), params, isa_));
+  return digests;
+}
+
+std::vector<Digest> CpuBackend::sha256(std::span<const PayloadRef> messages) {
+  std::vector<Digest> digests;
+  digests.reserve(messages.size());
+  for (const PayloadRef& message : messages) digests.push_back(freshet::sha256(message->bytes()));
   return digests;
 }
 

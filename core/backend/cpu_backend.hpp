@@ -19,6 +19,10 @@ class CpuBackend : public Backend {
   std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override;
   Payloads seal(std::span<const RecordJob> records) override;
   Payloads open(std::span<const RecordJob> records) override;
+  std::vector<Digest> sha256(std::span<const PayloadRef> messages) override;
+  std::vector<bool> verify_pss(std::span<const PssJob> jobs) override;
+  std::vector<Bytes> encrypt_oaep(std::span<const OaepJob> jobs) override;
+  std::vector<Bytes> mod_exp(std::span<const ModExpJob> jobs) override;
 
  private:
   Isa isa_;

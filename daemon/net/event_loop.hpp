@@ -7,7 +7,7 @@
 #include "daemon/base/ids.hpp"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace freshet::net {

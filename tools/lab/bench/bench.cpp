@@ -10,29 +10,19 @@
 namespace freshet::bench {
 namespace {
 
-struct Benchmark {
-  std::string_view name;
-  void (*measure)(Run&);
-  bool needs_gpu = false;
-};
+Benchmarks all_benchmarks() {
+  Benchmarks all;
+  for (const auto family : {hash_benchmarks, verify_benchmarks, coding_benchmarks, digest_benchmarks,
+                            cipher_benchmarks, bignum_benchmarks, paper_benchmarks}) {
+    std::ranges::copy(family(), std::back_inserter(all));
+  }
+  return all;
+}
 
-constexpr std::array kBenchmarks{
-    Benchmark{"hash.ristretto255", hash_ristretto255},
-    Benchmark{"hash.pipeline", hash_pipeline, true},
-    Benchmark{"verify.batch", verify_batch},
-    Benchmark{"verify.latency", verify_latency},
-    Benchmark{"encode.n32", [](Run& run) { encode(run, 32); }},
-    Benchmark{"encode.n128", [](Run& run) { encode(run, 128); }},
-    Benchmark{"decode.n32", [](Run& run) { decode(run, 32); }},
-    Benchmark{"decode.n128", [](Run& run) { decode(run, 128); }},
-    Benchmark{"parsha256.blocks", parsha256_blocks},
-    Benchmark{"parsha256.sweep", parsha256_sweep},
-    Benchmark{"publish", publish},
-};
-
-const Benchmark& find_benchmark(const std::string& name) {
-  const auto* found = std::ranges::find(kBenchmarks, name, &Benchmark::name);
-  if (found == kBenchmarks.end()) {
+Benchmark find_benchmark(const std::string& name) {
+  const Benchmarks all = all_benchmarks();
+  const auto found = std::ranges::find(all, name, &Benchmark::name);
+  if (found == all.end()) {
     throw Error(fmt::format("there is no benchmark '{}'; choose from {}", name, fmt::join(names(), ", ")));
   }
   return *found;
@@ -62,8 +52,7 @@ void print_row(const std::string& name, const Figure& figure) {
 
 std::vector<std::string> names() {
   std::vector<std::string> all;
-  all.reserve(kBenchmarks.size());
-  for (const Benchmark& benchmark : kBenchmarks) all.emplace_back(benchmark.name);
+  for (const Benchmark& benchmark : all_benchmarks()) all.emplace_back(benchmark.name);
   return all;
 }
 

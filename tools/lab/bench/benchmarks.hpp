@@ -5,17 +5,20 @@
 
 namespace freshet::bench {
 
-void hash_ristretto255(Run& run);
-void hash_pipeline(Run& run);
-void publish(Run& run);
+struct Benchmark {
+  std::string_view name;
+  void (*measure)(Run&);
+  bool needs_gpu = false;
+};
 
-void verify_batch(Run& run);
-void verify_latency(Run& run);
+using Benchmarks = std::vector<Benchmark>;
 
-void encode(Run& run, std::size_t blocks);
-void decode(Run& run, std::size_t blocks);
-
-void parsha256_blocks(Run& run);
-void parsha256_sweep(Run& run);
+Benchmarks hash_benchmarks();
+Benchmarks verify_benchmarks();
+Benchmarks coding_benchmarks();
+Benchmarks digest_benchmarks();
+Benchmarks cipher_benchmarks();
+Benchmarks bignum_benchmarks();
+Benchmarks paper_benchmarks();
 
 }  // namespace freshet::bench

@@ -32,8 +32,6 @@ void expect_encoded(Run& run, const MixJob& job, const Payloads& packets) {
   expect(same_bytes(sums[0].front(), sums[1].front()), "packets");
 }
 
-}  // namespace
-
 void encode(Run& run, std::size_t blocks) {
   const std::size_t total_blocks = run.on_gpu() ? 4096 : 256;
   const std::vector<MixJob> jobs = encodings(run, blocks, total_blocks);
@@ -69,6 +67,15 @@ void decode(Run& run, std::size_t blocks) {
     expect(std::ranges::equal(decoded[i], sources[i].inputs, same_bytes), "blocks");
   }
   run.report({rate});
+}
+
+}  // namespace
+
+Benchmarks coding_benchmarks() {
+  return {{"encode.n32", [](Run& run) { encode(run, 32); }},
+          {"encode.n128", [](Run& run) { encode(run, 128); }},
+          {"decode.n32", [](Run& run) { decode(run, 32); }},
+          {"decode.n128", [](Run& run) { decode(run, 128); }}};
 }
 
 }  // namespace freshet::bench

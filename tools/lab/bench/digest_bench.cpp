@@ -22,8 +22,6 @@ double digest_rate(Run& run, ParshaParams params, const Payloads& blocks, std::s
   return rate;
 }
 
-}  // namespace
-
 void parsha256_blocks(Run& run) {
   const Payloads blocks = run.random_blocks(large_batch(run));
   Figure figure{digest_rate(run, kBlockDigestParams, blocks, run.resident(blocks))};
@@ -42,6 +40,12 @@ void parsha256_sweep(Run& run) {
                   .variant = ".t" + std::to_string(height) + ".batch" + std::to_string(batch)});
     }
   }
+}
+
+}  // namespace
+
+Benchmarks digest_benchmarks() {
+  return {{"parsha256.blocks", parsha256_blocks}, {"parsha256.sweep", parsha256_sweep}};
 }
 
 }  // namespace freshet::bench

@@ -73,8 +73,6 @@ void publish_with_publisher_generators(Run& run) {
   run.report({rate, openssl_sha256(blocks)});
 }
 
-}  // namespace
-
 void hash_ristretto255(Run& run) {
   const auto key = HashKey::derive_public(ristretto255(), kWords);
   const Payloads blocks = run.random_blocks(run.on_gpu() ? kGpuBlocks : 8);
@@ -98,6 +96,13 @@ void publish(Run& run) {
   } else {
     publish_with_publisher_generators(run);
   }
+}
+
+}  // namespace
+
+Benchmarks hash_benchmarks() {
+  return {
+      {"hash.ristretto255", hash_ristretto255}, {"hash.pipeline", hash_pipeline, true}, {"publish", publish}};
 }
 
 }  // namespace freshet::bench

@@ -76,8 +76,6 @@ class Arrivals {
   std::vector<UncheckedPacket> packets_;
 };
 
-}  // namespace
-
 void verify_batch(Run& run) {
   constexpr std::size_t kBytes = kBatchPackets * kPacketBytes;
   Arrivals arrivals(run, kBatchPackets);
@@ -92,6 +90,12 @@ void verify_latency(Run& run) {
                 .unit = "ms",
                 .variant = ".batch" + std::to_string(count)});
   }
+}
+
+}  // namespace
+
+Benchmarks verify_benchmarks() {
+  return {{"verify.batch", verify_batch}, {"verify.latency", verify_latency}};
 }
 
 }  // namespace freshet::bench

@@ -1,0 +1,1 @@
+target_sources(freshet_core PRIVATE cpu_rsa.cpp)

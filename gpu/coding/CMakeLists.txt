@@ -1,0 +1,4 @@
+target_sources(freshet_gpu PRIVATE
+  coding.cpp
+  combine_kernel.cu
+  fold_kernel.cu)

@@ -1,0 +1,5 @@
+target_sources(freshet_gpu PRIVATE
+  hasher.cpp
+  ristretto_kernels.cu
+  ristretto_table.cpp
+  ristretto_table_kernel.cu)

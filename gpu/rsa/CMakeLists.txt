@@ -1,0 +1,2 @@
+target_sources(freshet_gpu PRIVATE
+  rsa.cpp)

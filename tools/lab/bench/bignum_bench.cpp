@@ -1,0 +1,8 @@
+#include "tools/lab/bench/benchmarks.hpp"
+
+namespace freshet::bench {
+namespace {}  // namespace
+
+Benchmarks bignum_benchmarks() { return {}; }
+
+}  // namespace freshet::bench
