@@ -44,12 +44,12 @@ void check_montgomery(Rng& rng) {
   const auto is_over_radix = [&](const Limbs<N>& result, const mpz_class& product) {
     return value_of(result) < m && modulo(value_of(result) * radix - product, m) == 0;
   };
-  EXPECT_EQ(value_of(add_mod(x, y, modulus)), modulo(a + b, m));
-  EXPECT_EQ(value_of(subtract_mod(x, y, modulus)), modulo(a - b, m));
+  EXPECT_TRUE(value_of(add_mod(x, y, modulus)) == modulo(a + b, m));
+  EXPECT_TRUE(value_of(subtract_mod(x, y, modulus)) == modulo(a - b, m));
   EXPECT_TRUE(is_over_radix(montgomery_product(x, z, modulus), a * wide));
   EXPECT_TRUE(is_over_radix(montgomery_product(z, y.limb, 1, modulus), wide * b));
   EXPECT_TRUE(is_over_radix(montgomery_square(x, modulus), a * a));
-  EXPECT_EQ(value_of(montgomery_radix_squared(modulus)), modulo(radix * radix, m));
+  EXPECT_TRUE(value_of(montgomery_radix_squared(modulus)) == modulo(radix * radix, m));
 }
 
 TEST(Bignum, MontgomeryArithmeticEqualsGmp) {
