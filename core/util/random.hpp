@@ -41,6 +41,15 @@ class Rng {
   // In [0, bound), with a bias below bound / 2^64.
   std::uint64_t below(std::uint64_t bound) { return next() % bound; }
 
+  // At most `count` of the items, in random order.
+  template <class Item>
+  std::vector<Item> sample(std::vector<Item> items, std::size_t count) {
+    count = std::min(count, items.size());
+    for (std::size_t i = 0; i < count; ++i) std::swap(items[i], items[i + below(items.size() - i)]);
+    items.resize(count);
+    return items;
+  }
+
   Bytes bytes(std::size_t count) {
     Bytes out(count);
     fill(out);

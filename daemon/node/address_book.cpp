@@ -7,7 +7,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMaxEntries = 1024;
+constexpr std::size_t kMaxEntries = 2048;
+constexpr std::ptrdiff_t kMaxRumoursPerSource = 48;
+constexpr Duration kRumourLife = 30s;
 constexpr int kAttemptsPerRumour = 3;
 constexpr Duration kFirstRetry = 100ms;
 constexpr int kMostDoublings = 4;
@@ -17,24 +19,41 @@ Duration retry_delay(int attempts) { return kFirstRetry * (1 << std::min(attempt
 
 }  // namespace
 
-void AddressBook::add_rumour(const net::ListedPeer& peer) {
-  if (entries_.size() < kMaxEntries) entries_.try_emplace(peer.endpoint, Entry{.name = peer.name});
+void AddressBook::add_rumour(Instant now, PeerId source, const net::ListedPeer& peer) {
+  if (const auto known = entries_.find(peer.endpoint); known != entries_.end()) {
+    // Two peers disagree, and a false name could hide this address: only dialling it tells.
+    if (!known->second.name_is_proved && known->second.name != peer.name) known->second.name.reset();
+    return;
+  }
+  const auto told =
+      std::ranges::count(entries_, source, [](const auto& entry) { return entry.second.source; });
+  if (entries_.size() < kMaxEntries && told < kMaxRumoursPerSource) {
+    entries_[peer.endpoint] = {.name = peer.name, .source = source, .heard = now};
+  }
 }
 
-std::vector<Endpoint> AddressBook::take_due(Instant now, std::size_t most_rumours,
-                                            const std::function<bool(const net::PeerName&)>& is_unwanted) {
+std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetite, Rng& rng) {
+  std::erase_if(entries_, [now](const auto& entry) {
+    return !entry.second.is_hint && !entry.second.dialing && now - entry.second.heard > kRumourLife;
+  });
   std::vector<Endpoint> due;
-  for (auto& [endpoint, entry] : entries_) {
-    if (entry.dialing || now < entry.next_attempt || (entry.name && is_unwanted(*entry.name))) continue;
+  std::vector<Endpoint> rumours;
+  for (const auto& [endpoint, entry] : entries_) {
+    if (entry.dialing || now < entry.next_attempt || (entry.name && appetite.is_unwanted(*entry.name)))
+      continue;
     if (!entry.is_hint) {
-      if (most_rumours == 0) continue;
-      --most_rumours;
+      rumours.push_back(endpoint);
+    } else if (appetite.known_hints || !entry.name_is_proved) {
+      due.push_back(endpoint);
     }
+  }
+  std::ranges::copy(rng.sample(std::move(rumours), appetite.rumours), std::back_inserter(due));
+  for (const Endpoint& endpoint : due) {
+    Entry& entry = entries_.at(endpoint);
     if (entry.failure.empty() && now - entry.last_attempt > kLastingConnection) entry.attempts = 0;
     entry.dialing = true;
     entry.last_attempt = now;
     ++entry.attempts;
-    due.push_back(endpoint);
   }
   return due;
 }
@@ -44,6 +63,7 @@ void AddressBook::on_answered(Instant now, const Endpoint& endpoint, const net::
   Entry& entry = entries_.at(endpoint);
   entry.dialing = false;
   entry.name = name;
+  entry.name_is_proved = true;
   entry.failure.clear();
   entry.next_attempt = now + retry_delay(entry.attempts);
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "core/util/random.hpp"
 #include "daemon/net/wire.hpp"
 
 namespace freshet::node {
@@ -10,14 +11,20 @@ namespace freshet::node {
 // Where a share's peers may be found, and when to try each again. It does no I/O.
 class AddressBook {
  public:
-  // From the link or the user: tried for ever, however many neighbours there are.
+  // From the link or the user: never forgotten, and tried until it answers.
   void add_hint(const Endpoint& endpoint) { entries_[endpoint].is_hint = true; }
-  // From another peer: forgotten after a few failures.
-  void add_rumour(const net::ListedPeer& peer);
+  // From another peer, who may lie: each adds only so many, and they are forgotten after a while or a few
+  // failures.
+  void add_rumour(Instant now, PeerId source, const net::ListedPeer& peer);
 
-  // Marks them as being dialled. `is_unwanted` is true for a peer that is connected, banned, or ourselves.
-  std::vector<Endpoint> take_due(Instant now, std::size_t most_rumours,
-                                 const std::function<bool(const net::PeerName&)>& is_unwanted);
+  struct Appetite {
+    std::size_t rumours;                                    // At most this many, at random.
+    bool known_hints;                                       // Hints that have answered before, too.
+    std::function<bool(const net::PeerName&)> is_unwanted;  // Connected, banned, or ourselves.
+  };
+
+  // Marks them as being dialled.
+  std::vector<Endpoint> take_due(Instant now, const Appetite& appetite, Rng& rng);
 
   void on_answered(Instant now, const Endpoint& endpoint, const net::PeerName& name);
   void on_failed(Instant now, const Endpoint& endpoint, std::string reason);
@@ -31,6 +38,9 @@ class AddressBook {
     bool is_hint = false;
     bool dialing = false;
     std::optional<net::PeerName> name;
+    bool name_is_proved = false;
+    PeerId source{};
+    Instant heard{};
     int attempts = 0;  // Since it last gave a lasting connection.
     Instant last_attempt{};
     Instant next_attempt{};

@@ -23,9 +23,9 @@ void ManifestExchange::remove_peer(PeerId peer) {
   if (requests_) requests_->remove_peer(peer);
 }
 
-void ManifestExchange::on_parts_held(PeerId peer, std::uint32_t count) {
-  if (count > 0) with_header_.insert(peer);
+bool ManifestExchange::on_parts_held(PeerId peer, std::uint32_t count) {
   if (requests_) requests_->on_announcement(peer, count);
+  return count > 0 && with_header_.insert(peer).second;
 }
 
 void ManifestExchange::on_request(PeerId peer, std::uint32_t index) const {

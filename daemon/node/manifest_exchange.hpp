@@ -22,8 +22,10 @@ class ManifestExchange {
   void add_peer(PeerId peer) const;
   void remove_peer(PeerId peer);
 
+  // True the first time that the peer announces the header.
+  bool on_parts_held(PeerId peer, std::uint32_t count);
+
   // These throw InvalidData for what no honest peer does.
-  void on_parts_held(PeerId peer, std::uint32_t count);
   void on_request(PeerId peer, std::uint32_t index) const;
   // False when the part is forged. Also throws Error, for an authentic header that is unusable.
   [[nodiscard]] bool on_part(PeerId peer, net::Part part);

@@ -15,6 +15,7 @@ constexpr std::size_t kMaxGuests = 64;
 constexpr Duration kMaintenanceInterval = 100ms;
 constexpr Duration kPeerRequestInterval = 2s;
 constexpr Duration kGuestTime = 500ms;
+constexpr Duration kIdleTime = 5s;
 
 }  // namespace
 
@@ -69,6 +70,20 @@ std::optional<PeerId> Neighbourhood::find(const net::PeerName& name) const {
   return std::nullopt;
 }
 
+bool Neighbourhood::is_idle(PeerId peer) const {
+  return Clock::now() - members_.at(peer).last_payload > kIdleTime;
+}
+
+bool Neighbourhood::make_room() {
+  const std::vector<PeerId> neighbours = peers();
+  if (neighbours.size() < kMaxNeighbours) return true;
+  const PeerId idlest =
+      std::ranges::min(neighbours, {}, [this](PeerId peer) { return members_.at(peer).last_payload; });
+  if (!is_idle(idlest)) return false;
+  drop(idlest, "it was idle, and another needs its place");
+  return true;
+}
+
 void Neighbourhood::adopt(const net::ConnectionRef& connection) {
   const net::PeerInfo& info = connection->info();
   // When two peers dial each other, both ends keep the same connection: the one with the lower tag.
@@ -82,7 +97,7 @@ void Neighbourhood::adopt(const net::ConnectionRef& connection) {
   if (twin) drop(*twin, "it is connected twice");
 
   const PeerId peer{++peers_numbered_};
-  const bool is_guest = peers().size() >= kMaxNeighbours;
+  const bool is_guest = !make_room();
   members_[peer] = {connection, is_guest ? Clock::now() + kGuestTime : kNever};
   connection->start(peer, listener_);
   connection->send_control(list_for(peer));
@@ -118,9 +133,7 @@ net::PeerList Neighbourhood::list_for(PeerId peer) const {
     }
   }
   // A random few, so that the swarm's links spread evenly.
-  while (list.size() > kWantedNeighbours)
-    list.erase(list.begin() + static_cast<std::ptrdiff_t>(rng_.below(list.size())));
-  return list;
+  return rng_.sample(std::move(list), kWantedNeighbours);
 }
 
 void Neighbourhood::on_peer_list(PeerId from, const net::PeerList& peers) {
@@ -128,7 +141,7 @@ void Neighbourhood::on_peer_list(PeerId from, const net::PeerList& peers) {
   for (const net::ListedPeer& peer : peers) {
     const Endpoint& endpoint = peer.endpoint;
     if (endpoint.is_shareable() && transport_.may_dial(endpoint) && (from_local || !endpoint.is_loopback())) {
-      addresses_.add_rumour(peer);
+      addresses_.add_rumour(Clock::now(), from, peer);
     }
   }
   timer_.wake_soon();
@@ -143,12 +156,14 @@ void Neighbourhood::maintain() {
   for (const PeerId guest : overdue) drop(guest, "there is no room");
 
   const std::vector<PeerId> neighbours = peers();
-  const std::size_t busy = neighbours.size() + addresses_.dialing();
+  const std::size_t busy = addresses_.dialing() +
+                           std::ranges::count_if(neighbours, [this](PeerId peer) { return !is_idle(peer); });
   const std::size_t room = seeking_ && busy < kWantedNeighbours ? kWantedNeighbours - busy : 0;
   const auto is_unwanted = [this](const net::PeerName& name) {
     return name == transport_.name() || banned_.contains(name.node) || find(name).has_value();
   };
-  for (const Endpoint& endpoint : addresses_.take_due(now, room, is_unwanted)) dial(endpoint);
+  const AddressBook::Appetite appetite{room, room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
+  for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) dial(endpoint);
 
   if (now >= next_peer_request_) {
     if (room > 0 && !neighbours.empty()) send(neighbours[rng_.below(neighbours.size())], net::PeerRequest{});

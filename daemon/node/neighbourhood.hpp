@@ -29,6 +29,9 @@ class Neighbourhood {
   [[nodiscard]] net::Connection* connection(PeerId peer) const;  // Null when it is no neighbour.
   void send(PeerId peer, const net::Control& message) const;
 
+  // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
+  void note_payload(PeerId peer) { members_.at(peer).last_payload = Clock::now(); }
+
   void drop(PeerId peer, const std::string& reason);
   // False when it was banned already.
   bool ban(const NodeId& node);
@@ -46,10 +49,13 @@ class Neighbourhood {
   struct Member {
     net::ConnectionRef connection;
     Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
+    Instant last_payload = Clock::now();
   };
 
   void add_hint(const HostPort& hint);
   void adopt(const net::ConnectionRef& connection);
+  bool make_room();
+  [[nodiscard]] bool is_idle(PeerId peer) const;
   void maintain();
   void dial(const Endpoint& endpoint);
   [[nodiscard]] std::optional<PeerId> find(const net::PeerName& name) const;

@@ -50,8 +50,7 @@ void Session::on_control(PeerId peer, net::Control message) {
                           engine_->on_update(Clock::now(), peer, std::move(update));
                         },
                         [&](net::PartsHeld held) {
-                          exchange_.on_parts_held(peer, held.count);
-                          enlist(peer);
+                          if (exchange_.on_parts_held(peer, held.count)) enlist(peer);
                         },
                         [&](net::PartRequest request) { exchange_.on_request(peer, request.index); },
                         [&](net::Part& part) { on_part(peer, std::move(part)); },
@@ -81,18 +80,21 @@ PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t pa
 }
 
 void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
+  neighbours_.note_payload(peer);
   pipeline_->open(peer, offer, std::move(sealed));
   timer_.wake_soon();
 }
 
 void Session::on_record_sent(PeerId peer, OfferId offer) {
+  neighbours_.note_payload(peer);
   engine_->on_transmitted(Clock::now(), peer, offer);
   timer_.wake_soon();
 }
 
-// Engines talk once both ends have announced the header; each announcement is ahead of any update.
+// Engines talk once both ends have announced the header; each announcement is ahead of any update. A peer
+// is enlisted only once: the engine may have banned it while its records are still being opened.
 void Session::enlist(PeerId peer) {
-  if (engine_ && exchange_.peer_has_header(peer) && !engine_->has_peer(peer)) {
+  if (engine_ && exchange_.peer_has_header(peer)) {
     engine_->add_peer(Clock::now(), peer, connection(peer)->info().name.node);
   }
 }

@@ -1,5 +1,7 @@
 #include "daemon/share/block_page.hpp"
 
+#include "core/digest/parsha256.hpp"
+
 namespace freshet::share {
 
 std::size_t BlockPage::blocks_on(const Header& header, std::uint32_t page) {
@@ -17,14 +19,16 @@ Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::spa
   return body;
 }
 
-void BlockPage::validate_contents() const {
+void BlockPage::validate_contents(std::size_t block_bytes) const {
   validate(body_.size() == bitmap_bytes() + blocks_ * (group_.element_bytes() + sizeof(Digest)),
            "a block page has the wrong length");
   const Bytes identity = group_.identity();
+  const Digest zero_digest = parsha256(Bytes(block_bytes), kBlockDigestParams);
   for (std::size_t block = 0; block < blocks_; ++block) {
-    // Zero blocks count as checked without ever being sent, so their hashes must be true.
+    // Zero blocks count as checked without ever being sent, so what describes them must be true.
     if (is_zero(block)) {
       validate(std::ranges::equal(hashes(block, 1), identity), "a zero block's hash is not the identity");
+      validate(digest(block) == zero_digest, "a zero block has the digest of other data");
     } else {
       validate(group_.is_element(hashes(block, 1)), "a block's hash is not an element of the group");
     }

@@ -17,7 +17,7 @@ class BlockPage {
   static Bytes encode(const std::vector<bool>& zero, ByteView hashes, std::span<const Digest> digests);
 
   // Throws InvalidData. The accessors below are for a page that has passed.
-  void validate_contents() const;
+  void validate_contents(std::size_t block_bytes) const;
 
   [[nodiscard]] bool is_zero(std::size_t block) const { return (body_[block / 8] >> (block % 8) & 1) != 0; }
   [[nodiscard]] ByteView hashes(std::size_t first, std::size_t count) const {

@@ -49,7 +49,8 @@ void Manifest::validate_page(const Page& page) const {
       validate(page.body.size() == count * header_.group->element_bytes(),
                "a generator page has the wrong length");
     } else {
-      BlockPage(header_, page.index - header_.first_block_page(), page.body).validate_contents();
+      BlockPage(header_, page.index - header_.first_block_page(), page.body)
+          .validate_contents(geometry().block_bytes());
     }
   });
 }

@@ -30,7 +30,9 @@ void refuse_unusable(const Path& target) {
 File open_draft(const Path& target) {
   refuse_unusable(target);
   const std::string tag = to_hex(sha256(bytes_of(target.filename().native()))).substr(0, 16);
-  File draft(folder_of(target) / concat(".freshet-", tag, ".part"), O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
+  const Path path = folder_of(target) / concat(".freshet-", tag, ".part");
+  const bool left_behind = access(path.c_str(), F_OK) == 0;
+  File draft(path, O_RDWR | O_NOFOLLOW | (left_behind ? 0 : O_CREAT | O_EXCL), 0600);
   if (flock(draft.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw Error(concat("another process is fetching to ", target.native(),
                        "; wait for it, or name another path with -o"));
@@ -39,7 +41,7 @@ File open_draft(const Path& target) {
   const struct stat opened = draft.status();
   struct stat named{};
   const bool still_named = lstat(draft.path().c_str(), &named) == 0 && named.st_ino == opened.st_ino;
-  const bool foreign = opened.st_size > 0 && opened.st_uid != geteuid();
+  const bool foreign = left_behind && opened.st_uid != geteuid();
   if (!still_named || !S_ISREG(opened.st_mode) || opened.st_nlink != 1 || foreign) {
     throw Error(concat(draft.path().native(), " is in the way; remove it, or name another path with -o"));
   }

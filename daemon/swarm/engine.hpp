@@ -20,7 +20,7 @@ class Engine final : private Intake::Listener {
   // Packets of this many generations can now be checked and stored.
   void on_ready(std::uint32_t generations);
 
-  // The node must not be banned.
+  // Once for each PeerId. The node must not be banned.
   void add_peer(Instant now, PeerId peer, const NodeId& node);
   void remove_peer(Instant now, PeerId peer);
 

@@ -38,8 +38,7 @@ Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Conf
 void Intake::add_peer(PeerId peer, const NodeId& node) { givers_.emplace(peer, Giver{node}); }
 
 void Intake::remove_peer(Instant now, PeerId peer) {
-  for (const auto& promise : givers_.at(peer).promises.lapse(now, true))
-    release(promise.generation, promise.packet);
+  for (const auto& promise : givers_.at(peer).promises.lapse(now, true)) cancel(promise);
   givers_.erase(peer);
 }
 
@@ -59,10 +58,7 @@ void Intake::on_offer(PeerId peer, Offer offer) {
   promises.waiting.push_back(std::move(offer));
 }
 
-void Intake::on_retraction(PeerId peer, OfferId offer) {
-  if (const auto promise = givers_.at(peer).promises.retract(offer))
-    release(promise->generation, promise->packet);
-}
+void Intake::on_retraction(PeerId peer, OfferId offer) { cancel(givers_.at(peer).promises.retract(offer)); }
 
 void Intake::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
   Promises::Promise* promise = givers_.at(peer).promises.find(offer);
@@ -80,14 +76,14 @@ void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
   ++counters_.packets_received;
   if (source == nullptr) ++counters_.packets_coded;
 
-  if (promise.lapsed) {
+  if (!promise.claimed) {
+    listener_.on_claim_changed(promise.generation, false);
     if (!inventory_.claim(promise.generation, promise.packet, promise.vector)) {
       ++counters_.packets_useless;
       settle(peer, false);
       return;
     }
     ++unchecked_;
-    listener_.on_claim_changed(promise.generation, false);
   }
   Arrival& arrival = arrivals_[promise.packet] = {peer, giver.node, promise.generation};
   if (source == nullptr) {
@@ -179,6 +175,10 @@ void Intake::settle(PeerId peer, bool good) {
   if (const auto giver = givers_.find(peer); giver != givers_.end()) giver->second.promises.on_settled(good);
 }
 
+void Intake::cancel(const Promises::Promise& promise) {
+  if (promise.claimed) release(promise.generation, promise.packet);
+}
+
 void Intake::release(Generation generation, PacketId packet) {
   --unchecked_;
   inventory_.release(generation, packet);
@@ -193,6 +193,20 @@ PacketVector Intake::expand(Offer& offer) const {
   return std::get<Coefficients>(std::move(offer.vector));
 }
 
+// Where a promise has been broken before, a stranger's holds no place. Otherwise IDs that take turns at
+// promising the last packet could keep every honest offer of it out for ever.
+bool Intake::accept(Promises::Promise& promise, bool from_stranger) {
+  if (from_stranger && inventory_.is_contested(promise.generation)) {
+    return inventory_.would_add(promise.generation, promise.vector);
+  }
+  promise.claimed = inventory_.claim(promise.generation, promise.packet, promise.vector);
+  if (promise.claimed) {
+    ++unchecked_;
+    listener_.on_claim_changed(promise.generation, false);
+  }
+  return promise.claimed;
+}
+
 // Holding an answer back is the back-pressure: the sender's window stays full until there is room.
 bool Intake::answer_next(Instant now, PeerId peer, Promises& promises) {
   if (promises.waiting.empty()) return false;
@@ -205,12 +219,9 @@ bool Intake::answer_next(Instant now, PeerId peer, Promises& promises) {
   Offer offer = std::move(promises.waiting.front());
   promises.waiting.pop_front();
   Promises::Promise promise{PacketId{packets_numbered_++}, generation, expand(offer), now};
-  const bool accepted = may_accept && promises.can_take(offer.id) &&
-                        inventory_.claim(generation, promise.packet, promise.vector);
+  const bool accepted = may_accept && promises.can_take(offer.id) && accept(promise, promises.is_stranger());
   if (accepted) {
-    ++unchecked_;
     promises.add(offer.id, std::move(promise));
-    listener_.on_claim_changed(generation, false);
   } else {
     ++counters_.offers_refused;
   }
@@ -220,8 +231,9 @@ bool Intake::answer_next(Instant now, PeerId peer, Promises& promises) {
 
 void Intake::advance(Instant now) {
   for (auto& [peer, giver] : givers_) {
-    for (const auto& promise : giver.promises.lapse(now, false)) release(promise.generation, promise.packet);
+    for (const auto& promise : giver.promises.lapse(now, false)) cancel(promise);
   }
+  inventory_.reopen_released();
   for (bool answered = true; answered;) {
     answered = false;
     for (auto& [peer, giver] : givers_) answered |= answer_next(now, peer, giver.promises);

@@ -66,10 +66,12 @@ class Intake {
   };
 
   bool answer_next(Instant now, PeerId peer, Promises& promises);
+  bool accept(Promises::Promise& promise, bool from_stranger);
   [[nodiscard]] PacketVector expand(Offer& offer) const;
   void queue_check(Instant now, PacketId packet, Coefficients vector, PayloadRef payload);
   void apply_verdict(const Checked& result);
   void settle(PeerId peer, bool good);
+  void cancel(const Promises::Promise& promise);
   void release(Generation generation, PacketId packet);
 
   share::Geometry geometry_;

@@ -67,6 +67,19 @@ Inventory::Partial& Inventory::open(Generation generation) {
   return partial_.emplace(generation, std::move(partial)).first->second;
 }
 
+bool Inventory::is_contested(Generation generation) const {
+  const auto found = partial_.find(generation);
+  return found != partial_.end() && found->second.contested;
+}
+
+bool Inventory::would_add(Generation generation, const PacketVector& vector) const {
+  const Partial& partial = partial_.at(generation);
+  Subspace span = partial.claimed;
+  BlockMask sources;
+  return (!partial.sources_only || std::holds_alternative<SourceBlock>(vector)) &&
+         insert(span, sources, vector);
+}
+
 bool Inventory::claim(Generation generation, PacketId packet, PacketVector vector) {
   if (whole_.contains(generation)) return false;
   Partial& partial = open(generation);
@@ -91,8 +104,13 @@ void Inventory::recompute_claims(Partial& partial) {
 void Inventory::release(Generation generation, PacketId packet) {
   Partial& partial = partial_.at(generation);
   partial.expected.erase(packet);
-  recompute_claims(partial);
-  if (partial.claimed.rank() == 0 && !partial.sources_only) partial_.erase(generation);
+  partial.contested = true;
+  released_.insert(generation);
+}
+
+void Inventory::reopen_released() {
+  for (const Generation generation : released_) recompute_claims(partial_.at(generation));
+  released_.clear();
 }
 
 void Inventory::hold_source(Generation generation, PacketId packet) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "daemon/share/manifest.hpp"
@@ -45,11 +46,19 @@ class Inventory {
   [[nodiscard]] Stock stock(Generation generation) const;
   [[nodiscard]] Claim describe(Generation generation) const;
 
+  // A claim on this generation has come to nothing before.
+  [[nodiscard]] bool is_contested(Generation generation) const;
+  [[nodiscard]] bool would_add(Generation generation,
+                               const PacketVector& vector) const;  // If it is contested.
+
   // False when the packet would add nothing. Otherwise exactly one of the next three must follow.
   bool claim(Generation generation, PacketId packet, PacketVector vector);
   void release(Generation generation, PacketId packet);
   void hold_source(Generation generation, PacketId packet);
   void hold_coded(Generation generation, PacketId packet, CheckedRef payload);
+
+  // Released packets stay claimed until this is called, as each generation costs a whole elimination.
+  void reopen_released();
 
   // A held source block has passed the homomorphic check.
   void confirm_source(Generation generation, std::size_t block);
@@ -70,6 +79,7 @@ class Inventory {
     BlockMask confirmed;
     std::vector<CodedPacket> coded;
     std::map<PacketId, PacketVector> expected;
+    bool contested = false;
     bool decoding = false;
     bool sources_only = false;
   };
@@ -84,6 +94,7 @@ class Inventory {
   std::uint32_t ready_ = 0;
   GenerationSet whole_;
   std::unordered_map<Generation, Partial> partial_;  // Neither whole nor untouched.
+  std::set<Generation> released_;
   std::map<Generation, BlockMask> withdrawn_;
   std::uint64_t blocks_claimed_ = 0;
   std::uint64_t blocks_held_ = 0;

@@ -29,12 +29,12 @@ Promises::Promise* Promises::find(OfferId offer) {
   return found == promises_.end() ? nullptr : &found->second;
 }
 
-std::optional<Promises::Promise> Promises::retract(OfferId offer) {
+Promises::Promise Promises::retract(OfferId offer) {
   const Promise* promise = find(offer);
   validate(promise != nullptr && !promise->arriving, "a retraction is of no accepted offer");
   Promise retracted = std::move(promises_.extract(offer).mapped());
-  if (retracted.lapsed) return std::nullopt;
-  live_since_.extract(retracted.made);
+  if (!retracted.lapsed) live_since_.extract(retracted.made);
+  good_packets_ = 0;
   return retracted;
 }
 
@@ -66,6 +66,7 @@ std::vector<Promises::Promise> Promises::lapse(Instant now, bool all) {
     if (promise.lapsed) continue;
     lapsed.push_back(promise);
     promise.lapsed = true;
+    promise.claimed = false;
   }
   live_since_.clear();
   good_packets_ = 0;

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <map>
-#include <optional>
 #include <set>
 
 #include "daemon/swarm/inventory.hpp"
@@ -17,7 +16,8 @@ class Promises {
     Generation generation{};
     PacketVector vector;
     Instant made{};
-    bool lapsed = false;    // Its claim is released, but a late payload is no offence.
+    bool claimed = false;   // It holds a place in the inventory. If not, its payload competes for one.
+    bool lapsed = false;    // It is no longer waited for, but a late payload is no offence.
     bool arriving = false;  // Its record has begun.
   };
 
@@ -34,12 +34,13 @@ class Promises {
 
   void add(OfferId offer, Promise promise);
   Promise* find(OfferId offer);
-  std::optional<Promise> retract(OfferId offer);
+  Promise retract(OfferId offer);
   // The payload has come. It uses up allowance until on_settled.
   Promise fulfil(Instant now, OfferId offer);
   void on_settled(bool good);
 
-  // Returns the promises that have just lapsed; `all` is for a peer that has left.
+  // Returns the promises as they were before they lapsed; `all` is for a peer that has left. Lapsing and
+  // retracting both cost the peer its trust.
   std::vector<Promise> lapse(Instant now, bool all);
   [[nodiscard]] Instant deadline(Instant now) const;
 

@@ -103,6 +103,12 @@ TEST_F(Protocol, IdleConnectionsDoNotLockOthersOut) {
   expect_seed_still_serves();
 }
 
+TEST_F(Protocol, MuteHoldersOfTheLinkDoNotKeepEveryPlace) {
+  std::deque<RawPeer> mute;
+  for (int i = 0; i < 40; ++i) ASSERT_TRUE(mute.emplace_back(port, identity).greet(ticket));
+  expect_seed_still_serves();
+}
+
 TEST_F(Protocol, ABadTagDisconnectsButDoesNotBan) {
   const auto fetcher = lone_fetcher();
   RawPeer first(port, identity);

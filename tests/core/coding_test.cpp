@@ -65,8 +65,8 @@ TEST_P(Coding, DecodesPacketsRecodedOverManyHops) {
   const auto key = HashKey::derive_public(ristretto255(), 9);
   for (const std::size_t blocks : {1, 2, 32}) {
     const SourceBlocks generation(*key, blocks, rng);
-    std::vector<CodedPacket> held;
-    for (std::size_t i = 0; i < blocks; ++i) held.push_back(generation.source(i));
+    std::vector<CodedPacket> held(blocks);
+    for (std::size_t i = 0; i < blocks; ++i) held[i] = generation.source(i);
     for (int hop = 0; hop < 10; ++hop) {
       std::vector<CodedPacket> next;
       for (Subspace span(blocks); !span.is_full();) {

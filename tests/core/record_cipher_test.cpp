@@ -33,6 +33,7 @@ TEST(RecordCipher, AnyChangeToHeaderOrBodyIsCaught) {
   EXPECT_EQ(contents(backend.open({&sealed, 1}).front()), contents(plain.input));
 
   std::vector<RecordJob> damaged;
+  damaged.reserve(8 * sealed.input->size() + kRecordHeaderBytes);
   for (std::size_t bit = 0; bit < 8 * sealed.input->size(); ++bit) {
     damaged.push_back({sealed.seal, with_bit_flipped(sealed.input, bit)});
   }

@@ -1,5 +1,6 @@
 freshet_test(daemon_tests
   SOURCES
+    address_book_test.cpp
     engine_test.cpp
     golden_test.cpp
     link_test.cpp

@@ -78,6 +78,21 @@ TEST_F(FetchingEngine, ReopensAGenerationWhenAPromiseLapses) {
   EXPECT_EQ(offer(kSecond, SourceBlock{0}), true);
 }
 
+TEST_F(FetchingEngine, LetsNoStrangerHoldAPlaceWhereAPromiseWasBroken) {
+  ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
+  engine.on_update(now, kFirst, {.retractions = {OfferId{0}}});
+  EXPECT_EQ(offer(kFirst, SourceBlock{0}), true);
+  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true) << "the second promise kept an honest offer out";
+
+  // The first payload to come takes the place.
+  for (const auto& [peer, id] : {std::pair{kSecond, OfferId{2}}, {kFirst, OfferId{1}}}) {
+    engine.on_record_start(peer, id, 62);
+    engine.on_payload(now, peer, id, copy_to_payload(Bytes(62)));
+  }
+  EXPECT_EQ(engine.counters().packets_useless, 1U);
+  EXPECT_EQ(offer(kFirst, SourceBlock{0}), false);
+}
+
 TEST_F(FetchingEngine, AsksForEveryOfferAgainWhenItHasStalled) {
   EXPECT_FALSE(told(kFirst).reopen_all);
   now = engine.deadline();

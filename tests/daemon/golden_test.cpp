@@ -50,6 +50,7 @@ TEST(Golden, SeedRecord) {
 }
 
 TEST(Golden, ControlMessages) {
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): the long ones are wrapped.
   const std::vector<std::string> expected{
       "0a4a0a020b0c1201031a0c080210031a0201012001280122020002280930013801420218004216080110042210010200000000"
       "00000000000000000000420d080210042a0703030201000000",
@@ -59,6 +60,7 @@ TEST(Golden, ControlMessages) {
       "2a00",
       "32420a400a2007000000000000000000000000000000000000000000000000000000000000001108000000000000001a102001"
       "000000000000000000000000000020913a"};
+  // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<net::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {
     EXPECT_EQ(to_hex(net::encode_control(messages[i])), expected.at(i));

@@ -85,7 +85,9 @@ TEST(Manifest, RefusesCountsPastTheLimitsBeforeAllocating) {
 TEST(Manifest, RefusesBadBlockPages) {
   const auto manifest = Manifest::whole(publish_bytes(Bytes(100, 1), small_blocks(2, 4)));
   const Page good = manifest->page(manifest->header().first_block_page());
-  std::vector<Page> pages(3, good);
+  std::vector<Page> pages(4, good);
+  std::fill_n(&pages[3].body[1], 32, 0);
+  pages[3].body[0] = 1;  // Flagged and hashed as zero, with the digest of data.
   pages[0].body.pop_back();
   pages[1].body[0] = 1;   // Flagged as zero, with a hash that is not the identity.
   pages[2].body[1] |= 1;  // A negative encoding.

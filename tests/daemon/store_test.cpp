@@ -1,5 +1,5 @@
-#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include "daemon/net/identity.hpp"
 #include "daemon/store/block_store.hpp"
@@ -51,6 +51,23 @@ TEST_F(Store, AFileThatAppearsMeanwhileIsKeptAndSoIsTheFetchedOne) {
   }
   EXPECT_EQ(read_file_if_present(target), Bytes{9});
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 2);
+}
+
+TEST_F(Store, ADraftLeftBehindIsTakenOverOnlyIfItIsOurs) {
+  Path draft;
+  {
+    const TargetFile file(target);
+    draft = fs::directory_iterator(folder.path())->path();
+  }
+  write_private_file(draft, {}, IfExists::kKeep);
+  if (chown(draft.c_str(), geteuid() + 1, getegid()) == 0) {
+    EXPECT_THROW(TargetFile{target}, Error);
+  }
+  write_private_file(draft, Bytes(9, 9), IfExists::kReplace);
+  TargetFile file(target);
+  file.prepare({{.mode = 0644, .size = 2}});
+  file.commit();
+  EXPECT_EQ(read_file_if_present(target), Bytes(2));
 }
 
 TEST_F(Store, ADanglingSymlinkCountsAsAnExistingTarget) {

@@ -155,7 +155,8 @@ TEST_P(Swarm, BlamesTheManifestWhenDigestAndHashDisagree) {
   const Bytes content = blocks_of_noise(8);
   const share::EncodedManifest truth = publish_bytes(content, small_blocks(kWords, 8));
   share::EncodedManifest faulty = truth;
-  faulty.pages.back().end()[-3 * 32] ^= 1;
+  Bytes& page = faulty.pages.back();
+  page[page.size() - 3 * sizeof(Digest)] ^= 1;
   share::Header header = share::decode_header(faulty.header);
   header.pages_root = share::MerkleTree(faulty.pages).root();
   faulty.header = share::encode_header(header);

@@ -1,0 +1,55 @@
+#include "daemon/node/address_book.hpp"
+
+#include <gtest/gtest.h>
+
+namespace freshet::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+const net::PeerName kOurselves{{{1}}, 1};
+const net::PeerName kOther{{{2}}, 2};
+
+Endpoint endpoint(int port) { return {{0x20, 0x01}, static_cast<std::uint16_t>(port)}; }
+
+class Addresses : public testing::Test {
+ protected:
+  std::vector<Endpoint> due() {
+    return book.take_due(now, {10'000, true, [](const net::PeerName& name) { return name == kOurselves; }},
+                         rng);
+  }
+
+  node::AddressBook book;
+  Instant now = Instant{} + 1h;
+  Rng rng{1};
+};
+
+TEST_F(Addresses, OneLiarCannotFillTheBook) {
+  for (int port = 1; port <= 5000; ++port) book.add_rumour(now, PeerId{1}, {kOurselves, endpoint(port)});
+  book.add_rumour(now, PeerId{2}, {kOther, endpoint(9999)});
+  EXPECT_EQ(due(), std::vector{endpoint(9999)});
+}
+
+TEST_F(Addresses, AFalseNameHidesNoAddress) {
+  book.add_rumour(now, PeerId{1}, {kOurselves, endpoint(1)});
+  book.add_rumour(now, PeerId{2}, {kOther, endpoint(1)});
+  EXPECT_EQ(due(), std::vector{endpoint(1)});
+}
+
+TEST_F(Addresses, AHintIsTriedForEverAndARumourIsNot) {
+  book.add_hint(endpoint(1));
+  book.add_rumour(now, PeerId{1}, {kOther, endpoint(2)});
+  std::map<int, int> attempts;
+  for (int round = 0; round < 10; ++round, now += 2s) {
+    for (const Endpoint& tried : due()) {
+      ++attempts[tried.port];
+      book.on_failed(now, tried, "refused");
+    }
+    EXPECT_TRUE(due().empty()) << "no pause after a failure";
+  }
+  EXPECT_EQ(attempts, (std::map<int, int>{{1, 10}, {2, 3}}));
+  EXPECT_EQ(book.failures(), std::vector<std::string>{"[2001::]:1 (refused)"});
+}
+
+}  // namespace
+}  // namespace freshet::test
