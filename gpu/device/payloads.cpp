@@ -74,8 +74,6 @@ bool CardPayload::is_on(const Device& device) const {
   return group_->device().card().ordinal == device.card().ordinal;
 }
 
-bool is_pinned(const Payload& payload) { return typeid(payload) == typeid(PinnedPayload); }
-
 // Null unless the payload is on this card.
 const CardPayload* as_resident(const Payload& payload, const Device& device) {
   if (typeid(payload) != typeid(CardPayload)) return nullptr;
@@ -138,6 +136,8 @@ PayloadDraft allocate_pinned_payload(Device& device, std::size_t size) {
   const MutableBytes bytes(buffer.get(), size);
   return {std::make_shared<PinnedPayload>(std::move(buffer), size), bytes};
 }
+
+bool is_pinned(const Payload& payload) { return typeid(payload) == typeid(PinnedPayload); }
 
 CardDrafts allocate_card_payloads(Lane& lane, std::size_t count, std::size_t size) {
   const auto group = std::make_shared<CardGroup>(lane.device(), count, size);
