@@ -1,2 +1,3 @@
 target_sources(freshet_gpu PRIVATE
-  gcm.cpp)
+  gcm.cpp
+  gcm_kernel.cu)

@@ -5,7 +5,10 @@
 
 namespace freshet::gpu {
 
+// Backend::seal. A sealed record is bound for a socket, so the kernel writes it straight to host memory.
 Payloads seal_records(Device& device, std::span<const RecordJob> jobs);
+
+// Backend::open. The plaintext stays on the card.
 Payloads open_records(Device& device, std::span<const RecordJob> jobs);
 
 }  // namespace freshet::gpu
