@@ -13,6 +13,8 @@ freshet_library(freshet_core
     digest/sha256_rows.cpp
     digest/sha256_rows_ni.cpp
     group/group.cpp
+    group/modp.cpp
+    group/residues.cpp
     group/ristretto.cpp
     group/ristretto_group.cpp
     hash/batch_check.cpp

@@ -1,9 +1,11 @@
 #include "core/group/group.hpp"
 
+#include "core/group/modp.hpp"
+
 namespace freshet {
 
 std::span<const Group* const> all_groups() {
-  static const std::array groups{&ristretto255()};
+  static const std::array<const Group*, 3> groups{&ristretto255(), &modp2048(), &modp1024()};
   return groups;
 }
 

@@ -12,7 +12,7 @@
 namespace freshet {
 
 // The numbers are those of the manifest header.
-enum class GroupId : std::uint32_t { kRistretto255 = 1 };
+enum class GroupId : std::uint32_t { kRistretto255 = 1, kModp2048 = 2, kModp1024 = 3 };
 
 // Tables for bases that are raised many times.
 class FixedBases {
@@ -21,13 +21,16 @@ class FixedBases {
   [[nodiscard]] virtual Bytes vartime_multi_exp(std::span<const Scalar> exponents) const = 0;
 };
 
-// Thread-safe. `bases` are encodings end to end; one that is no element raises InvalidData.
+// Thread-safe. `bases` are encodings end to end, which have passed is_element. A malformed one raises
+// InvalidData, but membership is not tested again: in Z_p* that costs more than the exponentiation.
 class Group {
  public:
   virtual ~Group() = default;
 
   [[nodiscard]] virtual GroupId id() const = 0;
   [[nodiscard]] virtual std::string_view name() const = 0;
+  // Whether logarithms, and so forged packets, are within reach of a rich attacker.
+  [[nodiscard]] virtual bool is_weak() const = 0;
   [[nodiscard]] virtual std::size_t element_bytes() const = 0;
   [[nodiscard]] virtual Bytes identity() const = 0;
   [[nodiscard]] virtual bool is_element(ByteView encoding) const = 0;

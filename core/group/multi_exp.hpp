@@ -3,13 +3,14 @@
 // `Ops` supplies the types Element and Base (an element in the form that is cheapest to multiply in),
 // identity(), multiply(Element, Element), multiply(Element, Base), square(Element) and
 // to_bases(span<Element>). Where kCheapInverse is true it also has divide(Element, Base); digits are
-// then signed, which halves the buckets.
+// then signed, which halves the buckets. A first operand is moved in, so that its memory can be reused.
 #pragma once
 
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/field/scalar.hpp"
@@ -71,15 +72,15 @@ class Buckets {
         return;
       }
     }
-    *bucket = ops_.multiply(*bucket, base);
+    *bucket = ops_.multiply(std::move(*bucket), base);
   }
 
   // Multiplies `total` by each bucket to the power of its digit, and empties them.
   void drain_into(Element& total) {
     std::optional<Element> running;
     for (auto bucket = buckets_.rbegin(); bucket != buckets_.rend(); ++bucket) {
-      if (*bucket) running = running ? ops_.multiply(*running, **bucket) : **bucket;
-      if (running) total = ops_.multiply(total, *running);
+      if (*bucket) running = running ? ops_.multiply(std::move(*running), **bucket) : std::move(**bucket);
+      if (running) total = ops_.multiply(std::move(total), *running);
       bucket->reset();
     }
   }
@@ -101,7 +102,7 @@ typename Ops::Element variable_base(const Ops& ops, std::span<const typename Ops
   Buckets<Ops> buckets(ops, windows.buckets());
   typename Ops::Element total = ops.identity();
   for (unsigned window = windows.count; window-- > 0;) {
-    for (unsigned i = 0; i < windows.width; ++i) total = ops.square(total);
+    for (unsigned i = 0; i < windows.width; ++i) total = ops.square(std::move(total));
     for (std::size_t i = 0; i < bases.size(); ++i) {
       buckets.insert(bases[i], windows.digit(exponents[i], window));
     }
@@ -125,7 +126,7 @@ class FixedBaseTable {
     std::vector<Element> row(bases.begin(), bases.end());
     for (unsigned window = 0; window < windows_.count; ++window) {
       for (Element& element : row) {
-        for (unsigned i = 0; window > 0 && i < windows_.width; ++i) element = ops.square(element);
+        for (unsigned i = 0; window > 0 && i < windows_.width; ++i) element = ops.square(std::move(element));
       }
       const auto normalised = ops.to_bases(row);
       shifted_.insert(shifted_.end(), normalised.begin(), normalised.end());

@@ -73,6 +73,7 @@ class RistrettoGroup final : public Group {
 
   [[nodiscard]] GroupId id() const override { return GroupId::kRistretto255; }
   [[nodiscard]] std::string_view name() const override { return "ristretto255"; }
+  [[nodiscard]] bool is_weak() const override { return false; }
   [[nodiscard]] std::size_t element_bytes() const override { return ristretto::kElementBytes; }
   [[nodiscard]] Bytes identity() const override { return Bytes(ristretto::kElementBytes); }
   [[nodiscard]] bool is_element(ByteView encoding) const override {

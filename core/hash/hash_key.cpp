@@ -1,31 +1,59 @@
 #include "core/hash/hash_key.hpp"
 
+#include <future>
+#include <thread>
+
 #include "core/digest/sha256.hpp"
 
 namespace freshet {
+namespace {
 
-HashKey::HashKey(const Group& group, Bytes generators)
+constexpr std::size_t kLeastGeneratorsPerThread = 128;
+
+// Deriving or validating a generator of Z_p* is a whole exponentiation, and a fetch waits for all of them.
+template <class Visit>
+void for_each_generator(std::size_t count, const Visit& visit) {
+  const std::size_t threads = std::max<std::size_t>(
+      1, std::min<std::size_t>(std::thread::hardware_concurrency(), count / kLeastGeneratorsPerThread));
+  const auto visit_share = [&](std::size_t first) {
+    for (std::size_t index = first; index < count; index += threads) visit(index);
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t first = 1; first < threads; ++first) {
+    others.push_back(std::async(std::launch::async, visit_share, first));
+  }
+  visit_share(0);
+  for (std::future<void>& other : others) other.get();
+}
+
+}  // namespace
+
+HashKey::HashKey(Trusted, const Group& group, Bytes generators)
     : group_(group),
       generators_(std::move(generators)),
       fingerprint_(sha256_of_parts({bytes_of(group.name()), generators_})) {
+  validate(!generators_.empty() && generators_.size() % group.element_bytes() == 0,
+           "the generators are cut short");
+}
+
+HashKey::HashKey(const Group& group, Bytes generators) : HashKey(Trusted{}, group, std::move(generators)) {
   const std::size_t size = group.element_bytes();
-  validate(!generators_.empty() && generators_.size() % size == 0, "the generators are cut short");
   const Bytes identity = group.identity();
-  for (std::size_t at = 0; at < generators_.size(); at += size) {
-    const ByteView generator = ByteView(generators_).subspan(at, size);
+  for_each_generator(words(), [&](std::size_t index) {
+    const ByteView generator = ByteView(generators_).subspan(index * size, size);
     validate(group.is_element(generator), "a generator is not an element of the group");
     validate(!std::ranges::equal(generator, identity), "a generator is the identity");
-  }
+  });
 }
 
 std::shared_ptr<const HashKey> HashKey::derive_public(const Group& group, std::size_t words) {
-  Bytes generators;
-  for (std::size_t index = 0; index < words; ++index) {
+  Bytes generators(words * group.element_bytes());
+  for_each_generator(words, [&](std::size_t index) {
     const std::string label =
         "freshet/v1/generator/" + std::string(group.name()) + "/" + std::to_string(index);
-    append(generators, group.hash_to_element(bytes_of(label)));
-  }
-  return std::make_shared<const HashKey>(group, std::move(generators));
+    std::ranges::copy(group.hash_to_element(bytes_of(label)), &generators[index * group.element_bytes()]);
+  });
+  return std::shared_ptr<const HashKey>(new HashKey(Trusted{}, group, std::move(generators)));
 }
 
 Bytes HashKey::hash(const WordView& block) const {

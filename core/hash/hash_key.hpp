@@ -28,6 +28,9 @@ class HashKey {
   [[nodiscard]] Bytes hash(const WordView& block) const;
 
  private:
+  struct Trusted {};
+  HashKey(Trusted, const Group& group, Bytes generators);
+
   const Group& group_;
   Bytes generators_;
   Digest fingerprint_;

@@ -5,5 +5,6 @@ freshet_test(core_tests
     digest_test.cpp
     field_test.cpp
     group_test.cpp
+    modp_test.cpp
     record_cipher_test.cpp
-  LIBRARIES gmp::gmp sodium::sodium)
+  LIBRARIES gmp::gmp OpenSSL::Crypto sodium::sodium)
