@@ -5,6 +5,11 @@
 
 namespace freshet {
 
+inline constexpr std::size_t kMaxModulusBits = 4096;
+inline constexpr std::size_t kMaxPublicExponentBits = 64;  // Bounds the work that a stranger's key can cause.
+
+// Both are odd and within those limits, and the exponent is not 1. Leading zero bytes do not count. Whether a
+// modulus is long enough to trust is for the caller to judge.
 struct RsaPublicKey {
   Bytes modulus;
   Bytes exponent;
@@ -25,7 +30,7 @@ struct OaepJob {
   Digest seed{};  // Secret, random, and used once.
 };
 
-// The modulus is odd and has at most 4,096 bits.
+// The modulus is odd and within kMaxModulusBits. Base and exponent have any length, and 0^0 is 1.
 struct ModExpJob {
   Bytes base;
   Bytes exponent;
