@@ -1,7 +1,7 @@
 # One library a folder, so that the build holds the layers apart.
 
 freshet_library(freshet_base
-  SOURCES base/address.cpp base/file.cpp base/log.cpp base/text.cpp
+  SOURCES base/address.cpp base/file.cpp base/log.cpp base/text.cpp base/units.cpp
   PUBLIC freshet_core)
 # Header-only, so that a static build needs neither library at run time.
 target_include_directories(freshet_base SYSTEM PRIVATE

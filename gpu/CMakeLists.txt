@@ -3,6 +3,8 @@ freshet_library(freshet_gpu
   SOURCES
     backend_choice.cpp
     device/memory_pool.cpp
+    routed_backend.cpp
+    routing.cpp
   PUBLIC freshet_core)
 
 if(FRESHET_HAVE_CUDA)

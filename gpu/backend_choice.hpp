@@ -1,26 +1,24 @@
-// Picks the backend. This header is the same with or without CUDA.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-
-#include "core/backend/backend.hpp"
+#include "gpu/routed_backend.hpp"
 
 namespace freshet {
 
-enum class BackendKind { kAuto, kCpu, kGpu };
+namespace gpu {
+class CardBackend;
+}
 
 struct BackendOptions {
   BackendKind kind = BackendKind::kAuto;
   int device = 0;
-  // Caps tables and buffers on the card, and pinned host memory. Both grow on demand.
-  std::size_t memory_bytes = 2'000'000'000;
-  // Hears why kAuto passed over a GPU that is present. May be empty.
-  std::function<void(const std::string&)> warn;
+  std::size_t memory_bytes = 2'000'000'000;  // For tables and buffers on the card.
+  RoutedBackend::Warn warn;
 };
 
-// kAuto takes the GPU if there is one, and otherwise the CPU, silently. kGpu without one throws Error.
-std::unique_ptr<Backend> make_backend(const BackendOptions& options);
+// Null for kCpu. Under kAuto also null where there is no GPU, silently, or an unusable one, with a warning.
+// Under kGpu those throw Error.
+std::unique_ptr<gpu::CardBackend> choose_card(const BackendOptions& options);
+
+std::unique_ptr<RoutedBackend> make_backend(const BackendOptions& options);
 
 }  // namespace freshet

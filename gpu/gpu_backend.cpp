@@ -17,6 +17,7 @@ class GpuBackend final : public CardBackend {
       : device_(std::make_shared<Device>(options.device, options.memory_bytes)), hasher_(*device_) {}
 
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
+  [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{4} << 20; }
   [[nodiscard]] std::string card_name() const override { return device_->card().name; }
 
   PayloadDraft allocate(std::size_t size) override { return allocate_pinned_payload(*device_, size); }

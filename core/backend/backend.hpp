@@ -55,6 +55,9 @@ class Backend {
 
   [[nodiscard]] virtual std::string_view name() const = 0;
 
+  // The payload in one call beyond which a larger batch adds more delay than speed.
+  [[nodiscard]] virtual std::size_t ideal_batch_bytes() const = 0;
+
   // Host memory that this backend reads fastest.
   virtual PayloadDraft allocate(std::size_t size) = 0;
 

@@ -11,6 +11,7 @@ class CpuBackend : public Backend {
   explicit CpuBackend(Isa isa = Isa::kBest) : isa_(isa) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
+  [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{2} << 20; }
   PayloadDraft allocate(std::size_t size) override { return allocate_host_payload(size); }
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;

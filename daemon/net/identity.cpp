@@ -1,5 +1,6 @@
 #include "daemon/net/identity.hpp"
 
+#include <openssl/core_names.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
@@ -50,6 +51,23 @@ void create_pem(const Path& file) {
   write_private_file(file, bytes_of({text, length}), IfExists::kKeep);
 }
 
+template <class Encode, class Object>
+Bytes der(Encode encode, Object* object) {
+  Bytes bytes(static_cast<std::size_t>(std::max(0, encode(object, nullptr))));
+  std::uint8_t* cursor = bytes.data();
+  validate(!bytes.empty() && encode(object, &cursor) > 0, "the certificate cannot be encoded");
+  return bytes;
+}
+
+Bytes key_number(const EVP_PKEY* key, const char* name) {
+  BIGNUM* found = nullptr;
+  validate(EVP_PKEY_get_bn_param(key, name, &found) == 1, "the certificate's key cannot be read");
+  const OpensslPtr<BIGNUM, BN_free> number(found);
+  Bytes bytes(static_cast<std::size_t>(BN_num_bytes(found)));
+  BN_bn2bin(found, bytes.data());
+  return bytes;
+}
+
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/) { return -1; }
 
 }  // namespace
@@ -71,7 +89,9 @@ Identity Identity::load_or_create(const Path& pem_file) {
     validate(identity.key_ && identity.certificate_ &&
                  X509_check_private_key(identity.certificate_.get(), identity.key_.get()) == 1,
              "it lacks a key and its certificate");
-    identity.id_ = identify(identity.certificate_.get());
+    validate(X509_verify(identity.certificate_.get(), identity.key_.get()) == 1,
+             "its certificate is damaged");
+    identity.id_ = read_credentials(identity.certificate_.get()).node;
   } catch (const InvalidData& error) {
     ERR_clear_error();
     throw Error(concat(pem_file.native(), " is not a Freshet identity (", error.what(),
@@ -86,16 +106,18 @@ void Identity::present_in(SSL_CTX* context) const {
           "OpenSSL refused the identity");
 }
 
-NodeId identify(X509* certificate) {
+Credentials read_credentials(X509* certificate) {
   EVP_PKEY* key = certificate == nullptr ? nullptr : X509_get0_pubkey(certificate);
   validate(key != nullptr && EVP_PKEY_is_a(key, "RSA") == 1 && EVP_PKEY_get_bits(key) == kKeyBits,
            "the certificate's key is not RSA-3072");
-  validate(X509_verify(certificate, key) == 1, "the certificate is not signed by its own key");
-  // Encoded afresh from the numbers, so that one key cannot be spelled as many IDs.
-  Bytes encoded(static_cast<std::size_t>(std::max(0, i2d_PUBKEY(key, nullptr))));
-  std::uint8_t* cursor = encoded.data();
-  validate(i2d_PUBKEY(key, &cursor) > 0, "the certificate's key cannot be encoded");
-  return {sha256(encoded)};
+  const ASN1_BIT_STRING* signature = nullptr;
+  X509_get0_signature(&signature, nullptr, certificate);
+  const std::uint8_t* signature_bytes = ASN1_STRING_get0_data(signature);
+  // The ID is of the key encoded afresh from its numbers, so that one key cannot be spelled as many IDs.
+  return {{sha256(der(i2d_PUBKEY, key))},
+          {.key = {key_number(key, OSSL_PKEY_PARAM_RSA_N), key_number(key, OSSL_PKEY_PARAM_RSA_E)},
+           .message_digest = sha256(der(i2d_re_X509_tbs, certificate)),
+           .signature = {signature_bytes, signature_bytes + ASN1_STRING_length(signature)}}};
 }
 
 }  // namespace freshet::net

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/rsa/jobs.hpp"
 #include "daemon/base/file.hpp"
 #include "daemon/base/ids.hpp"
 
@@ -28,8 +29,13 @@ class Identity {
   NodeId id_;
 };
 
-// Throws InvalidData unless the certificate is self-signed with an RSA-3072 key. Its names and dates mean
-// nothing: the key is the node.
-NodeId identify(x509_st* certificate);
+// A certificate's names and dates mean nothing: the key is the node.
+struct Credentials {
+  NodeId node;
+  PssJob self_signature;  // Not yet verified.
+};
+
+// Throws InvalidData unless the key is RSA-3072.
+Credentials read_credentials(x509_st* certificate);
 
 }  // namespace freshet::net

@@ -97,21 +97,28 @@ void listen_on(tcp::acceptor& acceptor, const std::optional<Endpoint>& wanted) {
 }
 
 // Sockets that have not yet become a connection. They are closed when their time is up.
-struct Handshake {
+struct Handshake : std::enable_shared_from_this<Handshake> {
   Handshake(asio::io_context& context, asio::ssl::context& tls)
       : sockets(std::make_shared<Sockets>(context, tls)),
         deadline(context, kHandshakeTime),
-        data_arrived(context, kNever) {}
+        wake(context, kNever) {}
 
   void abort() {
     aborted = true;
     if (sockets) sockets->close();
-    data_arrived.cancel();
+    wake.cancel();
+  }
+
+  Task<> sleep() {
+    boost::system::error_code cancelled;
+    if (!aborted) co_await wake.async_wait(asio::redirect_error(use_awaitable, cancelled));
+    validate(!aborted, "it did not answer in time");
   }
 
   std::shared_ptr<Sockets> sockets;  // Null once they are a connection's.
   asio::steady_timer deadline;
-  asio::steady_timer data_arrived;  // Cancelled to wake the listener's side.
+  asio::steady_timer wake;  // Never expires: cancelling it ends a sleep.
+  std::optional<bool> signature_is_valid;
   std::optional<DataGreeting> awaited;
   bool aborted = false;
 };
@@ -120,11 +127,13 @@ struct Handshake {
 
 class Transport::State {
  public:
-  State(asio::io_context& context, const Identity& identity, const std::optional<Endpoint>& listen)
+  State(asio::io_context& context, const Identity& identity, const std::optional<Endpoint>& listen,
+        VerifySignature verify)
       : name{identity.id(), Rng::from_entropy().next()},
         context_(context),
         tls_(make_tls_context(identity)),
-        acceptor_(context) {
+        acceptor_(context),
+        verify_(std::move(verify)) {
     listen_on(acceptor_, listen);
     listener = from_asio(acceptor_.local_endpoint());
     asio::co_spawn(context_, accept_all(), [](const std::exception_ptr& failure) {
@@ -202,7 +211,7 @@ class Transport::State {
     validate(session != incoming_.end(), "its token is unknown or spent");
     (*session)->awaited.reset();
     (*session)->sockets->data = std::move(socket);
-    (*session)->data_arrived.cancel();
+    (*session)->wake.cancel();
   }
 
   // Says nothing until the dialer has proved a link, and nothing at all if it cannot.
@@ -218,15 +227,13 @@ class Transport::State {
     };
     auto service = std::ranges::find_if(services, is_proved);
     validate(service != services.end(), "it proved no link that is served here");
-    const PeerInfo peer = peer_info(sockets, hello);
+    const share::Ticket ticket = service->first;
+    const PeerInfo peer = co_await identify(handshake, hello);
 
     handshake.awaited = data_greeting(data_token(exporter));
-    message = hello_message(exporter, service->first, Role::kListener);
+    message = hello_message(exporter, ticket, Role::kListener);
     co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
-    if (handshake.awaited && !handshake.aborted) {
-      boost::system::error_code cancelled;
-      co_await handshake.data_arrived.async_wait(asio::redirect_error(use_awaitable, cancelled));
-    }
+    if (handshake.awaited) co_await handshake.sleep();
     validate(!handshake.aborted, "its data connection never came");
     service = std::ranges::find_if(services, is_proved);
     if (service != services.end())
@@ -248,7 +255,7 @@ class Transport::State {
     const Hello hello = decode_hello(message);
     validate(constant_time_equal(hello.proof, link_proof(exporter, ticket, Role::kListener)),
              "it does not know this link");
-    const PeerInfo peer = peer_info(sockets, hello);
+    const PeerInfo peer = co_await identify(handshake, hello);
 
     validate(!handshake.aborted, "it did not answer in time");
     co_await connect(sockets.data, endpoint);
@@ -276,22 +283,35 @@ class Transport::State {
     return message;
   }
 
-  static PeerInfo peer_info(Sockets& sockets, const Hello& hello) {
-    PeerInfo peer{{identify(SSL_get0_peer_certificate(sockets.control.native_handle())), hello.instance},
+  // After the proof of the link, so that a stranger cannot keep the workers or the card busy.
+  Task<PeerInfo> identify(Handshake& handshake, Hello hello) {
+    Sockets& sockets = *handshake.sockets;
+    Credentials credentials = read_credentials(SSL_get0_peer_certificate(sockets.control.native_handle()));
+    PeerInfo peer{{credentials.node, hello.instance},
                   from_asio(sockets.control.next_layer().remote_endpoint()),
                   data_token(sockets.exporter())};
     peer.listener.port = hello.listen_port;
-    return peer;
+    verify_(std::move(credentials.self_signature), [weak = handshake.weak_from_this()](bool valid) {
+      if (const auto waiting = weak.lock()) {
+        waiting->signature_is_valid = valid;
+        waiting->wake.cancel();
+      }
+    });
+    if (!handshake.signature_is_valid) co_await handshake.sleep();
+    validate(handshake.signature_is_valid.value_or(false), "the certificate is not signed by its own key");
+    co_return peer;
   }
 
   asio::io_context& context_;
   asio::ssl::context tls_;
   tcp::acceptor acceptor_;
+  VerifySignature verify_;
   std::list<std::shared_ptr<Handshake>> incoming_;  // Oldest first.
 };
 
-Transport::Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen)
-    : state_(std::make_unique<State>(loop.context(), identity, listen)) {}
+Transport::Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen,
+                     VerifySignature verify)
+    : state_(std::make_unique<State>(loop.context(), identity, listen, std::move(verify))) {}
 
 Transport::~Transport() = default;
 

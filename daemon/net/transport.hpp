@@ -19,8 +19,12 @@ class Transport {
   // The connection, or else null and the reason.
   using OnDialed = std::function<void(ConnectionRef, const std::string& failure)>;
 
+  // Verifies a signature off the network thread, and answers on it.
+  using VerifySignature = std::function<void(PssJob, std::function<void(bool valid)>)>;
+
   // Without an address: every interface, on the default port or, if that is taken, any other. Throws Error.
-  Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen);
+  Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen,
+            VerifySignature verify);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   ~Transport();

@@ -2,6 +2,7 @@
 
 #include "core/util/worker_pool.hpp"
 #include "daemon/net/transport.hpp"
+#include "daemon/node/jobs.hpp"
 #include "daemon/node/share_settings.hpp"
 
 namespace freshet::node {
@@ -12,27 +13,34 @@ class Session;
 // is the network thread.
 class Node {
  public:
-  // Starts listening; throws Error if it cannot.
-  Node(const net::Identity& identity, const std::optional<Endpoint>& listen,
-       std::unique_ptr<Backend> backend);
+  // Starts listening; throws Error if it cannot. The backend outlives the node.
+  Node(const net::Identity& identity, const std::optional<Endpoint>& listen, Backend& backend);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
 
   [[nodiscard]] net::EventLoop& loop() { return loop_; }
-  [[nodiscard]] Backend& backend() { return *backend_; }
-  [[nodiscard]] WorkerPool& workers() { return *workers_; }
+  [[nodiscard]] Backend& backend() { return backend_; }
+  [[nodiscard]] WorkerPool& workers() { return workers_; }
   [[nodiscard]] const Endpoint& listener() const { return transport_.listener(); }
 
   // The session lasts as long as the node.
   const Session& add_share(ShareSettings settings);
 
  private:
-  std::unique_ptr<Backend> backend_;
+  struct Signature {
+    PssJob job;
+    std::function<void(bool)> answer;
+  };
+
+  Backend& backend_;
   net::EventLoop loop_;
+  WorkerPool
+      workers_;  // Jobs own all that they use but the backend and the loop, so it is stopped before those.
+  Jobs jobs_;
+  Stage<Signature, bool> signatures_;
   net::Transport transport_;
   std::vector<std::unique_ptr<Session>> sessions_;
-  std::unique_ptr<WorkerPool> workers_;  // Last, so that no job outlives what it uses.
 };
 
 }  // namespace freshet::node

@@ -3,8 +3,13 @@
 namespace freshet::node {
 namespace {
 
-constexpr std::size_t kPacketsPerBatch = 32;
-constexpr std::size_t kGenerationsPerBatch = 1;
+std::size_t packets_per_batch(const Backend& backend, const share::Geometry& geometry) {
+  return std::clamp<std::size_t>(backend.ideal_batch_bytes() / geometry.coded_bytes(), 1, 256);
+}
+
+std::size_t generations_per_batch(const Backend& backend, const share::Geometry& geometry) {
+  return ceil_div(packets_per_batch(backend, geometry), geometry.generation_blocks);
+}
 
 }  // namespace
 
@@ -16,25 +21,25 @@ Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWor
       engine_(engine),
       listener_(listener),
       opening_(
-          jobs, kPacketsPerBatch,
+          jobs, packets_per_batch(backend, geometry),
           [&backend](std::span<const Incoming> records) { return open_all(backend, records); },
           [this](const Incoming& record, PayloadRef payload) { on_opened(record, std::move(payload)); }),
       admitting_(
-          jobs, kPacketsPerBatch,
+          jobs, packets_per_batch(backend, geometry),
           [work](std::span<const swarm::Admit> blocks) { return work->admit(blocks); },
           [this](const swarm::Admit& block, bool matched) {
             engine_.on_admitted(Clock::now(), block.packet, matched);
             listener_.on_engine_event();
           }),
       decoding_(
-          jobs, kGenerationsPerBatch,
+          jobs, generations_per_batch(backend, geometry),
           [work](std::span<const swarm::Decode> batch) { return work->decode(batch); },
           [this](const swarm::Decode& job, bool matched) {
             engine_.on_decoded(Clock::now(), job.ingredients.generation, matched);
             listener_.on_engine_event();
           }),
       sealing_(
-          jobs, kPacketsPerBatch,
+          jobs, packets_per_batch(backend, geometry),
           [&backend, work](std::span<const Outgoing> packets) {
             return make_and_seal(backend, *work, packets);
           },

@@ -105,6 +105,9 @@ void Session::on_manifest_grown() {
     const swarm::Config config{.coding = settings_.coding,
                                .holds_everything = settings_.holds_everything,
                                .parallel_jobs = jobs_.workers()};
+    if (const Group& group = *manifest.header().group; group.is_weak()) {
+      log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
+    }
     engine_.emplace(manifest, config, Rng::from_entropy());
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
   }

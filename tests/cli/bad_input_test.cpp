@@ -109,6 +109,7 @@ TEST_F(BadInput, WrongUsage) {
   expect_error(run("freshet", {"seed", "x", "--coding", "thick"}), 2, "thick");
   expect_error(run("freshet", {"seed", "x", "--listen", "7441"}), 2, "HOST:PORT");
   expect_error(run("freshet", {"seed", "x", "--block-words", "0"}), 2, "--block-words");
+  expect_error(run("freshet", {"seed", "x", "--gpu-memory", "lots"}), 2, "512MiB");
   expect_error(run("freshet-lab", {"hash", "--parsha256", "-l", "64", "x"}), 2, "64");
 }
 

@@ -64,6 +64,18 @@ TEST_F(Protocol, AStrangerIsToldNothing) {
   expect_seed_still_serves();
 }
 
+TEST_F(Protocol, ACertificateWithAFalseSignatureIsRefused) {
+  net::OpensslPtr<X509, X509_free> forged;
+  RawPeer peer(port, identity, [&](SSL_CTX* context) {
+    forged.reset(X509_dup(SSL_CTX_get0_certificate(context)));
+    const ASN1_BIT_STRING* signature = nullptr;
+    X509_get0_signature(&signature, nullptr, forged.get());
+    signature->data[100] ^= 1;
+    ASSERT_EQ(SSL_CTX_use_certificate(context, forged.get()), 1);
+  });
+  EXPECT_FALSE(peer.greet(ticket));
+}
+
 TEST_F(Protocol, ADataTokenWorksOnce) {
   RawPeer peer(port, identity);
   ASSERT_TRUE(peer.greet(ticket));

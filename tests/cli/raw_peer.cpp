@@ -33,9 +33,11 @@ bool RawSocket::is_closed_in_silence() const {
   return count == 0 || (count < 0 && errno == ECONNRESET);
 }
 
-RawPeer::RawPeer(std::uint16_t loopback_port, const net::Identity& identity)
+RawPeer::RawPeer(std::uint16_t loopback_port, const net::Identity& identity,
+                 const std::function<void(SSL_CTX*)>& adjust)
     : port_(loopback_port), control_(loopback_port), context_(SSL_CTX_new(TLS_client_method())) {
   identity.present_in(context_.get());
+  if (adjust) adjust(context_.get());
   tls_.reset(SSL_new(context_.get()));
   SSL_set_fd(tls_.get(), control_.descriptor());
   require(SSL_connect(tls_.get()) == 1 && SSL_version(tls_.get()) == TLS1_3_VERSION,

@@ -30,7 +30,8 @@ class RawSocket {
 class RawPeer {
  public:
   // Connects, and completes the TLS handshake.
-  RawPeer(std::uint16_t loopback_port, const net::Identity& identity);
+  RawPeer(std::uint16_t loopback_port, const net::Identity& identity,
+          const std::function<void(SSL_CTX*)>& adjust = {});
 
   // True when the listener answers; the data connection is then open too.
   bool greet(const share::Ticket& ticket);

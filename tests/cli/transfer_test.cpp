@@ -35,6 +35,7 @@ TEST_P(Sizes, ComeBackWhole) {
     EXPECT_EQ(complete.number("packets_received"), blocks);
     EXPECT_EQ(complete.number("packets_coded"), coding == std::string("dense") ? blocks : 0);
     EXPECT_EQ(complete.text("backend"), "cpu");
+    EXPECT_EQ(complete.number("check_cpu"), blocks);
   }
 }
 
@@ -47,6 +48,19 @@ TEST_F(Transfer, AllOnesAndHolesSurviveDenseCodingWithEachPacketChecked) {
                                {"--coding", "dense", "--block-words", "512", "--generation-blocks", "128"});
   ASSERT_EQ(fetch(seed.link, "copy", {"--verify", "each"}).status, 0);
   EXPECT_TRUE(holds("copy", content));
+}
+
+TEST_F(Transfer, ThePapersGroupsWorkInThePapersShape) {
+  const Bytes content = Rng(3).bytes(100'000);
+  for (const std::string group : {"modp1024", "modp2048"}) {
+    const Seed seed = start_seed(
+        write_file("source", content),
+        {"--group", group, "--coding", "dense", "--block-words", "512", "--generation-blocks", "128"});
+    const Outcome outcome = fetch(seed.link, group, {"--verify", "each"});
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_TRUE(holds(group, content));
+    EXPECT_EQ(outcome.err.find("is weak") != std::string::npos, group == "modp1024") << outcome.err;
+  }
 }
 
 TEST_F(Transfer, AFetcherServesManifestAndDataOnceTheSeedIsGone) {

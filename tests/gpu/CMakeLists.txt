@@ -10,5 +10,6 @@ freshet_test(gpu_tests
     memory_pool_test.cpp
     modp_test.cpp
     payload_test.cpp
+    routing_test.cpp
     rsa_test.cpp
   LIBRARIES freshet_gpu gmp::gmp OpenSSL::Crypto)

@@ -10,6 +10,7 @@
 #include <CLI/CLI.hpp>
 
 #include "daemon/base/text.hpp"
+#include "daemon/base/units.hpp"
 #include "daemon/share/header.hpp"
 #include "tools/common/peer.hpp"
 
@@ -71,6 +72,23 @@ inline void add_state_flag(CLI::App& command, std::string& state_dir) {
       ->type_name("DIR");
 }
 
+inline void add_backend_flags(CLI::App& command, BackendOptions& options) {
+  const auto set_memory = [&options](const std::string& text) {
+    const std::optional<std::uint64_t> bytes = parse_size(text);
+    if (!bytes) throw CLI::ValidationError("--gpu-memory", text + " is not a size, such as 2G or 512MiB");
+    options.memory_bytes = *bytes;
+  };
+  add_choice(command, "--backend", options.kind, backend_choices(),
+             "auto sends a batch where it is faster (default: auto)");
+  command.add_option("--gpu", options.device, "Which card (default: 0)")
+      ->check(CLI::Range(0, 1023))
+      ->type_name("N");
+  command
+      .add_option_function<std::string>("--gpu-memory", set_memory,
+                                        "For tables and buffers on the card (default: 2G)")
+      ->type_name("SIZE");
+}
+
 inline void add_peer_flags(CLI::App& command, PeerOptions& options) {
   const auto set_listen = [&options](const std::string& text) {
     try {
@@ -92,7 +110,7 @@ inline void add_peer_flags(CLI::App& command, PeerOptions& options) {
       ->type_name("HOST:PORT")
       ->allow_extra_args(false);
   command.add_flag("--no-discovery")->description("Announce nothing on the LAN (this version never does)");
-  add_choice(command, "--backend", options.backend, backend_choices(), "Where to compute (default: auto)");
+  add_backend_flags(command, options.backend);
   add_choice(command, "--coding", options.coding, coding_choices(),
              "dense sends only combinations (default: adaptive)");
   add_choice(command, "--verify", options.verify, verify_choices(),

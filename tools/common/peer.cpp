@@ -8,9 +8,9 @@ namespace {
 
 constexpr Duration kTick = std::chrono::milliseconds(25);
 
-std::unique_ptr<Backend> open_backend(const PeerOptions& options) {
-  return make_backend(
-      {.kind = options.backend, .warn = [](const std::string& message) { log::warn(message); }});
+std::unique_ptr<RoutedBackend> open_backend(BackendOptions options) {
+  options.warn = [](const std::string& message) { log::warn(message); };
+  return make_backend(options);
 }
 
 }  // namespace
@@ -21,10 +21,11 @@ store::StateFolder open_state_folder(const std::string& state_dir) {
 
 Peer::Peer(PeerOptions options)
     : options_(std::move(options)),
-      reporter_(options_.json),
       state_(open_state_folder(options_.state_dir)),
       identity_(net::Identity::load_or_create(state_.identity_file())),
-      node_(identity_, options_.listen, open_backend(options_)) {
+      backend_(open_backend(options_.backend)),
+      reporter_(options_.json, started_, *backend_),
+      node_(identity_, options_.listen, *backend_) {
   if (options_.verbosity > 0)
     log::set_level(options_.verbosity == 1 ? log::Level::kInfo : log::Level::kDebug);
   log::info("node ", id().brief(), " listens on ", node_.listener().text(), " and works on the ",
@@ -51,6 +52,9 @@ void Peer::run(node::ShareSettings settings,
   ticker.wake_soon();
   loop.on_stop_signal([&loop] { loop.stop(); });
   loop.run();
+  for (const auto& [service, on_cpu, on_gpu] : backend_->usage()) {
+    log::info(service, ": ", on_cpu, " on the CPU, ", on_gpu, " on the GPU");
+  }
 }
 
 node::ShareStatus Peer::status() const { return session_->status(); }

@@ -12,7 +12,7 @@ struct PeerOptions {
   std::string state_dir;  // Empty for the default.
   std::optional<Endpoint> listen;
   std::vector<HostPort> peers;
-  BackendKind backend = BackendKind::kAuto;
+  BackendOptions backend;
   swarm::Coding coding = swarm::Coding::kAdaptive;
   VerifyMode verify = VerifyMode::kBatch;
   bool json = false;
@@ -40,9 +40,11 @@ class Peer {
 
  private:
   PeerOptions options_;
-  Reporter reporter_;
+  Instant started_ = Clock::now();
   store::StateFolder state_;
   net::Identity identity_;
+  std::unique_ptr<RoutedBackend> backend_;
+  Reporter reporter_;
   node::Node node_;
   const node::Session* session_ = nullptr;
 };

@@ -10,19 +10,25 @@ namespace {
 
 using namespace std::chrono_literals;
 
-JsonLine::Fields with_counters(JsonLine::Fields fields, const swarm::Counters& counters) {
+std::string count_peers(std::size_t peers) { return concat(peers, peers == 1 ? " peer" : " peers"); }
+
+}  // namespace
+
+void Reporter::print_with_counters(std::string event, JsonLine::Fields fields,
+                                   const swarm::Counters& counters) const {
   fields.insert(fields.end(), {{"packets_received", counters.packets_received},
                                {"packets_coded", counters.packets_coded},
                                {"packets_useless", counters.packets_useless},
                                {"packets_rejected", counters.packets_rejected},
                                {"packets_sent", counters.packets_sent},
-                               {"offers_refused", counters.offers_refused}});
-  return fields;
+                               {"offers_refused", counters.offers_refused},
+                               {"backend", std::string(backend_.name())}});
+  for (const auto& [service, on_cpu, on_gpu] : backend_.usage()) {
+    fields.emplace_back(concat(service, "_cpu"), on_cpu);
+    fields.emplace_back(concat(service, "_gpu"), on_gpu);
+  }
+  JsonLine(std::move(event), std::move(fields)).print();
 }
-
-std::string count_peers(std::size_t peers) { return concat(peers, peers == 1 ? " peer" : " peers"); }
-
-}  // namespace
 
 bool Reporter::is_due(Instant now) {
   if (now < next_report_) return false;
@@ -37,10 +43,11 @@ void Reporter::hashing(std::uint64_t done, std::uint64_t total) {
   }
 }
 
-void Reporter::link(const std::string& text, const NodeId& node, std::string_view backend) {
+void Reporter::link(const std::string& text, const NodeId& node) {
   line_.clear();
   if (json_) {
-    JsonLine("link", {{"link", text}, {"node", node.hex()}, {"backend", std::string(backend)}}).print();
+    JsonLine("link", {{"link", text}, {"node", node.hex()}, {"backend", std::string(backend_.name())}})
+        .print();
   } else {
     print_line(text);
   }
@@ -51,12 +58,12 @@ void Reporter::progress(const node::ShareStatus& status, bool serving, bool last
   if (!is_due(now) && !last) return;
   const double rate = rate_.update(now, status.held_bytes);
   if (json_) {
-    JsonLine("progress", with_counters({{"bytes", status.held_bytes},
-                                        {"total_bytes", status.total_bytes.value_or(0)},
-                                        {"bytes_per_second", serving ? 0 : std::round(rate)},
-                                        {"peers", std::uint64_t{status.peers}}},
-                                       status.counters))
-        .print();
+    print_with_counters("progress",
+                        {{"bytes", status.held_bytes},
+                         {"total_bytes", status.total_bytes.value_or(0)},
+                         {"bytes_per_second", serving ? 0 : std::round(rate)},
+                         {"peers", std::uint64_t{status.peers}}},
+                        status.counters);
   } else if (serving) {
     line_.show(concat("serving ", count_peers(status.peers), ", ", status.peers_in_need, " in need; ",
                       status.counters.packets_sent, " packets sent"));
@@ -73,16 +80,14 @@ void Reporter::banned(const NodeId& node, const std::string& reason) const {
   if (json_) JsonLine("peer_banned", {{"peer", node.hex()}, {"reason", reason}}).print();
 }
 
-void Reporter::complete(const Path& path, const node::ShareStatus& status, std::string_view backend) {
+void Reporter::complete(const Path& path, const node::ShareStatus& status) {
   const double seconds = to_seconds(Clock::now() - started_);
   line_.clear();
   if (json_) {
-    JsonLine("complete", with_counters({{"path", path.native()},
-                                        {"bytes", status.held_bytes},
-                                        {"seconds", std::round(seconds * 1e6) / 1e6},
-                                        {"backend", std::string(backend)}},
-                                       status.counters))
-        .print();
+    print_with_counters(
+        "complete",
+        {{"path", path.native()}, {"bytes", status.held_bytes}, {"seconds", std::round(seconds * 1e6) / 1e6}},
+        status.counters);
     return;
   }
   const auto bytes = static_cast<double>(status.held_bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/node/share_settings.hpp"
+#include "gpu/routed_backend.hpp"
 #include "tools/common/json_line.hpp"
 #include "tools/common/progress_bar.hpp"
 
@@ -9,20 +10,23 @@ namespace freshet::tools {
 // What a peer tells its user: events on stdout under --json, and otherwise a progress bar on stderr.
 class Reporter {
  public:
-  explicit Reporter(bool json) : json_(json) {}
+  Reporter(bool json, Instant started, const RoutedBackend& backend)
+      : json_(json), started_(started), backend_(backend) {}
 
   void hashing(std::uint64_t done, std::uint64_t total);
-  void link(const std::string& text, const NodeId& node, std::string_view backend);
+  void link(const std::string& text, const NodeId& node);
   // May be called often; it limits its own rate unless this is the last time.
   void progress(const node::ShareStatus& status, bool serving, bool last = false);
   void banned(const NodeId& node, const std::string& reason) const;
-  void complete(const Path& path, const node::ShareStatus& status, std::string_view backend);
+  void complete(const Path& path, const node::ShareStatus& status);
 
  private:
   bool is_due(Instant now);
+  void print_with_counters(std::string event, JsonLine::Fields fields, const swarm::Counters& counters) const;
 
   bool json_;
-  Instant started_ = Clock::now();
+  Instant started_;
+  const RoutedBackend& backend_;
   Instant next_report_{};
   RateMeter rate_;
   StatusLine line_;

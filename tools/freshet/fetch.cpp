@@ -60,7 +60,7 @@ void fetch(const FetchOptions& options) {
   settings.on_complete = [&] {
     completed = Clock::now();
     sending = {};
-    peer.reporter().complete(target, peer.status(), peer.node().backend().name());
+    peer.reporter().complete(target, peer.status());
   };
   peer.run(std::move(settings), [&](const node::ShareStatus& status) {
     if (!completed || options.keep_seeding) peer.reporter().progress(status, completed.has_value());

@@ -32,7 +32,7 @@ void seed(const SeedOptions& options) {
 
   bool serving = false;
   settings.on_complete = [&, link = link_to(settings.ticket, source->path(), node.listener())] {
-    reporter.link(share::format_link(link), peer.id(), node.backend().name());
+    reporter.link(share::format_link(link), peer.id());
     serving = true;
   };
   peer.run(std::move(settings), [&](const node::ShareStatus& status) {

@@ -37,6 +37,8 @@ void add_swarm(CLI::App& app, SwarmOptions& options) {
       ->check(one_of(backend_choices()))
       ->type_name("");
   pass_on(command, "--coding", options.peer_flags, "For every peer")->check(one_of(coding_choices()));
+  pass_on(command, "--gpu", options.peer_flags, "For every peer");
+  pass_on(command, "--gpu-memory", options.peer_flags, "For every peer");
   pass_on(command, "--verify", options.peer_flags, "For every peer")->check(one_of(verify_choices()));
   pass_on(command, "--group", options.seed_flags, "For the seed")->check(one_of(group_choices()));
   pass_on(command, "--generators", options.seed_flags, "For the seed")->check(one_of(generator_choices()));
@@ -78,8 +80,7 @@ void add_bench(CLI::App& app, bench::Options& options) {
   command.add_option("NAME", options.names, "Default: all")
       ->check(CLI::IsMember(bench::names()))
       ->type_name("");
-  add_choice(command, "--backend", options.backend.kind, backend_choices(),
-             "Where to compute (default: auto)");
+  add_backend_flags(command, options.backend);
   command.add_flag("--json", options.json, "Print one JSON object a benchmark");
   command.callback([&options] { bench::run(options); });
 }

@@ -61,8 +61,9 @@ void run(const Options& options) {
   for (const std::string& name : options.names.empty() ? names() : options.names) {
     chosen.push_back(find_benchmark(name));
   }
-  const std::unique_ptr<Backend> backend = make_backend(options.backend);
-  const auto* card = dynamic_cast<const gpu::CardBackend*>(backend.get());
+  const std::unique_ptr<gpu::CardBackend> card = choose_card(options.backend);
+  CpuBackend cpu;
+  Backend* const backend = card != nullptr ? static_cast<Backend*>(card.get()) : &cpu;
   if (card == nullptr) {
     const auto lacking = std::ranges::find(chosen, true, &Benchmark::needs_gpu);
     if (!options.names.empty() && lacking != chosen.end()) {

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "core/backend/cpu_backend.hpp"
+#include "gpu/routing.hpp"
+
+namespace freshet {
+
+enum class BackendKind {
+  kAuto,  // Each batch goes where it is faster. If the card fails, the CPU takes over and nothing is lost.
+  kCpu,
+  kGpu,  // Every batch goes to the card, payloads stay there, and its failure is an error.
+};
+
+// The daemon's backend: sends each batch to the CPU or to a card, and counts what ran where.
+class RoutedBackend final : public Backend {
+ public:
+  using Warn = std::function<void(const std::string&)>;
+
+  struct Usage {
+    std::string_view service;
+    std::uint64_t on_cpu;
+    std::uint64_t on_gpu;
+  };
+
+  // Without a card everything runs on the CPU. `warn` is called at most once, from any thread.
+  RoutedBackend(std::unique_ptr<Backend> card, BackendKind kind, Warn warn);
+
+  [[nodiscard]] std::vector<Usage> usage() const;
+
+  [[nodiscard]] std::string_view name() const override { return card_works_ ? "gpu" : "cpu"; }
+  [[nodiscard]] std::size_t ideal_batch_bytes() const override;
+  PayloadDraft allocate(std::size_t size) override;
+  Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
+  bool holds(const HashKey& key, const HashEquation& equation) override;
+  std::vector<Payloads> mix(std::span<const MixJob> jobs) override;
+  std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override;
+  std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override;
+  std::vector<Digest> sha256(std::span<const PayloadRef> messages) override;
+  Payloads seal(std::span<const RecordJob> records) override;
+  Payloads open(std::span<const RecordJob> records) override;
+  std::vector<bool> verify_pss(std::span<const PssJob> jobs) override;
+  std::vector<Bytes> encrypt_oaep(std::span<const OaepJob> jobs) override;
+  std::vector<Bytes> mod_exp(std::span<const ModExpJob> jobs) override;
+
+ private:
+  // The CPU's share of the work, with results in memory that the card reads fast.
+  class Core final : public CpuBackend {
+   public:
+    explicit Core(Backend& owner) : owner_(owner) {}
+    PayloadDraft allocate(std::size_t size) override { return owner_.allocate(size); }
+
+   private:
+    Backend& owner_;
+  };
+
+  using Counters = std::array<std::atomic<std::uint64_t>, gpu::kServiceNames.size()>;
+
+  template <class Call>
+  auto route(const gpu::Workload& workload, Call call);
+
+  std::unique_ptr<Backend> card_;
+  Core core_{*this};
+  BackendKind kind_;
+  Warn warn_;
+  std::atomic<bool> card_works_;
+  Counters on_cpu_{};
+  Counters on_gpu_{};
+};
+
+}  // namespace freshet

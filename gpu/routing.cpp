@@ -1,0 +1,108 @@
+#include "gpu/routing.hpp"
+
+#include <cmath>
+
+namespace freshet::gpu {
+namespace {
+
+// In seconds, from docs/performance.md. A call to the card costs a fixed wait and its bytes' trip over the
+// bus; beside those, the kernels' own time hardly counts.
+constexpr double kCardCall = 120e-6;
+constexpr double kCardHashCall = 400e-6;
+constexpr double kCardRsaCall = 2e-3;
+constexpr double kBusByte = 1 / 20e9;
+constexpr double kCardThreadDigestByte = 1 / 35e6;
+
+constexpr double kCoreHashWord = 3e-6;  // In ristretto255; it grows with the size of an element.
+constexpr double kCoreMixTerm = 1.1e-9;
+constexpr double kCoreDecodeTerm = 8e-9;
+constexpr double kCoreDigestByte = 1 / 1.4e9;
+constexpr double kCoreCipherByte = 1 / 3.5e9;
+constexpr double kCoreRsaPublic = 60e-6;
+
+// One exponentiation at 2,048 bits: on a core, and on one of the card's many slow threads.
+constexpr double kCoreModExp = 2.5e-3;
+constexpr double kCardModExp = 50e-3;
+
+double total_bytes(std::span<const PayloadRef> payloads) {
+  std::size_t bytes = 0;
+  for (const PayloadRef& payload : payloads) bytes += payload->size();
+  return static_cast<double>(bytes);
+}
+
+double core_hash_seconds(const HashKey& key, std::size_t hashes) {
+  return static_cast<double>(hashes * key.words() * key.group().element_bytes()) / 32 * kCoreHashWord;
+}
+
+void add_product(Workload& workload, std::size_t words, std::size_t inputs, std::size_t outputs,
+                 double term_seconds) {
+  workload.items += outputs;
+  workload.core_seconds += static_cast<double>(words * inputs * outputs) * term_seconds;
+  workload.card_seconds += static_cast<double>(words * (inputs + outputs) * kCodedWordBytes) * kBusByte;
+}
+
+}  // namespace
+
+Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads) {
+  return {Service::kHash, payloads.size(), core_hash_seconds(key, payloads.size()),
+          kCardHashCall + total_bytes(payloads) * kBusByte};
+}
+
+Workload check_workload(const HashKey& key, const HashEquation& equation) {
+  const std::size_t packets = equation.payloads.size();
+  return {Service::kCheck, packets,
+          core_hash_seconds(key, 1) + static_cast<double>(packets * key.words()) * kCoreDecodeTerm,
+          kCardHashCall + total_bytes(equation.payloads) * kBusByte};
+}
+
+Workload mix_workload(std::span<const MixJob> jobs) {
+  Workload workload{Service::kMix, 0, 0, kCardCall};
+  for (const MixJob& job : jobs)
+    add_product(workload, job.words, job.inputs.size(), job.weights.rows(), kCoreMixTerm);
+  return workload;
+}
+
+Workload decode_workload(std::span<const DecodeJob> jobs) {
+  Workload workload{Service::kDecode, 0, 0, kCardHashCall};
+  for (const DecodeJob& job : jobs)
+    add_product(workload, job.words, job.packets.size(), job.wanted.size(), kCoreDecodeTerm);
+  return workload;
+}
+
+Workload digest_workload(std::span<const PayloadRef> messages) {
+  const double bytes = total_bytes(messages);
+  return {Service::kDigest, messages.size(), bytes * kCoreDigestByte, kCardCall + bytes * kBusByte};
+}
+
+// One thread of the card takes a whole message, so the longest sets the pace.
+Workload sha256_workload(std::span<const PayloadRef> messages) {
+  std::size_t longest = 0;
+  for (const PayloadRef& message : messages) longest = std::max(longest, message->size());
+  Workload workload = digest_workload(messages);
+  workload.card_seconds += static_cast<double>(longest) * kCardThreadDigestByte;
+  return workload;
+}
+
+Workload cipher_workload(Service service, std::span<const RecordJob> records) {
+  double bytes = 0;
+  for (const RecordJob& record : records) bytes += static_cast<double>(record.input->size());
+  return {service, records.size(), bytes * kCoreCipherByte, kCardCall + 2 * bytes * kBusByte};
+}
+
+Workload rsa_workload(std::size_t public_operations) {
+  return {Service::kRsa, public_operations, static_cast<double>(public_operations) * kCoreRsaPublic,
+          kCardRsaCall};
+}
+
+Workload mod_exp_workload(std::span<const ModExpJob> jobs) {
+  Workload workload{Service::kRsa, jobs.size(), 0, kCardCall};
+  for (const ModExpJob& job : jobs) {
+    const double scale = std::pow(static_cast<double>(job.modulus.size()) / 256, 2) *
+                         static_cast<double>(job.exponent.size()) / 256;
+    workload.core_seconds += scale * kCoreModExp;
+    workload.card_seconds = std::max(workload.card_seconds, scale * kCardModExp);
+  }
+  return workload;
+}
+
+}  // namespace freshet::gpu

@@ -1,0 +1,33 @@
+// Which processor finishes a batch sooner.
+#pragma once
+
+#include "core/backend/backend.hpp"
+
+namespace freshet::gpu {
+
+enum class Service { kHash, kCheck, kMix, kDecode, kDigest, kSeal, kOpen, kRsa };
+
+inline constexpr std::array<std::string_view, 8> kServiceNames{"hash",   "check", "mix",  "decode",
+                                                               "digest", "seal",  "open", "rsa"};
+
+// A batch, as far as the choice goes. The times are estimates, good to a factor of about two.
+struct Workload {
+  Service service;
+  std::size_t items;  // Blocks, packets, records or signatures: what the counters count.
+  double core_seconds;
+  double card_seconds;  // From host memory to host memory.
+
+  [[nodiscard]] bool is_faster_on_card() const { return card_seconds < core_seconds; }
+};
+
+Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads);
+Workload check_workload(const HashKey& key, const HashEquation& equation);
+Workload mix_workload(std::span<const MixJob> jobs);
+Workload decode_workload(std::span<const DecodeJob> jobs);
+Workload digest_workload(std::span<const PayloadRef> messages);
+Workload sha256_workload(std::span<const PayloadRef> messages);
+Workload cipher_workload(Service service, std::span<const RecordJob> records);
+Workload rsa_workload(std::size_t public_operations);
+Workload mod_exp_workload(std::span<const ModExpJob> jobs);
+
+}  // namespace freshet::gpu

@@ -1,0 +1,121 @@
+// The choice between CPU and card, with a stand-in for the card, so that it runs on any machine.
+#include <thread>
+
+#include <gtest/gtest.h>
+
+#include "core/digest/parsha256.hpp"
+#include "gpu/errors.hpp"
+#include "gpu/routed_backend.hpp"
+#include "tests/support/generation.hpp"
+
+namespace freshet::test {
+namespace {
+
+// Readable while its card works, and for good once it has been read.
+class Resident final : public Payload {
+ public:
+  Resident(PayloadRef contents, const std::atomic<bool>& failed)
+      : contents_(std::move(contents)), failed_(failed) {}
+
+  [[nodiscard]] std::size_t size() const override { return contents_->size(); }
+  [[nodiscard]] ByteView bytes() const override {
+    if (failed_ && !downloaded_) throw gpu::GpuFault("the card fell off the bus");
+    downloaded_ = true;
+    return contents_->bytes();
+  }
+
+ private:
+  PayloadRef contents_;
+  const std::atomic<bool>& failed_;
+  mutable std::atomic<bool> downloaded_ = false;
+};
+
+class FragileCard final : public CpuBackend {
+ public:
+  explicit FragileCard(const std::atomic<bool>& failed) : failed_(failed) {}
+
+  std::vector<Payloads> mix(std::span<const MixJob> jobs) override {
+    std::vector<Payloads> results = CpuBackend::mix(jobs);
+    for (PayloadRef& payload : results.front()) payload = std::make_shared<Resident>(payload, failed_);
+    return results;
+  }
+
+  std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override {
+    if (failed_) throw gpu::GpuFault("the card fell off the bus");
+    return CpuBackend::digest(params, messages);
+  }
+
+ private:
+  const std::atomic<bool>& failed_;
+};
+
+class Routing : public testing::Test {
+ protected:
+  std::unique_ptr<RoutedBackend> backend(BackendKind kind) {
+    return std::make_unique<RoutedBackend>(std::make_unique<FragileCard>(failed), kind,
+                                           [this](const std::string&) { ++warnings; });
+  }
+
+  static std::pair<int, int> cpu_and_gpu(const RoutedBackend& routed, gpu::Service service) {
+    const RoutedBackend::Usage usage = routed.usage().at(static_cast<std::size_t>(service));
+    return {usage.on_cpu, usage.on_gpu};
+  }
+
+  [[nodiscard]] MixJob large_mix() const {
+    MixJob job{2048, blocks, Matrix(16, blocks.size())};
+    for (std::size_t r = 0; r < 16; ++r) job.weights.row(r)[r] = Scalar::from_u64(r + 1);
+    return job;
+  }
+
+  std::atomic<bool> failed = false;
+  std::atomic<int> warnings = 0;
+  Payloads blocks = Payloads(32, copy_to_payload(Rng(1).bytes(2048 * kSourceWordBytes)));
+  std::vector<Digest> digests = CpuBackend().digest(kBlockDigestParams, blocks);
+};
+
+TEST_F(Routing, AutoKeepsSmallBatchesOnTheCpuAndGpuDoesNot) {
+  for (const auto& [kind, expected] :
+       {std::pair{BackendKind::kAuto, std::pair{1, 32}}, {BackendKind::kGpu, {0, 33}}}) {
+    const auto routed = backend(kind);
+    EXPECT_EQ(routed->digest(kBlockDigestParams, std::span(blocks).first(1)).at(0), digests[0]);
+    EXPECT_EQ(routed->digest(kBlockDigestParams, blocks), digests);
+    EXPECT_EQ(cpu_and_gpu(*routed, gpu::Service::kDigest), expected);
+  }
+}
+
+TEST_F(Routing, UnderAutoAFailingCardWarnsOnceAndLosesNothing) {
+  const auto routed = backend(BackendKind::kAuto);
+  const MixJob job = large_mix();
+  const Payloads before = routed->mix({&job, 1}).front();
+  ASSERT_EQ(cpu_and_gpu(*routed, gpu::Service::kMix), std::pair(0, 16));
+
+  failed = true;
+  {
+    std::array<std::jthread, 4> callers;
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] { EXPECT_EQ(routed->digest(kBlockDigestParams, blocks), digests); });
+    }
+  }
+  const Payloads after = routed->mix({&job, 1}).front();
+  for (std::size_t i = 0; i < before.size(); ++i) EXPECT_EQ(contents(before[i]), contents(after[i]));
+  EXPECT_EQ(warnings, 1);
+  EXPECT_EQ(routed->name(), "cpu");
+}
+
+TEST_F(Routing, UnderAutoAResultThatCannotBeFetchedIsComputedAgain) {
+  const auto routed = backend(BackendKind::kAuto);
+  const MixJob job = large_mix();
+  failed = true;
+  EXPECT_EQ(contents(routed->mix({&job, 1}).front().back()),
+            contents(CpuBackend().mix({&job, 1}).front().back()));
+  EXPECT_EQ(cpu_and_gpu(*routed, gpu::Service::kMix), std::pair(16, 0));
+}
+
+TEST_F(Routing, UnderGpuAFailingCardIsAnError) {
+  failed = true;
+  EXPECT_THROW(backend(BackendKind::kGpu)->digest(kBlockDigestParams, blocks), gpu::GpuFault);
+  EXPECT_EQ(warnings, 0);
+}
+
+}  // namespace
+}  // namespace freshet::test
