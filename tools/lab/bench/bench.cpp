@@ -74,7 +74,7 @@ void run(const Options& options) {
 
   if (!options.json) fmt::print("Medians on {}\n", card != nullptr ? card->card_name() : "one CPU core");
   for (const Benchmark& benchmark : chosen) {
-    Run context(*backend, [&](const Figure& figure) {
+    Run context(*backend, options.backend.device, [&](const Figure& figure) {
       const std::string name = std::string(benchmark.name) + figure.variant;
       if (options.json) {
         print_json(name, figure, backend->name());

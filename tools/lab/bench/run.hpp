@@ -41,11 +41,15 @@ Peer openssl_sha256(std::span<const PayloadRef> payloads);
 
 class Run {
  public:
-  Run(Backend& backend, std::function<void(const Figure&)> report)
-      : backend_(backend), card_(dynamic_cast<gpu::CardBackend*>(&backend)), report_(std::move(report)) {}
+  Run(Backend& backend, int device, std::function<void(const Figure&)> report)
+      : backend_(backend),
+        card_(dynamic_cast<gpu::CardBackend*>(&backend)),
+        device_(device),
+        report_(std::move(report)) {}
 
   [[nodiscard]] Backend& backend() const { return backend_; }
   [[nodiscard]] bool on_gpu() const { return card_ != nullptr; }
+  [[nodiscard]] int device() const { return device_; }  // For opening the same card with other limits.
   Rng& rng() { return rng_; }
   void report(const Figure& figure) const { report_(figure); }
 
@@ -64,6 +68,7 @@ class Run {
  private:
   Backend& backend_;
   gpu::CardBackend* card_;
+  int device_;
   std::function<void(const Figure&)> report_;
   Rng rng_ = Rng::from_entropy();
 };
