@@ -25,7 +25,7 @@ void retire_oldest(std::deque<Stage>& stages) {
 
 void run_pipeline(Device& device, std::size_t items,
                   const std::function<std::size_t(std::size_t)>& item_bytes,
-                  const std::function<Finish(Lane&, Chunk)>& enqueue) {
+                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap) {
   const std::size_t most_bytes = device.chunk_bytes();
   std::deque<Stage> stages;
   for (std::size_t first = 0; first < items;) {
@@ -34,7 +34,7 @@ void run_pipeline(Device& device, std::size_t items,
       bytes += item_bytes(first + count);
       if (bytes >= most_bytes) break;
     }
-    if (stages.size() == kLanesInFlight) retire_oldest(stages);
+    if (stages.size() == (overlap == Overlap::kOn ? kLanesInFlight : 1)) retire_oldest(stages);
     Stage& stage = stages.emplace_back(device);
     stage.finish = enqueue(stage.lane, {first, count});
     first += count;

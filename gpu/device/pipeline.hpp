@@ -22,10 +22,13 @@ struct Chunk {
 // A chunk has at least one item and at most this many, so that they fit any dimension of a grid.
 inline constexpr std::size_t kMaxChunkItems = 32768;
 
+// Off, each chunk finishes before the next begins: for measuring what the rotation gains.
+enum class Overlap { kOn, kOff };
+
 // `item_bytes(i)` is the card memory that item i needs. `enqueue` queues a chunk's work, and does not wait;
 // it may return an empty Finish. Chunks finish in order.
 void run_pipeline(Device& device, std::size_t items,
                   const std::function<std::size_t(std::size_t)>& item_bytes,
-                  const std::function<Finish(Lane&, Chunk)>& enqueue);
+                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap = Overlap::kOn);
 
 }  // namespace freshet::gpu
