@@ -7,14 +7,13 @@
 namespace freshet::gpu {
 namespace {
 
-constexpr std::size_t kMostTableBytes = 1'000'000'000;
 constexpr unsigned kNarrowestWindow = 4;
 constexpr unsigned kWidestWindow = 16;
 // A new key takes a window this much narrower, and a table an eighth the size, before it evicts another.
 constexpr unsigned kBitsYielded = 3;
 
 const TableRecipe* find_recipe(const Group& group) {
-  for (const TableRecipe* recipe : {&kRistrettoRecipe}) {
+  for (const TableRecipe* recipe : {&kRistrettoRecipe, &kModp1024Recipe, &kModp2048Recipe}) {
     if (recipe->group == group.id()) return recipe;
   }
   return nullptr;
@@ -39,10 +38,20 @@ const FoldWeight* upload_weights(Lane& lane, std::span<const Scalar> weights) {
   });
 }
 
+// On a lane of its own, so that it is done while the payloads are still being folded.
+Bytes right_side(Device& device, const KeyTable& table, const Group& group, const HashEquation& equation) {
+  Bytes product = group.identity();
+  if (equation.exponents.empty()) return product;
+  Lane lane(device);
+  const Finish write = table.enqueue_multi_exp(lane, equation.bases, equation.exponents, product);
+  lane.wait();
+  write();
+  return product;
+}
+
 }  // namespace
 
-Hasher::Hasher(Device& device)
-    : device_(device), budget_bytes_(std::min(kMostTableBytes, device.card().budget_bytes / 2)) {}
+Hasher::Hasher(Device& device) : device_(device), budget_bytes_(device.card().budget_bytes / 2) {}
 
 bool Hasher::supports(const Group& group) { return find_recipe(group) != nullptr; }
 
@@ -68,22 +77,24 @@ std::shared_ptr<const KeyTable> Hasher::table_for(const HashKey& key) {
   return tables_.front().table;
 }
 
-Bytes Hasher::hash(const HashKey& key, std::span<const PayloadRef> payloads) {
+Bytes Hasher::hash(const HashKey& key, std::span<const PayloadRef> payloads, Overlap overlap) {
   if (payloads.empty()) return {};
   require_widths(key, payloads);
   const std::shared_ptr<const KeyTable> table = table_for(key);
   const std::size_t element_bytes = key.group().element_bytes();
   Bytes hashes(payloads.size() * element_bytes);
 
-  // However short a payload is, it has two partial products for each window, and up to 64 windows.
-  const std::size_t payload_bytes = std::max(padded_size(key.words() * kCodedWordBytes), 512 * element_bytes);
+  // However short a payload is, it has two partial products for each window.
+  const std::size_t payload_bytes =
+      std::max(padded_size(key.words() * kCodedWordBytes), 2 * table->row_bytes());
   run_pipeline(
       device_, payloads.size(), [&](std::size_t) { return payload_bytes; },
       [&](Lane& lane, Chunk chunk) {
         const auto out =
             MutableBytes(hashes).subspan(chunk.first * element_bytes, chunk.count * element_bytes);
         return table->enqueue_hashes(lane, locate(lane, chunk.of(payloads), Reads::kOften), chunk.count, out);
-      });
+      },
+      overlap);
   return hashes;
 }
 
@@ -95,6 +106,7 @@ bool Hasher::holds(const HashKey& key, const HashEquation& equation) {
   require_widths(key, equation.payloads);
   const std::shared_ptr<const KeyTable> table = table_for(key);
 
+  Bytes left(key.group().element_bytes());
   Lane lane(device_);
   const std::size_t sum_bytes = key.words() * kCodedWordBytes;
   auto* sum = lane.scratch<std::uint8_t>(sum_bytes);
@@ -107,12 +119,11 @@ bool Hasher::holds(const HashKey& key, const HashEquation& equation) {
                               .words = static_cast<unsigned>(key.words()),
                               .sum = sum,
                               .out_of_range = &out_of_range});
-  bool equal = false;
-  const Finish compare = table->enqueue_comparison(lane, sum_span, equation, equal);
+  const Finish write_left = table->enqueue_hashes(lane, sum_span, 1, left);
+  const Bytes right = right_side(device_, *table, key.group(), equation);
   lane.wait();
-  if (out_of_range) return false;
-  compare();
-  return equal;
+  write_left();
+  return !out_of_range && left == right;
 }
 
 }  // namespace freshet::gpu

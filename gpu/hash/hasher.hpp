@@ -13,7 +13,7 @@ class Hasher {
 
   static bool supports(const Group& group);
 
-  Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads);
+  Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads, Overlap overlap = Overlap::kOn);
   bool holds(const HashKey& key, const HashEquation& equation);
 
  private:

@@ -12,13 +12,45 @@ class KeyTable {
  public:
   virtual ~KeyTable() = default;
 
+  // The size of one partial result for each window.
+  [[nodiscard]] virtual std::size_t row_bytes() const = 0;
+
   // Its Finish writes the hashes of `count` payloads, which are on the card, end to end.
   virtual Finish enqueue_hashes(Lane& lane, const CardSpan* payloads, std::size_t count,
                                 MutableBytes hashes) const = 0;
 
-  // Its Finish sets `equal` to whether the one payload `sum` hashes to the equation's right-hand side.
-  virtual Finish enqueue_comparison(Lane& lane, const CardSpan* sum, const HashEquation& equation,
-                                    bool& equal) const = 0;
+  // Its Finish writes Group::vartime_multi_exp of at least one base. Either may throw InvalidData.
+  virtual Finish enqueue_multi_exp(Lane& lane, ByteView bases, std::span<const Scalar> exponents,
+                                   MutableBytes product) const = 0;
+};
+
+struct Slices {
+  unsigned words;  // The last may have fewer.
+  unsigned count;
+};
+
+// Shares out a key's generators among the threads of one payload and window, which form a column. The fewer
+// the columns, the shorter the slices, so that even one payload spreads over the card.
+class Slicer {
+ public:
+  Slicer(const Device& device, std::size_t threads_per_multiprocessor, std::size_t partial_bytes,
+         std::size_t shortest_slice)
+      : most_partials_(std::min(kWaves * device.card().multiprocessors * threads_per_multiprocessor,
+                                device.chunk_bytes() / partial_bytes)),
+        shortest_slice_(shortest_slice) {}
+
+  [[nodiscard]] Slices cut(std::size_t words, std::size_t columns) const {
+    const std::size_t most_slices = std::max<std::size_t>(1, most_partials_ / columns);
+    const std::size_t slice_words = std::max<std::size_t>(shortest_slice_, ceil_div(words, most_slices));
+    return {static_cast<unsigned>(slice_words), static_cast<unsigned>(ceil_div(words, slice_words))};
+  }
+
+ private:
+  // Enough threads to fill the card this often, so that the last, partial filling costs little.
+  static constexpr std::size_t kWaves = 3;
+
+  std::size_t most_partials_;
+  std::size_t shortest_slice_;
 };
 
 // How to size and build one group's tables. Wider windows are faster, and larger.
@@ -29,5 +61,7 @@ struct TableRecipe {
 };
 
 extern const TableRecipe kRistrettoRecipe;
+extern const TableRecipe kModp1024Recipe;
+extern const TableRecipe kModp2048Recipe;
 
 }  // namespace freshet::gpu

@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor) sum_slices
 }
 
 // Every window's thread decodes its base again: the check waits for the longest thread, not for their sum.
-__global__ void __launch_bounds__(kThreads) negated_base_terms(BaseTask task) {
+__global__ void __launch_bounds__(kThreads) base_terms(BaseTask task) {
   const unsigned index = grid_thread() / task.windows.count();
   if (index >= task.count) return;
   const Fe32 encoding = task.bases[index];
@@ -72,8 +72,8 @@ __global__ void __launch_bounds__(kThreads) negated_base_terms(BaseTask task) {
   }
   const int digit =
       DigitReader(task.windows, grid_thread() % task.windows.count(), 32).digit(task.exponents, index);
-  const CardAddend against = CardAddend::from_affine(digit > 0 ? -base.x : base.x, base.y);
-  task.partials[grid_thread()] = small_multiple(against, abs(digit), task.windows.bits);
+  const CardAddend signed_base = CardAddend::from_affine(digit < 0 ? -base.x : base.x, base.y);
+  task.partials[grid_thread()] = small_multiple(signed_base, abs(digit), task.windows.bits);
 }
 
 // The blockDim.y threads of a column, a power of two, share out its rows and then add up as a tree.
@@ -113,10 +113,9 @@ void launch_sum_slices(StreamHandle stream, const SliceTask& task) {
   check_launch("sum_slices");
 }
 
-void launch_negated_base_terms(StreamHandle stream, const BaseTask& task) {
-  if (task.count == 0) return;
-  negated_base_terms<<<blocks_for(task.count * task.windows.count(), kThreads), kThreads, 0, stream>>>(task);
-  check_launch("negated_base_terms");
+void launch_base_terms(StreamHandle stream, const BaseTask& task) {
+  base_terms<<<blocks_for(task.count * task.windows.count(), kThreads), kThreads, 0, stream>>>(task);
+  check_launch("base_terms");
 }
 
 void launch_sum_columns(StreamHandle stream, const ColumnTask& task, std::size_t spare_threads) {

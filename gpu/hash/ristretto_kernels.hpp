@@ -31,7 +31,7 @@ struct SliceTask {
 
 void launch_sum_slices(StreamHandle stream, const SliceTask& task);
 
-// Row i of `partials`, which is one payload wide, is the digits of -exponents[i] times bases[i].
+// Row i of `partials`, which is one payload wide, is the digits of exponents[i] times bases[i].
 struct BaseTask {
   const Fe32* bases;
   const std::uint32_t* exponents;  // As coded words.
@@ -41,7 +41,7 @@ struct BaseTask {
   bool* invalid;  // Set when a base encodes no element, and never cleared.
 };
 
-void launch_negated_base_terms(StreamHandle stream, const BaseTask& task);
+void launch_base_terms(StreamHandle stream, const BaseTask& task);
 
 struct ColumnTask {
   const CardPoint* partials;

@@ -25,6 +25,14 @@ class CardHash : public CardTest {
   }
 };
 
+TEST_F(CardHash, Smoke) {
+  card = gpu::open_card({.memory_bytes = kSmallBudget});
+  const auto key = key_of(33);
+  const HashEquation equation = true_equation(*key, 17);
+  EXPECT_EQ(card->hash(*key, equation.payloads), equation.bases);
+  EXPECT_TRUE(card->holds(*key, equation));
+}
+
 TEST_F(CardHash, EqualsTheCpuForAnyWidthOfBlock) {
   for (const std::size_t words : {1, 2, 31, 33, 512, 2048, 8192}) {
     const auto key = key_of(words);
@@ -73,6 +81,20 @@ TEST_F(CardHash, OneFlippedBitInAnyPayloadIsCaught) {
       ASSERT_FALSE(card->holds(*key, polluted)) << i << " " << bit;
     }
   }
+}
+
+TEST_F(CardHash, EveryBitOfABatchCounts) {
+  const auto key = key_of(2);
+  HashEquation equation = true_equation(*key, 3);
+  for (PayloadRef& payload : equation.payloads) {
+    const PayloadRef honest = payload;
+    for (std::size_t bit = 0; bit < 8 * honest->size(); ++bit) {
+      payload = with_bit_flipped(honest, bit);
+      ASSERT_FALSE(card->holds(*key, equation)) << bit;
+    }
+    payload = honest;
+  }
+  EXPECT_TRUE(card->holds(*key, equation));
 }
 
 TEST_F(CardHash, FullWidthExponentsAndAnEmptyRightSide) {
