@@ -6,8 +6,14 @@ freshet_library(freshet_bench
     coding_bench.cpp
     digest_bench.cpp
     hash_bench.cpp
+    hashing.cpp
     paper_bench.cpp
     run.cpp
     verify_bench.cpp
   PUBLIC freshet_gpu
   PRIVATE fmt::fmt-header-only gmp::gmp OpenSSL::Crypto sodium::sodium)
+
+if(FRESHET_HAVE_CUDA)
+  target_sources(freshet_bench PRIVATE word_powers.cu)
+  set_source_files_properties(paper_bench.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_CUDA)
+endif()

@@ -2,29 +2,16 @@
 
 #include "core/backend/cpu_backend.hpp"
 #include "core/digest/parsha256.hpp"
+#include "core/group/modp.hpp"
 #include "core/hash/publisher_key.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
+#include "tools/lab/bench/hashing.hpp"
 
 namespace freshet::bench {
 namespace {
 
 constexpr std::size_t kGpuBlocks = 8192;
 constexpr std::size_t kCopyBytes = std::size_t{64} << 20;
-
-// One random combination on the CPU vouches for every hash.
-void expect_hashes(Run& run, const HashKey& key, const Payloads& blocks, const Bytes& hashes) {
-  const Coefficients weights = run.random_weights(blocks.size());
-  expect(CpuBackend().holds(key, {blocks, weights, hashes, weights}), "hashes");
-}
-
-// `timed` holds the same bytes as `blocks`.
-double hash_rate(Run& run, const HashKey& key, const Payloads& blocks, const Payloads& timed) {
-  Bytes hashes;
-  const double rate =
-      median_gb_per_second(timed.size() * kBlockBytes, [&] { hashes = run.backend().hash(key, timed); });
-  expect_hashes(run, key, blocks, hashes);
-  return rate;
-}
 
 Peer libsodium_hash(const HashKey& key, const PayloadRef& block) {
   const WordView words(block->bytes(), kWords);
@@ -76,17 +63,34 @@ void publish_with_publisher_generators(Run& run) {
 void hash_ristretto255(Run& run) {
   const auto key = HashKey::derive_public(ristretto255(), kWords);
   const Payloads blocks = run.random_blocks(run.on_gpu() ? kGpuBlocks : 8);
-  Figure figure{hash_rate(run, *key, blocks, run.resident(blocks))};
+  Figure figure{resident_hash_rate(run, *key, blocks)};
   if (!run.on_gpu()) figure.peer = libsodium_hash(*key, blocks.front());
   run.report(figure);
 }
 
+// On a card, with a backend of its own: the tables take half of a backend's memory.
+void hash_modp(Run& run, const Group& group, std::size_t table_bytes) {
+  const auto key = HashKey::derive_public(group, kPaperWords);
+  if (!run.on_gpu()) {
+    run.report({resident_hash_rate(run, *key, paper_blocks(run, 8))});
+    return;
+  }
+  const Payloads blocks = paper_blocks(run, kGpuPaperBlocks);
+  const Payloads resident = run.resident(blocks);
+  const auto card = gpu::open_card({.device = run.device(), .memory_bytes = 2 * table_bytes});
+  run.report({hash_rate(run, *key, blocks, [&] { return card->hash(*key, resident); })});
+}
+
+void hash_modp1024(Run& run) { hash_modp(run, modp1024(), 5'000'000'000); }
+void hash_modp2048(Run& run) { hash_modp(run, modp2048(), 9'000'000'000); }
+
 void hash_pipeline(Run& run) {
   const auto key = HashKey::derive_public(ristretto255(), kWords);
   const Payloads blocks = run.random_blocks(kGpuBlocks);
-  const Peer kernels{"hashing on the card", hash_rate(run, *key, blocks, run.resident(blocks))};
+  const Peer kernels{"hashing on the card", resident_hash_rate(run, *key, blocks)};
   const Peer copy = run.pinned_copy(kCopyBytes);
-  run.report({hash_rate(run, *key, blocks, blocks), kernels.value < copy.value ? kernels : copy});
+  const double rate = hash_rate(run, *key, blocks, [&] { return run.backend().hash(*key, blocks); });
+  run.report({rate, kernels.value < copy.value ? kernels : copy});
 }
 
 // With the generators that a seed takes by default on that backend.
@@ -101,8 +105,11 @@ void publish(Run& run) {
 }  // namespace
 
 Benchmarks hash_benchmarks() {
-  return {
-      {"hash.ristretto255", hash_ristretto255}, {"hash.pipeline", hash_pipeline, true}, {"publish", publish}};
+  return {{"hash.ristretto255", hash_ristretto255},
+          {"hash.modp1024", hash_modp1024},
+          {"hash.modp2048", hash_modp2048},
+          {"hash.pipeline", hash_pipeline, true},
+          {"publish", publish}};
 }
 
 }  // namespace freshet::bench

@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "core/coding/coder.hpp"
+#include "core/group/modp.hpp"
 #include "core/hash/batch_check.hpp"
 #include "core/hash/publisher_key.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
@@ -14,7 +15,8 @@ constexpr std::size_t kBatchPackets = 1024;
 // Dense packets in host memory, 32 to a generation, as a fetcher holds them before their check.
 class Arrivals {
  public:
-  Arrivals(Run& run, std::size_t count) : run_(run) {
+  Arrivals(Run& run, const Group& group, std::size_t count)
+      : run_(run), secret_(group, kWords), key_(group, secret_.generators()) {
     while (packets_.size() < count) add_generation();
   }
 
@@ -70,21 +72,21 @@ class Arrivals {
   }
 
   Run& run_;
-  PublisherKey secret_{ristretto255(), kWords};
-  HashKey key_{ristretto255(), secret_.generators()};
+  PublisherKey secret_;
+  HashKey key_;
   std::deque<Generation> generations_;
   std::vector<UncheckedPacket> packets_;
 };
 
 void verify_batch(Run& run) {
   constexpr std::size_t kBytes = kBatchPackets * kPacketBytes;
-  Arrivals arrivals(run, kBatchPackets);
+  Arrivals arrivals(run, ristretto255(), kBatchPackets);
   const double rate = kBytes / 1e9 / arrivals.seconds_to_check(kBatchPackets);
   run.report({rate, run.on_gpu() ? run.pinned_copy(kBytes) : openssl_sha256(arrivals.payloads())});
 }
 
-void verify_latency(Run& run) {
-  Arrivals arrivals(run, 512);
+void verify_latency(Run& run, const Group& group) {
+  Arrivals arrivals(run, group, 512);
   for (const std::size_t count : {1, 32, 128, 512}) {
     run.report({.value = 1e3 * arrivals.seconds_to_check(count),
                 .unit = "ms",
@@ -95,7 +97,10 @@ void verify_latency(Run& run) {
 }  // namespace
 
 Benchmarks verify_benchmarks() {
-  return {{"verify.batch", verify_batch}, {"verify.latency", verify_latency}};
+  return {{"verify.batch", verify_batch},
+          {"verify.latency", [](Run& run) { verify_latency(run, ristretto255()); }},
+          {"verify.latency.modp1024", [](Run& run) { verify_latency(run, modp1024()); }},
+          {"verify.latency.modp2048", [](Run& run) { verify_latency(run, modp2048()); }}};
 }
 
 }  // namespace freshet::bench
