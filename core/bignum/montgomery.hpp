@@ -113,7 +113,7 @@ FRESHET_HD Limbs<N> from_montgomery(const Limbs<N>& a, const Modulus<N>& m) {
 
 // 2^exponent modulo m, by doubling: for constants that are worked out once.
 template <int N>
-FRESHET_HD Limbs<N> power_of_two(int exponent, const Modulus<N>& m) {
+FRESHET_HD_CALLED Limbs<N> power_of_two(int exponent, const Modulus<N>& m) {
   Limbs<N> power = reduced_once(Limbs<N>{1}, 0, m);
   FRESHET_NO_UNROLL
   for (int i = 0; i < exponent; ++i) power = add_mod(power, power, m);

@@ -16,6 +16,9 @@ class MontgomerySum {
   static_assert(N % 2 == 0);
 
  public:
+  MontgomerySum() = default;
+  explicit FRESHET_HD MontgomerySum(const Limbs<N>& start) : even_(resized<N + 1>(start)) {}
+
   FRESHET_HD void add_row(const Limbs<N>& a, std::uint32_t b) {
     add_products(even_, CarryChain(), a, 0, b);
     add_products(odd_, CarryChain(), a, 1, b);

@@ -13,3 +13,8 @@ freshet_test(gpu_tests
     routing_test.cpp
     rsa_test.cpp
   LIBRARIES freshet_gpu gmp::gmp OpenSSL::Crypto)
+
+if(FRESHET_HAVE_CUDA)
+  target_sources(gpu_tests PRIVATE bignum_kernel.cu)
+  set_source_files_properties(bignum_test.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_CUDA)
+endif()

@@ -1,7 +1,6 @@
-#include <gtest/gtest.h>
-
-#include "core/bignum/montgomery.hpp"
-#include "core/util/random.hpp"
+#include "gpu/device/lane.hpp"
+#include "tests/gpu/bignum_case.hpp"
+#include "tests/gpu/card_test.hpp"
 #include "tests/support/big_int.hpp"
 
 namespace freshet::test {
@@ -19,7 +18,7 @@ Limbs<N> limbs_of(const mpz_class& value) {
   return limbs;
 }
 
-// Random, or with runs of empty and full limbs, through which carries travel far.
+// Random, or with runs of empty and full limbs, through which carries travel far. Some are short.
 mpz_class tricky_number(int limbs, Rng& rng) {
   const std::uint64_t kind = rng.below(8);
   mpz_class value;
@@ -29,34 +28,118 @@ mpz_class tricky_number(int limbs, Rng& rng) {
     const bool random = kind > 4 || (kind > 2 && rng.below(8) == 0);
     value = (value << kLimbBits) + (random ? rng.next<std::uint32_t>() : filler);
   }
-  return value;
+  return rng.below(4) == 0 ? value >> rng.below(std::uint64_t{kLimbBits} * limbs) : value;
 }
 
 template <int N>
-void check_montgomery(Rng& rng) {
-  const mpz_class radix = mpz_class(1) << kLimbBits * N;
+void fill_operands(BignumCase<N>& operands, Rng& rng) {
   const mpz_class m = tricky_number(N, rng) | 1;
-  const mpz_class a = rng.below(4) == 0 ? m - 1 : modulo(tricky_number(N, rng), m);
-  const mpz_class b = modulo(tricky_number(N, rng), m);
-  const mpz_class wide = tricky_number(N, rng);
-  const auto modulus = Modulus<N>::of(limbs_of<N>(m));
-  const Limbs<N> x = limbs_of<N>(a), y = limbs_of<N>(b), z = limbs_of<N>(wide);
-  const auto is_over_radix = [&](const Limbs<N>& result, const mpz_class& product) {
-    return value_of(result) < m && modulo(value_of(result) * radix - product, m) == 0;
-  };
-  EXPECT_TRUE(value_of(add_mod(x, y, modulus)) == modulo(a + b, m));
-  EXPECT_TRUE(value_of(subtract_mod(x, y, modulus)) == modulo(a - b, m));
-  EXPECT_TRUE(is_over_radix(montgomery_product(x, z, modulus), a * wide));
-  EXPECT_TRUE(is_over_radix(montgomery_product(z, y.limb, 1, modulus), wide * b));
-  EXPECT_TRUE(is_over_radix(montgomery_square(x, modulus), a * a));
-  EXPECT_TRUE(value_of(montgomery_radix_squared(modulus)) == modulo(radix * radix, m));
+  operands.modulus = limbs_of<N>(m);
+  operands.a = limbs_of<N>(rng.below(4) == 0 ? m - 1 : modulo(tricky_number(N, rng), m));
+  operands.b = limbs_of<N>(modulo(tricky_number(N, rng), m));
+  operands.any = limbs_of<N>(tricky_number(N, rng));
+  const mpz_class divisor = std::max(tricky_number(N, rng), mpz_class(1));
+  operands.divisor = limbs_of<N>(divisor);
+  // Just below a multiple, the estimates of the quotient's digits are too large.
+  const mpz_class below_multiple = divisor * (tricky_number(N, rng) + 1) - 1;
+  operands.dividend = limbs_of<2 * N>(rng.below(2) == 0 ? below_multiple : tricky_number(2 * N, rng));
+  operands.exponent_bits = static_cast<int>(rng.below(65));
+  operands.exponent = limbs_of<2>(tricky_number(2, rng) >> (64 - operands.exponent_bits));
+  operands.window_bits = 1 + static_cast<int>(rng.below(BignumCase<N>::kMostWindowBits));
 }
 
-TEST(Bignum, MontgomeryArithmeticEqualsGmp) {
-  Rng rng(1);
-  for (int i = 0; i < 2000; ++i) check_montgomery<8>(rng);
-  for (int i = 0; i < 200; ++i) check_montgomery<32>(rng);
+template <int N>
+void expect_gmp_integers(const BignumCase<N>& done) {
+  const mpz_class radix = mpz_class(1) << std::size_t{kLimbBits} * N;
+  const mpz_class a = value_of(done.a), any = value_of(done.any);
+  EXPECT_TRUE(value_of(done.sum) + done.carry * radix == a + any);
+  EXPECT_TRUE(value_of(done.difference) - done.borrow * radix == a - any);
+  EXPECT_TRUE(value_of(done.product) == a * any);
+  EXPECT_TRUE(value_of(done.division.quotient) == value_of(done.dividend) / value_of(done.divisor));
+  EXPECT_TRUE(value_of(done.division.remainder) == value_of(done.dividend) % value_of(done.divisor));
 }
+
+template <int N>
+void expect_gmp_residues(const BignumCase<N>& done) {
+  const mpz_class radix = mpz_class(1) << std::size_t{kLimbBits} * N;
+  const mpz_class m = value_of(done.modulus), a = value_of(done.a), b = value_of(done.b),
+                  any = value_of(done.any);
+  const auto is = [&](const Limbs<N>& result, const mpz_class& value) {
+    return value_of(result) == modulo(value, m);
+  };
+  EXPECT_TRUE(is(done.sum_mod, a + b));
+  EXPECT_TRUE(is(done.difference_mod, a - b));
+
+  mpz_class inverse;
+  EXPECT_EQ(done.inverse.exists, mpz_invert(inverse.get_mpz_t(), any.get_mpz_t(), m.get_mpz_t()) != 0);
+  EXPECT_TRUE(!done.inverse.exists || is(done.inverse.value, inverse));
+
+  mpz_class over_radix;
+  mpz_invert(over_radix.get_mpz_t(), radix.get_mpz_t(), m.get_mpz_t());
+  EXPECT_TRUE(is(done.one, radix));
+  EXPECT_TRUE(is(done.product_over_radix, a * any * over_radix));
+  EXPECT_TRUE(is(done.square_over_radix, a * a * over_radix));
+
+  mpz_class power = a * over_radix;
+  mpz_powm(power.get_mpz_t(), power.get_mpz_t(), value_of(done.exponent).get_mpz_t(), m.get_mpz_t());
+  EXPECT_TRUE(is(done.windowed, power * radix));
+  EXPECT_TRUE(is(done.fixed_base, power * radix));
+}
+
+template <int N, class Compute>
+void expect_gmp_results(std::size_t count, Compute compute) {
+  Rng rng(N);
+  std::vector<BignumCase<N>> cases(count);
+  for (BignumCase<N>& operands : cases) fill_operands(operands, rng);
+  compute(std::span(cases));
+  for (std::size_t i = 0; i < count && !testing::Test::HasFailure(); ++i) {
+    SCOPED_TRACE(testing::Message() << N << " limbs, case " << i);
+    expect_gmp_integers(cases[i]);
+    expect_gmp_residues(cases[i]);
+  }
+}
+
+TEST(Bignum, EqualsGmpOnTheHost) {
+  const auto on_host = [](auto cases) {
+    for (auto& operands : cases) operands.compute();
+  };
+  expect_gmp_results<8>(2000, on_host);
+  expect_gmp_results<18>(300, on_host);
+  expect_gmp_results<128>(30, on_host);
+}
+
+TEST(Bignum, NumbersEnterAndLeaveMontgomeryForm) {
+  Rng rng(1);
+  for (int i = 0; i < 500; ++i) {
+    const mpz_class m = tricky_number(16, rng) | 1;
+    const mpz_class x = tricky_number(16, rng);
+    const auto modulus = Modulus<16>::of(limbs_of<16>(m));
+    const Limbs<16> form = montgomery_product(limbs_of<16>(x), montgomery_radix_squared(modulus), modulus);
+    EXPECT_TRUE(value_of(form) == modulo(x << 512, m));
+    EXPECT_TRUE(value_of(from_montgomery(form, modulus)) == modulo(x, m));
+  }
+}
+
+#ifdef FRESHET_HAVE_CUDA
+class BignumOnCard : public CardTest {
+ protected:
+  template <int N>
+  static void check(unsigned count) {
+    expect_gmp_results<N>(count, [&](std::span<BignumCase<N>> cases) {
+      const auto device = std::make_shared<gpu::Device>(0, BackendOptions().memory_bytes);
+      gpu::Lane lane(*device);
+      auto* const on_card = lane.scratch<BignumCase<N>>(count);
+      lane.copy(on_card, cases.data(), cases.size_bytes());
+      launch_bignum_cases(lane.stream(), on_card, count);
+      lane.copy(cases.data(), on_card, cases.size_bytes());
+      lane.wait();
+    });
+  }
+};
+
+TEST_F(BignumOnCard, SmokeEqualsGmpAt256Bits) { check<8>(1001); }
+TEST_F(BignumOnCard, EqualsGmpAt4096Bits) { check<128>(101); }
+#endif
 
 }  // namespace
 }  // namespace freshet::test
