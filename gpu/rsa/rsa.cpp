@@ -1,13 +1,26 @@
 #include "gpu/rsa/rsa.hpp"
 
-#include "core/backend/cpu_backend.hpp"
+#include "gpu/bignum/powers.hpp"
 
 namespace freshet::gpu {
+namespace {
 
-std::vector<bool> verify_pss(Device&, std::span<const PssJob> jobs) { return CpuBackend().verify_pss(jobs); }
-std::vector<Bytes> encrypt_oaep(Device&, std::span<const OaepJob> jobs) {
-  return CpuBackend().encrypt_oaep(jobs);
+rsa::Exponentiate on(Device& device) {
+  return [&device](std::span<const rsa::Power> powers) { return exponentiate(device, powers); };
 }
-std::vector<Bytes> mod_exp(Device&, std::span<const ModExpJob> jobs) { return CpuBackend().mod_exp(jobs); }
+
+}  // namespace
+
+std::vector<bool> verify_pss(Device& device, std::span<const PssJob> jobs) {
+  return rsa::verify_pss(jobs, on(device));
+}
+
+std::vector<Bytes> encrypt_oaep(Device& device, std::span<const OaepJob> jobs) {
+  return rsa::encrypt_oaep(jobs, on(device));
+}
+
+std::vector<Bytes> mod_exp(Device& device, std::span<const ModExpJob> jobs) {
+  return rsa::mod_exp(jobs, on(device));
+}
 
 }  // namespace freshet::gpu
