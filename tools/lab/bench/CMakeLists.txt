@@ -14,6 +14,6 @@ freshet_library(freshet_bench
   PRIVATE fmt::fmt-header-only gmp::gmp OpenSSL::Crypto sodium::sodium)
 
 if(FRESHET_HAVE_CUDA)
-  target_sources(freshet_bench PRIVATE word_powers.cu)
-  set_source_files_properties(paper_bench.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_CUDA)
+  target_sources(freshet_bench PRIVATE montgomery_kernel.cu word_powers.cu)
+  set_source_files_properties(bignum_bench.cpp paper_bench.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_CUDA)
 endif()
