@@ -24,17 +24,18 @@ class CardGroup;
 
 class CardPayload final : public Payload {
  public:
-  CardPayload(CardGroup& group, std::size_t index, CardSpan span)
-      : group_(&group), index_(index), span_(span) {}
+  CardPayload(CardGroup& group, std::size_t index, int card, CardSpan span)
+      : group_(&group), index_(index), card_(card), span_(span) {}
 
   [[nodiscard]] std::size_t size() const override { return span_.size; }
   [[nodiscard]] ByteView bytes() const override;
-  [[nodiscard]] bool is_on(const Device& device) const;
+  [[nodiscard]] bool is_on(const Device& device) const { return card_ == device.card().ordinal; }
   [[nodiscard]] CardSpan span() const { return span_; }
 
  private:
   CardGroup* group_;
   std::size_t index_;
+  int card_;  // Here, so that locating a payload does not touch its group.
   CardSpan span_;
 };
 
@@ -45,11 +46,11 @@ class CardGroup {
       : device_(device.shared_from_this()), buffer_(device.take_card_memory(count * padded_size(size))) {
     payloads_.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
-      payloads_.emplace_back(*this, i, CardSpan{buffer_.get() + i * padded_size(size), size});
+      payloads_.emplace_back(*this, i, device.card().ordinal,
+                             CardSpan{buffer_.get() + i * padded_size(size), size});
     }
   }
 
-  [[nodiscard]] const Device& device() const { return *device_; }
   [[nodiscard]] std::uint8_t* memory() const { return buffer_.get(); }
   [[nodiscard]] std::span<const CardPayload> payloads() const { return payloads_; }
 
@@ -70,9 +71,6 @@ class CardGroup {
 };
 
 ByteView CardPayload::bytes() const { return group_->host_bytes(index_); }
-bool CardPayload::is_on(const Device& device) const {
-  return group_->device().card().ordinal == device.card().ordinal;
-}
 
 // Null unless the payload is on this card.
 const CardPayload* as_resident(const Payload& payload, const Device& device) {

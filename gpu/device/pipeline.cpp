@@ -25,12 +25,13 @@ void retire_oldest(std::deque<Stage>& stages) {
 
 void run_pipeline(Device& device, std::size_t items,
                   const std::function<std::size_t(std::size_t)>& item_bytes,
-                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap) {
+                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap,
+                  std::size_t most_items) {
   const std::size_t most_bytes = device.chunk_bytes();
   std::deque<Stage> stages;
   for (std::size_t first = 0; first < items;) {
     std::size_t count = 1;
-    for (std::size_t bytes = item_bytes(first); first + count < items && count < kMaxChunkItems; ++count) {
+    for (std::size_t bytes = item_bytes(first); first + count < items && count < most_items; ++count) {
       bytes += item_bytes(first + count);
       if (bytes >= most_bytes) break;
     }

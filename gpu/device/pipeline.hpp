@@ -29,6 +29,7 @@ enum class Overlap { kOn, kOff };
 // it may return an empty Finish. Chunks finish in order.
 void run_pipeline(Device& device, std::size_t items,
                   const std::function<std::size_t(std::size_t)>& item_bytes,
-                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap = Overlap::kOn);
+                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap = Overlap::kOn,
+                  std::size_t most_items = kMaxChunkItems);
 
 }  // namespace freshet::gpu
