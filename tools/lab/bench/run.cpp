@@ -79,6 +79,12 @@ Coefficients Run::random_weights(std::size_t count) {
   return weights;
 }
 
+void Run::on_own_card(std::size_t memory_bytes, void (*measure)(Run&)) {
+  const auto card = on_gpu() ? gpu::open_card({.device = device_, .memory_bytes = memory_bytes}) : nullptr;
+  Run own(card ? *card : backend_, device_, report_);
+  measure(own);
+}
+
 Peer Run::pinned_copy(std::size_t bytes) {
   const PayloadDraft source = backend_.allocate(bytes);
   rng_.fill(source.bytes);
