@@ -34,6 +34,23 @@ FRESHET_HD std::uint32_t rotate_right(std::uint32_t value, int bits) {
   return value >> bits | value << (32 - bits);
 }
 
+#ifdef __CUDACC__
+// Not const, so that the compiler cannot know its value.
+[[maybe_unused]] static __constant__ std::uint32_t opaque_one = 1;
+#endif
+
+// On the card, rotations and logic nearly fill the integer pipe. As a * 1 + b, a sum runs on the multiplier,
+// which is otherwise idle.
+FRESHET_HD std::uint32_t add(std::uint32_t a, std::uint32_t b) {
+#ifdef __CUDA_ARCH__
+  std::uint32_t sum;
+  asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(opaque_one), "r"(b));
+  return sum;
+#else
+  return a + b;
+#endif
+}
+
 // `block` is used up as the rolling message schedule.
 FRESHET_HD State compress(const State& chain, std::uint32_t (&block)[16]) {
   constexpr RoundConstants kRound = round_constants();
@@ -45,24 +62,27 @@ FRESHET_HD State compress(const State& chain, std::uint32_t (&block)[16]) {
     if (round >= 16) {
       const std::uint32_t early = block[(round + 1) % 16];
       const std::uint32_t late = block[(round + 14) % 16];
-      word += (rotate_right(early, 7) ^ rotate_right(early, 18) ^ (early >> 3)) + block[(round + 9) % 16] +
-              (rotate_right(late, 17) ^ rotate_right(late, 19) ^ (late >> 10));
+      const std::uint32_t early_sigma = rotate_right(early, 7) ^ rotate_right(early, 18) ^ (early >> 3);
+      const std::uint32_t late_sigma = rotate_right(late, 17) ^ rotate_right(late, 19) ^ (late >> 10);
+      word = add(add(add(word, block[(round + 9) % 16]), early_sigma), late_sigma);
     }
-    const std::uint32_t t1 = h + (rotate_right(e, 6) ^ rotate_right(e, 11) ^ rotate_right(e, 25)) +
-                             ((e & f) ^ (~e & g)) + kRound.word[round] + word;
-    const std::uint32_t t2 =
-        (rotate_right(a, 2) ^ rotate_right(a, 13) ^ rotate_right(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
+    const std::uint32_t e_sigma = rotate_right(e, 6) ^ rotate_right(e, 11) ^ rotate_right(e, 25);
+    const std::uint32_t a_sigma = rotate_right(a, 2) ^ rotate_right(a, 13) ^ rotate_right(a, 22);
+    const std::uint32_t choice = (e & f) ^ (~e & g);
+    const std::uint32_t majority = (a & b) ^ (a & c) ^ (b & c);
+    // One three-way sum stays on the integer pipe, which balances the two.
+    const std::uint32_t t1 = add(add(word + kRound.word[round] + h, choice), e_sigma);
     h = g;
     g = f;
     f = e;
-    e = d + t1;
+    e = add(d, t1);
     d = c;
     c = b;
     b = a;
-    a = t1 + t2;
+    a = add(add(majority, a_sigma), t1);
   }
   FRESHET_UNROLL
-  for (int i = 0; i < 8; ++i) next.word[i] += chain.word[i];
+  for (int i = 0; i < 8; ++i) next.word[i] = add(next.word[i], chain.word[i]);
   return next;
 }
 
