@@ -8,23 +8,24 @@
 namespace freshet::gpu {
 namespace {
 
-// One launch for each run of equally long messages. The blocks of a share are one run.
-Finish enqueue_digests(Lane& lane, ParshaParams params, std::span<const PayloadRef> messages,
-                       std::span<Digest> digests) {
+// The card starts on one chunk while the host looks up the messages of the next.
+constexpr std::size_t kMostChunkMessages = 1024;
+
+// One task for each run of equally long messages. The blocks of a share are one run.
+std::span<const Digest> enqueue_digests(Lane& lane, ParshaParams params,
+                                        std::span<const PayloadRef> messages) {
   const CardSpan* located = locate(lane, messages, Reads::kOften);
   const std::span<Digest> results = lane.mapped<Digest>(messages.size());
   for (std::size_t first = 0, end = 0; first < messages.size(); first = end) {
     const std::size_t size = messages[first]->size();
     while (end < messages.size() && messages[end]->size() == size) ++end;
+    const auto count = static_cast<unsigned>(end - first);
     const ParshaShape shape = ParshaShape::of(size, params);
-    if (shape.height <= kMaxCardTreeHeight) {
-      launch_parsha256(lane.stream(),
-                       {located + first, static_cast<unsigned>(end - first), shape, results[first].data()});
-    } else {
-      for (std::size_t i = first; i < end; ++i) results[i] = parsha256(messages[i]->bytes(), params);
-    }
+    const std::size_t scratch_bytes = count * parsha256_scratch_bytes(shape);
+    std::uint8_t* scratch = scratch_bytes == 0 ? nullptr : lane.scratch<std::uint8_t>(scratch_bytes);
+    launch_parsha256(lane.stream(), {located + first, count, shape, scratch, results[first].data()});
   }
-  return [results, digests] { std::ranges::copy(results, digests.begin()); };
+  return results;
 }
 
 }  // namespace
@@ -32,11 +33,17 @@ Finish enqueue_digests(Lane& lane, ParshaParams params, std::span<const PayloadR
 std::vector<Digest> parsha256_many(Device& device, ParshaParams params,
                                    std::span<const PayloadRef> messages) {
   check_parsha_params(params);
-  std::vector<Digest> digests(messages.size());
-  const auto message_bytes = [&](std::size_t i) { return gathered_bytes(device, *messages[i]); };
-  run_pipeline(device, messages.size(), message_bytes, [&](Lane& lane, Chunk chunk) {
-    return enqueue_digests(lane, params, chunk.of(messages), chunk.of(std::span(digests)));
-  });
+  std::vector<Digest> digests;
+  digests.reserve(messages.size());
+  const auto message_bytes = [&](std::size_t i) {
+    const std::size_t scratch_bytes = parsha256_scratch_bytes(ParshaShape::of(messages[i]->size(), params));
+    return gathered_bytes(device, *messages[i]) + scratch_bytes;
+  };
+  const auto enqueue = [&](Lane& lane, Chunk chunk) -> Finish {
+    const std::span<const Digest> results = enqueue_digests(lane, params, chunk.of(messages));
+    return [&digests, results] { digests.insert(digests.end(), results.begin(), results.end()); };
+  };
+  run_pipeline(device, messages.size(), message_bytes, enqueue, Overlap::kOn, kMostChunkMessages);
   return digests;
 }
 

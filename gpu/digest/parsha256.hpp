@@ -5,7 +5,7 @@
 
 namespace freshet::gpu {
 
-// Backend::digest. A message whose tree is too high for a thread block goes to the CPU.
+// Backend::digest.
 std::vector<Digest> parsha256_many(Device& device, ParshaParams params, std::span<const PayloadRef> messages);
 
 }  // namespace freshet::gpu

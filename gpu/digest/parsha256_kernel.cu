@@ -1,57 +1,45 @@
-#include "core/digest/sha256_compress.hpp"
+// PARSHA-256, with a thread for each lane. A low tree lives in a thread block, and its lanes meet at a
+// barrier after each round. A high one spreads over the card, and each round is a launch.
 #include "gpu/device/launch.cuh"
 #include "gpu/digest/parsha256_kernel.hpp"
+#include "gpu/digest/words.cuh"
 
 namespace freshet::gpu {
 namespace {
 
 using sha256_core::State;
 
-constexpr unsigned kThreads = 1U << kMaxCardTreeHeight;
+constexpr unsigned kMaxLowHeight = 8;
+constexpr unsigned kThreads = 1U << kMaxLowHeight;
+constexpr unsigned kInnerBytes = 32;
 
 // What the lanes do in one round: the first `inner` join their children, the `leaves` after them start
-// afresh, and where `carries` is set the next lane takes over the odd value out.
+// afresh, and where `carries` is set the next lane takes over the odd value out. The last round has none of
+// these: lane 0 takes the length step.
 struct Round {
+  std::uint64_t number;
+  std::uint64_t offset;  // In the message.
   unsigned inner;
   unsigned leaves;
   bool carries;
 
-  __device__ unsigned live_after() const { return inner + leaves + carries; }
+  static FRESHET_HD Round first(const ParshaShape& shape) { return {0, 0, 0, 1U << shape.height, false}; }
+
+  FRESHET_HD bool is_last() const { return inner + leaves == 0; }
+  FRESHET_HD unsigned lanes() const { return is_last() ? 1 : inner + leaves + carries; }
+
+  FRESHET_HD Round next(const ParshaShape& shape) const {
+    const std::uint64_t end = offset + std::uint64_t{kInnerBytes} * inner + shape.leaf_bytes * leaves;
+    if (number > shape.full_rounds) return {number + 1, end, lanes() / 2, 0, lanes() % 2 != 0};
+    const auto next_leaves = number < shape.full_rounds ? shape.inner_lanes : shape.last_leaves;
+    return {number + 1, end, static_cast<unsigned>(shape.inner_lanes), static_cast<unsigned>(next_leaves),
+            false};
+  }
 };
 
-// Round `number`, from 1, given how many values the one before left.
-__device__ Round later_round(const ParshaShape& shape, std::uint64_t number, unsigned live) {
-  const auto inner = static_cast<unsigned>(shape.inner_lanes);
-  if (number <= shape.full_rounds) return {inner, inner, false};
-  if (number == shape.full_rounds + 1) return {inner, static_cast<unsigned>(shape.last_leaves), false};
-  return {live / 2, 0, live % 2 != 0};
-}
-
-__device__ std::uint32_t swap_bytes(std::uint32_t word) { return __byte_perm(word, 0, 0x0123); }
-
-// Four big-endian words from `offset`, a multiple of 16. Past its end the message reads as zeros.
-__device__ void read_quad(const CardSpan& message, std::uint64_t offset, std::uint32_t* words) {
-  const uint4 quad = offset < message.size ? *reinterpret_cast<const uint4*>(message.data + offset) : uint4{};
-  words[0] = swap_bytes(quad.x);
-  words[1] = swap_bytes(quad.y);
-  words[2] = swap_bytes(quad.z);
-  words[3] = swap_bytes(quad.w);
-  if (offset + 16 <= message.size) return;
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const int valid_bytes = max(0, static_cast<int>(message.size % 16) - 4 * i);
-    if (valid_bytes < 4) words[i] &= ~(0xffffffffU >> (8 * valid_bytes));
-  }
-}
-
-// Message bytes, then as much of the IV as fills the block.
-__device__ void read_leaf(const CardSpan& message, std::uint64_t offset, unsigned leaf_bytes, State& chain,
-                          std::uint32_t (&block)[16]) {
+// The IV fills what the message leaves of a leaf's block.
+__device__ void put_iv(std::uint64_t leaf_bytes, std::uint32_t (&block)[16]) {
   constexpr State kIv = sha256_core::initial_state();
-  read_quad(message, offset, chain.word);
-  read_quad(message, offset + 16, chain.word + 4);
-#pragma unroll
-  for (int i = 0; i < 4; ++i) read_quad(message, offset + 32 + 16 * i, block + 4 * i);
   if (leaf_bytes == 80) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) block[12 + i] = kIv.word[i];
@@ -61,80 +49,102 @@ __device__ void read_leaf(const CardSpan& message, std::uint64_t offset, unsigne
   }
 }
 
-// One value for each thread, word by word so that a warp's accesses fall in different banks.
-struct LaneValues {
-  std::uint32_t word[8][kThreads];
-
-  __device__ void read(unsigned thread, std::uint32_t* value) const {
-#pragma unroll
-    for (int i = 0; i < 8; ++i) value[i] = word[i][thread];
-  }
-
-  __device__ void write(unsigned thread, const State& value) {
-#pragma unroll
-    for (int i = 0; i < 8; ++i) word[i][thread] = value.word[i];
-  }
-};
-
-__device__ void write_digest(State root, std::uint64_t message_bytes, std::uint8_t* digest) {
+// The new value of a lane below round.lanes(). `previous(lane)` is a value of the round before.
+// All kinds of step share one compression, so a warp that mixes them does not pay twice.
+template <class Previous>
+__device__ State step(const ParshaShape& shape, const Round& round, const CardSpan& message, unsigned lane,
+                      Previous previous) {
+  State chain;
   std::uint32_t block[16] = {};
-  block[14] = static_cast<std::uint32_t>(message_bytes >> 29);
-  block[15] = static_cast<std::uint32_t>(message_bytes << 3);
-  const State last = sha256_core::compress(root, block);
+  if (lane < round.inner) {
+    read_words<2>(message, round.offset + std::uint64_t{kInnerBytes} * lane, block + 8);
+    chain = previous(2 * lane);
+    const State right = previous(2 * lane + 1);
 #pragma unroll
-  for (int i = 0; i < 2; ++i) {
-    const std::uint32_t* half = last.word + 4 * i;
-    reinterpret_cast<uint4*>(digest)[i] = {swap_bytes(half[0]), swap_bytes(half[1]), swap_bytes(half[2]),
-                                           swap_bytes(half[3])};
+    for (int i = 0; i < 8; ++i) block[i] = right.word[i];
+  } else if (lane < round.inner + round.leaves) {
+    std::uint32_t words[24];
+    read_words<6>(
+        message,
+        round.offset + std::uint64_t{kInnerBytes} * round.inner + shape.leaf_bytes * (lane - round.inner),
+        words);
+#pragma unroll
+    for (int i = 0; i < 8; ++i) chain.word[i] = words[i];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) block[i] = words[8 + i];
+    put_iv(shape.leaf_bytes, block);
+  } else {
+    chain = previous(2 * lane);
+    if (!round.is_last()) return chain;
+    put_bit_length(message.size, block);
   }
+  return sha256_core::compress(chain, block);
 }
+
+// A lane's value between rounds, which moves 16 bytes at a time.
+struct alignas(16) Value {
+  State state;
+};
 
 // A block holds as many trees as fit. Threads are ordered by lane first, so a warp mostly does one kind of
 // step, and whole warps fall idle as the trees fold.
-__global__ void __launch_bounds__(kThreads) parsha256(ParshaTask task) {
-  __shared__ LaneValues values[2];
+__global__ void __launch_bounds__(kThreads) parsha256_low_trees(ParshaTask task) {
+  __shared__ Value values[2][kThreads];
+  const unsigned thread = threadIdx.x;
   const unsigned trees = kThreads >> task.shape.height;
-  const unsigned tree = threadIdx.x % trees;
-  const unsigned lane = threadIdx.x / trees;
+  const unsigned tree = thread % trees;
+  const unsigned lane = thread / trees;
   const unsigned index = blockIdx.x * trees + tree;
   const CardSpan message = task.messages[min(index, task.count - 1)];  // Spare trees repeat the last.
-  const auto leaf_bytes = static_cast<unsigned>(task.shape.leaf_bytes);
 
-  State value{};
-  std::uint64_t consumed = 0;
-  Round round{0, 1U << task.shape.height, false};
-  for (std::uint64_t number = 0;; ++number) {
-    const LaneValues& previous = values[(number + 1) % 2];
-    const unsigned left_child = 2 * lane * trees + tree;
-    if (lane < round.inner + round.leaves) {
-      std::uint32_t block[16];
-      if (lane < round.inner) {
-        previous.read(left_child, value.word);
-        previous.read(left_child + trees, block);
-        read_quad(message, consumed + 32 * lane, block + 8);
-        read_quad(message, consumed + 32 * lane + 16, block + 12);
-      } else {
-        const unsigned offset = 32 * round.inner + leaf_bytes * (lane - round.inner);
-        read_leaf(message, consumed + offset, leaf_bytes, value, block);
-      }
-      value = sha256_core::compress(value, block);
-    } else if (round.carries && lane == round.inner) {
-      previous.read(left_child, value.word);
+  for (Round round = Round::first(task.shape);; round = round.next(task.shape)) {
+    if (lane < round.lanes()) {
+      const State value = step(task.shape, round, message, lane, [&](unsigned child) {
+        return Value(values[(round.number + 1) % 2][child * trees + tree]).state;
+      });
+      values[round.number % 2][thread] = {value};
+      if (round.is_last() && index < task.count) write_digest(value, task.digests, index);
     }
-    consumed += 32 * round.inner + leaf_bytes * round.leaves;
-    if (round.live_after() == 1) break;
-    values[number % 2].write(threadIdx.x, value);
+    if (round.is_last()) return;
     __syncthreads();
-    round = later_round(task.shape, number + 1, round.live_after());
   }
-  if (lane == 0 && index < task.count) write_digest(value, message.size, task.digests + 32 * index);
+}
+
+// The grid has a row for each tree. Its scratch memory holds the values of even rounds, then of odd ones.
+__global__ void __launch_bounds__(kThreads) parsha256_round(ParshaTask task, Round round) {
+  const unsigned lane = grid_thread();
+  if (lane >= round.lanes()) return;
+  const auto values_of = [&](std::uint64_t number) {
+    return reinterpret_cast<Value*>(task.scratch) + ((2 * blockIdx.y + number % 2) << task.shape.height);
+  };
+  const CardSpan message = task.messages[blockIdx.y];
+  const State value = step(task.shape, round, message, lane,
+                           [&](unsigned child) { return Value(values_of(round.number + 1)[child]).state; });
+  if (round.is_last()) {
+    write_digest(value, task.digests, blockIdx.y);
+  } else {
+    values_of(round.number)[lane] = {value};
+  }
 }
 
 }  // namespace
 
+std::size_t parsha256_scratch_bytes(const ParshaShape& shape) {
+  return shape.height <= kMaxLowHeight ? 0 : 2 * sizeof(Value) << shape.height;
+}
+
 void launch_parsha256(StreamHandle stream, const ParshaTask& task) {
-  parsha256<<<blocks_for(task.count, kThreads >> task.shape.height), kThreads, 0, stream>>>(task);
-  check_launch("parsha256");
+  if (task.shape.height <= kMaxLowHeight) {
+    parsha256_low_trees<<<blocks_for(task.count, kThreads >> task.shape.height), kThreads, 0, stream>>>(task);
+    check_launch("parsha256_low_trees");
+    return;
+  }
+  for (Round round = Round::first(task.shape);; round = round.next(task.shape)) {
+    parsha256_round<<<dim3(blocks_for(round.lanes(), kThreads), task.count), kThreads, 0, stream>>>(task,
+                                                                                                    round);
+    check_launch("parsha256_round");
+    if (round.is_last()) return;
+  }
 }
 
 }  // namespace freshet::gpu

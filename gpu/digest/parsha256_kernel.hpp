@@ -6,16 +6,17 @@
 
 namespace freshet::gpu {
 
-// A tree has a thread for each lane, and must fit one thread block.
-inline constexpr unsigned kMaxCardTreeHeight = 8;
-
-// Equally long messages, whose trees therefore advance in step.
+// Equally long messages on the card, whose trees therefore advance in step.
 struct ParshaTask {
   const CardSpan* messages;
   unsigned count;
   ParshaShape shape;
+  std::uint8_t* scratch;  // parsha256_scratch_bytes() for each message.
   std::uint8_t* digests;  // 32 bytes each, aligned to 16.
 };
+
+// None for a tree that fits a thread block.
+std::size_t parsha256_scratch_bytes(const ParshaShape& shape);
 
 void launch_parsha256(StreamHandle stream, const ParshaTask& task);
 

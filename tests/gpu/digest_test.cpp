@@ -5,7 +5,23 @@
 namespace freshet::test {
 namespace {
 
-using CardDigest = CardTest;
+class CardDigest : public CardTest {
+ protected:
+  Payloads random_messages(const std::vector<std::size_t>& sizes) {
+    Payloads messages;
+    for (const std::size_t size : sizes) messages.push_back(copy_to_payload(rng.bytes(size)));
+    return messages;
+  }
+};
+
+TEST_F(CardDigest, SmokeEqualsTheCpu) {
+  const Payloads messages = random_messages({0, 57, 1000, 1000, 9001, 70001});
+  const Payloads placed = scattered(messages);
+  EXPECT_EQ(card->sha256(placed), cpu.sha256(messages));
+  for (const ParshaParams params : {kBlockDigestParams, ParshaParams{9, 128}}) {
+    EXPECT_EQ(card->digest(params, placed), cpu.digest(params, messages));
+  }
+}
 
 TEST_F(CardDigest, MatchesTheKnownAnswers) {
   const std::vector<VectorCase> vectors = own_vectors("parsha256.json", "vectors");
@@ -40,6 +56,42 @@ TEST_F(CardDigest, EqualsTheCpuForAnyBatchSize) {
     for (int i = 0; i < count; ++i) messages.push_back(copy_to_payload(rng.bytes(size)));
     EXPECT_EQ(card->digest(kBlockDigestParams, scattered(messages)),
               cpu.digest(kBlockDigestParams, messages));
+  }
+}
+
+// Bare trees, one byte more, whole rounds, and runs of equal length among them.
+TEST_F(CardDigest, HighTreesEqualTheCpu) {
+  const Payloads messages = random_messages(
+      {65504, 65505, 98272, 98273, 131040, 300000, 300000, 300000, 100, 1048544, 1500007, 9000001});
+  const Payloads placed = scattered(messages);
+  for (const unsigned iv_bits : {0, 128, 256}) {
+    for (const unsigned height : {9U, 10U, 13U, ~0U}) {
+      const ParshaParams params{height, iv_bits};
+      ASSERT_EQ(card->digest(params, placed), cpu.digest(params, messages)) << height << " " << iv_bits;
+    }
+  }
+}
+
+TEST_F(CardDigest, Sha256MatchesTheNistVectors) {
+  for (const char* file : {"sha256-short.json", "sha256-long.json"}) {
+    const auto vectors = public_vectors(file, "cases");
+    if (vectors.empty()) GTEST_SKIP() << kNoVectors;
+    Payloads messages;
+    for (const VectorCase& vector : vectors) messages.push_back(copy_to_payload(vector.hex("msg")));
+    const std::vector<Digest> digests = card->sha256(messages);
+    for (std::size_t i = 0; i < vectors.size(); ++i) EXPECT_EQ(to_hex(digests[i]), vectors[i].text("digest"));
+  }
+}
+
+TEST_F(CardDigest, Sha256EqualsOpenSslForAnyLengthAndBatchSize) {
+  card = gpu::open_card({.memory_bytes = std::size_t{64} << 20});  // Small chunks, so that lanes rotate.
+  std::vector<std::size_t> sizes{63488, 1500007};
+  for (std::size_t size = 0; size < 300; ++size) sizes.push_back(size);
+  while (sizes.size() < 5001) sizes.push_back(rng.below(3000));
+  const Payloads messages = random_messages(sizes);
+  const Payloads placed = scattered(messages);
+  for (const std::size_t count : {0, 1, 129, 5001}) {
+    EXPECT_EQ(card->sha256(std::span(placed).first(count)), cpu.sha256(std::span(messages).first(count)));
   }
 }
 
