@@ -20,11 +20,18 @@ void PacketWork::warm_up() {
   if (key_) backend_.hash(*key_, Payloads{copy_to_payload(Bytes(geometry_.block_bytes()))});
 }
 
-Payloads PacketWork::gather(const swarm::Ingredients& ingredients, BlockMask& changed) {
+std::vector<BlockIndex> PacketWork::blocks_of(const swarm::Ingredients& ingredients) const {
   std::vector<BlockIndex> blocks;
   swarm::for_each_block(ingredients.sources, [&](std::size_t block) {
     blocks.push_back(geometry_.block(ingredients.generation, block));
   });
+  return blocks;
+}
+
+Payloads PacketWork::gather(const swarm::Ingredients& ingredients, BlockMask& changed) {
+  const std::vector<BlockIndex> blocks = blocks_of(ingredients);
+  // Of two workers that mix one generation, the second finds its blocks in the cache.
+  const std::scoped_lock lock(gathering_[raw(ingredients.generation) % gathering_.size()]);
   Payloads payloads = store_->load(blocks);
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (!payloads[i]) changed.set(raw(blocks[i]) % geometry_.generation_blocks);
@@ -35,44 +42,58 @@ Payloads PacketWork::gather(const swarm::Ingredients& ingredients, BlockMask& ch
 
 std::vector<PacketWork::Made> PacketWork::make(std::span<const swarm::Recipe> recipes) {
   std::vector<Made> made(recipes.size());
-  std::vector<MixJob> jobs;
-  std::vector<std::vector<std::size_t>> recipes_of_job;
-  std::size_t gathered_bytes = 0;
-  const auto run_jobs = [&] {
-    const std::vector<Payloads> mixed = backend_.mix(jobs);
-    for (std::size_t job = 0; job < jobs.size(); ++job) {
-      for (std::size_t row = 0; row < mixed[job].size(); ++row)
-        made[recipes_of_job[job][row]].payload = mixed[job][row];
-    }
-    jobs.clear();
-    recipes_of_job.clear();
-    gathered_bytes = 0;
-  };
-
-  // Inputs that had to be read from disk are held until their job has run.
-  constexpr std::size_t kMaxGatheredBytes = std::size_t{6} << 20;
-  std::vector<bool> planned(recipes.size());
-  for (std::size_t first = 0; first < recipes.size(); ++first) {
-    if (planned[first]) continue;
-    MixJob job{geometry_.block_words, gather(recipes[first].ingredients, made[first].changed)};
-    if (made[first].changed.any()) continue;
-    if (recipes[first].weights.empty()) {
-      made[first].payload = job.inputs.front();
-      continue;
-    }
-    std::vector<std::size_t>& rows = recipes_of_job.emplace_back();
-    for (std::size_t i = first; i < recipes.size(); ++i) {
-      if (recipes[i].weights.empty() || recipes[i].ingredients != recipes[first].ingredients) continue;
-      job.weights.append_row(recipes[i].weights);
-      rows.push_back(i);
-      planned[i] = true;
-    }
-    gathered_bytes += job.inputs.size() * geometry_.coded_bytes();
-    jobs.push_back(std::move(job));
-    if (gathered_bytes >= kMaxGatheredBytes) run_jobs();
+  load_sources(recipes, made);
+  std::vector<Mix> mixes;
+  for (std::size_t i = 0; i < recipes.size(); ++i) {
+    if (recipes[i].weights.empty()) continue;
+    auto mix = std::ranges::find(mixes, recipes[i].ingredients, [&](const Mix& other) -> const auto& {
+      return recipes[other.front()].ingredients;
+    });
+    if (mix == mixes.end()) mix = mixes.emplace(mix);
+    mix->push_back(i);
   }
-  if (!jobs.empty()) run_jobs();
+  // Inputs that had to be read from disk are held until they are mixed, so only a few generations go at once.
+  const std::size_t step =
+      ceil_div(backend_.ideal_batch_bytes(), geometry_.generation_blocks * geometry_.coded_bytes());
+  for (std::size_t first = 0; first < mixes.size(); first += step) {
+    run_mixes(std::span(mixes).subspan(first, std::min(step, mixes.size() - first)), recipes, made);
+  }
   return made;
+}
+
+void PacketWork::load_sources(std::span<const swarm::Recipe> recipes, std::span<Made> made) {
+  std::vector<BlockIndex> blocks;
+  for (const auto& [ingredients, weights] : recipes) {
+    if (weights.empty()) blocks.push_back(blocks_of(ingredients).front());
+  }
+  const Payloads loaded = store_->load(blocks);
+  auto next = loaded.begin();
+  for (std::size_t i = 0; i < recipes.size(); ++i) {
+    if (!recipes[i].weights.empty()) continue;
+    made[i].payload = *next++;
+    if (!made[i].payload) made[i].changed = recipes[i].ingredients.sources;
+  }
+}
+
+void PacketWork::run_mixes(std::span<const Mix> mixes, std::span<const swarm::Recipe> recipes,
+                           std::span<Made> made) {
+  std::vector<MixJob> jobs;
+  std::vector<std::size_t> outputs;
+  for (const Mix& mix : mixes) {
+    BlockMask changed;
+    MixJob job{geometry_.block_words, gather(recipes[mix.front()].ingredients, changed)};
+    for (const std::size_t i : mix) {
+      made[i].changed = changed;
+      job.weights.append_row(recipes[i].weights);
+    }
+    if (changed.any()) continue;
+    jobs.push_back(std::move(job));
+    outputs.insert(outputs.end(), mix.begin(), mix.end());
+  }
+  auto output = outputs.begin();
+  for (Payloads& rows : backend_.mix(jobs)) {
+    for (PayloadRef& payload : rows) made[*output++].payload = std::move(payload);
+  }
 }
 
 std::vector<bool> PacketWork::admit(std::span<const swarm::Admit> blocks) {

@@ -32,6 +32,11 @@ class PacketWork {
   std::vector<bool> decode(std::span<const swarm::Decode> generations);
 
  private:
+  using Mix = std::vector<std::size_t>;  // Recipes that have the same ingredients.
+
+  void load_sources(std::span<const swarm::Recipe> recipes, std::span<Made> made);
+  void run_mixes(std::span<const Mix> mixes, std::span<const swarm::Recipe> recipes, std::span<Made> made);
+  [[nodiscard]] std::vector<BlockIndex> blocks_of(const swarm::Ingredients& ingredients) const;
   Payloads gather(const swarm::Ingredients& ingredients, BlockMask& changed);
   bool store_decoded(Generation generation, std::span<const std::size_t> wanted, const Payloads& blocks);
 
@@ -42,6 +47,7 @@ class PacketWork {
   VerifyMode verify_;
   std::shared_ptr<const HashKey> key_;  // Null for a holder of everything, which receives nothing.
   store::PacketShelf shelf_;
+  std::array<std::mutex, 16> gathering_;
 };
 
 }  // namespace freshet::node

@@ -6,6 +6,13 @@
 #include "daemon/base/overloaded.hpp"
 
 namespace freshet::node {
+namespace {
+
+// After a quiet spell the engine runs at once. Under load it runs this often, so that a round's offers share
+// one message and its packets one batch, instead of each paying for system calls and a trip to the card.
+constexpr Duration kRound = std::chrono::milliseconds(1);
+
+}  // namespace
 
 Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
                  ShareSettings settings)
@@ -40,7 +47,7 @@ void Session::on_joined(PeerId peer) { exchange_.add_peer(peer); }
 void Session::on_left(PeerId peer) {
   exchange_.remove_peer(peer);
   if (engine_) engine_->remove_peer(Clock::now(), peer);
-  timer_.wake_soon();
+  on_engine_event();
 }
 
 void Session::on_control(PeerId peer, net::Control message) {
@@ -58,7 +65,7 @@ void Session::on_control(PeerId peer, net::Control message) {
                         [&](const net::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
                         [](std::monostate) {}},
              message);
-  timer_.wake_soon();
+  on_engine_event();
 }
 
 void Session::on_part(PeerId peer, net::Part part) {
@@ -82,13 +89,13 @@ PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t pa
 void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
   neighbours_.note_payload(peer);
   pipeline_->open(peer, offer, std::move(sealed));
-  timer_.wake_soon();
+  on_engine_event();
 }
 
 void Session::on_record_sent(PeerId peer, OfferId offer) {
   neighbours_.note_payload(peer);
   engine_->on_transmitted(Clock::now(), peer, offer);
-  timer_.wake_soon();
+  on_engine_event();
 }
 
 // Engines talk once both ends have announced the header; each announcement is ahead of any update. A peer
@@ -115,7 +122,7 @@ void Session::on_manifest_grown() {
     open_store();
   }
   if (work_) engine_->on_ready(manifest.generations_described());
-  timer_.wake_soon();
+  on_engine_event();
 }
 
 void Session::open_store() {
@@ -134,9 +141,18 @@ void Session::open_store() {
       });
 }
 
+void Session::on_engine_event() {
+  if (Clock::now() >= next_round_) {
+    timer_.wake_soon();
+  } else {
+    timer_.wake_by(next_round_);
+  }
+}
+
 void Session::advance() {
   if (failed_) return;
   const Instant now = Clock::now();
+  next_round_ = now + kRound;
   timer_.wake_by(exchange_.advance(now));
   if (!engine_) return;
   for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));

@@ -28,7 +28,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
 
   net::Connection* connection(PeerId peer) override { return neighbours_.connection(peer); }
   void on_forged_record(PeerId peer) override { neighbours_.drop(peer, "a record's tag is wrong"); }
-  void on_engine_event() override { timer_.wake_soon(); }
+  void on_engine_event() override;
 
   void on_part(PeerId peer, net::Part part);
   void on_manifest_grown();
@@ -49,6 +49,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   std::optional<Pipeline> pipeline_;
   bool opening_store_ = false;
   bool failed_ = false;
+  Instant next_round_{};
   net::Timer timer_;
 };
 
