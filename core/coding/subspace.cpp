@@ -1,6 +1,32 @@
 #include "core/coding/subspace.hpp"
 
 namespace freshet {
+namespace {
+
+// A seed's coefficients fit one limb.
+FRESHET_HD void add_term(ProductSum& sum, const Scalar& cell, const Scalar& coefficient) {
+  if ((coefficient.limb[1] | coefficient.limb[2] | coefficient.limb[3]) == 0) {
+    sum.add(cell, coefficient.limb[0]);
+  } else {
+    sum.add(cell, coefficient);
+  }
+}
+
+// A normal is as good at any scale, so these two leave out the same constant factor.
+Scalar scaled_product(const Scalar& a, const Scalar& b) {
+  ProductSum sum;
+  sum.add(a, b);
+  return sum.reduce_scaled();
+}
+
+Scalar scaled_sum(const Scalar& a, const Scalar& b, const Scalar& c, const Scalar& d) {
+  ProductSum sum;
+  sum.add(a, b);
+  sum.add(c, d);
+  return sum.reduce_scaled();
+}
+
+}  // namespace
 
 Coefficients unit_vector(std::size_t dimension, std::size_t block) {
   Coefficients vector(dimension);
@@ -30,9 +56,9 @@ bool Subspace::insert(std::span<const Scalar> vector) {
   dots.reserve(normals_.size());
   for (const Normal& normal : normals_) {
     ProductSum dot;
-    dot.add(normal.at_free_column, vector[normal.free_column]);
+    add_term(dot, normal.at_free_column, vector[normal.free_column]);
     for (std::size_t i = 0; i < dense_columns_.size(); ++i) {
-      dot.add(normal.at_dense_columns[i], vector[dense_columns_[i]]);
+      add_term(dot, normal.at_dense_columns[i], vector[dense_columns_[i]]);
     }
     dots.push_back(dot.reduce());
   }
@@ -49,13 +75,11 @@ bool Subspace::insert(std::span<const Scalar> vector) {
     Normal& normal = normals_[n];
     const Scalar minus_dot = -dots[n];
     for (std::size_t i = 0; i < dense_columns_.size(); ++i) {
-      ProductSum cell;
-      cell.add(spent_dot, normal.at_dense_columns[i]);
-      cell.add(minus_dot, spent.at_dense_columns[i]);
-      normal.at_dense_columns[i] = cell.reduce();
+      Scalar& cell = normal.at_dense_columns[i];
+      cell = scaled_sum(spent_dot, cell, minus_dot, spent.at_dense_columns[i]);
     }
-    normal.at_dense_columns.push_back(minus_dot * spent.at_free_column);
-    normal.at_free_column = normal.at_free_column * spent_dot;
+    normal.at_dense_columns.push_back(scaled_product(minus_dot, spent.at_free_column));
+    normal.at_free_column = scaled_product(spent_dot, normal.at_free_column);
   }
   dense_columns_.push_back(spent.free_column);
   pivots_.set(spent.free_column);

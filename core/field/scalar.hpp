@@ -102,13 +102,26 @@ class ProductSum {
   }
 
   FRESHET_HD void add(const Scalar& a, const Scalar& b) {
-    std::uint64_t product[8] = {};
+    Column column;
     FRESHET_UNROLL
-    for (int i = 0; i < 4; ++i) product[i + 4] = add_row(product + i, a, b.limb[i]);
-    std::uint8_t carry = 0;
+    for (int k = 0; k < 9; ++k) {
+      column.add(limb_[k]);
+      FRESHET_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        if (k - i >= 0 && k - i < 4) column.add(Uint128{a.limb[i]} * b.limb[k - i]);
+      }
+      limb_[k] = column.shift_out();
+    }
+  }
+
+  FRESHET_HD void add(const Scalar& a, std::uint64_t b) {
+    Column column;
     FRESHET_UNROLL
-    for (int i = 0; i < 8; ++i) limb_[i] = add_carry(limb_[i], product[i], carry);
-    limb_[8] += carry;
+    for (int k = 0; k < 9; ++k) {
+      column.add(limb_[k]);
+      if (k < 4) column.add(Uint128{a.limb[k]} * b);
+      limb_[k] = column.shift_out();
+    }
   }
 
   [[nodiscard]] FRESHET_HD Scalar reduce() const {
@@ -120,33 +133,55 @@ class ProductSum {
         {{0x79daf520a00acb65, 0xe24babbe38d1d7a9, 0xb399411b7c309a3d, 0xed9ce5a30a2c131}},
         {{0xa40611e3449c0f01, 0xd00e1ba768859347, 0xceec73d217f5be65, 0x399411b7c309a3d}}};
     // Below 2^256 + (4 * 2^64 + 2^56) * 2^252 < 2^319: five limbs hold it.
-    std::uint64_t sum[5] = {limb_[0], limb_[1], limb_[2], limb_[3], 0};
+    std::uint64_t sum[4];
+    Column column;
     FRESHET_UNROLL
-    for (int i = 0; i < 5; ++i) sum[4] += add_row(sum, kLimbWeights[i], limb_[i + 4]);
+    for (int k = 0; k < 4; ++k) {
+      column.add(limb_[k]);
+      FRESHET_UNROLL
+      for (int i = 0; i < 5; ++i) column.add(Uint128{kLimbWeights[i].limb[k]} * limb_[i + 4]);
+      sum[k] = column.shift_out();
+    }
 
     // The 67 bits above 2^252 times delta stay below 2^192.
+    const std::uint64_t above[2] = {sum[3] >> 60 | column.low << 4, column.low >> 60};
     const Scalar q = Scalar::modulus();
-    const Scalar delta{{q.limb[0], q.limb[1], 0, 0}};
-    std::uint64_t excess[5] = {};
-    add_row(excess, delta, (sum[3] >> 60) | (sum[4] << 4));
-    add_row(excess + 1, delta, sum[4] >> 60);
-    return Scalar{{sum[0], sum[1], sum[2], sum[3] & (q.limb[3] - 1)}} -
-           Scalar{{excess[0], excess[1], excess[2], 0}};
+    Scalar excess{};
+    column = {};
+    FRESHET_UNROLL
+    for (int k = 0; k < 3; ++k) {
+      if (k < 2) column.add(Uint128{above[0]} * q.limb[k]);
+      if (k > 0) column.add(Uint128{above[1]} * q.limb[k - 1]);
+      excess.limb[k] = column.shift_out();
+    }
+    return Scalar{{sum[0], sum[1], sum[2], sum[3] & (q.limb[3] - 1)}} - excess;
+  }
+
+  // The sum over 2^256, by Montgomery's reduction: cheaper, for a caller to whom scale does not matter.
+  // For at most 15 products of values below q, so that the quotient is below 2q.
+  [[nodiscard]] FRESHET_HD Scalar reduce_scaled() const {
+    constexpr std::uint64_t kMinusInverseOfQ = 0xd2b51da312547e1b;  // Modulo 2^64.
+    const Scalar q = Scalar::modulus();
+    Scalar multiple{};
+    Scalar quotient{};
+    Column column;
+    FRESHET_UNROLL
+    for (int k = 0; k < 8; ++k) {
+      column.add(limb_[k]);
+      FRESHET_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        if (k - i == 1 || k - i == 3) column.add(Uint128{multiple.limb[i]} * q.limb[k - i]);
+      }
+      if (k < 4) {
+        multiple.limb[k] = column.low * kMinusInverseOfQ;
+        column.add(Uint128{multiple.limb[k]} * q.limb[0]);
+      }
+      quotient.limb[k % 4] = column.shift_out();
+    }
+    return quotient - q;
   }
 
  private:
-  // row[0..3] += a * factor; returns the limb that spills over.
-  static FRESHET_HD std::uint64_t add_row(std::uint64_t* row, const Scalar& a, std::uint64_t factor) {
-    std::uint64_t spill = 0;
-    FRESHET_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const Uint128 term = Uint128{a.limb[i]} * factor + row[i] + spill;
-      row[i] = low_half(term);
-      spill = high_half(term);
-    }
-    return spill;
-  }
-
   std::uint64_t limb_[9] = {};
 };
 

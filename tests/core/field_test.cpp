@@ -38,6 +38,18 @@ TEST(Scalar, LongSumOfAllOnesProductsMatchesGmp) {
   }
 }
 
+TEST(Scalar, ShortProductsAndScaledReductionMatchGmp) {
+  for (const Scalar& a : operands()) {
+    for (const Scalar& b : operands()) {
+      ProductSum sum;
+      for (int terms = 0; terms < 14; ++terms) sum.add(a, b);
+      sum.add(a, b.limb[0]);
+      ASSERT_TRUE(sum.reduce_scaled().is_canonical());
+      ASSERT_EQ(mod_q(big(sum.reduce_scaled()) << 256), mod_q(big(a) * (14 * big(b) + b.limb[0])));
+    }
+  }
+}
+
 TEST(Scalar, WideReductionMatchesGmp) {
   Rng rng(2);
   for (const Bytes& bytes : {Bytes(64, 0), Bytes(64, 0xff), rng.bytes(64), rng.bytes(64)}) {
