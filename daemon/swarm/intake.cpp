@@ -193,8 +193,8 @@ PacketVector Intake::expand(Offer& offer) const {
   return std::get<Coefficients>(std::move(offer.vector));
 }
 
-// Where a promise has been broken before, a stranger's holds no place. Otherwise IDs that take turns at
-// promising the last packet could keep every honest offer of it out for ever.
+// Where promises have been broken twice running, a stranger's holds no place. Otherwise IDs that take turns
+// at promising the last packet could keep every honest offer of it out for ever.
 bool Intake::accept(Promises::Promise& promise, bool from_stranger) {
   if (from_stranger && inventory_.is_contested(promise.generation)) {
     return inventory_.would_add(promise.generation, promise.vector);

@@ -85,6 +85,7 @@ bool Inventory::claim(Generation generation, PacketId packet, PacketVector vecto
   Partial& partial = open(generation);
   if (partial.sources_only && !std::holds_alternative<SourceBlock>(vector)) return false;
   if (partial.claimed.is_full() || !insert(partial.claimed, partial.claimed_sources, vector)) return false;
+  if (partial.reopened && !partial.first_retaken) partial.first_retaken = packet;
   partial.expected.emplace(packet, std::move(vector));
   ++blocks_claimed_;
   return true;
@@ -104,7 +105,8 @@ void Inventory::recompute_claims(Partial& partial) {
 void Inventory::release(Generation generation, PacketId packet) {
   Partial& partial = partial_.at(generation);
   partial.expected.erase(packet);
-  partial.contested = true;
+  partial.reopened = true;
+  partial.contested |= partial.first_retaken && packet >= *partial.first_retaken;
   released_.insert(generation);
 }
 

@@ -46,7 +46,7 @@ class Inventory {
   [[nodiscard]] Stock stock(Generation generation) const;
   [[nodiscard]] Claim describe(Generation generation) const;
 
-  // A claim on this generation has come to nothing before.
+  // A place in this generation has been reopened, claimed again, and has again come to nothing.
   [[nodiscard]] bool is_contested(Generation generation) const;
   [[nodiscard]] bool would_add(Generation generation,
                                const PacketVector& vector) const;  // If it is contested.
@@ -79,6 +79,8 @@ class Inventory {
     BlockMask confirmed;
     std::vector<CodedPacket> coded;
     std::map<PacketId, PacketVector> expected;
+    std::optional<PacketId> first_retaken;  // Packet IDs rise, so later ones were claimed after it.
+    bool reopened = false;
     bool contested = false;
     bool decoding = false;
     bool sources_only = false;

@@ -78,14 +78,18 @@ TEST_F(FetchingEngine, ReopensAGenerationWhenAPromiseLapses) {
   EXPECT_EQ(offer(kSecond, SourceBlock{0}), true);
 }
 
-TEST_F(FetchingEngine, LetsNoStrangerHoldAPlaceWhereAPromiseWasBroken) {
-  ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
-  engine.on_update(now, kFirst, {.retractions = {OfferId{0}}});
+TEST_F(FetchingEngine, LetsNoStrangerHoldAPlaceWherePromisesKeepBreaking) {
+  for (int round = 0; round < 2; ++round) {
+    const OfferId id{offers};
+    ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
+    ASSERT_EQ(offer(kSecond, SourceBlock{0}), false);
+    engine.on_update(now, kFirst, {.retractions = {id}});
+  }
   EXPECT_EQ(offer(kFirst, SourceBlock{0}), true);
-  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true) << "the second promise kept an honest offer out";
+  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true) << "the third promise kept an honest offer out";
 
   // The first payload to come takes the place.
-  for (const auto& [peer, id] : {std::pair{kSecond, OfferId{2}}, {kFirst, OfferId{1}}}) {
+  for (const auto& [peer, id] : {std::pair{kSecond, OfferId{5}}, {kFirst, OfferId{4}}}) {
     engine.on_record_start(peer, id, 62);
     engine.on_payload(now, peer, id, copy_to_payload(Bytes(62)));
   }
