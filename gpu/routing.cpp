@@ -9,20 +9,20 @@ namespace {
 // bus; beside those, the kernels' own time hardly counts.
 constexpr double kCardCall = 120e-6;
 constexpr double kCardHashCall = 400e-6;
-constexpr double kCardRsaCall = 2e-3;
+constexpr double kCardRsaCall = 500e-6;
 constexpr double kBusByte = 1 / 20e9;
-constexpr double kCardThreadDigestByte = 1 / 35e6;
+constexpr double kCardThreadDigestByte = 1 / 40e6;
 
 constexpr double kCoreHashWord = 3e-6;  // In ristretto255; it grows with the size of an element.
 constexpr double kCoreMixTerm = 1.1e-9;
 constexpr double kCoreDecodeTerm = 8e-9;
 constexpr double kCoreDigestByte = 1 / 1.4e9;
-constexpr double kCoreCipherByte = 1 / 3.5e9;
+constexpr double kCoreCipherByte = 1 / 2.5e9;
 constexpr double kCoreRsaPublic = 60e-6;
 
-// One exponentiation at 2,048 bits: on a core, and on one of the card's many slow threads.
+// One exponentiation at 2,048 bits: on a core, and on one of the card's many slow teams of threads.
 constexpr double kCoreModExp = 2.5e-3;
-constexpr double kCardModExp = 50e-3;
+constexpr double kCardModExp = 15e-3;
 
 double total_bytes(std::span<const PayloadRef> payloads) {
   std::size_t bytes = 0;

@@ -1,11 +1,13 @@
 #include "daemon/base/file.hpp"
 
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <system_error>
 #include <utility>
 
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "core/util/random.hpp"
@@ -42,14 +44,14 @@ Path unused_name_in(const Path& folder) {
   return folder / concat(".freshet-", to_hex(secure_random<8>()), ".tmp");
 }
 
-// Repeats a read or write until `size` bytes are done or the file ends.
+// Repeats a read until `size` bytes are done or the file ends.
 template <class Call>
-std::size_t transfer(std::size_t size, std::string_view action, const Path& path, Call call) {
+std::size_t read_fully(std::size_t size, const Path& path, Call call) {
   std::size_t done = 0;
   while (done < size) {
     const ssize_t count = call(done);
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) throw_file_error(action, path, errno);
+    if (count < 0 && errno != EINTR) throw_file_error("read", path, errno);
     if (count > 0) done += static_cast<std::size_t>(count);
   }
   return done;
@@ -94,16 +96,31 @@ struct stat File::status() const {
 }
 
 std::size_t File::read_at(std::uint64_t offset, MutableBytes out) const {
-  return transfer(out.size(), "read", path_, [&](std::size_t done) {
+  return read_fully(out.size(), path_, [&](std::size_t done) {
     return pread(descriptor_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
   });
 }
 
 void File::write_at(std::uint64_t offset, ByteView bytes) const {
-  const std::size_t written = transfer(bytes.size(), "write", path_, [&](std::size_t done) {
-    return pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
-  });
-  if (written != bytes.size()) throw_file_error("write", path_, ENOSPC);
+  if (!bytes.empty()) write_at(offset, std::span<const ByteView>(&bytes, 1));
+}
+
+void File::write_at(std::uint64_t offset, std::span<const ByteView> pieces) const {
+  std::vector<iovec> vectors(pieces.size());
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    vectors[i] = {const_cast<std::uint8_t*>(pieces[i].data()), pieces[i].size()};
+  for (std::span<iovec> rest = vectors; !rest.empty();) {
+    const int count = static_cast<int>(std::min<std::size_t>(rest.size(), IOV_MAX));
+    const ssize_t result = pwritev(descriptor_, rest.data(), count, static_cast<off_t>(offset));
+    if (result < 0 && errno == EINTR) continue;
+    if (result <= 0) throw_file_error("write", path_, result < 0 ? errno : ENOSPC);
+    auto written = static_cast<std::size_t>(result);
+    offset += written;
+    for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1))
+      written -= rest.front().iov_len;
+    if (written > 0)
+      rest.front() = {static_cast<char*>(rest.front().iov_base) + written, rest.front().iov_len - written};
+  }
 }
 
 void File::sync() const {
@@ -117,8 +134,9 @@ Bytes File::read_rest() const {
   for (std::size_t count = kStep; count == kStep;) {
     const std::size_t start = bytes.size();
     bytes.resize(start + kStep);
-    count = transfer(kStep, "read", path_,
-                     [&](std::size_t done) { return read(descriptor_, &bytes[start + done], kStep - done); });
+    count = read_fully(kStep, path_, [&](std::size_t done) {
+      return read(descriptor_, &bytes[start + done], kStep - done);
+    });
     bytes.resize(start + count);
   }
   return bytes;

@@ -34,6 +34,7 @@ class File {
   // Fewer bytes than asked for only at the end of the file.
   [[nodiscard]] std::size_t read_at(std::uint64_t offset, MutableBytes out) const;
   void write_at(std::uint64_t offset, ByteView bytes) const;
+  void write_at(std::uint64_t offset, std::span<const ByteView> pieces) const;  // End to end; none is empty.
   void sync() const;
 
   // To the end, from the current position; works on pipes too.

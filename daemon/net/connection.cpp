@@ -32,10 +32,7 @@ void tune(Socket& socket) {
   set(IPPROTO_TCP, TCP_USER_TIMEOUT, kDeadAfterMilliseconds);
 }
 
-// Asio's default would split a record, which is just over 64 KiB, into two system calls.
-std::size_t whole_record(const boost::system::error_code& error, std::size_t /*done*/) {
-  return error ? 0 : kRecordHeaderBytes + kMaxPayloadBytes + kRecordTagBytes;
-}
+constexpr std::size_t kRecordsPerWrite = 16;
 
 class SocketConnection final : public Connection, public std::enable_shared_from_this<SocketConnection> {
  public:
@@ -86,6 +83,8 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   struct Record {
     RecordHeader::Encoded header;
     PayloadRef sealed;
+
+    [[nodiscard]] std::size_t size() const { return header.size() + sealed->size(); }
   };
 
   // Posted, so that the caller returns before the handler can be called. `self` keeps this alive.
@@ -120,14 +119,21 @@ class SocketConnection final : public Connection, public std::enable_shared_from
     writing_control_ = false;
   }
 
+  // Each read of a record's body also takes as much of the next header as has come.
   Task<> read_records() {
-    for (RecordHeader::Encoded encoded{};;) {
-      co_await asio::async_read(sockets_->data, asio::buffer(encoded), asio::use_awaitable);
+    RecordHeader::Encoded encoded{};
+    for (asio::mutable_buffer header_room = asio::buffer(encoded);;) {
+      if (header_room.size() > 0) co_await asio::async_read(sockets_->data, header_room, asio::use_awaitable);
       if (handler_ == nullptr) co_return;
       const RecordHeader header = RecordHeader::decode(encoded);
       PayloadDraft sealed = handler_->on_record_start(peer_, header.offer, header.payload_bytes);
-      const asio::mutable_buffer room(sealed.bytes.data(), sealed.bytes.size());
-      co_await asio::async_read(sockets_->data, room, &whole_record, asio::use_awaitable);
+      header_room = asio::buffer(encoded);
+      for (asio::mutable_buffer room(sealed.bytes.data(), sealed.bytes.size()); room.size() > 0;) {
+        const std::array<asio::mutable_buffer, 2> rooms{room, header_room};
+        const std::size_t count = co_await sockets_->data.async_read_some(rooms, asio::use_awaitable);
+        header_room += count - std::min(count, room.size());
+        room += count;
+      }
       if (handler_ == nullptr) co_return;
       handler_->on_record(peer_, header.offer, {receiving_keys_.seal_of(header), std::move(sealed.payload)});
     }
@@ -135,15 +141,23 @@ class SocketConnection final : public Connection, public std::enable_shared_from
 
   // A record stays in the queue while it is written, so an empty queue means that no writer runs.
   Task<> write_records() {
-    while (!record_queue_.empty()) {
-      const Record& record = record_queue_.front();
-      const ByteView sealed = record.sealed->bytes();
-      const std::array<asio::const_buffer, 2> buffers{asio::buffer(record.header),
-                                                      asio::buffer(sealed.data(), sealed.size())};
-      co_await asio::async_write(sockets_->data, buffers, &whole_record, asio::use_awaitable);
+    std::vector<asio::const_buffer> buffers;
+    for (std::size_t written = 0; !record_queue_.empty();) {
+      buffers.clear();
+      for (std::size_t i = 0; i < std::min(kRecordsPerWrite, record_queue_.size()); ++i) {
+        const ByteView sealed = record_queue_[i].sealed->bytes();
+        buffers.emplace_back(record_queue_[i].header.data(), kRecordHeaderBytes);
+        buffers.emplace_back(sealed.data(), sealed.size());
+      }
+      buffers[0] += written;
+      buffers[1] += written - std::min(written, kRecordHeaderBytes);
+      written += co_await sockets_->data.async_write_some(buffers, asio::use_awaitable);
+      while (handler_ != nullptr && !record_queue_.empty() && written >= record_queue_.front().size()) {
+        written -= record_queue_.front().size();
+        handler_->on_record_sent(peer_, RecordHeader::decode(record_queue_.front().header).offer);
+        record_queue_.pop_front();
+      }
       if (handler_ == nullptr) co_return;
-      handler_->on_record_sent(peer_, RecordHeader::decode(record.header).offer);
-      record_queue_.pop_front();
     }
   }
 

@@ -101,10 +101,12 @@ std::vector<bool> PacketWork::admit(std::span<const swarm::Admit> blocks) {
   for (const swarm::Admit& block : blocks) payloads.push_back(block.payload);
   const std::vector<Digest> digests = backend_.digest(kBlockDigestParams, payloads);
   std::vector<bool> matched;
+  std::vector<store::Block> good;
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     matched.push_back(digests[i] == manifest_->digest(blocks[i].block));
-    if (matched.back()) store_->save(blocks[i].block, blocks[i].payload);
+    if (matched.back()) good.push_back({blocks[i].block, blocks[i].payload});
   }
+  store_->save(std::move(good));
   return matched;
 }
 
@@ -151,11 +153,12 @@ bool PacketWork::store_decoded(Generation generation, std::span<const std::size_
                                const Payloads& blocks) {
   if (std::ranges::find(blocks, nullptr) != blocks.end()) return false;
   const std::vector<Digest> digests = backend_.digest(kBlockDigestParams, blocks);
+  std::vector<store::Block> good(wanted.size());
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (digests[i] != manifest_->digest(geometry_.block(generation, wanted[i]))) return false;
+    good[i] = {geometry_.block(generation, wanted[i]), blocks[i]};
+    if (digests[i] != manifest_->digest(good[i].index)) return false;
   }
-  for (std::size_t i = 0; i < wanted.size(); ++i)
-    store_->save(geometry_.block(generation, wanted[i]), blocks[i]);
+  store_->save(std::move(good));
   return true;
 }
 

@@ -80,12 +80,21 @@ class StreamBlocks final : public BlockStore {
     return loaded;
   }
 
-  void save(BlockIndex block, PayloadRef payload) override {
-    const ByteView bytes = payload->bytes();
-    const std::size_t used = geometry_.bytes_in(block);
-    if (!is_all_zero(bytes.subspan(used))) throw share::ManifestFault("the last block's padding is not zero");
-    stream_->write(geometry_.offset_of(block), bytes.first(used));
-    cache_.insert(block, std::move(payload));
+  // Neighbours go in one write: a file takes one writer at a time, and blocks do not end on page boundaries.
+  void save(std::vector<Block> blocks) override {
+    std::ranges::sort(blocks, {}, &Block::index);
+    std::vector<ByteView> run;
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      const ByteView bytes = blocks[i].payload->bytes();
+      const std::size_t used = geometry_.bytes_in(blocks[i].index);
+      if (!is_all_zero(bytes.subspan(used)))
+        throw share::ManifestFault("the last block's padding is not zero");
+      run.push_back(bytes.first(used));
+      if (i + 1 < blocks.size() && raw(blocks[i + 1].index) == raw(blocks[i].index) + 1) continue;
+      stream_->write(geometry_.offset_of(blocks[i + 1 - run.size()].index), run);
+      run.clear();
+    }
+    for (Block& block : blocks) cache_.insert(block.index, std::move(block.payload));
   }
 
   void commit() override {

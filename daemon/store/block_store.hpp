@@ -9,6 +9,11 @@
 
 namespace freshet::store {
 
+struct Block {
+  BlockIndex index;
+  PayloadRef payload;
+};
+
 // A share's source blocks. Thread-safe.
 class BlockStore {
  public:
@@ -20,8 +25,8 @@ class BlockStore {
 
   // Null for a block that no longer matches its digest.
   virtual Payloads load(std::span<const BlockIndex> blocks) = 0;
-  // The block has matched its digest.
-  virtual void save(BlockIndex block, PayloadRef payload) = 0;
+  // The blocks have matched their digests.
+  virtual void save(std::vector<Block> blocks) = 0;
   virtual void commit() = 0;
 };
 

@@ -32,7 +32,7 @@ Bytes SourceFile::fingerprint() const {
   return {text.begin(), text.end()};
 }
 
-void SourceFile::write(std::uint64_t /*offset*/, ByteView /*bytes*/) {
+void SourceFile::write(std::uint64_t /*offset*/, std::span<const ByteView> /*pieces*/) {
   require(false, "a source is never written");
 }
 

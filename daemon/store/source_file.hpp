@@ -19,7 +19,7 @@ class SourceFile final : public Stream {
   [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override {
     return file_.read_at(offset, out) == out.size();
   }
-  void write(std::uint64_t offset, ByteView bytes) override;
+  void write(std::uint64_t offset, std::span<const ByteView> pieces) override;
   void commit() override {}
 
  private:

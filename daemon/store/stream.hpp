@@ -15,7 +15,7 @@ class Stream {
 
   // False when the bytes are no longer there.
   [[nodiscard]] virtual bool read(std::uint64_t offset, MutableBytes out) const = 0;
-  virtual void write(std::uint64_t offset, ByteView bytes) = 0;
+  virtual void write(std::uint64_t offset, std::span<const ByteView> pieces) = 0;
 
   // Everything is written and verified: make it durable and put it in place.
   virtual void commit() = 0;

@@ -69,10 +69,12 @@ void TargetFile::prepare(const share::FileTable& table) {
   }
 }
 
-void TargetFile::write(std::uint64_t offset, ByteView bytes) {
-  draft_.write_at(offset, bytes);
-  const std::uint64_t before = bytes_written_.fetch_add(bytes.size());
-  if (before / kWritebackBytes != (before + bytes.size()) / kWritebackBytes) {
+void TargetFile::write(std::uint64_t offset, std::span<const ByteView> pieces) {
+  std::size_t size = 0;
+  for (const ByteView piece : pieces) size += piece.size();
+  draft_.write_at(offset, pieces);
+  const std::uint64_t before = bytes_written_.fetch_add(size);
+  if (before / kWritebackBytes != (before + size) / kWritebackBytes) {
     sync_file_range(draft_.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);  // A hint; the sync reports errors.
   }
 }

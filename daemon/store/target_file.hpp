@@ -25,7 +25,7 @@ class TargetFile final : public Stream {
   [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override {
     return draft_.read_at(offset, out) == out.size();
   }
-  void write(std::uint64_t offset, ByteView bytes) override;
+  void write(std::uint64_t offset, std::span<const ByteView> pieces) override;
   void commit() override;
 
  private:

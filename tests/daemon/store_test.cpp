@@ -26,7 +26,7 @@ class Store : public testing::Test {
 TEST_F(Store, ATargetAppearsOnlyWhenCommitted) {
   TargetFile file(target);
   file.prepare({{.mode = 0750, .size = 4}});
-  file.write(1, Bytes{7, 8});
+  file.write(1, std::array{bytes_of("\7"), bytes_of("\10")});
   EXPECT_FALSE(fs::exists(target));
   file.commit();
   EXPECT_EQ(read_file_if_present(target), (Bytes{0, 7, 8, 0}));
@@ -81,7 +81,7 @@ TEST_F(Store, AnUnfinishedFetchFailsWhenItsDataChangesOnDisk) {
   const auto stream = std::make_shared<MemoryStream>(Bytes(62), false);
   const auto blocks = open_block_store(*manifest, stream, backend, 0);
   const BlockIndex first{0};
-  blocks->save(first, copy_to_payload(content));
+  blocks->save({{first, copy_to_payload(content)}});
   EXPECT_EQ(contents(blocks->load({&first, 1}).front()), content);
   stream->bytes[3] ^= 1;
   EXPECT_THROW(blocks->load({&first, 1}), Error);

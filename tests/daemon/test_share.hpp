@@ -30,7 +30,10 @@ struct MemoryStream final : store::Stream {
     std::ranges::copy(ByteView(bytes).subspan(offset, out.size()), out.begin());
     return true;
   }
-  void write(std::uint64_t offset, ByteView data) override { std::ranges::copy(data, &bytes.at(offset)); }
+  void write(std::uint64_t offset, std::span<const ByteView> pieces) override {
+    std::uint8_t* to = &bytes.at(offset);
+    for (const ByteView piece : pieces) to = std::ranges::copy(piece, to).out;
+  }
   void commit() override {}
 
   Bytes bytes;

@@ -22,9 +22,7 @@ class RandomBlocks final : public store::BlockStore {
     return payloads;
   }
 
-  void save(BlockIndex /*block*/, PayloadRef /*payload*/) override {
-    require(false, "a polluter takes nothing");
-  }
+  void save(std::vector<store::Block> /*blocks*/) override { require(false, "a polluter takes nothing"); }
   void commit() override {}
 
  private:
