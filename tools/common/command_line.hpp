@@ -44,11 +44,16 @@ inline Choices<const Group*> group_choices() {
   return choices;
 }
 
+// Accepts only these names, and lists them in the help.
 template <class Value>
-CLI::Validator one_of(const Choices<Value>& choices) {
+CLI::Option* limit_to(const Choices<Value>& choices, CLI::Option* option) {
   std::vector<std::string> names;
-  for (const auto& choice : choices) names.push_back(choice.first);
-  return CLI::IsMember(names);
+  std::string listed;
+  for (const auto& choice : choices) {
+    names.push_back(choice.first);
+    listed += concat(listed.empty() ? "" : "|", choice.first);
+  }
+  return option->check(CLI::IsMember(names))->option_text(listed);
 }
 
 template <class Target, class Value>
@@ -57,7 +62,7 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, Target& targ
   const auto choose = [&target, choices](const std::string& name) {
     target = std::ranges::find(choices, name, &Choices<Value>::value_type::first)->second;
   };
-  return command.add_option_function<std::string>(flag, choose, help)->check(one_of(choices))->type_name("");
+  return limit_to(choices, command.add_option_function<std::string>(flag, choose, help));
 }
 
 inline HostPort parse_host_port(const std::string& flag, const std::string& text) {
@@ -82,7 +87,7 @@ inline void add_backend_flags(CLI::App& command, BackendOptions& options) {
              "auto sends a batch where it is faster (default: auto)");
   command.add_option("--gpu", options.device, "Which card (default: 0)")
       ->check(CLI::Range(0, 1023))
-      ->type_name("N");
+      ->option_text("N");
   command
       .add_option_function<std::string>("--gpu-memory", set_memory,
                                         "For tables and buffers on the card (default: 2G)")

@@ -29,19 +29,17 @@ void add_swarm(CLI::App& app, SwarmOptions& options) {
       ->check(CLI::Range(std::size_t{1}, kMostPeers));
   command.add_option("--polluters", options.polluters, "Default: 1")
       ->check(CLI::Range(std::size_t{0}, kMostPeers));
-  command
-      .add_option("--backend", options.backends,
-                  "A list such as gpu,cpu is dealt out in turn, from the seed on")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(one_of(backend_choices()))
-      ->type_name("");
-  pass_on(command, "--coding", options.peer_flags, "For every peer")->check(one_of(coding_choices()));
+  limit_to(backend_choices(), command
+                                  .add_option("--backend", options.backends,
+                                              "A list such as gpu,cpu is dealt out in turn, from the seed on")
+                                  ->delimiter(',')
+                                  ->allow_extra_args(false));
+  limit_to(coding_choices(), pass_on(command, "--coding", options.peer_flags, "For every peer"));
   pass_on(command, "--gpu", options.peer_flags, "For every peer");
   pass_on(command, "--gpu-memory", options.peer_flags, "For every peer");
-  pass_on(command, "--verify", options.peer_flags, "For every peer")->check(one_of(verify_choices()));
-  pass_on(command, "--group", options.seed_flags, "For the seed")->check(one_of(group_choices()));
-  pass_on(command, "--generators", options.seed_flags, "For the seed")->check(one_of(generator_choices()));
+  limit_to(verify_choices(), pass_on(command, "--verify", options.peer_flags, "For every peer"));
+  limit_to(group_choices(), pass_on(command, "--group", options.seed_flags, "For the seed"));
+  limit_to(generator_choices(), pass_on(command, "--generators", options.seed_flags, "For the seed"));
   pass_on(command, "--block-words", options.seed_flags, "For the seed")
       ->check(CLI::Range(std::size_t{1}, kMaxBlockWords));
   pass_on(command, "--generation-blocks", options.seed_flags, "For the seed")
@@ -77,9 +75,9 @@ void add_hash(CLI::App& app, HashOptions& options) {
 
 void add_bench(CLI::App& app, bench::Options& options) {
   CLI::App& command = *app.add_subcommand("bench", "Measure the code that the daemon runs");
-  command.add_option("NAME", options.names, "Default: all")
+  command.add_option("NAME", options.names, "Default: all that the backend has")
       ->check(CLI::IsMember(bench::names()))
-      ->type_name("");
+      ->option_text("...");
   add_backend_flags(command, options.backend);
   command.add_flag("--json", options.json, "Print one JSON object a benchmark");
   command.callback([&options] { bench::run(options); });
