@@ -26,6 +26,8 @@ class GpuBackend final : public CardBackend {
     return upload_payloads(*device_, payloads);
   }
 
+  Payloads set_apart(std::span<const PayloadRef> payloads) override { return upload(payloads); }
+
   void copy_to_card(ByteView bytes) override {
     Lane lane(*device_);
     lane.copy(lane.scratch<std::uint8_t>(bytes.size()), bytes.data(), bytes.size());

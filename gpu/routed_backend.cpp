@@ -5,15 +5,15 @@
 namespace freshet {
 namespace {
 
-// A payload that has been read once has a copy in host memory, which outlasts the card.
+// Leaves nothing that depends on the card.
 template <class Result>
-void bring_to_host(const Result& result) {
+void bring_to_host(Result& result) {
   if constexpr (std::is_same_v<Result, Payloads>) {
-    for (const PayloadRef& payload : result) {
-      if (payload) std::ignore = payload->bytes();
+    for (PayloadRef& payload : result) {
+      if (payload) payload = in_host_memory(payload);
     }
   } else if constexpr (std::is_same_v<Result, std::vector<Payloads>>) {
-    for (const Payloads& payloads : result) bring_to_host(payloads);
+    for (Payloads& payloads : result) bring_to_host(payloads);
   }
 }
 
@@ -54,6 +54,10 @@ std::size_t RoutedBackend::ideal_batch_bytes() const {
 
 PayloadDraft RoutedBackend::allocate(std::size_t size) {
   return card_works_ ? card_->allocate(size) : allocate_host_payload(size);
+}
+
+Payloads RoutedBackend::set_apart(std::span<const PayloadRef> payloads) {
+  return kind_ == BackendKind::kGpu ? card_->set_apart(payloads) : core_.set_apart(payloads);
 }
 
 Bytes RoutedBackend::hash(const HashKey& key, std::span<const PayloadRef> payloads) {

@@ -33,6 +33,7 @@ class RoutedBackend final : public Backend {
   [[nodiscard]] std::string_view name() const override { return card_works_ ? "gpu" : "cpu"; }
   [[nodiscard]] std::size_t ideal_batch_bytes() const override;
   PayloadDraft allocate(std::size_t size) override;
+  Payloads set_apart(std::span<const PayloadRef> payloads) override;
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override;

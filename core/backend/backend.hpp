@@ -61,6 +61,11 @@ class Backend {
   // Host memory that this backend reads fastest.
   virtual PayloadDraft allocate(std::size_t size) = 0;
 
+  // The results of one call may share memory. These equals of them do not, so each can be kept for long.
+  virtual Payloads set_apart(std::span<const PayloadRef> payloads) {
+    return {payloads.begin(), payloads.end()};
+  }
+
   // Each payload's homomorphic hash, end to end. Words are below q.
   virtual Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) = 0;
 

@@ -14,9 +14,16 @@ class Payload {
   [[nodiscard]] virtual std::size_t size() const = 0;
   // In host memory. May wait for a copy from the card.
   [[nodiscard]] virtual ByteView bytes() const = 0;
+  // For a payload on a card: its copy in host memory, which holds on to nothing else. Null for any other.
+  [[nodiscard]] virtual std::shared_ptr<const Payload> host_copy() const { return nullptr; }
 };
 
 using PayloadRef = std::shared_ptr<const Payload>;
+
+inline PayloadRef in_host_memory(const PayloadRef& payload) {
+  const PayloadRef copy = payload->host_copy();
+  return copy ? copy : payload;
+}
 
 // A payload that is being filled: write all of `bytes`, then hand on `payload`.
 struct PayloadDraft {

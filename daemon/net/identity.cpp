@@ -106,10 +106,16 @@ void Identity::present_in(SSL_CTX* context) const {
           "OpenSSL refused the identity");
 }
 
+bool has_acceptable_key(const X509* certificate) {
+  const EVP_PKEY* key = certificate == nullptr ? nullptr : X509_get0_pubkey(certificate);
+  std::size_t exponent = 0;  // Reading fails if it does not fit.
+  return key != nullptr && EVP_PKEY_is_a(key, "RSA") == 1 && EVP_PKEY_get_bits(key) == kKeyBits &&
+         EVP_PKEY_get_size_t_param(key, OSSL_PKEY_PARAM_RSA_E, &exponent) == 1;
+}
+
 Credentials read_credentials(X509* certificate) {
-  EVP_PKEY* key = certificate == nullptr ? nullptr : X509_get0_pubkey(certificate);
-  validate(key != nullptr && EVP_PKEY_is_a(key, "RSA") == 1 && EVP_PKEY_get_bits(key) == kKeyBits,
-           "the certificate's key is not RSA-3072");
+  validate(has_acceptable_key(certificate), "the certificate's key is not RSA-3072");
+  EVP_PKEY* key = X509_get0_pubkey(certificate);
   const ASN1_BIT_STRING* signature = nullptr;
   X509_get0_signature(&signature, nullptr, certificate);
   const std::uint8_t* signature_bytes = ASN1_STRING_get0_data(signature);

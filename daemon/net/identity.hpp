@@ -35,7 +35,10 @@ struct Credentials {
   PssJob self_signature;  // Not yet verified.
 };
 
-// Throws InvalidData unless the key is RSA-3072.
+// RSA-3072, with an exponent of at most 64 bits: a longer one would make every verification slow.
+bool has_acceptable_key(const x509_st* certificate);
+
+// Throws InvalidData unless the key is acceptable.
 Credentials read_credentials(x509_st* certificate);
 
 }  // namespace freshet::net

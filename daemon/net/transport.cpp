@@ -58,7 +58,12 @@ asio::ssl::context make_tls_context(const Identity& identity) {
   // TLS proves that the peer holds its certificate's key. There is no chain to judge: identify() does the
   // rest.
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-  SSL_CTX_set_cert_verify_callback(context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
+  SSL_CTX_set_cert_verify_callback(
+      context,
+      [](X509_STORE_CTX* chain, void*) {
+        return has_acceptable_key(X509_STORE_CTX_get0_cert(chain)) ? 1 : 0;
+      },
+      nullptr);
   SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
   SSL_CTX_set_max_cert_list(context, kMaxCertificateBytes);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);

@@ -119,12 +119,18 @@ std::vector<swarm::Checked> PacketWork::check(const swarm::Check& batch) {
   }
   Rng secret = Rng::from_entropy();
   const std::vector<Verdict> verdicts = check_packets(backend_, *key_, packets, verify_, secret);
-  std::vector<swarm::Checked> results;
-  results.reserve(verdicts.size());
+  const auto is_kept = [&](std::size_t i) {
+    return verdicts[i] == Verdict::kGood && batch.packets[i].is_coded;
+  };
+  Payloads kept;
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const swarm::Check::Packet& packet = batch.packets[i];
-    const bool keep = verdicts[i] == Verdict::kGood && packet.is_coded;
-    results.push_back({packet.id, verdicts[i], keep ? shelf_.keep(packet.payload) : nullptr});
+    if (is_kept(i)) kept.push_back(batch.packets[i].payload);
+  }
+  kept = backend_.set_apart(kept);
+  auto next = kept.begin();
+  std::vector<swarm::Checked> results(verdicts.size());
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    results[i] = {batch.packets[i].id, verdicts[i], is_kept(i) ? shelf_.keep(std::move(*next++)) : nullptr};
   }
   return results;
 }

@@ -94,7 +94,7 @@ class StreamBlocks final : public BlockStore {
       stream_->write(geometry_.offset_of(blocks[i + 1 - run.size()].index), run);
       run.clear();
     }
-    for (Block& block : blocks) cache_.insert(block.index, std::move(block.payload));
+    for (const Block& block : blocks) cache_.insert(block.index, in_host_memory(block.payload));
   }
 
   void commit() override {

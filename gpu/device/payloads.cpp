@@ -28,7 +28,8 @@ class CardPayload final : public Payload {
       : group_(&group), index_(index), card_(card), span_(span) {}
 
   [[nodiscard]] std::size_t size() const override { return span_.size; }
-  [[nodiscard]] ByteView bytes() const override;
+  [[nodiscard]] ByteView bytes() const override { return host_copy()->bytes(); }
+  [[nodiscard]] PayloadRef host_copy() const override;
   [[nodiscard]] bool is_on(const Device& device) const { return card_ == device.card().ordinal; }
   [[nodiscard]] CardSpan span() const { return span_; }
 
@@ -54,10 +55,10 @@ class CardGroup {
   [[nodiscard]] std::uint8_t* memory() const { return buffer_.get(); }
   [[nodiscard]] std::span<const CardPayload> payloads() const { return payloads_; }
 
-  ByteView host_bytes(std::size_t index) {
+  PayloadRef host_copy(std::size_t index) {
     const std::scoped_lock lock(mutex_);
     if (host_copies_.empty()) host_copies_ = download();
-    return host_copies_[index]->bytes();
+    return host_copies_[index];
   }
 
  private:
@@ -70,7 +71,7 @@ class CardGroup {
   Payloads host_copies_;
 };
 
-ByteView CardPayload::bytes() const { return group_->host_bytes(index_); }
+PayloadRef CardPayload::host_copy() const { return group_->host_copy(index_); }
 
 // Null unless the payload is on this card.
 const CardPayload* as_resident(const Payload& payload, const Device& device) {
@@ -85,6 +86,10 @@ class Transfer {
   explicit Transfer(Lane& lane) : lane_(lane) {}
 
   void to_card(const Payload& payload, std::uint8_t* to) {
+    if (const CardPayload* resident = as_resident(payload, lane_.device())) {
+      add({resident->span(), to}, true);
+      return;
+    }
     const ByteView bytes = payload.bytes();
     add({{bytes.data(), bytes.size()}, to}, is_pinned(payload));
   }
@@ -98,8 +103,8 @@ class Transfer {
   }
 
  private:
-  void add(const CopyTask& task, bool pinned) {
-    if (pinned) {
+  void add(const CopyTask& task, bool kernels_reach_it) {
+    if (kernels_reach_it) {
       tasks_.push_back(task);
       longest_bytes_ = std::max(longest_bytes_, task.from.size);
     } else {
@@ -183,10 +188,6 @@ Payloads upload_payloads(Device& device, std::span<const PayloadRef> payloads) {
   const auto enqueue = [&](Lane& lane, Chunk chunk) {
     Transfer transfer(lane);
     for (const PayloadRef& payload : chunk.of(payloads)) {
-      if (as_resident(*payload, device) != nullptr) {
-        copies.push_back(payload);
-        continue;
-      }
       const CardDrafts draft = allocate_card_payloads(lane, 1, payload->size());
       transfer.to_card(*payload, draft.first);
       copies.push_back(draft.payloads.front());

@@ -32,6 +32,7 @@ const CardSpan* locate(Lane& lane, std::span<const PayloadRef> payloads, Reads r
 // The card memory that locate() takes for a payload that is read often.
 std::size_t gathered_bytes(const Device& device, const Payload& payload);
 
+// A copy of each, in a buffer of its own on the card.
 Payloads upload_payloads(Device& device, std::span<const PayloadRef> payloads);
 
 }  // namespace freshet::gpu

@@ -1,5 +1,7 @@
 #include "gpu/hash/hasher.hpp"
 
+#include <deque>
+
 #include "core/field/weighted_sum.hpp"
 #include "gpu/coding/fold_kernel.hpp"
 #include "gpu/device/payloads.hpp"
@@ -38,15 +40,22 @@ const FoldWeight* upload_weights(Lane& lane, std::span<const Scalar> weights) {
   });
 }
 
-// On a lane of its own, so that it is done while the payloads are still being folded.
+// On lanes of its own, so that it is done while the payloads are still being folded. Each base takes a row of
+// scratch memory and peers choose how many there are, so they go in chunks.
 Bytes right_side(Device& device, const KeyTable& table, const Group& group, const HashEquation& equation) {
-  Bytes product = group.identity();
-  if (equation.exponents.empty()) return product;
-  Lane lane(device);
-  const Finish write = table.enqueue_multi_exp(lane, equation.bases, equation.exponents, product);
-  lane.wait();
-  write();
-  return product;
+  const std::size_t size = group.element_bytes();
+  std::deque<Bytes> parts;
+  run_pipeline(
+      device, equation.exponents.size(), [&](std::size_t) { return table.row_bytes(); },
+      [&](Lane& lane, Chunk chunk) {
+        return table.enqueue_multi_exp(
+            lane, ByteView(equation.bases).subspan(chunk.first * size, chunk.count * size),
+            chunk.of(std::span(equation.exponents)), parts.emplace_back(size));
+      });
+  if (parts.size() == 1) return parts.front();
+  Bytes factors;
+  for (const Bytes& part : parts) append(factors, part);
+  return group.vartime_multi_exp(factors, Coefficients(parts.size(), Scalar::from_u64(1)));
 }
 
 }  // namespace

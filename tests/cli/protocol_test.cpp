@@ -76,6 +76,29 @@ TEST_F(Protocol, ACertificateWithAFalseSignatureIsRefused) {
   EXPECT_FALSE(peer.greet(ticket));
 }
 
+TEST(Certificate, OnlyRsa3072WithAShortExponentIsAcceptable) {
+  const auto is_acceptable = [](std::size_t modulus_bytes, std::size_t exponent_bytes) {
+    // SEQUENCE { INTEGER modulus, INTEGER exponent }, with all bits set.
+    Bytes der{0x30, 0x82, 0, 0};
+    for (const std::size_t size : {modulus_bytes + 1, exponent_bytes + 1}) {
+      append(der,
+             Bytes{0x02, 0x82, static_cast<std::uint8_t>(size >> 8), static_cast<std::uint8_t>(size), 0});
+      append(der, Bytes(size - 1, 0xff));
+    }
+    store_le(&der[2], __builtin_bswap16(static_cast<std::uint16_t>(der.size() - 4)));
+    const std::uint8_t* cursor = der.data();
+    const net::OpensslPtr<EVP_PKEY, EVP_PKEY_free> key(
+        d2i_PublicKey(EVP_PKEY_RSA, nullptr, &cursor, std::ssize(der)));
+    const net::OpensslPtr<X509, X509_free> certificate(X509_new());
+    EXPECT_EQ(X509_set_pubkey(certificate.get(), key.get()), 1);
+    return net::has_acceptable_key(certificate.get());
+  };
+  EXPECT_TRUE(is_acceptable(384, 8));
+  EXPECT_FALSE(is_acceptable(384, 9));
+  EXPECT_FALSE(is_acceptable(256, 3));
+  EXPECT_FALSE(is_acceptable(512, 3));
+}
+
 TEST_F(Protocol, ADataTokenWorksOnce) {
   RawPeer peer(port, identity);
   ASSERT_TRUE(peer.greet(ticket));

@@ -107,6 +107,22 @@ TEST_F(CardHash, FullWidthExponentsAndAnEmptyRightSide) {
   EXPECT_TRUE(card->holds(*key, {{coded_payload(Coefficients(key->words()))}, one, {}, {}}));
 }
 
+TEST_F(CardHash, ARightSideLargerThanTheBudgetGoesInChunks) {
+  card = gpu::open_card({.memory_bytes = std::size_t{64} << 20});
+  for (const Group* group : all_groups()) {
+    const auto key = HashKey::derive_public(*group, 3);
+    const SourceBlocks source(*key, 1, rng);
+    HashEquation equation{source.blocks, {Scalar{}}, {}, mixing_weights(40'000, rng)};
+    for (const Scalar& exponent : equation.exponents) {
+      append(equation.bases, source.hashes);
+      equation.weights.front() = equation.weights.front() + exponent;
+    }
+    EXPECT_TRUE(card->holds(*key, equation)) << group->name();
+    equation.exponents.back() = {};
+    EXPECT_FALSE(card->holds(*key, equation)) << group->name();
+  }
+}
+
 TEST_F(CardHash, AWordThatIsRightOnlyModuloQIsRefused) {
   const auto key = key_of(33);
   for (const std::size_t at : {0, 31, 32}) {

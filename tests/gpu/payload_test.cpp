@@ -42,6 +42,34 @@ TEST_F(CardPayloads, OrdinaryMemoryServesOnceThePinnedBudgetIsSpent) {
   EXPECT_TRUE(same_payloads(card->upload({&held.back(), 1}), original));
 }
 
+TEST_F(CardPayloads, OneKeptPacketDoesNotHoldItsWholeBatch) {
+  card = gpu::open_card({.memory_bytes = 64 * kMiB});
+  const RecordJob plain{rng.next<RecordSeal>(), copy_to_payload(rng.bytes(65536))};
+  const std::vector<RecordJob> batch(32, {plain.seal, pinned(cpu.seal({&plain, 1}).front())});
+  Payloads kept;
+  for (int round = 0; round < 100; ++round) kept.push_back(card->set_apart(card->open(batch)).back());
+  EXPECT_TRUE(same_payloads(kept, Payloads(100, plain.input)));
+}
+
+// Something else takes the whole budget in the middle of a transfer.
+TEST_F(CardPayloads, UnderAutoAFullCardCostsOneWarningAndNoResult) {
+  card = gpu::open_card({.memory_bytes = 64 * kMiB});
+  gpu::CardBackend& shared = *card;
+  int warnings = 0;
+  RoutedBackend routed(std::move(card), BackendKind::kAuto, [&](const std::string&) { ++warnings; });
+  MixJob job{2048, tricky_payloads(32, 2048), {}};
+  for (int row = 0; row < 16; ++row) job.weights.append_row(tricky_scalars(32, rng));
+  const Payloads before = routed.mix({&job, 1}).front();
+  ASSERT_EQ(routed.usage().at(static_cast<std::size_t>(gpu::Service::kMix)).on_gpu, 16U);
+
+  std::vector<Payloads> hoard;
+  EXPECT_THROW(while (hoard.size() < 2000) hoard.push_back(shared.upload({job.inputs.data(), 1})),
+               gpu::GpuFault);
+  for (int round = 0; round < 2; ++round) EXPECT_TRUE(same_payloads(routed.mix({&job, 1}).front(), before));
+  EXPECT_EQ(warnings, 1);
+  EXPECT_EQ(routed.name(), "cpu");
+}
+
 TEST_F(CardPayloads, RecordsInteroperateWithTheCpu) {
   const Payloads plain{copy_to_payload(rng.bytes(65536))};
   RecordJob record{rng.next<RecordSeal>(), card->upload(plain).front()};

@@ -11,23 +11,22 @@
 namespace freshet::test {
 namespace {
 
-// Readable while its card works, and for good once it has been read.
+// Lost with its card.
 class Resident final : public Payload {
  public:
   Resident(PayloadRef contents, const std::atomic<bool>& failed)
       : contents_(std::move(contents)), failed_(failed) {}
 
   [[nodiscard]] std::size_t size() const override { return contents_->size(); }
-  [[nodiscard]] ByteView bytes() const override {
-    if (failed_ && !downloaded_) throw gpu::GpuFault("the card fell off the bus");
-    downloaded_ = true;
-    return contents_->bytes();
+  [[nodiscard]] ByteView bytes() const override { return host_copy()->bytes(); }
+  [[nodiscard]] PayloadRef host_copy() const override {
+    if (failed_) throw gpu::GpuFault("the card fell off the bus");
+    return contents_;
   }
 
  private:
   PayloadRef contents_;
   const std::atomic<bool>& failed_;
-  mutable std::atomic<bool> downloaded_ = false;
 };
 
 class FragileCard final : public CpuBackend {
