@@ -1,8 +1,7 @@
 // The GPU's counterpart of ProductSum: a sum over GF(q) in 32-bit limbs, reduced once at the end.
 #pragma once
 
-#include "core/field/limbs32.hpp"
-#include "core/field/scalar.hpp"
+#include "core/field/scalar32.hpp"
 
 namespace freshet {
 
@@ -10,22 +9,12 @@ namespace freshet {
 template <int WeightLimbs>
 class WeightedSum {
  public:
-  FRESHET_HD void add(const Limbs<8>& word, const Limbs<WeightLimbs>& weight) {
+  FRESHET_HD void add(const Scalar32& word, const Limbs<WeightLimbs>& weight) {
     add_into(sum_, multiply(word, weight));
   }
 
-  [[nodiscard]] FRESHET_HD Scalar reduce() const {
-    std::uint64_t wide[9];
-    FRESHET_UNROLL
-    for (int i = 0; i < 9; ++i) wide[i] = sum_.pair(i);
-    if constexpr (WeightLimbs == 1) {
-      // Below 2^(253 + 32 + 28), so what lies above 2^252 fits one 64-bit limb.
-      const Scalar low{{wide[0], wide[1], wide[2], wide[3] << 4 >> 4}};
-      return fold_high_limb(low, wide[3] >> 60 | wide[4] << 4);
-    } else {
-      return ProductSum::from_limbs(wide).reduce();
-    }
-  }
+  [[nodiscard]] FRESHET_HD Scalar32 reduce_to_limbs() const { return scalar32::reduced(sum_); }
+  [[nodiscard]] FRESHET_HD Scalar reduce() const { return to_scalar(reduce_to_limbs()); }
 
  private:
   static_assert(WeightLimbs <= 8);
@@ -33,17 +22,63 @@ class WeightedSum {
   Limbs<8 + WeightLimbs + 1> sum_{};
 };
 
-// The low limbs of a field element.
-template <int N>
-FRESHET_HD Limbs<N> low_limbs(const Scalar& value) {
-  Limbs<N> limbs;
-  FRESHET_UNROLL
-  for (int i = 0; i < N; ++i) limbs[i] = static_cast<std::uint32_t>(value.limb[i / 2] >> (32 * (i % 2)));
-  return limbs;
-}
+// The products of even and of odd limbs stay apart until the end, so a term is eight multiply-adds and two
+// carries.
+template <>
+class WeightedSum<1> {
+ public:
+  FRESHET_HD void add(const Scalar32& word, const Limbs<1>& weight) {
+    FRESHET_UNROLL
+    for (int parity = 0; parity < 2; ++parity) {
+      CarryChain chain;
+      FRESHET_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        std::uint64_t& pair = pairs_[parity][i];
+        Limbs<2> sum = halves_of(pair);
+        chain.add_product(sum[0], sum[1], word[2 * i + parity], weight[0]);
+        pair = joined(sum);
+      }
+      carries_[parity] = chain.add(carries_[parity], 0);
+    }
+  }
 
-FRESHET_HD Scalar to_scalar(const Limbs<8>& limbs) {
-  return {{limbs.pair(0), limbs.pair(1), limbs.pair(2), limbs.pair(3)}};
-}
+  [[nodiscard]] FRESHET_HD Scalar32 reduce_to_limbs() const {
+    Limbs<10> sums[2] = {};
+    FRESHET_UNROLL
+    for (int parity = 0; parity < 2; ++parity) {
+      FRESHET_UNROLL
+      for (int i = 0; i < 8; ++i) {
+        sums[parity][parity + i] = static_cast<std::uint32_t>(pairs_[parity][i / 2] >> (32 * (i % 2)));
+      }
+      sums[parity][parity + 8] = carries_[parity];
+    }
+    add_into(sums[0], sums[1]);
+    return scalar32::reduced(sums[0]);
+  }
+
+  [[nodiscard]] FRESHET_HD Scalar reduce() const { return to_scalar(reduce_to_limbs()); }
+
+ private:
+  // Spelled so, a pair stays in aligned registers across a loop. Otherwise the assembler copies it each time.
+#ifdef __CUDA_ARCH__
+  static FRESHET_HD Limbs<2> halves_of(std::uint64_t pair) {
+    Limbs<2> halves;
+    asm("mov.b64 {%0, %1}, %2;" : "=r"(halves[0]), "=r"(halves[1]) : "l"(pair));
+    return halves;
+  }
+
+  static FRESHET_HD std::uint64_t joined(const Limbs<2>& halves) {
+    std::uint64_t pair;
+    asm("mov.b64 %0, {%1, %2};" : "=l"(pair) : "r"(halves[0]), "r"(halves[1]));
+    return pair;
+  }
+#else
+  static FRESHET_HD Limbs<2> halves_of(std::uint64_t pair) { return std::bit_cast<Limbs<2> >(pair); }
+  static FRESHET_HD std::uint64_t joined(const Limbs<2>& halves) { return halves.pair(0); }
+#endif
+
+  std::uint64_t pairs_[2][4] = {};
+  std::uint32_t carries_[2] = {};
+};
 
 }  // namespace freshet

@@ -1,14 +1,12 @@
 // Backend::mix and Backend::decode. The results stay on the card until somebody reads their bytes.
 #pragma once
 
-#include "core/backend/backend.hpp"
-#include "gpu/device/device.hpp"
+#include "gpu/coding/products.hpp"
 
 namespace freshet::gpu {
 
-std::vector<Payloads> mix(Device& device, std::span<const MixJob> jobs);
+std::vector<Payloads> mix(Device& device, std::span<const MixJob> jobs, TensorCores tensor_cores);
 
-// The CPU inverts one chunk's matrices while the card multiplies by those of the chunk before.
-std::vector<Payloads> decode(Device& device, std::span<const DecodeJob> jobs);
+std::vector<Payloads> decode(Device& device, std::span<const DecodeJob> jobs, TensorCores tensor_cores);
 
 }  // namespace freshet::gpu

@@ -32,23 +32,21 @@ void expect_encoded(Run& run, const MixJob& job, const Payloads& packets) {
   expect(same_bytes(sums[0].front(), sums[1].front()), "packets");
 }
 
-void encode(Run& run, std::size_t blocks) {
-  const std::size_t total_blocks = run.on_gpu() ? 4096 : 256;
-  const std::vector<MixJob> jobs = encodings(run, blocks, total_blocks);
+double encoding_seconds(Run& run, const std::vector<MixJob>& jobs) {
   std::vector<MixJob> timed = jobs;
   for (MixJob& job : timed) job.inputs = run.resident(job.inputs);
 
   std::vector<Payloads> packets;
-  const double rate = median_gb_per_second(total_blocks * kPacketBytes, [&] {
+  const double seconds = median_seconds([&] {
     packets.clear();
     packets = run.backend().mix(timed);
   });
   for (std::size_t i = 0; i < jobs.size(); ++i) expect_encoded(run, jobs[i], packets[i]);
-  run.report({rate});
+  return seconds;
 }
 
-void decode(Run& run, std::size_t blocks) {
-  const std::size_t total_blocks = run.on_gpu() ? 512 : 128;
+// Of one call that inverts each matrix and recovers every block.
+double decoding_seconds(Run& run, std::size_t blocks, std::size_t total_blocks) {
   const std::vector<MixJob> sources = encodings(run, blocks, total_blocks);
   const std::vector<Payloads> packets = run.backend().mix(sources);
   std::vector<std::size_t> wanted(blocks);
@@ -59,14 +57,41 @@ void decode(Run& run, std::size_t blocks) {
     jobs.push_back({kWords, packets[i], sources[i].weights, wanted});
 
   std::vector<Payloads> decoded;
-  const double rate = median_gb_per_second(total_blocks * kBlockBytes, [&] {
+  const double seconds = median_seconds([&] {
     decoded.clear();
     decoded = run.backend().decode(jobs);
   });
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     expect(std::ranges::equal(decoded[i], sources[i].inputs, same_bytes), "blocks");
   }
-  run.report({rate});
+  return seconds;
+}
+
+void encode(Run& run, std::size_t blocks) {
+  const std::size_t total_blocks = run.on_gpu() ? 4096 : 256;
+  const double seconds = encoding_seconds(run, encodings(run, blocks, total_blocks));
+  run.report({static_cast<double>(total_blocks * kPacketBytes) / 1e9 / seconds});
+}
+
+void decode(Run& run, std::size_t blocks) {
+  const std::size_t total_blocks = run.on_gpu() ? 4096 : 128;
+  const double seconds = decoding_seconds(run, blocks, total_blocks);
+  run.report({static_cast<double>(total_blocks * kBlockBytes) / 1e9 / seconds});
+}
+
+// Calls of the daemon's size, at n = 32.
+void latency(Run& run) {
+  constexpr std::size_t kBlocks = 32;
+  const auto report = [&](const std::string& work, std::size_t packets, double seconds) {
+    run.report({.value = 1e3 * seconds, .unit = "ms", .variant = work + std::to_string(packets)});
+  };
+  std::vector<MixJob> single{{kWords, run.random_blocks(kBlocks), {}}};
+  single.front().weights.append_row(mixing_weights(kBlocks, run.rng()));
+  report(".encode", 1, encoding_seconds(run, single));
+  for (const std::size_t packets : {kBlocks, 4 * kBlocks}) {
+    report(".encode", packets, encoding_seconds(run, encodings(run, kBlocks, packets)));
+    report(".decode", packets, decoding_seconds(run, kBlocks, packets));
+  }
 }
 
 }  // namespace
@@ -75,7 +100,8 @@ Benchmarks coding_benchmarks() {
   return {{"encode.n32", [](Run& run) { encode(run, 32); }},
           {"encode.n128", [](Run& run) { encode(run, 128); }},
           {"decode.n32", [](Run& run) { decode(run, 32); }},
-          {"decode.n128", [](Run& run) { decode(run, 128); }}};
+          {"decode.n128", [](Run& run) { decode(run, 128); }},
+          {"coding.latency", latency}};
 }
 
 }  // namespace freshet::bench

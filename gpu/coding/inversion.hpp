@@ -1,0 +1,20 @@
+// The weights that turn a generation's packets into its wanted blocks, worked out on the card.
+#pragma once
+
+#include "core/backend/backend.hpp"
+#include "gpu/device/lane.hpp"
+
+namespace freshet::gpu {
+
+struct Inverses {
+  const std::uint32_t* weights;    // The wanted rows of each job's inverse, end to end, in cells of 8 limbs.
+  std::span<const bool> singular;  // For each job, once the lane has waited. Its weights are then undefined.
+};
+
+// At least one job.
+Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs);
+
+// The card memory that a job takes.
+std::size_t inversion_bytes(const DecodeJob& job);
+
+}  // namespace freshet::gpu

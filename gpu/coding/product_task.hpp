@@ -1,0 +1,38 @@
+// The matrix product behind encoding, recoding and decoding, as its kernels see it.
+#pragma once
+
+#include <algorithm>
+
+#include "gpu/device/card_span.hpp"
+
+namespace freshet::gpu {
+
+// Output r = sum over j of weights[r][j] * inputs[j], word by word.
+struct ProductTask {
+  const CardSpan* inputs;
+  const std::uint32_t* weights;  // Row-major, of one limb each or of eight.
+  std::uint8_t* outputs;
+  bool* cut_short;  // One for each output: set when a word does not fit `output_stride`, and never cleared.
+  std::size_t output_pitch;
+  unsigned input_count;
+  unsigned output_count;
+  unsigned words;
+  unsigned output_stride;
+};
+
+// What a grid must cover.
+struct ProductExtent {
+  std::size_t tasks = 0;
+  unsigned most_inputs = 0;
+  unsigned most_outputs = 0;
+  unsigned most_words = 0;
+
+  void include(const ProductTask& task) {
+    ++tasks;
+    most_inputs = std::max(most_inputs, task.input_count);
+    most_outputs = std::max(most_outputs, task.output_count);
+    most_words = std::max(most_words, task.words);
+  }
+};
+
+}  // namespace freshet::gpu

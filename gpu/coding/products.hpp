@@ -1,0 +1,28 @@
+// Multiplies payloads by weights that are on the card, with the kernel that suits both.
+#pragma once
+
+#include "core/backend/backend.hpp"
+#include "gpu/device/pipeline.hpp"
+
+namespace freshet::gpu {
+
+// Whether products with full-width weights go to tensor cores, where the card has them.
+enum class TensorCores { kUse, kAvoid };
+
+struct Product {
+  std::span<const PayloadRef> inputs;
+  std::size_t words;
+  std::size_t outputs;
+};
+
+// A row for each output of each product, end to end.
+struct CardWeights {
+  const std::uint32_t* limbs;
+  std::size_t limbs_each;  // 1 or 8.
+};
+
+// Fills one of `results` for each product. The Finish makes null any output that does not fit its stride.
+Finish enqueue_products(Lane& lane, std::span<const Product> products, CardWeights weights,
+                        std::size_t output_stride, TensorCores tensor_cores, std::span<Payloads> results);
+
+}  // namespace freshet::gpu
