@@ -13,6 +13,7 @@ struct BackendOptions {
   int device = 0;
   std::size_t memory_bytes = 2'000'000'000;  // For tables and buffers on the card.
   RoutedBackend::Warn warn;
+  bool tensor_cores = true;  // False keeps coding on the integer units, as a card before Ampere does.
 };
 
 // Null for kCpu. Under kAuto also null where there is no GPU, silently, or an unusable one, with a warning.

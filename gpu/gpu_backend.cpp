@@ -14,7 +14,9 @@ namespace {
 class GpuBackend final : public CardBackend {
  public:
   explicit GpuBackend(const BackendOptions& options)
-      : device_(std::make_shared<Device>(options.device, options.memory_bytes)), hasher_(*device_) {}
+      : device_(std::make_shared<Device>(options.device, options.memory_bytes)),
+        hasher_(*device_),
+        tensor_cores_(options.tensor_cores ? TensorCores::kUse : TensorCores::kAvoid) {}
 
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
   [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{4} << 20; }
@@ -42,10 +44,12 @@ class GpuBackend final : public CardBackend {
     return hasher_.holds(key, equation);
   }
 
-  std::vector<Payloads> mix(std::span<const MixJob> jobs) override { return gpu::mix(*device_, jobs); }
+  std::vector<Payloads> mix(std::span<const MixJob> jobs) override {
+    return gpu::mix(*device_, jobs, tensor_cores_);
+  }
 
   std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override {
-    return gpu::decode(*device_, jobs);
+    return gpu::decode(*device_, jobs, tensor_cores_);
   }
 
   std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override {
@@ -72,6 +76,7 @@ class GpuBackend final : public CardBackend {
  private:
   std::shared_ptr<Device> device_;
   Hasher hasher_;
+  TensorCores tensor_cores_;
 };
 
 }  // namespace

@@ -15,12 +15,16 @@ constexpr unsigned blocks_for(std::size_t items, std::size_t items_per_block) {
 // short kernels take its blocks' places as those retire. At equal priority they would wait behind the long
 // kernels of all lanes, which would then finish together and leave the card idle.
 template <class Task>
-void launch_in_background(void (*kernel)(Task), dim3 grid, dim3 block, cudaStream_t stream,
-                          const Task& task) {
+void launch_in_background(void (*kernel)(Task), dim3 grid, dim3 block, cudaStream_t stream, const Task& task,
+                          std::size_t shared_bytes = 0) {
   cudaLaunchAttribute lowest{.id = cudaLaunchAttributePriority};
   lowest.val.priority = 0;
-  const cudaLaunchConfig_t config{
-      .gridDim = grid, .blockDim = block, .stream = stream, .attrs = &lowest, .numAttrs = 1};
+  const cudaLaunchConfig_t config{.gridDim = grid,
+                                  .blockDim = block,
+                                  .dynamicSmemBytes = shared_bytes,
+                                  .stream = stream,
+                                  .attrs = &lowest,
+                                  .numAttrs = 1};
   cudaLaunchKernelEx(&config, kernel, task);
 }
 
