@@ -136,12 +136,17 @@ FRESHET_HD Scalar32 vartime_inverse(const Scalar32& a) {
 }
 
 // The sum of columns[i] * 256^i, as a product of byte matrices leaves it. Columns are below 2^31.
-FRESHET_HD Limbs<5> join_byte_columns(const std::uint32_t (&columns)[16]) {
-  Limbs<5> joined{{columns[3], columns[7], columns[11], columns[15], 0}};
+template <int Columns>
+FRESHET_HD Limbs<Columns / 4 + 1> join_byte_columns(const std::uint32_t (&columns)[Columns]) {
+  static_assert(Columns % 4 == 0);
+  Limbs<Columns / 4 + 1> joined{};
   FRESHET_UNROLL
-  for (int byte = 2; byte >= 0; --byte) {
-    joined = byte_shifted<5>(joined);
-    add_into(joined, Limbs<4>{{columns[byte], columns[4 + byte], columns[8 + byte], columns[12 + byte]}});
+  for (int byte = 3; byte >= 0; --byte) {
+    Limbs<Columns / 4 + 1> every_fourth{};
+    FRESHET_UNROLL
+    for (int i = 0; i < Columns / 4; ++i) every_fourth[i] = columns[4 * i + byte];
+    if (byte < 3) add_into(every_fourth, byte_shifted<Columns / 4 + 1>(joined));
+    joined = every_fourth;
   }
   return joined;
 }

@@ -1,41 +1,30 @@
 #include "gpu/coding/coding.hpp"
 
+#include <latch>
+
 #include "core/coding/words.hpp"
+#include "core/util/worker_pool.hpp"
 #include "gpu/coding/inversion.hpp"
 #include "gpu/device/payloads.hpp"
 
 namespace freshet::gpu {
 namespace {
 
-// False if that cuts a weight short. Weights are read once: at n = 128 this takes as long as the product.
-bool pack_one_limb_weights(std::span<const MixJob> jobs, std::uint32_t* packed) {
-  for (const MixJob& job : jobs) {
-    std::uint64_t low_bits = 0;
-    std::uint64_t high_bits = 0;
-    for (const Scalar& weight : job.weights.cells()) {
-      low_bits |= weight.limb[0];
-      high_bits |= weight.limb[1] | weight.limb[2] | weight.limb[3];
-      *packed++ = static_cast<std::uint32_t>(weight.limb[0]);
-    }
-    if ((low_bits >> 32 | high_bits) != 0) return false;
-  }
-  return true;
-}
+// One core reads coefficients at about 10 GB/s, which at n = 128 is slower than the card uses them. So a
+// batch that has many, far more than the daemon's, is cut into slices for several threads.
+constexpr unsigned kMostSlices = 4;
+constexpr std::size_t kLeastSliceBytes = std::size_t{4}
+                                         << 20;  // Below this, waking a thread costs what it saves.
 
-CardWeights upload_weights(Lane& lane, std::span<const MixJob> jobs) {
-  std::size_t count = 0;
-  for (const MixJob& job : jobs) count += job.weights.cells().size();
-  const std::span<std::uint32_t> packed = lane.mapped<std::uint32_t>(count);
-  if (pack_one_limb_weights(jobs, packed.data())) {
-    auto* on_card = lane.scratch<std::uint32_t>(count);
-    lane.copy(on_card, packed.data(), packed.size_bytes());
-    return {on_card, 1};
-  }
-  const Scalar* full = lane.upload<Scalar>(count, [&](std::span<Scalar> staged) {
-    auto next = staged.begin();
-    for (const MixJob& job : jobs) next = std::ranges::copy(job.weights.cells(), next).out;
-  });
-  return {reinterpret_cast<const std::uint32_t*>(full), 8};
+const Matrix& coefficients(const MixJob& job) { return job.weights; }
+const Matrix& coefficients(const DecodeJob& job) { return job.vectors; }
+
+template <class Job>
+CardCoefficients upload_coefficients_of(Lane& lane, std::span<const Job> jobs) {
+  std::vector<const Matrix*> matrices;
+  matrices.reserve(jobs.size());
+  for (const Job& job : jobs) matrices.push_back(&coefficients(job));
+  return upload_coefficients(lane, matrices);
 }
 
 Product product_of(const MixJob& job) {
@@ -64,38 +53,80 @@ std::size_t chunk_share(const Device& device, const Product& product) {
   return bytes;
 }
 
-}  // namespace
-
-std::vector<Payloads> mix(Device& device, std::span<const MixJob> jobs, TensorCores tensor_cores) {
-  std::vector<Payloads> results(jobs.size());
+void run_jobs(Device& device, std::span<const MixJob> jobs, TensorCores tensor_cores,
+              std::span<Payloads> results) {
   const std::vector<Product> products = products_of(jobs);
   const auto job_bytes = [&](std::size_t i) {
     return chunk_share(device, products[i]) + jobs[i].weights.cells().size_bytes();
   };
   run_pipeline(device, jobs.size(), job_bytes, [&](Lane& lane, Chunk chunk) {
-    return enqueue_products(lane, chunk.of(std::span(products)), upload_weights(lane, chunk.of(jobs)),
-                            kCodedWordBytes, tensor_cores, chunk.of(std::span(results)));
+    return enqueue_products(lane, chunk.of(std::span(products)), upload_coefficients_of(lane, chunk.of(jobs)),
+                            kCodedWordBytes, tensor_cores, chunk.of(results));
   });
-  return results;
 }
 
-std::vector<Payloads> decode(Device& device, std::span<const DecodeJob> jobs, TensorCores tensor_cores) {
-  std::vector<Payloads> results(jobs.size());
+void run_jobs(Device& device, std::span<const DecodeJob> jobs, TensorCores tensor_cores,
+              std::span<Payloads> results) {
   const std::vector<Product> products = products_of(jobs);
   const auto job_bytes = [&](std::size_t i) {
     return chunk_share(device, products[i]) + inversion_bytes(jobs[i]);
   };
   run_pipeline(device, jobs.size(), job_bytes, [&](Lane& lane, Chunk chunk) -> Finish {
-    const Inverses inverses = enqueue_inversions(lane, chunk.of(jobs));
+    const Inverses inverses =
+        enqueue_inversions(lane, chunk.of(jobs), upload_coefficients_of(lane, chunk.of(jobs)));
     Finish drop_too_wide = enqueue_products(lane, chunk.of(std::span(products)), {inverses.weights, 8},
-                                            kSourceWordBytes, tensor_cores, chunk.of(std::span(results)));
+                                            kSourceWordBytes, tensor_cores, chunk.of(results));
     return [inverses, drop_too_wide = std::move(drop_too_wide)] {
       require(std::ranges::count(inverses.singular, true) == 0,
               "the packets of a decode job are independent");
       drop_too_wide();
     };
   });
+}
+
+// Its threads start with the first large batch.
+WorkerPool& slice_workers() {
+  static WorkerPool workers(kMostSlices - 1);
+  return workers;
+}
+
+template <class Job>
+std::vector<Payloads> run_in_slices(Device& device, std::span<const Job> jobs, TensorCores tensor_cores) {
+  std::size_t bytes = 0;
+  for (const Job& job : jobs) bytes += coefficients(job).cells().size_bytes();
+  const std::size_t slices =
+      std::clamp<std::size_t>(std::min(bytes / kLeastSliceBytes, jobs.size()), 1, kMostSlices);
+
+  std::vector<Payloads> results(jobs.size());
+  std::vector<std::exception_ptr> failures(slices);
+  std::latch unfinished(static_cast<std::ptrdiff_t>(slices));
+  const auto run_slice = [&](std::size_t i) {
+    const std::size_t first = jobs.size() * i / slices;
+    const Chunk slice{first, jobs.size() * (i + 1) / slices - first};
+    try {
+      run_jobs(device, slice.of(jobs), tensor_cores, slice.of(std::span(results)));
+    } catch (...) {
+      failures[i] = std::current_exception();
+    }
+    unfinished.count_down();
+  };
+  for (std::size_t i = 1; i < slices; ++i) slice_workers().post([&run_slice, i] { run_slice(i); });
+  run_slice(0);
+  unfinished.wait();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
   return results;
+}
+
+}  // namespace
+
+std::vector<Payloads> mix(Device& device, std::span<const MixJob> jobs, TensorCores tensor_cores) {
+  return run_in_slices(device, jobs, tensor_cores);
+}
+
+std::vector<Payloads> decode(Device& device, std::span<const DecodeJob> jobs, TensorCores tensor_cores) {
+  return run_in_slices(device, jobs, tensor_cores);
 }
 
 }  // namespace freshet::gpu

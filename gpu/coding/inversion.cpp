@@ -7,7 +7,7 @@ namespace freshet::gpu {
 
 static_assert(kMaxInversionSize == kMaxGenerationBlocks && sizeof(Cell) == sizeof(Scalar));
 
-Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs) {
+Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs, CardCoefficients vectors) {
   std::size_t cell_count = 0;
   std::size_t result_count = 0;
   std::vector<std::uint32_t> wanted_rows;
@@ -23,11 +23,8 @@ Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs) {
     result_count += size * job.wanted.size();
   }
 
-  const std::span<Scalar> staged = lane.mapped<Scalar>(cell_count);
-  auto next = staged.begin();
-  for (const DecodeJob& job : jobs) next = std::ranges::copy(job.vectors.cells(), next).out;
   auto* cells = lane.scratch<Cell>(cell_count);
-  lane.copy(cells, staged.data(), staged.size_bytes());
+  launch_widen(lane.stream(), vectors.limbs, vectors.limbs_each, cells, cell_count);
 
   const std::uint32_t* wanted = lane.upload(wanted_rows);
   auto* states = lane.scratch<InversionState>(jobs.size());
@@ -58,7 +55,7 @@ Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs) {
 
 std::size_t inversion_bytes(const DecodeJob& job) {
   return sizeof(InversionState) +
-         (job.vectors.rows() + job.wanted.size()) * job.vectors.columns() * sizeof(Cell);
+         (2 * job.vectors.rows() + job.wanted.size()) * job.vectors.columns() * sizeof(Cell);
 }
 
 }  // namespace freshet::gpu

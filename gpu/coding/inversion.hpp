@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/backend/backend.hpp"
-#include "gpu/device/lane.hpp"
+#include "gpu/coding/coefficients.hpp"
 
 namespace freshet::gpu {
 
@@ -11,8 +11,8 @@ struct Inverses {
   std::span<const bool> singular;  // For each job, once the lane has waited. Its weights are then undefined.
 };
 
-// At least one job.
-Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs);
+// At least one job. `vectors` holds their matrices.
+Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs, CardCoefficients vectors);
 
 // The card memory that a job takes.
 std::size_t inversion_bytes(const DecodeJob& job);

@@ -21,6 +21,15 @@ struct Panel {
   unsigned rows;
 };
 
+__global__ void widen(const std::uint32_t* limbs, unsigned limbs_each, Cell* cells, unsigned count) {
+  const unsigned index = grid_thread();
+  if (index >= count) return;
+  Cell cell;
+#pragma unroll
+  for (unsigned i = 0; i < 8; ++i) cell.value[i] = i < limbs_each ? limbs[index * limbs_each + i] : 0;
+  cells[index] = cell;
+}
+
 // A block takes one panel, and a thread one cell. With the scale s and the pivot d, a step is
 //   cell = d * cell - (its row's cell in the pivot column) * (its column's cell in the pivot row).
 // The pivot column makes room for a column of the inverse: in it and in the pivot row, cells count as zero,
@@ -153,6 +162,12 @@ __global__ void __launch_bounds__(kExtractThreads) extract_inverse(const Inversi
 }
 
 }  // namespace
+
+void launch_widen(StreamHandle stream, const std::uint32_t* limbs, unsigned limbs_each, Cell* cells,
+                  std::size_t count) {
+  widen<<<blocks_for(count, kApplyThreads), kApplyThreads, 0, stream>>>(limbs, limbs_each, cells, count);
+  check_launch("widen");
+}
 
 void launch_inversions(StreamHandle stream, std::span<const InversionTask> tasks,
                        const InversionTask* on_card) {

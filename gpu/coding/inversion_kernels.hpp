@@ -43,6 +43,10 @@ struct InversionTask {
   unsigned wanted_count;
 };
 
+// Cells from numbers of `limbs_each` limbs.
+void launch_widen(StreamHandle stream, const std::uint32_t* limbs, unsigned limbs_each, Cell* cells,
+                  std::size_t count);
+
 // `on_card` is a copy of `tasks`.
 void launch_inversions(StreamHandle stream, std::span<const InversionTask> tasks,
                        const InversionTask* on_card);

@@ -2,6 +2,7 @@
 
 #include "core/coding/words.hpp"
 #include "gpu/coding/combine_kernel.hpp"
+#include "gpu/coding/limb_tensor_kernel.hpp"
 #include "gpu/coding/tensor_kernels.hpp"
 #include "gpu/device/payloads.hpp"
 
@@ -33,7 +34,7 @@ ProductTask some_outputs(ProductTask task, std::size_t first, std::size_t most) 
 
 // An expanded weight takes 1 KiB. So the tasks run in passes that share one buffer, and a task that is too
 // large for it is cut into groups of outputs.
-void enqueue_on_tensor_cores(Lane& lane, std::span<const ProductTask> tasks, const ProductExtent& extent) {
+void enqueue_expanded(Lane& lane, std::span<const ProductTask> tasks, const ProductExtent& extent) {
   std::size_t total_bytes = 0;
   for (const ProductTask& task : tasks) total_bytes += expanded_bytes(task.output_count, task.input_count);
   const std::size_t capacity =
@@ -69,11 +70,13 @@ void enqueue_tasks(Lane& lane, std::span<const ProductTask> tasks, std::size_t w
                    TensorCores tensor_cores) {
   ProductExtent extent;
   for (const ProductTask& task : tasks) extent.include(task);
+  const bool on_tensor_cores =
+      tensor_cores == TensorCores::kUse && extent.most_inputs <= kMaxTensorInputs && has_tensor_product();
   if (weight_limbs == 1) {
-    launch_combine<1>(lane.stream(), lane.upload(tasks), extent);
-  } else if (tensor_cores == TensorCores::kUse && extent.most_inputs <= kMaxTensorInputs &&
-             has_tensor_product(lane.device().card().ordinal)) {
-    enqueue_on_tensor_cores(lane, tasks, extent);
+    (on_tensor_cores ? launch_limb_tensor_product : launch_combine<1>)(lane.stream(), lane.upload(tasks),
+                                                                       extent);
+  } else if (on_tensor_cores) {
+    enqueue_expanded(lane, tasks, extent);
   } else {
     launch_combine<8>(lane.stream(), lane.upload(tasks), extent);
   }
@@ -81,7 +84,7 @@ void enqueue_tasks(Lane& lane, std::span<const ProductTask> tasks, std::size_t w
 
 }  // namespace
 
-Finish enqueue_products(Lane& lane, std::span<const Product> products, CardWeights weights,
+Finish enqueue_products(Lane& lane, std::span<const Product> products, CardCoefficients weights,
                         std::size_t output_stride, TensorCores tensor_cores, std::span<Payloads> results) {
   std::size_t outputs = 0;
   for (const Product& product : products) outputs += product.outputs;

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "core/backend/backend.hpp"
+#include "gpu/coding/coefficients.hpp"
 #include "gpu/device/pipeline.hpp"
 
 namespace freshet::gpu {
 
-// Whether products with full-width weights go to tensor cores, where the card has them.
+// Whether products go to tensor cores, where the card has them.
 enum class TensorCores { kUse, kAvoid };
 
 struct Product {
@@ -15,14 +16,9 @@ struct Product {
   std::size_t outputs;
 };
 
-// A row for each output of each product, end to end.
-struct CardWeights {
-  const std::uint32_t* limbs;
-  std::size_t limbs_each;  // 1 or 8.
-};
-
+// `weights` has a row for each output of each product; one limb each is for coded outputs only.
 // Fills one of `results` for each product. The Finish makes null any output that does not fit its stride.
-Finish enqueue_products(Lane& lane, std::span<const Product> products, CardWeights weights,
+Finish enqueue_products(Lane& lane, std::span<const Product> products, CardCoefficients weights,
                         std::size_t output_stride, TensorCores tensor_cores, std::span<Payloads> results);
 
 }  // namespace freshet::gpu

@@ -21,13 +21,14 @@ struct WordTile {
   // Queues copies, which __pipeline_wait_prior awaits. Words past the payload's end keep stale bytes.
   template <unsigned Threads>
   __device__ void fetch(const CardSpan& payload, unsigned words, unsigned first_word, unsigned thread) {
+    static_assert(!Swizzled || Threads % 16 == 0);
     const unsigned width = word_stride(payload, words);
     const unsigned size = min(Words, words - first_word) * width;
     const auto* from = reinterpret_cast<const uint4*>(payload.data + first_word * width);
 #pragma unroll
     for (unsigned i = 0; i < 2 * Words / Threads; ++i) {
       const unsigned quad = i * Threads + thread;
-      const unsigned place = i * Threads + (Swizzled && width == 32 ? swizzled(thread) : thread);
+      const unsigned place = Swizzled && width == 32 ? i * Threads + swizzled(thread) : quad;
       if (16 * quad < size) __pipeline_memcpy_async(quads + place, from + quad, 16);
     }
     if (thread == 0) stride = width;

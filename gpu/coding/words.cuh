@@ -11,20 +11,23 @@ __device__ inline unsigned word_stride(const CardSpan& payload, unsigned words) 
   return payload.size == 32 * words ? 32 : 31;
 }
 
-// `data` is aligned to 16 bytes. May read five bytes past the word.
-__device__ inline Limbs<8> load_word(const std::uint8_t* data, unsigned stride, unsigned index) {
-  if (stride == 32) {
-    const uint4 low = reinterpret_cast<const uint4*>(data)[2 * index];
-    const uint4 high = reinterpret_cast<const uint4*>(data)[2 * index + 1];
-    return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
-  }
-  const unsigned offset = 31 * index;
+// Without a branch, for lanes that differ in stride. `data` is aligned. May read five bytes past the word.
+__device__ inline Limbs<8> load_word_evenly(const std::uint8_t* data, unsigned stride, unsigned index) {
+  const unsigned offset = stride * index;
   const std::uint32_t* aligned = reinterpret_cast<const std::uint32_t*>(data) + offset / 4;
   Limbs<8> word;
 #pragma unroll
   for (int i = 0; i < 8; ++i) word[i] = __funnelshift_r(aligned[i], aligned[i + 1], 8 * (offset % 4));
-  word[7] &= 0x00ffffff;
+  word[7] &= stride == 32 ? 0xffffffff : 0x00ffffff;
   return word;
+}
+
+// `data` is aligned to 16 bytes. May read five bytes past a source word.
+__device__ inline Limbs<8> load_word(const std::uint8_t* data, unsigned stride, unsigned index) {
+  if (stride != 32) return load_word_evenly(data, 31, index);
+  const uint4 low = reinterpret_cast<const uint4*>(data)[2 * index];
+  const uint4 high = reinterpret_cast<const uint4*>(data)[2 * index + 1];
+  return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
 }
 
 // False when that cuts the word short.

@@ -208,9 +208,10 @@ TEST_P(CardCoding, DecodingRecoversTheWantedBlocks) {
   expect_wanted_blocks_return(kShapes, all_kinds);
 }
 
+// Enough coefficients, too, for the batch to be shared among threads.
 TEST_P(CardCoding, GenerationsOfManySizesDecodeInOneBatch) {
   std::vector<Shape> shapes;
-  for (std::size_t blocks = 1; blocks <= kMaxGenerationBlocks; blocks += blocks < 66 ? 1 : 21) {
+  for (std::size_t blocks = 1; blocks <= kMaxGenerationBlocks; blocks += blocks < 66 ? 1 : 14) {
     shapes.push_back({2, blocks, blocks});
   }
   expect_wanted_blocks_return(shapes, all_kinds);

@@ -74,7 +74,7 @@ void encode(Run& run, std::size_t blocks) {
 }
 
 void decode(Run& run, std::size_t blocks) {
-  const std::size_t total_blocks = run.on_gpu() ? 4096 : 128;
+  const std::size_t total_blocks = run.on_gpu() ? 8192 : 128;
   const double seconds = decoding_seconds(run, blocks, total_blocks);
   run.report({static_cast<double>(total_blocks * kBlockBytes) / 1e9 / seconds});
 }
