@@ -18,6 +18,16 @@ if(FRESHET_HAVE_CUDA)
   endif()
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   enable_language(CUDA)
+  option(FRESHET_ALL_CARDS "Machine code for every card from Turing on: for a release, and slow to build" OFF)
+  if(FRESHET_ALL_CARDS)
+    # Code for 80 also runs on the rest of Ampere and on Ada; its PTX serves cards that are newer than these.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80 90-real)
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+      list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+    endif()
+  endif()
+  # Hopper's own tensor instructions need the target that is for it alone.
+  list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90-real$" 90a-real)
   if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's does not know that nvcc has C++20.
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
