@@ -31,6 +31,12 @@ void eliminate(Matrix& matrix, std::size_t pivot) {
 void Matrix::append_row(std::span<const Scalar> cells) {
   if (cells_.empty()) columns_ = cells.size();
   require(cells.size() == columns_, "rows of a matrix are equally long");
+  const auto is_narrow = [](const Scalar& cell) { return cell.bit_width() <= 32; };
+  if (narrow_cells_.size() == cells_.size() && std::ranges::all_of(cells, is_narrow)) {
+    for (const Scalar& cell : cells) narrow_cells_.push_back(cell.bits(0, 32));
+  } else {
+    narrow_cells_.clear();
+  }
   cells_.insert(cells_.end(), cells.begin(), cells.end());
 }
 

@@ -23,16 +23,26 @@ class Matrix {
   [[nodiscard]] std::span<const Scalar> row(std::size_t index) const {
     return cells().subspan(index * columns_, columns_);
   }
-  std::span<Scalar> row(std::size_t index) { return std::span(cells_).subspan(index * columns_, columns_); }
+  std::span<Scalar> row(std::size_t index) {
+    narrow_cells_.clear();
+    return std::span(cells_).subspan(index * columns_, columns_);
+  }
+
+  // The cells in an eighth of the memory, if each fits 32 bits, as mixing weights do, and all came from
+  // append_row. Otherwise empty.
+  [[nodiscard]] std::span<const std::uint32_t> narrow_cells() const { return narrow_cells_; }
 
   // The first row sets the width.
   void append_row(std::span<const Scalar> cells);
 
-  friend bool operator==(const Matrix&, const Matrix&) = default;
+  friend bool operator==(const Matrix& a, const Matrix& b) {
+    return a.columns_ == b.columns_ && a.cells_ == b.cells_;
+  }
 
  private:
   std::size_t columns_ = 0;
   std::vector<Scalar> cells_;
+  std::vector<std::uint32_t> narrow_cells_;
 };
 
 // Empty when the square matrix is singular. Zeros are skipped, so unit rows cost next to nothing.

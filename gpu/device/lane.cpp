@@ -1,5 +1,8 @@
 #include "gpu/device/lane.hpp"
 
+#include <chrono>
+#include <thread>
+
 #include <cuda_runtime_api.h>
 
 namespace freshet::gpu {
@@ -14,9 +17,19 @@ void Lane::copy(void* to, const void* from, std::size_t bytes) {
   if (bytes != 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "a copy");
 }
 
-// cudaStreamSynchronize would spin; an event made with cudaEventBlockingSync frees the core.
+// Waking from sleep takes about as long as a small batch does, so this watches for a moment first. Then an
+// event made with cudaEventBlockingSync frees the core, where cudaStreamSynchronize would spin on.
 void Lane::wait() {
+  constexpr std::chrono::microseconds kWatchTime{200};
   check(cudaEventRecord(queue_.idle.get(), stream()), "marking the end of a batch");
+  const auto give_up = std::chrono::steady_clock::now() + kWatchTime;
+  while (std::chrono::steady_clock::now() < give_up) {
+    if (const cudaError_t status = cudaEventQuery(queue_.idle.get()); status != cudaErrorNotReady) {
+      check(status, "a batch");
+      return;
+    }
+    std::this_thread::yield();
+  }
   check(cudaEventSynchronize(queue_.idle.get()), "a batch");
 }
 

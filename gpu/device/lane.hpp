@@ -52,7 +52,7 @@ class Lane {
   // Keeps memory that queued work uses from being recycled, even if the caller leaves by an exception.
   void keep_alive(std::shared_ptr<const void> owner) { owners_.push_back(std::move(owner)); }
 
-  // Sleeps until all queued work is done. Throws GpuFault.
+  // Returns when all queued work is done. Throws GpuFault.
   void wait();
 
  private:

@@ -5,8 +5,6 @@
 namespace freshet::gpu {
 namespace {
 
-constexpr std::size_t kLanesInFlight = 4;
-
 struct Stage {
   explicit Stage(Device& device) : lane(device) {}
 
@@ -35,7 +33,7 @@ void run_pipeline(Device& device, std::size_t items,
       bytes += item_bytes(first + count);
       if (bytes >= most_bytes) break;
     }
-    if (stages.size() == (overlap == Overlap::kOn ? kLanesInFlight : 1)) retire_oldest(stages);
+    if (stages.size() == static_cast<std::size_t>(overlap)) retire_oldest(stages);
     Stage& stage = stages.emplace_back(device);
     stage.finish = enqueue(stage.lane, {first, count});
     first += count;

@@ -23,7 +23,8 @@ struct Chunk {
 inline constexpr std::size_t kMaxChunkItems = 32768;
 
 // Off, each chunk finishes before the next begins: for measuring what the rotation gains.
-enum class Overlap { kOn, kOff };
+// The value is the number of lanes in flight.
+enum class Overlap { kOff = 1, kOn = 4, kDeep = 8 };
 
 // `item_bytes(i)` is the card memory that item i needs. `enqueue` queues a chunk's work, and does not wait;
 // it may return an empty Finish. Chunks finish in order.

@@ -165,6 +165,19 @@ TEST(Matrix, InverseMatchesGmpAndSingularIsRefused) {
   }
 }
 
+TEST(Matrix, KeepsNarrowCellsOnlyWhileTheyAreTrue) {
+  Matrix matrix;
+  matrix.append_row(Coefficients{Scalar::from_u64(0xffffffff), Scalar::from_u64(2)});
+  EXPECT_TRUE(std::ranges::equal(matrix.narrow_cells(), std::array{0xffffffffU, 2U}));
+  Matrix edited = matrix;
+  edited.row(0)[0] = {};
+  matrix.append_row(Coefficients{Scalar::from_u64(std::uint64_t{1} << 32), {}});
+  for (Matrix* changed : {&edited, &matrix}) {
+    changed->append_row(unit_vector(2, 0));
+    EXPECT_TRUE(changed->narrow_cells().empty());
+  }
+}
+
 // The first words of the ChaCha20 stream for a zero key and nonce, cut to 28 bits.
 TEST(VectorSeed, ExpandsToTheChaCha20Stream) {
   const Coefficients expected{Scalar::from_u64(0x0de0b876), Scalar::from_u64(0x003df1a0),
