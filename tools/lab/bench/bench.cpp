@@ -61,9 +61,8 @@ void run(const Options& options) {
   for (const std::string& name : options.names.empty() ? names() : options.names) {
     chosen.push_back(find_benchmark(name));
   }
-  const std::unique_ptr<gpu::CardBackend> card = choose_card(options.backend);
+  std::unique_ptr<gpu::CardBackend> card = choose_card(options.backend);
   CpuBackend cpu;
-  Backend* const backend = card != nullptr ? static_cast<Backend*>(card.get()) : &cpu;
   if (card == nullptr) {
     const auto lacking = std::ranges::find(chosen, true, &Benchmark::needs_gpu);
     if (!options.names.empty() && lacking != chosen.end()) {
@@ -74,10 +73,16 @@ void run(const Options& options) {
 
   if (!options.json) fmt::print("Medians on {}\n", card != nullptr ? card->card_name() : "one CPU core");
   for (const Benchmark& benchmark : chosen) {
-    Run context(*backend, options.backend.device, [&](const Figure& figure) {
+    // Afresh, so that no table of an earlier benchmark has a share of the budget.
+    if (card != nullptr) {
+      card.reset();
+      card = gpu::open_card(options.backend);
+    }
+    Backend& backend = card != nullptr ? static_cast<Backend&>(*card) : cpu;
+    Run context(backend, options.backend.device, [&](const Figure& figure) {
       const std::string name = std::string(benchmark.name) + figure.variant;
       if (options.json) {
-        print_json(name, figure, backend->name());
+        print_json(name, figure, backend.name());
       } else {
         print_row(name, figure);
       }

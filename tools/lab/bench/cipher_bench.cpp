@@ -105,8 +105,7 @@ void aes256gcm_latency(Run& run) {
 }  // namespace
 
 Benchmarks cipher_benchmarks() {
-  return {{"aes256gcm", [](Run& run) { run.on_own_card(2'000'000'000, aes256gcm); }},
-          {"aes256gcm.latency", aes256gcm_latency}};
+  return {{"aes256gcm", aes256gcm}, {"aes256gcm.latency", aes256gcm_latency}};
 }
 
 }  // namespace freshet::bench

@@ -95,7 +95,7 @@ void parsha256_sweep(Run& run) {
 
 Benchmarks digest_benchmarks() {
   return {{"parsha256.blocks", parsha256_blocks},
-          {"parsha256.large", [](Run& run) { run.on_own_card(2'000'000'000, parsha256_large); }},
+          {"parsha256.large", parsha256_large},
           {"sha256.batch", [](Run& run) { run.on_own_card(5'000'000'000, sha256_batch); }},
           {"parsha256.latency", parsha256_latency},
           {"parsha256.sweep", parsha256_sweep}};

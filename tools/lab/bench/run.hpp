@@ -65,7 +65,7 @@ class Run {
   // One transfer of this size from pinned memory to the card.
   Peer pinned_copy(std::size_t bytes);
 
-  // With a budget that no table of an earlier benchmark has a share of. Without a card, just measures.
+  // For a benchmark that needs more than the default budget. Without a card, just measures.
   void on_own_card(std::size_t memory_bytes, void (*measure)(Run&));
 
  private:
