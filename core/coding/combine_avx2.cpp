@@ -132,8 +132,9 @@ FRESHET_AVX2 inline void accumulate(const Tile* tiles, const std::uint32_t* fact
     const Lanes factor = splat(factors[j]);
     FRESHET_UNROLL
     for (std::size_t i = 0; i < kLimbs; ++i) {
-      sums[i] +=
-          _mm256_mul_epu32(factor, _mm256_load_si256(reinterpret_cast<const Lanes*>(tiles[j].limb[i])));
+      const Lanes limbs = _mm256_load_si256(reinterpret_cast<const Lanes*>(tiles[j].limb[i]));
+      sums[i] =
+          _mm256_add_epi64(sums[i], _mm256_mul_epu32(factor, limbs));  // May reach 2^63, unlike a signed +.
     }
   }
   FRESHET_UNROLL
