@@ -3,15 +3,17 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <string>
 
 namespace freshet {
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
   constexpr double kLargest = 1e18;
-  const char* end = text.data() + text.size();
+  const char* start = std::to_address(text.begin());
+  const char* end = start + text.size();
   double value = 0;
-  const auto [after, error] = std::from_chars(text.data(), end, value, std::chars_format::fixed);
+  const auto [after, error] = std::from_chars(start, end, value, std::chars_format::fixed);
   if (error != std::errc{}) return std::nullopt;
 
   std::string unit;

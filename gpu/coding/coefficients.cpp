@@ -15,6 +15,7 @@ CardCoefficients upload_cells(Lane& lane, std::span<const Matrix* const> matrice
       next = std::copy_n(some.data(), some.size(), next);
     }
   });
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a narrow cell is exactly one limb.
   return {reinterpret_cast<const std::uint32_t*>(on_card), sizeof(Cell) / sizeof(std::uint32_t)};
 }
 
