@@ -1,0 +1,1 @@
+"""The swarm benchmark behind tools/swarm-bench."""

@@ -1,0 +1,125 @@
+"""The cases, with their targets."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from testbed.scenario import SEED, Case, Limit, Link, Network, Targets
+from testbed.system import BenchError
+from testbed.units import GIB, MIB
+
+_NEAR_BOUND = Targets(ratio=1.15)
+
+
+def _even(fetchers: int, mbit: float | None) -> Network:
+    return Network((Link(mbit, mbit),) * (1 + fetchers))
+
+
+def _table() -> list[Case]:
+    def case(name: str, title: str, mib: int, network: Network, targets: Targets) -> Case:
+        return Case(name, "table", title, mib * MIB, network, targets)
+
+    uneven = Network((Link(100, 100), *(Link(200, 100), Link(10, 100)) * 4))
+    dense_targets = Targets(ratio=1.15, useless_share=0.01)
+    return [
+        case("8x100", "8 fetchers, 100 Mbit/s", 128, _even(8, 100), Targets(ratio=1.03, seed_copies=1.02)),
+        case("16x50", "16 fetchers, 50 Mbit/s", 64, _even(16, 50), Targets(ratio=1.06)),
+        replace(
+            case("dense", "8 fetchers, 50 Mbit/s, dense coding", 64, _even(8, 50), dense_targets),
+            flags=("--coding", "dense"),
+        ),
+        case("uneven", "8 fetchers, uplinks of 10 and 200 Mbit/s", 128, uneven, _NEAR_BOUND),
+        replace(
+            case("seed-killed", "Seed killed after 1.05 copies", 128, _even(8, 100), Targets()),
+            kill_seed_after_copies=1.05,
+        ),
+        case("pair", "One pair, unshaped", 1024, _even(1, None), Targets(pace_of_tuned_libtorrent=True)),
+    ]
+
+
+def random_mix(seed: int) -> Case:
+    # Only random() is promised to give the same numbers in every version of Python.
+    draw = random.Random(seed).random
+
+    def mbit(least: int, most: int) -> int:
+        return round(least * math.pow(most / least, draw()))
+
+    # The ranges overlap so that any of the three bounds may be the largest.
+    links = [Link(mbit(40, 200), mbit(50, 400))]
+    links += [Link(mbit(10, 200), mbit(50, 400)) for _ in range(5 + int(8 * draw()))]
+    title = f"{len(links) - 1} fetchers, random rates"
+    return Case(f"mix-{seed}", "untuned", title, 64 * MIB, Network(tuple(links)), _NEAR_BOUND)
+
+
+def _untuned() -> list[Case]:
+    def case(name: str, title: str, mib: int = 64, network: Network | None = None) -> Case:
+        return Case(name, "untuned", title, mib * MIB, network or _even(8, 50), _NEAR_BOUND)
+
+    def with_joiners(name: str, title: str, floors: float) -> Case:
+        targets = Targets(ratio=1.15, seed_copies=1.15)
+        return replace(case(name, title, 32), late=(5, 6, 7, 8), late_by_floors=floors, targets=targets)
+
+    return [
+        *(random_mix(seed) for seed in (1, 2, 3)),
+        case("3-peers", "3 fetchers, 100 Mbit/s", 128, _even(3, 100)),
+        case("32-peers", "32 fetchers, 25 Mbit/s", 32, _even(32, 25)),
+        replace(case("taker", "8 fetchers, 50 Mbit/s, one only takes"), taker=1),
+        replace(case("freeze", "8 fetchers, 50 Mbit/s, one freezes"), frozen=1),
+        case("loss", "8 fetchers, 50 Mbit/s, 1% loss", network=replace(_even(8, 50), loss=0.01)),
+        case("delay", "8 fetchers, 50 Mbit/s, 20 ms each way", network=replace(_even(8, 50), delay_ms=20)),
+        case("slow", "8 fetchers, 5 Mbit/s", 8, _even(8, 5)),
+        with_joiners("late", "8 fetchers, 50 Mbit/s, 4 join halfway", 0.5),
+        with_joiners("later", "8 fetchers, 50 Mbit/s, 4 join afterwards", 1.25),
+    ]
+
+
+def _scale() -> list[Case]:
+    def case(gib: int, pace_of_case: str | None) -> Case:
+        targets = Targets(fetcher_peak_bytes=256 * MIB, pace_of_case=pace_of_case)
+        title = "One pair, unshaped, source on disk"
+        return Case(f"scale-{gib}g", "scale", title, gib * GIB, _even(1, None), targets, source_on_disk=True)
+
+    return [case(1, None), case(10, "scale-1g")]
+
+
+def _limits() -> list[Case]:
+    def case(name: str, title: str, mib: int, fetchers: int, limit: Limit) -> Case:
+        return Case(
+            name, "limits", title, mib * MIB, _even(fetchers, None), Targets(limit_error=0.05), limit=limit
+        )
+
+    return [
+        case("up-50M", "One pair, --up-limit 50M", 384, 1, Limit(SEED, True, "50M", 50e6)),
+        case(
+            "up-100mbit",
+            "3 fetchers, seed at --up-limit 100mbit",
+            96,
+            3,
+            Limit(SEED, True, "100mbit", 12.5e6),
+        ),
+        case(
+            "down-10MiB",
+            "3 fetchers, one at --down-limit 10MiB/s",
+            80,
+            3,
+            Limit(1, False, "10MiB/s", 10 * MIB),
+        ),
+    ]
+
+
+def all_cases() -> list[Case]:
+    return [*_table(), *_untuned(), *_scale(), *_limits()]
+
+
+def select(names: Sequence[str]) -> list[Case]:
+    """Each name is a case, a group, `all`, or mix-N for the random mix of seed N."""
+    chosen: dict[str, Case] = {}
+    for name in names:
+        matches = [case for case in all_cases() if name in (case.name, case.group, "all")]
+        if name.startswith("mix-") and name[4:].isdecimal():
+            matches = [random_mix(int(name[4:]))]
+        if not matches:
+            raise BenchError(f"there is no case {name!r}; see --list")
+        chosen.update({case.name: case for case in matches})
+    return list(chosen.values())

@@ -1,0 +1,175 @@
+"""The command line."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from testbed import cases, report, results
+from testbed.contender import Contender
+from testbed.floors import Floors
+from testbed.freshet import Freshet
+from testbed.results import Run
+from testbed.scenario import Case
+from testbed.summary import CONTENDERS, summarise
+from testbed.system import BenchError, unwind_on_signals
+from testbed.trial import run_trial
+from testbed.units import parse_size
+from testbed.workspace import scratch_folder, workspace_for
+
+_REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+def _size(text: str) -> int:
+    try:
+        return parse_size(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from None
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count; try 3")
+    return int(text)
+
+
+def _programs(text: str) -> list[str]:
+    names = text.split(",")
+    if not set(names) <= set(CONTENDERS):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list out of {','.join(CONTENDERS)}")
+    return names
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="swarm-bench",
+        description="Times whole swarms on shaped network namespaces, against one plain TCP copy. Needs root.",
+        epilog="Exits 1 if Freshet misses a target.",
+    )
+    add = parser.add_argument
+    add("cases", nargs="*", metavar="CASE", help="a case, a group, all, or mix-N for any N (default: table)")
+    add("--list", action="store_true", help="list the cases")
+    add(
+        "--runs", type=_count, default=3, metavar="N", help="runs of each (default: 3); 0 only reports --load"
+    )
+    add("--only", type=_programs, default=CONTENDERS, metavar="LIST", help=f"some of {','.join(CONTENDERS)}")
+    add("--size", type=_size, help="instead of each case's own, such as 16MiB")
+    add(
+        "--bin",
+        type=Path,
+        default=_REPOSITORY / "build/bin/freshet",
+        metavar="PATH",
+        help="the freshet to time",
+    )
+    add(
+        "--env",
+        type=_variable,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="for freshet; repeatable",
+    )
+    add("--flag", action="append", default=[], help="for freshet, such as --flag=-v; repeatable")
+    add("--floors", type=Path, metavar="FILE", help="store the plain copies here, and reuse them")
+    add("--json", type=Path, metavar="FILE", help="append a line for each run")
+    add(
+        "--load",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="add runs from --json; repeatable",
+    )
+    add("--keep", type=Path, metavar="DIR", help="keep each process's output, with times")
+    add("--verbose", action="store_true", help="print every host's figures after each run")
+    return parser.parse_intermixed_args(argv)
+
+
+def _contenders(options: argparse.Namespace, scratch: Path) -> list[Contender]:
+    contenders: list[Contender] = []
+    if "freshet" in options.only:
+        if not options.bin.is_file():
+            raise BenchError(f"there is no {options.bin}; build it, or name another with --bin")
+        # A copy, so that a build meanwhile changes nothing.
+        binary = Path(shutil.copy(options.bin, scratch / "freshet"))
+        contenders.append(Freshet(binary, dict(options.env), options.flag))
+    return contenders
+
+
+def _run_case(
+    case: Case, contenders: Sequence[Contender], floors: Floors, options: argparse.Namespace
+) -> Generator[Run, None, None]:
+    floor = floors.of(case)
+    if "plain" in options.only and not case.limit:
+        yield Run(case.name, "plain", case.size, floor.seconds, floor.seconds)
+    if entrants := [contender for contender in contenders if contender.enters(case)]:
+        with workspace_for(case) as workspace:
+            for number in range(1, options.runs + 1):
+                for contender in entrants:
+                    keep = options.keep and options.keep / f"{case.name}-{contender.name}-{number}"
+                    yield run_trial(case, contender, floor, workspace, keep)
+
+
+def _measure(options: argparse.Namespace) -> list[Run]:
+    chosen = [
+        replace(case, size=options.size or case.size) for case in cases.select(options.cases or ["table"])
+    ]
+    if os.geteuid() != 0:
+        raise BenchError("network namespaces need root; run this with sudo")
+    runs = []
+    floors = Floors(options.floors)
+    with scratch_folder() as scratch:
+        contenders = _contenders(options, scratch)
+        for case in chosen:
+            with closing(_run_case(case, contenders, floors, options)) as case_runs:
+                for run in case_runs:
+                    _announce(case, run, options)
+                    runs.append(run)
+    return runs
+
+
+def _announce(case: Case, run: Run, options: argparse.Namespace) -> None:
+    if options.json:
+        with options.json.open("a") as file:
+            print(results.to_json(run), file=file)
+    print(report.outcome(run), file=sys.stderr)
+    if options.verbose and run.hosts:
+        print(report.hosts(case, run), file=sys.stderr)
+
+
+def _bench(options: argparse.Namespace) -> int:
+    if options.list:
+        print(report.catalogue(cases.select(options.cases or ["all"])))
+        return 0
+    runs = [run for path in options.load for run in results.load(path)]
+    if options.runs > 0:
+        runs += _measure(options)
+    names = options.cases or ([] if options.runs == 0 else ["table"])
+    if names:
+        runs = [run for case in cases.select(names) for run in runs if run.case == case.name]
+    if not runs:
+        raise BenchError("there is nothing to report; name other cases or programs, or a file with --load")
+    rows = summarise(runs)
+    print(report.medians(rows))
+    return 1 if any(row.is_missed for row in rows) else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parse_arguments(argv)
+    unwind_on_signals()
+    try:
+        return _bench(options)
+    except (BenchError, OSError) as error:
+        print(f"swarm-bench: {error}", file=sys.stderr)
+        return 1

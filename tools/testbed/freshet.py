@@ -1,0 +1,53 @@
+"""Freshet as a contender: on its defaults, but for the flags that make the case."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from testbed.contender import Stage, host_name
+from testbed.process import GATE, Process
+from testbed.scenario import SEED, Case
+from testbed.system import run
+
+
+def case_flags(case: Case, host: int) -> list[str]:
+    flags = list(case.flags)
+    if case.limit and host == case.limit.host:
+        flags += ["--up-limit" if case.limit.upward else "--down-limit", case.limit.text]
+    if host == case.taker:
+        flags += ["--up-limit", "0"]
+    if case.late and host != SEED:
+        flags.append("--keep-seeding")  # Or the first to finish would leave before the others came.
+    return flags
+
+
+@dataclass(frozen=True)
+class Freshet:
+    binary: Path
+    environment: Mapping[str, str]
+    extra_flags: Sequence[str]
+    name: str = "freshet"
+
+    def enters(self, case: Case) -> bool:
+        return True
+
+    def start(self, stage: Stage) -> list[Process]:
+        seed = self._start(stage, SEED, "seed", stage.workspace.source)
+        seed.release()
+        link = stage.processes.expect(seed, "link")["link"]
+        fetchers = [
+            self._start(stage, host, "fetch", link, "-o", stage.workspace.copy(host))
+            for host in stage.case.fetchers
+        ]
+        return [seed, *fetchers]
+
+    def useless_share(self, complete: dict[str, Any]) -> float:
+        return float(complete["packets_useless"] / max(1, complete["packets_received"]))
+
+    def _start(self, stage: Stage, host: int, *arguments: object) -> Process:
+        state = ("--state-dir", stage.workspace.home(host) / "state")
+        run(*stage.lan.on(host, self.binary, "id", *state))
+        flags = ("--json", *state, *case_flags(stage.case, host), *self.extra_flags)
+        argv = stage.lan.on(host, *GATE, self.binary, *arguments, *flags)
+        return stage.processes.start(host_name(host), argv, self.environment)

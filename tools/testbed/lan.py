@@ -1,0 +1,141 @@
+"""A LAN of network namespaces: each host has one shaped cable to a bridge, and there is no route out."""
+
+import json
+import os
+import secrets
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from testbed.process import Processes
+from testbed.scenario import Network
+from testbed.system import run, uninterrupted
+
+_SUBNET = "10.77.0"
+_QUEUE_MS = 20
+_BURST_SECONDS = 0.004  # Enough that a late timer costs no throughput.
+_LEAST_BURST_BYTES = 32 << 10
+
+
+def address(host: int) -> str:
+    return f"{_SUBNET}.{host + 1}"
+
+
+def script(name: str, python: object = sys.executable) -> list[object]:
+    """The command for one of this package's stand-alone programs."""
+    return [python, "-I", Path(__file__).with_name(name)]
+
+
+def queue_discipline(mbit: float | None) -> str:
+    if mbit is None:
+        return "pfifo limit 10000"  # For its counters alone.
+    burst = max(_LEAST_BURST_BYTES, int(mbit * 1e6 / 8 * _BURST_SECONDS))
+    return f"tbf rate {int(mbit * 1e6)}bit burst {burst} latency {_QUEUE_MS}ms"
+
+
+def _enter(namespace: str) -> list[object]:
+    return ["nsenter", f"--net=/run/netns/{namespace}"]
+
+
+def _batch(tool: str, namespace: str, *commands: str) -> None:
+    run(*_enter(namespace), tool, "-batch", "-", stdin="\n".join(commands) + "\n")
+
+
+def _bytes_through(namespace: str, device: str) -> int:
+    # A queue counts the headers of every packet on the wire; a device, only one set for each offloaded batch.
+    queues = json.loads(run(*_enter(namespace), "tc", "-statistics", "-json", "qdisc", "show", "dev", device))
+    return int(queues[0]["bytes"])
+
+
+class Lan:
+    def __init__(self, network: Network) -> None:
+        prefix = f"freshet-{os.getpid()}-{secrets.token_hex(2)}"
+        self._network = network
+        self._switch = f"{prefix}-switch"
+        self._hosts = [f"{prefix}-{host}" for host in range(len(network.links))]
+        self._undo = ExitStack()
+
+    def __enter__(self) -> Self:
+        try:
+            self._build()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with uninterrupted():
+            self._undo.close()
+
+    def on(self, host: int, *argv: object) -> list[object]:
+        """The command that runs argv on a host."""
+        return [*_enter(self._hosts[host]), *argv]
+
+    def sent_bytes(self, host: int) -> int:
+        return _bytes_through(self._hosts[host], "eth0")
+
+    def received_bytes(self, host: int) -> int:
+        return _bytes_through(self._switch, f"port{host}")
+
+    def _build(self) -> None:
+        for namespace in (self._switch, *self._hosts):
+            with uninterrupted():
+                run("ip", "netns", "add", namespace)
+                self._undo.callback(run, "ip", "netns", "delete", namespace)
+        _batch("ip", self._switch, "link add switch up type bridge mcast_snooping 0")
+        if self._network.delay_ms:
+            self._lay_slow_cables()
+        else:
+            self._lay_cables()
+        for host in range(len(self._hosts)):
+            self._connect(host)
+            if self._network.loss:
+                self._lose_packets(host)
+
+    def _lay_cables(self) -> None:
+        cables = (
+            f"link add port{i} type veth peer name eth0 netns {name}" for i, name in enumerate(self._hosts)
+        )
+        _batch("ip", self._switch, *cables)
+
+    def _lay_slow_cables(self) -> None:
+        processes = self._undo.enter_context(Processes())
+        cable_ms = self._network.delay_ms / 2  # A packet crosses two cables.
+        cables = [f"port{host}:end{host}" for host in range(len(self._hosts))]
+        line = processes.start(
+            "delay line", [*_enter(self._switch), *script("delay_line.py"), cable_ms, *cables]
+        )
+        processes.expect(line, "ready")
+        _batch(
+            "ip",
+            self._switch,
+            *(f"link set end{i} netns {name} name eth0" for i, name in enumerate(self._hosts)),
+        )
+
+    def _connect(self, host: int) -> None:
+        namespace, link = self._hosts[host], self._network.links[host]
+        _batch("ip", self._switch, f"link set port{host} master switch up")
+        _batch(
+            "ip",
+            namespace,
+            "link set lo up",
+            "link set eth0 up",
+            f"address add {address(host)}/24 broadcast + dev eth0 noprefixroute",
+            f"route add {_SUBNET}.0/24 dev eth0 congctl cubic",  # Linux's default, whatever this machine's is.
+            "route add 224.0.0.0/4 dev eth0",
+        )
+        _batch("tc", namespace, f"qdisc replace dev eth0 root {queue_discipline(link.up_mbit)}")
+        _batch("tc", self._switch, f"qdisc replace dev port{host} root {queue_discipline(link.down_mbit)}")
+
+    def _lose_packets(self, host: int) -> None:
+        # Without offloaded batches, so that packets are lost one at a time.
+        _batch("ip", self._hosts[host], "link set eth0 gso_max_segs 1")
+        rules = f"""table ip faults {{
+            chain loss {{
+                type filter hook prerouting priority 0
+                iifname eth0 numgen random mod 10000 < {round(self._network.loss * 10000)} drop
+            }}
+        }}
+        """
+        run(*self.on(host, "nft", "--file", "-"), stdin=rules)

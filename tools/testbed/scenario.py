@@ -1,0 +1,81 @@
+"""What a case consists of. Host 0 is the seed; the others fetch."""
+
+from dataclasses import dataclass, field
+
+SEED = 0
+
+
+@dataclass(frozen=True)
+class Link:
+    """A host's cable to the switch. None is unshaped."""
+
+    up_mbit: float | None = None
+    down_mbit: float | None = None
+
+
+@dataclass(frozen=True)
+class Network:
+    links: tuple[Link, ...]
+    loss: float = 0  # The share of packets dropped from one host to another.
+    delay_ms: float = 0  # From one host to another; a round trip takes twice as long.
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A rate that one host is told to keep to."""
+
+    host: int
+    upward: bool
+    text: str
+    bytes_per_second: float
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What Freshet must not exceed."""
+
+    ratio: float | None = None
+    seed_copies: float | None = None
+    useless_share: float | None = None
+    fetcher_peak_bytes: int | None = None
+    limit_error: float | None = None
+    pace_of_tuned_libtorrent: bool = False
+    pace_of_case: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    group: str
+    title: str
+    size: int
+    network: Network
+    targets: Targets = field(default_factory=Targets)
+    flags: tuple[str, ...] = ()  # For every Freshet process.
+    limit: Limit | None = None
+    taker: int | None = None  # A host that sends no payload.
+    frozen: int | None = None  # A host that is stopped a third of the way in.
+    late: tuple[int, ...] = ()
+    late_by_floors: float = 0
+    kill_seed_after_copies: float | None = None
+    source_on_disk: bool = False
+
+    @property
+    def hosts(self) -> range:
+        return range(len(self.network.links))
+
+    @property
+    def fetchers(self) -> range:
+        return self.hosts[1:]
+
+    @property
+    def timed_fetchers(self) -> list[int]:
+        return [host for host in self.fetchers if host != self.frozen]
+
+    @property
+    def is_shaped(self) -> bool:
+        return any(link != Link() for link in self.network.links)
+
+    @property
+    def is_for_freshet_alone(self) -> bool:
+        return bool(self.flags or self.limit or self.taker or self.source_on_disk)

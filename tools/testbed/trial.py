@@ -1,0 +1,124 @@
+"""One timed run of one contender."""
+
+import heapq
+import itertools
+import signal
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from testbed.contender import Contender, Stage
+from testbed.floors import Floor
+from testbed.lan import Lan
+from testbed.process import Processes
+from testbed.results import HostResult, Run
+from testbed.scenario import SEED, Case
+from testbed.workspace import Workspace
+
+_FREEZE_AT_FLOORS = 1 / 3
+_PATIENCE_FLOORS = 3
+_PATIENCE_SECONDS = 10
+_SLOWEST_UNSHAPED_BYTES_PER_SECOND = 20e6
+_SHORTEST_POLL_SECONDS = 0.01
+
+
+class _Trial:
+    def __init__(self, stage: Stage, contender: Contender, floor: Floor) -> None:
+        self._stage, self._case, self._contender, self._floor = stage, stage.case, contender, floor
+        self._peers = contender.start(stage)
+        for host in self._case.fetchers:
+            stage.processes.expect(self._peers[host], "ready")
+        self._agenda: list[tuple[float, int, Callable[[], None]]] = []
+        self._agenda_order = itertools.count()
+        self._seed_killed_at: float | None = None
+        self._cpu_before = [peer.cpu_seconds() for peer in self._peers]
+        self.started = time.monotonic()
+
+    def race(self) -> None:
+        case, floor_seconds = self._case, self._floor.seconds
+        for host in case.fetchers:
+            self._at(self._joins_after_seconds(host), self._peers[host].release)
+        if case.frozen:
+            self._at(
+                floor_seconds * _FREEZE_AT_FLOORS, partial(self._peers[case.frozen].signal, signal.SIGSTOP)
+            )
+        if case.kill_seed_after_copies:
+            self._at(0, partial(self._watch_seed, case.kill_seed_after_copies))
+
+        patience = (_PATIENCE_FLOORS + case.late_by_floors) * floor_seconds + _PATIENCE_SECONDS
+        if not case.is_shaped:
+            patience += case.size / _SLOWEST_UNSHAPED_BYTES_PER_SECOND
+        self._at(patience, self._agenda.clear)
+        while self._agenda and not self._stage.processes.listen_until(self._is_over, self._agenda[0][0]):
+            heapq.heappop(self._agenda)[2]()
+
+    def result(self) -> Run:
+        cpu_seconds = [
+            peer.cpu_seconds() - before for peer, before in zip(self._peers, self._cpu_before, strict=True)
+        ]
+        self._stage.processes.stop()
+        hosts = tuple(self._host_result(host, cpu_seconds[host]) for host in self._case.hosts)
+        failures = tuple(filter(None, map(self._failure, self._case.timed_fetchers)))
+        seconds = None if failures else max(hosts[host].seconds or 0 for host in self._case.timed_fetchers)
+        case, name = self._case, self._contender.name
+        return Run(
+            case.name, name, case.size, self._floor.seconds, seconds, hosts, failures, self._seed_killed_at
+        )
+
+    def _at(self, seconds: float, action: Callable[[], None]) -> None:
+        heapq.heappush(self._agenda, (self.started + seconds, next(self._agenda_order), action))
+
+    def _joins_after_seconds(self, host: int) -> float:
+        return self._floor.seconds * self._case.late_by_floors if host in self._case.late else 0
+
+    def _is_over(self) -> bool:
+        timed = (self._peers[host] for host in self._case.timed_fetchers)
+        return all("complete" in peer.events or peer.has_ended for peer in timed)
+
+    def _watch_seed(self, fatal_copies: float) -> None:
+        copies = self._stage.lan.sent_bytes(SEED) / self._floor.wire_bytes
+        elapsed = time.monotonic() - self.started
+        # A frugal seed never sends that much: it dies when a busy one would have, once a whole copy is out.
+        goal = 1 if elapsed >= fatal_copies * self._floor.seconds else fatal_copies
+        if copies >= goal:
+            self._peers[SEED].signal(signal.SIGKILL)
+            self._seed_killed_at = elapsed
+            return
+        soonest = (1 - copies) * self._floor.seconds
+        self._at(elapsed + max(soonest, _SHORTEST_POLL_SECONDS), partial(self._watch_seed, fatal_copies))
+
+    def _host_result(self, host: int, cpu_seconds: float) -> HostResult:
+        peer, lan = self._peers[host], self._stage.lan
+        complete = peer.events.get("complete") if host != SEED else None
+        return HostResult(
+            name=peer.name,
+            seconds=complete.time - self.started - self._joins_after_seconds(host) if complete else None,
+            sent_copies=lan.sent_bytes(host) / self._floor.wire_bytes,
+            received_copies=lan.received_bytes(host) / self._floor.wire_bytes,
+            useless_share=self._contender.useless_share(complete.fields) if complete else None,
+            cpu_seconds=cpu_seconds,
+            peak_bytes=peer.peak_bytes,
+        )
+
+    def _failure(self, host: int) -> str | None:
+        peer = self._peers[host]
+        if "complete" not in peer.events:
+            return f"{peer.name} did not finish: {peer.last_words()}"
+        if not self._stage.workspace.is_copied(host):
+            return f"{peer.name} has wrong bytes"
+        return None
+
+
+def run_trial(case: Case, contender: Contender, floor: Floor, workspace: Workspace, keep: Path | None) -> Run:
+    workspace.reset(case.hosts)
+    with Lan(case.network) as lan, Processes() as processes:
+        zero_time = time.monotonic()
+        try:
+            trial = _Trial(Stage(case, lan, workspace, processes), contender, floor)
+            zero_time = trial.started
+            trial.race()
+            return trial.result()
+        finally:
+            if keep:
+                processes.save_output(keep, zero_time)

@@ -1,0 +1,81 @@
+"""Where the files of a case live."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from testbed.scenario import Case
+from testbed.system import BenchError, run, uninterrupted
+from testbed.units import GIB, MIB, format_size
+
+_SPARE_BYTES = GIB
+
+
+@dataclass(frozen=True)
+class Workspace:
+    source: Path
+    homes: Path
+
+    def home(self, host: int) -> Path:
+        return self.homes / str(host)
+
+    def copy(self, host: int) -> Path:
+        return self.home(host) / self.source.name
+
+    def reset(self, hosts: range) -> None:
+        shutil.rmtree(self.homes, ignore_errors=True)
+        for host in hosts:
+            self.home(host).mkdir(parents=True)
+
+    def is_copied(self, host: int) -> bool:
+        if not self.copy(host).is_file():
+            return False
+        with self.source.open("rb") as source, self.copy(host).open("rb") as copy:
+            while chunk := source.read(MIB):
+                if copy.read(MIB) != chunk:
+                    return False
+            return not copy.read(1)
+
+
+@contextmanager
+def scratch_folder(tmpfs_bytes: int | None = None) -> Iterator[Path]:
+    """A folder on disk, or a tmpfs of its own, since /dev/shm is often small."""
+    undo = ExitStack()
+    try:
+        with uninterrupted():
+            folder = Path(tempfile.mkdtemp(prefix="swarm-bench-", dir="/var/tmp"))
+            undo.callback(shutil.rmtree, folder)
+            if tmpfs_bytes:
+                run("mount", "-t", "tmpfs", "-o", f"size={tmpfs_bytes},mode=700", "swarm-bench", folder)
+                undo.callback(run, "umount", "--lazy", folder)
+        yield folder
+    finally:
+        with uninterrupted():
+            undo.close()
+
+
+def _available_memory_bytes() -> int:
+    return int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]) << 10
+
+
+def _write_random(path: Path, size: int) -> None:
+    with path.open("wb") as file:
+        for left in range(size, 0, -MIB):
+            file.write(os.urandom(min(left, MIB)))
+        file.flush()
+        os.fsync(file.fileno())  # Or the writing back would run while the swarm is timed.
+
+
+@contextmanager
+def workspace_for(case: Case) -> Iterator[Workspace]:
+    needed = case.size * len(case.fetchers if case.source_on_disk else case.hosts) + _SPARE_BYTES
+    if needed > _available_memory_bytes():
+        raise BenchError(f"{case.name} needs {format_size(needed)} of free memory; try a smaller --size")
+    with scratch_folder(needed) as memory, scratch_folder() as disk:
+        source = (disk if case.source_on_disk else memory) / "payload"
+        _write_random(source, case.size)
+        yield Workspace(source, memory / "hosts")
