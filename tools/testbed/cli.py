@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from testbed import cases, report, results
+from testbed import cases, chart, report, results
 from testbed.contender import Contender
 from testbed.floors import Floors
 from testbed.freshet import Freshet
@@ -17,6 +17,7 @@ from testbed.results import Run
 from testbed.scenario import Case
 from testbed.summary import CONTENDERS, summarise
 from testbed.system import BenchError, unwind_on_signals
+from testbed.torrent import Torrent
 from testbed.trial import run_trial
 from testbed.units import parse_size
 from testbed.workspace import scratch_folder, workspace_for
@@ -54,7 +55,7 @@ def _variable(text: str) -> tuple[str, str]:
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="swarm-bench",
-        description="Times whole swarms on shaped network namespaces, against one plain TCP copy. Needs root.",
+        description="Times swarms on shaped network namespaces, against one plain TCP copy. Needs root.",
         epilog="Exits 1 if Freshet misses a target.",
     )
     add = parser.add_argument
@@ -91,6 +92,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         metavar="FILE",
         help="add runs from --json; repeatable",
     )
+    add("--chart", type=Path, metavar="FILE.svg", help="draw the ratios of the shaped cases")
     add("--keep", type=Path, metavar="DIR", help="keep each process's output, with times")
     add("--verbose", action="store_true", help="print every host's figures after each run")
     return parser.parse_intermixed_args(argv)
@@ -104,6 +106,12 @@ def _contenders(options: argparse.Namespace, scratch: Path) -> list[Contender]:
         # A copy, so that a build meanwhile changes nothing.
         binary = Path(shutil.copy(options.bin, scratch / "freshet"))
         contenders.append(Freshet(binary, dict(options.env), options.flag))
+    python = _REPOSITORY / ".venv/bin/python"
+    torrents = [Torrent(python, is_tuned) for is_tuned in (False, True)]
+    if chosen := [torrent for torrent in torrents if torrent.name in options.only]:
+        if not any(_REPOSITORY.glob(".venv/lib/*/site-packages/libtorrent*")):
+            raise BenchError("libtorrent is missing; run tools/install-deps --bench, or pass --only freshet")
+        contenders += chosen
     return contenders
 
 
@@ -162,6 +170,8 @@ def _bench(options: argparse.Namespace) -> int:
         raise BenchError("there is nothing to report; name other cases or programs, or a file with --load")
     rows = summarise(runs)
     print(report.medians(rows))
+    if options.chart:
+        options.chart.write_text(chart.draw(rows))
     return 1 if any(row.is_missed for row in rows) else 0
 
 

@@ -28,7 +28,7 @@ class Contender(Protocol):
     def enters(self, case: Case) -> bool: ...
 
     def start(self, stage: Stage) -> list[Process]:
-        """A process for each host. The seed serves; a fetcher prints `ready`, waits, and in time `complete`."""
+        """A process for each host. The seed serves; a fetcher prints `ready`, waits, and then `complete`."""
 
     def useless_share(self, complete: dict[str, Any]) -> float:
         """How much of what a fetcher received added nothing, from its `complete` event."""

@@ -122,7 +122,7 @@ class Lan:
             "link set lo up",
             "link set eth0 up",
             f"address add {address(host)}/24 broadcast + dev eth0 noprefixroute",
-            f"route add {_SUBNET}.0/24 dev eth0 congctl cubic",  # Linux's default, whatever this machine's is.
+            f"route add {_SUBNET}.0/24 dev eth0 congctl cubic",  # Linux's default, on every machine.
             "route add 224.0.0.0/4 dev eth0",
         )
         _batch("tc", namespace, f"qdisc replace dev eth0 root {queue_discipline(link.up_mbit)}")
