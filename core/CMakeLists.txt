@@ -17,6 +17,7 @@ freshet_library(freshet_core
     group/residues.cpp
     group/ristretto.cpp
     group/ristretto_group.cpp
+    group/ristretto_terms.cpp
     hash/batch_check.cpp
     hash/hash_key.cpp
     hash/publisher_key.cpp
@@ -26,5 +27,16 @@ freshet_library(freshet_core
     util/worker_pool.cpp
   PUBLIC Threads::Threads
   PRIVATE OpenSSL::Crypto sodium::sodium)
+
+# Written once over simd/lanes.hpp, and compiled for each instruction set.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  foreach(isa AVX2 AVX512)
+    add_library(freshet_core_${isa} OBJECT group/ristretto_lanes.cpp)
+    target_compile_definitions(freshet_core_${isa} PRIVATE FRESHET_LANES_${isa})
+    target_compile_options(freshet_core_${isa} PRIVATE -Wno-psabi) # A note on calls that are all inlined.
+    target_link_libraries(freshet_core_${isa} PRIVATE freshet_options)
+    target_sources(freshet_core PRIVATE $<TARGET_OBJECTS:freshet_core_${isa}>)
+  endforeach()
+endif()
 
 add_subdirectory(rsa)

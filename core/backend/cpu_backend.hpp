@@ -8,7 +8,7 @@ namespace freshet {
 // Works on the calling thread. It has no state, so one may be made wherever it is needed.
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(Isa isa = Isa::kBest) : isa_(isa) {}
+  explicit CpuBackend(Isa isa = best_isa()) : isa_(isa) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
   [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{2} << 20; }

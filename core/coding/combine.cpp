@@ -29,7 +29,7 @@ std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weight
   for (const WordView& input : inputs) require(input.size() == words, "inputs are equally long");
   for (const MutableBytes& output : outputs) word_bytes(output.size(), words);
 #ifdef __x86_64__
-  if (isa == Isa::kBest && cpu_has_avx2()) return detail::combine_avx2(inputs, weights, outputs);
+  if (isa != Isa::kPortable) return detail::combine_avx2(inputs, weights, outputs);
 #endif
   return combine_portable(inputs, weights, outputs);
 }

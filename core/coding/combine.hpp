@@ -14,7 +14,7 @@ namespace freshet {
 // have equally many words, each below q. An output's size picks its width. The cost grows with the
 // widest weight. Returns, for each output, whether all its words fitted that width.
 std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weights,
-                          std::span<const MutableBytes> outputs, Isa isa = Isa::kBest);
+                          std::span<const MutableBytes> outputs, Isa isa = best_isa());
 
 namespace detail {
 

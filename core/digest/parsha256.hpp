@@ -14,6 +14,6 @@ void check_parsha_params(ParshaParams params);
 
 // The length step takes the true length even for a message shorter than the smallest tree, where the
 // paper, read literally, lets M collide with M || 00.
-Digest parsha256(ByteView message, ParshaParams params, Isa isa = Isa::kBest);
+Digest parsha256(ByteView message, ParshaParams params, Isa isa = best_isa());
 
 }  // namespace freshet

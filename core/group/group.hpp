@@ -8,6 +8,7 @@
 
 #include "core/field/scalar.hpp"
 #include "core/util/bytes.hpp"
+#include "core/util/cpu_features.hpp"
 
 namespace freshet {
 
@@ -34,6 +35,8 @@ class Group {
   [[nodiscard]] virtual std::size_t element_bytes() const = 0;
   [[nodiscard]] virtual Bytes identity() const = 0;
   [[nodiscard]] virtual bool is_element(ByteView encoding) const = 0;
+  // The same of encodings end to end, which a group may test several at a time.
+  [[nodiscard]] virtual bool are_elements(ByteView encodings) const;
 
   // An element whose logarithm nobody knows.
   [[nodiscard]] virtual Bytes hash_to_element(ByteView message) const = 0;
@@ -45,7 +48,7 @@ class Group {
   [[nodiscard]] virtual std::unique_ptr<FixedBases> precompute(ByteView bases) const = 0;
 };
 
-const Group& ristretto255();
+const Group& ristretto255(Isa isa = best_isa());
 
 std::span<const Group* const> all_groups();
 const Group* find_group(GroupId id);  // Null when unknown.

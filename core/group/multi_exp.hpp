@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "core/field/scalar.hpp"
-#include "core/util/error.hpp"
+#include "core/util/bytes.hpp"
 
 namespace freshet::multi_exp {
 
@@ -47,11 +47,14 @@ struct Windows {
 
   // Signed digits are Booth's: each borrows its own top bit and repays its lower neighbour's.
   [[nodiscard]] int digit(const Scalar& exponent, unsigned window) const {
-    const unsigned first = window * width;
-    const auto plain = static_cast<int>(exponent.bits(first, width));
+    // One load has the digit, above its neighbour's top bit.
+    const unsigned below = std::max(window * width, 1U) - 1;
+    const unsigned byte = std::min(below / 8, 24U);
+    const auto loaded = load_le<std::uint64_t>(reinterpret_cast<const std::uint8_t*>(exponent.limb) + byte);
+    const std::uint64_t bits = window == 0 ? loaded << 1 : loaded >> (below - 8 * byte);
+    const auto plain = static_cast<int>(bits >> 1 & ((1U << width) - 1));
     if constexpr (!Ops::kCheapInverse) return plain;
-    const auto repaid = static_cast<int>(window == 0 ? 0 : exponent.bits(first - 1, 1));
-    return plain + repaid - ((plain >> (width - 1)) << width);
+    return plain + static_cast<int>(bits & 1) - ((plain >> (width - 1)) << width);
   }
 };
 

@@ -3,6 +3,7 @@
 #include "core/group/group.hpp"
 #include "core/group/multi_exp.hpp"
 #include "core/group/ristretto.hpp"
+#include "core/group/ristretto_lanes.hpp"
 #include "core/util/random.hpp"
 
 namespace freshet {
@@ -67,7 +68,7 @@ class RistrettoBases final : public FixedBases {
   multi_exp::FixedBaseTable<CurveOps> table_;
 };
 
-class RistrettoGroup final : public Group {
+class RistrettoGroup : public Group {
  public:
   RistrettoGroup() { init_sodium(); }
 
@@ -107,11 +108,72 @@ class RistrettoGroup final : public Group {
   }
 };
 
+template <Isa kIsa>
+std::vector<ristretto::PackedAddend> decode_in_lanes(ByteView encodings) {
+  validate(encodings.size() % ristretto::kElementBytes == 0, "a ristretto255 element is cut short");
+  auto addends = ristretto::LaneKernels<kIsa>::decode(encodings);
+  validate(addends.has_value(), "not an element of ristretto255");
+  return std::move(*addends);
+}
+
+// Each base times every window's weight, so that one sum takes all digits.
+template <Isa kIsa>
+class LaneBases final : public FixedBases {
+ public:
+  explicit LaneBases(ByteView bases)
+      : count_(bases.size() / ristretto::kElementBytes),
+        windows_(ristretto::windows_for_table(count_)),
+        table_(ristretto::LaneKernels<kIsa>::tabulate(decode_in_lanes<kIsa>(bases), windows_)) {}
+
+  [[nodiscard]] Bytes vartime_multi_exp(std::span<const Scalar> exponents) const override {
+    require(exponents.size() == count_, "one exponent a base");
+    const ristretto::Terms terms = ristretto::sorted_terms(exponents, windows_, 0, windows_.count);
+    return encoded(ristretto::LaneKernels<kIsa>::sum(table_, {&terms, 1}, windows_.width));
+  }
+
+ private:
+  std::size_t count_;
+  ristretto::Windows windows_;
+  std::vector<ristretto::PackedAddend> table_;
+};
+
+// Whatever involves many points takes a vector of them at a time.
+template <Isa kIsa>
+class LaneGroup final : public RistrettoGroup {
+ public:
+  [[nodiscard]] bool are_elements(ByteView encodings) const override {
+    return encodings.size() % ristretto::kElementBytes == 0 &&
+           ristretto::LaneKernels<kIsa>::decode(encodings).has_value();
+  }
+
+  [[nodiscard]] Bytes vartime_multi_exp(ByteView bases, std::span<const Scalar> exponents) const override {
+    const std::vector<ristretto::PackedAddend> addends = decode_in_lanes<kIsa>(bases);
+    require(addends.size() == exponents.size(), "one exponent a base");
+    const ristretto::Windows windows = ristretto::windows_for(exponents);
+    std::vector<ristretto::Terms> terms;
+    terms.reserve(windows.count);
+    for (unsigned window = windows.count; window-- > 0;) {
+      terms.push_back(ristretto::sorted_terms(exponents, windows, window, 1));
+    }
+    return encoded(ristretto::LaneKernels<kIsa>::sum(addends, terms, windows.width));
+  }
+
+  [[nodiscard]] std::unique_ptr<FixedBases> precompute(ByteView bases) const override {
+    return std::make_unique<LaneBases<kIsa>>(bases);
+  }
+};
+
 }  // namespace
 
-const Group& ristretto255() {
-  static const RistrettoGroup group;
-  return group;
+const Group& ristretto255([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  static const LaneGroup<Isa::kAvx512> avx512;
+  static const LaneGroup<Isa::kAvx2> avx2;
+  if (isa == Isa::kAvx512) return avx512;
+  if (isa == Isa::kAvx2) return avx2;
+#endif
+  static const RistrettoGroup portable;
+  return portable;
 }
 
 }  // namespace freshet

@@ -1,7 +1,6 @@
 #include "core/hash/hash_key.hpp"
 
 #include <future>
-#include <thread>
 
 #include "core/digest/sha256.hpp"
 
@@ -11,16 +10,17 @@ namespace {
 constexpr std::size_t kLeastGeneratorsPerThread = 128;
 
 // Deriving or validating a generator of Z_p* is a whole exponentiation, and a fetch waits for all of them.
+// Calls visit(first, end) for ranges that cover them.
 template <class Visit>
-void for_each_generator(std::size_t count, const Visit& visit) {
-  const std::size_t threads = std::max<std::size_t>(
-      1, std::min<std::size_t>(std::thread::hardware_concurrency(), count / kLeastGeneratorsPerThread));
-  const auto visit_share = [&](std::size_t first) {
-    for (std::size_t index = first; index < count; index += threads) visit(index);
+void share_among_threads(std::size_t count, const Visit& visit) {
+  const std::size_t threads =
+      std::max<std::size_t>(1, std::min<std::size_t>(usable_cores(), count / kLeastGeneratorsPerThread));
+  const auto visit_share = [&](std::size_t share) {
+    visit(count * share / threads, count * (share + 1) / threads);
   };
   std::vector<std::future<void>> others;
-  for (std::size_t first = 1; first < threads; ++first) {
-    others.push_back(std::async(std::launch::async, visit_share, first));
+  for (std::size_t share = 1; share < threads; ++share) {
+    others.push_back(std::async(std::launch::async, visit_share, share));
   }
   visit_share(0);
   for (std::future<void>& other : others) other.get();
@@ -39,19 +39,24 @@ HashKey::HashKey(Trusted, const Group& group, Bytes generators)
 HashKey::HashKey(const Group& group, Bytes generators) : HashKey(Trusted{}, group, std::move(generators)) {
   const std::size_t size = group.element_bytes();
   const Bytes identity = group.identity();
-  for_each_generator(words(), [&](std::size_t index) {
-    const ByteView generator = ByteView(generators_).subspan(index * size, size);
-    validate(group.is_element(generator), "a generator is not an element of the group");
-    validate(!std::ranges::equal(generator, identity), "a generator is the identity");
+  const ByteView all = generators_;
+  for (std::size_t at = 0; at < all.size(); at += size) {
+    validate(!std::ranges::equal(all.subspan(at, size), identity), "a generator is the identity");
+  }
+  share_among_threads(words(), [&](std::size_t first, std::size_t end) {
+    validate(group.are_elements(all.subspan(first * size, (end - first) * size)),
+             "a generator is not an element of the group");
   });
 }
 
 std::shared_ptr<const HashKey> HashKey::derive_public(const Group& group, std::size_t words) {
   Bytes generators(words * group.element_bytes());
-  for_each_generator(words, [&](std::size_t index) {
-    const std::string label =
-        "freshet/v1/generator/" + std::string(group.name()) + "/" + std::to_string(index);
-    std::ranges::copy(group.hash_to_element(bytes_of(label)), &generators[index * group.element_bytes()]);
+  share_among_threads(words, [&](std::size_t first, std::size_t end) {
+    for (std::size_t index = first; index < end; ++index) {
+      const std::string label =
+          "freshet/v1/generator/" + std::string(group.name()) + "/" + std::to_string(index);
+      std::ranges::copy(group.hash_to_element(bytes_of(label)), &generators[index * group.element_bytes()]);
+    }
   });
   return std::shared_ptr<const HashKey>(new HashKey(Trusted{}, group, std::move(generators)));
 }

@@ -1,6 +1,7 @@
 #include "core/util/cpu_features.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <sched.h>
 
@@ -12,7 +13,12 @@ namespace freshet {
 
 #ifdef __x86_64__
 
-bool cpu_has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"); }
+bool cpu_has(Isa isa) {
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512ifma");
+  return isa == Isa::kPortable || (isa == Isa::kAvx2 ? avx2 : avx512);
+}
 
 bool cpu_has_sha_ni() {
   static const bool present = [] {
@@ -28,10 +34,32 @@ bool cpu_has_sha_ni() {
 
 #else
 
-bool cpu_has_avx2() { return false; }
+bool cpu_has(Isa isa) { return isa == Isa::kPortable; }
 bool cpu_has_sha_ni() { return false; }
 
 #endif
+
+std::string_view isa_name(Isa isa) {
+  constexpr std::array<std::string_view, kEveryIsa.size()> kNames{"portable", "avx2", "avx512"};
+  return kNames[static_cast<std::size_t>(isa)];
+}
+
+Isa best_isa_up_to(std::string_view cap) {
+  Isa best = Isa::kPortable;
+  for (const Isa isa : kEveryIsa) {
+    if (cpu_has(isa)) best = isa;
+    if (isa_name(isa) == cap) break;
+  }
+  return best;
+}
+
+Isa best_isa() {
+  static const Isa best = [] {
+    const char* cap = secure_getenv("FRESHET_ISA");
+    return best_isa_up_to(cap != nullptr ? cap : "");
+  }();
+  return best;
+}
 
 unsigned usable_cores() {
   cpu_set_t cores;

@@ -1,12 +1,27 @@
 // Vector instructions are picked at run time, so one binary serves every CPU.
 #pragma once
 
+#include <array>
+#include <string_view>
+
 namespace freshet {
 
-enum class Isa { kPortable, kBest };
+// Each includes those before it. kAvx2 and up also use SHA-NI, where the CPU has it.
+enum class Isa { kPortable, kAvx2, kAvx512 };
 
-bool cpu_has_avx2();
+inline constexpr std::array kEveryIsa{Isa::kPortable, Isa::kAvx2, Isa::kAvx512};
+
+std::string_view isa_name(Isa isa);
+
+// kAvx512 takes the IFMA extension.
+bool cpu_has(Isa isa);
 bool cpu_has_sha_ni();
+
+// The best that this CPU has, up to the one named `cap`. Any other name caps nothing.
+Isa best_isa_up_to(std::string_view cap);
+
+// The same, with the cap from the environment variable FRESHET_ISA.
+Isa best_isa();
 
 // Cores that this process may run on; at least 1.
 unsigned usable_cores();

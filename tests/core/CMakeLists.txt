@@ -2,6 +2,7 @@ freshet_test(core_tests
   SOURCES
     batch_check_test.cpp
     coding_test.cpp
+    cpu_features_test.cpp
     digest_test.cpp
     field_test.cpp
     group_test.cpp

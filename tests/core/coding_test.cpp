@@ -3,18 +3,15 @@
 #include "core/coding/coder.hpp"
 #include "core/coding/combine.hpp"
 #include "core/coding/subspace.hpp"
+#include "tests/core/isa_test.hpp"
 #include "tests/support/big_int.hpp"
 #include "tests/support/generation.hpp"
 
 namespace freshet::test {
 namespace {
 
-class Coding : public testing::TestWithParam<Isa> {
+class Coding : public IsaTest {
  protected:
-  void SetUp() override {
-    if (GetParam() == Isa::kBest && !cpu_has_avx2()) GTEST_SKIP() << "this CPU has no AVX2";
-  }
-
   static void expect_mix_matches_gmp(const MixJob& job) {
     const Payloads outputs = CpuBackend(GetParam()).mix({&job, 1}).front();
     for (std::size_t r = 0; r < job.weights.rows(); ++r) {
@@ -30,8 +27,7 @@ class Coding : public testing::TestWithParam<Isa> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Coding, testing::Values(Isa::kPortable, Isa::kBest),
-                         [](const auto& isa) { return isa.param == Isa::kBest ? "Avx2" : "Portable"; });
+INSTANTIATE_TEST_SUITE_P(, Coding, testing::ValuesIn(kEveryIsa), name_of_isa);
 
 TEST_P(Coding, MixMatchesGmpForEveryWidthOfWeight) {
   Rng rng(1);

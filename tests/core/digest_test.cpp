@@ -15,7 +15,7 @@ TEST(Parsha256, MatchesTheVectors) {
     const Bytes message = parsha_message(vector);
     const ParshaParams params{vector.number("T"), vector.number("l")};
     EXPECT_EQ(ParshaShape::of(message.size(), params).padded_bytes, vector.number("padded_length"));
-    for (const Isa isa : {Isa::kPortable, Isa::kBest}) {
+    for (const Isa isa : {Isa::kPortable, Isa::kAvx2}) {
       EXPECT_EQ(to_hex(parsha256(message, params, isa)), vector.text("digest")) << message.size();
     }
   }
@@ -28,7 +28,7 @@ TEST(Parsha256, ShaNiMatchesThePortablePath) {
     const Bytes message = rng.bytes(rng.below(6000));
     const ParshaParams params{static_cast<unsigned>(1 + rng.below(7)),
                               static_cast<unsigned>(128 * rng.below(3))};
-    ASSERT_EQ(parsha256(message, params, Isa::kBest), parsha256(message, params, Isa::kPortable));
+    ASSERT_EQ(parsha256(message, params, Isa::kAvx2), parsha256(message, params, Isa::kPortable));
   }
 }
 

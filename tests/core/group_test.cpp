@@ -5,6 +5,7 @@
 #include "core/group/ristretto.hpp"
 #include "core/group/ristretto_codec.hpp"
 #include "core/hash/publisher_key.hpp"
+#include "tests/core/isa_test.hpp"
 #include "tests/support/generation.hpp"
 #include "tests/support/vectors.hpp"
 
@@ -30,17 +31,24 @@ Bytes sodium_multi_exp(ByteView bases, std::span<const Scalar> exponents) {
   return total;
 }
 
-TEST(Ristretto, MatchesTheRfcVectors) {
+class Ristretto : public IsaTest {
+ protected:
+  const Group& group = ristretto255(GetParam());
+};
+
+INSTANTIATE_TEST_SUITE_P(, Ristretto, testing::ValuesIn(kEveryIsa), name_of_isa);
+
+TEST_P(Ristretto, MatchesTheRfcVectors) {
   const auto multiples = public_vectors("ristretto255.json", "generator_multiples");
   if (multiples.empty()) GTEST_SKIP() << kNoVectors;
   for (const VectorCase& vector : multiples) {
     const Scalar k = Scalar::from_u64(vector.number("k"));
-    EXPECT_EQ(ristretto255().vartime_multi_exp(multiples[1].hex("encoding"), {&k, 1}),
-              vector.hex("encoding"));
-    EXPECT_EQ(ristretto255().secret_base_power(k), vector.hex("encoding"));
+    EXPECT_EQ(group.vartime_multi_exp(multiples[1].hex("encoding"), {&k, 1}), vector.hex("encoding"));
+    EXPECT_EQ(group.secret_base_power(k), vector.hex("encoding"));
   }
   for (const VectorCase& vector : public_vectors("ristretto255.json", "invalid_encodings")) {
-    EXPECT_FALSE(ristretto255().is_element(vector.hex("encoding"))) << vector.text("reason");
+    EXPECT_FALSE(group.is_element(vector.hex("encoding"))) << vector.text("reason");
+    EXPECT_FALSE(group.are_elements(vector.hex("encoding"))) << vector.text("reason");
   }
   for (const VectorCase& vector : public_vectors("ristretto255.json", "one_way_map")) {
     const auto input = to_array<64>(vector.hex("input"), "input");
@@ -57,7 +65,7 @@ TEST(Ristretto, MatchesTheRfcVectors) {
   }
 }
 
-TEST(Ristretto, MapAndValidityMatchLibsodium) {
+TEST_P(Ristretto, MapAndValidityMatchLibsodium) {
   Rng rng(1);
   for (int i = 0; i < 300; ++i) {
     const auto uniform = rng.next<std::array<std::uint8_t, 64>>();
@@ -68,31 +76,51 @@ TEST(Ristretto, MapAndValidityMatchLibsodium) {
 
     Bytes noise = rng.bytes(32);
     noise[31] &= 0x7f;
-    ASSERT_EQ(ristretto255().is_element(noise), crypto_core_ristretto255_is_valid_point(noise.data()) == 1);
+    ASSERT_EQ(group.is_element(noise), crypto_core_ristretto255_is_valid_point(noise.data()) == 1);
+    ASSERT_EQ(group.are_elements(noise), group.is_element(noise));
   }
 }
 
-TEST(Ristretto, RefusesASetTopBitAndWrongLengths) {
-  Rng rng(2);
-  Bytes element = random_elements(1, rng);
-  EXPECT_TRUE(ristretto255().is_element(element));
-  EXPECT_FALSE(ristretto255().is_element(ByteView(element).first(31)));
-  element[31] |= 0x80;
-  EXPECT_FALSE(ristretto255().is_element(element));
-  EXPECT_THROW((void)ristretto255().vartime_multi_exp(element, Coefficients(1)), InvalidData);
+TEST_P(Ristretto, FindsOneOutsiderAnywhereAmongElements) {
+  Rng rng(7);
+  const Bytes elements = random_elements(19, rng);
+  EXPECT_TRUE(group.are_elements(elements));
+  EXPECT_TRUE(group.are_elements({}));
+  EXPECT_FALSE(group.are_elements(ByteView(elements).first(33)));
+  // Negative; p - 1, whose y is zero; p, which is zero but not canonical; and the identity with bit 255.
+  for (const char* outsider : {"0100000000000000000000000000000000000000000000000000000000000000",
+                               "ecffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
+                               "edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
+                               "0000000000000000000000000000000000000000000000000000000000000080"}) {
+    for (std::size_t at = 0; at < elements.size(); at += 32) {
+      Bytes spoiled = elements;
+      std::ranges::copy(from_hex(outsider), &spoiled[at]);
+      ASSERT_FALSE(group.are_elements(spoiled)) << outsider << " at " << at;
+    }
+  }
 }
 
-TEST(Ristretto, MultiExponentiationsMatchLibsodium) {
+TEST_P(Ristretto, RefusesASetTopBitAndWrongLengths) {
+  Rng rng(2);
+  Bytes element = random_elements(1, rng);
+  EXPECT_TRUE(group.is_element(element));
+  EXPECT_FALSE(group.is_element(ByteView(element).first(31)));
+  element[31] |= 0x80;
+  EXPECT_FALSE(group.is_element(element));
+  EXPECT_THROW((void)group.vartime_multi_exp(element, Coefficients(1)), InvalidData);
+}
+
+TEST_P(Ristretto, MultiExponentiationsMatchLibsodium) {
   Rng rng(3);
-  for (const std::size_t count : {0, 1, 2, 7, 33, 300}) {
+  for (const std::size_t count : {0, 1, 2, 7, 8, 9, 33, 300}) {
     Bytes bases = random_elements(count, rng);
     if (count > 2) std::fill_n(bases.begin(), 32, 0);  // The identity.
-    const auto tables = ristretto255().precompute(bases);
+    const auto tables = group.precompute(bases);
     for (const Coefficients& exponents :
          {tricky_scalars(count, rng), Coefficients(count), Coefficients(count, -Scalar::from_u64(1)),
           Coefficients(count, Scalar::from_u64(0xffff))}) {
       const Bytes expected = sodium_multi_exp(bases, exponents);
-      EXPECT_EQ(ristretto255().vartime_multi_exp(bases, exponents), expected) << count;
+      EXPECT_EQ(group.vartime_multi_exp(bases, exponents), expected) << count;
       EXPECT_EQ(tables->vartime_multi_exp(exponents), expected) << count;
     }
   }
@@ -121,9 +149,9 @@ TEST(MultiExp, UnsignedDigitsMatchADotProduct) {
   EXPECT_EQ(multi_exp::FixedBaseTable<AdditiveOps>({}, bases).power(exponents), dot.reduce());
 }
 
-TEST(HomomorphicHash, MatchesLibsodiumAtFullSize) {
+TEST_P(Ristretto, HashMatchesLibsodiumAtFullSize) {
   Rng rng(5);
-  const auto key = HashKey::derive_public(ristretto255(), 2048);
+  const auto key = HashKey::derive_public(group, 2048);
   for (const Bytes& block : {rng.bytes(2048 * kSourceWordBytes), Bytes(2048 * kSourceWordBytes, 0xff)}) {
     Coefficients words;
     for (std::size_t i = 0; i < 2048; ++i) words.push_back(Scalar::from_bytes(&block[31 * i], 31));

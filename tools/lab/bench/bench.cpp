@@ -32,6 +32,7 @@ Benchmark find_benchmark(const std::string& name) {
 void print_json(const std::string& name, const Figure& figure, std::string_view backend) {
   fmt::print(R"({{"name":"{}","value":{:.5g},"unit":"{}","backend":"{}")", name, figure.value, figure.unit,
              backend);
+  if (backend == "cpu") fmt::print(R"(,"isa":"{}")", isa_name(best_isa()));
   if (const auto& peer = figure.peer) {
     fmt::print(R"(,"ratio":{:.4g},"peer":"{}","peer_value":{:.5g})", figure.value / peer->value, peer->name,
                peer->value);
@@ -71,7 +72,8 @@ void run(const Options& options) {
     std::erase_if(chosen, [](const Benchmark& benchmark) { return benchmark.needs_gpu; });
   }
 
-  if (!options.json) fmt::print("Medians on {}\n", card != nullptr ? card->card_name() : "one CPU core");
+  const std::string core = fmt::format("one CPU core ({})", isa_name(best_isa()));
+  if (!options.json) fmt::print("Medians on {}\n", card != nullptr ? card->card_name() : core);
   for (const Benchmark& benchmark : chosen) {
     // Afresh, so that no table of an earlier benchmark has a share of the budget.
     if (card != nullptr) {
