@@ -1,8 +1,7 @@
-"""Cables that delay every frame, for kernels without netem. Usage: delay_line.py MILLISECONDS TAP:TAP..."""
+"""A tap that gives back every frame late, for kernels without netem. Usage: delay_line.py NAME MS"""
 
 import fcntl
 import os
-import select
 import struct
 import sys
 import time
@@ -15,6 +14,7 @@ _IFF_TAP, _IFF_NO_PI, _IFF_VNET_HDR = 0x0002, 0x1000, 0x4000
 _TUN_F_CSUM, _TUN_F_TSO4 = 0x01, 0x02
 
 _LARGEST_FRAME_BYTES = 1 << 17
+_TICK_SECONDS = 0.0005  # Waking for each frame would take much of a core from the swarm.
 
 
 def open_tap(name: str) -> int:
@@ -25,31 +25,22 @@ def open_tap(name: str) -> int:
     return tap
 
 
-def carry(other_end: dict[int, int], delay_seconds: float) -> None:
-    taps = select.epoll()
-    for tap in other_end:
-        taps.register(tap, select.EPOLLIN)
-    in_flight: deque[tuple[float, int, bytes]] = deque()
+def carry(tap: int, delay_seconds: float) -> None:
+    in_flight: deque[tuple[float, bytes]] = deque()
     while True:
-        wait = max(0.0, in_flight[0][0] - time.monotonic()) if in_flight else None
-        for tap, _ in taps.poll(wait):
-            with suppress(BlockingIOError):
-                frame = os.read(tap, _LARGEST_FRAME_BYTES)
-                in_flight.append((time.monotonic() + delay_seconds, other_end[tap], frame))
+        time.sleep(_TICK_SECONDS)
+        with suppress(BlockingIOError):
+            while frame := os.read(tap, _LARGEST_FRAME_BYTES):
+                in_flight.append((time.monotonic() + delay_seconds, frame))
         now = time.monotonic()
         while in_flight and in_flight[0][0] <= now:
-            _, tap, frame = in_flight.popleft()
-            with suppress(OSError):  # That end is not up yet.
-                os.write(tap, frame)
+            os.write(tap, in_flight.popleft()[1])
 
 
 def main() -> None:
-    other_end: dict[int, int] = {}
-    for cable in sys.argv[2:]:
-        near, far = map(open_tap, cable.split(":"))
-        other_end |= {near: far, far: near}
+    tap = open_tap(sys.argv[1])
     print('{"event": "ready"}', flush=True)
-    carry(other_end, float(sys.argv[1]) / 1000)
+    carry(tap, float(sys.argv[2]) / 1000)
 
 
 if __name__ == "__main__":

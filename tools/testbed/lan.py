@@ -22,6 +22,10 @@ def address(host: int) -> str:
     return f"{_SUBNET}.{host + 1}"
 
 
+def _mac_address(host: int) -> str:
+    return f"02:00:00:00:00:{host + 1:02x}"
+
+
 def script(name: str, python: object = sys.executable) -> list[object]:
     """The command for one of this package's stand-alone programs."""
     return [python, "-I", Path(__file__).with_name(name)]
@@ -84,38 +88,21 @@ class Lan:
                 run("ip", "netns", "add", namespace)
                 self._undo.callback(run, "ip", "netns", "delete", namespace)
         _batch("ip", self._switch, "link add switch up type bridge mcast_snooping 0")
-        if self._network.delay_ms:
-            self._lay_slow_cables()
-        else:
-            self._lay_cables()
         for host in range(len(self._hosts)):
             self._connect(host)
             if self._network.loss:
                 self._lose_packets(host)
-
-    def _lay_cables(self) -> None:
-        cables = (
-            f"link add port{i} type veth peer name eth0 netns {name}" for i, name in enumerate(self._hosts)
-        )
-        _batch("ip", self._switch, *cables)
-
-    def _lay_slow_cables(self) -> None:
-        processes = self._undo.enter_context(Processes())
-        cable_ms = self._network.delay_ms / 2  # A packet crosses two cables.
-        cables = [f"port{host}:end{host}" for host in range(len(self._hosts))]
-        line = processes.start(
-            "delay line", [*_enter(self._switch), *script("delay_line.py"), cable_ms, *cables]
-        )
-        processes.expect(line, "ready")
-        _batch(
-            "ip",
-            self._switch,
-            *(f"link set end{i} netns {name} name eth0" for i, name in enumerate(self._hosts)),
-        )
+        if self._network.delay_ms:
+            self._delay_packets()
 
     def _connect(self, host: int) -> None:
         namespace, link = self._hosts[host], self._network.links[host]
-        _batch("ip", self._switch, f"link set port{host} master switch up")
+        _batch(
+            "ip",
+            self._switch,
+            f"link add port{host} type veth peer name eth0 address {_mac_address(host)} netns {namespace}",
+            f"link set port{host} master switch up",
+        )
         _batch(
             "ip",
             namespace,
@@ -139,3 +126,28 @@ class Lan:
         }}
         """
         run(*self.on(host, "nft", "--file", "-"), stdin=rules)
+
+    def _delay_packets(self) -> None:
+        """Sends all that the hosts send through a delay line, and only then into the bridge."""
+        processes = self._undo.enter_context(Processes())
+        argv = [*_enter(self._switch), *script("delay_line.py"), "line", self._network.delay_ms]
+        processes.expect(processes.start("delay line", argv), "ready")
+        _batch("ip", self._switch, "link set line master switch txqueuelen 10000 up")
+        # Every frame now comes from the line, so the bridge cannot learn where the hosts are.
+        hosts = range(len(self._hosts))
+        places = (f"fdb replace {_mac_address(host)} dev port{host} master static" for host in hosts)
+        _batch(
+            "bridge",
+            self._switch,
+            "link set dev line learning off flood off mcast_flood off bcast_flood off",
+            *places,
+        )
+        ports = ", ".join(f"port{host}" for host in hosts)
+        rules = f"""table netdev faults {{
+            chain delay {{
+                type filter hook ingress devices = {{ {ports} }} priority 0
+                fwd to line
+            }}
+        }}
+        """
+        run(*_enter(self._switch), "nft", "--file", "-", stdin=rules)
