@@ -29,6 +29,7 @@ class _Trial:
         self._peers = contender.start(stage)
         for host in self._case.fetchers:
             stage.processes.expect(self._peers[host], "ready")
+        stage.workspace.warm_memory(self._case.size * len(self._case.fetchers))
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._agenda_order = itertools.count()
         self._seed_killed_at: float | None = None

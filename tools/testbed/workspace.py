@@ -31,6 +31,13 @@ class Workspace:
         for host in hosts:
             self.home(host).mkdir(parents=True)
 
+    def warm_memory(self, size: int) -> None:
+        """A virtual machine's host takes idle pages back, and the first to touch them again pays dearly."""
+        chunk = bytes(MIB)
+        with tempfile.TemporaryFile(dir=self.homes) as file:
+            for _ in range(0, size, MIB):
+                file.write(chunk)
+
     def is_copied(self, host: int) -> bool:
         if not self.copy(host).is_file():
             return False
