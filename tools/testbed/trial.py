@@ -10,6 +10,7 @@ from pathlib import Path
 
 from testbed.contender import Contender, Stage
 from testbed.floors import Floor
+from testbed.fuse import Fuse
 from testbed.lan import Lan
 from testbed.process import Processes
 from testbed.results import HostResult, Run
@@ -45,7 +46,7 @@ class _Trial:
                 floor_seconds * _FREEZE_AT_FLOORS, partial(self._peers[case.frozen].signal, signal.SIGSTOP)
             )
         if case.kill_seed_after_copies:
-            self._at(0, partial(self._watch_seed, case.kill_seed_after_copies))
+            self._at(0, partial(self._watch_seed, Fuse(case.kill_seed_after_copies)))
 
         patience = (_PATIENCE_FLOORS + case.late_by_floors) * floor_seconds + _PATIENCE_SECONDS
         if not case.is_shaped:
@@ -77,17 +78,15 @@ class _Trial:
         timed = (self._peers[host] for host in self._case.timed_fetchers)
         return all("complete" in peer.events or peer.has_ended for peer in timed)
 
-    def _watch_seed(self, fatal_copies: float) -> None:
+    def _watch_seed(self, fuse: Fuse) -> None:
         copies = self._stage.lan.sent_bytes(SEED) / self._floor.wire_bytes
         elapsed = time.monotonic() - self.started
-        # A frugal seed never sends that much: it dies when a busy one would have, once a whole copy is out.
-        goal = 1 if elapsed >= fatal_copies * self._floor.seconds else fatal_copies
-        if copies >= goal:
+        if fuse.blows(elapsed / self._floor.seconds, copies):
             self._peers[SEED].signal(signal.SIGKILL)
             self._seed_killed_at = elapsed
             return
         soonest = (1 - copies) * self._floor.seconds
-        self._at(elapsed + max(soonest, _SHORTEST_POLL_SECONDS), partial(self._watch_seed, fatal_copies))
+        self._at(elapsed + max(soonest, _SHORTEST_POLL_SECONDS), partial(self._watch_seed, fuse))
 
     def _host_result(self, host: int, cpu_seconds: float) -> HostResult:
         peer, lan = self._peers[host], self._stage.lan
