@@ -6,16 +6,18 @@ if(FRESHET_STATIC)
   add_link_options(-static-libstdc++ -static-libgcc)
 endif()
 
-# For C libraries that ship no CMake package.
+# For libraries that ship no CMake package: freshet_find_library(NAME HEADER [REQUIRED]) defines NAME::NAME.
 function(freshet_find_library name header)
   if(FRESHET_STATIC)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
   endif()
-  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
-  find_library(${name}_LIBRARY ${name} REQUIRED)
-  add_library(${name}::${name} UNKNOWN IMPORTED)
-  set_target_properties(${name}::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY}
-                        INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+  find_path(${name}_INCLUDE_DIR ${header} ${ARGN})
+  find_library(${name}_LIBRARY ${name} ${ARGN})
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    add_library(${name}::${name} UNKNOWN IMPORTED)
+    set_target_properties(${name}::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY}
+                          INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+  endif()
 endfunction()
 
 find_package(Threads REQUIRED)
@@ -26,5 +28,11 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json 3 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
-freshet_find_library(sodium sodium.h)
-freshet_find_library(gmp gmp.h)
+freshet_find_library(sodium sodium.h REQUIRED)
+freshet_find_library(gmp gmp.h REQUIRED)
+
+# Only a peer in the benchmarks of coding, which print no ratio without it.
+freshet_find_library(ntl NTL/mat_ZZ_p.h)
+if(TARGET ntl::ntl)
+  target_link_libraries(ntl::ntl INTERFACE gmp::gmp Threads::Threads)
+endif()

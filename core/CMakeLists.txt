@@ -4,7 +4,6 @@ freshet_library(freshet_core
     cipher/record_cipher.cpp
     coding/coder.cpp
     coding/combine.cpp
-    coding/combine_avx2.cpp
     coding/matrix.cpp
     coding/payload.cpp
     coding/subspace.cpp
@@ -31,7 +30,7 @@ freshet_library(freshet_core
 # Written once over simd/lanes.hpp, and compiled for each instruction set.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   foreach(isa AVX2 AVX512)
-    add_library(freshet_core_${isa} OBJECT group/ristretto_lanes.cpp)
+    add_library(freshet_core_${isa} OBJECT coding/combine_lanes.cpp group/ristretto_lanes.cpp)
     target_compile_definitions(freshet_core_${isa} PRIVATE FRESHET_LANES_${isa})
     target_compile_options(freshet_core_${isa} PRIVATE -Wno-psabi) # A note on calls that are all inlined.
     target_link_libraries(freshet_core_${isa} PRIVATE freshet_options)

@@ -1,5 +1,9 @@
 #include "core/coding/combine.hpp"
 
+#include <sodium.h>
+
+#include "core/coding/combine_lanes.hpp"
+
 namespace freshet {
 namespace {
 
@@ -18,6 +22,17 @@ std::vector<bool> combine_portable(std::span<const WordView> inputs, const Matri
   return fitted;
 }
 
+// Not inlined, so that its frame lies where the caller wipes.
+[[gnu::noinline]] Scalar dot_product(const WordView& a, const WordView& b, [[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::kAvx512) return CombineKernels<Isa::kAvx512>::dot_product(a, b);
+  if (isa == Isa::kAvx2) return CombineKernels<Isa::kAvx2>::dot_product(a, b);
+#endif
+  ProductSum sum;
+  for (std::size_t k = 0; k < a.size(); ++k) sum.add(a[k], b[k]);
+  return sum.reduce();
+}
+
 }  // namespace
 
 std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weights,
@@ -29,9 +44,21 @@ std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weight
   for (const WordView& input : inputs) require(input.size() == words, "inputs are equally long");
   for (const MutableBytes& output : outputs) word_bytes(output.size(), words);
 #ifdef __x86_64__
-  if (isa != Isa::kPortable) return detail::combine_avx2(inputs, weights, outputs);
+  if (inputs.size() <= kMostLaneInputs) {
+    if (isa == Isa::kAvx512) return CombineKernels<Isa::kAvx512>::combine(inputs, weights, outputs);
+    if (isa == Isa::kAvx2) return CombineKernels<Isa::kAvx2>::combine(inputs, weights, outputs);
+  }
 #endif
   return combine_portable(inputs, weights, outputs);
+}
+
+Scalar secret_dot_product(std::span<const Scalar> secrets, const WordView& words, Isa isa) {
+  constexpr std::size_t kKernelStackBytes = std::size_t{32} << 10;  // The widest has 20 KiB of limbs there.
+  require(secrets.size() == words.size(), "one word a secret");
+  const ByteView bytes(reinterpret_cast<const std::uint8_t*>(secrets.data()), secrets.size_bytes());
+  const Scalar sum = dot_product(WordView(bytes, secrets.size()), words, isa);
+  sodium_stackzero(kKernelStackBytes);
+  return sum;
 }
 
 }  // namespace freshet

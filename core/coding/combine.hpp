@@ -16,10 +16,7 @@ namespace freshet {
 std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weights,
                           std::span<const MutableBytes> outputs, Isa isa = best_isa());
 
-namespace detail {
+// The sum of secrets[k] * words[k], in constant time. It wipes the copies that it makes of the secrets.
+Scalar secret_dot_product(std::span<const Scalar> secrets, const WordView& words, Isa isa = best_isa());
 
-std::vector<bool> combine_avx2(std::span<const WordView> inputs, const Matrix& weights,
-                               std::span<const MutableBytes> outputs);
-
-}  // namespace detail
 }  // namespace freshet

@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include "core/coding/combine.hpp"
 #include "core/util/random.hpp"
 
 namespace freshet {
@@ -29,12 +30,8 @@ Bytes PublisherKey::generators() const {
 }
 
 Bytes PublisherKey::hash(const WordView& block) const {
-  require(block.size() == logarithms_.size(), "one word a generator");
-  ProductSum dot;
-  for (std::size_t i = 0; i < block.size(); ++i) dot.add(logarithms_[i], block[i]);
-  Scalar exponent = dot.reduce();
+  Scalar exponent = secret_dot_product(logarithms_, block);
   Bytes power = group_.secret_base_power(exponent);
-  sodium_memzero(&dot, sizeof dot);
   sodium_memzero(&exponent, sizeof exponent);
   return power;
 }

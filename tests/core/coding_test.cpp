@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "core/coding/coder.hpp"
-#include "core/coding/combine.hpp"
+#include "core/coding/combine_lanes.hpp"
 #include "core/coding/subspace.hpp"
 #include "tests/core/isa_test.hpp"
 #include "tests/support/big_int.hpp"
@@ -32,12 +32,12 @@ INSTANTIATE_TEST_SUITE_P(, Coding, testing::ValuesIn(kEveryIsa), name_of_isa);
 TEST_P(Coding, MixMatchesGmpForEveryWidthOfWeight) {
   Rng rng(1);
   for (std::size_t weight_bytes = 0; weight_bytes <= 32; ++weight_bytes) {
-    MixJob job{1 + rng.below(14), {}, {}};
+    MixJob job{1 + rng.below(26), {}, {}};
     for (std::size_t j = 1 + rng.below(40); j > 0; --j) {
       job.inputs.push_back(rng.below(2) == 0 ? coded_payload(tricky_scalars(job.words, rng))
                                              : copy_to_payload(rng.bytes(job.words * kSourceWordBytes)));
     }
-    for (int r = 0; r < 3; ++r) {
+    for (std::size_t r = 0; r < 3 + weight_bytes % 2; ++r) {
       Coefficients row = tricky_scalars(job.inputs.size(), rng);
       for (Scalar& weight : row)
         weight = Scalar::from_bytes(std::bit_cast<Digest>(weight).data(), weight_bytes);
@@ -47,11 +47,35 @@ TEST_P(Coding, MixMatchesGmpForEveryWidthOfWeight) {
   }
 }
 
+// Four rows or more of full weights take their inputs in pairs.
 TEST_P(Coding, MixOfTheLargestValuesDoesNotOverflow) {
-  for (const Scalar& weight : edge_scalars()) {
-    MixJob job{edge_scalars().size(), Payloads(kMaxGenerationBlocks + 1, coded_payload(edge_scalars())), {}};
-    job.weights.append_row(Coefficients(job.inputs.size(), weight));
-    expect_mix_matches_gmp(job);
+  Coefficients weights = edge_scalars();
+  for (const unsigned bits : {28, 51}) weights.push_back(Scalar::from_u64((std::uint64_t{1} << bits) - 1));
+  for (const Scalar& weight : weights) {
+    for (const auto& [inputs, rows] :
+         {std::pair{kMostLaneInputs, 1}, {kMostLaneInputs, 4}, {kMostLaneInputs + 1, 1}, {9, 4}}) {
+      MixJob job{edge_scalars().size(), Payloads(inputs, coded_payload(edge_scalars())), {}};
+      for (int r = 0; r < rows; ++r) job.weights.append_row(Coefficients(inputs, weight));
+      expect_mix_matches_gmp(job);
+    }
+  }
+}
+
+TEST_P(Coding, SecretDotProductMatchesGmp) {
+  Rng rng(5);
+  const auto expect_matches = [](const Coefficients& secrets, const Bytes& block) {
+    const WordView words(block, secrets.size());
+    mpz_class sum;
+    for (std::size_t k = 0; k < secrets.size(); ++k) sum += big(secrets[k]) * big(words[k]);
+    EXPECT_EQ(digits(secret_dot_product(secrets, words, GetParam())), mod_q(sum)) << secrets.size();
+  };
+  for (const std::size_t words : {1, 7, 8, 9, 128, 129, 256, 257, 2048}) {
+    expect_matches(tricky_scalars(words, rng), rng.bytes(words * kSourceWordBytes));
+    expect_matches(tricky_scalars(words, rng), contents(coded_payload(tricky_scalars(words, rng))));
+  }
+  for (const Scalar& edge : edge_scalars()) {
+    const Coefficients secrets(kMaxBlockWords, edge);
+    expect_matches(secrets, contents(coded_payload(secrets)));
   }
 }
 

@@ -7,11 +7,17 @@ freshet_library(freshet_bench
     digest_bench.cpp
     hash_bench.cpp
     hashing.cpp
+    ntl_peer.cpp
     paper_bench.cpp
     run.cpp
     verify_bench.cpp
   PUBLIC freshet_gpu
   PRIVATE fmt::fmt-header-only gmp::gmp OpenSSL::Crypto sodium::sodium)
+
+if(TARGET ntl::ntl)
+  target_link_libraries(freshet_bench PRIVATE ntl::ntl)
+  set_source_files_properties(ntl_peer.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_NTL)
+endif()
 
 if(FRESHET_HAVE_CUDA)
   target_sources(freshet_bench PRIVATE montgomery_kernel.cu word_powers.cu)

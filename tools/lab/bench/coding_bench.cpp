@@ -3,6 +3,7 @@
 #include "core/backend/cpu_backend.hpp"
 #include "core/coding/coder.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
+#include "tools/lab/bench/ntl_peer.hpp"
 
 namespace freshet::bench {
 namespace {
@@ -67,16 +68,26 @@ double decoding_seconds(Run& run, std::size_t blocks, std::size_t total_blocks) 
   return seconds;
 }
 
+// NTL's part is the product alone, with the inverse given.
+std::optional<Peer> ntl_decoding(const MixJob& encoding) {
+  const Payloads packets = CpuBackend().mix({&encoding, 1}).front();
+  return ntl_product({kWords, packets, invert(encoding.weights).value()}, encoding.inputs);
+}
+
 void encode(Run& run, std::size_t blocks) {
   const std::size_t total_blocks = run.on_gpu() ? 4096 : 256;
-  const double seconds = encoding_seconds(run, encodings(run, blocks, total_blocks));
-  run.report({static_cast<double>(total_blocks * kPacketBytes) / 1e9 / seconds});
+  const std::vector<MixJob> jobs = encodings(run, blocks, total_blocks);
+  Figure figure{static_cast<double>(total_blocks * kPacketBytes) / 1e9 / encoding_seconds(run, jobs)};
+  if (!run.on_gpu()) figure.peer = ntl_product(jobs.front(), run.backend().mix({jobs.data(), 1}).front());
+  run.report(figure);
 }
 
 void decode(Run& run, std::size_t blocks) {
   const std::size_t total_blocks = run.on_gpu() ? 8192 : 128;
-  const double seconds = decoding_seconds(run, blocks, total_blocks);
-  run.report({static_cast<double>(total_blocks * kBlockBytes) / 1e9 / seconds});
+  Figure figure{static_cast<double>(total_blocks * kBlockBytes) / 1e9 /
+                decoding_seconds(run, blocks, total_blocks)};
+  if (!run.on_gpu()) figure.peer = ntl_decoding(encodings(run, blocks, blocks).front());
+  run.report(figure);
 }
 
 // Calls of the daemon's size, at n = 32.
