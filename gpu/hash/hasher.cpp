@@ -62,8 +62,6 @@ Bytes right_side(Device& device, const KeyTable& table, const Group& group, cons
 
 Hasher::Hasher(Device& device) : device_(device), budget_bytes_(device.card().budget_bytes / 2) {}
 
-bool Hasher::supports(const Group& group) { return find_recipe(group) != nullptr; }
-
 // Builds under the lock: that takes milliseconds, and whoever waits most likely wants the same table.
 std::shared_ptr<const KeyTable> Hasher::table_for(const HashKey& key) {
   const std::scoped_lock lock(mutex_);

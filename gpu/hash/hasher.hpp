@@ -11,8 +11,6 @@ class Hasher {
  public:
   explicit Hasher(Device& device);
 
-  static bool supports(const Group& group);
-
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads, Overlap overlap = Overlap::kOn);
   bool holds(const HashKey& key, const HashEquation& equation);
 

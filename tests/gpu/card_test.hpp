@@ -55,6 +55,15 @@ class CardTest : public testing::Test {
     return payloads;
   }
 
+  // True, with the payloads' own hashes as its bases.
+  HashEquation true_equation(const HashKey& key, std::size_t count) {
+    const Payloads payloads = tricky_payloads(count, key.words());
+    Coefficients weights(count);
+    for (Scalar& weight : weights) weight = {{rng.next(), rng.next(), 0, 0}};
+    weights.front() = {{~std::uint64_t{0}, ~std::uint64_t{0}, 0, 0}};
+    return {scattered(payloads), weights, cpu.hash(key, payloads), weights};
+  }
+
   Rng rng{1};
   CpuBackend cpu;
   std::unique_ptr<gpu::CardBackend> card;

@@ -13,17 +13,7 @@ std::shared_ptr<const HashKey> key_of(std::size_t words) {
   return HashKey::derive_public(ristretto255(), words);
 }
 
-class CardHash : public CardTest {
- protected:
-  // True, with the payloads' own hashes as its bases.
-  HashEquation true_equation(const HashKey& key, std::size_t count) {
-    const Payloads payloads = tricky_payloads(count, key.words());
-    Coefficients weights(count);
-    for (Scalar& weight : weights) weight = {{rng.next(), rng.next(), 0, 0}};
-    weights.front() = {{~std::uint64_t{0}, ~std::uint64_t{0}, 0, 0}};
-    return {scattered(payloads), weights, cpu.hash(key, payloads), weights};
-  }
-};
+using CardHash = CardTest;
 
 TEST_F(CardHash, Smoke) {
   card = gpu::open_card({.memory_bytes = kSmallBudget});
@@ -71,14 +61,17 @@ TEST_F(CardHash, ATrueEquationHoldsAndAChangedOneDoesNot) {
 }
 
 TEST_F(CardHash, OneFlippedBitInAnyPayloadIsCaught) {
-  const auto key = key_of(45);
-  const HashEquation honest = true_equation(*key, 37);
-  for (std::size_t i = 0; i < honest.payloads.size(); ++i) {
-    const std::size_t bits = 8 * honest.payloads[i]->size();
-    for (const std::size_t bit : {std::size_t{0}, rng.below(bits), bits - 1}) {
-      HashEquation polluted = honest;
-      polluted.payloads[i] = pinned(with_bit_flipped(honest.payloads[i], bit));
-      ASSERT_FALSE(card->holds(*key, polluted)) << i << " " << bit;
+  for (const Group* group : all_groups()) {
+    const auto key = HashKey::derive_public(*group, 45);
+    const HashEquation honest = true_equation(*key, 37);
+    ASSERT_TRUE(card->holds(*key, honest)) << group->name();
+    for (std::size_t i = 0; i < honest.payloads.size(); ++i) {
+      const std::size_t bits = 8 * honest.payloads[i]->size();
+      for (const std::size_t bit : {std::size_t{0}, rng.below(bits), bits - 1}) {
+        HashEquation polluted = honest;
+        polluted.payloads[i] = pinned(with_bit_flipped(honest.payloads[i], bit));
+        ASSERT_FALSE(card->holds(*key, polluted)) << group->name() << " " << i << " " << bit;
+      }
     }
   }
 }

@@ -78,14 +78,6 @@ class CardModp : public CardTest, public testing::WithParamInterface<int> {
     EXPECT_EQ(card->hash(key, scattered(payloads)), cpu.hash(key, payloads)) << key.words() << " " << count;
   }
 
-  // True, with the payloads' own hashes as its bases.
-  HashEquation true_equation(const HashKey& key, std::size_t count) {
-    const Payloads payloads = tricky_payloads(count, key.words());
-    Coefficients weights(count);
-    for (Scalar& weight : weights) weight = {{rng.next(), rng.next(), 0, 0}};
-    return {scattered(payloads), weights, cpu.hash(key, payloads), weights};
-  }
-
   const ModpGroup& group = GetParam() == 1024 ? modp1024() : modp2048();
 };
 
@@ -111,20 +103,6 @@ TEST_P(CardModp, HashesEqualTheCpuForAnyBatchSize) {
 TEST_P(CardModp, HashesEqualTheCpuAsWindowsNarrow) {
   card = gpu::open_card({.memory_bytes = kSmallBudget});
   for (const std::size_t words : {17, 18, 19, 20, 129, 130, 1025}) expect_hashes(*key_of(words), 2);
-}
-
-TEST_P(CardModp, OneFlippedBitInAnyPayloadIsCaught) {
-  const auto key = key_of(45);
-  const HashEquation honest = true_equation(*key, 19);
-  ASSERT_TRUE(card->holds(*key, honest));
-  for (std::size_t i = 0; i < honest.payloads.size(); ++i) {
-    const std::size_t bits = 8 * honest.payloads[i]->size();
-    for (const std::size_t bit : {std::size_t{0}, rng.below(bits), bits - 1}) {
-      HashEquation polluted = honest;
-      polluted.payloads[i] = pinned(with_bit_flipped(honest.payloads[i], bit));
-      ASSERT_FALSE(card->holds(*key, polluted)) << i << " " << bit;
-    }
-  }
 }
 
 TEST_P(CardModp, FullWidthExponentsAndAnEmptyRightSide) {
