@@ -7,8 +7,8 @@
 namespace freshet {
 namespace {
 
-// Few enough payloads that they are still in the cache after their range check.
-constexpr std::size_t kFoldGroup = 16;
+// Enough payloads to share a reduction, and few enough streams to prefetch.
+constexpr std::size_t kFoldGroup = 32;
 
 std::vector<WordView> word_views(std::span<const PayloadRef> payloads, std::size_t words) {
   std::vector<WordView> views;
@@ -47,20 +47,16 @@ bool CpuBackend::holds(const HashKey& key, const HashEquation& equation) {
   require(count > 0 && equation.weights.size() == count, "one weight a payload");
   PayloadRef sum;
   for (std::size_t first = 0; first < count; first += kFoldGroup) {
-    Payloads group;
-    Coefficients weights;
-    for (std::size_t j = first; j < std::min(count, first + kFoldGroup); ++j) {
-      if (!WordView(equation.payloads[j]->bytes(), key.words()).is_canonical()) return false;
-      group.push_back(equation.payloads[j]);
-      weights.push_back(equation.weights[j]);
-    }
+    const std::size_t size = std::min(kFoldGroup, count - first);
+    std::vector<WordView> group = word_views(std::span(equation.payloads).subspan(first, size), key.words());
+    Coefficients weights(&equation.weights[first], &equation.weights[first] + size);
     if (sum) {
-      group.push_back(sum);
+      group.emplace_back(sum->bytes(), key.words());
       weights.push_back(Scalar::from_u64(1));
     }
-    Matrix row;
-    row.append_row(weights);
-    sum = combine_payloads(group, key.words(), row, kCodedWordBytes, isa_).front();
+    PayloadDraft next = allocate_host_payload(key.words() * kCodedWordBytes);
+    if (!combine_unchecked(group, weights, next.bytes, isa_)) return false;
+    sum = std::move(next.payload);
   }
   return key.hash(WordView(sum->bytes(), key.words())) ==
          key.group().vartime_multi_exp(equation.bases, equation.exponents);

@@ -25,12 +25,14 @@ Coefficients expand_vector_seed(const VectorSeed& seed, std::size_t blocks) {
 
 const Scalar& Recoder::next_weight() { return weights_.emplace_back(mixing_weight(rng_)); }
 
-void Recoder::add_source(std::size_t block) { sums_.at(block).add(next_weight(), Scalar::from_u64(1)); }
+void Recoder::add_source(std::size_t block) {
+  sums_.at(block).vartime_add(next_weight(), Scalar::from_u64(1));
+}
 
 void Recoder::add_coded(std::span<const Scalar> vector) {
   require(vector.size() == sums_.size(), "one coefficient a block");
   const Scalar weight = next_weight();
-  for (std::size_t block = 0; block < sums_.size(); ++block) sums_[block].add(weight, vector[block]);
+  for (std::size_t block = 0; block < sums_.size(); ++block) sums_[block].vartime_add(vector[block], weight);
 }
 
 Coefficients Recoder::vector() const {

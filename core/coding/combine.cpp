@@ -22,6 +22,22 @@ std::vector<bool> combine_portable(std::span<const WordView> inputs, const Matri
   return fitted;
 }
 
+Combined dispatch(std::span<const WordView> inputs, const Matrix& weights,
+                  std::span<const MutableBytes> outputs, [[maybe_unused]] Isa isa) {
+  require(!inputs.empty() && weights.columns() == inputs.size() && weights.rows() == outputs.size(),
+          "one weight for each input and output");
+  const std::size_t words = inputs.front().size();
+  for (const WordView& input : inputs) require(input.size() == words, "inputs are equally long");
+  for (const MutableBytes& output : outputs) word_bytes(output.size(), words);
+#ifdef __x86_64__
+  if (inputs.size() <= kMostLaneInputs) {
+    if (isa == Isa::kAvx512) return CombineKernels<Isa::kAvx512>::combine(inputs, weights, outputs);
+    if (isa == Isa::kAvx2) return CombineKernels<Isa::kAvx2>::combine(inputs, weights, outputs);
+  }
+#endif
+  return {combine_portable(inputs, weights, outputs)};
+}
+
 // Not inlined, so that its frame lies where the caller wipes.
 [[gnu::noinline]] Scalar dot_product(const WordView& a, const WordView& b, [[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
@@ -36,20 +52,17 @@ std::vector<bool> combine_portable(std::span<const WordView> inputs, const Matri
 }  // namespace
 
 std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weights,
-                          std::span<const MutableBytes> outputs, [[maybe_unused]] Isa isa) {
+                          std::span<const MutableBytes> outputs, Isa isa) {
   if (outputs.empty()) return {};
-  require(!inputs.empty() && weights.columns() == inputs.size() && weights.rows() == outputs.size(),
-          "one weight for each input and output");
-  const std::size_t words = inputs.front().size();
-  for (const WordView& input : inputs) require(input.size() == words, "inputs are equally long");
-  for (const MutableBytes& output : outputs) word_bytes(output.size(), words);
-#ifdef __x86_64__
-  if (inputs.size() <= kMostLaneInputs) {
-    if (isa == Isa::kAvx512) return CombineKernels<Isa::kAvx512>::combine(inputs, weights, outputs);
-    if (isa == Isa::kAvx2) return CombineKernels<Isa::kAvx2>::combine(inputs, weights, outputs);
-  }
-#endif
-  return combine_portable(inputs, weights, outputs);
+  return dispatch(inputs, weights, outputs, isa).fitted;
+}
+
+bool combine_unchecked(std::span<const WordView> inputs, std::span<const Scalar> weights, MutableBytes output,
+                       Isa isa) {
+  Matrix row;
+  row.append_row(weights);
+  return dispatch(inputs, row, {&output, 1}, isa).inputs_below_2_252 ||
+         std::ranges::all_of(inputs, &WordView::is_canonical);
 }
 
 Scalar secret_dot_product(std::span<const Scalar> secrets, const WordView& words, Isa isa) {

@@ -16,6 +16,10 @@ namespace freshet {
 std::vector<bool> combine(std::span<const WordView> inputs, const Matrix& weights,
                           std::span<const MutableBytes> outputs, Isa isa = best_isa());
 
+// The same for one coded output, from inputs that nobody has checked. False when one has a word of q or more.
+bool combine_unchecked(std::span<const WordView> inputs, std::span<const Scalar> weights, MutableBytes output,
+                       Isa isa = best_isa());
+
 // The sum of secrets[k] * words[k], in constant time. It wipes the copies that it makes of the secrets.
 Scalar secret_dot_product(std::span<const Scalar> secrets, const WordView& words, Isa isa = best_isa());
 

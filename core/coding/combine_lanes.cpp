@@ -20,8 +20,8 @@ FRESHET_LANES_INLINE void prefetch_after(const std::uint8_t* tile, const std::ui
   for (std::size_t line = 0; line < kTileBytes; line += 64) __builtin_prefetch(tile + kAheadBytes + line);
 }
 
-// Lanes past the end are zero.
-FRESHET_LANES_INLINE void load_tile(const WordView& input, std::size_t word, Tile& tile) {
+// Lanes past the end are zero. Returns the words' top 64 bits.
+FRESHET_LANES_INLINE Lanes load_tile(const WordView& input, std::size_t word, Tile& tile) {
   const std::size_t stride = input.stride();
   const std::uint8_t* bytes = input.data() + word * stride;
   const std::uint8_t* end = input.data() + input.size() * stride;
@@ -36,6 +36,7 @@ FRESHET_LANES_INLINE void load_tile(const WordView& input, std::size_t word, Til
   const Tile limbs = Tile::from_quads(words);
   FRESHET_UNROLL
   for (unsigned i = 0; i < kLimbs; ++i) tile.limb[i] = limbs.limb[i];
+  return words.quad[3];
 }
 
 // False when a word does not fit the output's width.
@@ -150,20 +151,21 @@ class PairedRows {
 };
 
 template <class Rows>
-FRESHET_LANES std::vector<bool> combine_by(std::span<const WordView> inputs, const Matrix& weights,
-                                           std::span<const MutableBytes> outputs) {
+FRESHET_LANES Combined combine_by(std::span<const WordView> inputs, const Matrix& weights,
+                                  std::span<const MutableBytes> outputs) {
   const std::size_t words = inputs.front().size();
   Rows rows(weights);
   std::vector<Tile> tiles(inputs.size() + 1);  // The last stays zero, to pair with an odd one.
   std::vector<bool> fitted(outputs.size(), true);
+  Lanes tops{};
   for (std::size_t word = 0; word < words; word += kLanes) {
-    for (std::size_t j = 0; j < inputs.size(); ++j) load_tile(inputs[j], word, tiles[j]);
+    for (std::size_t j = 0; j < inputs.size(); ++j) tops |= load_tile(inputs[j], word, tiles[j]);
     rows.take(tiles.data());
     for (std::size_t r = 0; r < outputs.size(); ++r) {
       if (!store_tile(rows.row(r), outputs[r], word, words)) fitted[r] = false;
     }
   }
-  return fitted;
+  return {std::move(fitted), !any(tops >> 60)};
 }
 
 FRESHET_LANES Scalar dot_product(const WordView& a, const WordView& b) {
@@ -191,8 +193,8 @@ FRESHET_LANES Scalar dot_product(const WordView& a, const WordView& b) {
 namespace freshet {
 
 template <Isa kIsa>
-std::vector<bool> CombineKernels<kIsa>::combine(std::span<const WordView> inputs, const Matrix& weights,
-                                                std::span<const MutableBytes> outputs) {
+Combined CombineKernels<kIsa>::combine(std::span<const WordView> inputs, const Matrix& weights,
+                                       std::span<const MutableBytes> outputs) {
   using namespace FRESHET_LANES_NAMESPACE;
   return PairedRows::pays(weights) ? combine_by<PairedRows>(inputs, weights, outputs)
                                    : combine_by<PlainRows>(inputs, weights, outputs);

@@ -1,30 +1,67 @@
 #include "core/coding/matrix.hpp"
 
 #include <algorithm>
-#include <utility>
 
+#include "core/field/scalar32.hpp"
 #include "core/util/error.hpp"
 
 namespace freshet {
 namespace {
 
-// One Gauss-Jordan step in place: the eliminated column makes room for a column of the inverse.
-void eliminate(Matrix& matrix, std::size_t pivot) {
-  const Scalar one = Scalar::from_u64(1);
-  const std::span<Scalar> pivot_row = matrix.row(pivot);
-  if (const Scalar lead = std::exchange(pivot_row[pivot], one); lead != one) {
-    const Scalar scale = inverse(lead);
-    for (Scalar& cell : pivot_row) cell = cell * scale;
-  }
-  for (std::size_t r = 0; r < matrix.rows(); ++r) {
-    const std::span<Scalar> row = matrix.row(r);
-    if (r == pivot || row[pivot].is_zero()) continue;
-    const Scalar factor = std::exchange(row[pivot], Scalar{});
-    for (std::size_t c = 0; c < row.size(); ++c) {
-      if (!pivot_row[c].is_zero()) row[c] = row[c] - factor * pivot_row[c];
+// Gauss-Jordan elimination in place: each eliminated column makes room for a column of the inverse. Cells are
+// unreduced sums, so a step reduces only its pivot's row and column.
+class Elimination {
+ public:
+  explicit Elimination(const Matrix& matrix) : rows_(matrix.rows(), std::vector<ProductSum>(matrix.rows())) {
+    for (std::size_t r = 0; r < rows_.size(); ++r) {
+      for (std::size_t c = 0; c < rows_.size(); ++c) rows_[r][c] = sum_of(matrix.row(r)[c]);
     }
   }
-}
+
+  [[nodiscard]] Scalar at(std::size_t row, std::size_t column) const {
+    const ProductSum& cell = rows_[row][column];
+    return cell.is_empty() ? Scalar{} : cell.reduce();
+  }
+
+  void swap_rows(std::size_t a, std::size_t b) { rows_[a].swap(rows_[b]); }
+
+  void eliminate(std::size_t pivot) {
+    const std::vector<Cell> pivot_row = scale_to_one(pivot);
+    for (std::size_t r = 0; r < rows_.size(); ++r) {
+      const Scalar factor = -at(r, pivot);
+      if (r == pivot || factor.is_zero()) continue;
+      rows_[r][pivot] = {};
+      for (const auto& [column, value] : pivot_row) rows_[r][column].add(factor, value);
+    }
+  }
+
+ private:
+  struct Cell {
+    std::size_t column;
+    Scalar value;
+  };
+
+  static ProductSum sum_of(const Scalar& value) {
+    return ProductSum::from_limbs({value.limb[0], value.limb[1], value.limb[2], value.limb[3]});
+  }
+
+  // Returns the row's cells that are not zero.
+  std::vector<Cell> scale_to_one(std::size_t pivot) {
+    const Scalar one = Scalar::from_u64(1);
+    const Scalar lead = at(pivot, pivot);
+    const Scalar scale = lead == one ? one : to_scalar(scalar32::vartime_inverse(low_limbs<8>(lead)));
+    std::vector<Cell> cells;
+    for (std::size_t c = 0; c < rows_.size(); ++c) {
+      const Scalar value = c == pivot ? one : at(pivot, c);
+      if (value.is_zero()) continue;
+      cells.push_back({c, value * scale});
+      rows_[pivot][c] = sum_of(cells.back().value);
+    }
+    return cells;
+  }
+
+  std::vector<std::vector<ProductSum>> rows_;
+};
 
 }  // namespace
 
@@ -43,14 +80,18 @@ void Matrix::append_row(std::span<const Scalar> cells) {
 std::optional<Matrix> invert(Matrix matrix) {
   const std::size_t size = matrix.rows();
   require(size == matrix.columns(), "only a square matrix has an inverse");
+  Elimination elimination(matrix);
   std::vector<std::size_t> swapped_with(size);
   for (std::size_t pivot = 0; pivot < size; ++pivot) {
     std::size_t found = pivot;
-    while (found < size && matrix.row(found)[pivot].is_zero()) ++found;
+    while (found < size && elimination.at(found, pivot).is_zero()) ++found;
     if (found == size) return std::nullopt;
-    if (found != pivot) std::ranges::swap_ranges(matrix.row(found), matrix.row(pivot));
+    elimination.swap_rows(found, pivot);
     swapped_with[pivot] = found;
-    eliminate(matrix, pivot);
+    elimination.eliminate(pivot);
+  }
+  for (std::size_t r = 0; r < size; ++r) {
+    for (std::size_t c = 0; c < size; ++c) matrix.row(r)[c] = elimination.at(r, c);
   }
   // Swapping rows of a matrix swaps columns of its inverse.
   for (std::size_t pivot = size; pivot-- > 0;) {

@@ -3,15 +3,6 @@
 namespace freshet {
 namespace {
 
-// A seed's coefficients fit one limb.
-FRESHET_HD void add_term(ProductSum& sum, const Scalar& cell, const Scalar& coefficient) {
-  if ((coefficient.limb[1] | coefficient.limb[2] | coefficient.limb[3]) == 0) {
-    sum.add(cell, coefficient.limb[0]);
-  } else {
-    sum.add(cell, coefficient);
-  }
-}
-
 // A normal is as good at any scale, so these two leave out the same constant factor.
 Scalar scaled_product(const Scalar& a, const Scalar& b) {
   ProductSum sum;
@@ -40,6 +31,31 @@ void Subspace::expand_mask() {
   }
 }
 
+Scalar Subspace::dot(const Normal& normal, std::span<const Scalar> vector) const {
+  ProductSum sum;
+  sum.vartime_add(normal.at_free_column, vector[normal.free_column]);
+  for (std::size_t i = 0; i < dense_columns_.size(); ++i) {
+    sum.vartime_add(normal.at_dense_columns[i], vector[dense_columns_[i]]);
+  }
+  return sum.reduce();
+}
+
+bool Subspace::contains(std::span<const Scalar> vector) const {
+  require(vector.size() == dimension_, "one coefficient a block");
+  if (!normals_.empty()) {
+    return std::ranges::all_of(normals_, [&](const Normal& normal) { return dot(normal, vector).is_zero(); });
+  }
+  for (std::size_t column = 0; column < dimension_; ++column) {
+    if (!pivots_[column] && !vector[column].is_zero()) return false;
+  }
+  return true;
+}
+
+bool Subspace::contains_unit(std::size_t block) const {
+  require(block < dimension_, "the block is in the generation");
+  return pivots_[block] && (normals_.empty() || contains(unit_vector(dimension_, block)));
+}
+
 bool Subspace::insert_unit(std::size_t block) {
   require(block < dimension_, "the block is in the generation");
   if (!normals_.empty()) return insert(unit_vector(dimension_, block));
@@ -54,14 +70,7 @@ bool Subspace::insert(std::span<const Scalar> vector) {
 
   Coefficients dots;
   dots.reserve(normals_.size());
-  for (const Normal& normal : normals_) {
-    ProductSum dot;
-    add_term(dot, normal.at_free_column, vector[normal.free_column]);
-    for (std::size_t i = 0; i < dense_columns_.size(); ++i) {
-      add_term(dot, normal.at_dense_columns[i], vector[dense_columns_[i]]);
-    }
-    dots.push_back(dot.reduce());
-  }
+  for (const Normal& normal : normals_) dots.push_back(dot(normal, vector));
   const auto found = std::ranges::find_if_not(dots, &Scalar::is_zero);
   if (found == dots.end()) return false;
 

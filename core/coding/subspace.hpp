@@ -23,6 +23,10 @@ class Subspace {
   [[nodiscard]] std::size_t rank() const { return pivots_.count(); }
   [[nodiscard]] bool is_full() const { return rank() == dimension_; }
 
+  // Far cheaper than inserting: a vector outside the span most often shows it after `rank` products.
+  [[nodiscard]] bool contains(std::span<const Scalar> vector) const;
+  [[nodiscard]] bool contains_unit(std::size_t block) const;
+
   // True when the vector was outside the span, which then includes it.
   bool insert(std::span<const Scalar> vector);
   bool insert_unit(std::size_t block);
@@ -36,6 +40,7 @@ class Subspace {
   };
 
   void expand_mask();
+  [[nodiscard]] Scalar dot(const Normal& normal, std::span<const Scalar> vector) const;
 
   std::size_t dimension_;
   BlockMask pivots_;

@@ -1,5 +1,5 @@
 // GF(q), q = 2^252 + delta: the order of every group, and the field that packets are mixed in.
-// Nothing here branches on a value or indexes by one, except the comparisons and bit_width.
+// Nothing here branches on a value or indexes by one, except the comparisons, bit_width and vartime_add.
 #pragma once
 
 #include <cstddef>
@@ -114,14 +114,31 @@ class ProductSum {
     }
   }
 
-  FRESHET_HD void add(const Scalar& a, std::uint64_t b) {
-    Column column;
-    FRESHET_UNROLL
-    for (int k = 0; k < 9; ++k) {
-      column.add(limb_[k]);
-      if (k < 4) column.add(Uint128{a.limb[k]} * b);
-      limb_[k] = column.shift_out();
+  // For a public `coefficient`. Most are a sender's short ones, which take a quarter of the products.
+  FRESHET_HD void vartime_add(const Scalar& a, const Scalar& coefficient) {
+    if ((coefficient.limb[1] | coefficient.limb[2] | coefficient.limb[3]) != 0) {
+      add(a, coefficient);
+      return;
     }
+    std::uint64_t carry = 0;
+    FRESHET_UNROLL
+    for (int k = 0; k < 4; ++k) {
+      const Uint128 term = wide_product(a.limb[k], coefficient.limb[0]) + limb_[k] + carry;
+      limb_[k] = low_half(term);
+      carry = high_half(term);
+    }
+    // Products of a 128-bit secret and short coefficients never get this far, so the branch tells nothing.
+    if ((limb_[4] += carry) >= carry) return;
+    for (int k = 5; k < 9; ++k) {
+      if (++limb_[k] != 0) return;
+    }
+  }
+
+  [[nodiscard]] FRESHET_HD bool is_empty() const {
+    std::uint64_t bits = 0;
+    FRESHET_UNROLL
+    for (const std::uint64_t limb : limb_) bits |= limb;
+    return bits == 0;
   }
 
   [[nodiscard]] FRESHET_HD Scalar reduce() const {
@@ -189,18 +206,6 @@ FRESHET_HD Scalar operator*(const Scalar& a, const Scalar& b) {
   ProductSum product;
   product.add(a, b);
   return product.reduce();
-}
-
-// a^(q - 2): the inverse, or 0 for 0.
-FRESHET_HD Scalar inverse(const Scalar& a) {
-  Scalar exponent = Scalar::modulus();
-  exponent.limb[0] -= 2;
-  Scalar power = a;
-  for (unsigned bit = 252; bit-- > 0;) {
-    power = power * power;
-    if (exponent.bits(bit, 1) != 0) power = power * a;
-  }
-  return power;
 }
 
 // 64 little-endian bytes modulo q: uniform when they are.

@@ -17,8 +17,8 @@ FRESHET_LANES_INLINE Lanes splat_limb(Limb limb) { return splat(limb); }
 
 // Products of limbs. Each adds less than 2^52 to either half.
 struct LimbSum {
-  Lanes low{};
-  Lanes high{};
+  Lanes low;
+  Lanes high;
 
   FRESHET_LANES_INLINE void add(Lanes a, Lanes b) {
     add_low_product(low, a, b);
@@ -37,9 +37,9 @@ FRESHET_LANES_INLINE Lanes splat_limb(Limb limb) { return lanes(_mm256_set1_epi3
 
 // Products of limbs. Each is at most 2^58.
 struct LimbSum {
-  Lanes low{};
+  Lanes low;
 
-  FRESHET_LANES_INLINE void add(Lanes a, Lanes b) { add_product(low, a, b); }
+  FRESHET_LANES_INLINE void add(Lanes a, Lanes b) { low += product(a, b); }
   [[nodiscard]] FRESHET_LANES_INLINE Lanes above_limb() const { return low >> kLimbBits; }
 };
 
@@ -83,8 +83,10 @@ class alignas(sizeof(Lanes)) TileSum {
   static constexpr std::size_t kMostTerms = 384;
 
   FRESHET_LANES_INLINE TileSum() {
+    Lanes zero{};
+    settle(zero);  // Or it becomes a memset, which is slow to start.
     FRESHET_UNROLL
-    for (Lanes& column : column_) column = Lanes{};
+    for (Lanes& column : column_) column = zero;
   }
 
   // Adds factors[j] * tiles[j] for each j, `shift` limbs up. A factor is one limb.
@@ -92,7 +94,7 @@ class alignas(sizeof(Lanes)) TileSum {
   FRESHET_LANES_INLINE void add_products(const Factors& factors, const Tile* tiles, std::size_t count,
                                          unsigned shift) {
     for (std::size_t first = 0; first < count; first += kTermsPerLimbSum) {
-      LimbSum sums[kLimbs];
+      LimbSum sums[kLimbs] = {};
       for (std::size_t j = first; j < std::min(count, first + kTermsPerLimbSum); ++j) {
         const Lanes factor = factors[j];
         FRESHET_UNROLL
@@ -140,7 +142,7 @@ class alignas(sizeof(Lanes)) TileSum {
     column_[kLimbs - 1] = low_bits(column_[kLimbs - 1], kTopBits);
     FRESHET_UNROLL
     for (unsigned i = 0; i <= kDeltaLimbs; ++i) {
-      LimbSum excess;
+      LimbSum excess{};
       if (i < kDeltaLimbs) excess.add(above[0], splat(limb_of(Scalar::modulus(), i)));
       if (i > 0) excess.add(above[1], splat(limb_of(Scalar::modulus(), i - 1)));
       column_[i] -= low_bits(excess.low, kLimbBits);

@@ -58,7 +58,7 @@ FRESHET_LANES_INLINE Lanes times_19(Lanes limb) {
   return from_columns(columns);
 }
 
-[[gnu::noinline]] FRESHET_LANES inline Fe square(const Fe& a) {
+FRESHET_LANES inline Fe square(const Fe& a) {
   Fe wrapped;
   FRESHET_UNROLL
   for (int j = 5; j < 10; ++j) wrapped.limb[j] = times_19(a.limb[j]);

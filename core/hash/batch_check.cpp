@@ -10,34 +10,6 @@ namespace {
 
 using Indices = std::span<const std::size_t>;
 
-// A sum of 128-bit weights times coefficients. Most coefficients are a sender's 28-bit ones, which take two
-// multiplications instead of sixteen. They are public, so the branch tells nothing about a weight.
-class ExponentSum {
- public:
-  void add(const Scalar& weight, const Scalar& coefficient) {
-    if ((coefficient.limb[0] >> 32 | coefficient.limb[1] | coefficient.limb[2] | coefficient.limb[3]) != 0) {
-      wide_.add(weight, coefficient);
-      has_wide_ = true;
-      return;
-    }
-    // Each term is below 2^96, so these hold 2^32 of them.
-    low_ += wide_product(weight.limb[0], coefficient.limb[0]);
-    high_ += wide_product(weight.limb[1], coefficient.limb[0]);
-  }
-
-  [[nodiscard]] Scalar reduce() const {
-    const Scalar narrow =
-        Scalar{{low_half(low_), high_half(low_), 0, 0}} + Scalar{{0, low_half(high_), high_half(high_), 0}};
-    return has_wide_ ? narrow + wide_.reduce() : narrow;
-  }
-
- private:
-  Uint128 low_ = 0;
-  Uint128 high_ = 0;  // In units of 2^64.
-  ProductSum wide_;
-  bool has_wide_ = false;
-};
-
 class Checker {
  public:
   Checker(Backend& backend, const HashKey& key, std::span<const UncheckedPacket> packets, Rng& rng)
@@ -82,7 +54,7 @@ class Checker {
   HashEquation fold(Indices indices) {
     struct Exponents {
       ByteView block_hashes;
-      std::vector<ExponentSum> sums;
+      std::vector<ProductSum> sums;
     };
     std::map<std::pair<const std::uint8_t*, std::size_t>, Exponents> generations;
     HashEquation equation;
@@ -94,11 +66,16 @@ class Checker {
       Exponents& exponents = generations[{packet.block_hashes.data(), packet.vector.size()}];
       exponents.block_hashes = packet.block_hashes;
       exponents.sums.resize(packet.vector.size());
-      for (std::size_t b = 0; b < packet.vector.size(); ++b) exponents.sums[b].add(weight, packet.vector[b]);
+      for (std::size_t b = 0; b < packet.vector.size(); ++b)
+        exponents.sums[b].vartime_add(weight, packet.vector[b]);
     }
+    const std::size_t size = key_.group().element_bytes();
     for (const auto& [address, exponents] : generations) {
-      append(equation.bases, exponents.block_hashes);
-      for (const ExponentSum& sum : exponents.sums) equation.exponents.push_back(sum.reduce());
+      for (std::size_t b = 0; b < exponents.sums.size(); ++b) {
+        if (exponents.sums[b].is_empty()) continue;  // Decoding its hash would be most of its cost.
+        append(equation.bases, exponents.block_hashes.subspan(b * size, size));
+        equation.exponents.push_back(exponents.sums[b].reduce());
+      }
     }
     return equation;
   }

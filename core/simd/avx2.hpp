@@ -34,7 +34,7 @@ FRESHET_LANES_INLINE bool any(Lanes value) { return _mm256_testz_si256(native(va
 // Of the low 32 bits of each.
 FRESHET_LANES_INLINE Lanes product(Lanes a, Lanes b) { return lanes(_mm256_mul_epu32(native(a), native(b))); }
 
-// Makes the compiler finish `value` here. Otherwise it forms all products of a sum first, and spills them.
+// Makes the compiler have `value` in a register here, and forget what it is.
 FRESHET_LANES_INLINE void settle(Lanes& value) { asm volatile("" : "+x"(value)); }
 
 // Makes it read memory afresh from here on, which is free, instead of spilling sums to keep operands.
@@ -45,7 +45,7 @@ FRESHET_LANES_INLINE void reread(const Operands& operands) {
 
 FRESHET_LANES_INLINE void add_product(Lanes& sum, Lanes a, Lanes b) {
   sum += product(a, b);
-  settle(sum);
+  settle(sum);  // Or it forms all products of an unrolled sum first, and spills them.
 }
 
 // Lane i has the 32 bytes at rows[i].

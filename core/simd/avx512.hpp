@@ -35,6 +35,9 @@ FRESHET_LANES_INLINE bool any(Lanes value) {
   return _mm512_test_epi64_mask(native(value), native(value)) != 0;
 }
 
+// Makes the compiler have `value` in a register here, and forget what it is.
+FRESHET_LANES_INLINE void settle(Lanes& value) { asm volatile("" : "+v"(value)); }
+
 // These multiply the low 52 bits of `a` and `b`, and add the low or the high 52 bits of the product.
 FRESHET_LANES_INLINE void add_low_product(Lanes& sum, Lanes a, Lanes b) {
   sum = lanes(_mm512_madd52lo_epu64(native(sum), native(a), native(b)));

@@ -61,6 +61,26 @@ TEST_P(Coding, MixOfTheLargestValuesDoesNotOverflow) {
   }
 }
 
+TEST_P(Coding, UncheckedInputsAreRefusedFromQOn) {
+  constexpr std::size_t kWords = 19;
+  Rng rng(6);
+  const Bytes source(kWords * kSourceWordBytes, 0xff);
+  const Scalar all_ones = Scalar::from_bytes(source.data(), 32);
+  Bytes output(kWords * kCodedWordBytes);
+  for (const Scalar& word :
+       {Scalar{}, -Scalar::from_u64(1), Scalar::modulus(), Scalar{{0, 0, 0, 1ULL << 63}}, all_ones}) {
+    for (std::size_t at = 0; at < kWords; ++at) {
+      Coefficients words(kWords);
+      words[at] = word;
+      const PayloadRef coded = coded_payload(words);
+      std::vector inputs(3, WordView(source, kWords));
+      inputs[at % 3] = WordView(coded->bytes(), kWords);
+      ASSERT_EQ(combine_unchecked(inputs, tricky_scalars(3, rng), output, GetParam()), big(word) < big_q())
+          << at;
+    }
+  }
+}
+
 TEST_P(Coding, SecretDotProductMatchesGmp) {
   Rng rng(5);
   const auto expect_matches = [](const Coefficients& secrets, const Bytes& block) {
@@ -147,19 +167,23 @@ TEST(Subspace, RankMatchesGmpOnSparseAndDependentVectors) {
     std::vector<Coefficients> seen;
     for (std::size_t step = 0; step < 3 * dimension; ++step) {
       const std::size_t before = span.rank();
+      bool was_inside = false;
       bool grew = false;
       if (const std::size_t block = rng.below(2 * dimension); block < dimension) {
         seen.push_back(unit_vector(dimension, block));
+        was_inside = span.contains_unit(block);
         grew = span.insert_unit(block);
       } else {
         Recoder recoder(dimension, rng);
         for (const Coefficients& vector : seen) recoder.add_coded(vector);
         for (std::size_t extra = rng.below(3); extra > 0; --extra) recoder.add_source(rng.below(dimension));
         seen.push_back(recoder.vector());
+        was_inside = span.contains(seen.back());
         grew = span.insert(seen.back());
       }
       ASSERT_EQ(span.rank(), rank_by_gmp(seen));
       ASSERT_EQ(grew, span.rank() > before);
+      ASSERT_NE(grew, was_inside);
     }
   }
 }

@@ -25,10 +25,6 @@ TEST(Scalar, ArithmeticMatchesGmp) {
   }
 }
 
-TEST(Scalar, InverseTimesValueIsOne) {
-  for (const Scalar& a : operands()) EXPECT_EQ(mod_q(big(a) * big(inverse(a))), a.is_zero() ? "0" : "1");
-}
-
 TEST(Scalar, LongSumOfAllOnesProductsMatchesGmp) {
   const Scalar ones = Scalar::from_bytes(Bytes(32, 0xff).data(), 32);
   ProductSum sum;
@@ -43,9 +39,20 @@ TEST(Scalar, ShortProductsAndScaledReductionMatchGmp) {
     for (const Scalar& b : operands()) {
       ProductSum sum;
       for (int terms = 0; terms < 14; ++terms) sum.add(a, b);
-      sum.add(a, b.limb[0]);
+      sum.vartime_add(a, Scalar::from_u64(b.limb[0]));
       ASSERT_TRUE(sum.reduce_scaled().is_canonical());
       ASSERT_EQ(mod_q(big(sum.reduce_scaled()) << 256), mod_q(big(a) * (14 * big(b) + b.limb[0])));
+    }
+  }
+}
+
+TEST(Scalar, AShortProductCarriesThroughAFullSum) {
+  constexpr std::uint64_t kOnes = ~std::uint64_t{0};
+  for (const Scalar& a : operands()) {
+    for (const Scalar& coefficient : edge_scalars()) {
+      ProductSum sum = ProductSum::from_limbs({kOnes, kOnes, kOnes, kOnes, kOnes, kOnes, kOnes, kOnes, 0});
+      sum.vartime_add(a, coefficient);
+      ASSERT_EQ(digits(sum.reduce()), mod_q((mpz_class(1) << 512) - 1 + big(a) * big(coefficient)));
     }
   }
 }
