@@ -27,15 +27,21 @@ freshet_library(freshet_core
   PUBLIC Threads::Threads
   PRIVATE OpenSSL::Crypto sodium::sodium)
 
-# Written once over simd/lanes.hpp, and compiled for each instruction set.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+# freshet_lane_sources(TARGET SOURCES...): code over simd/lanes.hpp, compiled once for each instruction set.
+function(freshet_lane_sources target)
+  if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    return()
+  endif()
+  get_target_property(libraries ${target} LINK_LIBRARIES)
   foreach(isa AVX2 AVX512)
-    add_library(freshet_core_${isa} OBJECT coding/combine_lanes.cpp group/ristretto_lanes.cpp)
-    target_compile_definitions(freshet_core_${isa} PRIVATE FRESHET_LANES_${isa})
-    target_compile_options(freshet_core_${isa} PRIVATE -Wno-psabi) # A note on calls that are all inlined.
-    target_link_libraries(freshet_core_${isa} PRIVATE freshet_options)
-    target_sources(freshet_core PRIVATE $<TARGET_OBJECTS:freshet_core_${isa}>)
+    add_library(${target}_${isa} OBJECT ${ARGN})
+    target_compile_definitions(${target}_${isa} PRIVATE FRESHET_LANES_${isa})
+    target_compile_options(${target}_${isa} PRIVATE -Wno-psabi) # A note on calls that are all inlined.
+    target_link_libraries(${target}_${isa} PRIVATE ${libraries})
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${isa}>)
   endforeach()
-endif()
+endfunction()
+
+freshet_lane_sources(freshet_core coding/combine_lanes.cpp group/ristretto_lanes.cpp)
 
 add_subdirectory(rsa)

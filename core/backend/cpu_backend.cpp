@@ -8,7 +8,7 @@ namespace freshet {
 namespace {
 
 // Enough payloads to share a reduction, and few enough streams to prefetch.
-constexpr std::size_t kFoldGroup = 32;
+constexpr std::size_t kFoldGroup = 16;
 
 std::vector<WordView> word_views(std::span<const PayloadRef> payloads, std::size_t words) {
   std::vector<WordView> views;

@@ -14,7 +14,7 @@ bool is_last_tile(std::size_t word, std::size_t words) { return word + kLanes >=
 
 // There are more streams than the hardware prefetcher follows.
 FRESHET_LANES_INLINE void prefetch_after(const std::uint8_t* tile, const std::uint8_t* end) {
-  constexpr std::ptrdiff_t kAheadBytes = 512;
+  constexpr std::ptrdiff_t kAheadBytes = 1024;
   if (end - tile < kAheadBytes + std::ptrdiff_t{kTileBytes}) return;
   FRESHET_UNROLL
   for (std::size_t line = 0; line < kTileBytes; line += 64) __builtin_prefetch(tile + kAheadBytes + line);

@@ -18,12 +18,14 @@ FRESHET_LANES inline Fe carried(const Fe& a) {
 
 FRESHET_LANES inline Fe operator-(const Fe& a, const Fe& b) { return a.plus_multiple_of_p_minus(1 << 10, b); }
 
-// With limbs below 2^51 + 2^17, a column is below 7.6 * 2^52, and 20 of them below 2^60.
+// With limbs below 2^51 + 2^17, a column is below 7.1 * 2^52, and 20 of them below 2^60.
 FRESHET_LANES_INLINE Fe from_columns(const Lanes (&column)[10]) {
+  Lanes nineteen = splat(19);
+  settle(nineteen);  // One multiplication is cheaper than the four shifts and sums that GCC would make of it.
   Fe result;
   FRESHET_UNROLL
   for (int k = 0; k < 5; ++k) {
-    result.limb[k] = column[k] + lanes(_mm512_mullo_epi64(native(column[k + 5]), native(splat(19))));
+    result.limb[k] = column[k] + nineteen * column[k + 5];
   }
   return result;
 }

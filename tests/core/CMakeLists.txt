@@ -9,3 +9,4 @@ freshet_test(core_tests
     modp_test.cpp
     record_cipher_test.cpp
   LIBRARIES gmp::gmp OpenSSL::Crypto sodium::sodium)
+freshet_lane_sources(core_tests fe_lanes_test.cpp)

@@ -94,10 +94,23 @@ void verify_latency(Run& run, const Group& group) {
   }
 }
 
+// What a fetcher spends once on the CPU: validating a manifest's generators, and its first hash with them.
+void verify_startup(Run& run) {
+  const PublisherKey secret(ristretto255(), kWords);
+  const Bytes generators = secret.generators();
+  const PayloadRef block = run.random_blocks(1).front();
+  const WordView words(block->bytes(), kWords);
+  Bytes hash;
+  const double seconds = median_seconds([&] { hash = HashKey(ristretto255(), generators).hash(words); });
+  expect(hash == secret.hash(words), "hashes");
+  run.report({.value = 1e3 * seconds, .unit = "ms"});
+}
+
 }  // namespace
 
 Benchmarks verify_benchmarks() {
   return {{"verify.batch", verify_batch},
+          {"verify.startup", verify_startup},
           {"verify.latency", [](Run& run) { verify_latency(run, ristretto255()); }},
           {"verify.latency.modp1024", [](Run& run) { verify_latency(run, modp1024()); }},
           {"verify.latency.modp2048", [](Run& run) { verify_latency(run, modp2048()); }}};
