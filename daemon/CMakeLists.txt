@@ -24,7 +24,10 @@ freshet_library(freshet_share
 freshet_library(freshet_swarm
   SOURCES
     swarm/check_queue.cpp
+    swarm/chooser.cpp
+    swarm/downlink.cpp
     swarm/engine.cpp
+    swarm/flow.cpp
     swarm/intake.cpp
     swarm/inventory.cpp
     swarm/outbox.cpp
@@ -33,6 +36,7 @@ freshet_library(freshet_swarm
     swarm/placement.cpp
     swarm/promises.cpp
     swarm/supply.cpp
+    swarm/throttle.cpp
   PUBLIC freshet_share)
 
 freshet_library(freshet_store

@@ -1,3 +1,4 @@
+#include <cstring>
 #include <deque>
 
 #include <boost/asio/co_spawn.hpp>
@@ -6,6 +7,7 @@
 #include <netinet/tcp.h>
 
 #include "daemon/net/sockets.hpp"
+#include "daemon/base/tune.hpp"
 
 namespace freshet::net {
 namespace {
@@ -33,6 +35,9 @@ void tune(Socket& socket) {
 }
 
 constexpr std::size_t kRecordsPerWrite = 16;
+constexpr std::size_t kControlReadBytes = 4096;
+constexpr std::size_t kMostBytesAwaited = 64 << 10;
+const bool kLowat = freshet::tune("LOWAT", 1);
 
 class SocketConnection final : public Connection, public std::enable_shared_from_this<SocketConnection> {
  public:
@@ -104,11 +109,32 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   }
 
   Task<> read_control() {
-    for (Bytes message;;) {
-      co_await sockets_->read_message(message, kMaxControlBytes);
-      if (handler_ == nullptr) co_return;
-      handler_->on_control(peer_, decode_control(message));
+    Bytes buffer(kControlReadBytes);
+    for (std::size_t filled = 0; handler_ != nullptr;) {
+      filled += co_await sockets_->control.async_read_some(asio::buffer(buffer) + filled, asio::use_awaitable);
+      const ByteView rest = handle_messages(ByteView(buffer).first(filled));
+      filled = rest.size();
+      std::memmove(buffer.data(), rest.data(), filled);
+      buffer.resize(std::max(buffer.size(), filled + kControlReadBytes));
     }
+  }
+
+  // Returns what is left after the whole messages.
+  ByteView handle_messages(ByteView bytes) {
+    while (handler_ != nullptr && bytes.size() >= kLengthBytes) {
+      const std::size_t length = message_length(bytes.data(), kMaxControlBytes);
+      if (bytes.size() < kLengthBytes + length) break;
+      handler_->on_control(peer_, decode_control(bytes.subspan(kLengthBytes, length)));
+      bytes = bytes.subspan(kLengthBytes + length);
+    }
+    return bytes;
+  }
+
+  // On a slow link a record comes in dozens of pieces, and each would wake this thread.
+  void wake_only_for(std::size_t bytes) {
+    const int wanted = static_cast<int>(std::clamp<std::size_t>(bytes, 1, kMostBytesAwaited));
+    if (std::exchange(bytes_awaited_, wanted) == wanted || !kLowat) return;
+    setsockopt(sockets_->data.native_handle(), SOL_SOCKET, SO_RCVLOWAT, &wanted, sizeof wanted);
   }
 
   Task<> write_control() {
@@ -133,6 +159,7 @@ class SocketConnection final : public Connection, public std::enable_shared_from
         const std::size_t count = co_await sockets_->data.async_read_some(rooms, asio::use_awaitable);
         header_room += count - std::min(count, room.size());
         room += count;
+        wake_only_for(room.size());
       }
       if (handler_ == nullptr) co_return;
       handler_->on_record(peer_, header.offer, {receiving_keys_.seal_of(header), std::move(sealed.payload)});
@@ -167,6 +194,7 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   RecordKeys receiving_keys_;
   PeerId peer_{};
   Handler* handler_ = nullptr;  // Null before the start and after the close.
+  int bytes_awaited_ = 1;
   Bytes control_queue_;
   bool writing_control_ = false;
   std::deque<Record> record_queue_;

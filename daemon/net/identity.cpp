@@ -14,6 +14,8 @@ namespace freshet::net {
 namespace {
 
 constexpr int kKeyBits = 3072;
+// Signs twice as fast as two primes do. A factor of 1024 bits is no easier to find than the modulus is to sieve.
+constexpr int kKeyPrimes = 3;
 
 using Bio = OpensslPtr<BIO, BIO_free>;
 using Certificate = OpensslPtr<X509, X509_free>;
@@ -39,10 +41,17 @@ Certificate self_sign(EVP_PKEY* key) {
   return certificate;
 }
 
+OpensslPtr<EVP_PKEY, EVP_PKEY_free> generate_key() {
+  const OpensslPtr<EVP_PKEY_CTX, EVP_PKEY_CTX_free> maker(EVP_PKEY_CTX_new_from_name(nullptr, "RSA", nullptr));
+  EVP_PKEY* key = nullptr;
+  check(maker != nullptr && EVP_PKEY_keygen_init(maker.get()) == 1 &&
+        EVP_PKEY_CTX_set_rsa_keygen_bits(maker.get(), kKeyBits) == 1 &&
+        EVP_PKEY_CTX_set_rsa_keygen_primes(maker.get(), kKeyPrimes) == 1 && EVP_PKEY_generate(maker.get(), &key) == 1);
+  return OpensslPtr<EVP_PKEY, EVP_PKEY_free>(key);
+}
+
 void create_pem(const Path& file) {
-  const OpensslPtr<EVP_PKEY, EVP_PKEY_free> key(
-      EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{kKeyBits}));
-  check(key != nullptr);
+  const auto key = generate_key();
   const Bio pem(BIO_new(BIO_s_secmem()));
   check(PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1 &&
         PEM_write_bio_X509(pem.get(), self_sign(key.get()).get()) == 1);

@@ -22,6 +22,15 @@ using Socket = asio::ip::tcp::socket;
 template <class Result = void>
 using Task = asio::awaitable<Result>;
 
+// A message is its length in four little-endian bytes, then itself.
+inline constexpr std::size_t kLengthBytes = 4;
+
+inline std::size_t message_length(const std::uint8_t* prefix, std::size_t limit) {
+  const auto length = load_le<std::uint32_t>(prefix);
+  validate(length <= limit, "a message is too long");
+  return length;
+}
+
 struct Sockets {
   Sockets(asio::io_context& context, asio::ssl::context& tls) : control(context, tls), data(context) {}
 
@@ -36,13 +45,10 @@ struct Sockets {
     };
   }
 
-  // A message is its length in four little-endian bytes, then itself.
   Task<> read_message(Bytes& message, std::size_t limit) {
-    std::array<std::uint8_t, 4> prefix{};
+    std::array<std::uint8_t, kLengthBytes> prefix{};
     co_await asio::async_read(control, asio::buffer(prefix), asio::use_awaitable);
-    const auto length = load_le<std::uint32_t>(prefix.data());
-    validate(length <= limit, "a message is too long");
-    message.resize(length);
+    message.resize(message_length(prefix.data(), limit));
     co_await asio::async_read(control, asio::buffer(message), asio::use_awaitable);
   }
 

@@ -64,6 +64,8 @@ asio::ssl::context make_tls_context(const Identity& identity) {
         return has_acceptable_key(X509_STORE_CTX_get0_cert(chain)) ? 1 : 0;
       },
       nullptr);
+  // OpenSSL 3.0 takes longer over its default list of groups than over both signatures.
+  require(SSL_CTX_set1_groups_list(context, "X25519") == 1, "OpenSSL lacks X25519");
   SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
   SSL_CTX_set_max_cert_list(context, kMaxCertificateBytes);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);

@@ -52,6 +52,7 @@ std::uint16_t to_port(std::uint32_t number) {
 void write(const swarm::Offer& offer, proto::Offer& wire) {
   wire.set_id(raw(offer.id));
   wire.set_generation(raw(offer.generation));
+  wire.set_kind(static_cast<proto::Offer::Kind>(offer.kind));
   std::visit(Overloaded{[&](swarm::SourceBlock block) { wire.set_source_block(block.within); },
                         [&](const VectorSeed& seed) { wire.set_seed(proto_field(seed)); },
                         [&](const Coefficients& vector) { wire.set_coefficients(pack(vector)); }},
@@ -65,6 +66,10 @@ swarm::OfferedVector read_vector(const proto::Offer& wire) {
   return unpack_vector(bytes_of(wire.coefficients()));
 }
 
+swarm::OfferKind read_kind(const proto::Offer& wire) {
+  return proto::Offer::Kind_IsValid(wire.kind()) ? static_cast<swarm::OfferKind>(wire.kind()) : swarm::OfferKind::kPlain;
+}
+
 void write(const swarm::Update& update, proto::Update& wire) {
   for (const auto [id, accepted] : update.answers)
     wire.add_answers(std::uint64_t{raw(id)} * 2 + (accepted ? 1 : 0));
@@ -76,6 +81,8 @@ void write(const swarm::Update& update, proto::Update& wire) {
     entry.set_sources(pack(claim.sources));
     entry.set_sources_only(claim.sources_only);
     entry.set_reopened(claim.reopened);
+    entry.set_awaited(claim.awaited);
+    entry.set_awaited_sources(pack(claim.awaited_sources));
   }
   for (const swarm::Run& run : update.full_runs) {
     wire.add_full_runs(raw(run.first));
@@ -84,6 +91,7 @@ void write(const swarm::Update& update, proto::Update& wire) {
   wire.set_ready_generations(update.ready_generations);
   wire.set_complete(update.complete);
   wire.set_reopen_all(update.reopen_all);
+  wire.set_receipts(update.receipts);
   for (const swarm::Offer& offer : update.offers) write(offer, *wire.add_offers());
 }
 
@@ -96,7 +104,8 @@ swarm::Update read(const proto::Update& wire) {
            "an update's claims are malformed");
   swarm::Update update{.ready_generations = wire.ready_generations(),
                        .complete = wire.complete(),
-                       .reopen_all = wire.reopen_all()};
+                       .reopen_all = wire.reopen_all(),
+ .receipts = wire.receipts()};
   for (const std::uint64_t answer : wire.answers()) {
     validate(answer >> 33 == 0, "an answer is to no open offer");
     update.answers.push_back({OfferId{static_cast<std::uint32_t>(answer / 2)}, answer % 2 == 1});
@@ -104,13 +113,13 @@ swarm::Update read(const proto::Update& wire) {
   for (const std::uint32_t id : wire.retractions()) update.retractions.push_back(OfferId{id});
   for (const proto::Claim& claim : wire.claims()) {
     update.claims.push_back({Generation{claim.generation()}, claim.rank(),
-                             unpack_mask(bytes_of(claim.sources())), claim.sources_only(), claim.reopened()});
+                             unpack_mask(bytes_of(claim.sources())), claim.sources_only(), claim.reopened(), claim.awaited(), unpack_mask(bytes_of(claim.awaited_sources()))});
   }
   for (int i = 0; i < wire.full_runs_size(); i += 2) {
     update.full_runs.push_back({Generation{wire.full_runs(i)}, wire.full_runs(i + 1)});
   }
   for (const proto::Offer& offer : wire.offers()) {
-    update.offers.push_back({OfferId{offer.id()}, Generation{offer.generation()}, read_vector(offer)});
+    update.offers.push_back({OfferId{offer.id()}, Generation{offer.generation()}, read_vector(offer), read_kind(offer)});
   }
   return update;
 }

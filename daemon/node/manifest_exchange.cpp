@@ -11,7 +11,7 @@ ManifestExchange::ManifestExchange(const Digest& content_id, std::shared_ptr<sha
       neighbours_(neighbours),
       jobs_(jobs),
       on_growth_(std::move(on_growth)) {
-  if (!manifest_) requests_.emplace();
+  if (!manifest_) requests_.emplace(Rng::from_entropy());
 }
 
 void ManifestExchange::add_peer(PeerId peer) const {
@@ -28,14 +28,15 @@ bool ManifestExchange::on_parts_held(PeerId peer, std::uint32_t count) {
   return count > 0 && with_header_.insert(peer).second;
 }
 
-void ManifestExchange::on_request(PeerId peer, std::uint32_t index) const {
+std::size_t ManifestExchange::on_request(PeerId peer, std::uint32_t index) const {
   validate(index < parts_held(), "a part was asked for that was not announced");
   if (index == 0) {
     neighbours_.send(peer, net::Part{index, manifest_->header_bytes()});
-  } else {
-    const share::Page& page = manifest_->page(index - 1);
-    neighbours_.send(peer, net::Part{index, page.body, page.proof});
+    return manifest_->header_bytes().size();
   }
+  const share::Page& page = manifest_->page(index - 1);
+  neighbours_.send(peer, net::Part{index, page.body, page.proof});
+  return page.body.size();
 }
 
 bool ManifestExchange::on_part(PeerId peer, net::Part part) {
@@ -45,7 +46,7 @@ bool ManifestExchange::on_part(PeerId peer, net::Part part) {
     if (sha256(part.body) != content_id_) return false;
     manifest_ = std::make_shared<share::Manifest>(std::move(part.body));
     requests_->on_authentic(0);
-    requests_->set_total(1 + manifest_->header().pages());
+    requests_->set_counts(1 + manifest_->header().first_generator_page(), 1 + manifest_->header().pages());
     announce_growth();
     return true;
   }
@@ -72,7 +73,7 @@ void ManifestExchange::announce_growth() {
 
 Instant ManifestExchange::advance(Instant now) {
   if (!requests_) return kNever;
-  for (const auto [peer, part] : requests_->poll(now)) neighbours_.send(peer, net::PartRequest{part});
+  for (const auto [peer, part] : requests_->poll(now, neighbours_.peers().size() > 1 || neighbours_.is_dialing())) neighbours_.send(peer, net::PartRequest{part});
   return requests_->deadline(now);
 }
 

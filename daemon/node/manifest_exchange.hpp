@@ -25,8 +25,13 @@ class ManifestExchange {
   // True the first time that the peer announces the header.
   bool on_parts_held(PeerId peer, std::uint32_t count);
 
+  // The peer holds the whole share, so its uplink is best kept for the data.
+  void spare(PeerId peer) {
+ if (requests_) requests_->spare(peer);
+ }
+
   // These throw InvalidData for what no honest peer does.
-  void on_request(PeerId peer, std::uint32_t index) const;
+  [[nodiscard]] std::size_t on_request(PeerId peer, std::uint32_t index) const;  // The bytes sent.
   // False when the part is forged. Also throws Error, for an authentic header that is unusable.
   [[nodiscard]] bool on_part(PeerId peer, net::Part part);
 

@@ -1,6 +1,7 @@
 #include "daemon/node/neighbourhood.hpp"
 
 #include "daemon/base/log.hpp"
+#include "daemon/base/tune.hpp"
 
 namespace freshet::node {
 namespace {
@@ -8,12 +9,19 @@ namespace {
 using namespace std::chrono_literals;
 
 // We dial up to the first number and accept up to the second, which leaves room for newcomers.
-constexpr std::size_t kWantedNeighbours = 16;
+const std::size_t kWantedNeighbours = tune("WANT", 8);
 constexpr std::size_t kMaxNeighbours = 40;
 constexpr std::size_t kMaxGuests = 64;
 
+constexpr std::size_t kPeersListed = 16;
+
+// A handshake takes each end some milliseconds of a core. Beyond the few that let data flow, they are spread
+// out, so that a crowd that starts together is not held up by them.
+const std::size_t kFirstNeighbours = tune("FIRST", 3);
+const Duration kDialInterval = 1ms * tune("DIAL", 200);
+
 constexpr Duration kMaintenanceInterval = 100ms;
-constexpr Duration kPeerRequestInterval = 2s;
+constexpr Duration kPeerRequestInterval = 500ms;
 constexpr Duration kGuestTime = 500ms;
 constexpr Duration kIdleTime = 5s;
 
@@ -133,7 +141,7 @@ net::PeerList Neighbourhood::list_for(PeerId peer) const {
     }
   }
   // A random few, so that the swarm's links spread evenly.
-  return rng_.sample(std::move(list), kWantedNeighbours);
+  return rng_.sample(std::move(list), kPeersListed);
 }
 
 void Neighbourhood::on_peer_list(PeerId from, const net::PeerList& peers) {
@@ -145,6 +153,11 @@ void Neighbourhood::on_peer_list(PeerId from, const net::PeerList& peers) {
     }
   }
   timer_.wake_soon();
+}
+
+std::size_t Neighbourhood::dials_due(Instant now, std::size_t busy) const {
+  if (busy < kFirstNeighbours) return kFirstNeighbours - busy;
+  return now >= next_dial_ ? 1 : 0;
 }
 
 void Neighbourhood::maintain() {
@@ -162,8 +175,11 @@ void Neighbourhood::maintain() {
   const auto is_unwanted = [this](const net::PeerName& name) {
     return name == transport_.name() || banned_.contains(name.node) || find(name).has_value();
   };
-  const AddressBook::Appetite appetite{room, room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
-  for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) dial(endpoint);
+  const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)), room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
+  for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) {
+ dial(endpoint);
+ next_dial_ = now + kDialInterval;
+}
 
   if (now >= next_peer_request_) {
     if (room > 0 && !neighbours.empty()) send(neighbours[rng_.below(neighbours.size())], net::PeerRequest{});

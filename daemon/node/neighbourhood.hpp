@@ -27,6 +27,7 @@ class Neighbourhood {
 
   [[nodiscard]] std::vector<PeerId> peers() const;
   [[nodiscard]] net::Connection* connection(PeerId peer) const;  // Null when it is no neighbour.
+  [[nodiscard]] bool is_dialing() const { return addresses_.dialing() > 0; }
   void send(PeerId peer, const net::Control& message) const;
 
   // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
@@ -57,6 +58,7 @@ class Neighbourhood {
   bool make_room();
   [[nodiscard]] bool is_idle(PeerId peer) const;
   void maintain();
+  [[nodiscard]] std::size_t dials_due(Instant now, std::size_t busy) const;
   void dial(const Endpoint& endpoint);
   [[nodiscard]] std::optional<PeerId> find(const net::PeerName& name) const;
   [[nodiscard]] net::PeerList list_for(PeerId peer) const;
@@ -70,6 +72,7 @@ class Neighbourhood {
   std::set<NodeId> banned_;
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;
+  Instant next_dial_{};
   Instant next_peer_request_{};
   mutable Rng rng_ = Rng::from_entropy();
   std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();

@@ -38,7 +38,7 @@ Node::~Node() = default;
 
 const Session& Node::add_share(ShareSettings settings) {
   return *sessions_.emplace_back(
-      std::make_unique<Session>(loop_, transport_, workers_, backend_, std::move(settings)));
+      std::make_unique<Session>(loop_, transport_, workers_, backend_, limits_, std::move(settings)));
 }
 
 }  // namespace freshet::node

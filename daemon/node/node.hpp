@@ -24,6 +24,9 @@ class Node {
   [[nodiscard]] WorkerPool& workers() { return workers_; }
   [[nodiscard]] const Endpoint& listener() const { return transport_.listener(); }
 
+  // For the shares that are added afterwards.
+  [[nodiscard]] Limits& limits() { return limits_; }
+
   // The session lasts as long as the node.
   const Session& add_share(ShareSettings settings);
 
@@ -34,9 +37,10 @@ class Node {
   };
 
   Backend& backend_;
+  Limits limits_;
   net::EventLoop loop_;
-  WorkerPool
-      workers_;  // Jobs own all that they use but the backend and the loop, so it is stopped before those.
+  // Jobs own all that they use but the backend and the loop, so it is stopped before those.
+  WorkerPool workers_;
   Jobs jobs_;
   Stage<Signature, bool> signatures_;
   net::Transport transport_;

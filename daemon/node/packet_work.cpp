@@ -13,11 +13,12 @@ PacketWork::PacketWork(std::shared_ptr<const share::Manifest> manifest,
       store_(std::move(store)),
       backend_(backend),
       verify_(verify),
-      key_(store_->holds_everything() ? nullptr : manifest_->hash_key()),
       shelf_(backend, geometry_.coded_bytes(), shelf_bytes, store_->scratch_folder()) {}
 
-void PacketWork::warm_up() {
-  if (key_) backend_.hash(*key_, Payloads{copy_to_payload(Bytes(geometry_.block_bytes()))});
+const HashKey& PacketWork::key() {
+  const std::scoped_lock lock(key_mutex_);
+  if (!key_) key_ = manifest_->hash_key();
+  return *key_;
 }
 
 std::vector<BlockIndex> PacketWork::blocks_of(const swarm::Ingredients& ingredients) const {
@@ -118,7 +119,7 @@ std::vector<swarm::Checked> PacketWork::check(const swarm::Check& batch) {
                        packet.vector, packet.payload});
   }
   Rng secret = Rng::from_entropy();
-  const std::vector<Verdict> verdicts = check_packets(backend_, *key_, packets, verify_, secret);
+  const std::vector<Verdict> verdicts = check_packets(backend_, key(), packets, verify_, secret);
   const auto is_kept = [&](std::size_t i) {
     return verdicts[i] == Verdict::kGood && batch.packets[i].is_coded;
   };

@@ -20,13 +20,11 @@ class PacketWork {
 
   [[nodiscard]] store::BlockStore& store() { return *store_; }
 
-  // Builds the tables that the first check would otherwise wait for.
-  void warm_up();
-
   // Recipes with the same ingredients share one pass over them.
   std::vector<Made> make(std::span<const swarm::Recipe> recipes);
   // Whether each block matched its digest, and so was stored.
   std::vector<bool> admit(std::span<const swarm::Admit> blocks);
+  // Needs the generators' pages.
   std::vector<swarm::Checked> check(const swarm::Check& batch);
   // Whether each generation's blocks matched their digests, and so were stored.
   std::vector<bool> decode(std::span<const swarm::Decode> generations);
@@ -34,6 +32,7 @@ class PacketWork {
  private:
   using Mix = std::vector<std::size_t>;  // Recipes that have the same ingredients.
 
+  const HashKey& key();
   void load_sources(std::span<const swarm::Recipe> recipes, std::span<Made> made);
   void run_mixes(std::span<const Mix> mixes, std::span<const swarm::Recipe> recipes, std::span<Made> made);
   [[nodiscard]] std::vector<BlockIndex> blocks_of(const swarm::Ingredients& ingredients) const;
@@ -45,7 +44,8 @@ class PacketWork {
   std::unique_ptr<store::BlockStore> store_;
   Backend& backend_;
   VerifyMode verify_;
-  std::shared_ptr<const HashKey> key_;  // Null for a holder of everything, which receives nothing.
+  std::mutex key_mutex_;
+  std::shared_ptr<const HashKey> key_;  // Made for the first check, so that data starts to flow without it.
   store::PacketShelf shelf_;
   std::array<std::mutex, 16> gathering_;
 };

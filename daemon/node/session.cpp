@@ -14,10 +14,11 @@ constexpr Duration kRound = std::chrono::milliseconds(1);
 
 }  // namespace
 
-Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
+Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend, Limits& limits,
                  ShareSettings settings)
     : settings_(std::move(settings)),
       backend_(backend),
+ limits_(limits),
       jobs_(loop, workers, [this](const Error& error) { fail(error); }),
       neighbours_(loop, transport, settings_.ticket, settings_.hints, *this),
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
@@ -55,11 +56,12 @@ void Session::on_control(PeerId peer, net::Control message) {
   std::visit(Overloaded{[&](swarm::Update& update) {
                           validate(engine_.has_value(), "an update came before the header was announced");
                           engine_->on_update(Clock::now(), peer, std::move(update));
+ if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
                         },
                         [&](net::PartsHeld held) {
                           if (exchange_.on_parts_held(peer, held.count)) enlist(peer);
                         },
-                        [&](net::PartRequest request) { exchange_.on_request(peer, request.index); },
+                        [&](net::PartRequest request) { serve_part(peer, request.index); },
                         [&](net::Part& part) { on_part(peer, std::move(part)); },
                         [&](net::PeerRequest) { neighbours_.on_peer_request(peer); },
                         [&](const net::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
@@ -68,7 +70,14 @@ void Session::on_control(PeerId peer, net::Control message) {
   on_engine_event();
 }
 
+// The manifest is never held back, but it counts against the limits.
+void Session::serve_part(PeerId peer, std::uint32_t index) {
+  const std::size_t bytes = exchange_.on_request(peer, index);
+  if (limits_.up) limits_.up->spend(Clock::now(), bytes);
+}
+
 void Session::on_part(PeerId peer, net::Part part) {
+  if (limits_.down) limits_.down->spend(Clock::now(), part.body.size());
   try {
     if (!exchange_.on_part(peer, std::move(part))) {
       ban(NodeId(connection(peer)->info().name.node), "sent a false part of the manifest");
@@ -111,14 +120,16 @@ void Session::on_manifest_grown() {
   if (!engine_) {
     const swarm::Config config{.coding = settings_.coding,
                                .holds_everything = settings_.holds_everything,
-                               .parallel_jobs = jobs_.workers()};
+                               .parallel_jobs = jobs_.workers(),
+ .up_limit = limits_.up ? &*limits_.up : nullptr,
+ .down_limit = limits_.down ? &*limits_.down : nullptr};
     if (const Group& group = *manifest.header().group; group.is_weak()) {
       log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
     }
     engine_.emplace(manifest, config, Rng::from_entropy());
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
   }
-  if (manifest.pages_held() >= manifest.header().first_block_page() && !std::exchange(opening_store_, true)) {
+  if (manifest.pages_held() >= manifest.header().file_pages && !std::exchange(opening_store_, true)) {
     open_store();
   }
   if (work_) engine_->on_ready(manifest.generations_described());
@@ -136,7 +147,6 @@ void Session::open_store() {
         work_ = std::move(work);
         pipeline_.emplace(jobs_, backend_, work_, exchange_.manifest()->geometry(), *engine_,
                           static_cast<Pipeline::Listener&>(*this));
-        jobs_.run([work = work_] { work->warm_up(); }, [] {});
         on_manifest_grown();
       });
 }
@@ -153,11 +163,19 @@ void Session::advance() {
   if (failed_) return;
   const Instant now = Clock::now();
   next_round_ = now + kRound;
-  timer_.wake_by(exchange_.advance(now));
-  if (!engine_) return;
+  if (engine_) {
   for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
+  start_checks();
   if (pipeline_) pipeline_->dispatch();
   timer_.wake_by(engine_->deadline());
+  }
+  timer_.wake_by(exchange_.advance(now));
+}
+
+void Session::start_checks() {
+  const share::Manifest& manifest = *exchange_.manifest();
+  if (manifest.pages_held() < manifest.header().end_of_generators()) return;
+  for (swarm::Check& batch : std::exchange(waiting_checks_, {})) pipeline_->submit(std::move(batch));
 }
 
 void Session::perform(swarm::Action action) {
@@ -172,7 +190,8 @@ void Session::perform(swarm::Action action) {
                           jobs_.run([work = work_] { work->store().commit(); },
                                     [this] { settings_.on_complete(); });
                         },
-                        [&](auto& job) { pipeline_->submit(std::move(job)); }},
+[&](swarm::Check& batch) { waiting_checks_.push_back(std::move(batch)); },
+[&](auto& job) { pipeline_->submit(std::move(job)); }},
              action);
 }
 

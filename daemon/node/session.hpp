@@ -10,7 +10,7 @@ namespace freshet::node {
 // the connections and the workers. For the network thread only.
 class Session final : private Neighbourhood::Listener, private Pipeline::Listener {
  public:
-  Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
+  Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend, Limits& limits,
           ShareSettings settings);
 
   [[nodiscard]] ShareStatus status() const;
@@ -30,23 +30,27 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void on_forged_record(PeerId peer) override { neighbours_.drop(peer, "a record's tag is wrong"); }
   void on_engine_event() override;
 
+  void serve_part(PeerId peer, std::uint32_t index);
   void on_part(PeerId peer, net::Part part);
   void on_manifest_grown();
   void open_store();
   void enlist(PeerId peer);
   void advance();
+  void start_checks();
   void perform(swarm::Action action);
   void ban(const NodeId& node, const std::string& reason);
   void fail(const Error& error);
 
   ShareSettings settings_;
   Backend& backend_;
+  Limits& limits_;
   Jobs jobs_;
   Neighbourhood neighbours_;
   ManifestExchange exchange_;
   std::optional<swarm::Engine> engine_;  // From the header on.
   std::shared_ptr<PacketWork> work_;     // These two from the file table and generators on.
   std::optional<Pipeline> pipeline_;
+  std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
   bool opening_store_ = false;
   bool failed_ = false;
   Instant next_round_{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "core/hash/batch_check.hpp"
 #include "daemon/share/link.hpp"
@@ -14,6 +15,12 @@ namespace freshet::node {
 // tables and the program, a fetcher stays well under 256 MiB.
 inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kPacketShelfBytes = std::size_t{48} << 20;
+
+// Payload and manifest bytes of all a node's shares together.
+struct Limits {
+  std::optional<swarm::RateLimit> up;
+  std::optional<swarm::RateLimit> down;
+};
 
 // Called once, on a worker, when the file table has come.
 using StoreOpener = std::function<std::unique_ptr<store::BlockStore>(const share::Manifest&, Backend&)>;

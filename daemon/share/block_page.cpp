@@ -24,15 +24,17 @@ void BlockPage::validate_contents(std::size_t block_bytes) const {
            "a block page has the wrong length");
   const Bytes identity = group_.identity();
   const Digest zero_digest = parsha256(Bytes(block_bytes), kBlockDigestParams);
+  Bytes other_hashes;
   for (std::size_t block = 0; block < blocks_; ++block) {
     // Zero blocks count as checked without ever being sent, so what describes them must be true.
     if (is_zero(block)) {
       validate(std::ranges::equal(hashes(block, 1), identity), "a zero block's hash is not the identity");
       validate(digest(block) == zero_digest, "a zero block has the digest of other data");
     } else {
-      validate(group_.is_element(hashes(block, 1)), "a block's hash is not an element of the group");
+      append(other_hashes, hashes(block, 1));
     }
   }
+  validate(group_.are_elements(other_hashes), "a block's hash is not an element of the group");
 }
 
 }  // namespace freshet::share

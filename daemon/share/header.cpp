@@ -13,8 +13,8 @@ std::uint32_t Header::generator_pages() const {
   return static_cast<std::uint32_t>(ceil_div(geometry.block_words, kGeneratorsPerPage));
 }
 
-std::uint32_t Header::pages() const {
-  return first_block_page() + static_cast<std::uint32_t>(ceil_div(geometry.blocks(), blocks_per_page()));
+std::uint32_t Header::block_pages() const {
+  return static_cast<std::uint32_t>(ceil_div(geometry.blocks(), blocks_per_page()));
 }
 
 void validate_geometry(const Geometry& geometry) {

@@ -27,7 +27,8 @@ class ManifestFault : public Error {
       : Error("the share's manifest is faulty: " + cause + "; ask its publisher to seed it again") {}
 };
 
-// Pages come in this order: the file table, the publisher's generators if any, the blocks.
+// Pages come in the order in which a fetcher needs them: the file table, the first page of blocks, the
+// publisher's generators if any, the other pages of blocks.
 struct Header {
   const Group* group = &ristretto255();
   Generators generators = Generators::kPublic;
@@ -37,14 +38,21 @@ struct Header {
   Digest pages_root{};
 
   [[nodiscard]] std::uint32_t generator_pages() const;
-  [[nodiscard]] std::uint32_t first_block_page() const { return file_pages + generator_pages(); }
+  [[nodiscard]] std::uint32_t block_pages() const;
+  // With the pages before this one, data can flow; with those before the next, it can be checked.
+  [[nodiscard]] std::uint32_t first_generator_page() const { return file_pages + std::min(1U, block_pages()); }
+  [[nodiscard]] std::uint32_t end_of_generators() const { return first_generator_page() + generator_pages(); }
+  // Where the page of blocks with this number stands among all pages.
+  [[nodiscard]] std::uint32_t block_page_index(std::uint32_t number) const {
+    return file_pages + number + (number == 0 ? 0 : generator_pages());
+  }
   [[nodiscard]] std::uint32_t generations_per_page() const {
     return kMaxBlocksPerPage / geometry.generation_blocks;
   }
   [[nodiscard]] std::uint32_t blocks_per_page() const {
     return generations_per_page() * geometry.generation_blocks;
   }
-  [[nodiscard]] std::uint32_t pages() const;
+  [[nodiscard]] std::uint32_t pages() const { return file_pages + generator_pages() + block_pages(); }
 };
 
 // Throws InvalidData for a shape outside the limits.

@@ -43,13 +43,13 @@ void Manifest::validate_page(const Page& page) const {
   blaming_the_manifest([&] {
     if (page.index < header_.file_pages) {
       validate(page.body.size() <= kMaxFilePageBytes, "a page of the file table is too long");
-    } else if (page.index < header_.first_block_page()) {
-      const std::uint32_t before = (page.index - header_.file_pages) * kGeneratorsPerPage;
+    } else if (page.index >= header_.first_generator_page() && page.index < header_.end_of_generators()) {
+      const std::uint32_t before = (page.index - header_.first_generator_page()) * kGeneratorsPerPage;
       const std::size_t count = std::min(kGeneratorsPerPage, geometry().block_words - before);
       validate(page.body.size() == count * header_.group->element_bytes(),
                "a generator page has the wrong length");
     } else {
-      BlockPage(header_, page.index - header_.first_block_page(), page.body)
+      BlockPage(header_, block_pages_before(page.index), page.body)
           .validate_contents(geometry().block_bytes());
     }
   });
@@ -62,10 +62,13 @@ void Manifest::add_page(Page page) {
   while (pages_held_ < pages_.size() && pages_[pages_held_] != nullptr) ++pages_held_;
 }
 
+std::uint32_t Manifest::block_pages_before(std::uint32_t index) const {
+  if (index <= header_.file_pages) return 0;
+  return header_.first_generator_page() - header_.file_pages + index - std::min(index, header_.end_of_generators());
+}
+
 std::uint32_t Manifest::generations_described() const {
-  if (pages_held_ <= header_.first_block_page()) return 0;
-  return std::min(geometry().generations(),
-                  (pages_held_ - header_.first_block_page()) * header_.generations_per_page());
+  return std::min(geometry().generations(), block_pages_before(pages_held_) * header_.generations_per_page());
 }
 
 const Page& Manifest::page(std::uint32_t index) const {
@@ -84,7 +87,7 @@ std::shared_ptr<const HashKey> Manifest::hash_key() const {
   if (header_.generators == Generators::kPublic)
     return HashKey::derive_public(*header_.group, geometry().block_words);
   Bytes generators;
-  for (std::uint32_t index = header_.file_pages; index < header_.first_block_page(); ++index) {
+  for (std::uint32_t index = header_.first_generator_page(); index < header_.end_of_generators(); ++index) {
     append(generators, page(index).body);
   }
   return blaming_the_manifest(
@@ -93,7 +96,7 @@ std::shared_ptr<const HashKey> Manifest::hash_key() const {
 
 std::pair<BlockPage, std::size_t> Manifest::locate(BlockIndex block) const {
   const auto number = static_cast<std::uint32_t>(raw(block) / header_.blocks_per_page());
-  return {BlockPage(header_, number, page(header_.first_block_page() + number).body),
+  return {BlockPage(header_, number, page(header_.block_page_index(number)).body),
           raw(block) % header_.blocks_per_page()};
 }
 

@@ -48,7 +48,7 @@ class Manifest {
   [[nodiscard]] std::uint32_t generations_described() const;
   [[nodiscard]] const Page& page(std::uint32_t index) const;
 
-  // These need the pages before the first block page. Slow; they throw ManifestFault.
+  // These need the pages of the table, and of the generators. Slow; they throw ManifestFault.
   [[nodiscard]] FileTable file_table() const;
   [[nodiscard]] std::shared_ptr<const HashKey> hash_key() const;
 
@@ -59,6 +59,7 @@ class Manifest {
   [[nodiscard]] ByteView hashes(BlockIndex first, std::size_t count) const;  // Within one generation.
 
  private:
+  [[nodiscard]] std::uint32_t block_pages_before(std::uint32_t index) const;
   [[nodiscard]] std::pair<BlockPage, std::size_t> locate(BlockIndex block) const;
 
   Bytes header_bytes_;

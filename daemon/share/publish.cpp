@@ -25,14 +25,16 @@ class BlockDescriber {
     }
   }
 
-  void add_generator_pages(std::vector<Bytes>& pages) const {
-    if (!publisher_key_) return;
+  [[nodiscard]] std::vector<Bytes> generator_pages() const {
+    std::vector<Bytes> pages;
+    if (!publisher_key_) return pages;
     const Bytes generators = publisher_key_->generators();
     const std::size_t page_bytes = kGeneratorsPerPage * header_.group->element_bytes();
     for (ByteView rest = generators; !rest.empty(); rest = rest.subspan(pages.back().size())) {
       const ByteView page = rest.first(std::min(page_bytes, rest.size()));
       pages.emplace_back(page.begin(), page.end());
     }
+    return pages;
   }
 
   [[nodiscard]] Bytes block_page(std::uint32_t page) const {
@@ -119,8 +121,7 @@ EncodedManifest publish(FileTable table, const StreamReader& read, const Publish
   header.file_pages = static_cast<std::uint32_t>(pages.size());
 
   const BlockDescriber describer(header, read, backend);
-  describer.add_generator_pages(pages);
-  const std::uint32_t block_pages = header.pages() - header.first_block_page();
+  const std::uint32_t block_pages = header.block_pages();
   const std::uint64_t total_bytes = header.geometry.stream_bytes;
   PagesUnderWay under_way;
   for (std::uint32_t done = 0, started = 0; done < block_pages; ++done) {
@@ -133,6 +134,8 @@ EncodedManifest publish(FileTable table, const StreamReader& read, const Publish
     const BlockIndex next{std::uint64_t{done + 1} * header.blocks_per_page()};
     if (progress) progress(std::min(total_bytes, header.geometry.offset_of(next)), total_bytes);
   }
+  const std::vector<Bytes> generators = describer.generator_pages();
+  pages.insert(pages.begin() + header.first_generator_page(), generators.begin(), generators.end());
   header.pages_root = MerkleTree(pages).root();
   return {encode_header(header), std::move(pages)};
 }

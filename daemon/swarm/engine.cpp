@@ -16,7 +16,8 @@ Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng&
       rng_(rng),
       inventory_(manifest, config.holds_everything),
       intake_(geometry_, inventory_, config, counters_, *this),
-      supply_(manifest, inventory_, config, rng_) {}
+      supply_(manifest, inventory_, config, rng_),
+      throttle_(geometry_, config.up_limit) {}
 
 void Engine::on_ready(std::uint32_t generations) {
   const std::uint32_t first = inventory_.ready();
@@ -37,6 +38,7 @@ void Engine::remove_peer(Instant now, PeerId peer) {
   if (neighbours_.erase(peer) == 0) return;
   intake_.remove_peer(now, peer);
   supply_.remove_peer(peer);
+  throttle_.remove_peer(peer);
 }
 
 void Engine::ban(const NodeId& node) {
@@ -53,11 +55,13 @@ void Engine::on_update(Instant now, PeerId peer, Update update) {
   now_ = now;
   if (!has_peer(peer)) return;
   for (const Answer& answer : update.answers) {
-    if (std::optional<Transmit> transmit = supply_.on_answer(now, peer, answer)) act(std::move(*transmit));
+    if (std::optional<Transmit> transmit = supply_.on_answer(now, peer, answer)) {
+ throttle_.push(now, std::move(*transmit));
+}
   }
   for (const OfferId offer : update.retractions) intake_.on_retraction(peer, offer);
   supply_.on_claims(now, peer, update);
-  for (Offer& offer : update.offers) intake_.on_offer(peer, std::move(offer));
+  for (Offer& offer : update.offers) intake_.on_offer(now, peer, std::move(offer));
 }
 
 void Engine::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
@@ -73,15 +77,19 @@ void Engine::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
 void Engine::on_transmitted(Instant now, PeerId peer, OfferId offer) {
   if (!has_peer(peer)) return;
   ++counters_.packets_sent;
-  supply_.close_offer(now, peer, offer);
+  supply_.on_sent(now, peer, offer);
 }
 
 void Engine::on_unreadable(Instant now, PeerId peer, OfferId offer, Generation generation,
                            const BlockMask& changed) {
+  now_ = now;
   inventory_.withdraw(generation, changed);
-  if (!has_peer(peer)) return;
-  supply_.close_offer(now, peer, offer);
-  neighbours_.at(peer).outbox.retract(offer);
+  if (has_peer(peer)) retract(peer, offer);
+}
+
+void Engine::retract(PeerId peer, OfferId offer) {
+  supply_.on_retracted(peer, offer);
+  neighbours_.at(peer).outbox.retract(now_, offer);
 }
 
 void Engine::on_admitted(Instant now, PacketId packet, bool digest_matched) {
@@ -110,17 +118,26 @@ void Engine::watch_for_stall() {
     return;
   }
   if (now_ >= stalled_at_) {
-    for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.reopen_all();
+    for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.reopen_all(now_);
     stalled_at_ = kNever;
   }
   stalled_at_ = std::min(stalled_at_, now_ + kStallTime);
+}
+
+void Engine::offer_and_transmit() {
+  auto [due, overdue] = throttle_.release(now_);
+  for (Transmit& transmit : due) act(std::move(transmit));
+  for (const Transmit& transmit : overdue) retract(transmit.peer, transmit.offer);
+  for (auto& [peer, offer, is_urgent] : supply_.make_offers(now_, throttle_.room(now_))) {
+    neighbours_.at(peer).outbox.add(now_, std::move(offer), is_urgent);
+  }
 }
 
 std::vector<Action> Engine::poll(Instant now) {
   now_ = now;
   intake_.advance(now);
   watch_for_stall();
-  for (auto& [peer, offer] : supply_.make_offers(now)) neighbours_.at(peer).outbox.add(std::move(offer));
+  offer_and_transmit();
   for (auto& [peer, neighbour] : neighbours_) {
     while (std::optional<Update> update =
                neighbour.outbox.take(now, inventory_, geometry_, wants_nothing())) {
@@ -132,7 +149,7 @@ std::vector<Action> Engine::poll(Instant now) {
 }
 
 Instant Engine::deadline() const {
-  Instant earliest = std::min({intake_.deadline(now_), supply_.deadline(), stalled_at_});
+  Instant earliest = std::min({intake_.deadline(now_), supply_.deadline(), throttle_.deadline(now_), stalled_at_});
   for (const auto& [peer, neighbour] : neighbours_)
     earliest = std::min(earliest, neighbour.outbox.deadline());
   return earliest;

@@ -6,6 +6,7 @@
 #include "daemon/swarm/intake.hpp"
 #include "daemon/swarm/outbox.hpp"
 #include "daemon/swarm/supply.hpp"
+#include "daemon/swarm/throttle.hpp"
 
 namespace freshet::swarm {
 
@@ -56,14 +57,18 @@ class Engine final : private Intake::Listener {
   };
 
   void act(Action action) override { actions_.push_back(std::move(action)); }
-  void answer(PeerId peer, Answer answer) override { neighbours_.at(peer).outbox.add(answer); }
+  void answer(PeerId peer, Answer answer, bool is_urgent) override {
+ neighbours_.at(peer).outbox.add(now_, answer, is_urgent); }
+  void send_receipt(PeerId peer) override { neighbours_.at(peer).outbox.add_receipt(now_); }
   void on_claim_changed(Generation generation, bool reopened) override;
   void on_stock_grown(Generation generation) override { supply_.on_stock_grown(generation); }
   void on_mixable_from(PeerId peer, Generation generation) override { supply_.on_received(peer, generation); }
   void on_pollution(const NodeId& sender) override { polluters_.insert(sender); }
 
   void ban(const NodeId& node);
+  void retract(PeerId peer, OfferId offer);
   void watch_for_stall();
+  void offer_and_transmit();
   [[nodiscard]] bool wants_nothing() const { return holds_everything_ || inventory_.is_complete(); }
 
   share::Geometry geometry_;
@@ -73,6 +78,7 @@ class Engine final : private Intake::Listener {
   Inventory inventory_;
   Intake intake_;
   Supply supply_;
+  Throttle throttle_;
   std::map<PeerId, Neighbour> neighbours_;
   std::set<NodeId> polluters_;  // Found in the batch at hand.
   std::vector<Action> actions_;

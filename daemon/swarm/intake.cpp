@@ -35,11 +35,11 @@ Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Conf
           std::clamp<std::size_t>(max_unchecked_ / geometry.generation_blocks, 1, 2 * config.parallel_jobs)),
       checks_(max_unchecked_ / 3, config.parallel_jobs) {}
 
-void Intake::add_peer(PeerId peer, const NodeId& node) { givers_.emplace(peer, Giver{node}); }
+void Intake::add_peer(PeerId peer, const NodeId& node) { downlink_.add_giver(peer, node); }
 
 void Intake::remove_peer(Instant now, PeerId peer) {
-  for (const auto& promise : givers_.at(peer).promises.lapse(now, true)) cancel(promise);
-  givers_.erase(peer);
+  for (const auto& promise : downlink_.givers().at(peer).promises.lapse(now, true)) cancel(promise);
+  downlink_.remove_giver(peer);
 }
 
 void Intake::reject_waiting(const NodeId& node) {
@@ -50,18 +50,21 @@ void Intake::reject_waiting(const NodeId& node) {
   for (const PacketId packet : checks_.remove_if(doomed)) apply_verdict({packet, Verdict::kDropped});
 }
 
-void Intake::on_offer(PeerId peer, Offer offer) {
-  Promises& promises = givers_.at(peer).promises;
+void Intake::on_offer(Instant now, PeerId peer, Offer offer) {
   validate(raw(offer.generation) < inventory_.ready(), "an offer is for a generation that is not ready");
   validate_vector(offer.vector, geometry_.blocks_in(offer.generation));
-  validate(promises.waiting.size() < kMaxOpenOffers, "too many offers are open");
-  promises.waiting.push_back(std::move(offer));
+  validate(downlink_.givers().at(peer).waiting.size() < kMaxOpenOffers, "too many offers are open");
+  downlink_.on_offer(now, peer, std::move(offer));
 }
 
-void Intake::on_retraction(PeerId peer, OfferId offer) { cancel(givers_.at(peer).promises.retract(offer)); }
+void Intake::on_retraction(PeerId peer, OfferId offer) {
+  const Promises::Promise promise = downlink_.givers().at(peer).promises.retract(offer);
+  if (!promise.lapsed) downlink_.on_cancelled(peer, 1);
+  cancel(promise);
+}
 
 void Intake::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
-  Promises::Promise* promise = givers_.at(peer).promises.find(offer);
+  Promises::Promise* promise = downlink_.givers().at(peer).promises.find(offer);
   validate(promise != nullptr && !promise->arriving, "a payload came that was not accepted");
   const bool is_source = std::holds_alternative<SourceBlock>(promise->vector);
   validate(payload_bytes == (is_source ? geometry_.block_bytes() : geometry_.coded_bytes()),
@@ -70,11 +73,13 @@ void Intake::on_record_start(PeerId peer, OfferId offer, std::size_t payload_byt
 }
 
 void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload) {
-  Giver& giver = givers_.at(peer);
+  Giver& giver = downlink_.givers().at(peer);
   Promises::Promise promise = giver.promises.fulfil(now, offer);
   const auto* source = std::get_if<SourceBlock>(&promise.vector);
   ++counters_.packets_received;
   if (source == nullptr) ++counters_.packets_coded;
+  if (!promise.lapsed) downlink_.on_delivered(now, peer, promise.kind);
+  if (promise.kind != OfferKind::kPlain) listener_.send_receipt(peer);
 
   if (!promise.claimed) {
     listener_.on_claim_changed(promise.generation, false);
@@ -92,16 +97,19 @@ void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
   }
   arrival.source = source->within;
   arrival.payload = payload;
+  ++admitting_;
   listener_.act(
       Admit{promise.packet, geometry_.block(promise.generation, source->within), std::move(payload)});
 }
 
 void Intake::on_admitted(Instant now, PacketId packet, bool digest_matched) {
   Arrival& arrival = arrivals_.at(packet);
+  --admitting_;
   arrival.digest_matched = digest_matched;
   if (digest_matched) {
     inventory_.hold_source(arrival.generation, packet);
     settle(arrival.peer, true);
+    listener_.on_claim_changed(arrival.generation, false);
     listener_.on_stock_grown(arrival.generation);
   }
   // A mismatch is checked too: only the hash tells a lying peer from a faulty manifest.
@@ -111,11 +119,11 @@ void Intake::on_admitted(Instant now, PacketId packet, bool digest_matched) {
 void Intake::queue_check(Instant now, PacketId packet, Coefficients vector, PayloadRef payload) {
   using Lane = CheckQueue::Lane;
   const Arrival& arrival = arrivals_.at(packet);
-  const auto giver = givers_.find(arrival.peer);
+  const auto giver = downlink_.givers().find(arrival.peer);
   Lane lane = Lane::kPrompt;
   if (arrival.digest_matched) {
     if (config_.coding == Coding::kAdaptive) lane = Lane::kRelaxed;
-  } else if (arrival.source || giver == givers_.end() || giver->second.promises.is_stranger()) {
+  } else if (arrival.source || giver == downlink_.givers().end() || giver->second.promises.is_stranger()) {
     lane = Lane::kStranger;
   }
   checks_.push(now,
@@ -152,6 +160,7 @@ void Intake::apply_verdict(const Checked& result) {
     inventory_.confirm_source(arrival.generation, *arrival.source);
   } else {
     inventory_.hold_coded(arrival.generation, result.id, result.kept);
+    listener_.on_claim_changed(arrival.generation, false);
   }
   listener_.on_mixable_from(arrival.peer, arrival.generation);
   listener_.on_stock_grown(arrival.generation);
@@ -172,7 +181,7 @@ void Intake::on_decoded(Generation generation, bool digests_matched) {
 }
 
 void Intake::settle(PeerId peer, bool good) {
-  if (const auto giver = givers_.find(peer); giver != givers_.end()) giver->second.promises.on_settled(good);
+  if (const auto giver = downlink_.givers().find(peer); giver != downlink_.givers().end()) giver->second.promises.on_settled(good);
 }
 
 void Intake::cancel(const Promises::Promise& promise) {
@@ -207,50 +216,87 @@ bool Intake::accept(Promises::Promise& promise, bool from_stranger) {
   return promise.claimed;
 }
 
-// Holding an answer back is the back-pressure: the sender's window stays full until there is room.
-bool Intake::answer_next(Instant now, PeerId peer, Promises& promises) {
-  if (promises.waiting.empty()) return false;
-  const Generation generation = promises.waiting.front().generation;
-  const bool may_accept = !config_.holds_everything && !inventory_.whole().contains(generation);
-  const bool has_room = unchecked_ < max_unchecked_ && decodes_ <= max_decodes_ &&
-                        promises.has_room(now, max_unchecked_ * 3 / 4);
-  if (may_accept && !has_room) return false;
-
-  Offer offer = std::move(promises.waiting.front());
-  promises.waiting.pop_front();
-  Promises::Promise promise{PacketId{packets_numbered_++}, generation, expand(offer), now};
-  const bool accepted = may_accept && promises.can_take(offer.id) && accept(promise, promises.is_stranger());
-  if (accepted) {
-    promises.add(offer.id, std::move(promise));
-  } else {
-    ++counters_.offers_refused;
-  }
-  listener_.answer(peer, {offer.id, accepted});
-  return true;
+void Intake::refuse(PeerId peer, const Offer& offer) {
+  ++counters_.offers_refused;
+  // Few offers of these kinds may stand, so their sender is waiting to make the next.
+  const bool is_urgent = offer.kind == OfferKind::kFirstCopy || !std::holds_alternative<SourceBlock>(offer.vector);
+  listener_.answer(peer, {offer.id, false}, is_urgent);
 }
 
-void Intake::advance(Instant now) {
-  for (auto& [peer, giver] : givers_) {
-    for (const auto& promise : giver.promises.lapse(now, false)) cancel(promise);
+void Intake::answer(Instant now, PeerId peer, Offer offer) {
+  Promises& promises = downlink_.givers().at(peer).promises;
+  Promises::Promise promise{PacketId{packets_numbered_++}, offer.generation, expand(offer), now, offer.kind};
+  if (!promises.can_take(offer.id) || !accept(promise, promises.is_stranger())) {
+    refuse(peer, offer);
+    return;
+  }
+  const bool is_source = std::holds_alternative<SourceBlock>(promise.vector);
+  if (config_.down_limit != nullptr) {
+    config_.down_limit->spend(now, is_source ? geometry_.block_bytes() : geometry_.coded_bytes());
+  }
+  promises.add(offer.id, std::move(promise));
+  downlink_.on_accepted(now, peer, offer.kind);
+  listener_.answer(peer, {offer.id, true}, true);
+}
+
+// In the endgame a late promise is all that is left to wait for, so it lapses early, and others may race it.
+void Intake::lapse_promises(Instant now) {
+  in_endgame_ |= inventory_.is_fully_claimed();
+  for (auto& [peer, giver] : downlink_.givers()) {
+    const bool is_overtaken = in_endgame_ && downlink_.givers().size() > 1 && downlink_.is_late(peer);
+    const std::vector<Promises::Promise> lapsed = giver.promises.lapse(now, is_overtaken);
+    downlink_.on_cancelled(peer, lapsed.size());
+    for (const Promises::Promise& promise : lapsed) cancel(promise);
   }
   inventory_.reopen_released();
-  for (bool answered = true; answered;) {
-    answered = false;
-    for (auto& [peer, giver] : givers_) answered |= answer_next(now, peer, giver.promises);
+}
+
+void Intake::refuse_useless_offers() {
+  for (auto& [peer, giver] : downlink_.givers()) {
+    std::erase_if(giver.waiting, [&, from = peer](const Offer& offer) {
+      if (!inventory_.is_plainly_useless(offer)) return false;
+      refuse(from, offer);
+      return true;
+    });
   }
+}
+
+void Intake::answer_offers(Instant now) {
+  const RateLimit* limit = config_.down_limit;
+  while (has_memory() && (limit == nullptr || limit->allows_at(now, geometry_.coded_bytes()) <= now)) {
+    const std::optional<PeerId> peer = downlink_.next_giver(now, most_promises());
+    if (!peer) break;
+    answer(now, *peer, downlink_.take_offer(*peer));
+  }
+  refuse_useless_offers();
+}
+
+void Intake::start_checks(Instant now) {
   bool expecting = false;
   bool starved = false;  // A sender has nothing under way, and waits for verdicts to get more.
-  for (const auto& [peer, giver] : givers_) {
+  for (const auto& [peer, giver] : downlink_.givers()) {
     expecting |= !giver.promises.is_empty();
-    starved |= giver.promises.is_empty() && !giver.promises.waiting.empty();
+    starved |= giver.promises.is_empty() && !giver.waiting.empty() &&
+               (!has_memory() || giver.promises.awaits_verdicts(most_promises()));
   }
-  const bool last_packets = inventory_.is_fully_claimed() && !expecting;
+  const bool last_packets = inventory_.is_fully_claimed() && !expecting && admitting_ == 0;
   for (Check& batch : checks_.take_due(now, starved || last_packets)) listener_.act(std::move(batch));
 }
 
+void Intake::advance(Instant now) {
+  downlink_.advance(now);
+  lapse_promises(now);
+  answer_offers(now);
+  in_endgame_ |= inventory_.is_fully_claimed();
+  start_checks(now);
+}
+
 Instant Intake::deadline(Instant now) const {
-  Instant earliest = checks_.deadline();
-  for (const auto& [peer, giver] : givers_) earliest = std::min(earliest, giver.promises.deadline(now));
+  Instant earliest = std::min(checks_.deadline(), downlink_.deadline(now, in_endgame_));
+  if (config_.down_limit != nullptr) {
+    const Instant allowed = config_.down_limit->allows_at(now, geometry_.coded_bytes());
+    if (allowed > now) earliest = std::min(earliest, allowed);
+  }
   return earliest;
 }
 

@@ -6,7 +6,7 @@
 
 #include "daemon/swarm/check_queue.hpp"
 #include "daemon/swarm/config.hpp"
-#include "daemon/swarm/promises.hpp"
+#include "daemon/swarm/downlink.hpp"
 
 namespace freshet::swarm {
 
@@ -19,7 +19,8 @@ class Intake {
    public:
     virtual ~Listener() = default;
     virtual void act(Action action) = 0;
-    virtual void answer(PeerId peer, Answer answer) = 0;
+    virtual void answer(PeerId peer, Answer answer, bool is_urgent) = 0;
+    virtual void send_receipt(PeerId peer) = 0;
     virtual void on_claim_changed(Generation generation, bool reopened) = 0;
     virtual void on_stock_grown(Generation generation) = 0;
     virtual void on_mixable_from(PeerId peer, Generation generation) = 0;
@@ -35,7 +36,7 @@ class Intake {
   void reject_waiting(const NodeId& node);
 
   // These three throw InvalidData for what no honest peer does.
-  void on_offer(PeerId peer, Offer offer);
+  void on_offer(Instant now, PeerId peer, Offer offer);
   void on_retraction(PeerId peer, OfferId offer);
   void on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes);
 
@@ -50,10 +51,7 @@ class Intake {
   [[nodiscard]] bool is_idle() const { return unchecked_ == 0 && decodes_ == 0; }
 
  private:
-  struct Giver {
-    NodeId node;
-    Promises promises;
-  };
+  using Giver = Downlink::Giver;
 
   // A packet whose payload is here.
   struct Arrival {
@@ -65,7 +63,14 @@ class Intake {
     bool digest_matched = false;
   };
 
-  bool answer_next(Instant now, PeerId peer, Promises& promises);
+  void lapse_promises(Instant now);
+  void refuse_useless_offers();
+  void answer_offers(Instant now);
+  void answer(Instant now, PeerId peer, Offer offer);
+  void refuse(PeerId peer, const Offer& offer);
+  void start_checks(Instant now);
+  [[nodiscard]] bool has_memory() const { return unchecked_ < max_unchecked_ && decodes_ <= max_decodes_; }
+  [[nodiscard]] std::size_t most_promises() const { return max_unchecked_ * 3 / 4; }
   bool accept(Promises::Promise& promise, bool from_stranger);
   [[nodiscard]] PacketVector expand(Offer& offer) const;
   void queue_check(Instant now, PacketId packet, Coefficients vector, PayloadRef payload);
@@ -82,11 +87,13 @@ class Intake {
   std::size_t max_unchecked_;
   std::size_t max_decodes_;
   CheckQueue checks_;
-  std::map<PeerId, Giver> givers_;
+  Downlink downlink_;
   std::unordered_map<PacketId, Arrival> arrivals_;
   std::size_t unchecked_ = 0;  // Claimed, and without a verdict yet.
+  std::size_t admitting_ = 0;
   std::size_t decodes_ = 0;
   std::uint64_t packets_numbered_ = 0;
+  bool in_endgame_ = false;  // Every packet has been promised.
 };
 
 }  // namespace freshet::swarm

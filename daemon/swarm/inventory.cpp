@@ -51,8 +51,12 @@ Claim Inventory::describe(Generation generation) const {
   const auto found = partial_.find(generation);
   if (found != partial_.end()) {
     const Partial& partial = found->second;
-    return {generation, static_cast<std::uint32_t>(partial.claimed.rank()), partial.claimed_sources,
-            partial.sources_only};
+    return {.generation = generation,
+            .rank = static_cast<std::uint32_t>(partial.claimed.rank()),
+            .sources = partial.claimed_sources,
+            .sources_only = partial.sources_only,
+            .awaited = static_cast<std::uint32_t>(partial.expected.size()),
+            .awaited_sources = partial.claimed_sources & ~partial.stored};
   }
   const BlockMask sources = whole_.contains(generation) ? first_blocks(geometry_.blocks_in(generation))
                                                         : manifest_.zero_blocks(generation);
@@ -70,6 +74,13 @@ Inventory::Partial& Inventory::open(Generation generation) {
 bool Inventory::is_contested(Generation generation) const {
   const auto found = partial_.find(generation);
   return found != partial_.end() && found->second.contested;
+}
+
+bool Inventory::is_plainly_useless(const Offer& offer) const {
+  const auto found = partial_.find(offer.generation);
+  if (found == partial_.end()) return whole_.contains(offer.generation);
+  const auto* source = std::get_if<SourceBlock>(&offer.vector);
+  return found->second.claimed.is_full() || (source != nullptr && found->second.claimed_sources[source->within]);
 }
 
 bool Inventory::would_add(Generation generation, const PacketVector& vector) const {

@@ -46,6 +46,9 @@ class Inventory {
   [[nodiscard]] Stock stock(Generation generation) const;
   [[nodiscard]] Claim describe(Generation generation) const;
 
+  // What can be told without arithmetic.
+  [[nodiscard]] bool is_plainly_useless(const Offer& offer) const;
+
   // A place in this generation has been reopened, claimed again, and has again come to nothing.
   [[nodiscard]] bool is_contested(Generation generation) const;
   [[nodiscard]] bool would_add(Generation generation,

@@ -25,10 +25,17 @@ struct SourceBlock {
 
 using OfferedVector = std::variant<SourceBlock, VectorSeed, Coefficients>;
 
+enum class OfferKind : std::uint8_t {
+  kPlain,
+  kFirstCopy,  // From a seed, of what the swarm as a whole lacks: to be taken at once.
+  kSpare,      // From a seed, of what others have: to be taken where they do not suffice.
+};
+
 struct Offer {
   OfferId id{};
   Generation generation{};
   OfferedVector vector;
+  OfferKind kind = OfferKind::kPlain;
 
   friend bool operator==(const Offer&, const Offer&) = default;
 };
@@ -47,11 +54,13 @@ struct Claim {
   BlockMask sources;
   bool sources_only = false;  // Decoding failed, so coded packets are not wanted.
   bool reopened = false;      // The span has shrunk, so earlier refusals no longer hold.
+  std::uint32_t awaited = 0;  // So much of the rank, and these of the sources, are accepted but not held.
+  BlockMask awaited_sources;
 
   friend bool operator==(const Claim&, const Claim&) = default;
 };
 
-// Generations that are claimed in full.
+// Generations that are held in full.
 struct Run {
   Generation first{};
   std::uint32_t count = 0;
@@ -69,6 +78,7 @@ struct Update {
   bool complete = false;                // Wants nothing more.
   bool reopen_all = false;              // Has stalled: forget every refusal.
   std::vector<Offer> offers;
+  std::uint32_t receipts = 0;  // Payloads of first copies and spares that have come since the last update.
 
   friend bool operator==(const Update&, const Update&) = default;
 };

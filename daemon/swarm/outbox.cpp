@@ -2,12 +2,21 @@
 
 #include <utility>
 
+#include "daemon/base/tune.hpp"
+
 namespace freshet::swarm {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kClaimDelay = 25ms;
+const Duration kOfferDelay = 1ms * tune("ODELAY", 30);
+constexpr Duration kClaimDelay = 400ms;
+constexpr Duration kManyClaimsDelay = 60ms;
+
+// So many of a kind are worth a message of their own.
+const std::size_t kManyOffers = tune("MANYO", 3);
+const std::size_t kManyRefusals = tune("MANYR", 4);
+constexpr std::size_t kManyClaims = 8;
 
 void extend_runs(std::vector<Run>& runs, Generation generation) {
   if (runs.empty() || raw(runs.back().first) + runs.back().count != raw(generation))
@@ -33,17 +42,43 @@ Outbox::Outbox(Instant now, const Inventory& inventory) {
   if (inventory.is_complete()) return;
   for (auto g = inventory.whole().first(); g; g = inventory.whole().after(*g)) note_claim(now, *g, false);
   for (const Generation generation : inventory.unfinished()) note_claim(now, generation, false);
+  if (!changed_.empty()) send_by(now);
+}
+
+void Outbox::add(Instant now, Offer offer, bool is_urgent) {
+  pending_.offers.push_back(std::move(offer));
+  send_by(is_urgent || pending_.offers.size() >= kManyOffers ? now : now + kOfferDelay);
+}
+
+void Outbox::add(Instant now, Answer answer, bool is_urgent) {
+  pending_.answers.push_back(answer);
+  send_by(is_urgent || pending_.answers.size() >= kManyRefusals ? now : now + kClaimDelay);
+}
+
+void Outbox::add_receipt(Instant now) {
+  ++pending_.receipts;
+  send_by(now);
+}
+
+void Outbox::retract(Instant now, OfferId offer) {
+  pending_.retractions.push_back(offer);
+  send_by(now);
+}
+
+void Outbox::reopen_all(Instant now) {
+  pending_.reopen_all = true;
+  send_by(now);
 }
 
 void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
   changed_[generation] |= reopened;
-  claims_due_ = std::min(claims_due_, reopened ? now : now + kClaimDelay);
+  send_by(reopened ? now : now + (++changes_ < kManyClaims ? kClaimDelay : kManyClaimsDelay));
 }
 
 std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, const share::Geometry& geometry,
                                    bool complete) {
   const bool news = inventory.ready() != told_ready_ || complete != told_complete_;
-  if (!news && now < claims_due_ && pending_ == Update{}) return std::nullopt;
+  if (!news && now < due_) return std::nullopt;
 
   Update update = std::exchange(pending_, {});
   pending_.offers = std::move(update.offers);
@@ -54,13 +89,14 @@ std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, cons
     changed_.erase(changed_.begin());
     Claim claim = inventory.describe(generation);
     claim.reopened = reopened;
-    if (claim.rank == geometry.blocks_in(generation)) {
+    if (claim.rank == geometry.blocks_in(generation) && claim.awaited == 0) {
       extend_runs(update.full_runs, generation);
     } else {
       update.claims.push_back(claim);
     }
   }
-  claims_due_ = changed_.empty() ? kNever : now;
+  changes_ = 0;
+  due_ = changed_.empty() && pending_.offers.empty() ? kNever : now;
   if (inventory.ready() != told_ready_) update.ready_generations = told_ready_ = inventory.ready();
   update.complete = complete && !std::exchange(told_complete_, true);
   return update;

@@ -5,6 +5,8 @@ namespace {
 
 constexpr std::uint32_t kPartsAhead = 6;
 constexpr Duration kPatience = std::chrono::seconds(1);
+constexpr int kWaitPerFirstFew = 20;
+constexpr Duration kLongestWait = std::chrono::milliseconds(1500);
 
 }  // namespace
 
@@ -26,28 +28,43 @@ void PartRequests::on_authentic(std::uint32_t part) {
   while (received_early_.erase(first_missing_) == 1) ++first_missing_;
 }
 
-std::vector<PartRequests::Request> PartRequests::poll(Instant now) {
+// The least busy; one that never answers stays busy. Of equals the newest.
+std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask_seeds) const {
+  std::optional<PeerId> best;
+  const auto load = [](const Holder& holder) { return holder.asked.size() + (holder.is_spared ? kPartsAhead : 0); };
+  for (const auto& [peer, holder] : holders_) {
+    if (holder.parts <= part || holder.asked.contains(part) || (holder.is_spared && !may_ask_seeds)) continue;
+    if (!best || load(holder) <= load(holders_.at(*best))) best = peer;
+  }
+  return best;
+}
+
+std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_company) {
+  const bool has_first_few = first_missing_ >= first_few_;
+  if (has_first_few && seeds_spared_until_ == kNever) {
+    // How long the first few took says how slow the seed's link is, and how crowded.
+    const Duration longest = std::min(kLongestWait, kWaitPerFirstFew * (now - first_asked_));
+    seeds_spared_until_ = now + longest * share_of_wait_ / kWholeWait;
+  }
+  const bool may_ask_seeds = !has_first_few || !has_company || now >= seeds_spared_until_;
+  const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + kPartsAhead);
   std::vector<Request> requests;
-  for (std::uint32_t part = first_missing_; part < std::min(total_, first_missing_ + kPartsAhead); ++part) {
+  for (std::uint32_t part = first_missing_; part < end; ++part) {
     const auto pending = pending_.find(part);
     if (received_early_.contains(part) || (pending != pending_.end() && now < pending->second.overdue))
       continue;
-    // The least busy holder; one that never answers stays busy. Of equals the newest, which spares the seed.
-    auto best = holders_.end();
-    for (auto holder = holders_.begin(); holder != holders_.end(); ++holder) {
-      if (holder->second.parts <= part || holder->second.asked.contains(part)) continue;
-      if (best == holders_.end() || holder->second.asked.size() <= best->second.asked.size()) best = holder;
-    }
-    if (best == holders_.end()) continue;
-    best->second.asked.insert(part);
-    pending_[part] = {best->first, now + kPatience};
-    requests.push_back({best->first, part});
+    const std::optional<PeerId> holder = best_holder(part, may_ask_seeds);
+    if (!holder) continue;
+    holders_.at(*holder).asked.insert(part);
+    pending_[part] = {*holder, now + kPatience};
+    first_asked_ = std::min(first_asked_, now);
+    requests.push_back({*holder, part});
   }
   return requests;
 }
 
 Instant PartRequests::deadline(Instant now) const {
-  Instant earliest = kNever;
+  Instant earliest = seeds_spared_until_ > now ? seeds_spared_until_ : kNever;
   for (const auto& [part, pending] : pending_) {
     if (pending.overdue > now) earliest = std::min(earliest, pending.overdue);
   }

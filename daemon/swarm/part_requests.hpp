@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
+#include "core/util/random.hpp"
 #include "daemon/base/ids.hpp"
 
 namespace freshet::swarm {
@@ -17,24 +19,33 @@ class PartRequests {
     std::uint32_t part;
   };
 
+  explicit PartRequests(Rng rng) : share_of_wait_(static_cast<int>(rng.below(kWholeWait))) {}
+
   // The peer has this many parts, from the first.
   void on_announcement(PeerId peer, std::uint32_t parts) { holders_[peer].parts = parts; }
   void remove_peer(PeerId peer);
 
-  // The count, which the header tells.
-  void set_total(std::uint32_t parts) { total_ = parts; }
+  // A seed: after the first few parts, it is asked only for what no other neighbour gets within a while.
+  void spare(PeerId peer) { holders_[peer].is_spared = true; }
+
+  // From the header: how many parts it takes for data to flow, and how many there are.
+  void set_counts(std::uint32_t first_few, std::uint32_t total) {
+    first_few_ = first_few;
+    total_ = total;
+  }
 
   // False when another peer was quicker. Throws InvalidData for a part that was not asked of this one.
   bool is_wanted(PeerId peer, std::uint32_t part);
   void on_authentic(std::uint32_t part);
 
-  [[nodiscard]] std::vector<Request> poll(Instant now);
+  [[nodiscard]] std::vector<Request> poll(Instant now, bool has_company);
   [[nodiscard]] Instant deadline(Instant now) const;
 
  private:
   struct Holder {
     std::uint32_t parts = 0;
     std::set<std::uint32_t> asked;
+    bool is_spared = false;
   };
 
   struct Pending {
@@ -42,8 +53,16 @@ class PartRequests {
     Instant overdue;
   };
 
+  static constexpr int kWholeWait = 1000;
+
+  [[nodiscard]] std::optional<PeerId> best_holder(std::uint32_t part, bool may_ask_seeds) const;
+
+  int share_of_wait_;  // Random, so that one peer asks the seed and the others find the part with it.
+  Instant first_asked_ = kNever;
+  Instant seeds_spared_until_ = kNever;
   std::map<PeerId, Holder> holders_;
   std::map<std::uint32_t, Pending> pending_;
+  std::uint32_t first_few_ = 1;
   std::uint32_t total_ = 1;
   std::uint32_t first_missing_ = 0;
   std::set<std::uint32_t> received_early_;

@@ -1,18 +1,22 @@
 #include "daemon/swarm/peer_view.hpp"
 
+#include "daemon/swarm/inventory.hpp"
+
 namespace freshet::swarm {
 
 void PeerView::apply(const Claim& claim) {
   validate(raw(claim.generation) < geometry_.generations(), "a claim is for a generation past the end");
   const std::size_t blocks = geometry_.blocks_in(claim.generation);
-  validate(claim.rank <= blocks && (claim.sources >> blocks).none(),
+  validate(claim.rank <= blocks && claim.awaited <= claim.rank && (claim.sources >> blocks).none(),
            "a claim is for more blocks than there are");
   full_.erase(claim.generation);
   if (complete_ || (partial_.size() >= kMaxClaims && !partial_.contains(claim.generation))) return;
   Partial& partial = partial_[claim.generation];
-  if (claim.reopened) partial = {.unanswered = partial.unanswered};
+  if (claim.reopened) partial = {.reopened = true, .unanswered = partial.unanswered};
   partial.rank = claim.rank;
   partial.sources = claim.sources;
+  partial.held_rank = claim.rank - claim.awaited;
+  partial.held_sources = claim.sources & ~claim.awaited_sources;
   partial.sources_only = claim.sources_only;
 }
 
@@ -44,8 +48,12 @@ void PeerView::forget_refusals() {
   }
 }
 
-std::size_t PeerView::rank(Generation generation) const {
-  return is_full(generation) ? geometry_.blocks_in(generation) : partial(generation).rank;
+std::size_t PeerView::held_rank(Generation generation) const {
+  return is_full(generation) ? geometry_.blocks_in(generation) : partial(generation).held_rank;
+}
+
+BlockMask PeerView::held_sources(Generation generation) const {
+  return is_full(generation) ? first_blocks(geometry_.blocks_in(generation)) : partial(generation).held_sources;
 }
 
 const PeerView::Partial& PeerView::partial(Generation generation) const {

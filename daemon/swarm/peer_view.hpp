@@ -14,7 +14,10 @@ class PeerView {
   struct Partial {
     std::size_t rank = 0;
     BlockMask sources;
+    std::size_t held_rank = 0;  // These two leave out what it has only accepted.
+    BlockMask held_sources;
     bool sources_only = false;
+    bool reopened = false;  // Some packet of it has failed to come.
     BlockMask offered;  // Source blocks that need not be offered again.
     // At least this much of our mixable span is inside theirs. When that is all of it, a combination
     // would be refused.
@@ -35,7 +38,8 @@ class PeerView {
   [[nodiscard]] bool is_complete() const { return complete_; }
   [[nodiscard]] bool is_ready_for(Generation generation) const { return raw(generation) < ready_; }
   [[nodiscard]] bool is_full(Generation generation) const { return complete_ || full_.contains(generation); }
-  [[nodiscard]] std::size_t rank(Generation generation) const;
+  [[nodiscard]] std::size_t held_rank(Generation generation) const;
+  [[nodiscard]] BlockMask held_sources(Generation generation) const;
 
   // For a generation that is not full.
   [[nodiscard]] const Partial& partial(Generation generation) const;

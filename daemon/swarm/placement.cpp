@@ -1,34 +1,76 @@
 #include "daemon/swarm/placement.hpp"
 
+#include "daemon/base/tune.hpp"
+#include "daemon/swarm/inventory.hpp"
+
 namespace freshet::swarm {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kLeastPatience = 250ms;
+constexpr Duration kLeastPatience = 500ms;  // Longer than a claim waits to be sent.
 constexpr Duration kMostPatience = 10s;
+
+// A taker may have this many packets unplaced, and as many more as it placed within kLately.
+constexpr std::size_t kDozen = 12;
+constexpr Duration kLately = 100ms;
 
 }  // namespace
 
-void Placement::on_offered(Instant now, Generation generation) {
-  if (!accounts_.contains(generation)) {
-    set_quota(now, generation,
-              manifest_.geometry().blocks_in(generation) - manifest_.zero_blocks(generation).count());
-  }
-  Account& account = accounts_.at(generation);
-  if (--account.quota > 0) return;
+bool Placement::is_reissue(Generation generation) const {
+  const auto found = accounts_.find(generation);
+  return found != accounts_.end() && found->second.is_reissue;
+}
+
+// Counting from the last handout lets a taker with a bad record be tried again now and then.
+Placement::Priority Placement::priority(PeerId peer) const {
+  const Record& record = records_.at(peer);
+  return {record.unplaced >= kDozen + record.placed_lately.size(),
+          record.last_given + record.time_to_place * static_cast<int>(record.unplaced + 1) * tune("FAIR", 100) / 100};
+}
+
+Placement::Account& Placement::open(Instant now, Generation generation) {
+  if (const auto found = accounts_.find(generation); found != accounts_.end()) return found->second;
+  const std::size_t blocks = manifest_.geometry().blocks_in(generation);
+  return accounts_[generation] = {blocks - manifest_.zero_blocks(generation).count(), now};
+}
+
+void Placement::spend_quota(Instant now, Generation generation, Account& account, std::size_t packets) {
+  account.quota -= packets;
+  if (account.quota > 0) return;
   lacking_.erase(generation);
   // Scaled by how long the quota took to hand out, so that it suits any link.
-  account.patience = std::min(kMostPatience, kLeastPatience + 2 * (now - account.opened));
+  account.patience = std::clamp(kLeastPatience + 2 * (now - account.opened), account.patience, kMostPatience);
   account.review = now + account.patience;
 }
 
-void Placement::on_refused(Generation generation) {
-  const auto found = accounts_.find(generation);
+void Placement::on_offered(Instant now, PeerId peer, const Choice& choice) {
+  Account& account = open(now, choice.generation);
+  account.unplaced.push_back({peer, choice.source, now});
+  if (!choice.source) ++account.combinations_given[peer];
+  Record& record = records_.at(peer);
+  ++record.unplaced;
+  record.last_given = now;
+  spend_quota(now, choice.generation, account, 1);
+}
+
+void Placement::on_refused(PeerId peer, const Choice& choice) {
+  const auto found = accounts_.find(choice.generation);
   if (found == accounts_.end()) return;
-  ++found->second.quota;
-  found->second.review = kNever;
-  lacking_.insert(generation);
+  Account& account = found->second;
+  const auto handout = std::ranges::find_if(
+      account.unplaced, [&](const Handout& given) { return given.taker == peer && given.source == choice.source; });
+  if (handout == account.unplaced.end()) return;
+  account.unplaced.erase(handout);
+  --records_.at(peer).unplaced;
+  ++account.quota;
+  account.review = kNever;
+  lacking_.insert(choice.generation);
+}
+
+void Placement::waive(Instant now, Generation generation) {
+  Account& account = open(now, generation);
+  spend_quota(now, generation, account, account.quota);
 }
 
 void Placement::on_progress(Instant now, Generation generation) {
@@ -37,21 +79,69 @@ void Placement::on_progress(Instant now, Generation generation) {
     found->second.review = now + found->second.patience;
 }
 
-std::vector<Generation> Placement::due_for_review(Instant now) const {
-  std::vector<Generation> due;
-  for (const auto& [generation, account] : accounts_) {
-    if (account.review <= now) due.push_back(generation);
+// Reports do not say whose combination a neighbour holds, so those count as placed in the order given.
+void Placement::on_report(Instant now, PeerId reporter) {
+  const PeerView& view = takers_.at(reporter).view;
+  for (auto& [generation, account] : accounts_) {
+    if (account.unplaced.empty()) continue;
+    const BlockMask held = view.held_sources(generation);
+    std::size_t surplus = 0;
+    if (!account.combinations_given.empty()) {
+      const std::size_t outstanding = account.unplaced.size() + account.quota;
+      surplus = outstanding - std::min(outstanding, unplaced_packets(generation));
+    }
+    std::erase_if(account.unplaced, [&](const Handout& handout) {
+      const bool is_witness = handout.taker != reporter || reports_needed() == 1;
+      if (handout.source ? !is_witness || !held[*handout.source] : surplus == 0) return false;
+      if (!handout.source) --surplus;
+      note_placed(now, handout);
+      return true;
+    });
   }
-  return due;
 }
 
-void Placement::set_quota(Instant now, Generation generation, std::size_t packets) {
-  if (packets == 0) {
-    accounts_.erase(generation);
-    lacking_.erase(generation);
-  } else {
-    accounts_[generation] = {packets, now};
-    lacking_.insert(generation);
+void Placement::note_placed(Instant now, const Handout& handout) {
+  const auto found = records_.find(handout.taker);
+  if (found == records_.end()) return;
+  Record& record = found->second;
+  --record.unplaced;
+  record.time_to_place = (3 * record.time_to_place + (now - handout.given)) / 4;
+  record.placed_lately.push_back(now);
+}
+
+void Placement::note_kept(PeerId peer, Duration kept_for) {
+  if (const auto found = records_.find(peer); found != records_.end()) {
+    found->second.time_to_place = std::max(found->second.time_to_place, 2 * kept_for);
+  }
+}
+
+void Placement::review(Instant now, Generation generation, Account& account) {
+  const std::size_t missing = unplaced_packets(generation);
+  for (const Handout& handout : account.unplaced) {
+    if (const auto record = records_.find(handout.taker); record != records_.end()) --record->second.unplaced;
+    if (handout.source && missing > 0) note_kept(handout.taker, now - handout.given);
+  }
+  // Whoever keeps a combination to itself has a higher rank than most.
+  for (const auto& [peer, given] : account.combinations_given) {
+    const auto taker = takers_.find(peer);
+    if (missing > 0 && taker != takers_.end() &&
+        taker->second.view.held_rank(generation) > rank_reached_by(takers_.size() / 2 + 1, generation)) {
+      note_kept(peer, now - account.opened);
+    }
+  }
+  account = {missing, now, true, account.patience};
+  if (missing > 0) lacking_.insert(generation);
+}
+
+void Placement::advance(Instant now) {
+  for (auto& [peer, record] : records_) {
+    std::deque<Instant>& placed = record.placed_lately;
+    while (!placed.empty() && now - placed.front() > kLately) placed.pop_front();
+  }
+  for (auto account = accounts_.begin(); account != accounts_.end();) {
+    const bool is_due = account->second.review <= now;
+    if (is_due) review(now, account->first, account->second);
+    account = is_due && account->second.quota == 0 ? accounts_.erase(account) : std::next(account);
   }
 }
 
@@ -59,6 +149,26 @@ Instant Placement::deadline() const {
   Instant earliest = kNever;
   for (const auto& [generation, account] : accounts_) earliest = std::min(earliest, account.review);
   return earliest;
+}
+
+std::size_t Placement::rank_reached_by(std::size_t neighbours, Generation generation) const {
+  std::vector<std::size_t> ranks;
+  for (const auto& [peer, taker] : takers_) ranks.push_back(taker.view.held_rank(generation));
+  std::ranges::sort(ranks, std::greater{});
+  return neighbours == 0 ? 0 : ranks[neighbours - 1];
+}
+
+// Source blocks are counted one by one. Of combinations, the second highest rank is all that is certain.
+std::size_t Placement::unplaced_packets(Generation generation) const {
+  const std::size_t blocks = manifest_.geometry().blocks_in(generation);
+  BlockMask held_once;
+  BlockMask placed = manifest_.zero_blocks(generation);
+  for (const auto& [peer, taker] : takers_) {
+    const BlockMask held = taker.view.held_sources(generation);
+    placed |= reports_needed() == 1 ? held : held & held_once;
+    held_once |= held;
+  }
+  return blocks - std::max(placed.count(), rank_reached_by(reports_needed(), generation));
 }
 
 }  // namespace freshet::swarm

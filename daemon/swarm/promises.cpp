@@ -14,9 +14,13 @@ constexpr Duration kBenchTime = 3s;        // Gives others the first chance at w
 
 }  // namespace
 
+std::size_t Promises::allowance(std::size_t most) const {
+  return std::min(most, kStartingAllowance + good_packets_);
+}
+
 bool Promises::has_room(Instant now, std::size_t most) const {
   return now >= benched_until_ &&
-         live_since_.size() + unsettled_ < std::min(most, kStartingAllowance + good_packets_);
+         live_since_.size() + unsettled_ < allowance(most);
 }
 
 void Promises::add(OfferId offer, Promise promise) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 
@@ -8,7 +7,7 @@
 
 namespace freshet::swarm {
 
-// The offers of one neighbour, from their arrival to that of their payloads, and the trust it has earned.
+// The accepted offers of one neighbour, until their payloads have come, and the trust it has earned.
 class Promises {
  public:
   struct Promise {
@@ -16,17 +15,16 @@ class Promises {
     Generation generation{};
     PacketVector vector;
     Instant made{};
+    OfferKind kind = OfferKind::kPlain;
     bool claimed = false;   // It holds a place in the inventory. If not, its payload competes for one.
     bool lapsed = false;    // It is no longer waited for, but a late payload is no offence.
     bool arriving = false;  // Its record has begun.
   };
 
-  // Offers wait here, unanswered, while there is no room for their payloads.
-  std::deque<Offer> waiting;
-
   [[nodiscard]] bool is_stranger() const { return good_packets_ < kGoodPacketsForTrust; }
   [[nodiscard]] bool is_empty() const { return live_since_.empty(); }
   [[nodiscard]] bool has_room(Instant now, std::size_t most) const;
+  [[nodiscard]] bool awaits_verdicts(std::size_t most) const { return unsettled_ >= allowance(most); }
   // False for an ID in use, and for a sender that has let far too many promises lapse.
   [[nodiscard]] bool can_take(OfferId offer) const {
     return !promises_.contains(offer) && promises_.size() < 2 * kMaxOpenOffers;
@@ -39,7 +37,7 @@ class Promises {
   Promise fulfil(Instant now, OfferId offer);
   void on_settled(bool good);
 
-  // Returns the promises as they were before they lapsed; `all` is for a peer that has left. Lapsing and
+  // Returns the promises as they were before they lapsed; `all` does not wait for their time. Lapsing and
   // retracting both cost the peer its trust.
   std::vector<Promise> lapse(Instant now, bool all);
   [[nodiscard]] Instant deadline(Instant now) const;
@@ -47,6 +45,7 @@ class Promises {
  private:
   static constexpr std::size_t kGoodPacketsForTrust = 4;
 
+  [[nodiscard]] std::size_t allowance(std::size_t most) const;
   [[nodiscard]] Instant expiry() const;
 
   std::map<OfferId, Promise> promises_;

@@ -6,29 +6,24 @@
 
 namespace freshet::swarm {
 
-// How many offers may be open on one connection: two, plus as many as it sent in about two round trips.
-// While the window is what limits a connection it therefore doubles; once the link does, it stops, and
-// the queue stays short at any speed.
+// Counts what one connection sent in about a round trip. So many offers must stand at its far end, and so
+// many more be on their way there, if it is not to run out.
 class SendWindow {
  public:
   void on_answered(Duration round_trip) { round_trip_ = std::min(round_trip_, round_trip); }
-  void on_sent(Instant now) { recently_sent_.push_back(now); }
+  void on_sent(Instant now) { sent_.push_back(now); }
 
-  std::size_t size(Instant now) {
-    while (!recently_sent_.empty() && now - recently_sent_.front() > 2 * round_trip_ + kWorkerDelay) {
-      recently_sent_.pop_front();
-    }
-    return std::min(kLeast + recently_sent_.size(), kMaxOpenOffers);
+  std::size_t sent_lately(Instant now) {
+    while (!sent_.empty() && now - sent_.front() > round_trip_ + kWorkerDelay) sent_.pop_front();
+    return sent_.size();
   }
-
-  static constexpr std::size_t kLeast = 2;
 
  private:
   // Covers reading, mixing and sealing, which round trips do not show.
   static constexpr Duration kWorkerDelay = std::chrono::milliseconds(15);
 
   Duration round_trip_ = std::chrono::seconds(1);  // The shortest seen.
-  std::deque<Instant> recently_sent_;
+  std::deque<Instant> sent_;
 };
 
 }  // namespace freshet::swarm

@@ -1,41 +1,56 @@
 #include "daemon/swarm/supply.hpp"
 
+#include <functional>
+#include <set>
+
+#include "daemon/base/tune.hpp"
+
 namespace freshet::swarm {
 namespace {
 
-// The oldest generations go first, so that they finish and leave memory. Among this many, rarity decides.
-constexpr int kGenerationsCompared = 8;
+// A seed's uplink must never wait for an answer, and more than this only delays each packet.
+const std::size_t kLeastSeedWindow = tune("SEED", 6);
+
+// A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
+// a thousand, and is refused more often the longer it stands.
+const std::size_t kStandingSources = tune("STAND", 8);
+const std::size_t kStandingCombinations = tune("STANDC", 2);
 
 }  // namespace
 
 Supply::Supply(const share::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng)
-    : manifest_(manifest),
+    : geometry_(manifest.geometry()),
       inventory_(inventory),
-      coding_(config.coding),
-      max_open_offers_(config.outflow_bytes / manifest.geometry().coded_bytes()),
-      rng_(rng) {
-  if (config.holds_everything) placement_.emplace(manifest);
+      max_open_offers_(config.outflow_bytes / geometry_.coded_bytes()),
+      chooser_(geometry_, inventory, takers_, config.coding, rng) {
+  if (config.holds_everything) seeding_.emplace(Placement(manifest, takers_), Flow(kLeastSeedWindow));
 }
 
 void Supply::add_peer(PeerId peer) {
-  const share::Geometry& geometry = manifest_.geometry();
-  Taker taker{PeerView(geometry), GenerationSet(geometry.generations())};
+  Taker taker{PeerView(geometry_), GenerationSet(geometry_.generations())};
   taker.candidates.insert_range(0, inventory_.ready());
   takers_.emplace(peer, std::move(taker));
+  if (!seeding_) return;
+  seeding_->placement.add_taker(peer);
+  seeding_->uplink.add_path(peer);
 }
 
 void Supply::remove_peer(PeerId peer) {
   const Taker& taker = takers_.at(peer);
-  for (const auto& [id, offer] : taker.open) {
-    if (offer.choice.from_quota) placement_->on_refused(offer.choice.generation);
+  if (seeding_) {
+    for (const auto& [id, offer] : taker.open) {
+      if (offer.kind == OfferKind::kFirstCopy) seeding_->placement.on_refused(peer, offer.choice);
+    }
+    seeding_->placement.remove_taker(peer);
+    seeding_->uplink.remove_path(peer);
   }
   open_offers_ -= taker.open.size();
   takers_.erase(peer);
 }
 
 void Supply::on_generations_ready(std::uint32_t first, std::uint32_t end) {
-  if (!placement_) return;
-  placement_->add_generations(first, end);
+  if (!seeding_) return;
+  seeding_->placement.add_generations(first, end);
   for (auto& [peer, taker] : takers_) taker.candidates.insert_range(first, end);
 }
 
@@ -58,6 +73,7 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
   OpenOffer& offer = found->second;
   const Choice choice = offer.choice;
   taker.window.on_answered(now - offer.made);
+  --taker.unanswered;
 
   if (PeerView::Partial* theirs = taker.view.edit(choice.generation)) {
     theirs->unanswered -= std::min<std::size_t>(theirs->unanswered, 1);
@@ -69,10 +85,14 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
     taker.candidates.insert(choice.generation);
   }
   if (answer.accepted) {
+    if (offer.kind == OfferKind::kSpare) seeding_->uplink.on_started(now, peer);
     offer.accepted = true;
     return Transmit{peer, answer.id, std::move(offer.recipe)};
   }
-  if (choice.from_quota) placement_->on_refused(choice.generation);
+  if (offer.kind == OfferKind::kFirstCopy) {
+    seeding_->placement.on_refused(peer, choice);
+    seeding_->uplink.on_cancelled(peer, 1);
+  }
   taker.open.erase(found);
   --open_offers_;
   return std::nullopt;
@@ -81,11 +101,13 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
 void Supply::on_claims(Instant now, PeerId peer, const Update& update) {
   Taker& taker = takers_.at(peer);
   for (const Claim& claim : update.claims) {
-    const bool in_range = raw(claim.generation) < manifest_.geometry().generations();
-    const bool grew = in_range && claim.rank > taker.view.rank(claim.generation);
+    const bool in_range = raw(claim.generation) < geometry_.generations();
+    const std::size_t before = in_range ? taker.view.held_rank(claim.generation) : 0;
     taker.view.apply(claim);
     taker.candidates.insert(claim.generation);
-    if (placement_ && grew) placement_->on_progress(now, claim.generation);
+    if (seeding_ && taker.view.held_rank(claim.generation) > before) {
+      seeding_->placement.on_progress(now, claim.generation);
+    }
   }
   for (const Run& run : update.full_runs) taker.view.apply(run);
   taker.view.set_ready(update.ready_generations);
@@ -94,163 +116,125 @@ void Supply::on_claims(Instant now, PeerId peer, const Update& update) {
     taker.view.forget_refusals();
     taker.candidates.insert_range(0, inventory_.ready());
   }
+  if (!seeding_) return;
+  const std::size_t receipts = std::min<std::size_t>(update.receipts, seeding_->uplink.under_way(peer));
+  for (std::size_t i = 0; i < receipts; ++i) seeding_->uplink.on_delivered(now, peer);
+  seeding_->placement.on_report(now, peer);
 }
 
-void Supply::close_offer(Instant now, PeerId peer, OfferId offer) {
+void Supply::on_sent(Instant now, PeerId peer, OfferId offer) {
   Taker& taker = takers_.at(peer);
   open_offers_ -= taker.open.erase(offer);
   taker.window.on_sent(now);
 }
 
-std::vector<std::pair<PeerId, Offer>> Supply::make_offers(Instant now) {
-  if (placement_) {
-    for (const Generation generation : placement_->due_for_review(now)) {
-      placement_->set_quota(now, generation, unspread_packets(generation));
-    }
+void Supply::on_retracted(PeerId peer, OfferId offer) {
+  open_offers_ -= takers_.at(peer).open.erase(offer);
+  if (seeding_) seeding_->uplink.on_cancelled(peer, 1);
+}
+
+std::vector<Supply::Made> Supply::make_offers(Instant now, std::size_t most) {
+  std::vector<Made> offers;
+  if (seeding_) {
+    seeding_->placement.advance(now);
+    seeding_->uplink.advance(now);
+    if (hand_out_first_copy(now, most, offers)) return offers;
   }
-  std::vector<std::pair<PeerId, Taker*>> in_turn;
-  for (auto& [peer, taker] : takers_) {
-    if (!taker.view.is_complete()) in_turn.emplace_back(peer, &taker);
-  }
-  std::vector<std::pair<PeerId, Offer>> offers;
-  while (!in_turn.empty()) {
-    std::erase_if(in_turn, [&](const std::pair<PeerId, Taker*>& next) {
-      std::optional<Offer> offer = make_offer(now, *next.second);
-      if (offer) offers.emplace_back(next.first, std::move(*offer));
-      return !offer;
-    });
-  }
+  fill_windows(now, most, offers);
   return offers;
 }
 
-std::optional<Offer> Supply::make_offer(Instant now, Taker& taker) {
-  // The least window is never denied, so stalled neighbours cannot use up the budget of the others.
-  const std::size_t window = taker.window.size(now);
-  if (taker.open.size() >= (open_offers_ < max_open_offers_ ? window : SendWindow::kLeast))
-    return std::nullopt;
-  const std::optional<Choice> choice = choose(now, taker);
-  if (!choice) return std::nullopt;
+// True while there is more of it to hand out, which is a better use of the uplink than any second copy.
+bool Supply::hand_out_first_copy(Instant now, std::size_t most, std::vector<Made>& offers) {
+  auto& [placement, uplink] = *seeding_;
+  std::set<PeerId> sated;
+  while (placement.lacking().size() > 0) {
+    if (offers.size() >= most || !uplink.has_room()) return true;
+    std::optional<PeerId> best;
+    bool worth_waiting = false;
+    for (const auto& [peer, taker] : takers_) {
+      if (taker.view.is_complete() || sated.contains(peer)) continue;
+      if (!uplink.has_room(peer) || !fits_budget(taker)) {
+        worth_waiting |= !uplink.is_late(peer);
+      } else if (!best || placement.priority(peer) < placement.priority(*best)) {
+        best = peer;
+      }
+    }
+    if (!best) return worth_waiting;
+    if (const std::optional<Choice> choice = choose_first_copy(now, takers_.at(*best))) {
+      offers.push_back(make_offer(now, *best, *choice, OfferKind::kFirstCopy));
+      placement.on_offered(now, *best, *choice);
+      uplink.on_started(now, *best);
+    } else {
+      sated.insert(*best);
+    }
+  }
+  return false;
+}
 
-  const Stock stock = inventory_.stock(choice->generation);
-  OpenOffer open{*choice, {}, stock.mixable_rank(), now};
-  Offer offer{OfferId{taker.offers_made++}, choice->generation, compose(*choice, stock, open.recipe)};
-  PeerView::Partial& theirs = *taker.view.edit(choice->generation);
+std::optional<Choice> Supply::choose_first_copy(Instant now, const Taker& taker) {
+  Placement& placement = seeding_->placement;
+  int tried = 0;
+  for (auto g = placement.lacking().first();
+       g && taker.view.is_ready_for(*g) && tried < Chooser::kGenerationsCompared;
+       g = placement.lacking().after(*g)) {
+    const std::optional<Choice> choice = chooser_.choose_in(taker, *g);
+    // A block that is claimed before we have issued it has come from another seed.
+    const bool is_supplied = choice && !choice->is_news && !placement.is_reissue(*g);
+    if (is_supplied || inventory_.stock(*g).sendable.none() || placement.is_spread(*g)) {
+      placement.waive(now, *g);
+    } else if (choice) {
+      return choice;
+    } else {
+      ++tried;
+    }
+  }
+  return std::nullopt;
+}
+
+// The fewest are never denied, so stalled neighbours cannot use up the budget of the others.
+bool Supply::fits_budget(const Taker& taker) const {
+  return taker.open.size() < (open_offers_ < max_open_offers_ ? kMaxOpenOffers : kStandingCombinations);
+}
+
+void Supply::fill_windows(Instant now, std::size_t most, std::vector<Made>& offers) {
+  std::vector<PeerId> in_turn;
+  for (const auto& [peer, taker] : takers_) {
+    if (!taker.view.is_complete()) in_turn.push_back(peer);
+  }
+  std::ranges::rotate(in_turn, std::ranges::upper_bound(in_turn, last_served_));
+  const auto try_offer = [&](PeerId peer) {
+    Taker& taker = takers_.at(peer);
+    const std::size_t moving = taker.window.sent_lately(now);
+    if (offers.size() >= most || !fits_budget(taker) || taker.open.size() >= kStandingSources + 2 * moving)
+      return false;
+    const std::optional<Choice> choice = chooser_.choose(taker);
+    if (!choice || (!choice->source && taker.unanswered >= kStandingCombinations + moving)) return false;
+    offers.push_back(make_offer(now, peer, *choice, seeding_ ? OfferKind::kSpare : OfferKind::kPlain));
+    last_served_ = peer;
+    return true;
+  };
+  while (!in_turn.empty()) std::erase_if(in_turn, std::not_fn(try_offer));
+}
+
+Supply::Made Supply::make_offer(Instant now, PeerId peer, const Choice& choice, OfferKind kind) {
+  Taker& taker = takers_.at(peer);
+  const Stock stock = inventory_.stock(choice.generation);
+  OpenOffer open{choice, kind, {}, stock.mixable_rank(), now};
+  Offer offer{OfferId{taker.offers_made++}, choice.generation, chooser_.compose(choice, stock, open.recipe),
+              kind};
+  PeerView::Partial& theirs = *taker.view.edit(choice.generation);
   ++theirs.unanswered;
-  if (choice->source) theirs.offered.set(*choice->source);
-  if (choice->from_quota) placement_->on_offered(now, choice->generation);
+  ++taker.unanswered;
+  if (choice.source) theirs.offered.set(*choice.source);
   open_offers_ += taker.open.emplace(offer.id, std::move(open)).second ? 1 : 0;
-  return offer;
+  return {peer, std::move(offer), choice.is_news || kind != OfferKind::kPlain || theirs.reopened};
 }
 
-std::optional<Supply::Choice> Supply::choose(Instant now, Taker& taker) {
-  if (placement_) {
-    const GenerationSet& lacking = placement_->lacking();
-    int tried = 0;
-    for (auto g = lacking.first(); g && tried < kGenerationsCompared; g = lacking.after(*g)) {
-      // Its pages are on their way: better to wait than to send what the swarm already has.
-      if (!taker.view.is_ready_for(*g)) return std::nullopt;
-      if (std::optional<Choice> choice = choose_in(taker, *g)) {
-        choice->from_quota = true;
-        return choice;
-      }
-      if (inventory_.stock(*g).sendable.none() || unspread_packets(*g) == 0) {
-        placement_->set_quota(now, *g, 0);
-      } else {
-        ++tried;
-      }
-    }
-  }
-  std::optional<Choice> best;
-  int compared = 0;
-  for (auto g = taker.candidates.first(); g && taker.view.is_ready_for(*g); g = taker.candidates.after(*g)) {
-    const std::optional<Choice> choice = choose_in(taker, *g);
-    if (!choice) {
-      taker.candidates.erase(*g);
-      continue;
-    }
-    if (!best || choice->holders < best->holders) best = choice;
-    if (best->holders == 0 || ++compared == kGenerationsCompared) break;
-  }
-  return best;
-}
-
-std::optional<Supply::Choice> Supply::choose_in(const Taker& taker, Generation generation) {
-  if (taker.view.is_full(generation)) return std::nullopt;
-  const PeerView::Partial& theirs = taker.view.partial(generation);
-  if (theirs.rank + theirs.unanswered >= manifest_.geometry().blocks_in(generation)) return std::nullopt;
-  const Stock stock = inventory_.stock(generation);
-
-  if (coding_ == Coding::kAdaptive || theirs.sources_only) {
-    const BlockMask useful = stock.sendable & ~theirs.sources & ~theirs.offered;
-    if (useful.any()) return rarest_source(generation, useful);
-    if (stock.coded.empty() || theirs.sources_only) return std::nullopt;
-  }
-  const std::size_t overlap = std::max(theirs.overlap, (stock.mixable & theirs.sources).count());
-  if (overlap + theirs.unanswered >= stock.mixable_rank()) return std::nullopt;
-  return Choice{generation};
-}
-
-Supply::Choice Supply::rarest_source(Generation generation, const BlockMask& useful) {
-  // held_by_more[k]: more than k neighbours have the block or have been offered it.
-  std::array<BlockMask, 3> held_by_more;
-  for (const auto& [peer, taker] : takers_) {
-    if (taker.view.is_full(generation)) continue;
-    const PeerView::Partial& theirs = taker.view.partial(generation);
-    const BlockMask held = theirs.sources | theirs.offered;
-    held_by_more[2] |= held_by_more[1] & held;
-    held_by_more[1] |= held_by_more[0] & held;
-    held_by_more[0] |= held;
-  }
-  Choice choice{generation};
-  while (choice.holders < held_by_more.size() && (useful & ~held_by_more[choice.holders]).none())
-    ++choice.holders;
-  const BlockMask rarest =
-      choice.holders < held_by_more.size() ? useful & ~held_by_more[choice.holders] : useful;
-
-  // At random, so that two senders seldom offer the same block.
-  std::size_t to_skip = rng_.below(rarest.count());
-  for_each_block(rarest, [&](std::size_t block) {
-    if (to_skip-- == 0) choice.source = block;
-  });
-  return choice;
-}
-
-OfferedVector Supply::compose(const Choice& choice, const Stock& stock, Recipe& recipe) {
-  const std::size_t blocks = manifest_.geometry().blocks_in(choice.generation);
-  recipe.ingredients.generation = choice.generation;
-  if (choice.source) {
-    recipe.ingredients.sources.set(*choice.source);
-    return SourceBlock{static_cast<std::uint32_t>(*choice.source)};
-  }
-  recipe.ingredients.sources = stock.mixable;
-  if (stock.whole) {
-    const auto seed = rng_.next<VectorSeed>();
-    const Coefficients vector = expand_vector_seed(seed, blocks);
-    for_each_block(stock.mixable, [&](std::size_t block) { recipe.weights.push_back(vector[block]); });
-    return seed;
-  }
-  Recoder recoder(blocks, rng_);
-  for_each_block(stock.mixable, [&](std::size_t block) { recoder.add_source(block); });
-  for (const CodedPacket& packet : stock.coded) {
-    recoder.add_coded(packet.vector);
-    recipe.ingredients.coded.push_back(packet.payload);
-  }
-  recipe.weights = recoder.weights();
-  return recoder.vector();
-}
-
-// A packet has spread once a second neighbour reports it, so the second highest rank is what counts.
-std::size_t Supply::unspread_packets(Generation generation) const {
-  const std::size_t blocks = manifest_.geometry().blocks_in(generation);
-  const std::size_t zero = manifest_.zero_blocks(generation).count();
-  std::size_t highest = zero;
-  std::size_t second = zero;
-  for (const auto& [peer, taker] : takers_) {
-    const std::size_t rank = std::min(blocks, taker.view.rank(generation));
-    second = std::max(second, std::min(rank, highest));
-    highest = std::max(highest, rank);
-  }
-  return blocks - (takers_.size() > 1 ? second : highest);
+Instant Supply::deadline() const {
+  if (!seeding_) return kNever;
+  const bool is_handing_out = seeding_->placement.lacking().size() > 0;
+  return std::min(seeding_->placement.deadline(), is_handing_out ? seeding_->uplink.deadline() : kNever);
 }
 
 }  // namespace freshet::swarm

@@ -1,19 +1,20 @@
 #pragma once
 
-#include <map>
-#include <optional>
-
-#include "daemon/swarm/config.hpp"
-#include "daemon/swarm/inventory.hpp"
-#include "daemon/swarm/peer_view.hpp"
+#include "daemon/swarm/chooser.hpp"
+#include "daemon/swarm/flow.hpp"
 #include "daemon/swarm/placement.hpp"
-#include "daemon/swarm/send_window.hpp"
 
 namespace freshet::swarm {
 
-// The sending half of the engine: what to offer to whom.
+// The sending half of the engine: the offers that stand at each neighbour, until their payloads have left.
 class Supply {
  public:
+  struct Made {
+    PeerId peer;
+    Offer offer;
+    bool is_urgent;  // The neighbour may be able to get it nowhere else.
+  };
+
   Supply(const share::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng);
 
   void add_peer(PeerId peer);
@@ -29,54 +30,36 @@ class Supply {
   std::optional<Transmit> on_answer(Instant now, PeerId peer, const Answer& answer);
   void on_claims(Instant now, PeerId peer, const Update& update);
 
-  // An accepted offer has gone into the socket, or has been retracted.
-  void close_offer(Instant now, PeerId peer, OfferId offer);
+  // An accepted offer has gone into the socket, or will not be sent after all.
+  void on_sent(Instant now, PeerId peer, OfferId offer);
+  void on_retracted(PeerId peer, OfferId offer);
 
-  // Fills every connection's window, taking turns.
-  std::vector<std::pair<PeerId, Offer>> make_offers(Instant now);
+  // Fills the windows, with at most this many offers.
+  std::vector<Made> make_offers(Instant now, std::size_t most);
 
-  [[nodiscard]] Instant deadline() const { return placement_ ? placement_->deadline() : kNever; }
+  [[nodiscard]] Instant deadline() const;
   [[nodiscard]] bool is_complete(PeerId peer) const { return takers_.at(peer).view.is_complete(); }
 
  private:
-  struct Choice {
-    Generation generation{};
-    std::optional<std::size_t> source;  // Or else a combination.
-    std::size_t holders = 0;            // Of that block among the neighbours, counted up to 3.
-    bool from_quota = false;
+  struct Seeding {
+    Placement placement;
+    Flow uplink;
   };
 
-  struct OpenOffer {
-    Choice choice;
-    Recipe recipe;
-    std::size_t mixable_rank = 0;
-    Instant made{};
-    bool accepted = false;
-  };
+  bool hand_out_first_copy(Instant now, std::size_t most, std::vector<Made>& offers);
+  std::optional<Choice> choose_first_copy(Instant now, const Taker& taker);
+  void fill_windows(Instant now, std::size_t most, std::vector<Made>& offers);
+  [[nodiscard]] bool fits_budget(const Taker& taker) const;
+  Made make_offer(Instant now, PeerId peer, const Choice& choice, OfferKind kind);
 
-  struct Taker {
-    PeerView view;
-    GenerationSet candidates;  // Where an offer may be worth making; pruned as they are tried.
-    std::map<OfferId, OpenOffer> open;
-    SendWindow window;
-    std::uint32_t offers_made = 0;
-  };
-
-  std::optional<Offer> make_offer(Instant now, Taker& taker);
-  std::optional<Choice> choose(Instant now, Taker& taker);
-  std::optional<Choice> choose_in(const Taker& taker, Generation generation);
-  Choice rarest_source(Generation generation, const BlockMask& useful);
-  OfferedVector compose(const Choice& choice, const Stock& stock, Recipe& recipe);
-  [[nodiscard]] std::size_t unspread_packets(Generation generation) const;
-
-  const share::Manifest& manifest_;
+  share::Geometry geometry_;
   const Inventory& inventory_;
-  Coding coding_;
   std::size_t max_open_offers_;
-  Rng& rng_;
-  std::optional<Placement> placement_;
-  std::map<PeerId, Taker> takers_;
+  Takers takers_;
+  Chooser chooser_;
+  std::optional<Seeding> seeding_;
   std::size_t open_offers_ = 0;
+  PeerId last_served_{};
 };
 
 }  // namespace freshet::swarm

@@ -160,14 +160,14 @@ TEST(GenerationSet, MatchesAnOrderedSet) {
 }
 
 TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {
-  PartRequests requests;
+  PartRequests requests(Rng(1));
   requests.on_announcement(kFirst, 1);
-  ASSERT_EQ(requests.poll({}).size(), 1U);
+  ASSERT_EQ(requests.poll({}, true).size(), 1U);
   requests.on_announcement(kSecond, 1);
-  EXPECT_TRUE(requests.poll({}).empty());
+  EXPECT_TRUE(requests.poll({}, true).empty());
   EXPECT_THROW(requests.is_wanted(kSecond, 0), InvalidData);
 
-  const auto retried = requests.poll(requests.deadline({}));
+  const auto retried = requests.poll(requests.deadline({}), true);
   ASSERT_EQ(retried.size(), 1U);
   EXPECT_EQ(retried.front().peer, kSecond);
   EXPECT_TRUE(requests.is_wanted(kSecond, 0));

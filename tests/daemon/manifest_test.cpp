@@ -84,7 +84,7 @@ TEST(Manifest, RefusesCountsPastTheLimitsBeforeAllocating) {
 
 TEST(Manifest, RefusesBadBlockPages) {
   const auto manifest = Manifest::whole(publish_bytes(Bytes(100, 1), small_blocks(2, 4)));
-  const Page good = manifest->page(manifest->header().first_block_page());
+  const Page good = manifest->page(manifest->header().block_page_index(0));
   std::vector<Page> pages(4, good);
   std::fill_n(&pages[3].body[1], 32, 0);
   pages[3].body[0] = 1;  // Flagged and hashed as zero, with the digest of data.

@@ -155,7 +155,7 @@ TEST_P(Swarm, BlamesTheManifestWhenDigestAndHashDisagree) {
   const Bytes content = blocks_of_noise(8);
   const share::EncodedManifest truth = publish_bytes(content, small_blocks(kWords, 8));
   share::EncodedManifest faulty = truth;
-  Bytes& page = faulty.pages.back();
+  Bytes& page = faulty.pages.at(1);
   page[page.size() - 3 * sizeof(Digest)] ^= 1;
   share::Header header = share::decode_header(faulty.header);
   header.pages_root = share::MerkleTree(faulty.pages).root();

@@ -94,6 +94,15 @@ inline void add_backend_flags(CLI::App& command, BackendOptions& options) {
       ->type_name("SIZE");
 }
 
+inline void add_limit_flag(CLI::App& command, const std::string& flag, std::optional<double>& limit,
+                           const std::string& help) {
+  const auto set_limit = [&limit, flag](const std::string& text) {
+    limit = parse_rate(text);
+    if (!limit) throw CLI::ValidationError(flag, text + " is not a rate above zero, such as 50M, 10MiB/s or 100mbit");
+  };
+  command.add_option_function<std::string>(flag, set_limit, help)->type_name("RATE");
+}
+
 inline void add_peer_flags(CLI::App& command, PeerOptions& options) {
   const auto set_listen = [&options](const std::string& text) {
     try {
@@ -120,6 +129,8 @@ inline void add_peer_flags(CLI::App& command, PeerOptions& options) {
              "dense sends only combinations (default: adaptive)");
   add_choice(command, "--verify", options.verify, verify_choices(),
              "each hashes every packet alone (default: batch)");
+  add_limit_flag(command, "--up-limit", options.up_limit, "Such as 50M, 10MiB/s or 100mbit (default: none)");
+  add_limit_flag(command, "--down-limit", options.down_limit, "The same, for what comes in");
   command.add_flag("--json", options.json, "Print one JSON event a line on stdout");
   command.add_flag("-v,--verbose", options.verbosity,
                    "Log peers joining and leaving; twice, failed attempts too");

@@ -45,6 +45,8 @@ void Peer::run(node::ShareSettings settings,
   settings.verify = options_.verify;
   settings.on_ban = [this](const NodeId& node, const std::string& reason) { reporter_.banned(node, reason); };
   settings.on_failure = [](const Error& error) { throw error; };
+  if (options_.up_limit) node_.limits().up.emplace(Clock::now(), *options_.up_limit);
+  if (options_.down_limit) node_.limits().down.emplace(Clock::now(), *options_.down_limit);
   session_ = &node_.add_share(std::move(settings));
 
   net::Timer ticker(loop, [&] {

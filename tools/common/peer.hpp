@@ -15,6 +15,8 @@ struct PeerOptions {
   BackendOptions backend;
   swarm::Coding coding = swarm::Coding::kAdaptive;
   VerifyMode verify = VerifyMode::kBatch;
+  std::optional<double> up_limit;  // These two in bytes a second.
+  std::optional<double> down_limit;
   bool json = false;
   int verbosity = 0;
 };

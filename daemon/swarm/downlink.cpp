@@ -1,0 +1,122 @@
+#include "daemon/swarm/downlink.hpp"
+
+#include <ranges>
+
+#include "daemon/base/tune.hpp"
+
+namespace freshet::swarm {
+namespace {
+
+// Enough that the link stays busy while most of the givers have a queue of their own.
+const std::size_t kLeastWindow = tune("DOWN", 6);
+constexpr std::size_t kOffersCompared = 8;
+
+// In units of the usual latency. The first rest outlasts the spread of a seed's last packets.
+constexpr int kFirstSpareRest = 8;
+constexpr int kLongestSpareRest = 32;
+
+}  // namespace
+
+Downlink::Downlink() : flow_(kLeastWindow) {}
+
+void Downlink::add_giver(PeerId peer, const NodeId& node) {
+  givers_.emplace(peer, Giver{node});
+  flow_.add_path(peer);
+}
+
+void Downlink::remove_giver(PeerId peer) {
+  givers_.erase(peer);
+  flow_.remove_path(peer);
+}
+
+void Downlink::on_offer(Instant now, PeerId peer, Offer offer) {
+  Giver& giver = givers_.at(peer);
+  if (offer.kind == OfferKind::kSpare && giver.spare_due == kNever) {
+    giver.spare_rest = kFirstSpareRest * flow_.usual_latency();
+    giver.spare_due = now + giver.spare_rest;
+  }
+  const auto is_first_copy = [](const Offer& other) { return other.kind == OfferKind::kFirstCopy; };
+  const auto place =
+      is_first_copy(offer) ? std::ranges::partition_point(giver.waiting, is_first_copy) : giver.waiting.end();
+  giver.waiting.insert(place, std::move(offer));
+}
+
+void Downlink::on_accepted(Instant now, PeerId peer, OfferKind kind) {
+  Giver& giver = givers_.at(peer);
+  giver.last_turn = now;
+  if (kind == OfferKind::kSpare) giver.spare_due = now + giver.spare_rest;
+  flow_.on_started(now, peer);
+}
+
+// If a seed's spare packets come no sooner than other givers' do, it is this downlink that they all wait
+// for, and the seed may as well be left alone. If they come sooner, the others' uplinks are the limit.
+void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
+  const Duration usual = flow_.usual_latency();
+  const Duration latency = flow_.on_delivered(now, peer);
+  if (kind != OfferKind::kSpare) return;
+  Giver& giver = givers_.at(peer);
+  giver.spare_rest = latency < usual * 2 / 3
+                         ? giver.spare_rest / 4
+                         : std::min(2 * giver.spare_rest + usual / 8, kLongestSpareRest * usual);
+  giver.spare_due = giver.last_turn + giver.spare_rest;
+}
+
+bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
+  return giver.waiting.front().kind == OfferKind::kSpare && now < giver.spare_due &&
+         flow_.is_busy_without(peer);
+}
+
+// Givers take turns by when their next packet would be due, so a quick one has many and a slow one some.
+std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promises) const {
+  const bool has_room = flow_.has_room();
+  std::optional<PeerId> best;
+  Instant earliest = kNever;
+  for (const auto& [peer, giver] : givers_) {
+    if (giver.waiting.empty() || !giver.promises.has_room(now, most_promises)) continue;
+    // The seed paces these itself, and the whole swarm waits for them.
+    if (giver.waiting.front().kind == OfferKind::kFirstCopy) return peer;
+    if (!has_room || !flow_.has_room(peer) || is_resting(now, peer, giver)) continue;
+    const Instant due = giver.last_turn + flow_.latency(peer) * static_cast<int>(flow_.under_way(peer) + 1);
+    if (due < earliest) std::tie(best, earliest) = std::pair(peer, due);
+  }
+  return best;
+}
+
+std::size_t Downlink::times_offered(const Offer& offer) const {
+  const auto is_same = [&](const Offer& other) {
+    return other.generation == offer.generation && other.vector == offer.vector;
+  };
+  std::size_t times = 0;
+  for (const auto& [peer, giver] : givers_) {
+    times += std::ranges::count_if(giver.waiting | std::views::take(kOffersCompared), is_same);
+  }
+  return times;
+}
+
+// What others offer too is left for them, so that every giver stays useful.
+Offer Downlink::take_offer(PeerId peer) {
+  std::deque<Offer>& waiting = givers_.at(peer).waiting;
+  std::size_t best = 0;
+  std::size_t fewest = waiting.front().kind == OfferKind::kFirstCopy ? 1 : times_offered(waiting.front());
+  for (std::size_t i = 1; i < std::min(kOffersCompared, waiting.size()) && fewest > 1; ++i) {
+    if (const std::size_t times = times_offered(waiting[i]); times < fewest) {
+      std::tie(best, fewest) = std::pair(i, times);
+    }
+  }
+  Offer offer = std::move(waiting[best]);
+  waiting.erase(waiting.begin() + static_cast<std::ptrdiff_t>(best));
+  return offer;
+}
+
+Instant Downlink::deadline(Instant now, bool watch_for_lateness) const {
+  Instant earliest = kNever;
+  for (const auto& [peer, giver] : givers_) {
+    earliest = std::min(earliest, giver.promises.deadline(now));
+    if (giver.waiting.empty()) continue;
+    watch_for_lateness = true;
+    if (giver.spare_due > now) earliest = std::min(earliest, giver.spare_due);
+  }
+  return watch_for_lateness ? std::min(earliest, flow_.deadline()) : earliest;
+}
+
+}  // namespace freshet::swarm

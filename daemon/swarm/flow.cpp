@@ -1,0 +1,89 @@
+#include "daemon/swarm/flow.hpp"
+
+#include <algorithm>
+
+#include "core/util/error.hpp"
+#include "daemon/base/tune.hpp"
+
+namespace freshet::swarm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Covers the waits for a core that the quickest packet did not meet.
+const Duration kSlack = 1ms * tune("SLACK", 15);
+constexpr Duration kFirstPatience = 250ms;
+const std::size_t kLeastPerPath = tune("PERPATH", 1);
+
+}  // namespace
+
+Duration Flow::on_delivered(Instant now, PeerId peer) {
+  Path& path = paths_.at(peer);
+  require(!path.under_way.empty(), "a packet starts before it is delivered");
+  const Duration latency = now - path.under_way.front();
+  path.under_way.pop_front();
+  path.last_delivery = now;
+  path.quickest = std::min(path.quickest, latency);
+  path.latency = path.latency == Duration{} ? latency : (3 * path.latency + latency) / 4;
+  path.counted_until.push_back(now + path.quickest * 3 / 2 + kSlack);
+  note_latency(latency);
+  return latency;
+}
+
+void Flow::note_latency(Duration latency) {
+  latest_latencies_[deliveries_++ % latest_latencies_.size()] = latency;
+  auto sorted = latest_latencies_;
+  const auto count = static_cast<std::ptrdiff_t>(std::min(deliveries_, sorted.size()));
+  std::nth_element(sorted.begin(), sorted.begin() + count / 2, sorted.begin() + count);
+  usual_latency_ = sorted[count / 2];
+}
+
+void Flow::on_cancelled(PeerId peer, std::size_t packets) {
+  std::deque<Instant>& under_way = paths_.at(peer).under_way;
+  under_way.resize(under_way.size() - std::min(packets, under_way.size()));
+}
+
+void Flow::advance(Instant now) {
+  now_ = now;
+  for (auto& [peer, path] : paths_) {
+    while (!path.counted_until.empty() && path.counted_until.front() < now) path.counted_until.pop_front();
+  }
+}
+
+Instant Flow::late_at(const Path& path) const {
+  if (path.under_way.empty()) return kNever;
+  return std::max(path.under_way.front(), path.last_delivery) + (deliveries_ == 0 ? kFirstPatience : 2 * usual_latency_ + kSlack);
+}
+
+bool Flow::has_room() const {
+  std::size_t busy = 0;
+  std::size_t window = least_window_;
+  for (const auto& [peer, path] : paths_) {
+    if (now_ < late_at(path)) busy += path.under_way.size();
+    window += path.counted_until.size();
+  }
+  return busy < window;
+}
+
+// A path's share of the least window is large only where there are few, as between a lone pair.
+bool Flow::has_room(PeerId peer) const {
+  const Path& path = paths_.at(peer);
+  const std::size_t least = std::max(kLeastPerPath, least_window_ / paths_.size());
+  return path.under_way.size() < least + path.counted_until.size();
+}
+
+bool Flow::is_busy_without(PeerId peer) const {
+  return std::ranges::any_of(paths_, [&](const auto& other) {
+    return other.first != peer && !other.second.under_way.empty() && now_ < late_at(other.second);
+  });
+}
+
+Instant Flow::deadline() const {
+  Instant earliest = kNever;
+  for (const auto& [peer, path] : paths_) {
+    if (const Instant late = late_at(path); late > now_) earliest = std::min(earliest, late);
+  }
+  return earliest;
+}
+
+}  // namespace freshet::swarm

@@ -1,0 +1,41 @@
+// What the sending half of the engine knows of each neighbour.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "daemon/swarm/actions.hpp"
+#include "daemon/swarm/peer_view.hpp"
+#include "daemon/swarm/send_window.hpp"
+
+namespace freshet::swarm {
+
+// A packet that is worth offering.
+struct Choice {
+  Generation generation{};
+  std::optional<std::size_t> source;  // Or else a combination.
+  std::size_t holders = 0;            // Neighbours that claim the block or were offered it, counted up to 3.
+  bool is_news = false;               // No neighbour claims it.
+};
+
+struct OpenOffer {
+  Choice choice;
+  OfferKind kind = OfferKind::kPlain;
+  Recipe recipe;
+  std::size_t mixable_rank = 0;
+  Instant made{};
+  bool accepted = false;
+};
+
+struct Taker {
+  PeerView view;
+  GenerationSet candidates;  // Where an offer may be worth making; pruned as they are tried.
+  std::map<OfferId, OpenOffer> open;
+  SendWindow window;
+  std::uint32_t offers_made = 0;
+  std::size_t unanswered = 0;
+};
+
+using Takers = std::map<PeerId, Taker>;
+
+}  // namespace freshet::swarm

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+
+#include "daemon/share/geometry.hpp"
+#include "daemon/swarm/actions.hpp"
+#include "daemon/swarm/rate_limit.hpp"
+
+namespace freshet::swarm {
+
+// Holds accepted packets back to the upload limit, and keeps a peer from promising what that cannot deliver.
+class Throttle {
+ public:
+  struct Released {
+    std::vector<Transmit> due;
+    std::vector<Transmit> overdue;  // To be retracted, before their takers give up on us.
+  };
+
+  // Without a limit everything passes at once.
+  Throttle(const share::Geometry& geometry, RateLimit* limit) : geometry_(geometry), limit_(limit) {}
+
+  void push(Instant now, Transmit transmit) { waiting_.push_back({std::move(transmit), now}); }
+  void remove_peer(PeerId peer);
+  Released release(Instant now);
+
+  // How many more packets could leave soon.
+  [[nodiscard]] std::size_t room(Instant now) const;
+  [[nodiscard]] Instant deadline(Instant now) const;
+
+ private:
+  struct Waiting {
+    Transmit transmit;
+    Instant since;
+  };
+
+  [[nodiscard]] std::size_t bytes_of(const Transmit& transmit) const;
+
+  share::Geometry geometry_;
+  RateLimit* limit_;
+  std::deque<Waiting> waiting_;
+};
+
+}  // namespace freshet::swarm
