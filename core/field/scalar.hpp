@@ -127,8 +127,9 @@ class ProductSum {
       limb_[k] = low_half(term);
       carry = high_half(term);
     }
-    // Products of a 128-bit secret and short coefficients never get this far, so the branch tells nothing.
-    if ((limb_[4] += carry) >= carry) return;
+    limb_[4] += carry;
+    // Short multiples of a 128-bit secret never overflow this limb, so the branch tells nothing of it.
+    if (limb_[4] >= carry) return;
     for (int k = 5; k < 9; ++k) {
       if (++limb_[k] != 0) return;
     }
