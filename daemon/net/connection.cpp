@@ -39,13 +39,33 @@ constexpr std::size_t kControlReadBytes = 4096;
 constexpr std::size_t kMostBytesAwaited = 64 << 10;
 const bool kLowat = freshet::tune("LOWAT", 1);
 
+// A connection that has only a few records to send is on a slow or shared link. There a burst of 64 KiB is cut
+// up by traffic shapers, and then acknowledged segment by segment, at 2% of the link. Pieces pass whole.
+const std::size_t kFewRecords = freshet::tune("FEW", 3);
+const int kPieceBytes = int(freshet::tune("PIECE", 22) << 10);
+
+std::size_t piece_of_whole_segments(Socket& socket) {
+  int segment = 0;
+  socklen_t size = sizeof segment;
+  const bool is_known = getsockopt(socket.native_handle(), IPPROTO_TCP, TCP_MAXSEG, &segment, &size) == 0 && segment > 0;
+  return static_cast<std::size_t>(is_known ? std::max(1, kPieceBytes / segment) * segment : kPieceBytes);
+}
+
+void keep_first(std::vector<asio::const_buffer>& buffers, std::size_t bytes) {
+  for (asio::const_buffer& buffer : buffers) {
+    buffer = asio::buffer(buffer, bytes);
+    bytes -= buffer.size();
+  }
+}
+
 class SocketConnection final : public Connection, public std::enable_shared_from_this<SocketConnection> {
  public:
   SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role)
       : sockets_(std::move(sockets)),
         info_(peer),
         sending_keys_(sockets_->exporter(), our_role),
-        receiving_keys_(sockets_->exporter(), opposite(our_role)) {
+        receiving_keys_(sockets_->exporter(), opposite(our_role)),
+ piece_bytes_(piece_of_whole_segments(sockets_->data)) {
     tune(sockets_->control.next_layer());
     tune(sockets_->data);
   }
@@ -178,7 +198,9 @@ class SocketConnection final : public Connection, public std::enable_shared_from
       }
       buffers[0] += written;
       buffers[1] += written - std::min(written, kRecordHeaderBytes);
-      written += co_await sockets_->data.async_write_some(buffers, asio::use_awaitable);
+      const bool in_pieces = record_queue_.size() <= kFewRecords;
+      if (in_pieces) keep_first(buffers, piece_bytes_);
+      written += co_await sockets_->data.async_send(buffers, in_pieces ? MSG_EOR : 0, asio::use_awaitable);
       while (handler_ != nullptr && !record_queue_.empty() && written >= record_queue_.front().size()) {
         written -= record_queue_.front().size();
         handler_->on_record_sent(peer_, RecordHeader::decode(record_queue_.front().header).offer);
@@ -192,6 +214,7 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   PeerInfo info_;
   RecordKeys sending_keys_;
   RecordKeys receiving_keys_;
+  std::size_t piece_bytes_;
   PeerId peer_{};
   Handler* handler_ = nullptr;  // Null before the start and after the close.
   int bytes_awaited_ = 1;

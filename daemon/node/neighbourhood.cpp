@@ -17,8 +17,8 @@ constexpr std::size_t kPeersListed = 16;
 
 // A handshake takes each end some milliseconds of a core. Beyond the few that let data flow, they are spread
 // out, so that a crowd that starts together is not held up by them.
-const std::size_t kFirstNeighbours = tune("FIRST", 3);
-const Duration kDialInterval = 1ms * tune("DIAL", 200);
+const std::size_t kFirstNeighbours = tune("FIRST", 4);
+const Duration kDialInterval = 1ms * tune("DIAL", 50);
 
 constexpr Duration kMaintenanceInterval = 100ms;
 constexpr Duration kPeerRequestInterval = 500ms;

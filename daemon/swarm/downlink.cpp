@@ -8,7 +8,7 @@ namespace freshet::swarm {
 namespace {
 
 // Enough that the link stays busy while most of the givers have a queue of their own.
-const std::size_t kLeastWindow = tune("DOWN", 6);
+const std::size_t kLeastWindow = tune("DOWN", 5);
 constexpr std::size_t kOffersCompared = 8;
 
 // In units of the usual latency. The first rest outlasts the spread of a seed's last packets.

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 // Covers the waits for a core that the quickest packet did not meet.
 const Duration kSlack = 1ms * tune("SLACK", 15);
 constexpr Duration kFirstPatience = 250ms;
-const std::size_t kLeastPerPath = tune("PERPATH", 1);
+const std::size_t kLeastPerPath = tune("PERPATH", 2);
 
 }  // namespace
 

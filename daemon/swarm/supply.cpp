@@ -9,7 +9,7 @@ namespace freshet::swarm {
 namespace {
 
 // A seed's uplink must never wait for an answer, and more than this only delays each packet.
-const std::size_t kLeastSeedWindow = tune("SEED", 6);
+const std::size_t kLeastSeedWindow = tune("SEED", 4);
 
 // A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
 // a thousand, and is refused more often the longer it stands.
