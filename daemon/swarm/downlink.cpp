@@ -8,8 +8,9 @@ namespace freshet::swarm {
 namespace {
 
 // Enough that the link stays busy while most of the givers have a queue of their own.
-const std::size_t kLeastWindow = tune("DOWN", 5);
+const std::size_t kLeastWindow = tune("DOWN", 3);
 constexpr std::size_t kOffersCompared = 8;
+const std::size_t kOffersPerExtraPacket = tune("EXTRA", 6);
 
 // In units of the usual latency. The first rest outlasts the spread of a seed's last packets.
 constexpr int kFirstSpareRest = 8;
@@ -53,29 +54,40 @@ void Downlink::on_accepted(Instant now, PeerId peer, OfferKind kind) {
 void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
   const Duration usual = flow_.usual_latency();
   const Duration latency = flow_.on_delivered(now, peer);
+  if (kind == OfferKind::kPlain) peers_latency_ += (latency - peers_latency_) / 16;
   if (kind != OfferKind::kSpare) return;
   Giver& giver = givers_.at(peer);
-  giver.spare_rest = latency < usual * 2 / 3
+  giver.spare_rest = latency < peers_latency_ * tune("QUICK", 70) / 100
                          ? giver.spare_rest / 4
                          : std::min(2 * giver.spare_rest + usual / 8, kLongestSpareRest * usual);
   giver.spare_due = giver.last_turn + giver.spare_rest;
 }
 
 bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
-  return giver.waiting.front().kind == OfferKind::kSpare && now < giver.spare_due &&
-         flow_.is_busy_without(peer);
+  return now < giver.spare_due && flow_.is_busy_without(peer);
+}
+
+// Offers pile up at a peer that is falling behind. Perhaps its answers queue behind its own uploads, and then a
+// wider window helps; if not, it only moves the wait from here to the link.
+std::size_t Downlink::catch_up_window() const {
+  std::size_t standing = 0;
+  for (const auto& [peer, giver] : givers_) standing += std::min(giver.waiting.size(), kOffersCompared);
+  return standing / kOffersPerExtraPacket;
 }
 
 // Givers take turns by when their next packet would be due, so a quick one has many and a slow one some.
 std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promises) const {
-  const bool has_room = flow_.has_room();
+  const std::size_t extra = catch_up_window();
+  const bool has_room = flow_.has_room(extra);
   std::optional<PeerId> best;
   Instant earliest = kNever;
   for (const auto& [peer, giver] : givers_) {
     if (giver.waiting.empty() || !giver.promises.has_room(now, most_promises)) continue;
     // The seed paces these itself, and the whole swarm waits for them.
     if (giver.waiting.front().kind == OfferKind::kFirstCopy) return peer;
-    if (!has_room || !flow_.has_room(peer) || is_resting(now, peer, giver)) continue;
+    // A seed that is quicker than the peers is not kept waiting by them.
+    const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
+    if (!flow_.has_room_on(peer, extra) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
     const Instant due = giver.last_turn + flow_.latency(peer) * static_cast<int>(flow_.under_way(peer) + 1);
     if (due < earliest) std::tie(best, earliest) = std::pair(peer, due);
   }

@@ -45,11 +45,13 @@ class Downlink {
   [[nodiscard]] Instant deadline(Instant now, bool watch_for_lateness) const;
 
  private:
+  [[nodiscard]] std::size_t catch_up_window() const;
   [[nodiscard]] bool is_resting(Instant now, PeerId peer, const Giver& giver) const;
   [[nodiscard]] std::size_t times_offered(const Offer& offer) const;
 
   std::map<PeerId, Giver> givers_;
   Flow flow_;
+  Duration peers_latency_{};  // Smoothed, over all packets that are not from a seed.
 };
 
 }  // namespace freshet::swarm

@@ -55,9 +55,9 @@ Instant Flow::late_at(const Path& path) const {
   return std::max(path.under_way.front(), path.last_delivery) + (deliveries_ == 0 ? kFirstPatience : 2 * usual_latency_ + kSlack);
 }
 
-bool Flow::has_room() const {
+bool Flow::has_room(std::size_t extra) const {
   std::size_t busy = 0;
-  std::size_t window = least_window_;
+  std::size_t window = least_window_ + extra;
   for (const auto& [peer, path] : paths_) {
     if (now_ < late_at(path)) busy += path.under_way.size();
     window += path.counted_until.size();
@@ -66,9 +66,9 @@ bool Flow::has_room() const {
 }
 
 // A path's share of the least window is large only where there are few, as between a lone pair.
-bool Flow::has_room(PeerId peer) const {
+bool Flow::has_room_on(PeerId peer, std::size_t extra) const {
   const Path& path = paths_.at(peer);
-  const std::size_t least = std::max(kLeastPerPath, least_window_ / paths_.size());
+  const std::size_t least = std::max(kLeastPerPath, (least_window_ + extra) / paths_.size());
   return path.under_way.size() < least + path.counted_until.size();
 }
 

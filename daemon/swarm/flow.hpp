@@ -27,8 +27,8 @@ class Flow {
   // Forgets old deliveries. The questions below are answered as of the last call.
   void advance(Instant now);
 
-  [[nodiscard]] bool has_room() const;
-  [[nodiscard]] bool has_room(PeerId peer) const;
+  [[nodiscard]] bool has_room(std::size_t extra = 0) const;
+  [[nodiscard]] bool has_room_on(PeerId peer, std::size_t extra = 0) const;
   [[nodiscard]] bool is_late(PeerId peer) const { return now_ >= late_at(paths_.at(peer)); }
   // Whether any other path has packets under way, and is not late with them.
   [[nodiscard]] bool is_busy_without(PeerId peer) const;

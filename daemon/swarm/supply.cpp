@@ -9,7 +9,7 @@ namespace freshet::swarm {
 namespace {
 
 // A seed's uplink must never wait for an answer, and more than this only delays each packet.
-const std::size_t kLeastSeedWindow = tune("SEED", 4);
+const std::size_t kLeastSeedWindow = tune("SEED", 3);
 
 // A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
 // a thousand, and is refused more often the longer it stands.
@@ -154,7 +154,7 @@ bool Supply::hand_out_first_copy(Instant now, std::size_t most, std::vector<Made
     bool worth_waiting = false;
     for (const auto& [peer, taker] : takers_) {
       if (taker.view.is_complete() || sated.contains(peer)) continue;
-      if (!uplink.has_room(peer) || !fits_budget(taker)) {
+      if (!uplink.has_room_on(peer) || !fits_budget(taker)) {
         worth_waiting |= !uplink.is_late(peer);
       } else if (!best || placement.priority(peer) < placement.priority(*best)) {
         best = peer;

@@ -5,8 +5,10 @@ freshet_test(daemon_tests
     golden_test.cpp
     link_test.cpp
     manifest_test.cpp
+    scheduling_test.cpp
     store_test.cpp
     swarm_test.cpp
+    units_test.cpp
     virtual_swarm.cpp
     wire_test.cpp
   LIBRARIES freshet_lab)

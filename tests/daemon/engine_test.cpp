@@ -33,7 +33,11 @@ class FetchingEngine : public testing::Test {
   // Empty while the answer is held back.
   std::optional<bool> offer(PeerId from, OfferedVector vector) {
     engine.on_update(now, from, {.offers = {{OfferId{offers++}, Generation{0}, std::move(vector)}}});
-    const Update reply = told(from);
+    Update reply = told(from);
+    if (reply.answers.empty()) {
+      now += 400ms;  // A refusal may wait for company.
+      reply = told(from);
+    }
     return reply.answers.empty() ? std::nullopt : std::optional(reply.answers.front().accepted);
   }
 
@@ -64,10 +68,24 @@ TEST_F(FetchingEngine, JudgesAnOfferAgainstWhatItAcceptedFromOthers) {
   EXPECT_EQ(offer(kFirst, SourceBlock{1}), false);
 }
 
-TEST_F(FetchingEngine, GivesANewPeerASmallAllowance) {
-  for (std::uint32_t block = 0; block < 4; ++block) EXPECT_EQ(offer(kFirst, SourceBlock{block}), true);
-  EXPECT_EQ(offer(kFirst, SourceBlock{4}), std::nullopt);
+TEST_F(FetchingEngine, GivesANewPeerASmallAllowanceEvenOfFirstCopies) {
+  Update update;
+  for (std::uint32_t block = 0; block < kBlocks; ++block) {
+    update.offers.push_back({OfferId{block}, Generation{0}, SourceBlock{block}, OfferKind::kFirstCopy});
+  }
+  engine.on_update(now, kFirst, update);
+  EXPECT_EQ(told(kFirst).answers.size(), 4U);
   EXPECT_EQ(offer(kSecond, SourceBlock{4}), true);
+}
+
+TEST_F(FetchingEngine, TakesFromEachNeighbourWhatOthersDoNotOffer) {
+  const auto offer_of = [](std::uint32_t block) { return Offer{OfferId{block}, Generation{0}, SourceBlock{block}}; };
+  engine.on_update(now, kFirst, {.offers = {offer_of(0), offer_of(1), offer_of(2), offer_of(3)}});
+  engine.on_update(now, kSecond, {.offers = {offer_of(0), offer_of(1)}});
+  const std::vector<Answer> answers = told(kFirst).answers;
+  ASSERT_GE(answers.size(), 2U);
+  EXPECT_EQ(answers[0], (Answer{OfferId{2}, true}));
+  EXPECT_EQ(answers[1], (Answer{OfferId{3}, true}));
 }
 
 TEST_F(FetchingEngine, ReopensAGenerationWhenAPromiseLapses) {
@@ -120,6 +138,7 @@ TEST_F(FetchingEngine, RefusesMalformedClaimsAndAnswers) {
   expect_refused({.claims = {{Generation{2}}}});
   expect_refused({.claims = {{Generation{0}, kBlocks + 1}}});
   expect_refused({.claims = {{Generation{0}, 1, BlockMask{1} << kBlocks}}});
+  expect_refused({.claims = {{.rank = 1, .awaited = 2}}});
   expect_refused({.full_runs = {{Generation{1}, ~0U}}});
   expect_refused({.ready_generations = 3});
 }
@@ -173,6 +192,25 @@ TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {
   EXPECT_TRUE(requests.is_wanted(kSecond, 0));
   requests.on_authentic(0);
   EXPECT_FALSE(requests.is_wanted(kFirst, 0));
+}
+
+TEST(PartRequests, AsksASeedForLaterPartsOnlyAfterAWhile) {
+  PartRequests requests(Rng(1));
+  requests.on_announcement(kFirst, 3);
+  requests.spare(kFirst);
+  ASSERT_EQ(requests.poll({}, true).size(), 1U);
+  requests.on_authentic(0);
+  requests.set_counts(1, 3);
+  const Instant now = Instant{} + 10ms;
+  EXPECT_TRUE(requests.poll(now, true).empty());
+
+  requests.on_announcement(kSecond, 2);
+  const auto of_a_peer = requests.poll(now, true);
+  ASSERT_EQ(of_a_peer.size(), 1U);
+  EXPECT_EQ(of_a_peer.front().peer, kSecond);
+  const auto of_the_seed = requests.poll(requests.deadline(now), true);
+  ASSERT_EQ(of_the_seed.size(), 1U);
+  EXPECT_EQ(of_the_seed.front().part, 2U);
 }
 
 }  // namespace

@@ -9,14 +9,15 @@ inline std::vector<net::Control> example_messages() {
   const swarm::Update update{
       {{OfferId{5}, true}, {OfferId{6}, false}},
       {OfferId{3}},
-      {{Generation{2}, 3, BlockMask{0x101}, true, true}},
+      {{Generation{2}, 3, BlockMask{0x101}, true, true, 1, BlockMask{0x100}}},
       {{Generation{0}, 2}},
       9,
       true,
       true,
-      {{OfferId{0}, Generation{0}, swarm::SourceBlock{0}},
-       {OfferId{1}, Generation{4}, VectorSeed{1, 2}},
-       {OfferId{2}, Generation{4}, Coefficients{Scalar::from_u64(0x10203), Scalar{}}}}};
+      {{OfferId{0}, Generation{0}, swarm::SourceBlock{0}, swarm::OfferKind::kFirstCopy},
+       {OfferId{1}, Generation{4}, VectorSeed{1, 2}, swarm::OfferKind::kSpare},
+       {OfferId{2}, Generation{4}, Coefficients{Scalar::from_u64(0x10203), Scalar{}}}},
+ 4};
   return {update,
           net::PartsHeld{3},
           net::PartRequest{0},

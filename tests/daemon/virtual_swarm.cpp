@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kWorkTime = 100us;
 constexpr Duration kCheckTime = 1ms;
+constexpr Duration kLongestQueue = 8ms;
 
 NodeId node_of(const VirtualSwarm::Peer& peer) { return {{static_cast<std::uint8_t>(peer.index)}}; }
 
@@ -22,15 +23,17 @@ VirtualSwarm::VirtualSwarm(Bytes content, share::EncodedManifest manifest, std::
     : content_(std::move(content)), manifest_(share::Manifest::whole(std::move(manifest))), rng_(seed) {}
 
 VirtualSwarm::Peer& VirtualSwarm::add(PeerSettings settings) {
-  const swarm::Config config{.coding = settings.coding, .holds_everything = settings.is_seed};
   auto stream =
       std::make_shared<MemoryStream>(settings.is_seed ? content_ : Bytes(content_.size()), settings.is_seed);
   auto work =
       std::make_unique<node::PacketWork>(manifest_, store::open_block_store(*manifest_, stream, backend_, 0),
                                          backend_, settings.verify, settings.shelf_bytes);
   Peer& peer =
-      peers_.emplace_back(Peer{peers_.size(), std::move(settings), std::move(stream), std::move(work),
-                               std::make_unique<swarm::Engine>(*manifest_, config, Rng(rng_.next()))});
+      peers_.emplace_back(Peer{peers_.size(), std::move(settings), std::move(stream), std::move(work)});
+  swarm::Config config{.coding = peer.settings.coding, .holds_everything = peer.settings.is_seed};
+  if (const auto rate = peer.settings.up_limit) config.up_limit = &peer.limits.up.emplace(now_, *rate);
+  if (const auto rate = peer.settings.down_limit) config.down_limit = &peer.limits.down.emplace(now_, *rate);
+  peer.engine = std::make_unique<swarm::Engine>(*manifest_, config, Rng(rng_.next()));
   at(now_, peer, [this, &peer] { peer.engine->on_ready(geometry().generations()); });
   return peer;
 }
@@ -74,7 +77,7 @@ void VirtualSwarm::at(Instant time, Peer& peer, std::function<void()> event) {
 void VirtualSwarm::deliver(Instant time, PeerId from, std::function<void(swarm::Engine&, PeerId)> event) {
   const PeerId to = ends_.at(from).far_end;
   Peer& receiver = *ends_.at(to).peer;
-  at(time + kLatency, receiver, [this, to, &receiver, event = std::move(event)] {
+  at(time, receiver, [this, to, &receiver, event = std::move(event)] {
     if (ends_.contains(to)) event(*receiver.engine, to);
   });
 }
@@ -85,6 +88,7 @@ bool VirtualSwarm::run_until(const std::function<bool()>& done) {
     if (events_.empty() || events_.begin()->first > limit) return false;
     const auto next = events_.extract(events_.begin());
     now_ = next.key();
+    if (next.mapped().first->frozen) continue;
     next.mapped().second();
     poll(*next.mapped().first);
   }
@@ -98,9 +102,9 @@ void VirtualSwarm::run_for(Duration time) {
 }
 
 bool VirtualSwarm::run_to_the_end() {
-  const auto is_done = [](const Peer& peer) { return peer.finished || peer.settings.tamper; };
+  const auto is_done = [](const Peer& peer) { return peer.finished || peer.settings.tamper || peer.frozen; };
   const auto is_right = [this](const Peer& peer) {
-    return peer.settings.tamper || peer.settings.is_seed || peer.stream->bytes == content_;
+    return !peer.finished || peer.settings.is_seed || peer.stream->bytes == content_;
   };
   return run_until([&] { return std::ranges::all_of(peers_, is_done); }) &&
          std::ranges::all_of(peers_, is_right);
@@ -144,12 +148,22 @@ void VirtualSwarm::perform(Peer& peer, swarm::Action action) {
   std::visit(visitor, action);
 }
 
+// Queues are bounded: what does not fit waits in its socket, where it is in no message's way.
+Duration VirtualSwarm::queueing(Instant link_free) const {
+  return std::clamp<Duration>(link_free - now_, {}, kLongestQueue);
+}
+
 void VirtualSwarm::send(swarm::Send message) {
   const auto end = ends_.find(message.peer);
   if (end == ends_.end()) return;
   if (!end->second.peer->settings.gives) message.update.offers.clear();
   for (const swarm::Offer& offer : message.update.offers) end->second.offers[offer.id] = offer;
-  deliver(now_, message.peer,
+  Peer& sender = *end->second.peer;
+  const Peer& receiver = *ends_.at(end->second.far_end).peer;
+  const Duration delay = queueing(sender.uplink_free) + sender.settings.latency + queueing(receiver.downlink_free);
+  ++sender.messages_sent;
+  end->second.last_message = std::max(end->second.last_message, now_ + delay);
+  deliver(end->second.last_message, message.peer,
           [this, bytes = net::encode_control(message.update)](swarm::Engine& engine, PeerId from) {
             engine.on_update(now_, from, std::get<swarm::Update>(net::decode_control(bytes)));
           });
@@ -170,11 +184,19 @@ void VirtualSwarm::transmit(Peer& peer, const swarm::Transmit& order) {
   const PayloadRef payload = peer.settings.tamper ? peer.settings.tamper(made.payload) : made.payload;
   if (!payload) return;
   peer.uplink_free = std::max(peer.uplink_free, now_) + peer.settings.packet_time;
+  peer.longest_queue = std::max(peer.longest_queue, peer.uplink_free - now_);
   at(peer.uplink_free, peer,
      [this, &peer, to = order.peer, id = offer.id] { peer.engine->on_transmitted(now_, to, id); });
-  deliver(peer.uplink_free, order.peer, [this, id = offer.id, payload](swarm::Engine& engine, PeerId from) {
+  Peer& receiver = *ends_.at(end->second.far_end).peer;
+  receiver.from_seeds += peer.settings.is_seed ? 1 : 0;
+  const auto arrive = [this, id = offer.id, payload](swarm::Engine& engine, PeerId from) {
     engine.on_record_start(from, id, payload->size());
     engine.on_payload(now_, from, id, payload);
+  };
+  at(peer.uplink_free + peer.settings.latency, receiver, [this, &receiver, from = order.peer, arrive] {
+    if (!ends_.contains(from)) return;
+    receiver.downlink_free = std::max(now_, receiver.downlink_free + receiver.settings.receive_time);
+    deliver(receiver.downlink_free, from, arrive);
   });
 }
 

@@ -6,14 +6,17 @@
 #include <set>
 
 #include "daemon/node/packet_work.hpp"
+#include "daemon/node/share_settings.hpp"
 #include "daemon/swarm/engine.hpp"
 #include "tests/daemon/test_share.hpp"
 
 namespace freshet::test {
 
+// Each peer has an uplink and a downlink, on which packets queue. Messages wait in those queues too, but take no
+// time of their own.
 class VirtualSwarm {
  public:
-  static constexpr Duration kPacketTime = std::chrono::milliseconds(2);  // On an uplink.
+  static constexpr Duration kPacketTime = std::chrono::milliseconds(2);  // On a link.
   static constexpr Duration kLatency = std::chrono::microseconds(300);
 
   struct PeerSettings {
@@ -21,7 +24,11 @@ class VirtualSwarm {
     bool is_seed = false;
     VerifyMode verify = VerifyMode::kBatch;
     std::size_t shelf_bytes = std::size_t{1} << 30;
-    Duration packet_time = kPacketTime;
+    Duration packet_time = kPacketTime;  // On its uplink,
+    Duration receive_time{};             // and on its downlink.
+    Duration latency = kLatency;         // Of all that it sends.
+    std::optional<double> up_limit;
+    std::optional<double> down_limit;
     // What it sends instead of each payload; null sends nothing. Without this the peer is honest, and every
     // packet that it sends is held against the true content.
     std::function<PayloadRef(const PayloadRef&)> tamper;
@@ -33,11 +40,17 @@ class VirtualSwarm {
     PeerSettings settings;
     std::shared_ptr<MemoryStream> stream;
     std::unique_ptr<node::PacketWork> work;
+    node::Limits limits;
     std::unique_ptr<swarm::Engine> engine;
     std::set<std::size_t> banned;
     std::optional<Instant> finished;
     std::optional<BlockIndex> fault;
+    bool frozen = false;  // It does and hears nothing, though its connections stay open.
+    std::size_t from_seeds = 0;
+    std::size_t messages_sent = 0;
+    Duration longest_queue{};  // On its uplink.
     Instant uplink_free{};
+    Instant downlink_free{};
     Instant wake_at = kNever;
   };
 
@@ -68,12 +81,14 @@ class VirtualSwarm {
     Peer* peer;
     PeerId far_end;
     std::map<OfferId, swarm::Offer> offers;  // Made from this end.
+    Instant last_message{};                  // When it arrives.
   };
 
   void at(Instant time, Peer& peer, std::function<void()> event);
   void deliver(Instant time, PeerId from, std::function<void(swarm::Engine&, PeerId)> event);
   void poll(Peer& peer);
   void perform(Peer& peer, swarm::Action action);
+  [[nodiscard]] Duration queueing(Instant link_free) const;
   void send(swarm::Send message);
   void transmit(Peer& peer, const swarm::Transmit& order);
   void expect_true_packet(const swarm::Offer& offer, const PayloadRef& payload);
