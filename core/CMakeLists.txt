@@ -1,6 +1,7 @@
 freshet_library(freshet_core
   SOURCES
     backend/cpu_backend.cpp
+    cipher/gcm_vaes.cpp
     cipher/record_cipher.cpp
     coding/coder.cpp
     coding/combine.cpp

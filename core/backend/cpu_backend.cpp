@@ -102,7 +102,7 @@ Payloads CpuBackend::seal(std::span<const RecordJob> records) {
   Payloads sealed;
   for (const auto& [seal, plain] : records) {
     PayloadDraft draft = allocate(plain->size() + kRecordTagBytes);
-    gcm_seal(seal.key, seal.nonce, seal.header, plain->bytes(), draft.bytes);
+    gcm_seal(seal.key, seal.nonce, seal.header, plain->bytes(), draft.bytes, isa_);
     sealed.push_back(std::move(draft.payload));
   }
   return sealed;
@@ -113,7 +113,7 @@ Payloads CpuBackend::open(std::span<const RecordJob> records) {
   for (const auto& [seal, sealed] : records) {
     require(sealed->size() >= kRecordTagBytes, "a sealed record ends with its tag");
     PayloadDraft draft = allocate(sealed->size() - kRecordTagBytes);
-    const bool authentic = gcm_open(seal.key, seal.nonce, seal.header, sealed->bytes(), draft.bytes);
+    const bool authentic = gcm_open(seal.key, seal.nonce, seal.header, sealed->bytes(), draft.bytes, isa_);
     opened.push_back(authentic ? std::move(draft.payload) : nullptr);
   }
   return opened;

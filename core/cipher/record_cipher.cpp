@@ -4,10 +4,13 @@
 
 #include <openssl/evp.h>
 
+#include "core/cipher/gcm_vaes.hpp"
+#include "core/digest/sha256.hpp"
+
 namespace freshet {
 namespace {
 
-enum class Direction { kOpen = 0, kSeal = 1 };
+using Direction = detail::GcmDirection;
 
 void check(int status) { require(status == 1, "AES-256-GCM failed"); }
 
@@ -32,21 +35,32 @@ EVP_CIPHER_CTX* crypt(Direction direction, const RecordKey& key, const RecordNon
 }  // namespace
 
 void gcm_seal(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView plain,
-              MutableBytes sealed) {
+              MutableBytes sealed, [[maybe_unused]] Isa isa) {
   require(sealed.size() == plain.size() + kRecordTagBytes, "a sealed record has room for its tag");
-  EVP_CIPHER_CTX* context = crypt(Direction::kSeal, key, nonce, header, plain, sealed.data());
   std::uint8_t* tag = &sealed[plain.size()];
+#ifdef __x86_64__
+  if (isa != Isa::kPortable && cpu_has_vaes()) {
+    std::ranges::copy(detail::gcm_vaes(Direction::kSeal, key, nonce, header, plain, sealed.data()), tag);
+    return;
+  }
+#endif
+  EVP_CIPHER_CTX* context = crypt(Direction::kSeal, key, nonce, header, plain, sealed.data());
   int written = 0;
   check(EVP_CipherFinal_ex(context, tag, &written));
   check(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, kRecordTagBytes, tag));
 }
 
 bool gcm_open(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView sealed,
-              MutableBytes plain) {
+              MutableBytes plain, [[maybe_unused]] Isa isa) {
   require(sealed.size() == plain.size() + kRecordTagBytes, "a sealed record ends with its tag");
-  EVP_CIPHER_CTX* context =
-      crypt(Direction::kOpen, key, nonce, header, sealed.first(plain.size()), plain.data());
-  auto tag = load_le<std::array<std::uint8_t, kRecordTagBytes>>(&sealed[plain.size()]);
+  const ByteView ciphertext = sealed.first(plain.size());
+  auto tag = load_le<RecordTag>(&sealed[plain.size()]);
+#ifdef __x86_64__
+  if (isa != Isa::kPortable && cpu_has_vaes()) {
+    return constant_time_equal(tag, detail::gcm_vaes(Direction::kOpen, key, nonce, header, ciphertext, plain.data()));
+  }
+#endif
+  EVP_CIPHER_CTX* context = crypt(Direction::kOpen, key, nonce, header, ciphertext, plain.data());
   check(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, kRecordTagBytes, tag.data()));
   int written = 0;
   return EVP_CipherFinal_ex(context, tag.data(), &written) == 1;

@@ -1,7 +1,8 @@
-// AES-256-GCM for the records of a data connection, from OpenSSL.
+// AES-256-GCM for the records of a data connection: OpenSSL's, or a wider kernel where the CPU has VAES.
 #pragma once
 
 #include "core/util/bytes.hpp"
+#include "core/util/cpu_features.hpp"
 
 namespace freshet {
 
@@ -10,6 +11,7 @@ inline constexpr std::size_t kRecordTagBytes = 16;
 
 using RecordKey = std::array<std::uint8_t, 32>;
 using RecordNonce = std::array<std::uint8_t, 12>;
+using RecordTag = std::array<std::uint8_t, kRecordTagBytes>;
 
 // Everything that seals or opens one record. A key and nonce seal only once.
 struct RecordSeal {
@@ -18,12 +20,12 @@ struct RecordSeal {
   std::array<std::uint8_t, kRecordHeaderBytes> header;  // Authenticated, not encrypted.
 };
 
-// `sealed` is the ciphertext, as long as `plain`, and then the tag.
+// `sealed` is the ciphertext, as long as `plain`, and then the tag. Inputs and outputs never overlap.
 void gcm_seal(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView plain,
-              MutableBytes sealed);
+              MutableBytes sealed, Isa isa = best_isa());
 
 // False when the tag is wrong; `plain` is then garbage.
 [[nodiscard]] bool gcm_open(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView sealed,
-                            MutableBytes plain);
+                            MutableBytes plain, Isa isa = best_isa());
 
 }  // namespace freshet

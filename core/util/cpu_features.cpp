@@ -20,22 +20,38 @@ bool cpu_has(Isa isa) {
   return isa == Isa::kPortable || (isa == Isa::kAvx2 ? avx2 : avx512);
 }
 
-bool cpu_has_sha_ni() {
-  static const bool present = [] {
-    unsigned eax = 0;
-    unsigned ebx = 0;
-    unsigned ecx = 0;
-    unsigned edx = 0;
-    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && (ebx & bit_SHA) != 0 &&
-           __builtin_cpu_supports("sse4.1");
+namespace {
+
+struct ExtendedFeatures {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+};
+
+const ExtendedFeatures& extended_features() {
+  static const ExtendedFeatures features = [] {
+    ExtendedFeatures found;
+    __get_cpuid_count(7, 0, &found.eax, &found.ebx, &found.ecx, &found.edx);
+    return found;
   }();
-  return present;
+  return features;
+}
+
+}  // namespace
+
+bool cpu_has_sha_ni() { return (extended_features().ebx & bit_SHA) != 0 && __builtin_cpu_supports("sse4.1"); }
+
+bool cpu_has_vaes() {
+  constexpr unsigned kBoth = bit_VAES | bit_VPCLMULQDQ;
+  return (extended_features().ecx & kBoth) == kBoth && __builtin_cpu_supports("aes") && __builtin_cpu_supports("pclmul");
 }
 
 #else
 
 bool cpu_has(Isa isa) { return isa == Isa::kPortable; }
 bool cpu_has_sha_ni() { return false; }
+bool cpu_has_vaes() { return false; }
 
 #endif
 

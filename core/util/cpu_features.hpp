@@ -6,7 +6,7 @@
 
 namespace freshet {
 
-// Each includes those before it. kAvx2 and up also use SHA-NI, where the CPU has it.
+// Each includes those before it. kAvx2 and up also use SHA-NI and VAES, where the CPU has them.
 enum class Isa { kPortable, kAvx2, kAvx512 };
 
 inline constexpr std::array kEveryIsa{Isa::kPortable, Isa::kAvx2, Isa::kAvx512};
@@ -16,6 +16,7 @@ std::string_view isa_name(Isa isa);
 // kAvx512 takes the IFMA extension.
 bool cpu_has(Isa isa);
 bool cpu_has_sha_ni();
+bool cpu_has_vaes();  // With carry-less multiplication of the same width.
 
 // The best that this CPU has, up to the one named `cap`. Any other name caps nothing.
 Isa best_isa_up_to(std::string_view cap);

@@ -72,7 +72,11 @@ void TargetFile::prepare(const share::FileTable& table) {
 void TargetFile::write(std::uint64_t offset, std::span<const ByteView> pieces) {
   std::size_t size = 0;
   for (const ByteView piece : pieces) size += piece.size();
-  draft_.write_at(offset, pieces);
+  {
+    // The kernel takes one writer at a time too, but lets the others spin.
+    const std::scoped_lock lock(writing_);
+    draft_.write_at(offset, pieces);
+  }
   const std::uint64_t before = bytes_written_.fetch_add(size);
   if (before / kWritebackBytes != (before + size) / kWritebackBytes) {
     sync_file_range(draft_.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);  // A hint; the sync reports errors.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "daemon/share/file_table.hpp"
 #include "daemon/store/stream.hpp"
@@ -32,6 +33,7 @@ class TargetFile final : public Stream {
   Path target_;
   File draft_;
   mode_t mode_ = 0;
+  std::mutex writing_;
   std::atomic<std::uint64_t> bytes_written_ = 0;
   std::atomic<bool> finished_ = false;
 };

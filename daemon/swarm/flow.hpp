@@ -34,6 +34,8 @@ class Flow {
   [[nodiscard]] bool is_busy_without(PeerId peer) const;
   [[nodiscard]] std::size_t under_way(PeerId peer) const { return paths_.at(peer).under_way.size(); }
 
+  [[nodiscard]] std::size_t deliveries() const { return deliveries_; }
+
   // From start to delivery: smoothed for one path, and the recent median of all. Zero before any delivery.
   [[nodiscard]] Duration latency(PeerId peer) const { return paths_.at(peer).latency; }
   [[nodiscard]] Duration usual_latency() const { return usual_latency_; }

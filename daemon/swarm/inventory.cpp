@@ -85,10 +85,8 @@ bool Inventory::is_plainly_useless(const Offer& offer) const {
 
 bool Inventory::would_add(Generation generation, const PacketVector& vector) const {
   const Partial& partial = partial_.at(generation);
-  Subspace span = partial.claimed;
-  BlockMask sources;
-  return (!partial.sources_only || std::holds_alternative<SourceBlock>(vector)) &&
-         insert(span, sources, vector);
+  if (const auto* source = std::get_if<SourceBlock>(&vector)) return !partial.claimed.contains_unit(source->within);
+  return !partial.sources_only && !partial.claimed.contains(std::get<Coefficients>(vector));
 }
 
 bool Inventory::claim(Generation generation, PacketId packet, PacketVector vector) {

@@ -149,7 +149,7 @@ bool Supply::hand_out_first_copy(Instant now, std::size_t most, std::vector<Made
   auto& [placement, uplink] = *seeding_;
   std::set<PeerId> sated;
   while (placement.lacking().size() > 0) {
-    if (offers.size() >= most || !uplink.has_room()) return true;
+    if (offers.size() >= most || !uplink.has_room(std::min<std::size_t>(tune("SEEDX", 4), uplink.deliveries() / 8))) return true;
     std::optional<PeerId> best;
     bool worth_waiting = false;
     for (const auto& [peer, taker] : takers_) {

@@ -25,6 +25,31 @@ TEST(RecordCipher, MatchesTheNistVectors) {
   }
 }
 
+// The portable path is OpenSSL's.
+TEST(RecordCipher, TheVectorKernelMatchesOpensslAtEveryLength) {
+  if (!cpu_has(Isa::kAvx2) || !cpu_has_vaes()) GTEST_SKIP() << "this CPU has no VAES";
+  Rng rng(2);
+  std::vector<std::size_t> lengths{63488, 65536, (1 << 20) + 17};
+  for (std::size_t length = 0; length < 800; ++length) lengths.push_back(length);
+  for (const std::size_t length : lengths) {
+    const auto key = rng.next<RecordKey>();
+    const auto nonce = rng.next<RecordNonce>();
+    const Bytes header = rng.bytes(rng.below(40));
+    const Bytes plain = rng.bytes(length);
+    Bytes expected(length + kRecordTagBytes);
+    Bytes sealed(expected.size());
+    gcm_seal(key, nonce, header, plain, expected, Isa::kPortable);
+    gcm_seal(key, nonce, header, plain, sealed, Isa::kAvx2);
+    ASSERT_EQ(sealed, expected) << length;
+
+    Bytes opened(length);
+    ASSERT_TRUE(gcm_open(key, nonce, header, sealed, opened, Isa::kAvx2));
+    ASSERT_EQ(opened, plain);
+    sealed[rng.below(sealed.size())] ^= static_cast<std::uint8_t>(1 << rng.below(8));
+    ASSERT_FALSE(gcm_open(key, nonce, header, sealed, opened, Isa::kAvx2)) << length;
+  }
+}
+
 TEST(RecordCipher, AnyChangeToHeaderOrBodyIsCaught) {
   Rng rng(1);
   CpuBackend backend;

@@ -37,7 +37,7 @@ TEST(GcmArithmetic, EqualsOpenSsl) {
     const auto seal = rng.next<RecordSeal>();
     const auto plain = rng.next<std::array<std::uint8_t, 16>>();
     std::array<std::uint8_t, 32> expected{};
-    gcm_seal(seal.key, seal.nonce, seal.header, plain, expected);
+    gcm_seal(seal.key, seal.nonce, seal.header, plain, expected, Isa::kPortable);
     ASSERT_EQ(std::bit_cast<decltype(expected)>(seal_one_block(seal, std::bit_cast<Block>(plain))), expected);
   }
 }

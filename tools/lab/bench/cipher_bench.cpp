@@ -19,7 +19,7 @@ class Traffic {
       RecordSeal& seal = seals_.emplace_back(run.rng().next<RecordSeal>());
       seal.key = keys[i % kKeys];
       PayloadDraft draft = run.backend().allocate(kBlockBytes + kRecordTagBytes);
-      gcm_seal(seal.key, seal.nonce, seal.header, plain_[i]->bytes(), draft.bytes);
+      gcm_seal(seal.key, seal.nonce, seal.header, plain_[i]->bytes(), draft.bytes, Isa::kPortable);
       sealed_.push_back(std::move(draft.payload));
     }
   }
