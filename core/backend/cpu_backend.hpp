@@ -11,7 +11,8 @@ class CpuBackend : public Backend {
   explicit CpuBackend(Isa isa = best_isa()) : isa_(isa) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
-  [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{2} << 20; }
+  // With its results, a batch stays in a core's own cache from one step to the next.
+  [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{512} << 10; }
   PayloadDraft allocate(std::size_t size) override { return allocate_host_payload(size); }
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;

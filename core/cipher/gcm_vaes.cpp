@@ -125,6 +125,7 @@ class Ghash {
 
   // Padded with zeros to whole blocks.
   FRESHET_VAES void add_bytes(ByteView bytes) {
+    for (; bytes.size() >= kGroupBytes; bytes = bytes.subspan(kGroupBytes)) add_group(bytes.data());
     for (std::size_t at = 0; at < bytes.size(); at += kBlockBytes) {
       std::array<std::uint8_t, kBlockBytes> block{};
       std::memcpy(block.data(), &bytes[at], std::min(kBlockBytes, bytes.size() - at));

@@ -6,22 +6,28 @@
 namespace freshet::node {
 namespace {
 
+share::Geometry geometry_for(share::FileTable table, const SeedRequest& request) {
+  return share::choose_geometry(table, request.options);
+}
+
 bool has_requested_shape(const store::SeedRecord& record, share::FileTable table,
                          const SeedRequest& request) {
   const share::Header header = share::decode_header(record.manifest.header);
   return header.group == request.options.group &&
-         header.geometry == share::choose_geometry(table, request.options) &&
+         header.geometry == geometry_for(std::move(table), request) &&
          (!request.generators_chosen || header.generators == request.options.generators);
 }
 
-store::SeedRecord hash_source(const store::SourceFile& source, const SeedRequest& request, Backend& backend,
+store::SeedRecord hash_source(const store::SourceFile& source, const SeedRequest& request, store::BlockChecksums& checksums, Backend& backend,
                               WorkerPool& workers) {
   const auto changed = [&] {
     return Error(
         concat(source.path().native(), " changed while it was being hashed; seed it once it is finished"));
   };
-  const auto read = [&](std::uint64_t offset, MutableBytes out) {
-    if (!source.read(offset, out)) throw changed();
+  const std::size_t block_bytes = geometry_for(source.file_table(), request).block_bytes();
+  const auto read = [&](std::uint64_t offset, MutableBytes block) {
+    if (!source.read(offset, block)) throw changed();
+    checksums.remember(BlockIndex{offset / block_bytes}, block);
   };
   store::SeedRecord record{source.fingerprint(), secure_random<sizeof(share::Secret)>()};
   record.manifest =
@@ -42,12 +48,12 @@ bool has_same_content(const share::EncodedManifest& one, const share::EncodedMan
 }
 
 store::SeedRecord current_record(const store::SourceFile& source, const SeedRequest& request,
-                                 const store::StateFolder& state, Backend& backend, WorkerPool& workers) {
+                                 const store::StateFolder& state, store::BlockChecksums& checksums, Backend& backend, WorkerPool& workers) {
   std::optional<store::SeedRecord> stored = state.load_seed(source.path());
   if (stored && !has_requested_shape(*stored, source.file_table(), request)) stored.reset();
   if (stored && stored->fingerprint == source.fingerprint()) return std::move(*stored);
 
-  store::SeedRecord record = hash_source(source, request, backend, workers);
+  store::SeedRecord record = hash_source(source, request, checksums, backend, workers);
   if (stored && has_same_content(stored->manifest, record.manifest)) {
     record.secret = stored->secret;
     record.manifest = std::move(stored->manifest);
@@ -60,12 +66,13 @@ store::SeedRecord current_record(const store::SourceFile& source, const SeedRequ
 
 ShareSettings prepare_seed(std::shared_ptr<store::SourceFile> source, const SeedRequest& request,
                            const store::StateFolder& state, Backend& backend, WorkerPool& workers) {
-  store::SeedRecord record = current_record(*source, request, state, backend, workers);
+  const auto checksums = std::make_shared<store::BlockChecksums>(geometry_for(source->file_table(), request).blocks());
+  store::SeedRecord record = current_record(*source, request, state, *checksums, backend, workers);
   ShareSettings settings{.manifest = share::Manifest::whole(std::move(record.manifest)),
                          .holds_everything = true};
   settings.ticket = {settings.manifest->content_id(), record.secret};
-  settings.open_store = [source = std::move(source)](const share::Manifest& manifest, Backend& with) {
-    return store::open_block_store(manifest, source, with, kBlockCacheBytes);
+  settings.open_store = [source = std::move(source), checksums](const share::Manifest& manifest, Backend& with) {
+    return store::open_block_store(manifest, source, with, kBlockCacheBytes, checksums);
   };
   return settings;
 }

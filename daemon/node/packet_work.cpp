@@ -33,7 +33,7 @@ Payloads PacketWork::gather(const swarm::Ingredients& ingredients, BlockMask& ch
   const std::vector<BlockIndex> blocks = blocks_of(ingredients);
   // Of two workers that mix one generation, the second finds its blocks in the cache.
   const std::scoped_lock lock(gathering_[raw(ingredients.generation) % gathering_.size()]);
-  Payloads payloads = store_->load(blocks);
+  Payloads payloads = store_->load(blocks, store::Use::kRepeatedly);
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (!payloads[i]) changed.set(raw(blocks[i]) % geometry_.generation_blocks);
   }
@@ -67,7 +67,7 @@ void PacketWork::load_sources(std::span<const swarm::Recipe> recipes, std::span<
   for (const auto& [ingredients, weights] : recipes) {
     if (weights.empty()) blocks.push_back(blocks_of(ingredients).front());
   }
-  const Payloads loaded = store_->load(blocks);
+  const Payloads loaded = store_->load(blocks, store::Use::kOnce);
   auto next = loaded.begin();
   for (std::size_t i = 0; i < recipes.size(); ++i) {
     if (!recipes[i].weights.empty()) continue;

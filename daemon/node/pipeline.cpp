@@ -22,8 +22,8 @@ Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWor
       listener_(listener),
       opening_(
           jobs, packets_per_batch(backend, geometry),
-          [&backend](std::span<const Incoming> records) { return open_all(backend, records); },
-          [this](const Incoming& record, PayloadRef payload) { on_opened(record, std::move(payload)); }),
+          [&backend, work](std::span<const Incoming> records) { return open_and_admit(backend, *work, records); },
+          [this](const Incoming& record, Opened opened) { on_opened(record, std::move(opened)); }),
       admitting_(
           jobs, packets_per_batch(backend, geometry),
           [work](std::span<const swarm::Admit> blocks) { return work->admit(blocks); },
@@ -44,6 +44,10 @@ Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWor
             return make_and_seal(backend, *work, packets);
           },
           [this](const Outgoing& packet, PacketWork::Made made) { on_sealed(packet, std::move(made)); }) {}
+
+void Pipeline::open(PeerId peer, OfferId offer, RecordJob sealed) {
+  opening_.push({peer, offer, std::move(sealed), engine_.awaited_block(peer, offer)});
+}
 
 void Pipeline::submit(swarm::Transmit transmit) {
   net::Connection* connection = listener_.connection(transmit.peer);
@@ -69,11 +73,26 @@ void Pipeline::dispatch() {
   decoding_.dispatch();
 }
 
-Payloads Pipeline::open_all(Backend& backend, std::span<const Incoming> records) {
+// In one trip, while the payloads are in the cache.
+std::vector<Pipeline::Opened> Pipeline::open_and_admit(Backend& backend, PacketWork& work, std::span<const Incoming> records) {
   std::vector<RecordJob> jobs;
   jobs.reserve(records.size());
   for (const Incoming& incoming : records) jobs.push_back(incoming.record);
-  return backend.open(jobs);
+  const Payloads payloads = backend.open(jobs);
+
+  std::vector<Opened> opened(records.size());
+  std::vector<swarm::Admit> blocks;
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    opened[i].payload = payloads[i];
+    if (const std::optional<BlockIndex> block = records[i].block; block && payloads[i]) {
+      blocks.push_back({.block = *block, .payload = payloads[i]});
+      positions.push_back(i);
+    }
+  }
+  const std::vector<bool> matched = work.admit(blocks);
+  for (std::size_t n = 0; n < blocks.size(); ++n) opened[positions[n]].digest_matched = matched[n];
+  return opened;
 }
 
 std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWork& work,
@@ -97,9 +116,9 @@ std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWo
   return made;
 }
 
-void Pipeline::on_opened(const Incoming& record, PayloadRef payload) {
-  if (payload) {
-    engine_.on_payload(Clock::now(), record.peer, record.offer, std::move(payload));
+void Pipeline::on_opened(const Incoming& record, Opened opened) {
+  if (opened.payload) {
+    engine_.on_payload(Clock::now(), record.peer, record.offer, std::move(opened.payload), opened.digest_matched);
   } else {
     listener_.on_forged_record(record.peer);
   }

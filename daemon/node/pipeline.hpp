@@ -21,7 +21,7 @@ class Pipeline {
   Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work,
            const share::Geometry& geometry, swarm::Engine& engine, Listener& listener);
 
-  void open(PeerId peer, OfferId offer, RecordJob sealed) { opening_.push({peer, offer, std::move(sealed)}); }
+  void open(PeerId peer, OfferId offer, RecordJob sealed);
   void submit(swarm::Transmit transmit);
   void submit(swarm::Admit block) { admitting_.push(std::move(block)); }
   void submit(swarm::Decode generation) { decoding_.push(std::move(generation)); }
@@ -35,6 +35,12 @@ class Pipeline {
     PeerId peer;
     OfferId offer;
     RecordJob record;
+    std::optional<BlockIndex> block;
+  };
+
+  struct Opened {
+    PayloadRef payload;  // Null when the tag is wrong.
+    std::optional<bool> digest_matched;
   };
 
   struct Outgoing {
@@ -42,10 +48,10 @@ class Pipeline {
     RecordSeal seal;
   };
 
-  static Payloads open_all(Backend& backend, std::span<const Incoming> records);
+  static std::vector<Opened> open_and_admit(Backend& backend, PacketWork& work, std::span<const Incoming> records);
   static std::vector<PacketWork::Made> make_and_seal(Backend& backend, PacketWork& work,
                                                      std::span<const Outgoing> packets);
-  void on_opened(const Incoming& record, PayloadRef payload);
+  void on_opened(const Incoming& record, Opened opened);
   void on_sealed(const Outgoing& packet, PacketWork::Made made);
 
   Jobs& jobs_;
@@ -53,7 +59,7 @@ class Pipeline {
   share::Geometry geometry_;
   swarm::Engine& engine_;
   Listener& listener_;
-  Stage<Incoming, PayloadRef> opening_;
+  Stage<Incoming, Opened> opening_;
   Stage<swarm::Admit, bool> admitting_;
   Stage<swarm::Decode, bool> decoding_;
   Stage<Outgoing, PacketWork::Made> sealing_;

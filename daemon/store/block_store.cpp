@@ -46,35 +46,44 @@ class BlockCache {
 class StreamBlocks final : public BlockStore {
  public:
   StreamBlocks(const share::Manifest& manifest, std::shared_ptr<Stream> stream, Backend& backend,
-               std::size_t cache_bytes)
+               std::size_t cache_bytes, std::shared_ptr<BlockChecksums> checksums)
       : manifest_(manifest),
         geometry_(manifest.geometry()),
         stream_(std::move(stream)),
         backend_(backend),
         zero_block_(copy_to_payload(Bytes(geometry_.block_bytes()))),
         cache_(cache_bytes / (geometry_.block_bytes() + kBookkeepingBytes)),
+        checksums_(std::move(checksums)),
         committed_(stream_->holds_everything()) {}
 
   [[nodiscard]] bool holds_everything() const override { return stream_->holds_everything(); }
   [[nodiscard]] Path scratch_folder() const override { return folder_of(stream_->path()); }
 
-  Payloads load(std::span<const BlockIndex> blocks) override {
+  Payloads load(std::span<const BlockIndex> blocks, Use use) override {
     Payloads loaded(blocks.size());
-    std::vector<std::size_t> read_at;
-    Payloads read;
+    const auto accept = [&](std::size_t i, const PayloadRef& payload) {
+      loaded[i] = payload;
+      if (use == Use::kRepeatedly) cache_.insert(blocks[i], payload);
+    };
+    std::vector<std::size_t> doubtful_at;
+    Payloads doubtful;
     for (std::size_t i = 0; i < blocks.size(); ++i) {
       loaded[i] = manifest_.is_zero(blocks[i]) ? zero_block_ : cache_.find(blocks[i]);
-      if (loaded[i]) continue;
-      if (PayloadRef payload = read_block(blocks[i])) {
-        read_at.push_back(i);
-        read.push_back(std::move(payload));
+      const PayloadRef payload = loaded[i] ? nullptr : read_block(blocks[i]);
+      if (!payload) continue;
+      if (checksums_->recognises(blocks[i], used_bytes(blocks[i], payload))) {
+        accept(i, payload);
+      } else {
+        doubtful_at.push_back(i);
+        doubtful.push_back(payload);
       }
     }
-    const std::vector<Digest> digests = backend_.digest(kBlockDigestParams, read);
-    for (std::size_t n = 0; n < read.size(); ++n) {
-      if (digests[n] != manifest_.digest(blocks[read_at[n]])) continue;
-      loaded[read_at[n]] = read[n];
-      cache_.insert(blocks[read_at[n]], read[n]);
+    const std::vector<Digest> digests = backend_.digest(kBlockDigestParams, doubtful);
+    for (std::size_t n = 0; n < doubtful.size(); ++n) {
+      const BlockIndex block = blocks[doubtful_at[n]];
+      if (digests[n] != manifest_.digest(block)) continue;
+      checksums_->remember(block, used_bytes(block, doubtful[n]));
+      accept(doubtful_at[n], doubtful[n]);
     }
     if (std::ranges::find(loaded, nullptr) != loaded.end()) report_change();
     return loaded;
@@ -105,6 +114,10 @@ class StreamBlocks final : public BlockStore {
  private:
   static constexpr std::size_t kBookkeepingBytes = 256;
 
+  [[nodiscard]] ByteView used_bytes(BlockIndex block, const PayloadRef& payload) const {
+    return payload->bytes().first(geometry_.bytes_in(block));
+  }
+
   PayloadRef read_block(BlockIndex block) {
     PayloadDraft draft = backend_.allocate(geometry_.block_bytes());
     const std::size_t used = geometry_.bytes_in(block);
@@ -129,6 +142,7 @@ class StreamBlocks final : public BlockStore {
   Backend& backend_;
   PayloadRef zero_block_;
   BlockCache cache_;
+  std::shared_ptr<BlockChecksums> checksums_;
   std::atomic<bool> committed_;
   std::atomic<bool> change_reported_ = false;
 };
@@ -136,8 +150,9 @@ class StreamBlocks final : public BlockStore {
 }  // namespace
 
 std::unique_ptr<BlockStore> open_block_store(const share::Manifest& manifest, std::shared_ptr<Stream> stream,
-                                             Backend& backend, std::size_t cache_bytes) {
-  return std::make_unique<StreamBlocks>(manifest, std::move(stream), backend, cache_bytes);
+                                             Backend& backend, std::size_t cache_bytes, std::shared_ptr<BlockChecksums> checksums) {
+ if (!checksums) checksums = std::make_shared<BlockChecksums>(manifest.geometry().blocks());
+  return std::make_unique<StreamBlocks>(manifest, std::move(stream), backend, cache_bytes, std::move(checksums));
 }
 
 }  // namespace freshet::store

@@ -5,6 +5,7 @@
 
 #include "core/backend/backend.hpp"
 #include "daemon/share/manifest.hpp"
+#include "daemon/store/block_checksums.hpp"
 #include "daemon/store/stream.hpp"
 
 namespace freshet::store {
@@ -13,6 +14,8 @@ struct Block {
   BlockIndex index;
   PayloadRef payload;
 };
+
+enum class Use { kOnce, kRepeatedly };
 
 // A share's source blocks. Thread-safe.
 class BlockStore {
@@ -24,15 +27,15 @@ class BlockStore {
   [[nodiscard]] virtual Path scratch_folder() const = 0;
 
   // Null for a block that no longer matches its digest.
-  virtual Payloads load(std::span<const BlockIndex> blocks) = 0;
+  virtual Payloads load(std::span<const BlockIndex> blocks, Use use) = 0;
   // The blocks have matched their digests.
   virtual void save(std::vector<Block> blocks) = 0;
   virtual void commit() = 0;
 };
 
 // Blocks of a stream, checked whenever they are read from it. The most recent `cache_bytes` stay in memory,
-// as a block is mostly passed on or mixed soon after it is first touched.
+// as a block is mostly passed on or mixed soon after it is first touched. `checksums` may know some already.
 std::unique_ptr<BlockStore> open_block_store(const share::Manifest& manifest, std::shared_ptr<Stream> stream,
-                                             Backend& backend, std::size_t cache_bytes);
+                                             Backend& backend, std::size_t cache_bytes, std::shared_ptr<BlockChecksums> checksums = nullptr);
 
 }  // namespace freshet::store

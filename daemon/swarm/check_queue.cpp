@@ -9,13 +9,16 @@ using namespace std::chrono_literals;
 
 constexpr int kRestPerWork = 3;
 constexpr Duration kLongestRest = 100ms;
-constexpr Duration kRelaxedWait = 2s;
+constexpr Duration kRelaxedWait = 300ms;
+// The first check also builds the tables, which had better wait until the swarm is up to speed.
+constexpr Duration kFirstRelaxedWait = 1500ms;
 
 }  // namespace
 
 void CheckQueue::push(Instant now, Check::Packet packet, Lane lane) {
   (lane == Lane::kStranger ? strangers_ : trusted_).push_back(std::move(packet));
-  wanted_by_ = std::min(wanted_by_, lane == Lane::kRelaxed ? now + kRelaxedWait : now);
+  const Duration relaxed_wait = has_started_ ? kRelaxedWait : kFirstRelaxedWait;
+  wanted_by_ = std::min(wanted_by_, lane == Lane::kRelaxed ? now + relaxed_wait : now);
 }
 
 std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
@@ -27,6 +30,7 @@ std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
     if (!packets->empty()) batches.push_back({std::exchange(*packets, {})});
   }
   running_ += batches.size();
+  has_started_ = true;
   started_ = now;
   wanted_by_ = kNever;
   return batches;

@@ -7,7 +7,7 @@
 
 namespace freshet::swarm {
 
-// Decides when waiting packets are checked. A batch has a fixed cost of some milliseconds, so the checker
+// Decides when waiting packets are checked. A batch has a fixed cost of a millisecond or more, so the checker
 // rests between batches for a multiple of what the last one took. The busier the machine, the longer that
 // is, and the larger the batches grow.
 class CheckQueue {
@@ -49,6 +49,7 @@ class CheckQueue {
   std::vector<Check::Packet> trusted_;
   std::vector<Check::Packet> strangers_;
   std::size_t running_ = 0;
+  bool has_started_ = false;
   Instant started_{};
   Instant rested_{};
   Instant wanted_by_ = kNever;

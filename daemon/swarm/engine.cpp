@@ -69,9 +69,13 @@ void Engine::on_record_start(PeerId peer, OfferId offer, std::size_t payload_byt
   intake_.on_record_start(peer, offer, payload_bytes);
 }
 
-void Engine::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload) {
+std::optional<BlockIndex> Engine::awaited_block(PeerId peer, OfferId offer) const {
+  return has_peer(peer) ? intake_.awaited_block(peer, offer) : std::nullopt;
+}
+
+void Engine::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload, std::optional<bool> digest_matched) {
   now_ = now;
-  if (has_peer(peer)) intake_.on_payload(now, peer, offer, std::move(payload));
+  if (has_peer(peer)) intake_.on_payload(now, peer, offer, std::move(payload), digest_matched);
 }
 
 void Engine::on_transmitted(Instant now, PeerId peer, OfferId offer) {

@@ -30,7 +30,10 @@ class Engine final : private Intake::Listener {
   void on_update(Instant now, PeerId peer, Update update);
   void on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes);
 
-  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload);
+  // The source block that is awaited under this offer, if it is one. The driver may then admit the payload
+  // unasked, and pass on whether it matched its digest.
+  [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, OfferId offer) const;
+  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload, std::optional<bool> digest_matched = {});
 
   // The results of actions.
   void on_transmitted(Instant now, PeerId peer, OfferId offer);

@@ -33,7 +33,7 @@ Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Conf
           std::clamp(config.intake_bytes / geometry.coded_bytes(), kFewestUnchecked, kMostUnchecked)),
       max_decodes_(
           std::clamp<std::size_t>(max_unchecked_ / geometry.generation_blocks, 1, 2 * config.parallel_jobs)),
-      checks_(max_unchecked_ / 3, config.parallel_jobs) {}
+      checks_(max_unchecked_ / 2, config.parallel_jobs) {}
 
 void Intake::add_peer(PeerId peer, const NodeId& node) { downlink_.add_giver(peer, node); }
 
@@ -72,7 +72,14 @@ void Intake::on_record_start(PeerId peer, OfferId offer, std::size_t payload_byt
   promise->arriving = true;
 }
 
-void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload) {
+std::optional<BlockIndex> Intake::awaited_block(PeerId peer, OfferId offer) const {
+  const Promises::Promise* promise = downlink_.givers().at(peer).promises.find(offer);
+  const auto* source = promise != nullptr && promise->claimed ? std::get_if<SourceBlock>(&promise->vector) : nullptr;
+  if (source == nullptr) return std::nullopt;
+  return geometry_.block(promise->generation, source->within);
+}
+
+void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload, std::optional<bool> digest_matched) {
   Giver& giver = downlink_.givers().at(peer);
   Promises::Promise promise = giver.promises.fulfil(now, offer);
   const auto* source = std::get_if<SourceBlock>(&promise.vector);
@@ -98,8 +105,11 @@ void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
   arrival.source = source->within;
   arrival.payload = payload;
   ++admitting_;
-  listener_.act(
-      Admit{promise.packet, geometry_.block(promise.generation, source->within), std::move(payload)});
+  if (digest_matched) {
+    on_admitted(now, promise.packet, *digest_matched);
+  } else {
+    listener_.act(Admit{promise.packet, geometry_.block(promise.generation, source->within), std::move(payload)});
+  }
 }
 
 void Intake::on_admitted(Instant now, PacketId packet, bool digest_matched) {

@@ -33,6 +33,11 @@ Promises::Promise* Promises::find(OfferId offer) {
   return found == promises_.end() ? nullptr : &found->second;
 }
 
+const Promises::Promise* Promises::find(OfferId offer) const {
+  const auto found = promises_.find(offer);
+  return found == promises_.end() ? nullptr : &found->second;
+}
+
 Promises::Promise Promises::retract(OfferId offer) {
   const Promise* promise = find(offer);
   validate(promise != nullptr && !promise->arriving, "a retraction is of no accepted offer");

@@ -32,6 +32,7 @@ class Promises {
 
   void add(OfferId offer, Promise promise);
   Promise* find(OfferId offer);
+  [[nodiscard]] const Promise* find(OfferId offer) const;
   Promise retract(OfferId offer);
   // The payload has come. It uses up allowance until on_settled.
   Promise fulfil(Instant now, OfferId offer);

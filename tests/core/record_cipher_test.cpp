@@ -34,7 +34,7 @@ TEST(RecordCipher, TheVectorKernelMatchesOpensslAtEveryLength) {
   for (const std::size_t length : lengths) {
     const auto key = rng.next<RecordKey>();
     const auto nonce = rng.next<RecordNonce>();
-    const Bytes header = rng.bytes(rng.below(40));
+    const Bytes header = rng.bytes(rng.below(length % 2 == 0 ? 40 : 800));
     const Bytes plain = rng.bytes(length);
     Bytes expected(length + kRecordTagBytes);
     Bytes sealed(expected.size());

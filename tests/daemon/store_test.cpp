@@ -82,9 +82,27 @@ TEST_F(Store, AnUnfinishedFetchFailsWhenItsDataChangesOnDisk) {
   const auto blocks = open_block_store(*manifest, stream, backend, 0);
   const BlockIndex first{0};
   blocks->save({{first, copy_to_payload(content)}});
-  EXPECT_EQ(contents(blocks->load({&first, 1}).front()), content);
+  EXPECT_EQ(contents(blocks->load({&first, 1}, Use::kOnce).front()), content);
   stream->bytes[3] ^= 1;
-  EXPECT_THROW(blocks->load({&first, 1}), Error);
+  EXPECT_THROW(blocks->load({&first, 1}, Use::kOnce), Error);
+}
+
+TEST_F(Store, AChecksumVouchesOnlyForTheBytesItWasTakenOf) {
+  const Bytes content = Rng(1).bytes(2 * 620 - 5);
+  const auto manifest = share::Manifest::whole(publish_bytes(content, small_blocks(20, 4)));
+  const auto stream = std::make_shared<MemoryStream>(content, true);
+  const auto checksums = std::make_shared<BlockChecksums>(2);
+  const auto blocks = open_block_store(*manifest, stream, backend, 0, checksums);
+  const BlockIndex last{1};
+  const ByteView bytes = ByteView(stream->bytes).subspan(620);
+  EXPECT_FALSE(checksums->recognises(last, bytes));
+  ASSERT_NE(blocks->load({&last, 1}, Use::kOnce).front(), nullptr);
+  EXPECT_TRUE(checksums->recognises(last, bytes));
+  for (std::size_t at = 620; at < content.size(); ++at) {
+    stream->bytes[at] ^= 1;
+    ASSERT_EQ(blocks->load({&last, 1}, Use::kOnce).front(), nullptr) << at;
+    stream->bytes[at] ^= 1;
+  }
 }
 
 TEST_F(Store, TheShelfLetsGoOfPacketsBeyondItsBudget) {

@@ -15,7 +15,7 @@ class RandomBlocks final : public store::BlockStore {
   [[nodiscard]] bool holds_everything() const override { return true; }
   [[nodiscard]] Path scratch_folder() const override { return {}; }
 
-  Payloads load(std::span<const BlockIndex> blocks) override {
+  Payloads load(std::span<const BlockIndex> blocks, store::Use /*use*/) override {
     Rng rng = Rng::from_entropy();
     Payloads payloads(blocks.size());
     for (PayloadRef& payload : payloads) payload = copy_to_payload(rng.bytes(block_bytes_));
