@@ -54,6 +54,8 @@ freshet_library(freshet_net
     net/connection.cpp
     net/event_loop.cpp
     net/identity.cpp
+    net/send_limit.cpp
+    net/uplink.cpp
     net/session_keys.cpp
     net/transport.cpp
     net/wire.cpp

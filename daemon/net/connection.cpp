@@ -1,13 +1,16 @@
 #include <cstring>
 #include <deque>
+#include <ranges>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <netinet/tcp.h>
 
+#include "daemon/net/send_limit.hpp"
 #include "daemon/net/sockets.hpp"
-#include "daemon/base/tune.hpp"
 
 namespace freshet::net {
 namespace {
@@ -37,35 +40,18 @@ void tune(Socket& socket) {
 constexpr std::size_t kRecordsPerWrite = 16;
 constexpr std::size_t kControlReadBytes = 4096;
 constexpr std::size_t kMostBytesAwaited = 64 << 10;
-const bool kLowat = freshet::tune("LOWAT", 1);
-
-// A connection that has only a few records to send is on a slow or shared link. There a burst of 64 KiB is cut
-// up by traffic shapers, and then acknowledged segment by segment, at 2% of the link. Pieces pass whole.
-const std::size_t kFewRecords = freshet::tune("FEW", 3);
-const int kPieceBytes = int(freshet::tune("PIECE", 22) << 10);
-
-std::size_t piece_of_whole_segments(Socket& socket) {
-  int segment = 0;
-  socklen_t size = sizeof segment;
-  const bool is_known = getsockopt(socket.native_handle(), IPPROTO_TCP, TCP_MAXSEG, &segment, &size) == 0 && segment > 0;
-  return static_cast<std::size_t>(is_known ? std::max(1, kPieceBytes / segment) * segment : kPieceBytes);
-}
-
-void keep_first(std::vector<asio::const_buffer>& buffers, std::size_t bytes) {
-  for (asio::const_buffer& buffer : buffers) {
-    buffer = asio::buffer(buffer, bytes);
-    bytes -= buffer.size();
-  }
-}
 
 class SocketConnection final : public Connection, public std::enable_shared_from_this<SocketConnection> {
  public:
-  SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role)
+  SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role, std::shared_ptr<Uplink> uplink)
       : sockets_(std::move(sockets)),
         info_(peer),
         sending_keys_(sockets_->exporter(), our_role),
         receiving_keys_(sockets_->exporter(), opposite(our_role)),
- piece_bytes_(piece_of_whole_segments(sockets_->data)) {
+ uplink_(std::move(uplink)),
+ sender_(uplink_->new_sender()),
+ send_limit_(sockets_->data.native_handle()),
+ turn_timer_(sockets_->data.get_executor()) {
     tune(sockets_->control.next_layer());
     tune(sockets_->data);
   }
@@ -102,6 +88,7 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   void close() override {
     handler_ = nullptr;
     sockets_->close();
+    uplink_->end_turn(sender_);
   }
 
  private:
@@ -153,7 +140,7 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   // On a slow link a record comes in dozens of pieces, and each would wake this thread.
   void wake_only_for(std::size_t bytes) {
     const int wanted = static_cast<int>(std::clamp<std::size_t>(bytes, 1, kMostBytesAwaited));
-    if (std::exchange(bytes_awaited_, wanted) == wanted || !kLowat) return;
+    if (std::exchange(bytes_awaited_, wanted) == wanted) return;
     setsockopt(sockets_->data.native_handle(), SOL_SOCKET, SO_RCVLOWAT, &wanted, sizeof wanted);
   }
 
@@ -186,21 +173,44 @@ class SocketConnection final : public Connection, public std::enable_shared_from
     }
   }
 
+  Task<> wait_for_turn() {
+    const auto wake = [weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->turn_timer_.cancel();
+    };
+    while (handler_ != nullptr && !uplink_->take_turn(Clock::now(), sender_, wake)) {
+      boost::system::error_code woken;
+      turn_timer_.expires_after(Uplink::kStallTime);
+      co_await turn_timer_.async_wait(asio::redirect_error(asio::use_awaitable, woken));
+    }
+  }
+
+  // Lists what to write next, past the `written` bytes of the first record. Returns the flags to send it with.
+  int gather(std::size_t written, std::vector<asio::const_buffer>& buffers) {
+    send_limit_.adjust(Clock::now(), *uplink_, record_queue_.size());
+    const std::size_t piece = send_limit_.next_piece(record_queue_.front().size() - written);
+    buffers.clear();
+    for (const Record& record : record_queue_ | std::views::take(piece > 0 ? 1 : kRecordsPerWrite)) {
+      buffers.emplace_back(record.header.data(), kRecordHeaderBytes);
+      buffers.emplace_back(record.sealed->bytes().data(), record.sealed->size());
+    }
+    buffers[0] += written;
+    buffers[1] += written - std::min(written, kRecordHeaderBytes);
+    if (piece == 0) return 0;
+    buffers[1] = asio::buffer(buffers[1], piece - std::min(piece, buffers[0].size()));
+    return MSG_EOR;
+  }
+
   // A record stays in the queue while it is written, so an empty queue means that no writer runs.
   Task<> write_records() {
     std::vector<asio::const_buffer> buffers;
-    for (std::size_t written = 0; !record_queue_.empty();) {
-      buffers.clear();
-      for (std::size_t i = 0; i < std::min(kRecordsPerWrite, record_queue_.size()); ++i) {
-        const ByteView sealed = record_queue_[i].sealed->bytes();
-        buffers.emplace_back(record_queue_[i].header.data(), kRecordHeaderBytes);
-        buffers.emplace_back(sealed.data(), sealed.size());
+    for (std::size_t written = 0; !record_queue_.empty(); uplink_->end_turn(sender_)) {
+      co_await wait_for_turn();
+      while (handler_ != nullptr && written < record_queue_.front().size()) {
+        const int flags = gather(written, buffers);
+        const std::size_t count = co_await sockets_->data.async_send(buffers, flags, asio::use_awaitable);
+        uplink_->on_written(Clock::now(), sender_, count);
+        written += count;
       }
-      buffers[0] += written;
-      buffers[1] += written - std::min(written, kRecordHeaderBytes);
-      const bool in_pieces = record_queue_.size() <= kFewRecords;
-      if (in_pieces) keep_first(buffers, piece_bytes_);
-      written += co_await sockets_->data.async_send(buffers, in_pieces ? MSG_EOR : 0, asio::use_awaitable);
       while (handler_ != nullptr && !record_queue_.empty() && written >= record_queue_.front().size()) {
         written -= record_queue_.front().size();
         handler_->on_record_sent(peer_, RecordHeader::decode(record_queue_.front().header).offer);
@@ -214,7 +224,10 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   PeerInfo info_;
   RecordKeys sending_keys_;
   RecordKeys receiving_keys_;
-  std::size_t piece_bytes_;
+  std::shared_ptr<Uplink> uplink_;
+  Uplink::Sender sender_;
+  SendLimit send_limit_;
+  asio::steady_timer turn_timer_;
   PeerId peer_{};
   Handler* handler_ = nullptr;  // Null before the start and after the close.
   int bytes_awaited_ = 1;
@@ -237,8 +250,8 @@ std::string describe_failure(const std::exception_ptr& failure) {
   }
 }
 
-ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role) {
-  return std::make_shared<SocketConnection>(std::move(sockets), peer, our_role);
+ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role, std::shared_ptr<Uplink> uplink) {
+  return std::make_shared<SocketConnection>(std::move(sockets), peer, our_role, std::move(uplink));
 }
 
 }  // namespace freshet::net

@@ -12,6 +12,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "daemon/net/connection.hpp"
+#include "daemon/net/uplink.hpp"
 #include "daemon/net/session_keys.hpp"
 
 namespace freshet::net {
@@ -70,6 +71,7 @@ inline void append_message(Bytes& stream, ByteView message) {
 // Why a peer's connection failed, in words. A failure that no peer can cause is thrown on.
 std::string describe_failure(const std::exception_ptr& failure);
 
-ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role);
+// All of a node's connections share `uplink`.
+ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role, std::shared_ptr<Uplink> uplink);
 
 }  // namespace freshet::net

@@ -244,7 +244,7 @@ class Transport::State {
     validate(!handshake.aborted, "its data connection never came");
     service = std::ranges::find_if(services, is_proved);
     if (service != services.end())
-      service->second(make_connection(std::move(handshake.sockets), peer, Role::kListener));
+      service->second(make_connection(std::move(handshake.sockets), peer, Role::kListener, uplink_));
   }
 
   Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, share::Ticket ticket) {
@@ -268,7 +268,7 @@ class Transport::State {
     co_await connect(sockets.data, endpoint);
     const DataGreeting greeting = data_greeting(data_token(exporter));
     co_await asio::async_write(sockets.data, asio::buffer(greeting), use_awaitable);
-    co_return make_connection(std::move(handshake.sockets), peer, Role::kDialer);
+    co_return make_connection(std::move(handshake.sockets), peer, Role::kDialer, uplink_);
   }
 
   // From the address that we listen on, which is where the peer will tell others to find us.
@@ -313,6 +313,7 @@ class Transport::State {
   asio::ssl::context tls_;
   tcp::acceptor acceptor_;
   VerifySignature verify_;
+  std::shared_ptr<Uplink> uplink_ = std::make_shared<Uplink>();
   std::list<std::shared_ptr<Handshake>> incoming_;  // Oldest first.
 };
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "daemon/base/log.hpp"
+#include "daemon/base/tune.hpp"
 #include "daemon/base/overloaded.hpp"
 
 namespace freshet::node {
@@ -24,6 +25,7 @@ Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& wo
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
       timer_(loop, [this] { advance(); }) {
+TRACE("session");
   if (settings_.manifest) on_manifest_grown();
 }
 
@@ -43,7 +45,9 @@ ShareStatus Session::status() const {
   return status;
 }
 
-void Session::on_joined(PeerId peer) { exchange_.add_peer(peer); }
+void Session::on_joined(PeerId peer) {
+TRACE("joined p%d", int(raw(peer)));
+ exchange_.add_peer(peer); }
 
 void Session::on_left(PeerId peer) {
   exchange_.remove_peer(peer);
@@ -116,6 +120,7 @@ void Session::enlist(PeerId peer) {
 }
 
 void Session::on_manifest_grown() {
+TRACE("parts %d work %d", int(exchange_.parts_held()), int(bool(work_)));
   const share::Manifest& manifest = *exchange_.manifest();
   if (!engine_) {
     const swarm::Config config{.coding = settings_.coding,
@@ -186,7 +191,9 @@ void Session::perform(swarm::Action action) {
                               concat("the digest and the hash of block ", raw(fault.block), " disagree")));
                         },
                         [&](swarm::Finish) {
-                          neighbours_.stop_seeking();
+                          
+TRACE("finish");
+neighbours_.stop_seeking();
                           jobs_.run([work = work_] { work->store().commit(); },
                                     [this] { settings_.on_complete(); });
                         },

@@ -1,4 +1,5 @@
 #include "daemon/swarm/intake.hpp"
+#include "daemon/base/tune.hpp"
 
 namespace freshet::swarm {
 namespace {
@@ -54,6 +55,7 @@ void Intake::on_offer(Instant now, PeerId peer, Offer offer) {
   validate(raw(offer.generation) < inventory_.ready(), "an offer is for a generation that is not ready");
   validate_vector(offer.vector, geometry_.blocks_in(offer.generation));
   validate(downlink_.givers().at(peer).waiting.size() < kMaxOpenOffers, "too many offers are open");
+TRACE("offer p%d g%d b%d k%d", int(raw(peer)), int(raw(offer.generation)), offer.vector.index() == 0 ? int(std::get<SourceBlock>(offer.vector).within) : -1, int(offer.kind));
   downlink_.on_offer(now, peer, std::move(offer));
 }
 
@@ -84,6 +86,7 @@ void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
   Promises::Promise promise = giver.promises.fulfil(now, offer);
   const auto* source = std::get_if<SourceBlock>(&promise.vector);
   ++counters_.packets_received;
+ TRACE("got p%d g%d b%d k%d lat %.0f usual %d", int(raw(peer)), int(raw(promise.generation)), source ? int(source->within) : -1, int(promise.kind), to_seconds(now - promise.made) * 1e3, int(counters_.packets_received));
   if (source == nullptr) ++counters_.packets_coded;
   if (!promise.lapsed) downlink_.on_delivered(now, peer, promise.kind);
   if (promise.kind != OfferKind::kPlain) listener_.send_receipt(peer);
@@ -144,6 +147,7 @@ void Intake::queue_check(Instant now, PacketId packet, Coefficients vector, Payl
 }
 
 void Intake::on_checked(Instant now, std::span<const Checked> results) {
+TRACE("checked %d", int(results.size()));
   checks_.on_finished(now);
   for (const Checked& result : results) apply_verdict(result);
 }
@@ -244,6 +248,7 @@ void Intake::answer(Instant now, PeerId peer, Offer offer) {
   if (config_.down_limit != nullptr) {
     config_.down_limit->spend(now, is_source ? geometry_.block_bytes() : geometry_.coded_bytes());
   }
+TRACE("accept p%d g%d b%d k%d", int(raw(peer)), int(raw(offer.generation)), is_source ? int(std::get<SourceBlock>(promise.vector).within) : -1, int(offer.kind));
   promises.add(offer.id, std::move(promise));
   downlink_.on_accepted(now, peer, offer.kind);
   listener_.answer(peer, {offer.id, true}, true);
@@ -255,6 +260,7 @@ void Intake::lapse_promises(Instant now) {
   for (auto& [peer, giver] : downlink_.givers()) {
     const bool is_overtaken = in_endgame_ && downlink_.givers().size() > 1 && downlink_.is_late(peer);
     const std::vector<Promises::Promise> lapsed = giver.promises.lapse(now, is_overtaken);
+if (!lapsed.empty()) TRACE("lapse p%d %d", int(raw(peer)), int(lapsed.size()));
     downlink_.on_cancelled(peer, lapsed.size());
     for (const Promises::Promise& promise : lapsed) cancel(promise);
   }

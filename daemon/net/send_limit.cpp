@@ -1,0 +1,61 @@
+#include "daemon/net/send_limit.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "daemon/base/tune.hpp"
+
+namespace freshet::net {
+namespace {
+
+constexpr std::size_t kLeastSegments = 4;  // Fewer could wait for a delayed acknowledgement.
+const std::size_t kLargestPiece = tune("PIECE", 24) << 10;
+constexpr std::size_t kLargestLimitInPieces = 128 << 10;
+constexpr std::size_t kLargestLimit = 384 << 10;  // About what an unprivileged process may ask for.
+
+constexpr Duration kPathReadInterval = std::chrono::milliseconds(100);
+
+bool set_option(int socket, int option, int value) {
+  return setsockopt(socket, SOL_SOCKET, option, &value, sizeof value) == 0;
+}
+
+bool let_the_kernel_size(int socket) { return set_option(socket, SO_BUF_LOCK, 0); }
+
+}  // namespace
+
+SendLimit::SendLimit(int socket) : socket_(socket), can_lift_(let_the_kernel_size(socket)) {}
+
+void SendLimit::read_path() {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (getsockopt(socket_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || info.tcpi_snd_mss == 0) return;
+  segment_bytes_ = info.tcpi_snd_mss;
+  round_trip_ = std::chrono::microseconds(std::min(info.tcpi_min_rtt, info.tcpi_rtt));
+}
+
+void SendLimit::adjust(Instant now, const Uplink& uplink, std::size_t records_queued) {
+  if (now - path_read_ > kPathReadInterval) {
+    path_read_ = now;
+    read_path();
+  }
+  const std::size_t share = uplink.bytes_in_flight(round_trip_).value_or(kLargestLimit);
+  const std::size_t wanted = std::min(
+      std::max(share * std::max<std::size_t>(2, records_queued) / 2, kLeastSegments * segment_bytes_), kLargestLimit);
+  const bool is_near = wanted < kLargestLimit && wanted > limit_ - limit_ / 8 && wanted < limit_ + limit_ / 8;
+  if (!can_lift_ || wanted == limit_ || is_near) return;
+  limit_ = wanted;
+  set_option(socket_, SO_SNDBUF, static_cast<int>(limit_ / 2));  // The kernel doubles it.
+  if (limit_ == kLargestLimit) let_the_kernel_size(socket_);
+}
+
+std::size_t SendLimit::next_piece(std::size_t record_bytes_left) const {
+  if (limit_ == 0 || limit_ > kLargestLimitInPieces) return 0;
+  const std::size_t pieces = ceil_div(record_bytes_left, std::min(limit_, kLargestPiece));
+  return std::min<std::size_t>(record_bytes_left, ceil_div(record_bytes_left, pieces * segment_bytes_) * segment_bytes_);
+}
+
+}  // namespace freshet::net

@@ -1,0 +1,74 @@
+#include "daemon/net/uplink.hpp"
+
+#include <algorithm>
+
+#include "daemon/base/tune.hpp"
+
+namespace freshet::net {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kSampleTime = 100ms;
+constexpr double kDecayPerSample = 0.95;
+
+const Duration kQueueTime = 1ms * tune("QUEUE", 13);
+constexpr Duration kLongRoundTrip = 10ms;
+
+// However many connections have work, about this many are sending at one time.
+const std::size_t kMostSenders = tune("SENDERS", 6);
+const std::size_t kFewestTurns = tune("TURNS", 2);
+
+}  // namespace
+
+std::size_t Uplink::most_turns() const {
+  const auto fitting = static_cast<std::size_t>(bytes_per_second_ * to_seconds(kQueueTime)) / kLeastInFlight;
+  return std::max(kFewestTurns, std::min<std::size_t>(fitting, tune("MAXTURNS", 999)));
+}
+
+bool Uplink::take_turn(Instant now, Sender sender, std::function<void()> wake) {
+  const auto place = std::ranges::find(waiting_, sender, [](const auto& waiter) { return waiter.first; });
+  const auto moving = std::ranges::count_if(turns_, [now](const auto& turn) { return now - turn.second < kStallTime; });
+  if (static_cast<std::size_t>(moving + (place - waiting_.begin())) >= most_turns()) {
+    if (place == waiting_.end()) waiting_.emplace_back(sender, std::move(wake));
+    return false;
+  }
+  if (place != waiting_.end()) waiting_.erase(place);
+  turns_[sender] = now;
+  if (!waiting_.empty()) waiting_.front().second();
+  return true;
+}
+
+void Uplink::end_turn(Sender sender) {
+  turns_.erase(sender);
+  std::erase_if(waiting_, [sender](const auto& waiter) { return waiter.first == sender; });
+  if (!waiting_.empty()) waiting_.front().second();
+}
+
+void Uplink::on_written(Instant now, Sender sender, std::size_t bytes) {
+  if (const auto turn = turns_.find(sender); turn != turns_.end()) turn->second = now;
+  if (now - sample_start_ > kSampleTime) {
+    if (sample_bytes_ > 0) {
+      bytes_per_second_ = std::max(static_cast<double>(sample_bytes_) / to_seconds(now - sample_start_),
+                                   bytes_per_second_ * kDecayPerSample);
+      usual_senders_ = std::max(sample_senders_.size(), usual_senders_ - 1);
+    }
+    sample_start_ = now;
+    sample_bytes_ = 0;
+    sample_senders_.clear();
+  }
+  sample_bytes_ += bytes;
+  sample_senders_.insert(sender);
+  // What has left so far is a floor for the whole sample, so a fast link is found within milliseconds.
+  bytes_per_second_ = std::max(bytes_per_second_, static_cast<double>(sample_bytes_) / to_seconds(kSampleTime));
+}
+
+// With two round trips, a rate that this limit holds down can grow.
+std::optional<std::size_t> Uplink::bytes_in_flight(Duration round_trip) const {
+  if (round_trip >= kLongRoundTrip) return std::nullopt;
+  const std::size_t senders = std::min({std::max(usual_senders_, sample_senders_.size()), kMostSenders, most_turns()});
+  const auto total = static_cast<std::size_t>(bytes_per_second_ * to_seconds(kQueueTime + 2 * round_trip));
+  return std::max(kLeastInFlight, total / senders);
+}
+
+}  // namespace freshet::net
