@@ -166,6 +166,7 @@ class SocketConnection final : public Connection, public std::enable_shared_from
         const std::size_t count = co_await sockets_->data.async_read_some(rooms, asio::use_awaitable);
         header_room += count - std::min(count, room.size());
         room += count;
+        uplink_->on_read(Clock::now(), count);
         wake_only_for(room.size());
       }
       if (handler_ == nullptr) co_return;

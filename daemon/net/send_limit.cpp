@@ -29,22 +29,22 @@ bool let_the_kernel_size(int socket) { return set_option(socket, SO_BUF_LOCK, 0)
 
 SendLimit::SendLimit(int socket) : socket_(socket), can_lift_(let_the_kernel_size(socket)) {}
 
-void SendLimit::read_path() {
+void SendLimit::read_path(Uplink& uplink) {
   tcp_info info{};
   socklen_t size = sizeof info;
   if (getsockopt(socket_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || info.tcpi_snd_mss == 0) return;
   segment_bytes_ = info.tcpi_snd_mss;
-  round_trip_ = std::chrono::microseconds(std::min(info.tcpi_min_rtt, info.tcpi_rtt));
+  uplink.on_round_trip(std::chrono::microseconds(info.tcpi_min_rtt));
 }
 
-void SendLimit::adjust(Instant now, const Uplink& uplink, std::size_t records_queued) {
+void SendLimit::adjust(Instant now, Uplink& uplink, std::size_t records_queued) {
   if (now - path_read_ > kPathReadInterval) {
     path_read_ = now;
-    read_path();
+    read_path(uplink);
   }
-  const std::size_t share = uplink.bytes_in_flight(round_trip_).value_or(kLargestLimit);
+  const std::size_t share = uplink.bytes_in_flight(records_queued).value_or(kLargestLimit);
   const std::size_t wanted = std::min(
-      std::max(share * std::max<std::size_t>(2, records_queued) / 2, kLeastSegments * segment_bytes_), kLargestLimit);
+      std::max(share, kLeastSegments * segment_bytes_), kLargestLimit);
   const bool is_near = wanted < kLargestLimit && wanted > limit_ - limit_ / 8 && wanted < limit_ + limit_ / 8;
   if (!can_lift_ || wanted == limit_ || is_near) return;
   limit_ = wanted;

@@ -10,22 +10,20 @@ class SendLimit {
   // The socket outlives every call.
   explicit SendLimit(int socket);
 
-  // Before each write. A taker that has asked for more than two records at once is falling behind, perhaps
-  // because its acknowledgements are slow to come, and gets a larger share.
-  void adjust(Instant now, const Uplink& uplink, std::size_t records_queued);
+  // Before each write.
+  void adjust(Instant now, Uplink& uplink, std::size_t records_queued);
 
   // How much to write next, as a packet of its own, of a record that has this much left. Zero for no limit.
   // A traffic shaper cuts up larger bursts, and they are then acknowledged segment by segment.
   [[nodiscard]] std::size_t next_piece(std::size_t record_bytes_left) const;
 
  private:
-  void read_path();
+  void read_path(Uplink& uplink);
 
   int socket_;
   bool can_lift_;  // Before Linux 5.15, a buffer that has been sized by hand never grows by itself again.
   Instant path_read_{};
   std::size_t segment_bytes_ = 1448;
-  Duration round_trip_{};
   std::size_t limit_ = 0;
 };
 

@@ -10,7 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kSampleTime = 100ms;
-constexpr double kDecayPerSample = 0.95;
+const double kDecayPerSample = 0.01 * double(tune("DECAY", 96));
+constexpr double kLargestAssumedGain = 4;
 
 const Duration kQueueTime = 1ms * tune("QUEUE", 13);
 constexpr Duration kLongRoundTrip = 10ms;
@@ -21,8 +22,29 @@ const std::size_t kFewestTurns = tune("TURNS", 2);
 
 }  // namespace
 
+bool PeakRate::add(Instant now, std::size_t bytes) {
+  const bool is_new = now - sample_start_ > kSampleTime;
+  if (is_new) {
+    peak_ *= kDecayPerSample;
+    sample_start_ = now;
+    sample_bytes_ = 0;
+  }
+  sample_bytes_ += bytes;
+  // What has passed so far is a floor for the whole sample, so a fast link is found within milliseconds.
+  peak_ = std::max(peak_, static_cast<double>(sample_bytes_) / to_seconds(kSampleTime));
+  return is_new;
+}
+
+// Going by what it has sent alone, a node that was idle for a while would stay slow. Most links are as fast one
+// way as the other, so that is assumed of one that has shown a fair part of it.
+double Uplink::capacity() const {
+  const double up = sent_.bytes_per_second();
+  const double down = received_.bytes_per_second();
+  return down < kLargestAssumedGain * up ? std::max(up, down) : up;
+}
+
 std::size_t Uplink::most_turns() const {
-  const auto fitting = static_cast<std::size_t>(bytes_per_second_ * to_seconds(kQueueTime)) / kLeastInFlight;
+  const auto fitting = static_cast<std::size_t>(capacity() * to_seconds(kQueueTime)) / kLeastInFlight;
   return std::max(kFewestTurns, std::min<std::size_t>(fitting, tune("MAXTURNS", 999)));
 }
 
@@ -47,28 +69,21 @@ void Uplink::end_turn(Sender sender) {
 
 void Uplink::on_written(Instant now, Sender sender, std::size_t bytes) {
   if (const auto turn = turns_.find(sender); turn != turns_.end()) turn->second = now;
-  if (now - sample_start_ > kSampleTime) {
-    if (sample_bytes_ > 0) {
-      bytes_per_second_ = std::max(static_cast<double>(sample_bytes_) / to_seconds(now - sample_start_),
-                                   bytes_per_second_ * kDecayPerSample);
-      usual_senders_ = std::max(sample_senders_.size(), usual_senders_ - 1);
-    }
-    sample_start_ = now;
-    sample_bytes_ = 0;
+  if (sent_.add(now, bytes)) {
+    usual_senders_ = std::max({sample_senders_.size(), usual_senders_ - 1, std::size_t{1}});
     sample_senders_.clear();
   }
-  sample_bytes_ += bytes;
   sample_senders_.insert(sender);
-  // What has left so far is a floor for the whole sample, so a fast link is found within milliseconds.
-  bytes_per_second_ = std::max(bytes_per_second_, static_cast<double>(sample_bytes_) / to_seconds(kSampleTime));
 }
 
-// With two round trips, a rate that this limit holds down can grow.
-std::optional<std::size_t> Uplink::bytes_in_flight(Duration round_trip) const {
-  if (round_trip >= kLongRoundTrip) return std::nullopt;
+// With two round trips, a rate that this limit holds down can grow. A taker asks for many records at once
+// only if its path is long, or its acknowledgements are slow to come, and it then needs more than its share.
+std::optional<std::size_t> Uplink::bytes_in_flight(std::size_t records_queued) const {
+  if (round_trip_ >= kLongRoundTrip) return std::nullopt;
   const std::size_t senders = std::min({std::max(usual_senders_, sample_senders_.size()), kMostSenders, most_turns()});
-  const auto total = static_cast<std::size_t>(bytes_per_second_ * to_seconds(kQueueTime + 2 * round_trip));
-  return std::max(kLeastInFlight, total / senders);
+  const auto total = static_cast<std::size_t>(capacity() * to_seconds(kQueueTime + 2 * round_trip_));
+  const std::size_t demand = std::max<std::size_t>(3, records_queued) - 1;
+  return std::max(kLeastInFlight, total / senders) * demand * demand / 4;
 }
 
 }  // namespace freshet::net

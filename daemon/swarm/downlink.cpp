@@ -10,7 +10,7 @@ namespace {
 // Enough that the link stays busy while most of the givers have a queue of their own.
 const std::size_t kLeastWindow = tune("DOWN", 3);
 constexpr std::size_t kOffersCompared = 8;
-const std::size_t kOffersPerExtraPacket = tune("EXTRA", 6);
+const Duration kCatchUpTime = std::chrono::milliseconds(tune("CATCH", 200));  // Of deliveries, at the most.
 
 // In units of the usual latency. The first rest outlasts the spread of a seed's last packets.
 constexpr int kFirstSpareRest = 8;
@@ -52,6 +52,7 @@ void Downlink::on_accepted(Instant now, PeerId peer, OfferKind kind) {
 // If a seed's spare packets come no sooner than other givers' do, it is this downlink that they all wait
 // for, and the seed may as well be left alone. If they come sooner, the others' uplinks are the limit.
 void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
+  delivered_lately_.push_back(now);
   const Duration usual = flow_.usual_latency();
   const Duration latency = flow_.on_delivered(now, peer);
   if (kind == OfferKind::kPlain) peers_latency_ += (latency - peers_latency_) / 16;
@@ -63,6 +64,11 @@ void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
   giver.spare_due = giver.last_turn + giver.spare_rest;
 }
 
+void Downlink::advance(Instant now) {
+  flow_.advance(now);
+  while (!delivered_lately_.empty() && now - delivered_lately_.front() > kCatchUpTime) delivered_lately_.pop_front();
+}
+
 bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
   return now < giver.spare_due && flow_.is_busy_without(peer);
 }
@@ -72,7 +78,10 @@ bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
 std::size_t Downlink::catch_up_window() const {
   std::size_t standing = 0;
   for (const auto& [peer, giver] : givers_) standing += std::min(giver.waiting.size(), kOffersCompared);
-  return standing / kOffersPerExtraPacket;
+  const std::size_t most = kOffersCompared * std::max<std::size_t>(givers_.size(), 1);
+  const std::size_t usual = most * tune("USUAL", 35) / 100;
+  if (standing <= usual) return 0;
+  return delivered_lately_.size() * (standing - usual) / (most - usual);
 }
 
 // Givers take turns by when their next packet would be due, so a quick one has many and a slow one some.
@@ -87,7 +96,7 @@ std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promise
     if (giver.waiting.front().kind == OfferKind::kFirstCopy) return peer;
     // A seed that is quicker than the peers is not kept waiting by them.
     const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
-    if (!flow_.has_room_on(peer, extra) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
+    if (!flow_.has_room_on(peer, extra / tune("PATHX", 4)) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
     const Instant due = giver.last_turn + flow_.latency(peer) * static_cast<int>(flow_.under_way(peer) + 1);
     if (due < earliest) std::tie(best, earliest) = std::pair(peer, due);
   }

@@ -35,7 +35,7 @@ class Downlink {
   void on_cancelled(PeerId peer, std::size_t packets) { flow_.on_cancelled(peer, packets); }
 
   // Call it before the rest.
-  void advance(Instant now) { flow_.advance(now); }
+  void advance(Instant now);
   // The giver whose offer is next, among those that `most_promises` and their trust allow one more.
   [[nodiscard]] std::optional<PeerId> next_giver(Instant now, std::size_t most_promises) const;
   Offer take_offer(PeerId peer);
@@ -51,6 +51,7 @@ class Downlink {
 
   std::map<PeerId, Giver> givers_;
   Flow flow_;
+  std::deque<Instant> delivered_lately_;
   Duration peers_latency_{};  // Smoothed, over all packets that are not from a seed.
 };
 

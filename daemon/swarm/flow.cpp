@@ -68,7 +68,7 @@ bool Flow::has_room(std::size_t extra) const {
 // A path's share of the least window is large only where there are few, as between a lone pair.
 bool Flow::has_room_on(PeerId peer, std::size_t extra) const {
   const Path& path = paths_.at(peer);
-  const std::size_t least = std::max(kLeastPerPath, least_window_ / paths_.size()) + extra / tune("PATHX", 4);
+  const std::size_t least = std::max(kLeastPerPath, least_window_ / paths_.size()) + (is_late(peer) ? 0 : extra);
   return path.under_way.size() < least + path.counted_until.size();
 }
 

@@ -206,7 +206,7 @@ void Supply::fill_windows(Instant now, std::size_t most, std::vector<Made>& offe
   const auto try_offer = [&](PeerId peer) {
     Taker& taker = takers_.at(peer);
     const std::size_t moving = taker.window.sent_lately(now);
-    if (offers.size() >= most || !fits_budget(taker) || taker.open.size() >= kStandingSources + 2 * moving)
+    if (offers.size() >= most || !fits_budget(taker) || taker.unanswered >= kStandingSources + moving)
       return false;
     const std::optional<Choice> choice = chooser_.choose(taker);
     if (!choice || (!choice->source && taker.unanswered >= kStandingCombinations + moving)) return false;
