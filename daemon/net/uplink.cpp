@@ -45,7 +45,7 @@ double Uplink::capacity() const {
 
 std::size_t Uplink::most_turns() const {
   const auto fitting = static_cast<std::size_t>(capacity() * to_seconds(kQueueTime)) / kLeastInFlight;
-  return std::max(kFewestTurns, std::min<std::size_t>(fitting, tune("MAXTURNS", 999)));
+  return std::max(kFewestTurns, fitting);
 }
 
 bool Uplink::take_turn(Instant now, Sender sender, std::function<void()> wake) {

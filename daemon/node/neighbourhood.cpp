@@ -17,7 +17,7 @@ constexpr std::size_t kPeersListed = 16;
 
 // A handshake takes each end some milliseconds of a core. Beyond the few that let data flow, they are spread
 // out, so that a crowd that starts together is not held up by them.
-const std::size_t kFirstNeighbours = tune("FIRST", 4);
+const std::size_t kFirstNeighbours = tune("FIRST", 3);
 const Duration kDialInterval = 1ms * tune("DIAL", 50);
 
 constexpr Duration kMaintenanceInterval = 100ms;
@@ -185,7 +185,7 @@ void Neighbourhood::maintain() {
     if (room > 0 && !neighbours.empty()) send(neighbours[rng_.below(neighbours.size())], net::PeerRequest{});
     next_peer_request_ = now + kPeerRequestInterval;
   }
-  timer_.wake_by(now + kMaintenanceInterval);
+  timer_.wake_by(now + (room > 0 ? std::min(kDialInterval, kMaintenanceInterval) : kMaintenanceInterval));
 }
 
 void Neighbourhood::dial(const Endpoint& endpoint) {

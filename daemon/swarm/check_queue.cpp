@@ -9,16 +9,18 @@ using namespace std::chrono_literals;
 
 constexpr int kRestPerWork = 3;
 constexpr Duration kLongestRest = 100ms;
-constexpr Duration kRelaxedWait = 300ms;
-// The first check also builds the tables, which had better wait until the swarm is up to speed.
-constexpr Duration kFirstRelaxedWait = 1500ms;
+constexpr Duration kRelaxedWait = 500ms;
 
 }  // namespace
 
+// The first check also builds the tables. That waits until the swarm is up to speed, and for a random time,
+// in case many peers share a machine.
+CheckQueue::CheckQueue(std::size_t full_batch, std::size_t parallel, Rng& rng)
+    : full_batch_(full_batch), parallel_(parallel), relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
+
 void CheckQueue::push(Instant now, Check::Packet packet, Lane lane) {
   (lane == Lane::kStranger ? strangers_ : trusted_).push_back(std::move(packet));
-  const Duration relaxed_wait = has_started_ ? kRelaxedWait : kFirstRelaxedWait;
-  wanted_by_ = std::min(wanted_by_, lane == Lane::kRelaxed ? now + relaxed_wait : now);
+  wanted_by_ = std::min(wanted_by_, lane == Lane::kRelaxed ? now + relaxed_wait_ : now);
 }
 
 std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
@@ -30,7 +32,7 @@ std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
     if (!packets->empty()) batches.push_back({std::exchange(*packets, {})});
   }
   running_ += batches.size();
-  has_started_ = true;
+  relaxed_wait_ = kRelaxedWait;
   started_ = now;
   wanted_by_ = kNever;
   return batches;

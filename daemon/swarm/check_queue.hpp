@@ -18,7 +18,7 @@ class CheckQueue {
     kStranger,  // From a new ID: batched apart, so that a throw-away liar spoils no large batch.
   };
 
-  CheckQueue(std::size_t full_batch, std::size_t parallel) : full_batch_(full_batch), parallel_(parallel) {}
+  CheckQueue(std::size_t full_batch, std::size_t parallel, Rng& rng);
 
   void push(Instant now, Check::Packet packet, Lane lane);
 
@@ -49,7 +49,7 @@ class CheckQueue {
   std::vector<Check::Packet> trusted_;
   std::vector<Check::Packet> strangers_;
   std::size_t running_ = 0;
-  bool has_started_ = false;
+  Duration relaxed_wait_;
   Instant started_{};
   Instant rested_{};
   Instant wanted_by_ = kNever;

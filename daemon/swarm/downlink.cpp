@@ -58,7 +58,7 @@ void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
   if (kind == OfferKind::kPlain) peers_latency_ += (latency - peers_latency_) / 16;
   if (kind != OfferKind::kSpare) return;
   Giver& giver = givers_.at(peer);
-  giver.spare_rest = latency < peers_latency_ * tune("QUICK", 70) / 100
+  giver.spare_rest = latency < peers_latency_ * 7 / 10
                          ? giver.spare_rest / 4
                          : std::min(2 * giver.spare_rest + usual / 8, kLongestSpareRest * usual);
   giver.spare_due = giver.last_turn + giver.spare_rest;
@@ -79,7 +79,7 @@ std::size_t Downlink::catch_up_window() const {
   std::size_t standing = 0;
   for (const auto& [peer, giver] : givers_) standing += std::min(giver.waiting.size(), kOffersCompared);
   const std::size_t most = kOffersCompared * std::max<std::size_t>(givers_.size(), 1);
-  const std::size_t usual = most * tune("USUAL", 35) / 100;
+  const std::size_t usual = most * 2 / 5;
   if (standing <= usual) return 0;
   return delivered_lately_.size() * (standing - usual) / (most - usual);
 }
@@ -96,7 +96,7 @@ std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promise
     if (giver.waiting.front().kind == OfferKind::kFirstCopy) return peer;
     // A seed that is quicker than the peers is not kept waiting by them.
     const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
-    if (!flow_.has_room_on(peer, extra / tune("PATHX", 4)) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
+    if (!flow_.has_room_on(peer, extra / 4) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
     const Instant due = giver.last_turn + flow_.latency(peer) * static_cast<int>(flow_.under_way(peer) + 1);
     if (due < earliest) std::tie(best, earliest) = std::pair(peer, due);
   }

@@ -15,7 +15,7 @@ Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng&
       holds_everything_(config.holds_everything),
       rng_(rng),
       inventory_(manifest, config.holds_everything),
-      intake_(geometry_, inventory_, config, counters_, *this),
+      intake_(geometry_, inventory_, config, counters_, *this, rng_),
       supply_(manifest, inventory_, config, rng_),
       throttle_(geometry_, config.up_limit) {}
 

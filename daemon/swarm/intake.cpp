@@ -24,7 +24,7 @@ void validate_vector(const OfferedVector& vector, std::size_t blocks) {
 }  // namespace
 
 Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Config& config,
-               Counters& counters, Listener& listener)
+               Counters& counters, Listener& listener, Rng& rng)
     : geometry_(geometry),
       inventory_(inventory),
       config_(config),
@@ -34,7 +34,7 @@ Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Conf
           std::clamp(config.intake_bytes / geometry.coded_bytes(), kFewestUnchecked, kMostUnchecked)),
       max_decodes_(
           std::clamp<std::size_t>(max_unchecked_ / geometry.generation_blocks, 1, 2 * config.parallel_jobs)),
-      checks_(max_unchecked_ / 2, config.parallel_jobs) {}
+      checks_(max_unchecked_ / 2, config.parallel_jobs, rng) {}
 
 void Intake::add_peer(PeerId peer, const NodeId& node) { downlink_.add_giver(peer, node); }
 

@@ -28,7 +28,7 @@ class Intake {
   };
 
   Intake(const share::Geometry& geometry, Inventory& inventory, const Config& config, Counters& counters,
-         Listener& listener);
+         Listener& listener, Rng& rng);
 
   void add_peer(PeerId peer, const NodeId& node);
   void remove_peer(Instant now, PeerId peer);

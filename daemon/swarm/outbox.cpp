@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Duration kOfferDelay = 1ms * tune("ODELAY", 30);
+const Duration kOfferDelay = 1ms * tune("ODELAY", 15);
 constexpr Duration kClaimDelay = 400ms;
 constexpr Duration kManyClaimsDelay = 60ms;
 

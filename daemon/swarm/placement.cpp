@@ -1,6 +1,5 @@
 #include "daemon/swarm/placement.hpp"
 
-#include "daemon/base/tune.hpp"
 #include "daemon/swarm/inventory.hpp"
 
 namespace freshet::swarm {
@@ -26,7 +25,7 @@ bool Placement::is_reissue(Generation generation) const {
 Placement::Priority Placement::priority(PeerId peer) const {
   const Record& record = records_.at(peer);
   return {record.unplaced >= kDozen + record.placed_lately.size(),
-          record.last_given + record.time_to_place * static_cast<int>(record.unplaced + 1) * tune("FAIR", 100) / 100};
+          record.last_given + record.time_to_place * static_cast<int>(record.unplaced + 1)};
 }
 
 Placement::Account& Placement::open(Instant now, Generation generation) {

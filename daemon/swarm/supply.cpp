@@ -9,8 +9,9 @@ namespace freshet::swarm {
 namespace {
 
 // A seed's uplink must never wait for an answer, and more than this only delays each packet.
-const std::size_t kLeastSeedWindow = tune("SEED", 3);
+const std::size_t kLeastSeedWindow = tune("SEED", 4);
 
+const std::size_t kSeedX = tune("SEEDX", 3), kSeedD = tune("SEEDD", 8);
 // A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
 // a thousand, and is refused more often the longer it stands.
 const std::size_t kStandingSources = tune("STAND", 8);
@@ -149,7 +150,7 @@ bool Supply::hand_out_first_copy(Instant now, std::size_t most, std::vector<Made
   auto& [placement, uplink] = *seeding_;
   std::set<PeerId> sated;
   while (placement.lacking().size() > 0) {
-    if (offers.size() >= most || !uplink.has_room(std::min<std::size_t>(tune("SEEDX", 4), uplink.deliveries() / 8))) return true;
+    if (offers.size() >= most || !uplink.has_room(std::min<std::size_t>(kSeedX, uplink.deliveries() / kSeedD))) return true;
     std::optional<PeerId> best;
     bool worth_waiting = false;
     for (const auto& [peer, taker] : takers_) {
