@@ -14,6 +14,9 @@ const double kDecayPerSample = 0.01 * double(tune("DECAY", 96));
 constexpr double kLargestAssumedGain = 4;
 
 const Duration kQueueTime = 1ms * tune("QUEUE", 13);
+const double kQueueBytes = 1024. * double(tune("CONST", 24));
+// Less than this in flight would cost more in acknowledgements than it saves.
+const std::size_t kLeastInFlight = tune("LEAST", 12) << 10;
 constexpr Duration kLongRoundTrip = 10ms;
 
 // However many connections have work, about this many are sending at one time.
@@ -44,7 +47,7 @@ double Uplink::capacity() const {
 }
 
 std::size_t Uplink::most_turns() const {
-  const auto fitting = static_cast<std::size_t>(capacity() * to_seconds(kQueueTime)) / kLeastInFlight;
+  const auto fitting = static_cast<std::size_t>(capacity() * to_seconds(kQueueTime) + kQueueBytes) / kLeastInFlight;
   return std::max(kFewestTurns, fitting);
 }
 
@@ -81,7 +84,7 @@ void Uplink::on_written(Instant now, Sender sender, std::size_t bytes) {
 std::optional<std::size_t> Uplink::bytes_in_flight(std::size_t records_queued) const {
   if (round_trip_ >= kLongRoundTrip) return std::nullopt;
   const std::size_t senders = std::min({std::max(usual_senders_, sample_senders_.size()), kMostSenders, most_turns()});
-  const auto total = static_cast<std::size_t>(capacity() * to_seconds(kQueueTime + 2 * round_trip_));
+  const auto total = static_cast<std::size_t>(capacity() * to_seconds(kQueueTime + 2 * round_trip_) + kQueueBytes);
   const std::size_t demand = std::max<std::size_t>(3, records_queued) - 1;
   return std::max(kLeastInFlight, total / senders) * demand * demand / 4;
 }

@@ -32,8 +32,6 @@ class Uplink {
 
   // A sender that writes nothing for this long no longer holds a turn; those who wait should ask again.
   static constexpr Duration kStallTime = std::chrono::milliseconds(150);
-  // Less than this in flight would cost more in acknowledgements than it saves.
-  static constexpr std::size_t kLeastInFlight = 8 << 10;
 
   Sender new_sender() { return Sender{senders_numbered_++}; }
 

@@ -8,8 +8,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// We dial up to the first number and accept up to the second, which leaves room for newcomers.
+// We dial up to the first number, or the second while we fall behind, and accept up to the third, which leaves room for newcomers.
 const std::size_t kWantedNeighbours = tune("WANT", 8);
+const std::size_t kMostWantedNeighbours = tune("MOST", 14);
 constexpr std::size_t kMaxNeighbours = 40;
 constexpr std::size_t kMaxGuests = 64;
 
@@ -19,6 +20,7 @@ constexpr std::size_t kPeersListed = 16;
 // out, so that a crowd that starts together is not held up by them.
 const std::size_t kFirstNeighbours = tune("FIRST", 3);
 const Duration kDialInterval = 1ms * tune("DIAL", 50);
+constexpr Duration kExtraDialInterval = 400ms;
 
 constexpr Duration kMaintenanceInterval = 100ms;
 constexpr Duration kPeerRequestInterval = 500ms;
@@ -157,7 +159,7 @@ void Neighbourhood::on_peer_list(PeerId from, const net::PeerList& peers) {
 
 std::size_t Neighbourhood::dials_due(Instant now, std::size_t busy) const {
   if (busy < kFirstNeighbours) return kFirstNeighbours - busy;
-  return now >= next_dial_ ? 1 : 0;
+  return now - last_dial_ >= (busy < kWantedNeighbours ? kDialInterval : kExtraDialInterval) ? 1 : 0;
 }
 
 void Neighbourhood::maintain() {
@@ -171,14 +173,15 @@ void Neighbourhood::maintain() {
   const std::vector<PeerId> neighbours = peers();
   const std::size_t busy = addresses_.dialing() +
                            std::ranges::count_if(neighbours, [this](PeerId peer) { return !is_idle(peer); });
-  const std::size_t room = seeking_ && busy < kWantedNeighbours ? kWantedNeighbours - busy : 0;
+  const std::size_t wanted = listener_.wants_more_neighbours() ? kMostWantedNeighbours : kWantedNeighbours;
+  const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
   const auto is_unwanted = [this](const net::PeerName& name) {
     return name == transport_.name() || banned_.contains(name.node) || find(name).has_value();
   };
   const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)), room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
   for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) {
  dial(endpoint);
- next_dial_ = now + kDialInterval;
+ last_dial_ = now;
 }
 
   if (now >= next_peer_request_) {

@@ -16,6 +16,7 @@ class Neighbourhood {
    public:
     virtual void on_joined(PeerId peer) = 0;
     virtual void on_left(PeerId peer) = 0;
+    [[nodiscard]] virtual bool wants_more_neighbours() const = 0;
   };
 
   // The listener must answer on_closed with drop.
@@ -72,7 +73,7 @@ class Neighbourhood {
   std::set<NodeId> banned_;
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;
-  Instant next_dial_{};
+  Instant last_dial_{};
   Instant next_peer_request_{};
   mutable Rng rng_ = Rng::from_entropy();
   std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();

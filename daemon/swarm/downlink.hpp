@@ -42,10 +42,11 @@ class Downlink {
 
   // Its packets have been under way for much longer than others take.
   [[nodiscard]] bool is_late(PeerId peer) const { return flow_.is_late(peer); }
+  [[nodiscard]] Duration usual_latency() const { return flow_.usual_latency(); }
+  [[nodiscard]] std::size_t catch_up_window() const;
   [[nodiscard]] Instant deadline(Instant now, bool watch_for_lateness) const;
 
  private:
-  [[nodiscard]] std::size_t catch_up_window() const;
   [[nodiscard]] bool is_resting(Instant now, PeerId peer, const Giver& giver) const;
   [[nodiscard]] std::size_t times_offered(const Offer& offer) const;
 

@@ -141,6 +141,7 @@ std::vector<Action> Engine::poll(Instant now) {
   now_ = now;
   intake_.advance(now);
   watch_for_stall();
+  for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.set_pace(intake_.downlink().usual_latency());
   offer_and_transmit();
   for (auto& [peer, neighbour] : neighbours_) {
     while (std::optional<Update> update =

@@ -48,6 +48,8 @@ class Engine final : private Intake::Listener {
 
   [[nodiscard]] const Counters& counters() const { return counters_; }
   [[nodiscard]] const Inventory& inventory() const { return inventory_; }
+  // Its neighbours offer more than it gets from them, so more neighbours might help.
+  [[nodiscard]] bool is_behind() const { return intake_.downlink().catch_up_window() > 0; }
   [[nodiscard]] bool has_peer(PeerId peer) const { return neighbours_.contains(peer); }
   [[nodiscard]] bool peer_is_complete(PeerId peer) const {
     return has_peer(peer) && supply_.is_complete(peer);

@@ -12,8 +12,13 @@ using namespace std::chrono_literals;
 
 // Covers the waits for a core that the quickest packet did not meet.
 const Duration kSlack = 1ms * tune("SLACK", 15);
+constexpr Duration kLongestQueueing = 100ms;  // A later answer was held back.
 constexpr Duration kFirstPatience = 250ms;
 const std::size_t kLeastPerPath = tune("PERPATH", 2);
+
+void smooth(Duration& average, Duration sample) {
+  average = average == Duration{} ? sample : (3 * average + sample) / 4;
+}
 
 }  // namespace
 
@@ -24,10 +29,14 @@ Duration Flow::on_delivered(Instant now, PeerId peer) {
   path.under_way.pop_front();
   path.last_delivery = now;
   path.quickest = std::min(path.quickest, latency);
-  path.latency = path.latency == Duration{} ? latency : (3 * path.latency + latency) / 4;
-  path.counted_until.push_back(now + path.quickest * 3 / 2 + kSlack);
+  smooth(path.latency, latency);
+  path.counted_until.push_back(now + std::max(path.quickest * 3 / 2, path.round_trip) + kSlack);
   note_latency(latency);
   return latency;
+}
+
+void Flow::on_round_trip(PeerId peer, Duration time) {
+  smooth(paths_.at(peer).round_trip, std::min(time, kLongestQueueing));
 }
 
 void Flow::note_latency(Duration latency) {

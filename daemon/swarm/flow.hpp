@@ -22,6 +22,8 @@ class Flow {
   // A path's packets are taken to end in the order in which they started.
   void on_started(Instant now, PeerId peer) { paths_.at(peer).under_way.push_back(now); }
   Duration on_delivered(Instant now, PeerId peer);  // How long it took.
+  // Of a message and its answer, queues and all, where that can be told.
+  void on_round_trip(PeerId peer, Duration time);
   void on_cancelled(PeerId peer, std::size_t packets);
 
   // Forgets old deliveries. The questions below are answered as of the last call.
@@ -50,6 +52,7 @@ class Flow {
     Instant last_delivery{};
     Duration quickest = Duration::max();
     Duration latency{};
+    Duration round_trip{};
   };
 
   [[nodiscard]] Instant late_at(const Path& path) const;

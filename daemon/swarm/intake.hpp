@@ -49,6 +49,7 @@ class Intake {
   // Lapses promises, answers offers and starts checks.
   void advance(Instant now);
   [[nodiscard]] Instant deadline(Instant now) const;
+  [[nodiscard]] const Downlink& downlink() const { return downlink_; }
   [[nodiscard]] bool is_idle() const { return unchecked_ == 0 && decodes_ == 0; }
 
  private:

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Duration kOfferDelay = 1ms * tune("ODELAY", 15);
+const long kOfferDelay = tune("ODIV", 4);
 constexpr Duration kClaimDelay = 400ms;
 constexpr Duration kManyClaimsDelay = 60ms;
 
@@ -47,7 +47,7 @@ Outbox::Outbox(Instant now, const Inventory& inventory) {
 
 void Outbox::add(Instant now, Offer offer, bool is_urgent) {
   pending_.offers.push_back(std::move(offer));
-  send_by(is_urgent || pending_.offers.size() >= kManyOffers ? now : now + kOfferDelay);
+  send_by(is_urgent || pending_.offers.size() >= kManyOffers ? now : now + std::min(pace_ / kOfferDelay, kClaimDelay));
 }
 
 void Outbox::add(Instant now, Answer answer, bool is_urgent) {
@@ -72,7 +72,7 @@ void Outbox::reopen_all(Instant now) {
 
 void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
   changed_[generation] |= reopened;
-  send_by(reopened ? now : now + (++changes_ < kManyClaims ? kClaimDelay : kManyClaimsDelay));
+  send_by(reopened ? now : now + (++changes_ < kManyClaims ? kClaimDelay : std::clamp(pace_, kManyClaimsDelay, kClaimDelay)));
 }
 
 std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, const share::Geometry& geometry,

@@ -13,6 +13,9 @@ class Outbox {
   // Starts with everything that the inventory has claimed.
   Outbox(Instant now, const Inventory& inventory);
 
+  // How long a packet usually takes to come. On slow links news is less pressing, and messages cost more.
+  void set_pace(Duration latency) { pace_ = latency; }
+
   void add(Instant now, Offer offer, bool is_urgent);
   void add(Instant now, Answer answer, bool is_urgent);
   void add_receipt(Instant now);
@@ -31,6 +34,7 @@ class Outbox {
   Update pending_;
   std::map<Generation, bool> changed_;  // True where reopened.
   std::size_t changes_ = 0;  // Since the last update.
+  Duration pace_{};
   Instant due_ = kNever;
   std::uint32_t told_ready_ = 0;
   bool told_complete_ = false;

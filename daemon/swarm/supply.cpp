@@ -9,9 +9,9 @@ namespace freshet::swarm {
 namespace {
 
 // A seed's uplink must never wait for an answer, and more than this only delays each packet.
-const std::size_t kLeastSeedWindow = tune("SEED", 4);
+const std::size_t kLeastSeedWindow = tune("SEED", 3);
 
-const std::size_t kSeedX = tune("SEEDX", 3), kSeedD = tune("SEEDD", 8);
+const std::size_t kSeedX = tune("SEEDX", 0), kSeedD = tune("SEEDD", 8);
 // A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
 // a thousand, and is refused more often the longer it stands.
 const std::size_t kStandingSources = tune("STAND", 8);
@@ -75,6 +75,7 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
   const Choice choice = offer.choice;
   taker.window.on_answered(now - offer.made);
   --taker.unanswered;
+  if (offer.kind == OfferKind::kFirstCopy) seeding_->uplink.on_round_trip(peer, now - offer.made);
 
   if (PeerView::Partial* theirs = taker.view.edit(choice.generation)) {
     theirs->unanswered -= std::min<std::size_t>(theirs->unanswered, 1);
