@@ -41,7 +41,7 @@ constexpr std::size_t kRecordsPerWrite = 16;
 constexpr std::size_t kControlReadBytes = 4096;
 constexpr std::size_t kMostBytesAwaited = 64 << 10;
 
-class SocketConnection final : public Connection, public std::enable_shared_from_this<SocketConnection> {
+class SocketConnection final : public Connection, private Uplink::Sender, public std::enable_shared_from_this<SocketConnection> {
  public:
   SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role, std::shared_ptr<Uplink> uplink)
       : sockets_(std::move(sockets)),
@@ -49,12 +49,15 @@ class SocketConnection final : public Connection, public std::enable_shared_from
         sending_keys_(sockets_->exporter(), our_role),
         receiving_keys_(sockets_->exporter(), opposite(our_role)),
  uplink_(std::move(uplink)),
- sender_(uplink_->new_sender()),
  send_limit_(sockets_->data.native_handle()),
  turn_timer_(sockets_->data.get_executor()) {
     tune(sockets_->control.next_layer());
     tune(sockets_->data);
   }
+
+  SocketConnection(const SocketConnection&) = delete;
+  SocketConnection& operator=(const SocketConnection&) = delete;
+  ~SocketConnection() override { uplink_->forget(*this); }
 
   [[nodiscard]] const PeerInfo& info() const override { return info_; }
 
@@ -88,7 +91,7 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   void close() override {
     handler_ = nullptr;
     sockets_->close();
-    uplink_->end_turn(sender_);
+    uplink_->forget(*this);
   }
 
  private:
@@ -166,7 +169,6 @@ class SocketConnection final : public Connection, public std::enable_shared_from
         const std::size_t count = co_await sockets_->data.async_read_some(rooms, asio::use_awaitable);
         header_room += count - std::min(count, room.size());
         room += count;
-        uplink_->on_read(Clock::now(), count);
         wake_only_for(room.size());
       }
       if (handler_ == nullptr) co_return;
@@ -174,11 +176,11 @@ class SocketConnection final : public Connection, public std::enable_shared_from
     }
   }
 
+  void wake() override { turn_timer_.cancel(); }
+  [[nodiscard]] bool has_bytes_queued() const override { return send_limit_.has_bytes_queued(); }
+
   Task<> wait_for_turn() {
-    const auto wake = [weak = weak_from_this()] {
-      if (const auto self = weak.lock()) self->turn_timer_.cancel();
-    };
-    while (handler_ != nullptr && !uplink_->take_turn(Clock::now(), sender_, wake)) {
+    while (handler_ != nullptr && !uplink_->take_turn(Clock::now(), *this)) {
       boost::system::error_code woken;
       turn_timer_.expires_after(Uplink::kStallTime);
       co_await turn_timer_.async_wait(asio::redirect_error(asio::use_awaitable, woken));
@@ -204,12 +206,18 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   // A record stays in the queue while it is written, so an empty queue means that no writer runs.
   Task<> write_records() {
     std::vector<asio::const_buffer> buffers;
-    for (std::size_t written = 0; !record_queue_.empty(); uplink_->end_turn(sender_)) {
+    for (std::size_t written = 0; !record_queue_.empty(); uplink_->end_turn(*this)) {
       co_await wait_for_turn();
       while (handler_ != nullptr && written < record_queue_.front().size()) {
+        if (written > 0 && send_limit_.is_reached()) {
+          co_await sockets_->data.async_wait(Socket::wait_write, asio::use_awaitable);
+          if (handler_ == nullptr) co_return;
+          uplink_->on_resuming(Clock::now());
+        }
         const int flags = gather(written, buffers);
         const std::size_t count = co_await sockets_->data.async_send(buffers, flags, asio::use_awaitable);
-        uplink_->on_written(Clock::now(), sender_, count);
+        if (handler_ == nullptr) co_return;
+        uplink_->on_written(Clock::now(), *this, count);
         written += count;
       }
       while (handler_ != nullptr && !record_queue_.empty() && written >= record_queue_.front().size()) {
@@ -226,7 +234,6 @@ class SocketConnection final : public Connection, public std::enable_shared_from
   RecordKeys sending_keys_;
   RecordKeys receiving_keys_;
   std::shared_ptr<Uplink> uplink_;
-  Uplink::Sender sender_;
   SendLimit send_limit_;
   asio::steady_timer turn_timer_;
   PeerId peer_{};

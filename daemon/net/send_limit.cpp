@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <linux/sock_diag.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -24,6 +25,13 @@ bool set_option(int socket, int option, int value) {
 }
 
 bool let_the_kernel_size(int socket) { return set_option(socket, SO_BUF_LOCK, 0); }
+
+std::array<std::uint32_t, SK_MEMINFO_VARS> memory_of(int socket) {
+  std::array<std::uint32_t, SK_MEMINFO_VARS> counts{};
+  socklen_t size = sizeof counts;
+  getsockopt(socket, SOL_SOCKET, SO_MEMINFO, counts.data(), &size);
+  return counts;
+}
 
 }  // namespace
 
@@ -51,6 +59,14 @@ void SendLimit::adjust(Instant now, Uplink& uplink, std::size_t records_queued) 
   set_option(socket_, SO_SNDBUF, static_cast<int>(limit_ / 2));  // The kernel doubles it.
   if (limit_ == kLargestLimit) let_the_kernel_size(socket_);
 }
+
+bool SendLimit::is_reached() const {
+  if (limit_ == 0 || limit_ == kLargestLimit) return false;
+  const auto memory = memory_of(socket_);
+  return memory[SK_MEMINFO_WMEM_QUEUED] >= memory[SK_MEMINFO_SNDBUF];
+}
+
+bool SendLimit::has_bytes_queued() const { return memory_of(socket_)[SK_MEMINFO_WMEM_ALLOC] > segment_bytes_; }
 
 std::size_t SendLimit::next_piece(std::size_t record_bytes_left) const {
   if (limit_ == 0 || limit_ > kLargestLimitInPieces) return 0;

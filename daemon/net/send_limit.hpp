@@ -13,6 +13,9 @@ class SendLimit {
   // Before each write.
   void adjust(Instant now, Uplink& uplink, std::size_t records_queued);
 
+  [[nodiscard]] bool is_reached() const;
+  [[nodiscard]] bool has_bytes_queued() const;  // For the interface.
+
   // How much to write next, as a packet of its own, of a record that has this much left. Zero for no limit.
   // A traffic shaper cuts up larger bursts, and they are then acknowledged segment by segment.
   [[nodiscard]] std::size_t next_piece(std::size_t record_bytes_left) const;

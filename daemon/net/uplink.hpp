@@ -10,54 +10,58 @@
 
 namespace freshet::net {
 
-// The highest rate of the last few seconds.
-class PeakRate {
- public:
-  // True when that has begun a new sample.
-  bool add(Instant now, std::size_t bytes);
-  [[nodiscard]] double bytes_per_second() const { return peak_; }
-
- private:
-  double peak_ = 3e6;  // Until something is measured.
-  Instant sample_start_{};
-  std::size_t sample_bytes_ = 0;
-};
-
 // Shares a node's uplink among its connections, so that together they queue only some milliseconds' worth.
 // Left to themselves, a dozen TCP connections overflow a switch's buffers, lose time on repairs, and delay
-// the node's own requests. It does no I/O.
+// the node's own requests. Where that budget leaves the interface idle, it is raised. It does no I/O.
 class Uplink {
  public:
-  enum class Sender : std::uint64_t {};
+  class Sender {
+   public:
+    virtual ~Sender() = default;
+    // It is first in line for a turn, and should ask again.
+    virtual void wake() = 0;
+    // Some of its bytes wait in this machine's queue for the interface.
+    [[nodiscard]] virtual bool has_bytes_queued() const = 0;
+  };
 
   // A sender that writes nothing for this long no longer holds a turn; those who wait should ask again.
   static constexpr Duration kStallTime = std::chrono::milliseconds(150);
 
-  Sender new_sender() { return Sender{senders_numbered_++}; }
+  // Before a sender is destroyed.
+  void forget(Sender& sender);
 
-  // On a slow uplink only a few may send at once. If this one may not yet, `wake` is called when it is next.
-  bool take_turn(Instant now, Sender sender, std::function<void()> wake);
-  // Also ends a wait.
-  void end_turn(Sender sender);
-  void on_written(Instant now, Sender sender, std::size_t bytes);
-  void on_read(Instant now, std::size_t bytes) { received_.add(now, bytes); }
+  // On a slow uplink only a few may send at once. False puts the sender in line.
+  bool take_turn(Instant now, Sender& sender);
+  void end_turn(Sender& sender);
+
+  // A sender is about to go on, after its limit has held it up.
+  void on_resuming(Instant now);
+  void on_written(Instant now, Sender& sender, std::size_t bytes);
   void on_round_trip(Duration time) { round_trip_ = std::min(round_trip_, time); }
 
-  // How much one sender may have in the network. There is no limit if every path is long: TCP sizes those better.
+  // How much one sender may have in the network. There is no limit if every path is long: TCP sizes those
+  // better.
   [[nodiscard]] std::optional<std::size_t> bytes_in_flight(std::size_t records_queued) const;
 
  private:
-  [[nodiscard]] double capacity() const;
+  struct Sample {
+    Instant start{};
+    std::size_t bytes = 0;
+    std::set<Sender*> senders;
+  };
+
+  [[nodiscard]] std::size_t budget() const;
   [[nodiscard]] std::size_t most_turns() const;
 
-  PeakRate sent_;
-  PeakRate received_;
+  double bytes_per_second_ = 3e6;  // The most of the last few seconds, or this until something is measured.
+  double gain_ = 1;
   std::size_t usual_senders_ = 4;
-  Duration round_trip_ = Duration::max();  // The shortest of all: a later connection may never see an empty queue.
-  std::set<Sender> sample_senders_;
-  std::map<Sender, Instant> turns_;  // When each last wrote.
-  std::deque<std::pair<Sender, std::function<void()>>> waiting_;
-  std::uint64_t senders_numbered_ = 0;
+  Duration round_trip_ = Duration::max();  // The shortest of all: a later path may never see empty queues.
+  Sample sample_;
+  Instant last_probe_{};
+  std::map<Sender*, Instant> last_written_;
+  std::set<Sender*> turns_;
+  std::deque<Sender*> waiting_;
 };
 
 }  // namespace freshet::net

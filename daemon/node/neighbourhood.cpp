@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 // We dial up to the first number, or the second while we fall behind, and accept up to the third, which leaves room for newcomers.
 const std::size_t kWantedNeighbours = tune("WANT", 8);
-const std::size_t kMostWantedNeighbours = tune("MOST", 14);
+const std::size_t kMostWantedNeighbours = tune("MOST", 10);
 constexpr std::size_t kMaxNeighbours = 40;
 constexpr std::size_t kMaxGuests = 64;
 

@@ -84,6 +84,12 @@ std::size_t Downlink::catch_up_window() const {
   return delivered_lately_.size() * (standing - usual) / (most - usual);
 }
 
+// Than the peers, rounded down.
+std::size_t Downlink::times_quicker(PeerId seed) const {
+  const Duration latency = flow_.latency(seed);
+  return latency == Duration{} ? 0 : std::min<std::size_t>(peers_latency_ / latency, kOffersCompared);
+}
+
 // Givers take turns by when their next packet would be due, so a quick one has many and a slow one some.
 std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promises) const {
   const std::size_t extra = catch_up_window();
@@ -96,7 +102,8 @@ std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promise
     if (giver.waiting.front().kind == OfferKind::kFirstCopy) return peer;
     // A seed that is quicker than the peers is not kept waiting by them.
     const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
-    if (!flow_.has_room_on(peer, extra / 4) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
+    const std::size_t path_extra = std::max(extra / 4, is_spare ? times_quicker(peer) : 0);
+    if (!flow_.has_room_on(peer, path_extra) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
     const Instant due = giver.last_turn + flow_.latency(peer) * static_cast<int>(flow_.under_way(peer) + 1);
     if (due < earliest) std::tie(best, earliest) = std::pair(peer, due);
   }

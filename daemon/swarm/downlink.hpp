@@ -48,6 +48,7 @@ class Downlink {
 
  private:
   [[nodiscard]] bool is_resting(Instant now, PeerId peer, const Giver& giver) const;
+  [[nodiscard]] std::size_t times_quicker(PeerId seed) const;
   [[nodiscard]] std::size_t times_offered(const Offer& offer) const;
 
   std::map<PeerId, Giver> givers_;

@@ -11,7 +11,7 @@ namespace {
 // A seed's uplink must never wait for an answer, and more than this only delays each packet.
 const std::size_t kLeastSeedWindow = tune("SEED", 3);
 
-const std::size_t kSeedX = tune("SEEDX", 0), kSeedD = tune("SEEDD", 8);
+const std::size_t kSeedX = tune("SEEDX", 8), kSeedD = tune("SEEDD", 4);
 // A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
 // a thousand, and is refused more often the longer it stands.
 const std::size_t kStandingSources = tune("STAND", 8);
@@ -149,14 +149,15 @@ std::vector<Supply::Made> Supply::make_offers(Instant now, std::size_t most) {
 // True while there is more of it to hand out, which is a better use of the uplink than any second copy.
 bool Supply::hand_out_first_copy(Instant now, std::size_t most, std::vector<Made>& offers) {
   auto& [placement, uplink] = *seeding_;
+  const std::size_t extra = std::min<std::size_t>(kSeedX, uplink.deliveries() / kSeedD);
   std::set<PeerId> sated;
   while (placement.lacking().size() > 0) {
-    if (offers.size() >= most || !uplink.has_room(std::min<std::size_t>(kSeedX, uplink.deliveries() / kSeedD))) return true;
+    if (offers.size() >= most || !uplink.has_room(extra)) return true;
     std::optional<PeerId> best;
     bool worth_waiting = false;
     for (const auto& [peer, taker] : takers_) {
       if (taker.view.is_complete() || sated.contains(peer)) continue;
-      if (!uplink.has_room_on(peer) || !fits_budget(taker)) {
+      if (!uplink.has_room_on(peer, extra / 2) || !fits_budget(taker)) {
         worth_waiting |= !uplink.is_late(peer);
       } else if (!best || placement.priority(peer) < placement.priority(*best)) {
         best = peer;
