@@ -134,7 +134,8 @@ class Ghash {
   }
 
   FRESHET_VAES __m128i finish(std::size_t header_bytes, std::size_t text_bytes) {
-    add_reversed(_mm_set_epi64x(static_cast<std::int64_t>(8 * header_bytes), static_cast<std::int64_t>(8 * text_bytes)));
+    add_reversed(_mm_set_epi64x(static_cast<std::int64_t>(8 * header_bytes),
+                                static_cast<std::int64_t>(8 * text_bytes)));
     return reversed(sum_);
   }
 
@@ -152,7 +153,8 @@ class Ghash {
 };
 
 // `counters` holds the next two counter blocks, byte-reversed.
-FRESHET_VAES inline void crypt_group(const Aes& aes, __m256i& counters, const std::uint8_t* in, std::uint8_t* out) {
+FRESHET_VAES inline void crypt_group(const Aes& aes, __m256i& counters, const std::uint8_t* in,
+                                     std::uint8_t* out) {
   __m256i stream[kGroupVectors];
   FRESHET_UNROLL
   for (__m256i& pair : stream) {
@@ -166,8 +168,8 @@ FRESHET_VAES inline void crypt_group(const Aes& aes, __m256i& counters, const st
   }
 }
 
-FRESHET_VAES RecordTag crypt(GcmDirection direction, const RecordKey& key, const RecordNonce& nonce, ByteView header,
-                             ByteView in, std::uint8_t* out) {
+FRESHET_VAES RecordTag crypt(GcmDirection direction, const RecordKey& key, const RecordNonce& nonce,
+                             ByteView header, ByteView in, std::uint8_t* out) {
   const Aes aes(key);
   std::array<std::uint8_t, kBlockBytes> first_counter{};
   std::ranges::copy(nonce, first_counter.begin());
@@ -193,7 +195,8 @@ FRESHET_VAES RecordTag crypt(GcmDirection direction, const RecordKey& key, const
   crypt_group(aes, counters, rest.data(), rest.data());
   std::copy_n(rest.begin(), in.size() - whole, out + whole);
   hash.add_bytes({ciphertext + whole, in.size() - whole});
-  return std::bit_cast<RecordTag>(hash.finish(header.size(), in.size()) ^ _mm256_castsi256_si128(tag_mask_and_hash_key[0]));
+  return std::bit_cast<RecordTag>(hash.finish(header.size(), in.size()) ^
+                                  _mm256_castsi256_si128(tag_mask_and_hash_key[0]));
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ bool gcm_open(const RecordKey& key, const RecordNonce& nonce, ByteView header, B
   auto tag = load_le<RecordTag>(&sealed[plain.size()]);
 #ifdef __x86_64__
   if (isa != Isa::kPortable && cpu_has_vaes()) {
-    return constant_time_equal(tag, detail::gcm_vaes(Direction::kOpen, key, nonce, header, ciphertext, plain.data()));
+    return constant_time_equal(
+        tag, detail::gcm_vaes(Direction::kOpen, key, nonce, header, ciphertext, plain.data()));
   }
 #endif
   EVP_CIPHER_CTX* context = crypt(Direction::kOpen, key, nonce, header, ciphertext, plain.data());

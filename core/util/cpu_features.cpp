@@ -44,7 +44,8 @@ bool cpu_has_sha_ni() { return (extended_features().ebx & bit_SHA) != 0 && __bui
 
 bool cpu_has_vaes() {
   constexpr unsigned kBoth = bit_VAES | bit_VPCLMULQDQ;
-  return (extended_features().ecx & kBoth) == kBoth && __builtin_cpu_supports("aes") && __builtin_cpu_supports("pclmul");
+  return (extended_features().ecx & kBoth) == kBoth && __builtin_cpu_supports("aes") &&
+         __builtin_cpu_supports("pclmul");
 }
 
 #else

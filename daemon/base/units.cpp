@@ -32,14 +32,19 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 
 std::optional<double> parse_rate(std::string_view text) {
   const auto remove_suffix = [&text](std::string_view suffix, bool in_any_case) {
-    const auto same = [&](unsigned char typed, char wanted) { return (in_any_case ? std::tolower(typed) : typed) == wanted; };
-    if (text.size() < suffix.size() || !std::ranges::equal(text.substr(text.size() - suffix.size()), suffix, same)) return false;
+    const auto same = [&](unsigned char typed, char wanted) {
+      return (in_any_case ? std::tolower(typed) : typed) == wanted;
+    };
+    if (text.size() < suffix.size() ||
+        !std::ranges::equal(text.substr(text.size() - suffix.size()), suffix, same))
+      return false;
     text.remove_suffix(suffix.size());
     return true;
   };
   const bool is_per_second = remove_suffix("/s", true) || remove_suffix("ps", true);
   // Only its case tells "Mb/s" from "MB/s".
-  const bool is_in_bits = remove_suffix("bits", true) || remove_suffix("bit", true) || (is_per_second && remove_suffix("b", false));
+  const bool is_in_bits = remove_suffix("bits", true) || remove_suffix("bit", true) ||
+                          (is_per_second && remove_suffix("b", false));
   if (is_in_bits && (text.ends_with('b') || text.ends_with('B'))) return std::nullopt;
   const std::optional<std::uint64_t> amount = parse_size(text);
   if (amount.value_or(0) == 0) return std::nullopt;

@@ -41,16 +41,19 @@ constexpr std::size_t kRecordsPerWrite = 16;
 constexpr std::size_t kControlReadBytes = 4096;
 constexpr std::size_t kMostBytesAwaited = 64 << 10;
 
-class SocketConnection final : public Connection, private Uplink::Sender, public std::enable_shared_from_this<SocketConnection> {
+class SocketConnection final : public Connection,
+                               private Uplink::Sender,
+                               public std::enable_shared_from_this<SocketConnection> {
  public:
-  SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role, std::shared_ptr<Uplink> uplink)
+  SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role,
+                   std::shared_ptr<Uplink> uplink)
       : sockets_(std::move(sockets)),
         info_(peer),
         sending_keys_(sockets_->exporter(), our_role),
         receiving_keys_(sockets_->exporter(), opposite(our_role)),
- uplink_(std::move(uplink)),
- send_limit_(sockets_->data.native_handle()),
- turn_timer_(sockets_->data.get_executor()) {
+        uplink_(std::move(uplink)),
+        send_limit_(sockets_->data.native_handle()),
+        turn_timer_(sockets_->data.get_executor()) {
     tune(sockets_->control.next_layer());
     tune(sockets_->data);
   }
@@ -121,7 +124,8 @@ class SocketConnection final : public Connection, private Uplink::Sender, public
   Task<> read_control() {
     Bytes buffer(kControlReadBytes);
     for (std::size_t filled = 0; handler_ != nullptr;) {
-      filled += co_await sockets_->control.async_read_some(asio::buffer(buffer) + filled, asio::use_awaitable);
+      filled +=
+          co_await sockets_->control.async_read_some(asio::buffer(buffer) + filled, asio::use_awaitable);
       const ByteView rest = handle_messages(ByteView(buffer).first(filled));
       filled = rest.size();
       std::memmove(buffer.data(), rest.data(), filled);
@@ -187,7 +191,8 @@ class SocketConnection final : public Connection, private Uplink::Sender, public
     }
   }
 
-  // Lists what to write next, past the `written` bytes of the first record. Returns the flags to send it with.
+  // Lists what to write next, past the `written` bytes of the first record. Returns the flags to send it
+  // with.
   int gather(std::size_t written, std::vector<asio::const_buffer>& buffers) {
     send_limit_.adjust(Clock::now(), *uplink_, record_queue_.size());
     const std::size_t piece = send_limit_.next_piece(record_queue_.front().size() - written);
@@ -258,7 +263,8 @@ std::string describe_failure(const std::exception_ptr& failure) {
   }
 }
 
-ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role, std::shared_ptr<Uplink> uplink) {
+ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role,
+                              std::shared_ptr<Uplink> uplink) {
   return std::make_shared<SocketConnection>(std::move(sockets), peer, our_role, std::move(uplink));
 }
 

@@ -14,7 +14,8 @@ namespace freshet::net {
 namespace {
 
 constexpr int kKeyBits = 3072;
-// Signs twice as fast as two primes do. A factor of 1024 bits is no easier to find than the modulus is to sieve.
+// Signs twice as fast as two primes do. A factor of 1024 bits is no easier to find than the modulus is to
+// sieve.
 constexpr int kKeyPrimes = 3;
 
 using Bio = OpensslPtr<BIO, BIO_free>;
@@ -42,11 +43,13 @@ Certificate self_sign(EVP_PKEY* key) {
 }
 
 OpensslPtr<EVP_PKEY, EVP_PKEY_free> generate_key() {
-  const OpensslPtr<EVP_PKEY_CTX, EVP_PKEY_CTX_free> maker(EVP_PKEY_CTX_new_from_name(nullptr, "RSA", nullptr));
+  const OpensslPtr<EVP_PKEY_CTX, EVP_PKEY_CTX_free> maker(
+      EVP_PKEY_CTX_new_from_name(nullptr, "RSA", nullptr));
   EVP_PKEY* key = nullptr;
   check(maker != nullptr && EVP_PKEY_keygen_init(maker.get()) == 1 &&
         EVP_PKEY_CTX_set_rsa_keygen_bits(maker.get(), kKeyBits) == 1 &&
-        EVP_PKEY_CTX_set_rsa_keygen_primes(maker.get(), kKeyPrimes) == 1 && EVP_PKEY_generate(maker.get(), &key) == 1);
+        EVP_PKEY_CTX_set_rsa_keygen_primes(maker.get(), kKeyPrimes) == 1 &&
+        EVP_PKEY_generate(maker.get(), &key) == 1);
   return OpensslPtr<EVP_PKEY, EVP_PKEY_free>(key);
 }
 

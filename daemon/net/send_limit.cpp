@@ -8,13 +8,11 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "daemon/base/tune.hpp"
-
 namespace freshet::net {
 namespace {
 
 constexpr std::size_t kLeastSegments = 4;  // Fewer could wait for a delayed acknowledgement.
-const std::size_t kLargestPiece = tune("PIECE", 24) << 10;
+constexpr std::size_t kLargestPiece = 24 << 10;
 constexpr std::size_t kLargestLimitInPieces = 128 << 10;
 constexpr std::size_t kLargestLimit = 384 << 10;  // About what an unprivileged process may ask for.
 
@@ -51,8 +49,7 @@ void SendLimit::adjust(Instant now, Uplink& uplink, std::size_t records_queued) 
     read_path(uplink);
   }
   const std::size_t share = uplink.bytes_in_flight(records_queued).value_or(kLargestLimit);
-  const std::size_t wanted = std::min(
-      std::max(share, kLeastSegments * segment_bytes_), kLargestLimit);
+  const std::size_t wanted = std::min(std::max(share, kLeastSegments * segment_bytes_), kLargestLimit);
   const bool is_near = wanted < kLargestLimit && wanted > limit_ - limit_ / 8 && wanted < limit_ + limit_ / 8;
   if (!can_lift_ || wanted == limit_ || is_near) return;
   limit_ = wanted;
@@ -66,12 +63,15 @@ bool SendLimit::is_reached() const {
   return memory[SK_MEMINFO_WMEM_QUEUED] >= memory[SK_MEMINFO_SNDBUF];
 }
 
-bool SendLimit::has_bytes_queued() const { return memory_of(socket_)[SK_MEMINFO_WMEM_ALLOC] > segment_bytes_; }
+bool SendLimit::has_bytes_queued() const {
+  return memory_of(socket_)[SK_MEMINFO_WMEM_ALLOC] > segment_bytes_;
+}
 
 std::size_t SendLimit::next_piece(std::size_t record_bytes_left) const {
   if (limit_ == 0 || limit_ > kLargestLimitInPieces) return 0;
   const std::size_t pieces = ceil_div(record_bytes_left, std::min(limit_, kLargestPiece));
-  return std::min<std::size_t>(record_bytes_left, ceil_div(record_bytes_left, pieces * segment_bytes_) * segment_bytes_);
+  return std::min<std::size_t>(record_bytes_left,
+                               ceil_div(record_bytes_left, pieces * segment_bytes_) * segment_bytes_);
 }
 
 }  // namespace freshet::net

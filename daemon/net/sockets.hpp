@@ -12,8 +12,8 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "daemon/net/connection.hpp"
-#include "daemon/net/uplink.hpp"
 #include "daemon/net/session_keys.hpp"
+#include "daemon/net/uplink.hpp"
 
 namespace freshet::net {
 
@@ -72,6 +72,7 @@ inline void append_message(Bytes& stream, ByteView message) {
 std::string describe_failure(const std::exception_ptr& failure);
 
 // All of a node's connections share `uplink`.
-ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role, std::shared_ptr<Uplink> uplink);
+ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role,
+                              std::shared_ptr<Uplink> uplink);
 
 }  // namespace freshet::net

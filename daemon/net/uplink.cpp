@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "daemon/base/tune.hpp"
-
 namespace freshet::net {
 namespace {
 
@@ -13,21 +11,21 @@ constexpr Duration kSampleTime = 100ms;
 constexpr double kDecayPerSample = 0.96;
 
 // The budget, before any gain.
-const Duration kQueueTime = 1ms * tune("QUEUE", 12);
-const double kQueueBytes = 1024. * double(tune("CONST", 8));
+constexpr Duration kQueueTime = 12ms;
+constexpr double kQueueBytes = 8 << 10;
 constexpr Duration kLongRoundTrip = 10ms;
 
-// The gain settles where three looks at the interface in five find it idle.
+// The gain settles where two looks at the interface in three find it idle.
 constexpr Duration kProbeInterval = 4ms;
-const double kGainWhenIdle = 1 + 0.001 * double(tune("UP", 20));
-const double kGainWhenBusy = 1 - 0.001 * double(tune("DN", 30));
-const double kMostGain = double(tune("GAIN", 4));
+constexpr double kGainWhenIdle = 1.015;
+constexpr double kGainWhenBusy = 0.97;
+constexpr double kMostGain = 4;
 
 // However many connections have work, about this many are sending at one time.
-const std::size_t kMostSenders = tune("SENDERS", 6);
+constexpr std::size_t kMostSenders = 6;
 constexpr std::size_t kFewestTurns = 2;
 // Less than this in flight would cost more in acknowledgements and wake-ups than it saves.
-const std::size_t kLeastInFlight = tune("LEAST", 12) << 10;
+constexpr std::size_t kLeastInFlight = 12 << 10;
 
 }  // namespace
 
@@ -51,8 +49,8 @@ void Uplink::forget(Sender& sender) {
 
 bool Uplink::take_turn(Instant now, Sender& sender) {
   const auto place = std::ranges::find(waiting_, &sender);
-  const auto moving =
-      std::ranges::count_if(turns_, [&](Sender* other) { return now - last_written_.at(other) < kStallTime; });
+  const auto moving = std::ranges::count_if(
+      turns_, [&](Sender* other) { return now - last_written_.at(other) < kStallTime; });
   const auto taken = static_cast<std::size_t>(moving + (place - waiting_.begin()));
   if (taken >= most_turns()) {
     if (place == waiting_.end()) waiting_.push_back(&sender);
@@ -82,7 +80,6 @@ void Uplink::on_resuming(Instant now) {
 void Uplink::on_written(Instant now, Sender& sender, std::size_t bytes) {
   last_written_[&sender] = now;
   if (now - sample_.start > kSampleTime) {
-    TRACE("uplink rate %.1f gain %.2f", bytes_per_second_ / 1e6, gain_);
     bytes_per_second_ *= kDecayPerSample;
     usual_senders_ = std::max({sample_.senders.size(), usual_senders_ - 1, std::size_t{1}});
     sample_ = {now};
@@ -90,14 +87,16 @@ void Uplink::on_written(Instant now, Sender& sender, std::size_t bytes) {
   sample_.bytes += bytes;
   sample_.senders.insert(&sender);
   // What has left so far is a floor for the whole sample, so a fast link is found within milliseconds.
-  bytes_per_second_ = std::max(bytes_per_second_, static_cast<double>(sample_.bytes) / to_seconds(kSampleTime));
+  bytes_per_second_ =
+      std::max(bytes_per_second_, static_cast<double>(sample_.bytes) / to_seconds(kSampleTime));
 }
 
 // A taker asks for many records at once only if its path is long, or its acknowledgements are slow to come,
 // and it then needs more than its share.
 std::optional<std::size_t> Uplink::bytes_in_flight(std::size_t records_queued) const {
   if (round_trip_ >= kLongRoundTrip) return std::nullopt;
-  const std::size_t senders = std::min({std::max(usual_senders_, sample_.senders.size()), kMostSenders, most_turns()});
+  const std::size_t senders =
+      std::min({std::max(usual_senders_, sample_.senders.size()), kMostSenders, most_turns()});
   const std::size_t demand = std::max<std::size_t>(3, records_queued) - 1;
   return std::max(kLeastInFlight, budget() / senders) * demand * demand / 4;
 }

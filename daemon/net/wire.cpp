@@ -67,7 +67,8 @@ swarm::OfferedVector read_vector(const proto::Offer& wire) {
 }
 
 swarm::OfferKind read_kind(const proto::Offer& wire) {
-  return proto::Offer::Kind_IsValid(wire.kind()) ? static_cast<swarm::OfferKind>(wire.kind()) : swarm::OfferKind::kPlain;
+  return proto::Offer::Kind_IsValid(wire.kind()) ? static_cast<swarm::OfferKind>(wire.kind())
+                                                 : swarm::OfferKind::kPlain;
 }
 
 void write(const swarm::Update& update, proto::Update& wire) {
@@ -92,6 +93,7 @@ void write(const swarm::Update& update, proto::Update& wire) {
   wire.set_complete(update.complete);
   wire.set_reopen_all(update.reopen_all);
   wire.set_receipts(update.receipts);
+  wire.set_upload_milliseconds(static_cast<std::uint32_t>(update.upload_time.count()));
   for (const swarm::Offer& offer : update.offers) write(offer, *wire.add_offers());
 }
 
@@ -105,7 +107,9 @@ swarm::Update read(const proto::Update& wire) {
   swarm::Update update{.ready_generations = wire.ready_generations(),
                        .complete = wire.complete(),
                        .reopen_all = wire.reopen_all(),
- .receipts = wire.receipts()};
+                       .receipts = wire.receipts(),
+                       .upload_time = std::min(std::chrono::milliseconds(wire.upload_milliseconds()),
+                                               swarm::kLongestUploadTime)};
   for (const std::uint64_t answer : wire.answers()) {
     validate(answer >> 33 == 0, "an answer is to no open offer");
     update.answers.push_back({OfferId{static_cast<std::uint32_t>(answer / 2)}, answer % 2 == 1});
@@ -113,13 +117,15 @@ swarm::Update read(const proto::Update& wire) {
   for (const std::uint32_t id : wire.retractions()) update.retractions.push_back(OfferId{id});
   for (const proto::Claim& claim : wire.claims()) {
     update.claims.push_back({Generation{claim.generation()}, claim.rank(),
-                             unpack_mask(bytes_of(claim.sources())), claim.sources_only(), claim.reopened(), claim.awaited(), unpack_mask(bytes_of(claim.awaited_sources()))});
+                             unpack_mask(bytes_of(claim.sources())), claim.sources_only(), claim.reopened(),
+                             claim.awaited(), unpack_mask(bytes_of(claim.awaited_sources()))});
   }
   for (int i = 0; i < wire.full_runs_size(); i += 2) {
     update.full_runs.push_back({Generation{wire.full_runs(i)}, wire.full_runs(i + 1)});
   }
   for (const proto::Offer& offer : wire.offers()) {
-    update.offers.push_back({OfferId{offer.id()}, Generation{offer.generation()}, read_vector(offer), read_kind(offer)});
+    update.offers.push_back(
+        {OfferId{offer.id()}, Generation{offer.generation()}, read_vector(offer), read_kind(offer)});
   }
   return update;
 }

@@ -18,8 +18,8 @@ bool has_requested_shape(const store::SeedRecord& record, share::FileTable table
          (!request.generators_chosen || header.generators == request.options.generators);
 }
 
-store::SeedRecord hash_source(const store::SourceFile& source, const SeedRequest& request, store::BlockChecksums& checksums, Backend& backend,
-                              WorkerPool& workers) {
+store::SeedRecord hash_source(const store::SourceFile& source, const SeedRequest& request,
+                              store::BlockChecksums& checksums, Backend& backend, WorkerPool& workers) {
   const auto changed = [&] {
     return Error(
         concat(source.path().native(), " changed while it was being hashed; seed it once it is finished"));
@@ -48,7 +48,8 @@ bool has_same_content(const share::EncodedManifest& one, const share::EncodedMan
 }
 
 store::SeedRecord current_record(const store::SourceFile& source, const SeedRequest& request,
-                                 const store::StateFolder& state, store::BlockChecksums& checksums, Backend& backend, WorkerPool& workers) {
+                                 const store::StateFolder& state, store::BlockChecksums& checksums,
+                                 Backend& backend, WorkerPool& workers) {
   std::optional<store::SeedRecord> stored = state.load_seed(source.path());
   if (stored && !has_requested_shape(*stored, source.file_table(), request)) stored.reset();
   if (stored && stored->fingerprint == source.fingerprint()) return std::move(*stored);
@@ -66,12 +67,14 @@ store::SeedRecord current_record(const store::SourceFile& source, const SeedRequ
 
 ShareSettings prepare_seed(std::shared_ptr<store::SourceFile> source, const SeedRequest& request,
                            const store::StateFolder& state, Backend& backend, WorkerPool& workers) {
-  const auto checksums = std::make_shared<store::BlockChecksums>(geometry_for(source->file_table(), request).blocks());
+  const auto checksums =
+      std::make_shared<store::BlockChecksums>(geometry_for(source->file_table(), request).blocks());
   store::SeedRecord record = current_record(*source, request, state, *checksums, backend, workers);
   ShareSettings settings{.manifest = share::Manifest::whole(std::move(record.manifest)),
                          .holds_everything = true};
   settings.ticket = {settings.manifest->content_id(), record.secret};
-  settings.open_store = [source = std::move(source), checksums](const share::Manifest& manifest, Backend& with) {
+  settings.open_store = [source = std::move(source), checksums](const share::Manifest& manifest,
+                                                                Backend& with) {
     return store::open_block_store(manifest, source, with, kBlockCacheBytes, checksums);
   };
   return settings;

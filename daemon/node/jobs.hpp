@@ -79,7 +79,7 @@ class Stage {
                 [this, batch](std::vector<Result> results) {
                   --running_;
                   for (std::size_t i = 0; i < results.size(); ++i) done_((*batch)[i], std::move(results[i]));
- dispatch();
+                  dispatch();
                 });
     }
   }

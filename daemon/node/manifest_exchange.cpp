@@ -20,6 +20,7 @@ void ManifestExchange::add_peer(PeerId peer) const {
 
 void ManifestExchange::remove_peer(PeerId peer) {
   with_header_.erase(peer);
+  parts_served_.erase(peer);
   if (requests_) requests_->remove_peer(peer);
 }
 
@@ -28,8 +29,9 @@ bool ManifestExchange::on_parts_held(PeerId peer, std::uint32_t count) {
   return count > 0 && with_header_.insert(peer).second;
 }
 
-std::size_t ManifestExchange::on_request(PeerId peer, std::uint32_t index) const {
+std::size_t ManifestExchange::on_request(PeerId peer, std::uint32_t index) {
   validate(index < parts_held(), "a part was asked for that was not announced");
+  validate(++parts_served_[peer] <= parts_held(), "more parts were asked for than there are");
   if (index == 0) {
     neighbours_.send(peer, net::Part{index, manifest_->header_bytes()});
     return manifest_->header_bytes().size();
@@ -73,7 +75,9 @@ void ManifestExchange::announce_growth() {
 
 Instant ManifestExchange::advance(Instant now) {
   if (!requests_) return kNever;
-  for (const auto [peer, part] : requests_->poll(now, neighbours_.peers().size() > 1 || neighbours_.is_dialing())) neighbours_.send(peer, net::PartRequest{part});
+  for (const auto [peer, part] :
+       requests_->poll(now, neighbours_.peers().size() > 1 || neighbours_.is_dialing()))
+    neighbours_.send(peer, net::PartRequest{part});
   return requests_->deadline(now);
 }
 

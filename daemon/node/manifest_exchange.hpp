@@ -27,11 +27,11 @@ class ManifestExchange {
 
   // The peer holds the whole share, so its uplink is best kept for the data.
   void spare(PeerId peer) {
- if (requests_) requests_->spare(peer);
- }
+    if (requests_) requests_->spare(peer);
+  }
 
   // These throw InvalidData for what no honest peer does.
-  [[nodiscard]] std::size_t on_request(PeerId peer, std::uint32_t index) const;  // The bytes sent.
+  [[nodiscard]] std::size_t on_request(PeerId peer, std::uint32_t index);  // The bytes sent.
   // False when the part is forged. Also throws Error, for an authentic header that is unusable.
   [[nodiscard]] bool on_part(PeerId peer, net::Part part);
 
@@ -48,6 +48,7 @@ class ManifestExchange {
   std::function<void()> on_growth_;
   std::optional<swarm::PartRequests> requests_;  // Empty when the manifest was whole from the start.
   std::set<PeerId> with_header_;
+  std::map<PeerId, std::uint32_t> parts_served_;
 };
 
 }  // namespace freshet::node

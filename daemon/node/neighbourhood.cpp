@@ -1,16 +1,16 @@
 #include "daemon/node/neighbourhood.hpp"
 
 #include "daemon/base/log.hpp"
-#include "daemon/base/tune.hpp"
 
 namespace freshet::node {
 namespace {
 
 using namespace std::chrono_literals;
 
-// We dial up to the first number, or the second while we fall behind, and accept up to the third, which leaves room for newcomers.
-const std::size_t kWantedNeighbours = tune("WANT", 8);
-const std::size_t kMostWantedNeighbours = tune("MOST", 10);
+// We dial up to the first number, or the second while we fall behind, and accept up to the third, which
+// leaves room for newcomers.
+constexpr std::size_t kWantedNeighbours = 8;
+constexpr std::size_t kMostWantedNeighbours = 10;
 constexpr std::size_t kMaxNeighbours = 40;
 constexpr std::size_t kMaxGuests = 64;
 
@@ -18,8 +18,8 @@ constexpr std::size_t kPeersListed = 16;
 
 // A handshake takes each end some milliseconds of a core. Beyond the few that let data flow, they are spread
 // out, so that a crowd that starts together is not held up by them.
-const std::size_t kFirstNeighbours = tune("FIRST", 3);
-const Duration kDialInterval = 1ms * tune("DIAL", 50);
+constexpr std::size_t kFirstNeighbours = 3;
+constexpr Duration kDialInterval = 50ms;
 constexpr Duration kExtraDialInterval = 400ms;
 
 constexpr Duration kMaintenanceInterval = 100ms;
@@ -178,11 +178,12 @@ void Neighbourhood::maintain() {
   const auto is_unwanted = [this](const net::PeerName& name) {
     return name == transport_.name() || banned_.contains(name.node) || find(name).has_value();
   };
-  const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)), room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
+  const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)),
+                                       room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
   for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) {
- dial(endpoint);
- last_dial_ = now;
-}
+    dial(endpoint);
+    last_dial_ = now;
+  }
 
   if (now >= next_peer_request_) {
     if (room > 0 && !neighbours.empty()) send(neighbours[rng_.below(neighbours.size())], net::PeerRequest{});

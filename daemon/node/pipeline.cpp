@@ -22,7 +22,9 @@ Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWor
       listener_(listener),
       opening_(
           jobs, packets_per_batch(backend, geometry),
-          [&backend, work](std::span<const Incoming> records) { return open_and_admit(backend, *work, records); },
+          [&backend, work](std::span<const Incoming> records) {
+            return open_and_admit(backend, *work, records);
+          },
           [this](const Incoming& record, Opened opened) { on_opened(record, std::move(opened)); }),
       admitting_(
           jobs, packets_per_batch(backend, geometry),
@@ -74,7 +76,8 @@ void Pipeline::dispatch() {
 }
 
 // In one trip, while the payloads are in the cache.
-std::vector<Pipeline::Opened> Pipeline::open_and_admit(Backend& backend, PacketWork& work, std::span<const Incoming> records) {
+std::vector<Pipeline::Opened> Pipeline::open_and_admit(Backend& backend, PacketWork& work,
+                                                       std::span<const Incoming> records) {
   std::vector<RecordJob> jobs;
   jobs.reserve(records.size());
   for (const Incoming& incoming : records) jobs.push_back(incoming.record);
@@ -118,7 +121,8 @@ std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWo
 
 void Pipeline::on_opened(const Incoming& record, Opened opened) {
   if (opened.payload) {
-    engine_.on_payload(Clock::now(), record.peer, record.offer, std::move(opened.payload), opened.digest_matched);
+    engine_.on_payload(Clock::now(), record.peer, record.offer, std::move(opened.payload),
+                       opened.digest_matched);
   } else {
     listener_.on_forged_record(record.peer);
   }

@@ -48,7 +48,8 @@ class Pipeline {
     RecordSeal seal;
   };
 
-  static std::vector<Opened> open_and_admit(Backend& backend, PacketWork& work, std::span<const Incoming> records);
+  static std::vector<Opened> open_and_admit(Backend& backend, PacketWork& work,
+                                            std::span<const Incoming> records);
   static std::vector<PacketWork::Made> make_and_seal(Backend& backend, PacketWork& work,
                                                      std::span<const Outgoing> packets);
   void on_opened(const Incoming& record, Opened opened);

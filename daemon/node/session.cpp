@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "daemon/base/log.hpp"
-#include "daemon/base/tune.hpp"
 #include "daemon/base/overloaded.hpp"
 
 namespace freshet::node {
@@ -15,17 +14,16 @@ constexpr Duration kRound = std::chrono::milliseconds(1);
 
 }  // namespace
 
-Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend, Limits& limits,
-                 ShareSettings settings)
+Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
+                 Limits& limits, ShareSettings settings)
     : settings_(std::move(settings)),
       backend_(backend),
- limits_(limits),
+      limits_(limits),
       jobs_(loop, workers, [this](const Error& error) { fail(error); }),
       neighbours_(loop, transport, settings_.ticket, settings_.hints, *this),
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
       timer_(loop, [this] { advance(); }) {
-TRACE("session");
   if (settings_.manifest) on_manifest_grown();
 }
 
@@ -45,9 +43,7 @@ ShareStatus Session::status() const {
   return status;
 }
 
-void Session::on_joined(PeerId peer) {
-TRACE("joined p%d", int(raw(peer)));
- exchange_.add_peer(peer); }
+void Session::on_joined(PeerId peer) { exchange_.add_peer(peer); }
 
 void Session::on_left(PeerId peer) {
   exchange_.remove_peer(peer);
@@ -60,7 +56,7 @@ void Session::on_control(PeerId peer, net::Control message) {
   std::visit(Overloaded{[&](swarm::Update& update) {
                           validate(engine_.has_value(), "an update came before the header was announced");
                           engine_->on_update(Clock::now(), peer, std::move(update));
- if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
+                          if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
                         },
                         [&](net::PartsHeld held) {
                           if (exchange_.on_parts_held(peer, held.count)) enlist(peer);
@@ -77,11 +73,11 @@ void Session::on_control(PeerId peer, net::Control message) {
 // The manifest is never held back, but it counts against the limits.
 void Session::serve_part(PeerId peer, std::uint32_t index) {
   const std::size_t bytes = exchange_.on_request(peer, index);
-  if (limits_.up) limits_.up->spend(Clock::now(), bytes);
+  if (limits_.up) limits_.up->charge(Clock::now(), bytes);
 }
 
 void Session::on_part(PeerId peer, net::Part part) {
-  if (limits_.down) limits_.down->spend(Clock::now(), part.body.size());
+  if (limits_.down) limits_.down->charge(Clock::now(), part.body.size());
   try {
     if (!exchange_.on_part(peer, std::move(part))) {
       ban(NodeId(connection(peer)->info().name.node), "sent a false part of the manifest");
@@ -120,14 +116,13 @@ void Session::enlist(PeerId peer) {
 }
 
 void Session::on_manifest_grown() {
-TRACE("parts %d work %d", int(exchange_.parts_held()), int(bool(work_)));
   const share::Manifest& manifest = *exchange_.manifest();
   if (!engine_) {
     const swarm::Config config{.coding = settings_.coding,
                                .holds_everything = settings_.holds_everything,
                                .parallel_jobs = jobs_.workers(),
- .up_limit = limits_.up ? &*limits_.up : nullptr,
- .down_limit = limits_.down ? &*limits_.down : nullptr};
+                               .up_limit = limits_.up ? &*limits_.up : nullptr,
+                               .down_limit = limits_.down ? &*limits_.down : nullptr};
     if (const Group& group = *manifest.header().group; group.is_weak()) {
       log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
     }
@@ -169,10 +164,10 @@ void Session::advance() {
   const Instant now = Clock::now();
   next_round_ = now + kRound;
   if (engine_) {
-  for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
-  start_checks();
-  if (pipeline_) pipeline_->dispatch();
-  timer_.wake_by(engine_->deadline());
+    for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
+    start_checks();
+    if (pipeline_) pipeline_->dispatch();
+    timer_.wake_by(engine_->deadline());
   }
   timer_.wake_by(exchange_.advance(now));
 }
@@ -191,14 +186,12 @@ void Session::perform(swarm::Action action) {
                               concat("the digest and the hash of block ", raw(fault.block), " disagree")));
                         },
                         [&](swarm::Finish) {
-                          
-TRACE("finish");
-neighbours_.stop_seeking();
+                          neighbours_.stop_seeking();
                           jobs_.run([work = work_] { work->store().commit(); },
                                     [this] { settings_.on_complete(); });
                         },
-[&](swarm::Check& batch) { waiting_checks_.push_back(std::move(batch)); },
-[&](auto& job) { pipeline_->submit(std::move(job)); }},
+                        [&](swarm::Check& batch) { waiting_checks_.push_back(std::move(batch)); },
+                        [&](auto& job) { pipeline_->submit(std::move(job)); }},
              action);
 }
 

@@ -10,8 +10,8 @@ namespace freshet::node {
 // the connections and the workers. For the network thread only.
 class Session final : private Neighbourhood::Listener, private Pipeline::Listener {
  public:
-  Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend, Limits& limits,
-          ShareSettings settings);
+  Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
+          Limits& limits, ShareSettings settings);
 
   [[nodiscard]] ShareStatus status() const;
   // Why each peer that we were told of is not connected.

@@ -40,7 +40,9 @@ struct Header {
   [[nodiscard]] std::uint32_t generator_pages() const;
   [[nodiscard]] std::uint32_t block_pages() const;
   // With the pages before this one, data can flow; with those before the next, it can be checked.
-  [[nodiscard]] std::uint32_t first_generator_page() const { return file_pages + std::min(1U, block_pages()); }
+  [[nodiscard]] std::uint32_t first_generator_page() const {
+    return file_pages + std::min(1U, block_pages());
+  }
   [[nodiscard]] std::uint32_t end_of_generators() const { return first_generator_page() + generator_pages(); }
   // Where the page of blocks with this number stands among all pages.
   [[nodiscard]] std::uint32_t block_page_index(std::uint32_t number) const {

@@ -64,7 +64,8 @@ void Manifest::add_page(Page page) {
 
 std::uint32_t Manifest::block_pages_before(std::uint32_t index) const {
   if (index <= header_.file_pages) return 0;
-  return header_.first_generator_page() - header_.file_pages + index - std::min(index, header_.end_of_generators());
+  return header_.first_generator_page() - header_.file_pages + index -
+         std::min(index, header_.end_of_generators());
 }
 
 std::uint32_t Manifest::generations_described() const {

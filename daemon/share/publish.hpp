@@ -16,7 +16,8 @@ struct PublishOptions {
   std::uint32_t generation_blocks = kDefaultGenerationBlocks;
 };
 
-// Fills `out` with the stream's bytes from `offset`: one block, less its padding. Called from several threads.
+// Fills `out` with the stream's bytes from `offset`: one block, less its padding. Called from several
+// threads.
 using StreamReader = std::function<void(std::uint64_t offset, MutableBytes out)>;
 
 // Called on the publishing thread, with the bytes hashed so far and in all.

@@ -71,7 +71,7 @@ class StreamBlocks final : public BlockStore {
       loaded[i] = manifest_.is_zero(blocks[i]) ? zero_block_ : cache_.find(blocks[i]);
       const PayloadRef payload = loaded[i] ? nullptr : read_block(blocks[i]);
       if (!payload) continue;
-      if (checksums_->recognises(blocks[i], used_bytes(blocks[i], payload))) {
+      if (checksums_ && checksums_->recognises(blocks[i], used_bytes(blocks[i], payload))) {
         accept(i, payload);
       } else {
         doubtful_at.push_back(i);
@@ -82,7 +82,7 @@ class StreamBlocks final : public BlockStore {
     for (std::size_t n = 0; n < doubtful.size(); ++n) {
       const BlockIndex block = blocks[doubtful_at[n]];
       if (digests[n] != manifest_.digest(block)) continue;
-      checksums_->remember(block, used_bytes(block, doubtful[n]));
+      if (checksums_) checksums_->remember(block, used_bytes(block, doubtful[n]));
       accept(doubtful_at[n], doubtful[n]);
     }
     if (std::ranges::find(loaded, nullptr) != loaded.end()) report_change();
@@ -150,9 +150,10 @@ class StreamBlocks final : public BlockStore {
 }  // namespace
 
 std::unique_ptr<BlockStore> open_block_store(const share::Manifest& manifest, std::shared_ptr<Stream> stream,
-                                             Backend& backend, std::size_t cache_bytes, std::shared_ptr<BlockChecksums> checksums) {
- if (!checksums) checksums = std::make_shared<BlockChecksums>(manifest.geometry().blocks());
-  return std::make_unique<StreamBlocks>(manifest, std::move(stream), backend, cache_bytes, std::move(checksums));
+                                             Backend& backend, std::size_t cache_bytes,
+                                             std::shared_ptr<BlockChecksums> checksums) {
+  return std::make_unique<StreamBlocks>(manifest, std::move(stream), backend, cache_bytes,
+                                        std::move(checksums));
 }
 
 }  // namespace freshet::store

@@ -34,8 +34,10 @@ class BlockStore {
 };
 
 // Blocks of a stream, checked whenever they are read from it. The most recent `cache_bytes` stay in memory,
-// as a block is mostly passed on or mixed soon after it is first touched. `checksums` may know some already.
+// as a block is mostly passed on or mixed soon after it is first touched. A seed has `checksums`, to spare it
+// digests.
 std::unique_ptr<BlockStore> open_block_store(const share::Manifest& manifest, std::shared_ptr<Stream> stream,
-                                             Backend& backend, std::size_t cache_bytes, std::shared_ptr<BlockChecksums> checksums = nullptr);
+                                             Backend& backend, std::size_t cache_bytes,
+                                             std::shared_ptr<BlockChecksums> checksums = nullptr);
 
 }  // namespace freshet::store

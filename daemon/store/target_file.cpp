@@ -75,6 +75,7 @@ void TargetFile::write(std::uint64_t offset, std::span<const ByteView> pieces) {
   {
     // The kernel takes one writer at a time too, but lets the others spin.
     const std::scoped_lock lock(writing_);
+    if (closed_to_writes_) return;
     draft_.write_at(offset, pieces);
   }
   const std::uint64_t before = bytes_written_.fetch_add(size);
@@ -84,6 +85,10 @@ void TargetFile::write(std::uint64_t offset, std::span<const ByteView> pieces) {
 }
 
 void TargetFile::commit() {
+  {
+    const std::scoped_lock lock(writing_);
+    closed_to_writes_ = true;
+  }
   // Some file systems have no permission bits; the content still counts.
   if (fchmod(draft_.descriptor(), mode_) != 0 && errno != EPERM && errno != EOPNOTSUPP) {
     throw_file_error("set the permissions of", target_, errno);

@@ -34,6 +34,7 @@ class TargetFile final : public Stream {
   File draft_;
   mode_t mode_ = 0;
   std::mutex writing_;
+  bool closed_to_writes_ = false;  // A second copy of a block may still be on its way at the commit.
   std::atomic<std::uint64_t> bytes_written_ = 0;
   std::atomic<bool> finished_ = false;
 };

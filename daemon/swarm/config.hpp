@@ -18,7 +18,7 @@ struct Config {
   std::size_t intake_bytes = std::size_t{32} << 20;   // Accepted and not yet checked.
   std::size_t outflow_bytes = std::size_t{24} << 20;  // Offered and not yet sent.
   std::size_t parallel_jobs = 2;                      // Checks, and decodes, that can usefully overlap.
-  RateLimit* up_limit = nullptr;  // These two outlive the engine.
+  RateLimit* up_limit = nullptr;                      // These two outlive the engine.
   RateLimit* down_limit = nullptr;
 };
 

@@ -2,15 +2,13 @@
 
 #include <ranges>
 
-#include "daemon/base/tune.hpp"
-
 namespace freshet::swarm {
 namespace {
 
 // Enough that the link stays busy while most of the givers have a queue of their own.
-const std::size_t kLeastWindow = tune("DOWN", 3);
+constexpr std::size_t kLeastWindow = 3;
 constexpr std::size_t kOffersCompared = 8;
-const Duration kCatchUpTime = std::chrono::milliseconds(tune("CATCH", 200));  // Of deliveries, at the most.
+constexpr Duration kCatchUpTime = std::chrono::milliseconds(200);  // Of deliveries, at the most.
 
 // In units of the usual latency. The first rest outlasts the spread of a seed's last packets.
 constexpr int kFirstSpareRest = 8;
@@ -66,15 +64,16 @@ void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
 
 void Downlink::advance(Instant now) {
   flow_.advance(now);
-  while (!delivered_lately_.empty() && now - delivered_lately_.front() > kCatchUpTime) delivered_lately_.pop_front();
+  while (!delivered_lately_.empty() && now - delivered_lately_.front() > kCatchUpTime)
+    delivered_lately_.pop_front();
 }
 
 bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
   return now < giver.spare_due && flow_.is_busy_without(peer);
 }
 
-// Offers pile up at a peer that is falling behind. Perhaps its answers queue behind its own uploads, and then a
-// wider window helps; if not, it only moves the wait from here to the link.
+// Offers pile up at a peer that is falling behind. Perhaps its answers queue behind its own uploads, and then
+// a wider window helps; if not, it only moves the wait from here to the link.
 std::size_t Downlink::catch_up_window() const {
   std::size_t standing = 0;
   for (const auto& [peer, giver] : givers_) standing += std::min(giver.waiting.size(), kOffersCompared);
@@ -103,7 +102,9 @@ std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promise
     // A seed that is quicker than the peers is not kept waiting by them.
     const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
     const std::size_t path_extra = std::max(extra / 4, is_spare ? times_quicker(peer) : 0);
-    if (!flow_.has_room_on(peer, path_extra) || (is_spare ? is_resting(now, peer, giver) : !has_room)) continue;
+    if (!flow_.has_room_on(peer, path_extra) ||
+        (is_spare ? is_resting(now, peer, giver) : !has_room && !flow_.is_neglected(peer)))
+      continue;
     const Instant due = giver.last_turn + flow_.latency(peer) * static_cast<int>(flow_.under_way(peer) + 1);
     if (due < earliest) std::tie(best, earliest) = std::pair(peer, due);
   }

@@ -56,10 +56,10 @@ void Engine::on_update(Instant now, PeerId peer, Update update) {
   if (!has_peer(peer)) return;
   for (const Answer& answer : update.answers) {
     if (std::optional<Transmit> transmit = supply_.on_answer(now, peer, answer)) {
- throttle_.push(now, std::move(*transmit));
-}
+      throttle_.push(now, std::move(*transmit));
+    }
   }
-  for (const OfferId offer : update.retractions) intake_.on_retraction(peer, offer);
+  for (const OfferId offer : update.retractions) intake_.on_retraction(now, peer, offer);
   supply_.on_claims(now, peer, update);
   for (Offer& offer : update.offers) intake_.on_offer(now, peer, std::move(offer));
 }
@@ -73,7 +73,8 @@ std::optional<BlockIndex> Engine::awaited_block(PeerId peer, OfferId offer) cons
   return has_peer(peer) ? intake_.awaited_block(peer, offer) : std::nullopt;
 }
 
-void Engine::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload, std::optional<bool> digest_matched) {
+void Engine::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload,
+                        std::optional<bool> digest_matched) {
   now_ = now;
   if (has_peer(peer)) intake_.on_payload(now, peer, offer, std::move(payload), digest_matched);
 }
@@ -141,7 +142,11 @@ std::vector<Action> Engine::poll(Instant now) {
   now_ = now;
   intake_.advance(now);
   watch_for_stall();
-  for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.set_pace(intake_.downlink().usual_latency());
+  for (auto& [peer, neighbour] : neighbours_) {
+    neighbour.outbox.set_pace(intake_.downlink().usual_latency());
+    if (supply_.is_complete(peer))
+      neighbour.outbox.report_upload_time(std::max(supply_.upload_time(), throttle_.packet_time()));
+  }
   offer_and_transmit();
   for (auto& [peer, neighbour] : neighbours_) {
     while (std::optional<Update> update =
@@ -154,7 +159,8 @@ std::vector<Action> Engine::poll(Instant now) {
 }
 
 Instant Engine::deadline() const {
-  Instant earliest = std::min({intake_.deadline(now_), supply_.deadline(), throttle_.deadline(now_), stalled_at_});
+  Instant earliest =
+      std::min({intake_.deadline(now_), supply_.deadline(), throttle_.deadline(now_), stalled_at_});
   for (const auto& [peer, neighbour] : neighbours_)
     earliest = std::min(earliest, neighbour.outbox.deadline());
   return earliest;

@@ -33,7 +33,8 @@ class Engine final : private Intake::Listener {
   // The source block that is awaited under this offer, if it is one. The driver may then admit the payload
   // unasked, and pass on whether it matched its digest.
   [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, OfferId offer) const;
-  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload, std::optional<bool> digest_matched = {});
+  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload,
+                  std::optional<bool> digest_matched = {});
 
   // The results of actions.
   void on_transmitted(Instant now, PeerId peer, OfferId offer);
@@ -63,7 +64,8 @@ class Engine final : private Intake::Listener {
 
   void act(Action action) override { actions_.push_back(std::move(action)); }
   void answer(PeerId peer, Answer answer, bool is_urgent) override {
- neighbours_.at(peer).outbox.add(now_, answer, is_urgent); }
+    neighbours_.at(peer).outbox.add(now_, answer, is_urgent);
+  }
   void send_receipt(PeerId peer) override { neighbours_.at(peer).outbox.add_receipt(now_); }
   void on_claim_changed(Generation generation, bool reopened) override;
   void on_stock_grown(Generation generation) override { supply_.on_stock_grown(generation); }

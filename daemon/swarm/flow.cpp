@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/util/error.hpp"
-#include "daemon/base/tune.hpp"
 
 namespace freshet::swarm {
 namespace {
@@ -11,10 +10,10 @@ namespace {
 using namespace std::chrono_literals;
 
 // Covers the waits for a core that the quickest packet did not meet.
-const Duration kSlack = 1ms * tune("SLACK", 15);
+constexpr Duration kSlack = 15ms;
 constexpr Duration kLongestQueueing = 100ms;  // A later answer was held back.
 constexpr Duration kFirstPatience = 250ms;
-const std::size_t kLeastPerPath = tune("PERPATH", 2);
+constexpr std::size_t kLeastPerPath = 2;
 
 void smooth(Duration& average, Duration sample) {
   average = average == Duration{} ? sample : (3 * average + sample) / 4;
@@ -61,14 +60,21 @@ void Flow::advance(Instant now) {
 
 Instant Flow::late_at(const Path& path) const {
   if (path.under_way.empty()) return kNever;
-  return std::max(path.under_way.front(), path.last_delivery) + (deliveries_ == 0 ? kFirstPatience : 2 * usual_latency_ + kSlack);
+  return std::max(path.under_way.front(), path.last_delivery) +
+         (deliveries_ == 0 ? kFirstPatience : 2 * usual_latency_ + kSlack);
 }
 
+Instant Flow::neglected_at(const Path& path) {
+  return path.under_way.empty() ? path.last_delivery + 4 * path.latency + kSlack : kNever;
+}
+
+// No path counts for much more than it delivers, so none can fill the window by dawdling.
 bool Flow::has_room(std::size_t extra) const {
   std::size_t busy = 0;
   std::size_t window = least_window_ + extra;
   for (const auto& [peer, path] : paths_) {
-    if (now_ < late_at(path)) busy += path.under_way.size();
+    if (now_ < late_at(path))
+      busy += std::min(path.under_way.size(), kLeastPerPath + path.counted_until.size());
     window += path.counted_until.size();
   }
   return busy < window;
@@ -77,7 +83,8 @@ bool Flow::has_room(std::size_t extra) const {
 // A path's share of the least window is large only where there are few, as between a lone pair.
 bool Flow::has_room_on(PeerId peer, std::size_t extra) const {
   const Path& path = paths_.at(peer);
-  const std::size_t least = std::max(kLeastPerPath, least_window_ / paths_.size()) + (is_late(peer) ? 0 : extra);
+  const std::size_t least =
+      std::max(kLeastPerPath, least_window_ / paths_.size()) + (is_late(peer) ? 0 : extra);
   return path.under_way.size() < least + path.counted_until.size();
 }
 
@@ -90,7 +97,9 @@ bool Flow::is_busy_without(PeerId peer) const {
 Instant Flow::deadline() const {
   Instant earliest = kNever;
   for (const auto& [peer, path] : paths_) {
-    if (const Instant late = late_at(path); late > now_) earliest = std::min(earliest, late);
+    for (const Instant change : {late_at(path), neglected_at(path)}) {
+      if (change > now_) earliest = std::min(earliest, change);
+    }
   }
   return earliest;
 }

@@ -32,6 +32,8 @@ class Flow {
   [[nodiscard]] bool has_room(std::size_t extra = 0) const;
   [[nodiscard]] bool has_room_on(PeerId peer, std::size_t extra = 0) const;
   [[nodiscard]] bool is_late(PeerId peer) const { return now_ >= late_at(paths_.at(peer)); }
+  // It has been idle for several of its deliveries' time, and may have a packet even if the window is full.
+  [[nodiscard]] bool is_neglected(PeerId peer) const { return now_ >= neglected_at(paths_.at(peer)); }
   // Whether any other path has packets under way, and is not late with them.
   [[nodiscard]] bool is_busy_without(PeerId peer) const;
   [[nodiscard]] std::size_t under_way(PeerId peer) const { return paths_.at(peer).under_way.size(); }
@@ -42,7 +44,7 @@ class Flow {
   [[nodiscard]] Duration latency(PeerId peer) const { return paths_.at(peer).latency; }
   [[nodiscard]] Duration usual_latency() const { return usual_latency_; }
 
-  // When the next path turns late.
+  // When the next path turns late or neglected.
   [[nodiscard]] Instant deadline() const;
 
  private:
@@ -56,6 +58,7 @@ class Flow {
   };
 
   [[nodiscard]] Instant late_at(const Path& path) const;
+  [[nodiscard]] static Instant neglected_at(const Path& path);
   void note_latency(Duration latency);
 
   std::size_t least_window_;

@@ -1,5 +1,4 @@
 #include "daemon/swarm/intake.hpp"
-#include "daemon/base/tune.hpp"
 
 namespace freshet::swarm {
 namespace {
@@ -55,12 +54,11 @@ void Intake::on_offer(Instant now, PeerId peer, Offer offer) {
   validate(raw(offer.generation) < inventory_.ready(), "an offer is for a generation that is not ready");
   validate_vector(offer.vector, geometry_.blocks_in(offer.generation));
   validate(downlink_.givers().at(peer).waiting.size() < kMaxOpenOffers, "too many offers are open");
-TRACE("offer p%d g%d b%d k%d", int(raw(peer)), int(raw(offer.generation)), offer.vector.index() == 0 ? int(std::get<SourceBlock>(offer.vector).within) : -1, int(offer.kind));
   downlink_.on_offer(now, peer, std::move(offer));
 }
 
-void Intake::on_retraction(PeerId peer, OfferId offer) {
-  const Promises::Promise promise = downlink_.givers().at(peer).promises.retract(offer);
+void Intake::on_retraction(Instant now, PeerId peer, OfferId offer) {
+  const Promises::Promise promise = downlink_.givers().at(peer).promises.retract(now, offer);
   if (!promise.lapsed) downlink_.on_cancelled(peer, 1);
   cancel(promise);
 }
@@ -76,17 +74,18 @@ void Intake::on_record_start(PeerId peer, OfferId offer, std::size_t payload_byt
 
 std::optional<BlockIndex> Intake::awaited_block(PeerId peer, OfferId offer) const {
   const Promises::Promise* promise = downlink_.givers().at(peer).promises.find(offer);
-  const auto* source = promise != nullptr && promise->claimed ? std::get_if<SourceBlock>(&promise->vector) : nullptr;
+  const auto* source =
+      promise != nullptr && promise->claimed ? std::get_if<SourceBlock>(&promise->vector) : nullptr;
   if (source == nullptr) return std::nullopt;
   return geometry_.block(promise->generation, source->within);
 }
 
-void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload, std::optional<bool> digest_matched) {
+void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload,
+                        std::optional<bool> digest_matched) {
   Giver& giver = downlink_.givers().at(peer);
   Promises::Promise promise = giver.promises.fulfil(now, offer);
   const auto* source = std::get_if<SourceBlock>(&promise.vector);
   ++counters_.packets_received;
- TRACE("got p%d g%d b%d k%d lat %.0f usual %d", int(raw(peer)), int(raw(promise.generation)), source ? int(source->within) : -1, int(promise.kind), to_seconds(now - promise.made) * 1e3, int(counters_.packets_received));
   if (source == nullptr) ++counters_.packets_coded;
   if (!promise.lapsed) downlink_.on_delivered(now, peer, promise.kind);
   if (promise.kind != OfferKind::kPlain) listener_.send_receipt(peer);
@@ -111,7 +110,8 @@ void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
   if (digest_matched) {
     on_admitted(now, promise.packet, *digest_matched);
   } else {
-    listener_.act(Admit{promise.packet, geometry_.block(promise.generation, source->within), std::move(payload)});
+    listener_.act(
+        Admit{promise.packet, geometry_.block(promise.generation, source->within), std::move(payload)});
   }
 }
 
@@ -147,7 +147,6 @@ void Intake::queue_check(Instant now, PacketId packet, Coefficients vector, Payl
 }
 
 void Intake::on_checked(Instant now, std::span<const Checked> results) {
-TRACE("checked %d", int(results.size()));
   checks_.on_finished(now);
   for (const Checked& result : results) apply_verdict(result);
 }
@@ -195,7 +194,8 @@ void Intake::on_decoded(Generation generation, bool digests_matched) {
 }
 
 void Intake::settle(PeerId peer, bool good) {
-  if (const auto giver = downlink_.givers().find(peer); giver != downlink_.givers().end()) giver->second.promises.on_settled(good);
+  if (const auto giver = downlink_.givers().find(peer); giver != downlink_.givers().end())
+    giver->second.promises.on_settled(good);
 }
 
 void Intake::cancel(const Promises::Promise& promise) {
@@ -233,7 +233,8 @@ bool Intake::accept(Promises::Promise& promise, bool from_stranger) {
 void Intake::refuse(PeerId peer, const Offer& offer) {
   ++counters_.offers_refused;
   // Few offers of these kinds may stand, so their sender is waiting to make the next.
-  const bool is_urgent = offer.kind == OfferKind::kFirstCopy || !std::holds_alternative<SourceBlock>(offer.vector);
+  const bool is_urgent =
+      offer.kind == OfferKind::kFirstCopy || !std::holds_alternative<SourceBlock>(offer.vector);
   listener_.answer(peer, {offer.id, false}, is_urgent);
 }
 
@@ -248,7 +249,6 @@ void Intake::answer(Instant now, PeerId peer, Offer offer) {
   if (config_.down_limit != nullptr) {
     config_.down_limit->spend(now, is_source ? geometry_.block_bytes() : geometry_.coded_bytes());
   }
-TRACE("accept p%d g%d b%d k%d", int(raw(peer)), int(raw(offer.generation)), is_source ? int(std::get<SourceBlock>(promise.vector).within) : -1, int(offer.kind));
   promises.add(offer.id, std::move(promise));
   downlink_.on_accepted(now, peer, offer.kind);
   listener_.answer(peer, {offer.id, true}, true);
@@ -260,7 +260,6 @@ void Intake::lapse_promises(Instant now) {
   for (auto& [peer, giver] : downlink_.givers()) {
     const bool is_overtaken = in_endgame_ && downlink_.givers().size() > 1 && downlink_.is_late(peer);
     const std::vector<Promises::Promise> lapsed = giver.promises.lapse(now, is_overtaken);
-if (!lapsed.empty()) TRACE("lapse p%d %d", int(raw(peer)), int(lapsed.size()));
     downlink_.on_cancelled(peer, lapsed.size());
     for (const Promises::Promise& promise : lapsed) cancel(promise);
   }

@@ -37,11 +37,12 @@ class Intake {
 
   // These three throw InvalidData for what no honest peer does.
   void on_offer(Instant now, PeerId peer, Offer offer);
-  void on_retraction(PeerId peer, OfferId offer);
+  void on_retraction(Instant now, PeerId peer, OfferId offer);
   void on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes);
 
   [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, OfferId offer) const;
-  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload, std::optional<bool> digest_matched);
+  void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload,
+                  std::optional<bool> digest_matched);
   void on_admitted(Instant now, PacketId packet, bool digest_matched);
   void on_checked(Instant now, std::span<const Checked> results);
   void on_decoded(Generation generation, bool digests_matched);

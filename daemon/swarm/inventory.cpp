@@ -80,12 +80,14 @@ bool Inventory::is_plainly_useless(const Offer& offer) const {
   const auto found = partial_.find(offer.generation);
   if (found == partial_.end()) return whole_.contains(offer.generation);
   const auto* source = std::get_if<SourceBlock>(&offer.vector);
-  return found->second.claimed.is_full() || (source != nullptr && found->second.claimed_sources[source->within]);
+  return found->second.claimed.is_full() ||
+         (source != nullptr && found->second.claimed_sources[source->within]);
 }
 
 bool Inventory::would_add(Generation generation, const PacketVector& vector) const {
   const Partial& partial = partial_.at(generation);
-  if (const auto* source = std::get_if<SourceBlock>(&vector)) return !partial.claimed.contains_unit(source->within);
+  if (const auto* source = std::get_if<SourceBlock>(&vector))
+    return !partial.claimed.contains_unit(source->within);
   return !partial.sources_only && !partial.claimed.contains(std::get<Coefficients>(vector));
 }
 

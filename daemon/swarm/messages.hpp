@@ -17,6 +17,8 @@ inline constexpr std::size_t kMaxOpenOffers = 512;
 inline constexpr std::size_t kMaxClaimsPerUpdate = 2048;
 inline constexpr std::size_t kMaxOfferedCoefficients = 16384;
 
+inline constexpr std::chrono::milliseconds kLongestUploadTime{60'000};
+
 struct SourceBlock {
   std::uint32_t within = 0;  // Its generation.
 
@@ -79,6 +81,7 @@ struct Update {
   bool reopen_all = false;              // Has stalled: forget every refusal.
   std::vector<Offer> offers;
   std::uint32_t receipts = 0;  // Payloads of first copies and spares that have come since the last update.
+  std::chrono::milliseconds upload_time{};  // How long the sender's packets take to leave, once accepted.
 
   friend bool operator==(const Update&, const Update&) = default;
 };

@@ -2,20 +2,17 @@
 
 #include <utility>
 
-#include "daemon/base/tune.hpp"
-
 namespace freshet::swarm {
 namespace {
 
 using namespace std::chrono_literals;
 
-const long kOfferDelay = tune("ODIV", 4);
 constexpr Duration kClaimDelay = 400ms;
 constexpr Duration kManyClaimsDelay = 60ms;
 
 // So many of a kind are worth a message of their own.
-const std::size_t kManyOffers = tune("MANYO", 3);
-const std::size_t kManyRefusals = tune("MANYR", 4);
+constexpr std::size_t kManyOffers = 3;
+constexpr std::size_t kManyRefusals = 4;
 constexpr std::size_t kManyClaims = 8;
 
 void extend_runs(std::vector<Run>& runs, Generation generation) {
@@ -47,7 +44,7 @@ Outbox::Outbox(Instant now, const Inventory& inventory) {
 
 void Outbox::add(Instant now, Offer offer, bool is_urgent) {
   pending_.offers.push_back(std::move(offer));
-  send_by(is_urgent || pending_.offers.size() >= kManyOffers ? now : now + std::min(pace_ / kOfferDelay, kClaimDelay));
+  send_by(is_urgent || pending_.offers.size() >= kManyOffers ? now : now + std::min(pace_ / 4, kClaimDelay));
 }
 
 void Outbox::add(Instant now, Answer answer, bool is_urgent) {
@@ -72,7 +69,9 @@ void Outbox::reopen_all(Instant now) {
 
 void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
   changed_[generation] |= reopened;
-  send_by(reopened ? now : now + (++changes_ < kManyClaims ? kClaimDelay : std::clamp(pace_, kManyClaimsDelay, kClaimDelay)));
+  send_by(reopened ? now
+                   : now + (++changes_ < kManyClaims ? kClaimDelay
+                                                     : std::clamp(pace_, kManyClaimsDelay, kClaimDelay)));
 }
 
 std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, const share::Geometry& geometry,
@@ -98,6 +97,8 @@ std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, cons
   changes_ = 0;
   due_ = changed_.empty() && pending_.offers.empty() ? kNever : now;
   if (inventory.ready() != told_ready_) update.ready_generations = told_ready_ = inventory.ready();
+  update.upload_time =
+      std::min(std::chrono::floor<std::chrono::milliseconds>(upload_time_), kLongestUploadTime);
   update.complete = complete && !std::exchange(told_complete_, true);
   return update;
 }

@@ -31,7 +31,9 @@ void PartRequests::on_authentic(std::uint32_t part) {
 // The least busy; one that never answers stays busy. Of equals the newest.
 std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask_seeds) const {
   std::optional<PeerId> best;
-  const auto load = [](const Holder& holder) { return holder.asked.size() + (holder.is_spared ? kPartsAhead : 0); };
+  const auto load = [](const Holder& holder) {
+    return holder.asked.size() + (holder.is_spared ? kPartsAhead : 0);
+  };
   for (const auto& [peer, holder] : holders_) {
     if (holder.parts <= part || holder.asked.contains(part) || (holder.is_spared && !may_ask_seeds)) continue;
     if (!best || load(holder) <= load(holders_.at(*best))) best = peer;

@@ -53,7 +53,8 @@ std::size_t PeerView::held_rank(Generation generation) const {
 }
 
 BlockMask PeerView::held_sources(Generation generation) const {
-  return is_full(generation) ? first_blocks(geometry_.blocks_in(generation)) : partial(generation).held_sources;
+  return is_full(generation) ? first_blocks(geometry_.blocks_in(generation))
+                             : partial(generation).held_sources;
 }
 
 const PeerView::Partial& PeerView::partial(Generation generation) const {

@@ -18,7 +18,7 @@ class PeerView {
     BlockMask held_sources;
     bool sources_only = false;
     bool reopened = false;  // Some packet of it has failed to come.
-    BlockMask offered;  // Source blocks that need not be offered again.
+    BlockMask offered;      // Source blocks that need not be offered again.
     // At least this much of our mixable span is inside theirs. When that is all of it, a combination
     // would be refused.
     std::size_t overlap = 0;

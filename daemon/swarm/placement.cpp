@@ -21,11 +21,26 @@ bool Placement::is_reissue(Generation generation) const {
   return found != accounts_.end() && found->second.is_reissue;
 }
 
+bool Placement::has_issued_everything() const {
+  const auto reissues = std::ranges::count_if(
+      accounts_, [](const auto& entry) { return entry.second.is_reissue && entry.second.quota > 0; });
+  return lacking_.size() == static_cast<std::size_t>(reissues);
+}
+
+bool Placement::is_claimed_in_full(Generation generation) const {
+  return std::ranges::any_of(takers_, [&](const auto& entry) {
+    const PeerView& view = entry.second.view;
+    return view.is_full(generation) ||
+           view.partial(generation).rank >= manifest_.geometry().blocks_in(generation);
+  });
+}
+
 // Counting from the last handout lets a taker with a bad record be tried again now and then.
 Placement::Priority Placement::priority(PeerId peer) const {
   const Record& record = records_.at(peer);
+  const Duration each = record.time_to_place + 2 * takers_.at(peer).upload_time;
   return {record.unplaced >= kDozen + record.placed_lately.size(),
-          record.last_given + record.time_to_place * static_cast<int>(record.unplaced + 1)};
+          record.last_given + each * static_cast<int>(record.unplaced + 1)};
 }
 
 Placement::Account& Placement::open(Instant now, Generation generation) {
@@ -41,6 +56,7 @@ void Placement::spend_quota(Instant now, Generation generation, Account& account
   // Scaled by how long the quota took to hand out, so that it suits any link.
   account.patience = std::clamp(kLeastPatience + 2 * (now - account.opened), account.patience, kMostPatience);
   account.review = now + account.patience;
+  account.latest_review = now + 4 * account.patience;  // Progress can be feigned.
 }
 
 void Placement::on_offered(Instant now, PeerId peer, const Choice& choice) {
@@ -57,8 +73,9 @@ void Placement::on_refused(PeerId peer, const Choice& choice) {
   const auto found = accounts_.find(choice.generation);
   if (found == accounts_.end()) return;
   Account& account = found->second;
-  const auto handout = std::ranges::find_if(
-      account.unplaced, [&](const Handout& given) { return given.taker == peer && given.source == choice.source; });
+  const auto handout = std::ranges::find_if(account.unplaced, [&](const Handout& given) {
+    return given.taker == peer && given.source == choice.source;
+  });
   if (handout == account.unplaced.end()) return;
   account.unplaced.erase(handout);
   --records_.at(peer).unplaced;
@@ -75,7 +92,7 @@ void Placement::waive(Instant now, Generation generation) {
 void Placement::on_progress(Instant now, Generation generation) {
   const auto found = accounts_.find(generation);
   if (found != accounts_.end() && found->second.quota == 0)
-    found->second.review = now + found->second.patience;
+    found->second.review = std::min(now + found->second.patience, found->second.latest_review);
 }
 
 // Reports do not say whose combination a neighbour holds, so those count as placed in the order given.

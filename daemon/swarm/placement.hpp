@@ -17,7 +17,7 @@ class Placement {
   // Orders takers: the least is given the next packet.
   struct Priority {
     bool is_sitting = false;  // On about a dozen packets that nobody else has.
-    Instant next_placed{};    // When one more would be placed, judging by its record.
+    Instant next_placed{};    // When one more would be placed, judging by its record and its own word.
 
     friend auto operator<=>(const Priority&, const Priority&) = default;
   };
@@ -31,6 +31,8 @@ class Placement {
 
   [[nodiscard]] const GenerationSet& lacking() const { return lacking_; }
   [[nodiscard]] bool is_reissue(Generation generation) const;
+  [[nodiscard]] bool has_issued_everything() const;
+  [[nodiscard]] bool is_claimed_in_full(Generation generation) const;
   [[nodiscard]] bool is_spread(Generation generation) const { return unplaced_packets(generation) == 0; }
   [[nodiscard]] Priority priority(PeerId peer) const;
 
@@ -59,6 +61,7 @@ class Placement {
     bool is_reissue = false;
     Duration patience{};
     Instant review = kNever;  // Set while the quota is spent.
+    Instant latest_review = kNever;
     std::vector<Handout> unplaced;
     std::map<PeerId, std::size_t> combinations_given;
   };

@@ -19,8 +19,7 @@ std::size_t Promises::allowance(std::size_t most) const {
 }
 
 bool Promises::has_room(Instant now, std::size_t most) const {
-  return now >= benched_until_ &&
-         live_since_.size() + unsettled_ < allowance(most);
+  return now >= benched_until_ && live_since_.size() + unsettled_ < allowance(most);
 }
 
 void Promises::add(OfferId offer, Promise promise) {
@@ -38,12 +37,13 @@ const Promises::Promise* Promises::find(OfferId offer) const {
   return found == promises_.end() ? nullptr : &found->second;
 }
 
-Promises::Promise Promises::retract(OfferId offer) {
+Promises::Promise Promises::retract(Instant now, OfferId offer) {
   const Promise* promise = find(offer);
   validate(promise != nullptr && !promise->arriving, "a retraction is of no accepted offer");
   Promise retracted = std::move(promises_.extract(offer).mapped());
   if (!retracted.lapsed) live_since_.extract(retracted.made);
   good_packets_ = 0;
+  if (++retractions_in_a_row_ >= kStartingAllowance) benched_until_ = now + kBenchTime;
   return retracted;
 }
 
@@ -52,6 +52,7 @@ Promises::Promise Promises::fulfil(Instant now, OfferId offer) {
   Promise promise = std::move(promises_.extract(offer).mapped());
   if (!promise.lapsed) live_since_.extract(promise.made);
   ++unsettled_;
+  retractions_in_a_row_ = 0;
   last_payload_ = now;
   benched_until_ = {};
   return promise;

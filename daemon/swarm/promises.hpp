@@ -33,7 +33,7 @@ class Promises {
   void add(OfferId offer, Promise promise);
   Promise* find(OfferId offer);
   [[nodiscard]] const Promise* find(OfferId offer) const;
-  Promise retract(OfferId offer);
+  Promise retract(Instant now, OfferId offer);
   // The payload has come. It uses up allowance until on_settled.
   Promise fulfil(Instant now, OfferId offer);
   void on_settled(bool good);
@@ -53,6 +53,7 @@ class Promises {
   std::multiset<Instant> live_since_;  // When each promise that has not lapsed was made.
   std::size_t unsettled_ = 0;
   std::size_t good_packets_ = 0;
+  std::size_t retractions_in_a_row_ = 0;
   Instant last_payload_{};
   Instant benched_until_{};
 };

@@ -19,6 +19,11 @@ class RateLimit {
 
   void spend(Instant now, std::size_t bytes) { paid_until_ = allows_at(now, bytes); }
 
+  // For bytes that have passed without asking. They can put off the others for a second at most.
+  void charge(Instant now, std::size_t bytes) {
+    paid_until_ = std::max(paid_until_, std::min(allows_at(now, bytes), now + std::chrono::seconds(1)));
+  }
+
   [[nodiscard]] Duration time_for(std::size_t bytes) const {
     const double seconds = std::min(static_cast<double>(bytes) / bytes_per_second_, kLongestSeconds);
     return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));

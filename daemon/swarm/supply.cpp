@@ -1,21 +1,21 @@
 #include "daemon/swarm/supply.hpp"
 
 #include <functional>
-#include <set>
-
-#include "daemon/base/tune.hpp"
 
 namespace freshet::swarm {
 namespace {
 
-// A seed's uplink must never wait for an answer, and more than this only delays each packet.
-const std::size_t kLeastSeedWindow = tune("SEED", 3);
+// A seed's uplink must never wait for an answer: the swarm cannot make up for that time.
+constexpr std::size_t kLeastSeedWindow = 3;
+constexpr std::size_t kMostExtraSeedWindow = 6;
 
-const std::size_t kSeedX = tune("SEEDX", 8), kSeedD = tune("SEEDD", 4);
 // A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
 // a thousand, and is refused more often the longer it stands.
-const std::size_t kStandingSources = tune("STAND", 8);
-const std::size_t kStandingCombinations = tune("STANDC", 2);
+constexpr std::size_t kStandingSources = 8;
+constexpr std::size_t kStandingCombinations = 2;
+
+// So a neighbour that accepts and does not read ties up little.
+constexpr std::size_t kMostOpenAtRest = 24;
 
 }  // namespace
 
@@ -73,9 +73,9 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
   validate(found != taker.open.end() && !found->second.accepted, "an answer is to no open offer");
   OpenOffer& offer = found->second;
   const Choice choice = offer.choice;
-  taker.window.on_answered(now - offer.made);
+  taker.window.on_answered(now - offer.since);
   --taker.unanswered;
-  if (offer.kind == OfferKind::kFirstCopy) seeding_->uplink.on_round_trip(peer, now - offer.made);
+  if (offer.kind == OfferKind::kFirstCopy) seeding_->uplink.on_round_trip(peer, now - offer.since);
 
   if (PeerView::Partial* theirs = taker.view.edit(choice.generation)) {
     theirs->unanswered -= std::min<std::size_t>(theirs->unanswered, 1);
@@ -89,6 +89,7 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
   if (answer.accepted) {
     if (offer.kind == OfferKind::kSpare) seeding_->uplink.on_started(now, peer);
     offer.accepted = true;
+    offer.since = now;
     return Transmit{peer, answer.id, std::move(offer.recipe)};
   }
   if (offer.kind == OfferKind::kFirstCopy) {
@@ -119,15 +120,28 @@ void Supply::on_claims(Instant now, PeerId peer, const Update& update) {
     taker.candidates.insert_range(0, inventory_.ready());
   }
   if (!seeding_) return;
-  const std::size_t receipts = std::min<std::size_t>(update.receipts, seeding_->uplink.under_way(peer));
-  for (std::size_t i = 0; i < receipts; ++i) seeding_->uplink.on_delivered(now, peer);
+  taker.upload_time = update.upload_time;
+  taker.early_receipts = std::min(taker.early_receipts + update.receipts, kMaxOpenOffers);
+  match_receipts(now, peer, taker);
   seeding_->placement.on_report(now, peer);
+}
+
+// A receipt counts only for a payload that has left.
+void Supply::match_receipts(Instant now, PeerId peer, Taker& taker) {
+  for (; taker.early_receipts > 0 && taker.sent_without_receipt > 0; --taker.early_receipts) {
+    --taker.sent_without_receipt;
+    seeding_->uplink.on_delivered(now, peer);
+  }
 }
 
 void Supply::on_sent(Instant now, PeerId peer, OfferId offer) {
   Taker& taker = takers_.at(peer);
+  upload_time_ += (now - taker.open.at(offer).since - upload_time_) / 8;
   open_offers_ -= taker.open.erase(offer);
   taker.window.on_sent(now);
+  if (!seeding_) return;
+  ++taker.sent_without_receipt;
+  match_receipts(now, peer, taker);
 }
 
 void Supply::on_retracted(PeerId peer, OfferId offer) {
@@ -137,42 +151,46 @@ void Supply::on_retracted(PeerId peer, OfferId offer) {
 
 std::vector<Supply::Made> Supply::make_offers(Instant now, std::size_t most) {
   std::vector<Made> offers;
+  std::vector<PeerId> in_need;
+  for (const auto& [peer, taker] : takers_) {
+    if (!taker.view.is_complete()) in_need.push_back(peer);
+  }
   if (seeding_) {
     seeding_->placement.advance(now);
     seeding_->uplink.advance(now);
-    if (hand_out_first_copy(now, most, offers)) return offers;
+    // Until everything has been issued, spares are only for those that have no use for a first copy.
+    std::vector<PeerId> sated = hand_out_first_copies(now, in_need, most, offers);
+    if (!seeding_->placement.has_issued_everything()) in_need = std::move(sated);
   }
-  fill_windows(now, most, offers);
+  fill_windows(now, std::move(in_need), most, offers);
   return offers;
 }
 
-// True while there is more of it to hand out, which is a better use of the uplink than any second copy.
-bool Supply::hand_out_first_copy(Instant now, std::size_t most, std::vector<Made>& offers) {
-  auto& [placement, uplink] = *seeding_;
-  const std::size_t extra = std::min<std::size_t>(kSeedX, uplink.deliveries() / kSeedD);
-  std::set<PeerId> sated;
-  while (placement.lacking().size() > 0) {
-    if (offers.size() >= most || !uplink.has_room(extra)) return true;
-    std::optional<PeerId> best;
-    bool worth_waiting = false;
-    for (const auto& [peer, taker] : takers_) {
-      if (taker.view.is_complete() || sated.contains(peer)) continue;
-      if (!uplink.has_room_on(peer, extra / 2) || !fits_budget(taker)) {
-        worth_waiting |= !uplink.is_late(peer);
-      } else if (!best || placement.priority(peer) < placement.priority(*best)) {
-        best = peer;
-      }
-    }
-    if (!best) return worth_waiting;
+// Returns the takers that have all that the swarm lacks.
+std::vector<PeerId> Supply::hand_out_first_copies(Instant now, std::vector<PeerId> takers, std::size_t most,
+                                                  std::vector<Made>& offers) {
+  Placement& placement = seeding_->placement;
+  Flow& uplink = seeding_->uplink;
+  // At first the window is small, so that the first packets arrive soon and can be passed on.
+  const std::size_t extra = std::min(kMostExtraSeedWindow, uplink.deliveries() / 4);
+  std::vector<PeerId> sated;
+  while (placement.lacking().size() > 0 && offers.size() < most) {
+    std::erase_if(takers, [&](PeerId peer) {
+      return !uplink.has_room_on(peer, extra / 2) || !fits_budget(takers_.at(peer));
+    });
+    const auto best =
+        std::ranges::min_element(takers, {}, [&](PeerId peer) { return placement.priority(peer); });
+    if (best == takers.end() || !(uplink.has_room(extra) || uplink.is_neglected(*best))) break;
     if (const std::optional<Choice> choice = choose_first_copy(now, takers_.at(*best))) {
       offers.push_back(make_offer(now, *best, *choice, OfferKind::kFirstCopy));
       placement.on_offered(now, *best, *choice);
       uplink.on_started(now, *best);
     } else {
-      sated.insert(*best);
+      sated.push_back(*best);
+      takers.erase(best);
     }
   }
-  return false;
+  return sated;
 }
 
 std::optional<Choice> Supply::choose_first_copy(Instant now, const Taker& taker) {
@@ -182,8 +200,9 @@ std::optional<Choice> Supply::choose_first_copy(Instant now, const Taker& taker)
        g && taker.view.is_ready_for(*g) && tried < Chooser::kGenerationsCompared;
        g = placement.lacking().after(*g)) {
     const std::optional<Choice> choice = chooser_.choose_in(taker, *g);
-    // A block that is claimed before we have issued it has come from another seed.
-    const bool is_supplied = choice && !choice->is_news && !placement.is_reissue(*g);
+    // What is claimed before we have issued it has come from another seed.
+    const bool is_supplied =
+        choice && !placement.is_reissue(*g) && (!choice->is_news || placement.is_claimed_in_full(*g));
     if (is_supplied || inventory_.stock(*g).sendable.none() || placement.is_spread(*g)) {
       placement.waive(now, *g);
     } else if (choice) {
@@ -200,16 +219,15 @@ bool Supply::fits_budget(const Taker& taker) const {
   return taker.open.size() < (open_offers_ < max_open_offers_ ? kMaxOpenOffers : kStandingCombinations);
 }
 
-void Supply::fill_windows(Instant now, std::size_t most, std::vector<Made>& offers) {
-  std::vector<PeerId> in_turn;
-  for (const auto& [peer, taker] : takers_) {
-    if (!taker.view.is_complete()) in_turn.push_back(peer);
-  }
+void Supply::fill_windows(Instant now, std::vector<PeerId> in_turn, std::size_t most,
+                          std::vector<Made>& offers) {
+  std::ranges::sort(in_turn);
   std::ranges::rotate(in_turn, std::ranges::upper_bound(in_turn, last_served_));
   const auto try_offer = [&](PeerId peer) {
     Taker& taker = takers_.at(peer);
     const std::size_t moving = taker.window.sent_lately(now);
-    if (offers.size() >= most || !fits_budget(taker) || taker.unanswered >= kStandingSources + moving)
+    if (offers.size() >= most || !fits_budget(taker) || taker.unanswered >= kStandingSources + moving ||
+        taker.open.size() >= kMostOpenAtRest + 2 * moving)
       return false;
     const std::optional<Choice> choice = chooser_.choose(taker);
     if (!choice || (!choice->source && taker.unanswered >= kStandingCombinations + moving)) return false;

@@ -38,6 +38,8 @@ class Supply {
   std::vector<Made> make_offers(Instant now, std::size_t most);
 
   [[nodiscard]] Instant deadline() const;
+  // From acceptance to the socket, smoothed.
+  [[nodiscard]] Duration upload_time() const { return upload_time_; }
   [[nodiscard]] bool is_complete(PeerId peer) const { return takers_.at(peer).view.is_complete(); }
 
  private:
@@ -46,9 +48,11 @@ class Supply {
     Flow uplink;
   };
 
-  bool hand_out_first_copy(Instant now, std::size_t most, std::vector<Made>& offers);
+  void match_receipts(Instant now, PeerId peer, Taker& taker);
+  std::vector<PeerId> hand_out_first_copies(Instant now, std::vector<PeerId> takers, std::size_t most,
+                                            std::vector<Made>& offers);
   std::optional<Choice> choose_first_copy(Instant now, const Taker& taker);
-  void fill_windows(Instant now, std::size_t most, std::vector<Made>& offers);
+  void fill_windows(Instant now, std::vector<PeerId> in_turn, std::size_t most, std::vector<Made>& offers);
   [[nodiscard]] bool fits_budget(const Taker& taker) const;
   Made make_offer(Instant now, PeerId peer, const Choice& choice, OfferKind kind);
 
@@ -59,6 +63,7 @@ class Supply {
   Chooser chooser_;
   std::optional<Seeding> seeding_;
   std::size_t open_offers_ = 0;
+  Duration upload_time_{};
   PeerId last_served_{};
 };
 

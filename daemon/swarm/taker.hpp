@@ -23,7 +23,7 @@ struct OpenOffer {
   OfferKind kind = OfferKind::kPlain;
   Recipe recipe;
   std::size_t mixable_rank = 0;
-  Instant made{};
+  Instant since{};  // When it was made, or accepted.
   bool accepted = false;
 };
 
@@ -34,6 +34,10 @@ struct Taker {
   SendWindow window;
   std::uint32_t offers_made = 0;
   std::size_t unanswered = 0;
+  // These three for a seed.
+  std::size_t sent_without_receipt = 0;
+  std::size_t early_receipts = 0;
+  Duration upload_time{};
 };
 
 using Takers = std::map<PeerId, Taker>;

@@ -25,6 +25,9 @@ class Throttle {
 
   // How many more packets could leave soon.
   [[nodiscard]] std::size_t room(Instant now) const;
+  [[nodiscard]] Duration packet_time() const {
+    return limit_ == nullptr ? Duration{} : limit_->time_for(geometry_.coded_bytes());
+  }
   [[nodiscard]] Instant deadline(Instant now) const;
 
  private:

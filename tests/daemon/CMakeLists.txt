@@ -9,6 +9,7 @@ freshet_test(daemon_tests
     store_test.cpp
     swarm_test.cpp
     units_test.cpp
+    uplink_test.cpp
     virtual_swarm.cpp
     wire_test.cpp
   LIBRARIES freshet_lab)

@@ -79,7 +79,9 @@ TEST_F(FetchingEngine, GivesANewPeerASmallAllowanceEvenOfFirstCopies) {
 }
 
 TEST_F(FetchingEngine, TakesFromEachNeighbourWhatOthersDoNotOffer) {
-  const auto offer_of = [](std::uint32_t block) { return Offer{OfferId{block}, Generation{0}, SourceBlock{block}}; };
+  const auto offer_of = [](std::uint32_t block) {
+    return Offer{OfferId{block}, Generation{0}, SourceBlock{block}};
+  };
   engine.on_update(now, kFirst, {.offers = {offer_of(0), offer_of(1), offer_of(2), offer_of(3)}});
   engine.on_update(now, kSecond, {.offers = {offer_of(0), offer_of(1)}});
   const std::vector<Answer> answers = told(kFirst).answers;
@@ -113,6 +115,16 @@ TEST_F(FetchingEngine, LetsNoStrangerHoldAPlaceWherePromisesKeepBreaking) {
   }
   EXPECT_EQ(engine.counters().packets_useless, 1U);
   EXPECT_EQ(offer(kFirst, SourceBlock{0}), false);
+}
+
+TEST_F(FetchingEngine, BenchesAPeerThatKeepsRetracting) {
+  for (std::uint32_t block = 0; block < 4; ++block) {
+    const OfferId id{offers};
+    ASSERT_EQ(offer(kFirst, SourceBlock{block}), true);
+    engine.on_update(now, kFirst, {.retractions = {id}});
+  }
+  EXPECT_EQ(offer(kFirst, SourceBlock{4}), std::nullopt);
+  EXPECT_EQ(offer(kSecond, SourceBlock{4}), true);
 }
 
 TEST_F(FetchingEngine, AsksForEveryOfferAgainWhenItHasStalled) {
@@ -176,6 +188,28 @@ TEST(GenerationSet, MatchesAnOrderedSet) {
     ASSERT_EQ(walked, expected);
     ASSERT_EQ(set.size(), expected.size());
   }
+}
+
+TEST(Flow, APathThatDripsDeliveriesCannotFillTheWindow) {
+  Flow flow(3);
+  flow.add_path(kFirst);
+  flow.add_path(kSecond);
+  Instant now{};
+  for (int packet = 0; packet < 100; ++packet) flow.on_started(now, kFirst);
+  for (int drip = 0; drip < 20; ++drip) {
+    flow.on_delivered(now += 10ms, kFirst);
+    flow.advance(now);
+    EXPECT_FALSE(flow.is_late(kFirst));
+    EXPECT_FALSE(flow.has_room_on(kFirst));
+    EXPECT_TRUE(flow.has_room());
+  }
+}
+
+TEST(RateLimit, BytesThatPassedUnaskedPutOffOthersForASecondAtMost) {
+  RateLimit limit({}, 1000);
+  EXPECT_EQ(limit.allows_at({}, 500), Instant{} + 500ms);
+  limit.charge({}, 1'000'000);
+  EXPECT_EQ(limit.allows_at({}, 500), Instant{} + 1500ms);
 }
 
 TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {

@@ -17,7 +17,8 @@ inline std::vector<net::Control> example_messages() {
       {{OfferId{0}, Generation{0}, swarm::SourceBlock{0}, swarm::OfferKind::kFirstCopy},
        {OfferId{1}, Generation{4}, VectorSeed{1, 2}, swarm::OfferKind::kSpare},
        {OfferId{2}, Generation{4}, Coefficients{Scalar::from_u64(0x10203), Scalar{}}}},
- 4};
+      4,
+      std::chrono::milliseconds(5)};
   return {update,
           net::PartsHeld{3},
           net::PartRequest{0},

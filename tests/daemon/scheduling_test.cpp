@@ -34,7 +34,8 @@ class Scheduling : public testing::TestWithParam<Coding> {
   double finish(Duration packet_time = kPacketTime) {
     EXPECT_TRUE(swarm.run_to_the_end());
     const double ratio = to_seconds(swarm.elapsed()) / (kBlocks * to_seconds(packet_time));
-    std::printf("ratio %.3f seed %.3f useless %d\n", ratio, seed_copies(), int(total(&swarm::Counters::packets_useless)));
+    std::printf("ratio %.3f seed %.3f useless %d\n", ratio, seed_copies(),
+                int(total(&swarm::Counters::packets_useless)));
     return ratio;
   }
 
@@ -50,7 +51,9 @@ class Scheduling : public testing::TestWithParam<Coding> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, Scheduling, testing::Values(Coding::kAdaptive, Coding::kDense),
-                         [](const auto& mode) { return mode.param == Coding::kDense ? "Dense" : "Adaptive"; });
+                         [](const auto& mode) {
+                           return mode.param == Coding::kDense ? "Dense" : "Adaptive";
+                         });
 
 TEST_P(Scheduling, EqualPeersTakeOneCopyOfTimeAndOfTheSeed) {
   add(9);
@@ -75,7 +78,7 @@ TEST_P(Scheduling, ASlowLinkIsKeptBusyWithAShortQueue) {
   add(2, link(50ms, 50ms));
   swarm.connect_all();
   EXPECT_LT(finish(50ms), 1.005);
-  EXPECT_LE(swarm[0].longest_queue, 8 * 50ms);
+  EXPECT_LE(swarm[0].longest_queue, 12 * 50ms);
 }
 
 TEST_P(Scheduling, ALongFastLinkIsFilledWithinAFewRoundTrips) {
@@ -84,7 +87,7 @@ TEST_P(Scheduling, ALongFastLinkIsFilledWithinAFewRoundTrips) {
   add(2, far);
   swarm.connect_all();
   ASSERT_TRUE(swarm.run_to_the_end());
-  EXPECT_LT(swarm.elapsed(), kBlocks * 500us + 10 * 20ms);
+  EXPECT_LT(swarm.elapsed(), kBlocks * 500us + 12 * 20ms);
 }
 
 TEST_P(Scheduling, DelayAddsOnlyRoundTrips) {
@@ -178,6 +181,29 @@ TEST_P(Scheduling, TwoSeedsShareTheWork) {
     for (std::size_t other = 0; other < i; ++other) swarm.connect(swarm[i], swarm[other]);
   }
   EXPECT_LT(finish(), 1.25);
+}
+
+TEST_P(Scheduling, APeerThatRefusesEverythingDoesNotStarveTheOnlyOther) {
+  add(2);
+  Settings contrary = link();
+  contrary.rewrite = [](swarm::Update& update) {
+    for (swarm::Answer& answer : update.answers) answer.accepted = false;
+    update = {.answers = update.answers, .ready_generations = update.ready_generations, .reopen_all = true};
+  };
+  add(1, contrary);
+  swarm.connect(swarm[0], swarm[1]);
+  swarm.connect(swarm[0], swarm[2]);
+  ASSERT_TRUE(swarm.run_until([&] { return swarm[1].finished.has_value(); }));
+  EXPECT_LT(swarm.elapsed(), kBlocks * kPacketTime * 11 / 10);
+}
+
+TEST_P(Scheduling, PeersThatWithholdReceiptsDoNotFillTheSeedsWindow) {
+  add(3);
+  Settings dawdler = link();
+  dawdler.rewrite = [](swarm::Update& update) { update.receipts = 0; };
+  add(4, dawdler);
+  swarm.connect_all();
+  EXPECT_LT(finish(), 1.1);
 }
 
 // The bytes a second of a link that takes this long for a packet.

@@ -70,6 +70,15 @@ TEST_F(Store, ADraftLeftBehindIsTakenOverOnlyIfItIsOurs) {
   EXPECT_EQ(read_file_if_present(target), Bytes(2));
 }
 
+TEST_F(Store, ABlockThatComesAfterTheCommitIsNotWritten) {
+  TargetFile file(target);
+  file.prepare({{.mode = 0644, .size = 3}});
+  file.write(0, std::array{bytes_of("abc")});
+  file.commit();
+  file.write(0, std::array{bytes_of("xyz")});
+  EXPECT_EQ(read_file_if_present(target), (Bytes{'a', 'b', 'c'}));
+}
+
 TEST_F(Store, ADanglingSymlinkCountsAsAnExistingTarget) {
   fs::create_symlink("nowhere", target);
   EXPECT_THROW(TargetFile{target}, Error);

@@ -157,10 +157,12 @@ void VirtualSwarm::send(swarm::Send message) {
   const auto end = ends_.find(message.peer);
   if (end == ends_.end()) return;
   if (!end->second.peer->settings.gives) message.update.offers.clear();
+  if (const auto& rewrite = end->second.peer->settings.rewrite) rewrite(message.update);
   for (const swarm::Offer& offer : message.update.offers) end->second.offers[offer.id] = offer;
   Peer& sender = *end->second.peer;
   const Peer& receiver = *ends_.at(end->second.far_end).peer;
-  const Duration delay = queueing(sender.uplink_free) + sender.settings.latency + queueing(receiver.downlink_free);
+  const Duration delay =
+      queueing(sender.uplink_free) + sender.settings.latency + queueing(receiver.downlink_free);
   ++sender.messages_sent;
   end->second.last_message = std::max(end->second.last_message, now_ + delay);
   deliver(end->second.last_message, message.peer,

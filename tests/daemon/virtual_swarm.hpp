@@ -12,8 +12,8 @@
 
 namespace freshet::test {
 
-// Each peer has an uplink and a downlink, on which packets queue. Messages wait in those queues too, but take no
-// time of their own.
+// Each peer has an uplink and a downlink, on which packets queue. Messages wait in those queues too, but take
+// no time of their own.
 class VirtualSwarm {
  public:
   static constexpr Duration kPacketTime = std::chrono::milliseconds(2);  // On a link.
@@ -33,6 +33,7 @@ class VirtualSwarm {
     // packet that it sends is held against the true content.
     std::function<PayloadRef(const PayloadRef&)> tamper;
     bool gives = true;
+    std::function<void(swarm::Update&)> rewrite;
   };
 
   struct Peer {

@@ -98,7 +98,8 @@ inline void add_limit_flag(CLI::App& command, const std::string& flag, std::opti
                            const std::string& help) {
   const auto set_limit = [&limit, flag](const std::string& text) {
     limit = parse_rate(text);
-    if (!limit) throw CLI::ValidationError(flag, text + " is not a rate above zero, such as 50M, 10MiB/s or 100mbit");
+    if (!limit)
+      throw CLI::ValidationError(flag, text + " is not a rate above zero, such as 50M, 10MiB/s or 100mbit");
   };
   command.add_option_function<std::string>(flag, set_limit, help)->type_name("RATE");
 }

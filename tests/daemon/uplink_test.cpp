@@ -1,0 +1,77 @@
+#include "daemon/net/uplink.hpp"
+
+#include <gtest/gtest.h>
+
+namespace freshet::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct FakeSender final : net::Uplink::Sender {
+  void wake() override { ++wakes; }
+  [[nodiscard]] bool has_bytes_queued() const override { return is_queued; }
+
+  int wakes = 0;
+  bool is_queued = true;
+};
+
+class Uplink : public testing::Test {
+ protected:
+  // The senders take turns at it for five seconds.
+  void send_at(std::size_t bytes_per_second) {
+    for (std::size_t step = 0; step < 1000; ++step) {
+      now += 5ms;
+      uplink.on_resuming(now);
+      uplink.on_written(now, senders.at(step % senders.size()), bytes_per_second / 200);
+    }
+  }
+
+  std::size_t share(std::size_t records_queued = 1) {
+    return uplink.bytes_in_flight(records_queued).value_or(0);
+  }
+
+  std::array<FakeSender, 6> senders;
+  net::Uplink uplink;
+  Instant now{};
+};
+
+TEST_F(Uplink, QueuesSomeMillisecondsWorthAtAnyRate) {
+  uplink.on_round_trip(100us);
+  for (const std::size_t rate : {12'500'000, 125'000'000, 1'250'000'000}) {
+    send_at(rate);
+    EXPECT_GT(share() * senders.size(), rate / 100);
+    EXPECT_LT(share() * senders.size(), rate / 50);
+  }
+  EXPECT_GT(share(8), 8 * share(2));
+}
+
+TEST_F(Uplink, RaisesItsBudgetWhileTheInterfaceIdles) {
+  uplink.on_round_trip(100us);
+  send_at(12'500'000);
+  const std::size_t when_busy = share();
+  for (FakeSender& sender : senders) sender.is_queued = false;
+  send_at(12'500'000);
+  EXPECT_GT(share(), 3 * when_busy);
+}
+
+TEST_F(Uplink, LeavesLongPathsToTcp) {
+  uplink.on_round_trip(20ms);
+  send_at(600'000);
+  EXPECT_EQ(uplink.bytes_in_flight(1), std::nullopt);
+  for (FakeSender& sender : senders) EXPECT_TRUE(uplink.take_turn(now, sender));
+}
+
+TEST_F(Uplink, OnASlowLinkSendersGoInOrderAndPassOneThatStalls) {
+  uplink.on_round_trip(100us);
+  send_at(600'000);
+  for (std::size_t i = 0; i < 5; ++i) EXPECT_EQ(uplink.take_turn(now, senders[i]), i < 2);
+  uplink.forget(senders[2]);
+  uplink.end_turn(senders[0]);
+  EXPECT_GT(senders[3].wakes, 0);
+  EXPECT_FALSE(uplink.take_turn(now, senders[4]));
+  EXPECT_TRUE(uplink.take_turn(now, senders[3]));
+  EXPECT_TRUE(uplink.take_turn(now + net::Uplink::kStallTime, senders[4]));
+}
+
+}  // namespace
+}  // namespace freshet::test
