@@ -92,7 +92,7 @@ std::size_t Downlink::times_quicker(PeerId seed) const {
 // Givers take turns by when their next packet would be due, so a quick one has many and a slow one some.
 std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promises) const {
   const std::size_t extra = catch_up_window();
-  const bool has_room = flow_.has_room(extra);
+  const bool has_room = flow_.has_room(extra, extra / 4);
   std::optional<PeerId> best;
   Instant earliest = kNever;
   for (const auto& [peer, giver] : givers_) {

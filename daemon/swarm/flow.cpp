@@ -69,12 +69,12 @@ Instant Flow::neglected_at(const Path& path) {
 }
 
 // No path counts for much more than it delivers, so none can fill the window by dawdling.
-bool Flow::has_room(std::size_t extra) const {
+bool Flow::has_room(std::size_t extra, std::size_t extra_per_path) const {
   std::size_t busy = 0;
   std::size_t window = least_window_ + extra;
   for (const auto& [peer, path] : paths_) {
     if (now_ < late_at(path))
-      busy += std::min(path.under_way.size(), kLeastPerPath + path.counted_until.size());
+      busy += std::min(path.under_way.size(), kLeastPerPath + extra_per_path + path.counted_until.size());
     window += path.counted_until.size();
   }
   return busy < window;

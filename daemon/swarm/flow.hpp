@@ -29,7 +29,7 @@ class Flow {
   // Forgets old deliveries. The questions below are answered as of the last call.
   void advance(Instant now);
 
-  [[nodiscard]] bool has_room(std::size_t extra = 0) const;
+  [[nodiscard]] bool has_room(std::size_t extra = 0, std::size_t extra_per_path = 0) const;
   [[nodiscard]] bool has_room_on(PeerId peer, std::size_t extra = 0) const;
   [[nodiscard]] bool is_late(PeerId peer) const { return now_ >= late_at(paths_.at(peer)); }
   // It has been idle for several of its deliveries' time, and may have a packet even if the window is full.

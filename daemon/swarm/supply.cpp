@@ -175,12 +175,15 @@ std::vector<PeerId> Supply::hand_out_first_copies(Instant now, std::vector<PeerI
   const std::size_t extra = std::min(kMostExtraSeedWindow, uplink.deliveries() / 4);
   std::vector<PeerId> sated;
   while (placement.lacking().size() > 0 && offers.size() < most) {
-    std::erase_if(takers, [&](PeerId peer) {
-      return !uplink.has_room_on(peer, extra / 2) || !fits_budget(takers_.at(peer));
+    const auto is_full = [&](PeerId peer) { return !uplink.has_room_on(peer, extra / 2) || !fits_budget(takers_.at(peer)); };
+    const auto best = std::ranges::min_element(takers, {}, [&](PeerId peer) { return std::pair(is_full(peer), placement.priority(peer)); });
+    if (best == takers.end() || is_full(*best)) break;
+    // It is worth waiting for a better taker, unless the uplink would run dry.
+    const bool is_second_best = std::ranges::any_of(takers, [&](PeerId peer) {
+      return !uplink.is_late(peer) && placement.priority(peer) < placement.priority(*best);
     });
-    const auto best =
-        std::ranges::min_element(takers, {}, [&](PeerId peer) { return placement.priority(peer); });
-    if (best == takers.end() || !(uplink.has_room(extra) || uplink.is_neglected(*best))) break;
+    const bool has_room = is_second_best ? uplink.has_room(0, extra / 2) : uplink.has_room(extra, extra / 2);
+    if (!has_room && (!uplink.is_neglected(*best) || placement.priority(*best).next_placed > now)) break;
     if (const std::optional<Choice> choice = choose_first_copy(now, takers_.at(*best))) {
       offers.push_back(make_offer(now, *best, *choice, OfferKind::kFirstCopy));
       placement.on_offered(now, *best, *choice);

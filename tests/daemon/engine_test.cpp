@@ -164,6 +164,36 @@ TEST_F(FetchingEngine, TakesOnlyTheAcceptedPayloadAndOnlyOnce) {
   EXPECT_THROW(engine.on_record_start(kFirst, OfferId{0}, 62), InvalidData);
 }
 
+TEST_F(FetchingEngine, RacesALatePromiseOnceEverythingIsPromised) {
+  const auto one_block = share::Manifest::whole(publish_bytes(Rng(1).bytes(62), small_blocks(2, kBlocks)));
+  Engine fetcher(*one_block, {}, Rng(3));
+  Engine seed(*one_block, {.holds_everything = true}, Rng(4));
+  fetcher.on_ready(1);
+  seed.on_ready(1);
+  fetcher.add_peer(now, kFirst, {{1}});
+  fetcher.add_peer(now, kSecond, {{2}});
+  seed.add_peer(now, kFirst, {{3}});
+  const auto pass_on = [&](Engine& from, PeerId to_peer, Engine& to, PeerId from_peer) {
+    Update last;
+    for (Action& action : from.poll(now)) {
+      if (auto* send = std::get_if<Send>(&action); send != nullptr && send->peer == to_peer) {
+        to.on_update(now, from_peer, last = send->update);
+      }
+    }
+    return last;
+  };
+  fetcher.on_update(now, kFirst, {.offers = {{OfferId{0}, Generation{0}, SourceBlock{0}}}});
+  pass_on(fetcher, kSecond, seed, kFirst);
+  EXPECT_TRUE(pass_on(seed, kFirst, fetcher, kSecond).offers.empty());
+
+  now += 300ms;
+  pass_on(fetcher, kSecond, seed, kFirst);
+  const std::vector<Offer> offered = pass_on(seed, kFirst, fetcher, kSecond).offers;
+  ASSERT_EQ(offered.size(), 1U);
+  EXPECT_TRUE(std::holds_alternative<VectorSeed>(offered.front().vector)) << "a combination closes the gap";
+  EXPECT_EQ(pass_on(fetcher, kSecond, seed, kFirst).answers, (std::vector<Answer>{{offered.front().id, true}}));
+}
+
 TEST(GenerationSet, MatchesAnOrderedSet) {
   constexpr std::uint32_t kCount = 256;
   Rng rng(3);

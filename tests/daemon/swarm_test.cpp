@@ -86,7 +86,7 @@ TEST_P(Swarm, BansPollutersAndNobodyElse) {
     swarm.add({.coding = GetParam(), .is_seed = true, .tamper = pollute});
     // A relay that earns trust first.
     swarm.add({.coding = GetParam(), .tamper = [sent = 0](const PayloadRef& payload) mutable {
-                 return ++sent > 60 ? pollute(payload) : payload;
+                 return ++sent > 30 ? pollute(payload) : payload;
                }});
     swarm.connect_all();
     ASSERT_TRUE(swarm.run_to_the_end());
