@@ -160,6 +160,7 @@ class Transport::State {
 
   PeerName name;
   Endpoint listener;
+  std::shared_ptr<Uplink> uplink = std::make_shared<Uplink>();
   std::vector<std::pair<share::Ticket, OnConnection>> services;
 
  private:
@@ -244,7 +245,7 @@ class Transport::State {
     validate(!handshake.aborted, "its data connection never came");
     service = std::ranges::find_if(services, is_proved);
     if (service != services.end())
-      service->second(make_connection(std::move(handshake.sockets), peer, Role::kListener, uplink_));
+      service->second(make_connection(std::move(handshake.sockets), peer, Role::kListener, uplink));
   }
 
   Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, share::Ticket ticket) {
@@ -268,7 +269,7 @@ class Transport::State {
     co_await connect(sockets.data, endpoint);
     const DataGreeting greeting = data_greeting(data_token(exporter));
     co_await asio::async_write(sockets.data, asio::buffer(greeting), use_awaitable);
-    co_return make_connection(std::move(handshake.sockets), peer, Role::kDialer, uplink_);
+    co_return make_connection(std::move(handshake.sockets), peer, Role::kDialer, uplink);
   }
 
   // From the address that we listen on, which is where the peer will tell others to find us.
@@ -313,7 +314,6 @@ class Transport::State {
   asio::ssl::context tls_;
   tcp::acceptor acceptor_;
   VerifySignature verify_;
-  std::shared_ptr<Uplink> uplink_ = std::make_shared<Uplink>();
   std::list<std::shared_ptr<Handshake>> incoming_;  // Oldest first.
 };
 
@@ -325,6 +325,7 @@ Transport::~Transport() = default;
 
 const Endpoint& Transport::listener() const { return state_->listener; }
 const PeerName& Transport::name() const { return state_->name; }
+bool Transport::is_uplink_underused() const { return state_->uplink->is_underused(); }
 
 void Transport::serve(const share::Ticket& ticket, OnConnection on_connection) {
   state_->services.emplace_back(ticket, std::move(on_connection));

@@ -31,6 +31,7 @@ class Transport {
 
   [[nodiscard]] const Endpoint& listener() const;
   [[nodiscard]] const PeerName& name() const;
+  [[nodiscard]] bool is_uplink_underused() const;
 
   // Admits peers that prove this ticket.
   void serve(const share::Ticket& ticket, OnConnection on_connection);

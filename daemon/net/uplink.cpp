@@ -20,6 +20,7 @@ constexpr Duration kProbeInterval = 4ms;
 constexpr double kGainWhenIdle = 1.015;
 constexpr double kGainWhenBusy = 0.97;
 constexpr double kMostGain = 4;
+constexpr double kLooksRemembered = 32;
 
 // However many connections have work, about this many are sending at one time.
 constexpr std::size_t kMostSenders = 6;
@@ -57,6 +58,7 @@ bool Uplink::take_turn(Instant now, Sender& sender) {
     return false;
   }
   if (place != waiting_.end()) waiting_.erase(place);
+  look_for_idleness(now);
   turns_.insert(&sender);
   last_written_[&sender] = now;
   if (!waiting_.empty() && taken + 1 < most_turns()) waiting_.front()->wake();
@@ -68,13 +70,20 @@ void Uplink::end_turn(Sender& sender) {
   if (!waiting_.empty()) waiting_.front()->wake();
 }
 
-void Uplink::on_resuming(Instant now) {
-  if (now - last_probe_ < kProbeInterval) return;
+std::optional<bool> Uplink::look_for_idleness(Instant now) {
+  if (now - last_probe_ < kProbeInterval) return std::nullopt;
   last_probe_ = now;
-  const bool is_busy = std::ranges::any_of(last_written_, [now](const auto& entry) {
+  const bool is_idle = std::ranges::none_of(last_written_, [now](const auto& entry) {
     return now - entry.second < kStallTime && entry.first->has_bytes_queued();
   });
-  gain_ = std::clamp(gain_ * (is_busy ? kGainWhenBusy : kGainWhenIdle), 1.0, kMostGain);
+  idle_share_ += ((is_idle ? 1 : 0) - idle_share_) / kLooksRemembered;
+  return is_idle;
+}
+
+void Uplink::on_resuming(Instant now) {
+  if (const std::optional<bool> is_idle = look_for_idleness(now)) {
+    gain_ = std::clamp(gain_ * (*is_idle ? kGainWhenIdle : kGainWhenBusy), 1.0, kMostGain);
+  }
 }
 
 void Uplink::on_written(Instant now, Sender& sender, std::size_t bytes) {

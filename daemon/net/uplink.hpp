@@ -39,6 +39,9 @@ class Uplink {
   void on_written(Instant now, Sender& sender, std::size_t bytes);
   void on_round_trip(Duration time) { round_trip_ = std::min(round_trip_, time); }
 
+  // Most looks at the interface have lately found it idle.
+  [[nodiscard]] bool is_underused() const { return idle_share_ > 0.5; }
+
   // How much one sender may have in the network. There is no limit if every path is long: TCP sizes those
   // better.
   [[nodiscard]] std::optional<std::size_t> bytes_in_flight(std::size_t records_queued) const;
@@ -50,11 +53,14 @@ class Uplink {
     std::set<Sender*> senders;
   };
 
+  // Empty if the last look was only just now.
+  std::optional<bool> look_for_idleness(Instant now);
   [[nodiscard]] std::size_t budget() const;
   [[nodiscard]] std::size_t most_turns() const;
 
   double bytes_per_second_ = 3e6;  // The most of the last few seconds, or this until something is measured.
   double gain_ = 1;
+  double idle_share_ = 0;
   std::size_t usual_senders_ = 4;
   Duration round_trip_ = Duration::max();  // The shortest of all: a later path may never see empty queues.
   Sample sample_;

@@ -11,12 +11,14 @@ namespace {
 // After a quiet spell the engine runs at once. Under load it runs this often, so that a round's offers share
 // one message and its packets one batch, instead of each paying for system calls and a trip to the card.
 constexpr Duration kRound = std::chrono::milliseconds(1);
+constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
 
 }  // namespace
 
 Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
                  Limits& limits, ShareSettings settings)
     : settings_(std::move(settings)),
+      transport_(transport),
       backend_(backend),
       limits_(limits),
       jobs_(loop, workers, [this](const Error& error) { fail(error); }),
@@ -152,18 +154,20 @@ void Session::open_store() {
 }
 
 void Session::on_engine_event() {
-  if (Clock::now() >= next_round_) {
+  const Instant next_round = rounds_paid_until_ - (kRoundsAtOnce - 1) * kRound;
+  if (Clock::now() >= next_round) {
     timer_.wake_soon();
   } else {
-    timer_.wake_by(next_round_);
+    timer_.wake_by(next_round);
   }
 }
 
 void Session::advance() {
   if (failed_) return;
   const Instant now = Clock::now();
-  next_round_ = now + kRound;
+  rounds_paid_until_ = std::max(rounds_paid_until_, now) + kRound;
   if (engine_) {
+    engine_->set_uplink_underused(transport_.is_uplink_underused());
     for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
     start_checks();
     if (pipeline_) pipeline_->dispatch();

@@ -43,6 +43,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void fail(const Error& error);
 
   ShareSettings settings_;
+  const net::Transport& transport_;
   Backend& backend_;
   Limits& limits_;
   Jobs jobs_;
@@ -54,7 +55,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
   bool opening_store_ = false;
   bool failed_ = false;
-  Instant next_round_{};
+  Instant rounds_paid_until_{};
   net::Timer timer_;
 };
 

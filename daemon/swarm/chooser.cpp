@@ -2,10 +2,11 @@
 
 namespace freshet::swarm {
 
-std::optional<Choice> Chooser::choose(Taker& taker) {
+std::optional<Choice> Chooser::choose(Taker& taker, std::uint32_t end) {
   std::optional<Choice> best;
   int compared = 0;
-  for (auto g = taker.candidates.first(); g && taker.view.is_ready_for(*g); g = taker.candidates.after(*g)) {
+  for (auto g = taker.candidates.first(); g && raw(*g) < end && taker.view.is_ready_for(*g);
+       g = taker.candidates.after(*g)) {
     const std::optional<Choice> choice = choose_in(taker, *g);
     if (!choice) {
       taker.candidates.erase(*g);

@@ -16,8 +16,8 @@ class Chooser {
           Rng& rng)
       : geometry_(geometry), inventory_(inventory), takers_(takers), coding_(coding), rng_(rng) {}
 
-  // Among its candidates, which are pruned on the way.
-  std::optional<Choice> choose(Taker& taker);
+  // Among its candidates before generation `end`, which are pruned on the way.
+  std::optional<Choice> choose(Taker& taker, std::uint32_t end);
   std::optional<Choice> choose_in(const Taker& taker, Generation generation);
 
   // Draws the vector, and says how to make its payload.

@@ -101,7 +101,7 @@ std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promise
     if (giver.waiting.front().kind == OfferKind::kFirstCopy) return peer;
     // A seed that is quicker than the peers is not kept waiting by them.
     const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
-    const std::size_t path_extra = std::max(extra / 4, is_spare ? times_quicker(peer) : 0);
+    const std::size_t path_extra = is_spare ? extra / 2 + times_quicker(peer) : extra / 4;
     if (!flow_.has_room_on(peer, path_extra) ||
         (is_spare ? is_resting(now, peer, giver) : !has_room && !flow_.is_neglected(peer)))
       continue;

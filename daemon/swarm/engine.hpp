@@ -36,6 +36,9 @@ class Engine final : private Intake::Listener {
   void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload,
                   std::optional<bool> digest_matched = {});
 
+  // A seed then offers spares beside its first copies.
+  void set_uplink_underused(bool underused) { supply_.set_uplink_underused(underused); }
+
   // The results of actions.
   void on_transmitted(Instant now, PeerId peer, OfferId offer);
   void on_unreadable(Instant now, PeerId peer, OfferId offer, Generation generation,

@@ -8,6 +8,8 @@ namespace {
 // A seed's uplink must never wait for an answer: the swarm cannot make up for that time.
 constexpr std::size_t kLeastSeedWindow = 3;
 constexpr std::size_t kMostExtraSeedWindow = 6;
+// In a swarm that keeps up, every peer has what the seed issued this many packets ago.
+constexpr std::size_t kPacketsSpreading = 96;
 
 // A source block is offered in a few bytes, so a neighbour is given plenty to choose from. A vector may take
 // a thousand, and is refused more often the longer it stands.
@@ -158,11 +160,18 @@ std::vector<Supply::Made> Supply::make_offers(Instant now, std::size_t most) {
   if (seeding_) {
     seeding_->placement.advance(now);
     seeding_->uplink.advance(now);
-    // Until everything has been issued, spares are only for those that have no use for a first copy.
     std::vector<PeerId> sated = hand_out_first_copies(now, in_need, most, offers);
-    if (!seeding_->placement.has_issued_everything()) in_need = std::move(sated);
+    if (!seeding_->placement.has_issued_everything()) {
+      // The bottleneck may be beyond our interface, so only what should have spread long ago is offered.
+      const auto spreading =
+          static_cast<std::uint32_t>(ceil_div(kPacketsSpreading, geometry_.generation_blocks));
+      if (is_uplink_underused_ && newest_issued_ > spreading) {
+        fill_windows(now, in_need, newest_issued_ - spreading, most, offers);
+      }
+      in_need = std::move(sated);
+    }
   }
-  fill_windows(now, std::move(in_need), most, offers);
+  fill_windows(now, std::move(in_need), geometry_.generations(), most, offers);
   return offers;
 }
 
@@ -175,8 +184,11 @@ std::vector<PeerId> Supply::hand_out_first_copies(Instant now, std::vector<PeerI
   const std::size_t extra = std::min(kMostExtraSeedWindow, uplink.deliveries() / 4);
   std::vector<PeerId> sated;
   while (placement.lacking().size() > 0 && offers.size() < most) {
-    const auto is_full = [&](PeerId peer) { return !uplink.has_room_on(peer, extra / 2) || !fits_budget(takers_.at(peer)); };
-    const auto best = std::ranges::min_element(takers, {}, [&](PeerId peer) { return std::pair(is_full(peer), placement.priority(peer)); });
+    const auto is_full = [&](PeerId peer) {
+      return !uplink.has_room_on(peer, extra / 2) || !fits_budget(takers_.at(peer));
+    };
+    const auto best = std::ranges::min_element(
+        takers, {}, [&](PeerId peer) { return std::pair(is_full(peer), placement.priority(peer)); });
     if (best == takers.end() || is_full(*best)) break;
     // It is worth waiting for a better taker, unless the uplink would run dry.
     const bool is_second_best = std::ranges::any_of(takers, [&](PeerId peer) {
@@ -188,6 +200,7 @@ std::vector<PeerId> Supply::hand_out_first_copies(Instant now, std::vector<PeerI
       offers.push_back(make_offer(now, *best, *choice, OfferKind::kFirstCopy));
       placement.on_offered(now, *best, *choice);
       uplink.on_started(now, *best);
+      newest_issued_ = std::max(newest_issued_, raw(choice->generation));
     } else {
       sated.push_back(*best);
       takers.erase(best);
@@ -222,7 +235,7 @@ bool Supply::fits_budget(const Taker& taker) const {
   return taker.open.size() < (open_offers_ < max_open_offers_ ? kMaxOpenOffers : kStandingCombinations);
 }
 
-void Supply::fill_windows(Instant now, std::vector<PeerId> in_turn, std::size_t most,
+void Supply::fill_windows(Instant now, std::vector<PeerId> in_turn, std::uint32_t end, std::size_t most,
                           std::vector<Made>& offers) {
   std::ranges::sort(in_turn);
   std::ranges::rotate(in_turn, std::ranges::upper_bound(in_turn, last_served_));
@@ -232,7 +245,7 @@ void Supply::fill_windows(Instant now, std::vector<PeerId> in_turn, std::size_t 
     if (offers.size() >= most || !fits_budget(taker) || taker.unanswered >= kStandingSources + moving ||
         taker.open.size() >= kMostOpenAtRest + 2 * moving)
       return false;
-    const std::optional<Choice> choice = chooser_.choose(taker);
+    const std::optional<Choice> choice = chooser_.choose(taker, end);
     if (!choice || (!choice->source && taker.unanswered >= kStandingCombinations + moving)) return false;
     offers.push_back(make_offer(now, peer, *choice, seeding_ ? OfferKind::kSpare : OfferKind::kPlain));
     last_served_ = peer;

@@ -34,6 +34,8 @@ class Supply {
   void on_sent(Instant now, PeerId peer, OfferId offer);
   void on_retracted(PeerId peer, OfferId offer);
 
+  void set_uplink_underused(bool underused) { is_uplink_underused_ = underused; }
+
   // Fills the windows, with at most this many offers.
   std::vector<Made> make_offers(Instant now, std::size_t most);
 
@@ -52,7 +54,8 @@ class Supply {
   std::vector<PeerId> hand_out_first_copies(Instant now, std::vector<PeerId> takers, std::size_t most,
                                             std::vector<Made>& offers);
   std::optional<Choice> choose_first_copy(Instant now, const Taker& taker);
-  void fill_windows(Instant now, std::vector<PeerId> in_turn, std::size_t most, std::vector<Made>& offers);
+  void fill_windows(Instant now, std::vector<PeerId> in_turn, std::uint32_t end, std::size_t most,
+                    std::vector<Made>& offers);
   [[nodiscard]] bool fits_budget(const Taker& taker) const;
   Made make_offer(Instant now, PeerId peer, const Choice& choice, OfferKind kind);
 
@@ -64,6 +67,8 @@ class Supply {
   std::optional<Seeding> seeding_;
   std::size_t open_offers_ = 0;
   Duration upload_time_{};
+  bool is_uplink_underused_ = false;
+  std::uint32_t newest_issued_ = 0;
   PeerId last_served_{};
 };
 

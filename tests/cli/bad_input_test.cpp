@@ -110,6 +110,8 @@ TEST_F(BadInput, WrongUsage) {
   expect_error(run("freshet", {"seed", "x", "--listen", "7441"}), 2, "HOST:PORT");
   expect_error(run("freshet", {"seed", "x", "--block-words", "0"}), 2, "--block-words");
   expect_error(run("freshet", {"seed", "x", "--gpu-memory", "lots"}), 2, "512MiB");
+  expect_error(run("freshet", {"seed", "x", "--up-limit", "fast"}), 2, "10MiB/s");
+  expect_error(run("freshet", {"fetch", "x", "--down-limit", "0"}), 2, "above zero");
   expect_error(run("freshet-lab", {"hash", "--parsha256", "-l", "64", "x"}), 2, "64");
 }
 

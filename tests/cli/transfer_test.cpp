@@ -50,6 +50,13 @@ TEST_F(Transfer, AllOnesAndHolesSurviveDenseCodingWithEachPacketChecked) {
   EXPECT_TRUE(holds("copy", content));
 }
 
+TEST_F(Transfer, BothEndsMayBeLimited) {
+  const Bytes content = Rng(5).bytes(1'000'000);
+  const Seed seed = start_seed(write_file("source", content), {"--up-limit", "100mbit"});
+  ASSERT_EQ(fetch(seed.link, "copy", {"--down-limit", "10MiB/s"}).status, 0);
+  EXPECT_TRUE(holds("copy", content));
+}
+
 TEST_F(Transfer, ThePapersGroupsWorkInThePapersShape) {
   const Bytes content = Rng(3).bytes(100'000);
   for (const std::string group : {"modp1024", "modp2048"}) {

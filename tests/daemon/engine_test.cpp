@@ -191,7 +191,8 @@ TEST_F(FetchingEngine, RacesALatePromiseOnceEverythingIsPromised) {
   const std::vector<Offer> offered = pass_on(seed, kFirst, fetcher, kSecond).offers;
   ASSERT_EQ(offered.size(), 1U);
   EXPECT_TRUE(std::holds_alternative<VectorSeed>(offered.front().vector)) << "a combination closes the gap";
-  EXPECT_EQ(pass_on(fetcher, kSecond, seed, kFirst).answers, (std::vector<Answer>{{offered.front().id, true}}));
+  EXPECT_EQ(pass_on(fetcher, kSecond, seed, kFirst).answers,
+            (std::vector<Answer>{{offered.front().id, true}}));
 }
 
 TEST(GenerationSet, MatchesAnOrderedSet) {

@@ -116,6 +116,15 @@ TEST_P(Scheduling, TheSeedHelpsWhereUplinksAreTooFew) {
   EXPECT_LT(finish(kPacketTime * 8 / 3), 1.12);
 }
 
+TEST_P(Scheduling, ASeedThatCannotSeeItsBottleneckStillSendsOneCopy) {
+  Settings remote = link(4 * kPacketTime);
+  remote.is_behind_bottleneck = true;
+  add(1, remote);
+  add(4);
+  swarm.connect_all();
+  EXPECT_LT(finish(4 * kPacketTime), 1.03);
+}
+
 TEST_P(Scheduling, ASlowDownlinkHoldsUpNobodyElse) {
   add(8);
   add(1, link(kPacketTime, 8 * kPacketTime));

@@ -90,10 +90,14 @@ TEST_P(Swarm, BansPollutersAndNobodyElse) {
                }});
     swarm.connect_all();
     ASSERT_TRUE(swarm.run_to_the_end());
+    // Once a few have cut the relay off, it may have nothing left to lie to the others with.
+    std::set<std::size_t> banned_by_any;
     for (std::size_t i = 1; i <= 4; ++i) {
-      EXPECT_EQ(swarm[i].banned, (std::set<std::size_t>{5, 6}));
-      EXPECT_GE(swarm[i].engine->counters().packets_rejected, 2U);
+      EXPECT_TRUE(swarm[i].banned.contains(5));
+      EXPECT_GE(swarm[i].engine->counters().packets_rejected, swarm[i].banned.size());
+      banned_by_any.insert(swarm[i].banned.begin(), swarm[i].banned.end());
     }
+    EXPECT_EQ(banned_by_any, (std::set<std::size_t>{5, 6}));
   }
 }
 

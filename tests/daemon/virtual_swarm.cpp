@@ -111,6 +111,7 @@ bool VirtualSwarm::run_to_the_end() {
 }
 
 void VirtualSwarm::poll(Peer& peer) {
+  peer.engine->set_uplink_underused(peer.uplink_free < now_ || peer.settings.is_behind_bottleneck);
   for (swarm::Action& action : peer.engine->poll(now_)) perform(peer, std::move(action));
   const Instant deadline = peer.engine->deadline();
   require(deadline > now_, "a polled engine has nothing left that is due");

@@ -32,6 +32,7 @@ class VirtualSwarm {
     // What it sends instead of each payload; null sends nothing. Without this the peer is honest, and every
     // packet that it sends is held against the true content.
     std::function<PayloadRef(const PayloadRef&)> tamper;
+    bool is_behind_bottleneck = false;  // Its own interface looks idle, however busy its uplink.
     bool gives = true;
     std::function<void(swarm::Update&)> rewrite;
   };
