@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kMaxEntries = 1U << 24;
 inline constexpr std::uint32_t kMaxFilePages = 1U << 14;
 
 inline constexpr std::uint32_t kGeneratorsPerPage = 1024;
-inline constexpr std::uint32_t kMaxBlocksPerPage = 512;
+inline constexpr std::uint32_t kMaxBlocksPerPage = 256;
 
 enum class Generators { kPublic, kPublisher };
 

@@ -64,6 +64,7 @@ def _untuned() -> list[Case]:
         *(random_mix(seed) for seed in (1, 2, 3)),
         case("3-peers", "3 fetchers, 100 Mbit/s", 128, _even(3, 100)),
         case("32-peers", "32 fetchers, 25 Mbit/s", 32, _even(32, 25)),
+        case("32-slow", "32 fetchers, 10 Mbit/s", 32, _even(32, 10)),
         replace(case("taker", "8 fetchers, 50 Mbit/s, one only takes"), taker=1),
         replace(case("freeze", "8 fetchers, 50 Mbit/s, one freezes"), frozen=1),
         case("loss", "8 fetchers, 50 Mbit/s, 1% loss", network=replace(_even(8, 50), loss=0.01)),
