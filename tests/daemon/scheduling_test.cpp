@@ -215,7 +215,8 @@ TEST_P(Scheduling, PeersThatWithholdReceiptsDoNotFillTheSeedsWindow) {
 
 // The bytes a second of a link that takes this long for a packet.
 double rate_of(Duration packet_time, Coding coding) {
-  return (coding == Coding::kDense ? kCodedWordBytes : kBlockBytes) / to_seconds(packet_time);
+  return static_cast<double>(coding == Coding::kDense ? kCodedWordBytes : kBlockBytes) /
+         to_seconds(packet_time);
 }
 
 TEST_P(Scheduling, AnUploadLimitIsHeld) {
