@@ -15,10 +15,10 @@ constexpr Duration kQueueTime = 12ms;
 constexpr double kQueueBytes = 8 << 10;
 constexpr Duration kLongRoundTrip = 10ms;
 
-// The gain settles where two looks at the interface in three find it idle.
+// The gain settles where a little over half the looks at the interface find it idle.
 constexpr Duration kProbeInterval = 4ms;
-constexpr double kGainWhenIdle = 1.015;
-constexpr double kGainWhenBusy = 0.97;
+constexpr double kGainWhenIdle = 1.02;
+constexpr double kGainWhenBusy = 0.975;
 constexpr double kMostGain = 4;
 constexpr double kLooksRemembered = 32;
 

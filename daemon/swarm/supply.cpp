@@ -7,7 +7,7 @@ namespace {
 
 // A seed's uplink must never wait for an answer: the swarm cannot make up for that time.
 constexpr std::size_t kLeastSeedWindow = 3;
-constexpr std::size_t kMostExtraSeedWindow = 6;
+constexpr std::size_t kMostExtraSeedWindow = 4;
 // In a swarm that keeps up, every peer has what the seed issued this many packets ago.
 constexpr std::size_t kPacketsSpreading = 96;
 
