@@ -1,4 +1,4 @@
-// AES-256-GCM on 256-bit vectors. OpenSSL 3.0 has none, and takes more than twice as long.
+// AES-256-GCM on 256-bit vectors. OpenSSL 3.0 has none, and takes nearly twice as long.
 #pragma once
 
 #include "core/cipher/record_cipher.hpp"

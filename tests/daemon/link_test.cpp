@@ -4,7 +4,6 @@
 
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/base/units.hpp"
 
 namespace freshet::test {
 namespace {
@@ -71,16 +70,6 @@ TEST(Address, KnowsWhatStaysOnTheMachineAndWhatCanBeShared) {
     EXPECT_FALSE(endpoint(text).is_shareable()) << text;
   }
   EXPECT_THROW(endpoint("peer.invalid:1"), Error);
-}
-
-TEST(Units, SizesAsPeopleTypeThem) {
-  EXPECT_EQ(parse_size("2G"), 2'000'000'000U);
-  EXPECT_EQ(parse_size("1.5 gb"), 1'500'000'000U);
-  EXPECT_EQ(parse_size("512MiB"), 512U << 20);
-  EXPECT_EQ(parse_size("77"), 77U);
-  for (const char* text : {"", "G", "-1G", "2X", "2GG", "1,5G", "nan", "inf", "9999999T"}) {
-    EXPECT_EQ(parse_size(text), std::nullopt) << text;
-  }
 }
 
 TEST(Printable, KeepsTextAndEscapesTheRest) {

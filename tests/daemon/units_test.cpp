@@ -5,6 +5,16 @@
 namespace freshet::test {
 namespace {
 
+TEST(Units, SizesAsPeopleTypeThem) {
+  EXPECT_EQ(parse_size("2G"), 2'000'000'000U);
+  EXPECT_EQ(parse_size("1.5 gb"), 1'500'000'000U);
+  EXPECT_EQ(parse_size("512MiB"), 512U << 20);
+  EXPECT_EQ(parse_size("77"), 77U);
+  for (const char* text : {"", "G", "-1G", "2X", "2GG", "1,5G", "nan", "inf", "9999999T"}) {
+    EXPECT_EQ(parse_size(text), std::nullopt) << text;
+  }
+}
+
 TEST(Rates, AreReadInBytesOrBits) {
   const std::vector<std::pair<const char*, double>> examples{{"50M", 50e6},          {"50m", 50e6},
                                                              {"50MB/s", 50e6},       {"50MBps", 50e6},
