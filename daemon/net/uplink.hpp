@@ -39,8 +39,8 @@ class Uplink {
   void on_written(Instant now, Sender& sender, std::size_t bytes);
   void on_round_trip(Duration time) { round_trip_ = std::min(round_trip_, time); }
 
-  // Most looks at the interface have lately found it idle.
-  [[nodiscard]] bool is_underused() const { return idle_share_ > 0.5; }
+  // Three looks at the interface in four have lately found it idle.
+  [[nodiscard]] bool is_underused() const { return idle_share_ > 0.75; }
 
   // How much one sender may have in the network. There is no limit if every path is long: TCP sizes those
   // better.
