@@ -29,6 +29,7 @@ class Run:
     hosts: tuple[HostResult, ...] = ()  # The seed is first.
     failures: tuple[str, ...] = ()
     seed_killed_at_seconds: float | None = None
+    stolen_seconds: float | None = None  # Of all cores, by the host of a virtual machine.
 
     @property
     def ratio(self) -> float:

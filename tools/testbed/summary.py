@@ -97,6 +97,7 @@ def _figures(case: Case, runs: Sequence[Run], every_run: Sequence[Run]) -> dict[
             _median(swarms, _useless_percent), targets.useless_share and 100 * targets.useless_share
         ),
         "CPU s": Figure(_median(swarms, lambda run: sum(host.cpu_seconds for host in run.hosts))),
+        "stolen s": Figure(_median(runs, lambda run: run.stolen_seconds)),
         "peak MiB": Figure(
             _median(swarms, lambda run: max(host.peak_bytes for host in run.hosts[1:]) / MIB),
             targets.fetcher_peak_bytes and targets.fetcher_peak_bytes / MIB,

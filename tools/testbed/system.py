@@ -1,9 +1,11 @@
 """Running the system's tools, and tidying up whichever way the benchmark ends."""
 
+import os
 import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import FrameType
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -25,6 +27,11 @@ def run(*argv: object, stdin: str = "") -> str:
     if done.returncode != 0:
         raise BenchError(f"{' '.join(words)} failed: {done.stderr.strip()}")
     return done.stdout
+
+
+def stolen_seconds() -> float:
+    """How long, since boot, the host of this virtual machine has kept its cores from it."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 def unwind_on_signals() -> None:

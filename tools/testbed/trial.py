@@ -15,6 +15,7 @@ from testbed.lan import Lan
 from testbed.process import Processes
 from testbed.results import HostResult, Run
 from testbed.scenario import SEED, Case
+from testbed.system import stolen_seconds
 from testbed.workspace import Workspace
 
 _FREEZE_AT_FLOORS = 1 / 3
@@ -35,6 +36,7 @@ class _Trial:
         self._agenda_order = itertools.count()
         self._seed_killed_at: float | None = None
         self._cpu_before = [peer.cpu_seconds() for peer in self._peers]
+        self._stolen_before = stolen_seconds()
         self.started = time.monotonic()
 
     def race(self) -> None:
@@ -59,13 +61,22 @@ class _Trial:
         cpu_seconds = [
             peer.cpu_seconds() - before for peer, before in zip(self._peers, self._cpu_before, strict=True)
         ]
+        stolen = stolen_seconds() - self._stolen_before
         self._stage.processes.stop()
         hosts = tuple(self._host_result(host, cpu_seconds[host]) for host in self._case.hosts)
         failures = tuple(filter(None, map(self._failure, self._case.timed_fetchers)))
         seconds = None if failures else max(hosts[host].seconds or 0 for host in self._case.timed_fetchers)
         case, name = self._case, self._contender.name
         return Run(
-            case.name, name, case.size, self._floor.seconds, seconds, hosts, failures, self._seed_killed_at
+            case.name,
+            name,
+            case.size,
+            self._floor.seconds,
+            seconds,
+            hosts,
+            failures,
+            self._seed_killed_at,
+            stolen,
         )
 
     def _at(self, seconds: float, action: Callable[[], None]) -> None:
