@@ -46,7 +46,7 @@ std::vector<PacketWork::Made> PacketWork::make(std::span<const swarm::Recipe> re
   load_sources(recipes, made);
   std::vector<Mix> mixes;
   for (std::size_t i = 0; i < recipes.size(); ++i) {
-    if (recipes[i].weights.empty()) continue;
+    if (!recipes[i].is_coded()) continue;
     auto mix = std::ranges::find(mixes, recipes[i].ingredients, [&](const Mix& other) -> const auto& {
       return recipes[other.front()].ingredients;
     });
@@ -70,7 +70,7 @@ void PacketWork::load_sources(std::span<const swarm::Recipe> recipes, std::span<
   const Payloads loaded = store_->load(blocks, store::Use::kOnce);
   auto next = loaded.begin();
   for (std::size_t i = 0; i < recipes.size(); ++i) {
-    if (!recipes[i].weights.empty()) continue;
+    if (recipes[i].is_coded()) continue;
     made[i].payload = *next++;
     if (!made[i].payload) made[i].changed = recipes[i].ingredients.sources;
   }

@@ -54,9 +54,8 @@ void Pipeline::open(PeerId peer, OfferId offer, RecordJob sealed) {
 void Pipeline::submit(swarm::Transmit transmit) {
   net::Connection* connection = listener_.connection(transmit.peer);
   if (connection == nullptr) return;
-  const std::size_t bytes =
-      transmit.recipe.weights.empty() ? geometry_.block_bytes() : geometry_.coded_bytes();
-  const RecordSeal seal = connection->next_seal(transmit.offer, bytes);
+  const RecordSeal seal =
+      connection->next_seal(transmit.offer, geometry_.packet_bytes(transmit.recipe.is_coded()));
   sealing_.push({std::move(transmit), seal});
 }
 

@@ -17,6 +17,9 @@ struct Geometry {
 
   [[nodiscard]] std::size_t block_bytes() const { return block_words * kSourceWordBytes; }
   [[nodiscard]] std::size_t coded_bytes() const { return block_words * kCodedWordBytes; }
+  [[nodiscard]] std::size_t packet_bytes(bool is_coded) const {
+    return is_coded ? coded_bytes() : block_bytes();
+  }
   [[nodiscard]] std::uint64_t blocks() const { return ceil_div(stream_bytes, block_bytes()); }
   [[nodiscard]] std::uint32_t generations() const {
     return static_cast<std::uint32_t>(ceil_div(blocks(), generation_blocks));

@@ -33,6 +33,8 @@ struct Ingredients {
 struct Recipe {
   Ingredients ingredients;
   Coefficients weights;  // One an ingredient; none for a source block that goes as it is.
+
+  [[nodiscard]] bool is_coded() const { return !weights.empty(); }
 };
 
 struct Send {

@@ -50,7 +50,7 @@ void Downlink::on_accepted(Instant now, PeerId peer, OfferKind kind) {
 // If a seed's spare packets come no sooner than other givers' do, it is this downlink that they all wait
 // for, and the seed may as well be left alone. If they come sooner, the others' uplinks are the limit.
 void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
-  delivered_lately_.push_back(now);
+  delivered_lately_.note(now);
   const Duration usual = flow_.usual_latency();
   const Duration latency = flow_.on_delivered(now, peer);
   if (kind == OfferKind::kPlain) peers_latency_ += (latency - peers_latency_) / 16;
@@ -64,8 +64,7 @@ void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
 
 void Downlink::advance(Instant now) {
   flow_.advance(now);
-  while (!delivered_lately_.empty() && now - delivered_lately_.front() > kCatchUpTime)
-    delivered_lately_.pop_front();
+  delivered_lately_.forget_before(now - kCatchUpTime);
 }
 
 bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
@@ -80,7 +79,7 @@ std::size_t Downlink::catch_up_window() const {
   const std::size_t most = kOffersCompared * std::max<std::size_t>(givers_.size(), 1);
   const std::size_t usual = most * 2 / 5;
   if (standing <= usual) return 0;
-  return delivered_lately_.size() * (standing - usual) / (most - usual);
+  return delivered_lately_.count() * (standing - usual) / (most - usual);
 }
 
 // Than the peers, rounded down.

@@ -6,6 +6,7 @@
 
 #include "daemon/swarm/flow.hpp"
 #include "daemon/swarm/promises.hpp"
+#include "daemon/swarm/recent_events.hpp"
 
 namespace freshet::swarm {
 
@@ -53,7 +54,7 @@ class Downlink {
 
   std::map<PeerId, Giver> givers_;
   Flow flow_;
-  std::deque<Instant> delivered_lately_;
+  RecentEvents delivered_lately_;
   Duration peers_latency_{};  // Smoothed, over all packets that are not from a seed.
 };
 

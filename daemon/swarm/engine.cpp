@@ -138,19 +138,21 @@ void Engine::offer_and_transmit() {
   }
 }
 
+std::chrono::milliseconds Engine::upload_time() const {
+  const Duration time = std::max(supply_.upload_time(), throttle_.packet_time());
+  return std::min(std::chrono::floor<std::chrono::milliseconds>(time), kLongestUploadTime);
+}
+
 std::vector<Action> Engine::poll(Instant now) {
   now_ = now;
   intake_.advance(now);
   watch_for_stall();
-  for (auto& [peer, neighbour] : neighbours_) {
-    neighbour.outbox.set_pace(intake_.downlink().usual_latency());
-    if (supply_.is_complete(peer))
-      neighbour.outbox.report_upload_time(std::max(supply_.upload_time(), throttle_.packet_time()));
-  }
+  for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.set_pace(intake_.downlink().usual_latency());
   offer_and_transmit();
   for (auto& [peer, neighbour] : neighbours_) {
     while (std::optional<Update> update =
                neighbour.outbox.take(now, inventory_, geometry_, wants_nothing())) {
+      if (supply_.is_complete(peer)) update->upload_time = upload_time();
       act(Send{peer, std::move(*update)});
     }
   }

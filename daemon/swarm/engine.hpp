@@ -79,6 +79,7 @@ class Engine final : private Intake::Listener {
   void retract(PeerId peer, OfferId offer);
   void watch_for_stall();
   void offer_and_transmit();
+  [[nodiscard]] std::chrono::milliseconds upload_time() const;
   [[nodiscard]] bool wants_nothing() const { return holds_everything_ || inventory_.is_complete(); }
 
   share::Geometry geometry_;

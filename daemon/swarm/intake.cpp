@@ -66,9 +66,7 @@ void Intake::on_retraction(Instant now, PeerId peer, OfferId offer) {
 void Intake::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
   Promises::Promise* promise = downlink_.givers().at(peer).promises.find(offer);
   validate(promise != nullptr && !promise->arriving, "a payload came that was not accepted");
-  const bool is_source = std::holds_alternative<SourceBlock>(promise->vector);
-  validate(payload_bytes == (is_source ? geometry_.block_bytes() : geometry_.coded_bytes()),
-           "a payload has the wrong length");
+  validate(payload_bytes == geometry_.packet_bytes(promise->is_coded()), "a payload has the wrong length");
   promise->arriving = true;
 }
 
@@ -245,10 +243,8 @@ void Intake::answer(Instant now, PeerId peer, Offer offer) {
     refuse(peer, offer);
     return;
   }
-  const bool is_source = std::holds_alternative<SourceBlock>(promise.vector);
-  if (config_.down_limit != nullptr) {
-    config_.down_limit->spend(now, is_source ? geometry_.block_bytes() : geometry_.coded_bytes());
-  }
+  if (config_.down_limit != nullptr)
+    config_.down_limit->spend(now, geometry_.packet_bytes(promise.is_coded()));
   promises.add(offer.id, std::move(promise));
   downlink_.on_accepted(now, peer, offer.kind);
   listener_.answer(peer, {offer.id, true}, true);

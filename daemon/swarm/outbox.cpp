@@ -97,8 +97,6 @@ std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, cons
   changes_ = 0;
   due_ = changed_.empty() && pending_.offers.empty() ? kNever : now;
   if (inventory.ready() != told_ready_) update.ready_generations = told_ready_ = inventory.ready();
-  update.upload_time =
-      std::min(std::chrono::floor<std::chrono::milliseconds>(upload_time_), kLongestUploadTime);
   update.complete = complete && !std::exchange(told_complete_, true);
   return update;
 }

@@ -16,9 +16,6 @@ class Outbox {
   // How long a packet usually takes to come. On slow links news is less pressing, and messages cost more.
   void set_pace(Duration latency) { pace_ = latency; }
 
-  // For a seed, with every update.
-  void report_upload_time(Duration time) { upload_time_ = time; }
-
   void add(Instant now, Offer offer, bool is_urgent);
   void add(Instant now, Answer answer, bool is_urgent);
   void add_receipt(Instant now);
@@ -38,7 +35,6 @@ class Outbox {
   std::map<Generation, bool> changed_;  // True where reopened.
   std::size_t changes_ = 0;             // Since the last update.
   Duration pace_{};
-  Duration upload_time_{};
   Instant due_ = kNever;
   std::uint32_t told_ready_ = 0;
   bool told_complete_ = false;

@@ -39,7 +39,7 @@ bool Placement::is_claimed_in_full(Generation generation) const {
 Placement::Priority Placement::priority(PeerId peer) const {
   const Record& record = records_.at(peer);
   const Duration each = record.time_to_place + 2 * takers_.at(peer).upload_time;
-  return {record.unplaced >= kDozen + record.placed_lately.size(),
+  return {record.unplaced >= kDozen + record.placed_lately.count(),
           record.last_given + each * static_cast<int>(record.unplaced + 1)};
 }
 
@@ -122,7 +122,7 @@ void Placement::note_placed(Instant now, const Handout& handout) {
   Record& record = found->second;
   --record.unplaced;
   record.time_to_place = (3 * record.time_to_place + (now - handout.given)) / 4;
-  record.placed_lately.push_back(now);
+  record.placed_lately.note(now);
 }
 
 void Placement::note_kept(PeerId peer, Duration kept_for) {
@@ -150,10 +150,7 @@ void Placement::review(Instant now, Generation generation, Account& account) {
 }
 
 void Placement::advance(Instant now) {
-  for (auto& [peer, record] : records_) {
-    std::deque<Instant>& placed = record.placed_lately;
-    while (!placed.empty() && now - placed.front() > kLately) placed.pop_front();
-  }
+  for (auto& [peer, record] : records_) record.placed_lately.forget_before(now - kLately);
   for (auto account = accounts_.begin(); account != accounts_.end();) {
     const bool is_due = account->second.review <= now;
     if (is_due) review(now, account->first, account->second);

@@ -70,7 +70,7 @@ class Placement {
     std::size_t unplaced = 0;
     Duration time_to_place{};
     Instant last_given{};
-    std::deque<Instant> placed_lately;
+    RecentEvents placed_lately;
   };
 
   Account& open(Instant now, Generation generation);

@@ -19,6 +19,8 @@ class Promises {
     bool claimed = false;   // It holds a place in the inventory. If not, its payload competes for one.
     bool lapsed = false;    // It is no longer waited for, but a late payload is no offence.
     bool arriving = false;  // Its record has begun.
+
+    [[nodiscard]] bool is_coded() const { return !std::holds_alternative<SourceBlock>(vector); }
   };
 
   [[nodiscard]] bool is_stranger() const { return good_packets_ < kGoodPacketsForTrust; }

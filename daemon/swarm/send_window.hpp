@@ -1,8 +1,6 @@
 #pragma once
 
-#include <deque>
-
-#include "daemon/swarm/messages.hpp"
+#include "daemon/swarm/recent_events.hpp"
 
 namespace freshet::swarm {
 
@@ -11,11 +9,11 @@ namespace freshet::swarm {
 class SendWindow {
  public:
   void on_answered(Duration round_trip) { round_trip_ = std::min(round_trip_, round_trip); }
-  void on_sent(Instant now) { sent_.push_back(now); }
+  void on_sent(Instant now) { sent_.note(now); }
 
   std::size_t sent_lately(Instant now) {
-    while (!sent_.empty() && now - sent_.front() > round_trip_ + kWorkerDelay) sent_.pop_front();
-    return sent_.size();
+    sent_.forget_before(now - round_trip_ - kWorkerDelay);
+    return sent_.count();
   }
 
  private:
@@ -23,7 +21,7 @@ class SendWindow {
   static constexpr Duration kWorkerDelay = std::chrono::milliseconds(15);
 
   Duration round_trip_ = std::chrono::seconds(1);  // The shortest seen.
-  std::deque<Instant> sent_;
+  RecentEvents sent_;
 };
 
 }  // namespace freshet::swarm

@@ -10,10 +10,6 @@ constexpr Duration kLongestWait = 2s;  // Less than a taker's patience.
 
 }  // namespace
 
-std::size_t Throttle::bytes_of(const Transmit& transmit) const {
-  return transmit.recipe.weights.empty() ? geometry_.block_bytes() : geometry_.coded_bytes();
-}
-
 void Throttle::remove_peer(PeerId peer) {
   std::erase_if(waiting_, [peer](const Waiting& packet) { return packet.transmit.peer == peer; });
 }

@@ -36,7 +36,9 @@ class Throttle {
     Instant since;
   };
 
-  [[nodiscard]] std::size_t bytes_of(const Transmit& transmit) const;
+  [[nodiscard]] std::size_t bytes_of(const Transmit& transmit) const {
+    return geometry_.packet_bytes(transmit.recipe.is_coded());
+  }
 
   share::Geometry geometry_;
   RateLimit* limit_;
