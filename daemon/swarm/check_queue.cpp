@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 constexpr int kRestPerWork = 3;
 constexpr Duration kLongestRest = 100ms;
-constexpr Duration kRelaxedWait = 500ms;
+constexpr Duration kRelaxedWait = 1500ms;
 
 }  // namespace
 
