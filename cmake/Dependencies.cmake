@@ -30,6 +30,7 @@ find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 freshet_find_library(sodium sodium.h REQUIRED)
 freshet_find_library(gmp gmp.h REQUIRED)
+freshet_find_library(sqlite3 sqlite3.h REQUIRED)
 
 # Only a peer in the benchmarks of coding, which print no ratio without it.
 freshet_find_library(ntl NTL/mat_ZZ_p.h)
