@@ -12,6 +12,7 @@ set_source_files_properties(base/log.cpp PROPERTIES COMPILE_DEFINITIONS "SPDLOG_
 freshet_library(freshet_share
   SOURCES
     share/block_page.cpp
+    share/extents.cpp
     share/file_table.cpp
     share/header.cpp
     share/link.cpp
@@ -42,12 +43,20 @@ freshet_library(freshet_swarm
 freshet_library(freshet_store
   SOURCES
     store/block_store.cpp
+    store/compare.cpp
+    store/draft.cpp
+    store/draft_folder.cpp
     store/packet_shelf.cpp
-    store/source_file.cpp
+    store/reuse.cpp
+    store/served_tree.cpp
+    store/skeleton.cpp
+    store/sqlite.cpp
     store/state_folder.cpp
-    store/target_file.cpp
+    store/survey.cpp
+    store/tree.cpp
+    store/walk.cpp
   PUBLIC freshet_share
-  PRIVATE freshet_proto)
+  PRIVATE sqlite3::sqlite3)
 
 freshet_library(freshet_net
   SOURCES
@@ -65,11 +74,13 @@ freshet_library(freshet_net
 freshet_library(freshet_node
   SOURCES
     node/address_book.cpp
-    node/file_shares.cpp
+    node/fetching.cpp
     node/manifest_exchange.cpp
     node/neighbourhood.cpp
     node/node.cpp
     node/packet_work.cpp
     node/pipeline.cpp
+    node/seeding.cpp
     node/session.cpp
+    node/shortfall.cpp
   PUBLIC freshet_net freshet_store freshet_swarm)

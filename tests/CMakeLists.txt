@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 freshet_library(freshet_test_support
-  SOURCES support/generation.cpp support/vectors.cpp
+  SOURCES support/generation.cpp support/trees.cpp support/vectors.cpp
   PUBLIC freshet_core GTest::gtest
   PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(freshet_test_support PRIVATE FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -10,7 +10,7 @@ freshet_library(freshet_lab
   SOURCES lab/hash.cpp lab/pollute.cpp lab/swarm/child.cpp lab/swarm/results.cpp lab/swarm/swarm.cpp
   PUBLIC freshet_tools)
 
-add_executable(freshet freshet/fetch.cpp freshet/main.cpp freshet/seed.cpp)
+add_executable(freshet freshet/examine.cpp freshet/fetch.cpp freshet/main.cpp freshet/patience.cpp freshet/seed.cpp)
 target_link_libraries(freshet PRIVATE freshet_tools CLI11::CLI11)
 
 add_executable(freshet-lab lab/main.cpp)

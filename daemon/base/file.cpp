@@ -7,6 +7,8 @@
 #include <utility>
 
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -57,11 +59,9 @@ std::size_t read_fully(std::size_t size, const Path& path, Call call) {
   return done;
 }
 
-int rename_without_replacing(const Path& from, const Path& to) {
-  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
-  // Network file systems lack that flag; a hard link refuses an existing name just as well.
-  if ((errno != EINVAL && errno != ENOSYS) || link(from.c_str(), to.c_str()) != 0) return -1;
-  return unlink(from.c_str());
+void check_chmod(int result, const Path& path) {
+  if (result != 0 && errno != EPERM && errno != EOPNOTSUPP)
+    throw_file_error("set the permissions of", path, errno);
 }
 
 }  // namespace
@@ -87,6 +87,24 @@ File File::scratch(const Path& folder) {
   File file(unused_name_in(folder), O_RDWR | O_CREAT | O_EXCL, 0600);
   unlink(file.path().c_str());
   return file;
+}
+
+std::optional<File> File::try_open_within(const std::string& relative, int open_flags) const {
+  const char* name = relative.empty() ? "." : relative.c_str();
+  const int flags = open_flags | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY;
+  open_how how{.flags = static_cast<std::uint64_t>(flags), .resolve = RESOLVE_NO_SYMLINKS};
+  auto opened = static_cast<int>(syscall(SYS_openat2, descriptor_, name, &how, sizeof how));
+  // Before Linux 5.6, and in some containers, only the last name can be held to that.
+  if (opened < 0 && (errno == ENOSYS || errno == EPERM)) opened = openat(descriptor_, name, flags);
+  if (opened < 0) return std::nullopt;
+  return File(opened, path_of(relative));
+}
+
+File File::open_within(const std::string& relative, int open_flags) const {
+  std::optional<File> file = try_open_within(relative, open_flags);
+  const int cause = errno;
+  if (!file) throw_file_error("open", path_of(relative), cause);
+  return std::move(*file);
 }
 
 struct stat File::status() const {
@@ -123,6 +141,24 @@ void File::write_at(std::uint64_t offset, std::span<const ByteView> pieces) cons
   }
 }
 
+void File::resize(std::uint64_t size) const {
+  if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) throw_file_error("write", path_, errno);
+}
+
+bool File::is_hole(std::uint64_t offset, std::size_t size) const {
+  const off_t data = lseek(descriptor_, static_cast<off_t>(offset), SEEK_DATA);
+  if (data < 0 && errno != ENXIO) return false;
+  return static_cast<std::uint64_t>(data < 0 ? status().st_size : data) >= offset + size;
+}
+
+void File::sync_data() const {
+  if (fdatasync(descriptor_) != 0) throw_file_error("sync", path_, errno);
+}
+
+void File::sync_file_system() const {
+  if (syncfs(descriptor_) != 0) throw_file_error("sync", path_, errno);
+}
+
 void File::sync() const {
   if (fsync(descriptor_) != 0) throw_file_error("sync", path_, errno);
 }
@@ -144,6 +180,34 @@ Bytes File::read_rest() const {
 
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
+bool is_present(const Path& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0;
+}
+
+void set_permissions(const File& folder, const std::string& relative, mode_t mode) {
+  const Path path = folder.path_of(relative);
+  check_chmod(fchmodat(folder.descriptor(), relative.c_str(), mode, 0), path);
+}
+
+void set_permissions(const File& file, mode_t mode) {
+  check_chmod(fchmod(file.descriptor(), mode), file.path());
+}
+
+int rename_without_replacing(int from_folder, const Path& from, const Path& to) {
+  if (renameat2(from_folder, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
+  if (errno != EINVAL && errno != ENOSYS) return -1;
+  // Network file systems lack that flag. A hard link refuses a name that is taken just as well.
+  if (linkat(from_folder, from.c_str(), AT_FDCWD, to.c_str(), 0) == 0)
+    return unlinkat(from_folder, from.c_str(), 0);
+  // A folder cannot be linked, but it replaces nothing except an empty folder.
+  if (is_present(to)) {
+    errno = EEXIST;
+    return -1;
+  }
+  return renameat(from_folder, from.c_str(), AT_FDCWD, to.c_str());
+}
+
 std::optional<Bytes> read_file_if_present(const Path& path) {
   if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;
   return File(path, O_RDONLY).read_rest();
@@ -151,7 +215,7 @@ std::optional<Bytes> read_file_if_present(const Path& path) {
 
 bool rename_durably(const Path& from, const Path& to, IfExists if_exists) {
   const bool keep = if_exists == IfExists::kKeep;
-  if ((keep ? rename_without_replacing(from, to) : rename(from.c_str(), to.c_str())) != 0) {
+  if ((keep ? rename_without_replacing(AT_FDCWD, from, to) : rename(from.c_str(), to.c_str())) != 0) {
     if (keep && errno == EEXIST) return false;
     throw_file_error("create", to, errno);
   }

@@ -18,6 +18,8 @@ using Path = std::filesystem::path;
 class File {
  public:
   File(Path path, int open_flags, mode_t mode = 0);
+  // Takes over a descriptor. The path is only for messages.
+  File(int descriptor, Path path) : path_(std::move(path)), descriptor_(descriptor) {}
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
   File(const File&) = delete;
@@ -27,6 +29,13 @@ class File {
   // In `folder`, under no name: it vanishes when closed.
   static File scratch(const Path& folder);
 
+  // Something below this folder, reached through no symlink. Empty, with errno set, if it cannot be opened.
+  [[nodiscard]] std::optional<File> try_open_within(const std::string& relative, int open_flags) const;
+  [[nodiscard]] File open_within(const std::string& relative, int open_flags) const;
+  [[nodiscard]] Path path_of(const std::string& relative) const {
+    return relative.empty() ? path_ : path_ / relative;
+  }
+
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] struct stat status() const;
@@ -35,7 +44,12 @@ class File {
   [[nodiscard]] std::size_t read_at(std::uint64_t offset, MutableBytes out) const;
   void write_at(std::uint64_t offset, ByteView bytes) const;
   void write_at(std::uint64_t offset, std::span<const ByteView> pieces) const;  // End to end; none is empty.
+  void resize(std::uint64_t size) const;
+  [[nodiscard]] bool is_hole(std::uint64_t offset, std::size_t size) const;
+
   void sync() const;
+  void sync_data() const;
+  void sync_file_system() const;
 
   // To the end, from the current position; works on pipes too.
   [[nodiscard]] Bytes read_rest() const;
@@ -48,9 +62,19 @@ class File {
 // The folder that holds `path`; "." for a bare name.
 Path folder_of(const Path& path);
 
+// Even a symlink that leads nowhere.
+bool is_present(const Path& path);
+
+// A file system without permission bits is no error: the content still counts.
+void set_permissions(const File& folder, const std::string& relative, mode_t mode);
+void set_permissions(const File& file, mode_t mode);
+
 std::optional<Bytes> read_file_if_present(const Path& path);
 
 enum class IfExists { kKeep, kReplace };
+
+// -1 with errno EEXIST if the new name is taken.
+int rename_without_replacing(int from_folder, const Path& from, const Path& to);
 
 // False when `to` exists and is kept. The new name is synced.
 bool rename_durably(const Path& from, const Path& to, IfExists if_exists);

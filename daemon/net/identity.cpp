@@ -86,8 +86,8 @@ int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/)
 // Naming the form spares OpenSSL a search through all its decoders, a millisecond of every start.
 EVP_PKEY* read_private_key(BIO* pem) {
   EVP_PKEY* key = nullptr;
-  const OpensslPtr<OSSL_DECODER_CTX, OSSL_DECODER_CTX_free> decoder(
-      OSSL_DECODER_CTX_new_for_pkey(&key, "PEM", "PrivateKeyInfo", "RSA", EVP_PKEY_KEYPAIR, nullptr, nullptr));
+  const OpensslPtr<OSSL_DECODER_CTX, OSSL_DECODER_CTX_free> decoder(OSSL_DECODER_CTX_new_for_pkey(
+      &key, "PEM", "PrivateKeyInfo", "RSA", EVP_PKEY_KEYPAIR, nullptr, nullptr));
   if (decoder != nullptr) OSSL_DECODER_from_bio(decoder.get(), pem);
   return key;
 }

@@ -151,6 +151,12 @@ PeerList read(const proto::PeerList& wire) {
   return peers;
 }
 
+ChangedFiles read(const proto::ChangedFiles& wire) {
+  validate(static_cast<std::size_t>(wire.entries_size()) <= kMaxChangedFiles,
+           "a list of changed files is too long");
+  return {{wire.entries().begin(), wire.entries().end()}};
+}
+
 void write(const Part& part, proto::Part& wire) {
   wire.set_index(part.index);
   wire.set_body(proto_field(part.body));
@@ -183,7 +189,11 @@ Bytes encode_control(const Control& message) {
                         [&](PartRequest request) { wire.set_part_request(request.index); },
                         [&](const Part& part) { write(part, *wire.mutable_part()); },
                         [&](PeerRequest) { wire.mutable_peer_request(); },
-                        [&](const PeerList& peers) { write(peers, *wire.mutable_peer_list()); }},
+                        [&](const PeerList& peers) { write(peers, *wire.mutable_peer_list()); },
+                        [&](const ChangedFiles& files) {
+                          wire.mutable_changed_files()->mutable_entries()->Add(files.entries.begin(),
+                                                                               files.entries.end());
+                        }},
              message);
   return serialize(wire);
 }
@@ -203,6 +213,8 @@ Control decode_control(ByteView bytes) {
       return PeerRequest{};
     case proto::Control::kPeerList:
       return read(wire.peer_list());
+    case proto::Control::kChangedFiles:
+      return read(wire.changed_files());
     case proto::Control::BODY_NOT_SET:
       break;
   }

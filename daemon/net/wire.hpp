@@ -13,6 +13,7 @@ inline constexpr std::uint32_t kWireVersion = 1;
 inline constexpr std::size_t kMaxHelloBytes = 1024;
 inline constexpr std::size_t kMaxControlBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxListedPeers = 64;
+inline constexpr std::size_t kMaxChangedFiles = 64;
 
 struct Hello {
   std::uint32_t version = kWireVersion;
@@ -64,9 +65,15 @@ struct ListedPeer {
 
 using PeerList = std::vector<ListedPeer>;
 
+struct ChangedFiles {
+  std::vector<std::uint32_t> entries;
+
+  friend bool operator==(const ChangedFiles&, const ChangedFiles&) = default;
+};
+
 // The monostate is a message from a newer version.
-using Control =
-    std::variant<std::monostate, swarm::Update, PartsHeld, PartRequest, Part, PeerRequest, PeerList>;
+using Control = std::variant<std::monostate, swarm::Update, PartsHeld, PartRequest, Part, PeerRequest,
+                             PeerList, ChangedFiles>;
 
 Bytes encode_hello(const Hello& hello);
 Bytes encode_control(const Control& message);

@@ -1,9 +1,8 @@
-// The settings that seed a file, and that fetch one.
+// The settings that seed a file or folder, and that fetch one.
 #pragma once
 
 #include "daemon/node/share_settings.hpp"
 #include "daemon/share/publish.hpp"
-#include "daemon/store/source_file.hpp"
 #include "daemon/store/state_folder.hpp"
 
 namespace freshet::node {
@@ -16,10 +15,17 @@ struct SeedRequest {
 };
 
 // Hashes the source, unless the state folder has its manifest already. Unchanged content keeps its ticket.
-ShareSettings prepare_seed(std::shared_ptr<store::SourceFile> source, const SeedRequest& request,
-                           const store::StateFolder& state, Backend& backend, WorkerPool& workers);
+ShareSettings prepare_seed(File source, const SeedRequest& request, const store::StateFolder& state,
+                           Backend& backend, WorkerPool& workers);
 
-// Throws Error at once if the target exists or cannot be created.
-ShareSettings prepare_fetch(const share::Link& link, const Path& target);
+struct FetchRequest {
+  share::Link link;
+  Path target;
+  Path reuse;  // An older version, or empty.
+};
+
+// Throws Error at once if the target cannot be created. One that exists is checked, and served if it is
+// right.
+ShareSettings prepare_fetch(const FetchRequest& request, const store::StateFolder& state);
 
 }  // namespace freshet::node

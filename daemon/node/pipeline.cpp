@@ -132,6 +132,7 @@ void Pipeline::on_sealed(const Outgoing& packet, PacketWork::Made made) {
   const auto& [peer, offer, recipe] = packet.transmit;
   if (!made.payload) {
     engine_.on_unreadable(Clock::now(), peer, offer, recipe.ingredients.generation, made.changed);
+    listener_.on_blocks_withdrawn();
   } else if (net::Connection* connection = listener_.connection(peer)) {
     connection->send_record(packet.seal, std::move(made.payload));
   }

@@ -15,6 +15,7 @@ class Pipeline {
     virtual ~Listener() = default;
     [[nodiscard]] virtual net::Connection* connection(PeerId peer) = 0;  // Null when it is gone.
     virtual void on_forged_record(PeerId peer) = 0;
+    virtual void on_blocks_withdrawn() = 0;
     virtual void on_engine_event() = 0;
   };
 

@@ -13,6 +13,9 @@ namespace {
 constexpr Duration kRound = std::chrono::milliseconds(1);
 constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
 
+// From the end of one to the start of the next.
+constexpr Duration kCheckpointInterval = std::chrono::seconds(2);
+
 }  // namespace
 
 Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
@@ -25,7 +28,8 @@ Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& wo
       neighbours_(loop, transport, settings_.ticket, settings_.hints, *this),
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
-      timer_(loop, [this] { advance(); }) {
+      timer_(loop, [this] { advance(); }),
+      checkpoint_timer_(loop, [this] { checkpoint(); }) {
   if (settings_.manifest) on_manifest_grown();
 }
 
@@ -34,10 +38,18 @@ ShareStatus Session::status() const {
   ShareStatus status{
       .manifest_parts = exchange_.parts_held(), .peers = peers.size(), .peers_in_need = peers.size()};
   if (!engine_) return status;
-  const share::Geometry geometry = exchange_.manifest()->geometry();
-  status.total_bytes = geometry.stream_bytes;
-  status.held_bytes =
-      std::min(geometry.stream_bytes, engine_->inventory().blocks_held() * geometry.block_bytes());
+  const share::Header& header = exchange_.manifest()->header();
+  // Padding is spread evenly over the blocks, so that the count ends at the files' own size.
+  const auto bytes_of_blocks = [&](std::uint64_t blocks) {
+    const std::uint64_t in_stream =
+        std::min(header.geometry.stream_bytes, blocks * header.geometry.block_bytes());
+    return static_cast<std::uint64_t>(static_cast<__uint128_t>(in_stream) * header.file_bytes() /
+                                      std::max<std::uint64_t>(1, header.geometry.stream_bytes));
+  };
+  status.total_bytes = header.file_bytes();
+  status.held_bytes = bytes_of_blocks(engine_->inventory().blocks_held());
+  status.found_bytes = bytes_of_blocks(blocks_found_);
+  status.is_reading_disk = opening_store_ && !work_;
   status.peers_in_need -=
       std::ranges::count_if(peers, [this](PeerId peer) { return engine_->peer_is_complete(peer); });
   status.verified = work_ && engine_->inventory().is_complete();
@@ -45,10 +57,33 @@ ShareStatus Session::status() const {
   return status;
 }
 
-void Session::on_joined(PeerId peer) { exchange_.add_peer(peer); }
+Shortfall Session::shortfall() const {
+  Circumstances now{exchange_.manifest().get(), work_ ? &engine_->inventory() : nullptr,
+                    neighbours_.peers().size(), neighbours_.failures()};
+  for (const auto& [peer, files] : changed_at_)
+    now.withdrawn.insert(files.entries.begin(), files.entries.end());
+  return explain_wait(now);
+}
+
+std::shared_ptr<const share::Manifest> Session::whole_manifest() const {
+  return exchange_.manifest() && exchange_.manifest()->is_whole() ? exchange_.manifest() : nullptr;
+}
+
+void Session::on_joined(PeerId peer) {
+  exchange_.add_peer(peer);
+  if (!changed_here_.entries.empty()) neighbours_.send(peer, changed_here_);
+}
+
+void Session::on_blocks_withdrawn() {
+  net::ChangedFiles files{work_->store().changed_files()};
+  files.entries.resize(std::min(files.entries.size(), net::kMaxChangedFiles));
+  if (std::exchange(changed_here_, files) == files) return;
+  for (const PeerId peer : neighbours_.peers()) neighbours_.send(peer, changed_here_);
+}
 
 void Session::on_left(PeerId peer) {
   exchange_.remove_peer(peer);
+  changed_at_.erase(peer);
   if (engine_) engine_->remove_peer(Clock::now(), peer);
   on_engine_event();
 }
@@ -67,6 +102,7 @@ void Session::on_control(PeerId peer, net::Control message) {
                         [&](net::Part& part) { on_part(peer, std::move(part)); },
                         [&](net::PeerRequest) { neighbours_.on_peer_request(peer); },
                         [&](const net::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
+                        [&](net::ChangedFiles& files) { changed_at_[peer] = std::move(files); },
                         [](std::monostate) {}},
              message);
   on_engine_event();
@@ -131,26 +167,42 @@ void Session::on_manifest_grown() {
     engine_.emplace(manifest, config, Rng::from_entropy());
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
   }
-  if (manifest.pages_held() >= manifest.header().file_pages && !std::exchange(opening_store_, true)) {
-    open_store();
+  if (manifest.is_whole() && settings_.keep_manifest) {
+    jobs_.run([whole = exchange_.manifest(),
+               keep = std::exchange(settings_.keep_manifest, nullptr)] { keep(*whole); },
+              [] {});
   }
-  if (work_) engine_->on_ready(manifest.generations_described());
+  const bool can_open = settings_.needs_whole_manifest
+                            ? manifest.is_whole()
+                            : manifest.pages_held() >= manifest.header().file_pages;
+  if (settings_.open_store && can_open && !std::exchange(opening_store_, true)) open_store();
+  if (work_) engine_->on_ready(manifest.generations_described(), found_);
   on_engine_event();
 }
 
 void Session::open_store() {
   jobs_.run(
       [manifest = exchange_.manifest(), open = settings_.open_store, verify = settings_.verify,
-       &backend = backend_] {
-        return std::make_shared<PacketWork>(manifest, open(*manifest, backend), backend, verify,
-                                            kPacketShelfBytes);
+       &backend = backend_, stop = stop_.get_token()] {
+        OpenedStore opened = open(*manifest, backend, stop);
+        return std::pair(std::make_shared<PacketWork>(manifest, std::move(opened.store), backend, verify,
+                                                      kPacketShelfBytes),
+                         std::move(opened.found));
       },
-      [this](std::shared_ptr<PacketWork> work) {
-        work_ = std::move(work);
+      [this](std::pair<std::shared_ptr<PacketWork>, share::BlockSet> opened) {
+        std::tie(work_, found_) = std::move(opened);
+        blocks_found_ = found_.count();
         pipeline_.emplace(jobs_, backend_, work_, exchange_.manifest()->geometry(), *engine_,
                           static_cast<Pipeline::Listener&>(*this));
+        checkpoint_timer_.wake_by(Clock::now() + kCheckpointInterval);
         on_manifest_grown();
       });
+}
+
+void Session::checkpoint() {
+  if (failed_ || engine_->inventory().is_complete()) return;
+  jobs_.run([work = work_] { work->store().checkpoint(); },
+            [this] { checkpoint_timer_.wake_by(Clock::now() + kCheckpointInterval); });
 }
 
 void Session::on_engine_event() {

@@ -3,6 +3,7 @@
 #include "daemon/node/manifest_exchange.hpp"
 #include "daemon/node/pipeline.hpp"
 #include "daemon/node/share_settings.hpp"
+#include "daemon/node/shortfall.hpp"
 
 namespace freshet::node {
 
@@ -12,10 +13,13 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
  public:
   Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
           Limits& limits, ShareSettings settings);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() override { stop_.request_stop(); }
 
   [[nodiscard]] ShareStatus status() const;
-  // Why each peer that we were told of is not connected.
-  [[nodiscard]] std::vector<std::string> unreachable_hints() const { return neighbours_.failures(); }
+  [[nodiscard]] Shortfall shortfall() const;
+  [[nodiscard]] std::shared_ptr<const share::Manifest> whole_manifest() const;  // Or null.
 
  private:
   void on_joined(PeerId peer) override;
@@ -30,11 +34,13 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   net::Connection* connection(PeerId peer) override { return neighbours_.connection(peer); }
   void on_forged_record(PeerId peer) override { neighbours_.drop(peer, "a record's tag is wrong"); }
   void on_engine_event() override;
+  void on_blocks_withdrawn() override;
 
   void serve_part(PeerId peer, std::uint32_t index);
   void on_part(PeerId peer, net::Part part);
   void on_manifest_grown();
   void open_store();
+  void checkpoint();
   void enlist(PeerId peer);
   void advance();
   void start_checks();
@@ -53,10 +59,16 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   std::shared_ptr<PacketWork> work_;     // These two from the file table and generators on.
   std::optional<Pipeline> pipeline_;
   std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
+  share::BlockSet found_;
+  std::uint64_t blocks_found_ = 0;
+  net::ChangedFiles changed_here_;
+  std::map<PeerId, net::ChangedFiles> changed_at_;
+  std::stop_source stop_;
   bool opening_store_ = false;
   bool failed_ = false;
   Instant rounds_paid_until_{};
   net::Timer timer_;
+  net::Timer checkpoint_timer_;
 };
 
 }  // namespace freshet::node

@@ -3,8 +3,10 @@
 
 #include <functional>
 #include <optional>
+#include <stop_token>
 
 #include "core/hash/batch_check.hpp"
+#include "daemon/share/block_set.hpp"
 #include "daemon/share/link.hpp"
 #include "daemon/store/block_store.hpp"
 #include "daemon/swarm/config.hpp"
@@ -22,15 +24,22 @@ struct Limits {
   std::optional<swarm::RateLimit> down;
 };
 
-// Called once, on a worker, when the file table has come.
-using StoreOpener = std::function<std::unique_ptr<store::BlockStore>(const share::Manifest&, Backend&)>;
+struct OpenedStore {
+  std::unique_ptr<store::BlockStore> store;
+  share::BlockSet found;  // In it already: from a checkpoint, an older version, or a target that was right.
+};
+
+// Called once, on a worker, when the file table has come. Once it is asked to stop, its result is ignored.
+using StoreOpener = std::function<OpenedStore(const share::Manifest&, Backend&, const std::stop_token&)>;
 
 struct ShareSettings {
   share::Ticket ticket;
   std::vector<HostPort> hints;
-  std::shared_ptr<share::Manifest> manifest;  // Null when it is to be fetched.
-  bool holds_everything = false;              // As the store will say.
-  StoreOpener open_store;
+  std::shared_ptr<share::Manifest> manifest;                  // Null when it is to be fetched.
+  bool holds_everything = false;                              // A seed.
+  StoreOpener open_store;                                     // Null when only the manifest is wanted.
+  bool needs_whole_manifest = false;                          // Before the store can be opened.
+  std::function<void(const share::Manifest&)> keep_manifest;  // On a worker, once it is whole. May be null.
   swarm::Coding coding = swarm::Coding::kAdaptive;
   VerifyMode verify = VerifyMode::kBatch;
 
@@ -43,9 +52,11 @@ struct ShareSettings {
 struct ShareStatus {
   std::optional<std::uint64_t> total_bytes;  // Known once the header has come.
   std::uint64_t held_bytes = 0;              // Coded packets count as the blocks they will yield.
+  std::uint64_t found_bytes = 0;             // Of those held, which were on disk before.
   std::uint32_t manifest_parts = 0;
   std::size_t peers = 0;
   std::size_t peers_in_need = 0;
+  bool is_reading_disk = false;
   bool verified = false;  // Nothing more is needed from peers.
   swarm::Counters counters;
 };

@@ -10,6 +10,7 @@ std::size_t BlockPage::blocks_on(const Header& header, std::uint32_t page) {
 }
 
 Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::span<const Digest> digests) {
+  if (std::ranges::find(zero, false) == zero.end()) return {};
   Bytes body(ceil_div(zero.size(), 8));
   for (std::size_t block = 0; block < zero.size(); ++block) {
     if (zero[block]) body[block / 8] |= static_cast<std::uint8_t>(1U << (block % 8));
@@ -20,6 +21,7 @@ Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::spa
 }
 
 void BlockPage::validate_contents(std::size_t block_bytes) const {
+  if (body_.empty()) return;
   validate(body_.size() == bitmap_bytes() + blocks_ * (group_.element_bytes() + sizeof(Digest)),
            "a block page has the wrong length");
   const Bytes identity = group_.identity();

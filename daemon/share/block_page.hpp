@@ -1,4 +1,5 @@
-// A page of block descriptions: a bitmap of the all-zero blocks, then every hash, then every digest.
+// A page of block descriptions: a bitmap of the all-zero blocks, then every hash, then every digest. If all
+// its blocks are zero it is empty, so that a sparse image has a small manifest.
 #pragma once
 
 #include <vector>
@@ -19,7 +20,10 @@ class BlockPage {
   // Throws InvalidData. The accessors below are for a page that has passed.
   void validate_contents(std::size_t block_bytes) const;
 
-  [[nodiscard]] bool is_zero(std::size_t block) const { return (body_[block / 8] >> (block % 8) & 1) != 0; }
+  [[nodiscard]] bool is_zero(std::size_t block) const {
+    return body_.empty() || (body_[block / 8] >> (block % 8) & 1) != 0;
+  }
+  // These two are not for an empty page.
   [[nodiscard]] ByteView hashes(std::size_t first, std::size_t count) const {
     return body_.subspan(bitmap_bytes() + first * group_.element_bytes(), count * group_.element_bytes());
   }

@@ -19,14 +19,16 @@ Wire to_wire(const Entry& entry) {
   wire.set_mode(entry.mode);
   wire.set_size(entry.size);
   wire.set_link_target(entry.link_target);
+  wire.set_mark(entry.mark);
   return wire;
 }
 
 Entry from_wire(const Wire& wire) {
   validate(wire.kind() >= Wire::KIND_FILE && wire.kind() <= Wire::KIND_SYMLINK,
            "an entry is of an unknown kind");
-  Entry entry{wire.path(), EntryKind{wire.kind() - Wire::KIND_FILE}, wire.mode(), wire.size(),
-              wire.link_target()};
+  Entry entry{
+      wire.path(), EntryKind{wire.kind() - Wire::KIND_FILE}, wire.mode(), wire.size(), wire.link_target(), 0,
+      wire.mark()};
   validate((entry.mode & ~kPermissionBits) == 0, "an entry has more than permission bits");
   validate(entry.kind == EntryKind::kFile || entry.size == 0, "only a file has a size");
   validate((entry.kind == EntryKind::kSymlink) != entry.link_target.empty(), "only a symlink has a target");
@@ -48,9 +50,8 @@ void validate_place(const FileTable& earlier, const Entry& entry) {
   const std::size_t slash = path.rfind('/');
   const bool in_root = slash == std::string_view::npos;
   validate(is_plain_name(in_root ? path : path.substr(slash + 1)), "a path has an illegal name");
-  const std::string_view parent_path = path.substr(0, in_root ? 0 : slash);
-  const auto parent = std::ranges::lower_bound(earlier, parent_path, std::less{}, &Entry::path);
-  validate(parent != earlier.end() && parent->path == parent_path && parent->kind == EntryKind::kFolder,
+  const std::optional<std::size_t> parent = find_entry(earlier, path.substr(0, in_root ? 0 : slash));
+  validate(parent && earlier[*parent].kind == EntryKind::kFolder,
            "a path does not lie in a folder of the share");
 }
 
@@ -59,6 +60,12 @@ void validate_place(const FileTable& earlier, const Entry& entry) {
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name.size() <= kMaxNameBytes && name != "." && name != ".." &&
          name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+}
+
+std::optional<std::size_t> find_entry(const FileTable& table, std::string_view path) {
+  const auto found = std::ranges::lower_bound(table, path, std::less{}, &Entry::path);
+  if (found == table.end() || found->path != path) return std::nullopt;
+  return found - table.begin();
 }
 
 std::uint64_t lay_out(FileTable& table, std::size_t block_bytes) {
@@ -92,6 +99,9 @@ std::vector<Bytes> encode_file_pages(const FileTable& table) {
 
 FileTable decode_file_pages(std::span<const ByteView> pages, const Header& header) {
   FileTable table;
+  std::size_t page_bytes = 0;
+  for (const ByteView bytes : pages) page_bytes += bytes.size();
+  table.reserve(std::min<std::size_t>(header.entries, page_bytes / kEntryFramingBytes));
   for (const ByteView bytes : pages) {
     const auto page = parse<proto::FilePage>(bytes, "a page of the file table cannot be read");
     for (const Wire& wire : page.entries()) {

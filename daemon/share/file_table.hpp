@@ -1,6 +1,7 @@
 // What a share's stream is made of: one file, or a folder's files end to end.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct Entry {
   std::uint64_t size = 0;
   std::string link_target;
   std::uint64_t offset = 0;  // In the stream; set by lay_out.
+  std::uint32_t mark = 0;    // Set by publish; see mark_of.
 
   friend bool operator==(const Entry&, const Entry&) = default;
 };
@@ -32,6 +34,9 @@ using FileTable = std::vector<Entry>;
 
 // One component that cannot lead anywhere else: not empty, "." or "..", and with no '/' or NUL.
 bool is_plain_name(std::string_view name);
+
+// Empty if the table has no such path.
+std::optional<std::size_t> find_entry(const FileTable& table, std::string_view path);
 
 // Sets the offsets and returns the stream's length. A file of a block or more starts on a block boundary,
 // so that a later version of the folder can reuse its blocks.

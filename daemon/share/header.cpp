@@ -40,6 +40,8 @@ Bytes encode_header(const Header& header) {
   wire.set_entries(header.entries);
   wire.set_file_pages(header.file_pages);
   wire.set_pages_root(proto_field(header.pages_root));
+  wire.set_zero_blocks(header.zero_blocks);
+  wire.set_padding_bytes(header.padding_bytes);
   return serialize(wire);
 }
 
@@ -58,8 +60,13 @@ Header decode_header(ByteView bytes) {
                       {wire.block_words(), wire.generation_blocks(), wire.stream_bytes()},
                       wire.entries(),
                       wire.file_pages(),
-                      to_array<32>(bytes_of(wire.pages_root()), "the root of the pages is not 32 bytes")};
+                      to_array<32>(bytes_of(wire.pages_root()), "the root of the pages is not 32 bytes"),
+                      wire.zero_blocks(),
+                      wire.padding_bytes()};
   validate_geometry(header.geometry);
+  validate(
+      header.zero_blocks <= header.geometry.blocks() && header.padding_bytes <= header.geometry.stream_bytes,
+      "the stream has more zeros than bytes");
   validate(header.entries <= kMaxEntries, "a share has at most 16,777,216 entries");
   validate(header.file_pages >= 1 && header.file_pages <= std::min(header.entries, kMaxFilePages),
            "the number of file pages is out of range");

@@ -36,7 +36,10 @@ struct Header {
   std::uint32_t entries = 0;
   std::uint32_t file_pages = 0;
   Digest pages_root{};
+  std::uint64_t zero_blocks = 0;  // These two are the publisher's word, and only shape estimates.
+  std::uint64_t padding_bytes = 0;
 
+  [[nodiscard]] std::uint64_t file_bytes() const { return geometry.stream_bytes - padding_bytes; }
   [[nodiscard]] std::uint32_t generator_pages() const;
   [[nodiscard]] std::uint32_t block_pages() const;
   // With the pages before this one, data can flow; with those before the next, it can be checked.

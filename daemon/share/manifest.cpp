@@ -77,11 +77,15 @@ const Page& Manifest::page(std::uint32_t index) const {
   return *pages_[index];
 }
 
-FileTable Manifest::file_table() const {
+std::shared_ptr<const FileTable> Manifest::file_table() const {
+  const std::scoped_lock lock(decoding_);
+  if (file_table_) return file_table_;
   std::vector<ByteView> bodies;
   bodies.reserve(header_.file_pages);
   for (std::uint32_t index = 0; index < header_.file_pages; ++index) bodies.emplace_back(page(index).body);
-  return blaming_the_manifest([&] { return decode_file_pages(bodies, header_); });
+  file_table_ = std::make_shared<const FileTable>(
+      blaming_the_manifest([&] { return decode_file_pages(bodies, header_); }));
+  return file_table_;
 }
 
 std::shared_ptr<const HashKey> Manifest::hash_key() const {

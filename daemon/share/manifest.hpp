@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "core/coding/subspace.hpp"
@@ -45,17 +46,19 @@ class Manifest {
 
   // How many pages, and the generations they describe, are here with no gap before them.
   [[nodiscard]] std::uint32_t pages_held() const { return pages_held_; }
+  [[nodiscard]] bool is_whole() const { return pages_held_ == pages_.size(); }
   [[nodiscard]] std::uint32_t generations_described() const;
   [[nodiscard]] const Page& page(std::uint32_t index) const;
 
   // These need the pages of the table, and of the generators. Slow; they throw ManifestFault.
-  [[nodiscard]] FileTable file_table() const;
+  [[nodiscard]] std::shared_ptr<const FileTable> file_table() const;  // Decoded once.
   [[nodiscard]] std::shared_ptr<const HashKey> hash_key() const;
 
   // These need the page of the block or generation.
   [[nodiscard]] bool is_zero(BlockIndex block) const;
-  [[nodiscard]] Digest digest(BlockIndex block) const;
   [[nodiscard]] BlockMask zero_blocks(Generation generation) const;
+  // These two are for a generation that is not all zeros.
+  [[nodiscard]] Digest digest(BlockIndex block) const;
   [[nodiscard]] ByteView hashes(BlockIndex first, std::size_t count) const;  // Within one generation.
 
  private:
@@ -67,6 +70,8 @@ class Manifest {
   Header header_;
   std::vector<std::unique_ptr<const Page>> pages_;
   std::uint32_t pages_held_ = 0;
+  mutable std::mutex decoding_;
+  mutable std::shared_ptr<const FileTable> file_table_;
 };
 
 }  // namespace freshet::share

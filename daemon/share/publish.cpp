@@ -1,10 +1,12 @@
 #include "daemon/share/publish.hpp"
 
+#include <atomic>
 #include <deque>
 
 #include "core/digest/parsha256.hpp"
 #include "core/hash/publisher_key.hpp"
 #include "daemon/base/text.hpp"
+#include "daemon/share/extents.hpp"
 #include "daemon/share/merkle.hpp"
 
 namespace freshet::share {
@@ -16,8 +18,12 @@ constexpr std::size_t kPublisherBatchBytes = std::size_t{2} << 20;
 
 class BlockDescriber {
  public:
-  BlockDescriber(const Header& header, const StreamReader& read, Backend& backend)
-      : header_(header), read_(read), backend_(backend) {
+  BlockDescriber(const Header& header, FileTable& table, const Content& content, Backend& backend)
+      : header_(header),
+        table_(table),
+        content_(content),
+        backend_(backend),
+        zero_digest_(parsha256(Bytes(header.geometry.block_bytes()), kBlockDigestParams)) {
     if (header.generators == Generators::kPublisher) {
       publisher_key_.emplace(*header.group, header.geometry.block_words);
     } else {
@@ -37,32 +43,50 @@ class BlockDescriber {
     return pages;
   }
 
-  [[nodiscard]] Bytes block_page(std::uint32_t page) const {
+  [[nodiscard]] std::uint64_t zero_blocks() const { return zero_blocks_; }
+
+  Bytes block_page(std::uint32_t page) {
     const std::size_t count = BlockPage::blocks_on(header_, page);
     const std::size_t batch =
         (publisher_key_ ? kPublisherBatchBytes : kPublicBatchBytes) / header_.geometry.block_bytes();
+    const Bytes identity = header_.group->identity();
     std::vector<bool> zero;
     Bytes hashes;
     std::vector<Digest> digests;
     while (zero.size() < count) {
       Payloads blocks;
       while (blocks.size() < batch && zero.size() < count) {
-        blocks.push_back(
-            read_block(BlockIndex{std::uint64_t{page} * header_.blocks_per_page() + zero.size()}));
-        zero.push_back(is_all_zero(blocks.back()->bytes()));
+        PayloadRef block =
+            read_block(BlockIndex{std::uint64_t{page} * header_.blocks_per_page() + zero.size()});
+        zero.push_back(block == nullptr);
+        if (block) blocks.push_back(std::move(block));
       }
-      append(hashes, hash(blocks));
-      std::ranges::copy(backend_.digest(kBlockDigestParams, blocks), std::back_inserter(digests));
+      const Bytes data_hashes = blocks.empty() ? Bytes{} : hash(blocks);
+      const std::vector<Digest> data_digests = backend_.digest(kBlockDigestParams, blocks);
+      for (std::size_t next = 0; digests.size() < zero.size();) {
+        const bool is_zero = zero[digests.size()];
+        append(hashes,
+               is_zero ? identity : ByteView(data_hashes).subspan(next * identity.size(), identity.size()));
+        digests.push_back(is_zero ? zero_digest_ : data_digests[next++]);
+      }
     }
+    zero_blocks_ += std::ranges::count(zero, true);
     return BlockPage::encode(zero, hashes, digests);
   }
 
  private:
-  [[nodiscard]] PayloadRef read_block(BlockIndex block) const {
-    const Geometry& geometry = header_.geometry;
-    PayloadDraft draft = backend_.allocate(geometry.block_bytes());
-    read_(geometry.offset_of(block), draft.bytes.first(geometry.bytes_in(block)));
-    std::ranges::fill(draft.bytes.subspan(geometry.bytes_in(block)), 0);
+  // Null for a block of zeros.
+  PayloadRef read_block(BlockIndex block) {
+    const std::uint64_t offset = header_.geometry.offset_of(block);
+    const std::size_t used = header_.geometry.bytes_in(block);
+    if (content_.is_hole && content_.is_hole(offset, used)) return nullptr;
+    PayloadDraft draft = backend_.allocate(header_.geometry.block_bytes());
+    content_.read(offset, draft.bytes.first(used));
+    std::ranges::fill(draft.bytes.subspan(used), 0);
+    if (is_all_zero(draft.bytes)) return nullptr;
+    for (const Extent& extent : extents_of(table_, offset, used)) {
+      std::atomic_ref(table_[extent.entry].mark) += mark_of(table_, extent, draft.bytes);
+    }
     return std::move(draft.payload);
   }
 
@@ -76,8 +100,11 @@ class BlockDescriber {
   }
 
   const Header& header_;
-  const StreamReader& read_;
+  FileTable& table_;
+  const Content& content_;
   Backend& backend_;
+  Digest zero_digest_;
+  std::atomic<std::uint64_t> zero_blocks_ = 0;
   std::optional<PublisherKey> publisher_key_;
   std::shared_ptr<const HashKey> public_key_;
 };
@@ -113,14 +140,18 @@ Geometry choose_geometry(FileTable& table, const PublishOptions& options) {
   return geometry;
 }
 
-EncodedManifest publish(FileTable table, const StreamReader& read, const PublishOptions& options,
+EncodedManifest publish(FileTable& table, const Content& content, const PublishOptions& options,
                         Backend& backend, WorkerPool& workers, const PublishProgress& progress) {
   Header header{options.group, options.generators, choose_geometry(table, options)};
-  std::vector<Bytes> pages = encode_file_pages(table);
   header.entries = static_cast<std::uint32_t>(table.size());
-  header.file_pages = static_cast<std::uint32_t>(pages.size());
+  header.padding_bytes = header.geometry.stream_bytes;
+  for (Entry& entry : table) {
+    header.padding_bytes -= entry.size;
+    entry.mark = 0;
+  }
 
-  const BlockDescriber describer(header, read, backend);
+  BlockDescriber describer(header, table, content, backend);
+  std::vector<Bytes> described;
   const std::uint32_t block_pages = header.block_pages();
   const std::uint64_t total_bytes = header.geometry.stream_bytes;
   PagesUnderWay under_way;
@@ -129,11 +160,17 @@ EncodedManifest publish(FileTable table, const StreamReader& read, const Publish
       under_way.queue.push_back(
           workers.submit([&describer, started] { return describer.block_page(started); }));
     }
-    pages.push_back(under_way.queue.front().get());
+    described.push_back(under_way.queue.front().get());
     under_way.queue.pop_front();
     const BlockIndex next{std::uint64_t{done + 1} * header.blocks_per_page()};
     if (progress) progress(std::min(total_bytes, header.geometry.offset_of(next)), total_bytes);
   }
+  std::vector<Bytes> pages = encode_file_pages(table);
+  if (pages.size() > kMaxFilePages)
+    throw Error("a share's names take at most 2 GiB; seed the folder in parts");
+  header.file_pages = static_cast<std::uint32_t>(pages.size());
+  header.zero_blocks = describer.zero_blocks();
+  std::ranges::move(described, std::back_inserter(pages));
   const std::vector<Bytes> generators = describer.generator_pages();
   pages.insert(pages.begin() + header.first_generator_page(), generators.begin(), generators.end());
   header.pages_root = MerkleTree(pages).root();

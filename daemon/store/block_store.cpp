@@ -1,12 +1,10 @@
 #include "daemon/store/block_store.hpp"
 
-#include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
 
 #include "core/digest/parsha256.hpp"
-#include "daemon/base/log.hpp"
 
 namespace freshet::store {
 namespace {
@@ -53,10 +51,8 @@ class StreamBlocks final : public BlockStore {
         backend_(backend),
         zero_block_(copy_to_payload(Bytes(geometry_.block_bytes()))),
         cache_(cache_bytes / (geometry_.block_bytes() + kBookkeepingBytes)),
-        checksums_(std::move(checksums)),
-        committed_(stream_->holds_everything()) {}
+        checksums_(std::move(checksums)) {}
 
-  [[nodiscard]] bool holds_everything() const override { return stream_->holds_everything(); }
   [[nodiscard]] Path scratch_folder() const override { return folder_of(stream_->path()); }
 
   Payloads load(std::span<const BlockIndex> blocks, Use use) override {
@@ -85,7 +81,9 @@ class StreamBlocks final : public BlockStore {
       if (checksums_) checksums_->remember(block, used_bytes(block, doubtful[n]));
       accept(doubtful_at[n], doubtful[n]);
     }
-    if (std::ranges::find(loaded, nullptr) != loaded.end()) report_change();
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      if (!loaded[i]) stream_->on_changed(geometry_.offset_of(blocks[i]), geometry_.bytes_in(blocks[i]));
+    }
     return loaded;
   }
 
@@ -106,10 +104,9 @@ class StreamBlocks final : public BlockStore {
     for (const Block& block : blocks) cache_.insert(block.index, in_host_memory(block.payload));
   }
 
-  void commit() override {
-    stream_->commit();
-    committed_ = true;
-  }
+  [[nodiscard]] std::vector<std::uint32_t> changed_files() const override { return stream_->changed_files(); }
+  void checkpoint() override { stream_->checkpoint(); }
+  void commit() override { stream_->commit(); }
 
  private:
   static constexpr std::size_t kBookkeepingBytes = 256;
@@ -126,16 +123,6 @@ class StreamBlocks final : public BlockStore {
                                                                               : nullptr;
   }
 
-  void report_change() {
-    const std::string& path = stream_->path().native();
-    if (!committed_) {
-      throw Error(concat("the data fetched for ", path, " changed on disk; check the disk and fetch again"));
-    }
-    if (!change_reported_.exchange(true)) {
-      log::warn(path, " has changed since it was hashed, so its changed blocks are withdrawn; seed it again");
-    }
-  }
-
   const share::Manifest& manifest_;
   share::Geometry geometry_;
   std::shared_ptr<Stream> stream_;
@@ -143,8 +130,6 @@ class StreamBlocks final : public BlockStore {
   PayloadRef zero_block_;
   BlockCache cache_;
   std::shared_ptr<BlockChecksums> checksums_;
-  std::atomic<bool> committed_;
-  std::atomic<bool> change_reported_ = false;
 };
 
 }  // namespace

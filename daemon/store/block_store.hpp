@@ -22,7 +22,6 @@ class BlockStore {
  public:
   virtual ~BlockStore() = default;
 
-  [[nodiscard]] virtual bool holds_everything() const = 0;
   // Where scratch data of the share's size can go.
   [[nodiscard]] virtual Path scratch_folder() const = 0;
 
@@ -30,7 +29,11 @@ class BlockStore {
   virtual Payloads load(std::span<const BlockIndex> blocks, Use use) = 0;
   // The blocks have matched their digests.
   virtual void save(std::vector<Block> blocks) = 0;
-  virtual void commit() = 0;
+
+  // As for a Stream.
+  [[nodiscard]] virtual std::vector<std::uint32_t> changed_files() const { return {}; }
+  virtual void checkpoint() {}
+  virtual void commit() {}
 };
 
 // Blocks of a stream, checked whenever they are read from it. The most recent `cache_bytes` stay in memory,

@@ -5,13 +5,24 @@
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/log.hpp"
-#include "daemon/base/proto_bytes.hpp"
-#include "proto/state.pb.h"
+#include "daemon/store/sqlite.hpp"
 
 namespace freshet::store {
 namespace {
 
-constexpr std::uint32_t kSeedRecordVersion = 1;
+constexpr std::int64_t kSchemaVersion = 1;
+constexpr std::int64_t kSpareManifests = 32;  // Beside those that a seed or a fetch needs.
+
+constexpr const char* kSchema = R"(
+  CREATE TABLE manifests (content_id BLOB NOT NULL UNIQUE, header BLOB NOT NULL);
+  CREATE TABLE pages (content_id BLOB NOT NULL, number INTEGER NOT NULL, body BLOB NOT NULL,
+                      PRIMARY KEY (content_id, number));
+  CREATE TABLE seeds (source BLOB PRIMARY KEY, content_id BLOB NOT NULL, secret BLOB NOT NULL,
+                      checksum BLOB NOT NULL, fingerprint BLOB NOT NULL);
+  CREATE TABLE fetches (target BLOB PRIMARY KEY, content_id BLOB NOT NULL, draft_name BLOB NOT NULL,
+                        blocks BLOB NOT NULL, checksum BLOB NOT NULL);
+  PRAGMA user_version = 1;
+)";
 
 void make_private_folder(const Path& path) {
   std::error_code error;
@@ -22,36 +33,89 @@ void make_private_folder(const Path& path) {
   if (!std::filesystem::is_directory(path, error)) throw_file_error("create the state folder", path, cause);
 }
 
-}  // namespace
-
-// A checksum follows the message, because a flipped bit in the secret would go unnoticed otherwise.
-Bytes encode_seed_record(const SeedRecord& record) {
-  proto::SeedRecord wire;
-  wire.set_version(kSeedRecordVersion);
-  wire.set_fingerprint(proto_field(record.fingerprint));
-  wire.set_secret(proto_field(record.secret));
-  wire.set_header(proto_field(record.manifest.header));
-  for (const Bytes& page : record.manifest.pages) wire.add_pages(proto_field(page));
-  Bytes bytes = serialize(wire);
-  append(bytes, sha256(bytes));
-  return bytes;
-}
-
-SeedRecord decode_seed_record(ByteView bytes) {
-  validate(bytes.size() >= sizeof(Digest), "it is cut short");
-  const ByteView body = bytes.first(bytes.size() - sizeof(Digest));
-  validate(std::ranges::equal(sha256(body), bytes.last(sizeof(Digest))), "its checksum does not match");
-  const auto wire = parse<proto::SeedRecord>(body, "it cannot be read");
-  if (wire.version() != kSeedRecordVersion) {
-    throw Error("the state folder was written by a newer Freshet; upgrade, or name another with --state-dir");
+// False for a database that is still empty.
+bool has_schema(const Database& database, const Path& file) {
+  Database::Rows version = database.query("PRAGMA user_version");
+  version.next();
+  if (version.number(0) > kSchemaVersion) {
+    throw Error(
+        concat(file.native(), " was written by a newer Freshet; upgrade, or name another --state-dir"));
   }
-  SeedRecord record{
-      field_bytes(wire.fingerprint()),
-      to_array<sizeof(share::Secret)>(bytes_of(wire.secret()), "its secret has the wrong length"),
-      {field_bytes(wire.header())}};
-  for (const std::string& page : wire.pages()) record.manifest.pages.push_back(field_bytes(page));
-  return record;
+  return version.number(0) > 0;
 }
+
+// Calls `use` only if there is something to read.
+template <class Use>
+auto read_from(const Path& file, Use use) -> decltype(use(std::declval<Database>())) {
+  if (!is_present(file)) return {};
+  const Database database(file);
+  database.run_script("BEGIN");
+  if (!has_schema(database, file)) return {};
+  return use(database);
+}
+
+template <class Change>
+void write_to(const Path& file, Change change) {
+  const Database database(file);
+  database.run_script("BEGIN IMMEDIATE");
+  if (!has_schema(database, file)) database.run_script(kSchema);
+  change(database);
+  database.run_script("COMMIT");
+}
+
+// The same however the path is spelled. Its last name need not exist.
+Bytes key_of(const Path& path) {
+  std::error_code error;
+  const std::string resolved = std::filesystem::weakly_canonical(folder_of(path) / path.filename(), error);
+  if (error) throw_file_error("open", path, error.value());
+  return {resolved.begin(), resolved.end()};
+}
+
+std::shared_ptr<share::Manifest> select_manifest(const Database& database, const Path& file,
+                                                 ByteView content_id) {
+  Database::Rows header = database.query("SELECT header FROM manifests WHERE content_id = ?", {content_id});
+  if (!header.next()) return nullptr;
+  share::EncodedManifest encoded{header.bytes(0)};
+  Database::Rows pages =
+      database.query("SELECT body FROM pages WHERE content_id = ? ORDER BY number", {content_id});
+  while (pages.next()) encoded.pages.push_back(pages.bytes(0));
+  try {
+    if (!std::ranges::equal(sha256(encoded.header), content_id))
+      throw share::ManifestFault("it has another ID");
+    return share::Manifest::whole(std::move(encoded));
+  } catch (const share::ManifestFault&) {
+    log::warn("a manifest in ", file.native(), " is damaged, and is ignored");
+    return nullptr;
+  }
+}
+
+void insert_manifest(const Database& database, const share::Manifest& manifest) {
+  const ByteView id = manifest.content_id();
+  database.run("REPLACE INTO manifests VALUES (?, ?)", {id, manifest.header_bytes()});
+  for (std::uint32_t page = 0; page < manifest.pages_held(); ++page) {
+    database.run("REPLACE INTO pages VALUES (?, ?, ?)", {id, std::int64_t{page}, manifest.page(page).body});
+  }
+  database.run(R"(DELETE FROM manifests WHERE rowid IN (
+                    SELECT rowid FROM manifests
+                    WHERE content_id NOT IN (SELECT content_id FROM seeds UNION SELECT content_id FROM fetches)
+                    ORDER BY rowid DESC LIMIT -1 OFFSET ?))",
+               {kSpareManifests});
+  database.run_script("DELETE FROM pages WHERE content_id NOT IN (SELECT content_id FROM manifests)");
+}
+
+// SQLite would not notice a flipped bit.
+Digest checksum_of(const Checkpoint& checkpoint) {
+  return sha256_of_parts(
+      {checkpoint.content_id, bytes_of(checkpoint.draft_name), checkpoint.blocks.bitmap()});
+}
+
+// Zeros where the length is wrong, which no checksum or fingerprint then matches.
+template <class Array>
+Array or_zeros(const Bytes& bytes) {
+  return bytes.size() == sizeof(Array) ? load_le<Array>(bytes.data()) : Array{};
+}
+
+}  // namespace
 
 StateFolder::StateFolder(Path path) : path_(std::move(path)) { make_private_folder(path_); }
 
@@ -63,28 +127,75 @@ Path StateFolder::default_path() {
   return Path(home) / ".local/state/freshet";
 }
 
-Path StateFolder::seed_file(const Path& source) const {
-  std::error_code error;
-  const Path resolved = std::filesystem::canonical(source, error);
-  if (error) throw_file_error("open", source, error.value());
-  return path_ / "seeds" / to_hex(sha256(bytes_of(resolved.native())));
+std::shared_ptr<share::Manifest> StateFolder::load_manifest(const Digest& content_id) const {
+  return read_from(database_file(), [&](const Database& database) {
+    return select_manifest(database, database_file(), content_id);
+  });
+}
+
+void StateFolder::save_manifest(const share::Manifest& whole) const {
+  write_to(database_file(), [&](const Database& database) { insert_manifest(database, whole); });
 }
 
 std::optional<SeedRecord> StateFolder::load_seed(const Path& source) const {
-  const Path file = seed_file(source);
-  try {
-    if (const std::optional<Bytes> bytes = read_file_if_present(file)) return decode_seed_record(*bytes);
-  } catch (const InvalidData& error) {
-    log::warn(file.native(), " is damaged (", error.what(),
-              "), so the source is hashed again and gets a new link");
-  }
-  return std::nullopt;
+  return read_from(database_file(), [&](const Database& database) -> std::optional<SeedRecord> {
+    const Bytes key = key_of(source);
+    Database::Rows row =
+        database.query("SELECT content_id, secret, checksum, fingerprint FROM seeds WHERE source = ?", {key});
+    if (!row.next()) return std::nullopt;
+    const Bytes content_id = row.bytes(0);
+    SeedRecord record{or_zeros<Digest>(row.bytes(3)), or_zeros<share::Secret>(row.bytes(1)),
+                      select_manifest(database, database_file(), content_id)};
+    if (record.manifest && or_zeros<Digest>(row.bytes(2)) == sha256_of_parts({content_id, record.secret}))
+      return record;
+    log::warn("the record of ", source.native(), " is damaged, so it is hashed again and gets a new link");
+    return std::nullopt;
+  });
 }
 
 void StateFolder::save_seed(const Path& source, const SeedRecord& record) const {
-  const Path file = seed_file(source);
-  make_private_folder(file.parent_path());
-  write_private_file(file, encode_seed_record(record), IfExists::kReplace);
+  const Digest& content_id = record.manifest->content_id();
+  write_to(database_file(), [&](const Database& database) {
+    database.run("REPLACE INTO seeds VALUES (?, ?, ?, ?, ?)",
+                 {key_of(source), content_id, record.secret, sha256_of_parts({content_id, record.secret}),
+                  record.fingerprint});
+    insert_manifest(database, *record.manifest);
+  });
+}
+
+void StateFolder::doubt_seed(const Path& source) const {
+  write_to(database_file(), [&](const Database& database) {
+    database.run("UPDATE seeds SET fingerprint = x'' WHERE source = ?", {key_of(source)});
+  });
+}
+
+std::optional<Checkpoint> StateFolder::load_checkpoint(const Path& target) const {
+  return read_from(database_file(), [&](const Database& database) -> std::optional<Checkpoint> {
+    const Bytes key = key_of(target);
+    Database::Rows row = database.query(
+        "SELECT content_id, draft_name, blocks, checksum FROM fetches WHERE target = ?", {key});
+    if (!row.next()) return std::nullopt;
+    Checkpoint checkpoint{or_zeros<Digest>(row.bytes(0)), std::string(text_of(row.bytes(1))),
+                          share::BlockSet(row.bytes(2))};
+    if (or_zeros<Digest>(row.bytes(3)) == checksum_of(checkpoint)) return checkpoint;
+    log::warn("the checkpoint of ", target.native(), " is damaged, so its fetch starts again");
+    return std::nullopt;
+  });
+}
+
+void StateFolder::save_checkpoint(const Path& target, const Checkpoint& checkpoint) const {
+  write_to(database_file(), [&](const Database& database) {
+    database.run("REPLACE INTO fetches VALUES (?, ?, ?, ?, ?)",
+                 {key_of(target), checkpoint.content_id, bytes_of(checkpoint.draft_name),
+                  checkpoint.blocks.bitmap(), checksum_of(checkpoint)});
+  });
+}
+
+void StateFolder::forget_checkpoint(const Path& target) const {
+  if (!is_present(database_file())) return;
+  write_to(database_file(), [&](const Database& database) {
+    database.run("DELETE FROM fetches WHERE target = ?", {key_of(target)});
+  });
 }
 
 }  // namespace freshet::store

@@ -1,21 +1,27 @@
 #pragma once
 
 #include "daemon/base/file.hpp"
+#include "daemon/share/block_set.hpp"
 #include "daemon/share/link.hpp"
 #include "daemon/share/manifest.hpp"
 
 namespace freshet::store {
 
+// So that seeding a path again needs no hashing, and gives the same link.
 struct SeedRecord {
-  Bytes fingerprint;  // Of the source when it was hashed.
+  Digest fingerprint{};  // Of the source when it was hashed.
   share::Secret secret{};
-  share::EncodedManifest manifest;
+  std::shared_ptr<share::Manifest> manifest;
 };
 
-Bytes encode_seed_record(const SeedRecord& record);
-SeedRecord decode_seed_record(ByteView bytes);  // Throws InvalidData, or Error for a newer version.
+struct Checkpoint {
+  Digest content_id{};
+  std::string draft_name;  // Within the target's draft folder.
+  share::BlockSet blocks;  // These are synced.
+};
 
-// What a node keeps between runs. Several processes may share one: each file is replaced whole.
+// What a node keeps between runs. Threads and processes may share one: each call is a transaction. A record
+// that is damaged is reported and ignored, since it can be made again.
 class StateFolder {
  public:
   explicit StateFolder(Path path);  // Creates it, for its owner alone.
@@ -23,15 +29,23 @@ class StateFolder {
   // $XDG_STATE_HOME/freshet, or ~/.local/state/freshet.
   static Path default_path();
 
+  [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] Path identity_file() const { return path_ / "identity.pem"; }
+  [[nodiscard]] Path database_file() const { return path_ / "state.db"; }
 
-  // A damaged record is reported and ignored, since it can be made again.
+  [[nodiscard]] std::shared_ptr<share::Manifest> load_manifest(const Digest& content_id) const;  // Or null.
+  void save_manifest(const share::Manifest& whole) const;
+
   [[nodiscard]] std::optional<SeedRecord> load_seed(const Path& source) const;
   void save_seed(const Path& source, const SeedRecord& record) const;
+  // The source is to be hashed again, whatever its status says.
+  void doubt_seed(const Path& source) const;
+
+  [[nodiscard]] std::optional<Checkpoint> load_checkpoint(const Path& target) const;
+  void save_checkpoint(const Path& target, const Checkpoint& checkpoint) const;
+  void forget_checkpoint(const Path& target) const;
 
  private:
-  [[nodiscard]] Path seed_file(const Path& source) const;
-
   Path path_;
 };
 

@@ -10,15 +10,20 @@ class Stream {
   virtual ~Stream() = default;
 
   [[nodiscard]] virtual const Path& path() const = 0;
-  // True for a source, which is never written.
-  [[nodiscard]] virtual bool holds_everything() const = 0;
 
   // False when the bytes are no longer there.
   [[nodiscard]] virtual bool read(std::uint64_t offset, MutableBytes out) const = 0;
-  virtual void write(std::uint64_t offset, std::span<const ByteView> pieces) = 0;
+  // This block is no longer what was written or hashed. A stream that is unfinished throws.
+  virtual void on_changed(std::uint64_t offset, std::size_t size) = 0;
+  // The first few entries of the file table that were found changed.
+  [[nodiscard]] virtual std::vector<std::uint32_t> changed_files() const { return {}; }
 
+  // Whole blocks, which have matched their digests.
+  virtual void write(std::uint64_t offset, std::span<const ByteView> pieces) = 0;
+  // Makes what has been written so far outlast a crash.
+  virtual void checkpoint() {}
   // Everything is written and verified: make it durable and put it in place.
-  virtual void commit() = 0;
+  virtual void commit() {}
 };
 
 }  // namespace freshet::store

@@ -19,9 +19,12 @@ Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng&
       supply_(manifest, inventory_, config, rng_),
       throttle_(geometry_, config.up_limit) {}
 
-void Engine::on_ready(std::uint32_t generations) {
+void Engine::on_ready(std::uint32_t generations, const share::BlockSet& found) {
   const std::uint32_t first = inventory_.ready();
-  inventory_.extend(generations);
+  for (const Generation generation : inventory_.extend(generations, found)) {
+    on_claim_changed(generation, false);
+    on_stock_grown(generation);
+  }
   supply_.on_generations_ready(first, inventory_.ready());
   started_ = true;
 }

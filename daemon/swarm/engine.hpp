@@ -18,8 +18,9 @@ class Engine final : private Intake::Listener {
   // The manifest outlives the engine, and may still be gaining pages.
   Engine(const share::Manifest& manifest, const Config& config, const Rng& rng);
 
-  // Packets of this many generations can now be checked and stored.
-  void on_ready(std::uint32_t generations);
+  // Packets of this many generations can now be checked and stored. The `found` blocks are in the store
+  // already.
+  void on_ready(std::uint32_t generations, const share::BlockSet& found = {});
 
   // Once for each PeerId. The node must not be banned.
   void add_peer(Instant now, PeerId peer, const NodeId& node);

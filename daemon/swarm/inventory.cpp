@@ -19,15 +19,24 @@ Inventory::Inventory(const share::Manifest& manifest, bool holds_everything)
       holds_everything_(holds_everything),
       whole_(geometry_.generations()) {}
 
-void Inventory::extend(std::uint32_t generations) {
+std::vector<Generation> Inventory::extend(std::uint32_t generations, const share::BlockSet& found) {
+  std::vector<Generation> stocked;
   for (; ready_ < generations; ++ready_) {
     const Generation generation{ready_};
     const std::size_t blocks = geometry_.blocks_in(generation);
-    const std::size_t held = holds_everything_ ? blocks : manifest_.zero_blocks(generation).count();
-    blocks_claimed_ += held;
-    blocks_held_ += held;
-    if (held == blocks) whole_.insert(generation);
+    const BlockMask on_disk = found.in(geometry_, generation);
+    const BlockMask held =
+        holds_everything_ ? first_blocks(blocks) : manifest_.zero_blocks(generation) | on_disk;
+    blocks_claimed_ += held.count();
+    blocks_held_ += held.count();
+    if (on_disk.any()) stocked.push_back(generation);
+    if (held.count() == blocks) {
+      whole_.insert(generation);
+    } else if (on_disk.any()) {
+      begin(generation, held);
+    }
   }
+  return stocked;
 }
 
 std::vector<Generation> Inventory::unfinished() const {
@@ -65,9 +74,12 @@ Claim Inventory::describe(Generation generation) const {
 
 Inventory::Partial& Inventory::open(Generation generation) {
   if (const auto found = partial_.find(generation); found != partial_.end()) return found->second;
-  const BlockMask zero = manifest_.zero_blocks(generation);
-  Partial partial{Subspace(geometry_.blocks_in(generation)), zero, zero, zero};
-  for_each_block(zero, [&](std::size_t block) { partial.claimed.insert_unit(block); });
+  return begin(generation, manifest_.zero_blocks(generation));
+}
+
+Inventory::Partial& Inventory::begin(Generation generation, const BlockMask& held) {
+  Partial partial{Subspace(geometry_.blocks_in(generation)), held, held, held};
+  for_each_block(held, [&](std::size_t block) { partial.claimed.insert_unit(block); });
   return partial_.emplace(generation, std::move(partial)).first->second;
 }
 

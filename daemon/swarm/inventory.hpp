@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "daemon/share/block_set.hpp"
 #include "daemon/share/manifest.hpp"
 #include "daemon/swarm/actions.hpp"
 #include "daemon/swarm/generation_set.hpp"
@@ -34,8 +35,8 @@ class Inventory {
  public:
   Inventory(const share::Manifest& manifest, bool holds_everything);
 
-  // The manifest now describes this many generations.
-  void extend(std::uint32_t generations);
+  // The manifest now describes this many generations. Returns those of them that have blocks in `found`.
+  std::vector<Generation> extend(std::uint32_t generations, const share::BlockSet& found);
 
   [[nodiscard]] std::uint32_t ready() const { return ready_; }
   [[nodiscard]] bool is_complete() const { return whole_.size() == geometry_.generations(); }
@@ -90,6 +91,7 @@ class Inventory {
   };
 
   Partial& open(Generation generation);
+  Partial& begin(Generation generation, const BlockMask& held);
   void recompute_claims(Partial& partial);
   void make_whole(Generation generation);
 

@@ -16,6 +16,14 @@ constexpr Duration kLately = 100ms;
 
 }  // namespace
 
+void Placement::add_generations(std::uint32_t first, std::uint32_t end) {
+  for (std::uint32_t index = first; index < end; ++index) {
+    const Generation generation{index};
+    if (manifest_.zero_blocks(generation).count() < manifest_.geometry().blocks_in(generation))
+      lacking_.insert(generation);
+  }
+}
+
 bool Placement::is_reissue(Generation generation) const {
   const auto found = accounts_.find(generation);
   return found != accounts_.end() && found->second.is_reissue;

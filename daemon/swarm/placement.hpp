@@ -25,7 +25,7 @@ class Placement {
   Placement(const share::Manifest& manifest, const Takers& takers)
       : manifest_(manifest), takers_(takers), lacking_(manifest.geometry().generations()) {}
 
-  void add_generations(std::uint32_t first, std::uint32_t end) { lacking_.insert_range(first, end); }
+  void add_generations(std::uint32_t first, std::uint32_t end);
   void add_taker(PeerId peer) { records_[peer]; }
   void remove_taker(PeerId peer) { records_.erase(peer); }
 

@@ -32,7 +32,6 @@ TEST_F(BadInput, AMissingPath) {
 }
 
 TEST_F(BadInput, APathThatIsNoFile) {
-  expect_error(seed_outcome({"seed", folder.path()}), 1, "is a folder");
   ASSERT_EQ(mkfifo((folder / "fifo").c_str(), 0600), 0);
   expect_error(seed_outcome({"seed", folder / "fifo"}), 1, "not a regular file");
 }
@@ -86,13 +85,13 @@ TEST_F(BadInput, AWrongSecret) {
   expect_error(fetch(share::format_link(link), "copy", {"--timeout", "2"}), 1, "does not serve this link");
 }
 
-TEST_F(BadInput, ASourceThatChangesIsWithdrawnAndItsSeedIsNotBanned) {
+TEST_F(BadInput, ASourceThatChangesIsWithdrawnAndItsDenseSeedIsNotBanned) {
   Bytes content = Rng(1).bytes(500'000);
   const Seed seed = start_seed(write_file("source", content), {"--coding", "dense"});
   content[200'000] ^= 1;
   write_file("source", content);
   const Outcome outcome = fetch(seed.link, "copy", {"--timeout", "3"});
-  expect_error(outcome, 1, "no progress");
+  expect_error(outcome, 1, "a peer has withdrawn the file");
   EXPECT_TRUE(outcome.events("peer_banned").empty());
   EXPECT_NE(seed.process->standard_error().find("has changed"), std::string::npos);
 }

@@ -24,7 +24,8 @@ inline std::vector<net::Control> example_messages() {
           net::PartRequest{0},
           net::Part{1, {0xaa}, {0xbb}},
           net::PeerRequest{},
-          net::PeerList{{{{{7}}, 8}, {{0x20, 0x01}, 7441}}}};
+          net::PeerList{{{{{7}}, 8}, {{0x20, 0x01}, 7441}}},
+          net::ChangedFiles{{1, 300}}};
 }
 
 }  // namespace freshet::test

@@ -4,9 +4,12 @@
 
 #include "core/digest/sha256.hpp"
 #include "daemon/net/session_keys.hpp"
+#include "daemon/store/draft_folder.hpp"
+#include "daemon/store/sqlite.hpp"
 #include "daemon/store/state_folder.hpp"
 #include "tests/daemon/examples.hpp"
 #include "tests/daemon/test_share.hpp"
+#include "tools/lab/swarm/child.hpp"
 
 namespace freshet::test {
 namespace {
@@ -17,10 +20,10 @@ TEST(Golden, ManifestWithPublicGenerators) {
   const share::EncodedManifest manifest = publish_bytes(content, {.generators = share::Generators::kPublic});
   EXPECT_EQ(to_hex(manifest.header),
             "080110011801208010282030c09a0c380140014a20f196ef8d4898f2b42498f025ada79eb73518084e5be1a86c7b2019"
-            "40b5c86755");
+            "40b5c867555001");
   EXPECT_EQ(to_hex(manifest.pages.at(0)), "0a09100118a40320c09a0c");
   EXPECT_EQ(to_hex(share::Manifest::whole(manifest)->content_id()),
-            "76a30f370ff1bb743e6ccae4798f6777b2fbd3d206bacddbfbab9d466bce13f7");
+            "ea35a9e69c7a4ea34c68db1e4ac3430e3abbbc7c8f48560dfc0a68356210f5c3");
 }
 
 TEST(Golden, FolderPage) {
@@ -32,6 +35,64 @@ TEST(Golden, FolderPage) {
             "0a05100218ed030a0a0a0161100118800320050a0b0a016c100318ff032a0161");
 }
 
+TEST(Golden, FolderWithMarksPaddingAndAPageOfZeros) {
+  using share::EntryKind;
+  share::FileTable table{{"", EntryKind::kFolder, 0755},
+                         {"a", EntryKind::kFile, 0600, 5},
+                         {"b", EntryKind::kFile, 0600, 62 * 300}};
+  const auto read = [](std::uint64_t offset, MutableBytes out) {
+    std::ranges::fill(out, 0);
+    if (offset == 0) std::ranges::fill(out.first(5), 7);
+  };
+  CpuBackend backend;
+  WorkerPool workers(1);
+  const auto manifest = share::Manifest::whole(share::publish(
+      table, {read}, {.generators = share::Generators::kPublic, .block_words = 2}, backend, workers));
+  EXPECT_EQ(table[1].mark, 0x7ae5aedcU);
+  EXPECT_EQ(manifest->header().padding_bytes, 57U);
+  EXPECT_EQ(manifest->header().zero_blocks, 300U);
+  EXPECT_TRUE(manifest->page(2).body.empty());
+  EXPECT_EQ(to_hex(manifest->content_id()),
+            "76699cb0674db7dca44aafbe772b0d7b83e00980f43a8e3ca76569bb25647109");
+}
+
+TEST(Golden, StateFolder) {
+  const lab::TemporaryFolder folder;
+  const store::StateFolder state(folder.path());
+  const auto manifest = share::Manifest::whole(publish_bytes(Bytes(100, 1), small_blocks(2, 4)));
+  const ByteView id = manifest->content_id();
+  const share::Secret secret{2};
+  const Digest fingerprint{3};
+  const Digest other_id{1};
+  {
+    const store::Database database(folder / "state.db");
+    database.run_script(R"(
+      CREATE TABLE manifests (content_id BLOB NOT NULL UNIQUE, header BLOB NOT NULL);
+      CREATE TABLE pages (content_id BLOB NOT NULL, number INTEGER NOT NULL, body BLOB NOT NULL,
+                          PRIMARY KEY (content_id, number));
+      CREATE TABLE seeds (source BLOB PRIMARY KEY, content_id BLOB NOT NULL, secret BLOB NOT NULL,
+                          checksum BLOB NOT NULL, fingerprint BLOB NOT NULL);
+      CREATE TABLE fetches (target BLOB PRIMARY KEY, content_id BLOB NOT NULL, draft_name BLOB NOT NULL,
+                            blocks BLOB NOT NULL, checksum BLOB NOT NULL);
+      PRAGMA user_version = 1;)");
+    database.run("INSERT INTO manifests VALUES (?, ?)", {id, manifest->header_bytes()});
+    for (std::uint32_t page = 0; page < manifest->pages_held(); ++page) {
+      database.run("INSERT INTO pages VALUES (?, ?, ?)", {id, std::int64_t{page}, manifest->page(page).body});
+    }
+    database.run("INSERT INTO seeds VALUES (CAST('/source' AS BLOB), ?, ?, ?, ?)",
+                 {id, secret, sha256_of_parts({id, secret}), fingerprint});
+    database.run("INSERT INTO fetches VALUES (CAST('/model' AS BLOB), ?, x'64', x'05', ?)",
+                 {other_id, from_hex("242c84fb2597fe609689be5393675e2f58f8f78faa27ae6b17113efacf102cbe")});
+  }
+  const store::SeedRecord seed = state.load_seed("/source").value();
+  EXPECT_EQ(seed.secret, secret);
+  EXPECT_EQ(seed.fingerprint, fingerprint);
+  const store::Checkpoint checkpoint = state.load_checkpoint("/model").value();
+  EXPECT_EQ(checkpoint.draft_name, "d");
+  EXPECT_TRUE(checkpoint.blocks.contains(BlockIndex{2}) && !checkpoint.blocks.contains(BlockIndex{1}));
+  EXPECT_EQ(store::DraftFolder::path_for("/model"), "/.freshet-9372c470eeadd5ec.part");
+}
+
 TEST(Golden, Link) {
   const share::Link link{{{1, 2, 3}, {4, 5, 6}}, "my model.bin", {{"192.0.2.7", 7441}, {"2001:db8::1", 9}}};
   const std::string text =
@@ -39,14 +100,6 @@ TEST(Golden, Link) {
       "my+20model.bin@192.0.2.7:7441@2001:db8::1:9";
   EXPECT_EQ(share::format_link(link), text);
   EXPECT_EQ(share::parse_link(text), link);
-}
-
-TEST(Golden, SeedRecord) {
-  const std::string bytes =
-      "0801120201021a10030000000000000000000000000000002201042a01052a0106d98b37486d168c79179a4c206701b6af30a0"
-      "babcd4ea3a20406b5947e81df71f";
-  EXPECT_EQ(to_hex(store::encode_seed_record({{1, 2}, {3}, {{4}, {{5}, {6}}}})), bytes);
-  EXPECT_EQ(to_hex(store::encode_seed_record(store::decode_seed_record(from_hex(bytes)))), bytes);
 }
 
 TEST(Golden, ControlMessages) {
@@ -59,7 +112,8 @@ TEST(Golden, ControlMessages) {
       "220808011201aa1a01bb",
       "2a00",
       "32420a400a2007000000000000000000000000000000000000000000000000000000000000001108000000000000001a102001"
-      "000000000000000000000000000020913a"};
+      "000000000000000000000000000020913a",
+      "3a050a0301ac02"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<net::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {

@@ -14,7 +14,8 @@ inline share::EncodedManifest publish_bytes(ByteView content, const share::Publi
   const auto read = [&](std::uint64_t offset, MutableBytes out) {
     std::ranges::copy(content.subspan(offset, out.size()), out.begin());
   };
-  return share::publish({{.mode = 0644, .size = content.size()}}, read, options, backend, workers);
+  share::FileTable table{{.mode = 0644, .size = content.size()}};
+  return share::publish(table, {read}, options, backend, workers);
 }
 
 inline share::PublishOptions small_blocks(std::uint32_t words, std::uint32_t blocks) {
@@ -22,10 +23,9 @@ inline share::PublishOptions small_blocks(std::uint32_t words, std::uint32_t blo
 }
 
 struct MemoryStream final : store::Stream {
-  MemoryStream(Bytes content, bool is_source) : bytes(std::move(content)), source(is_source) {}
+  explicit MemoryStream(Bytes content) : bytes(std::move(content)) {}
 
   [[nodiscard]] const Path& path() const override { return name; }
-  [[nodiscard]] bool holds_everything() const override { return source; }
   [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override {
     std::ranges::copy(ByteView(bytes).subspan(offset, out.size()), out.begin());
     return true;
@@ -34,10 +34,9 @@ struct MemoryStream final : store::Stream {
     std::uint8_t* to = &bytes.at(offset);
     for (const ByteView piece : pieces) to = std::ranges::copy(piece, to).out;
   }
-  void commit() override {}
+  void on_changed(std::uint64_t /*offset*/, std::size_t /*size*/) override {}
 
   Bytes bytes;
-  bool source;
   Path name = std::filesystem::temp_directory_path() / "in-memory";
 };
 

@@ -23,8 +23,7 @@ VirtualSwarm::VirtualSwarm(Bytes content, share::EncodedManifest manifest, std::
     : content_(std::move(content)), manifest_(share::Manifest::whole(std::move(manifest))), rng_(seed) {}
 
 VirtualSwarm::Peer& VirtualSwarm::add(PeerSettings settings) {
-  auto stream =
-      std::make_shared<MemoryStream>(settings.is_seed ? content_ : Bytes(content_.size()), settings.is_seed);
+  auto stream = std::make_shared<MemoryStream>(settings.is_seed ? content_ : Bytes(content_.size()));
   auto work =
       std::make_unique<node::PacketWork>(manifest_, store::open_block_store(*manifest_, stream, backend_, 0),
                                          backend_, settings.verify, settings.shelf_bytes);

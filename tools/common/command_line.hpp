@@ -73,7 +73,9 @@ inline HostPort parse_host_port(const std::string& flag, const std::string& text
 }
 
 inline void add_state_flag(CLI::App& command, std::string& state_dir) {
-  command.add_option("--state-dir", state_dir, "Identity and manifests (default: ~/.local/state/freshet)")
+  command
+      .add_option("--state-dir", state_dir,
+                  "Identity, manifests and progress (default: ~/.local/state/freshet)")
       ->type_name("DIR");
 }
 

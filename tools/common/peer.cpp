@@ -65,6 +65,7 @@ void Peer::run(node::ShareSettings settings,
 }
 
 node::ShareStatus Peer::status() const { return session_->status(); }
-std::vector<std::string> Peer::unreachable_hints() const { return session_->unreachable_hints(); }
+node::Shortfall Peer::shortfall() const { return session_->shortfall(); }
+std::shared_ptr<const share::Manifest> Peer::whole_manifest() const { return session_->whole_manifest(); }
 
 }  // namespace freshet::tools

@@ -36,9 +36,10 @@ class Peer {
   // Throws the Error that ends the share, if one does.
   void run(node::ShareSettings settings, const std::function<bool(const node::ShareStatus&)>& keep_going);
 
-  // These two are for callbacks of run.
+  // These are for callbacks of run.
   [[nodiscard]] node::ShareStatus status() const;
-  [[nodiscard]] std::vector<std::string> unreachable_hints() const;
+  [[nodiscard]] node::Shortfall shortfall() const;
+  [[nodiscard]] std::shared_ptr<const share::Manifest> whole_manifest() const;  // Or null.
 
  private:
   PeerOptions options_;

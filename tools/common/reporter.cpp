@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "daemon/base/text.hpp"
+#include "daemon/base/log.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -67,6 +67,8 @@ void Reporter::progress(const node::ShareStatus& status, bool serving, bool last
   } else if (serving) {
     line_.show(concat("serving ", count_peers(status.peers), ", ", status.peers_in_need, " in need; ",
                       status.counters.packets_sent, " packets sent"));
+  } else if (status.is_reading_disk) {
+    line_.show("looking at what is on disk");
   } else if (!status.total_bytes) {
     line_.show(status.peers == 0 ? "looking for peers" : "waiting for the manifest");
   } else {
@@ -74,6 +76,12 @@ void Reporter::progress(const node::ShareStatus& status, bool serving, bool last
         concat(count_peers(status.peers), "  ", status.counters.packets_rejected, " rejected");
     line_.show(format_progress(status.held_bytes, *status.total_bytes, rate, details, StatusLine::columns()));
   }
+}
+
+void Reporter::waiting(const node::Shortfall& shortfall) {
+  line_.clear();
+  log::warn("waiting for ", shortfall.lacking, ": ", shortfall.reason);
+  if (json_) JsonLine("waiting", {{"lacking", shortfall.lacking}, {"reason", shortfall.reason}}).print();
 }
 
 void Reporter::banned(const NodeId& node, const std::string& reason) const {
@@ -84,16 +92,22 @@ void Reporter::complete(const Path& path, const node::ShareStatus& status) {
   const double seconds = to_seconds(Clock::now() - started_);
   line_.clear();
   if (json_) {
-    print_with_counters(
-        "complete",
-        {{"path", path.native()}, {"bytes", status.held_bytes}, {"seconds", std::round(seconds * 1e6) / 1e6}},
-        status.counters);
+    print_with_counters("complete",
+                        {{"path", path.native()},
+                         {"bytes", status.held_bytes},
+                         {"bytes_found", status.found_bytes},
+                         {"seconds", std::round(seconds * 1e6) / 1e6}},
+                        status.counters);
     return;
   }
   const auto bytes = static_cast<double>(status.held_bytes);
+  const std::string found =
+      status.found_bytes == 0
+          ? ""
+          : concat("; ", human_bytes(static_cast<double>(status.found_bytes)), " was on disk already");
   const std::string summary = concat("fetched ", printable(path.native()), ": ", human_bytes(bytes), " in ",
                                      fixed_point(seconds, 1), " s (", human_bytes(bytes / seconds), "/s), ",
-                                     status.counters.packets_rejected, " packets rejected\n");
+                                     status.counters.packets_rejected, " packets rejected", found, "\n");
   std::fputs(summary.c_str(), stderr);
 }
 

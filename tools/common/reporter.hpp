@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/node/share_settings.hpp"
+#include "daemon/node/shortfall.hpp"
 #include "gpu/routed_backend.hpp"
 #include "tools/common/json_line.hpp"
 #include "tools/common/progress_bar.hpp"
@@ -17,6 +18,7 @@ class Reporter {
   void link(const std::string& text, const NodeId& node);
   // May be called often; it limits its own rate unless this is the last time.
   void progress(const node::ShareStatus& status, bool serving, bool last = false);
+  void waiting(const node::Shortfall& shortfall);
   void banned(const NodeId& node, const std::string& reason) const;
   void complete(const Path& path, const node::ShareStatus& status);
 

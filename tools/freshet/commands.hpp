@@ -5,6 +5,8 @@
 
 namespace freshet::tools {
 
+inline constexpr double kDefaultTimeoutSeconds = 30;  // Without progress; 0 is never.
+
 struct SeedOptions {
   PeerOptions peer;
   std::string path;
@@ -16,12 +18,22 @@ struct FetchOptions {
   PeerOptions peer;
   std::string link;
   std::string output;  // Empty: the name in the link.
+  std::string reuse;
   bool keep_seeding = false;
-  double timeout_seconds = 30;  // Without progress; 0 is never.
+  double timeout_seconds = kDefaultTimeoutSeconds;
+};
+
+struct ExamineOptions {
+  PeerOptions peer;
+  std::string link;
+  std::string path;  // For verify.
+  double timeout_seconds = kDefaultTimeoutSeconds;
 };
 
 // These throw Error.
 void seed(const SeedOptions& options);
 void fetch(const FetchOptions& options);
+void inspect(const ExamineOptions& options);
+void verify(const ExamineOptions& options);
 
 }  // namespace freshet::tools

@@ -1,4 +1,5 @@
 #include "daemon/node/file_shares.hpp"
+#include "daemon/store/walk.hpp"
 #include "tools/freshet/commands.hpp"
 
 namespace freshet::tools {
@@ -6,8 +7,15 @@ namespace {
 
 constexpr std::size_t kMostHints = 4;
 
+// Also of "folder/" and ".".
+std::string name_of(const Path& source) {
+  if (share::is_plain_name(source.filename().native())) return source.filename();
+  std::error_code unnamed;
+  return std::filesystem::canonical(source, unnamed).filename();
+}
+
 share::Link link_to(const share::Ticket& ticket, const Path& source, const Endpoint& listener) {
-  share::Link link{ticket, source.filename().native()};
+  share::Link link{ticket, name_of(source)};
   for (const Endpoint& endpoint : reachable_endpoints(listener)) {
     if (link.hints.size() < kMostHints) link.hints.push_back(endpoint.host_port());
   }
@@ -17,7 +25,7 @@ share::Link link_to(const share::Ticket& ticket, const Path& source, const Endpo
 }  // namespace
 
 void seed(const SeedOptions& options) {
-  const auto source = std::make_shared<store::SourceFile>(options.path);
+  File source = store::open_root(options.path);
   Peer peer(options.peer);
   node::Node& node = peer.node();
   Reporter& reporter = peer.reporter();
@@ -28,10 +36,10 @@ void seed(const SeedOptions& options) {
   request.options.generators =
       options.generators.value_or(has_gpu ? share::Generators::kPublic : share::Generators::kPublisher);
   node::ShareSettings settings =
-      node::prepare_seed(source, request, peer.state(), node.backend(), node.workers());
+      node::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
 
   bool serving = false;
-  settings.on_complete = [&, link = link_to(settings.ticket, source->path(), node.listener())] {
+  settings.on_complete = [&, link = link_to(settings.ticket, options.path, node.listener())] {
     reporter.link(share::format_link(link), peer.id());
     serving = true;
   };

@@ -12,7 +12,6 @@ class RandomBlocks final : public store::BlockStore {
  public:
   explicit RandomBlocks(std::size_t block_bytes) : block_bytes_(block_bytes) {}
 
-  [[nodiscard]] bool holds_everything() const override { return true; }
   [[nodiscard]] Path scratch_folder() const override { return {}; }
 
   Payloads load(std::span<const BlockIndex> blocks, store::Use /*use*/) override {
@@ -23,7 +22,6 @@ class RandomBlocks final : public store::BlockStore {
   }
 
   void save(std::vector<store::Block> /*blocks*/) override { require(false, "a polluter takes nothing"); }
-  void commit() override {}
 
  private:
   std::size_t block_bytes_;
@@ -35,8 +33,9 @@ void pollute(const PolluteOptions& options) {
   const share::Link link = share::parse_link(options.link);
   tools::Peer peer(options.peer);
   node::ShareSettings settings{.ticket = link.ticket, .hints = link.hints, .holds_everything = true};
-  settings.open_store = [](const share::Manifest& manifest, Backend& /*backend*/) {
-    return std::make_unique<RandomBlocks>(manifest.geometry().block_bytes());
+  settings.open_store = [](const share::Manifest& manifest, Backend& /*backend*/,
+                           const std::stop_token& /*stop*/) {
+    return node::OpenedStore{std::make_unique<RandomBlocks>(manifest.geometry().block_bytes())};
   };
   settings.on_complete = [&] {
     const std::string address = peer.node().listener().text();

@@ -8,7 +8,7 @@
 
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/store/source_file.hpp"
+#include "daemon/store/walk.hpp"
 #include "tools/common/progress_bar.hpp"
 #include "tools/lab/hash.hpp"
 #include "tools/lab/swarm/child.hpp"
@@ -62,7 +62,9 @@ class Swarm {
   explicit Swarm(const SwarmOptions& options)
       : options_(options), source_(options.file.empty() ? folder_ / "random.bin" : options.file) {
     if (options.file.empty()) write_random_file(source_, options.random_megabytes);
-    size_ = store::SourceFile(source_).file_table().front().size;
+    const struct stat status = store::open_root(source_).status();
+    if (!S_ISREG(status.st_mode)) throw Error(concat(source_, " is a folder; give the lab's swarm one file"));
+    size_ = static_cast<std::uint64_t>(status.st_size);
     members_.push_back({{Role::kSeed, "seed"}});
     for (std::size_t i = 1; i <= options.fetchers; ++i)
       members_.push_back({{Role::kFetcher, concat("fetcher", i)}});

@@ -1,0 +1,74 @@
+#include "daemon/base/log.hpp"
+#include "daemon/node/file_shares.hpp"
+#include "daemon/store/compare.hpp"
+#include "daemon/store/reuse.hpp"
+#include "daemon/store/walk.hpp"
+
+namespace freshet::node {
+namespace {
+
+using store::Difference;
+
+// Permissions alone do not make it other content: a copy made by hand seldom has the same.
+void require_same_content(const store::Tree& tree, const std::vector<Difference>& differences) {
+  const auto describe = [&](const Difference& difference) {
+    return concat(difference.path.empty() ? "it" : difference.path, " ", difference.phrase());
+  };
+  const std::string& target = tree.root().path().native();
+  const auto serious = std::ranges::find_if(differences, [](const Difference& difference) {
+    return difference.kind != Difference::Kind::kPermissions;
+  });
+  if (serious != differences.end()) {
+    throw Error(concat(target, " already exists and is not this share (", describe(*serious),
+                       "); name another path with -o, and this one with --reuse if it is an older version"));
+  }
+  if (!differences.empty()) {
+    log::warn(target, " has the right content, but ", describe(differences.front()), "; it is left as it is");
+  }
+}
+
+OpenedStore open_mirror(const Path& target, const store::StateFolder& state, const share::Manifest& manifest,
+                        Backend& backend, const std::stop_token& stop) {
+  store::Draft::end_commit(target, manifest, state);
+  const auto tree = std::make_shared<const store::Tree>(store::open_root(target), manifest.file_table());
+  const store::Comparison comparison = store::compare(*tree, manifest, stop);
+  require_same_content(*tree, comparison.differences);
+  store::Draft::discard(target, state);
+  tree->root().sync_file_system();  // It may have been copied there only just now.
+  share::BlockSet found(manifest.geometry());
+  for (std::uint64_t index = 0; index < manifest.geometry().blocks(); ++index) {
+    if (!manifest.is_zero(BlockIndex{index})) found.insert(BlockIndex{index});
+  }
+  const auto stream = std::make_shared<store::ServedTree>(tree, comparison.last_change);
+  return {store::open_block_store(manifest, stream, backend, kBlockCacheBytes), std::move(found)};
+}
+
+}  // namespace
+
+ShareSettings prepare_fetch(const FetchRequest& request, const store::StateFolder& state) {
+  ShareSettings settings{request.link.ticket, request.link.hints};
+  if (!request.reuse.empty()) store::open_root(request.reuse);
+  std::shared_ptr<store::DraftFolder> folder;
+  if (!is_present(request.target)) folder = std::make_shared<store::DraftFolder>(request.target);
+
+  settings.manifest = state.load_manifest(request.link.ticket.content_id);
+  if (!settings.manifest)
+    settings.keep_manifest = [state](const share::Manifest& whole) { state.save_manifest(whole); };
+  // Asked again, as the fetch that held the lock may just have finished.
+  if (!folder || is_present(request.target)) {
+    store::open_root(request.target);
+    settings.needs_whole_manifest = true;
+    settings.open_store = std::bind_front(open_mirror, request.target, state);
+    return settings;
+  }
+  settings.needs_whole_manifest = !request.reuse.empty();
+  settings.open_store = [folder, state, old = request.reuse](const share::Manifest& manifest,
+                                                             Backend& backend, const std::stop_token& stop) {
+    const auto draft = std::make_shared<store::Draft>(folder, manifest, state);
+    if (!old.empty()) store::reuse(old, manifest, *draft, stop);
+    return OpenedStore{store::open_block_store(manifest, draft, backend, kBlockCacheBytes), draft->written()};
+  };
+  return settings;
+}
+
+}  // namespace freshet::node

@@ -1,0 +1,117 @@
+#include "daemon/base/log.hpp"
+#include "daemon/node/file_shares.hpp"
+#include "daemon/store/served_tree.hpp"
+
+namespace freshet::node {
+namespace {
+
+// Publisher generators are random, so equal content gives different manifests; its digests tell.
+bool has_same_content(const share::Manifest& one, const share::Manifest& other) {
+  if (one.geometry() != other.geometry() || one.header().file_pages != other.header().file_pages)
+    return false;
+  for (std::uint32_t page = 0; page < one.header().file_pages; ++page) {
+    if (one.page(page).body != other.page(page).body) return false;
+  }
+  for (std::uint64_t index = 0; index < one.geometry().blocks(); ++index) {
+    const BlockIndex block{index};
+    if (one.is_zero(block) != other.is_zero(block)) return false;
+    if (!one.is_zero(block) && one.digest(block) != other.digest(block)) return false;
+  }
+  return true;
+}
+
+class Source {
+ public:
+  Source(File root, const SeedRequest& request, const store::StateFolder& state)
+      : request_(request),
+        state_(state),
+        survey_(store::survey(root, state.path())),
+        table_(std::make_shared<share::FileTable>(std::move(survey_.table))),
+        geometry_(share::choose_geometry(*table_, request.options)),
+        tree_(std::make_shared<const store::Tree>(std::move(root), table_)),
+        checksums_(std::make_shared<store::BlockChecksums>(geometry_.blocks())) {
+    for (const std::string& line : survey_.skipped) log::warn(line);
+  }
+
+  store::SeedRecord current_record(Backend& backend, WorkerPool& workers) {
+    std::optional<store::SeedRecord> stored = state_.load_seed(path());
+    if (stored && !has_requested_shape(stored->manifest->header())) stored.reset();
+    if (stored && stored->fingerprint == survey_.fingerprint) return std::move(*stored);
+
+    store::SeedRecord record{survey_.fingerprint, secure_random<sizeof(share::Secret)>(),
+                             hash(backend, workers)};
+    if (stored && has_same_content(*stored->manifest, *record.manifest)) {
+      record.secret = stored->secret;
+      record.manifest = std::move(stored->manifest);
+    }
+    state_.save_seed(path(), record);
+    return record;
+  }
+
+  // A change can leave a file's status as it was, so once one is found the next seed must not go by that.
+  [[nodiscard]] StoreOpener opener() const {
+    auto stream =
+        std::make_shared<store::ServedTree>(tree_, survey_.last_change, [state = state_, source = path()] {
+          try {
+            state.doubt_seed(source);
+          } catch (const Error& error) {
+            log::warn(error.what());
+          }
+        });
+    return [stream, checksums = checksums_](const share::Manifest& manifest, Backend& backend,
+                                            const std::stop_token& /*stop*/) {
+      return OpenedStore{store::open_block_store(manifest, stream, backend, kBlockCacheBytes, checksums)};
+    };
+  }
+
+ private:
+  [[nodiscard]] const Path& path() const { return tree_->root().path(); }
+
+  [[nodiscard]] bool has_requested_shape(const share::Header& header) const {
+    return header.group == request_.options.group && header.geometry == geometry_ &&
+           (!request_.generators_chosen || header.generators == request_.options.generators);
+  }
+
+  [[noreturn]] static void throw_changed(const Path& path) {
+    throw Error(concat(path.native(), " changed while it was being hashed; seed it once it is finished"));
+  }
+
+  std::shared_ptr<share::Manifest> hash(Backend& backend, WorkerPool& workers) {
+    const auto read = [this](std::uint64_t offset, MutableBytes block) {
+      if (const std::vector<std::size_t> lacking = tree_->read(offset, block); !lacking.empty()) {
+        tree_->throw_if_closed(lacking.front());
+        throw_changed(tree_->path_of(lacking.front()));
+      }
+      checksums_->remember(BlockIndex{offset / geometry_.block_bytes()}, block);
+    };
+    const auto is_hole = [this](std::uint64_t offset, std::size_t size) {
+      return tree_->is_hole(offset, size);
+    };
+    auto manifest = share::Manifest::whole(
+        share::publish(*table_, {read, is_hole}, request_.options, backend, workers, request_.on_progress));
+    if (store::fingerprint(tree_->root(), state_.path()) != survey_.fingerprint) throw_changed(path());
+    return manifest;
+  }
+
+  const SeedRequest& request_;
+  const store::StateFolder& state_;
+  store::Survey survey_;
+  std::shared_ptr<share::FileTable> table_;
+  share::Geometry geometry_;
+  std::shared_ptr<const store::Tree> tree_;
+  std::shared_ptr<store::BlockChecksums> checksums_;
+};
+
+}  // namespace
+
+ShareSettings prepare_seed(File source, const SeedRequest& request, const store::StateFolder& state,
+                           Backend& backend, WorkerPool& workers) {
+  Source surveyed(std::move(source), request, state);
+  const store::SeedRecord record = surveyed.current_record(backend, workers);
+  return {.ticket = {record.manifest->content_id(), record.secret},
+          .manifest = record.manifest,
+          .holds_everything = true,
+          .open_store = surveyed.opener()};
+}
+
+}  // namespace freshet::node

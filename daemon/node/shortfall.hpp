@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include "daemon/swarm/inventory.hpp"
+
+namespace freshet::node {
+
+// What a fetch that stands still lacks, and why, as far as it can tell.
+struct Shortfall {
+  std::string lacking;
+  std::string reason;
+  std::string remedy;
+};
+
+struct Circumstances {
+  const share::Manifest* manifest = nullptr;
+  const swarm::Inventory* inventory = nullptr;  // Null until the store is open.
+  std::size_t peers = 0;
+  std::vector<std::string> unreachable;
+  std::set<std::uint32_t> withdrawn;  // Entries, on the word of peers.
+};
+
+Shortfall explain_wait(const Circumstances& circumstances);
+
+}  // namespace freshet::node

@@ -1,0 +1,138 @@
+#include "daemon/store/compare.hpp"
+
+#include "core/digest/parsha256.hpp"
+#include "daemon/store/walk.hpp"
+
+namespace freshet::store {
+namespace {
+
+using Kind = Difference::Kind;
+
+struct Wording {
+  const char* name;
+  const char* phrase;
+};
+
+constexpr std::array<Wording, 7> kWordings{{{"missing", "is missing"},
+                                            {"extra", "is not in the share"},
+                                            {"kind", "is another kind of thing"},
+                                            {"size", "has another size"},
+                                            {"link", "leads elsewhere"},
+                                            {"content", "has other content"},
+                                            {"permissions", "has other permissions"}}};
+
+std::optional<Kind> difference_in_status(const share::Entry& wanted,
+                                         const std::optional<share::Entry>& found) {
+  if (!found || found->kind != wanted.kind) return Kind::kKind;
+  if (found->size != wanted.size) return Kind::kSize;
+  if (found->link_target != wanted.link_target) return Kind::kLinkTarget;
+  if (found->mode != wanted.mode && wanted.kind != share::EntryKind::kSymlink) return Kind::kPermissions;
+  return std::nullopt;
+}
+
+class Comparer {
+ public:
+  Comparer(const Tree& tree, const share::Manifest& manifest, const std::stop_token& stop)
+      : tree_(tree),
+        table_(tree.table()),
+        manifest_(manifest),
+        stop_(stop),
+        verdicts_(table_.size(), Kind::kMissing) {}
+
+  Comparison run() {
+    if (!compare_name("", tree_.root().status())) return {{{"", Kind::kKind}}};
+    walk(tree_.root(),
+         [this](const std::string& path, const struct stat& status) { return compare_name(path, status); });
+    compare_blocks();
+    for (std::size_t i = 0; i < table_.size(); ++i) {
+      if (const std::optional<Kind> kind = verdicts_[i])
+        result_.differences.push_back({table_[i].path, *kind});
+    }
+    std::ranges::sort(result_.differences, {}, &Difference::path);
+    return std::move(result_);
+  }
+
+ private:
+  void stop_if_asked() const {
+    if (stop_.stop_requested()) throw Error("the comparison was stopped");
+  }
+
+  // Whether it is of the right kind.
+  bool compare_name(const std::string& path, const struct stat& status) {
+    stop_if_asked();
+    result_.last_change = std::max(result_.last_change, change_time(status));
+    const std::optional<std::size_t> entry = share::find_entry(table_, path);
+    if (!entry) {
+      result_.differences.push_back({path, Kind::kExtra});
+      return false;
+    }
+    verdicts_[*entry] = difference_in_status(table_[*entry], describe(tree_.root(), path, status));
+    return verdicts_[*entry] != Kind::kKind;
+  }
+
+  [[nodiscard]] bool is_blamed(std::size_t entry) const {
+    return verdicts_[entry].value_or(Kind::kPermissions) < Kind::kPermissions;
+  }
+
+  void blame(std::size_t entry) {
+    if (!is_blamed(entry)) verdicts_[entry] = Kind::kContent;
+  }
+
+  [[nodiscard]] std::vector<share::Extent> extents_in(BlockIndex block) const {
+    return share::extents_of(table_, manifest_.geometry().offset_of(block),
+                             manifest_.geometry().bytes_in(block));
+  }
+
+  void compare_blocks() {
+    const share::Geometry& geometry = manifest_.geometry();
+    std::vector<std::uint32_t> marks(table_.size());
+    std::vector<BlockIndex> wrong;
+    Bytes bytes(geometry.block_bytes());
+    for (std::uint64_t index = 0; index < geometry.blocks(); ++index) {
+      stop_if_asked();
+      const BlockIndex block{index};
+      const bool is_zero = manifest_.is_zero(block);
+      if (is_zero && tree_.is_hole(geometry.offset_of(block), geometry.bytes_in(block))) continue;
+      for (const std::size_t entry : tree_.read(geometry.offset_of(block), bytes)) {
+        if (!is_blamed(entry)) tree_.throw_if_closed(entry);
+        blame(entry);
+      }
+      for (const share::Extent& extent : extents_in(block))
+        marks[extent.entry] += share::mark_of(table_, extent, bytes);
+      if (is_zero ? !is_all_zero(bytes) : parsha256(bytes, kBlockDigestParams) != manifest_.digest(block))
+        wrong.push_back(block);
+    }
+    for (const BlockIndex block : wrong) blame_within(block, marks);
+  }
+
+  void blame_within(BlockIndex block, std::span<const std::uint32_t> marks) {
+    const std::vector<share::Extent> extents = extents_in(block);
+    if (extents.empty()) throw share::ManifestFault("the padding between two files is not zero");
+    bool is_explained = false;
+    for (const share::Extent& extent : extents) {
+      if (marks[extent.entry] == table_[extent.entry].mark) continue;
+      blame(extent.entry);
+      is_explained = true;
+    }
+    if (is_explained) return;
+    for (const share::Extent& extent : extents) blame(extent.entry);
+  }
+
+  const Tree& tree_;
+  const share::FileTable& table_;
+  const share::Manifest& manifest_;
+  const std::stop_token& stop_;
+  std::vector<std::optional<Kind>> verdicts_;
+  Comparison result_;
+};
+
+}  // namespace
+
+const char* Difference::name() const { return kWordings.at(raw(kind)).name; }
+const char* Difference::phrase() const { return kWordings.at(raw(kind)).phrase; }
+
+Comparison compare(const Tree& tree, const share::Manifest& manifest, const std::stop_token& stop) {
+  return Comparer(tree, manifest, stop).run();
+}
+
+}  // namespace freshet::store

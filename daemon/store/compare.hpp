@@ -1,0 +1,33 @@
+// Holds a file or folder against a manifest.
+#pragma once
+
+#include <stop_token>
+
+#include "daemon/share/manifest.hpp"
+#include "daemon/store/survey.hpp"
+#include "daemon/store/tree.hpp"
+
+namespace freshet::store {
+
+struct Difference {
+  // Of several that apply to one path, the first is told.
+  enum class Kind { kMissing, kExtra, kKind, kSize, kLinkTarget, kContent, kPermissions };
+
+  std::string path;  // From the root.
+  Kind kind;
+
+  [[nodiscard]] const char* name() const;    // One word, for scripts.
+  [[nodiscard]] const char* phrase() const;  // To follow the path in a sentence.
+
+  friend bool operator==(const Difference&, const Difference&) = default;
+};
+
+struct Comparison {
+  std::vector<Difference> differences;  // By path.
+  ChangeTime last_change{};
+};
+
+// The tree has the table of the manifest, which is whole. Reads all but holes. Throws Error when stopped.
+Comparison compare(const Tree& tree, const share::Manifest& manifest, const std::stop_token& stop = {});
+
+}  // namespace freshet::store

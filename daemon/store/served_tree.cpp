@@ -1,0 +1,63 @@
+#include "daemon/store/served_tree.hpp"
+
+#include <fcntl.h>
+
+#include "daemon/base/log.hpp"
+
+namespace freshet::store {
+namespace {
+
+// A folder of a million files may be removed in one go.
+constexpr std::size_t kMostReported = 64;
+
+}  // namespace
+
+const char* ServedTree::fate_of(std::size_t entry) const {
+  const share::Entry& file = tree_->table()[entry];
+  struct stat status{};
+  if (fstatat(tree_->root().descriptor(), file.path.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) !=
+          0 ||
+      status.st_nlink == 0) {
+    return "has been removed";
+  }
+  if (static_cast<std::uint64_t>(status.st_size) < file.size) return "has been cut short";
+  return change_time(status) > good_at_ ? "has changed" : nullptr;
+}
+
+void ServedTree::on_changed(std::uint64_t offset, std::size_t size) {
+  const std::vector<share::Extent> extents = share::extents_of(tree_->table(), offset, size);
+  bool is_explained = false;
+  for (const share::Extent& extent : extents) {
+    if (const char* fate = fate_of(extent.entry)) {
+      report(extent.entry, fate);
+      is_explained = true;
+    }
+  }
+  if (is_explained) return;
+  for (const share::Extent& extent : extents) {
+    report(extent.entry, extents.size() == 1 ? "has changed" : "may have changed");
+  }
+}
+
+void ServedTree::report(std::size_t entry, const char* fate) {
+  std::unique_lock lock(mutex_);
+  if (reported_.size() == kMostReported || !reported_.insert(static_cast<std::uint32_t>(entry)).second)
+    return;
+  const std::size_t count = reported_.size();
+  lock.unlock();
+  log::warn(tree_->path_of(entry).native(), " ", fate,
+            " since it was hashed, and what differs is withdrawn; ",
+            count == kMostReported ? "no more files will be named" : "seed it again");
+  if (count == 1 && on_first_change_) on_first_change_();
+}
+
+std::vector<std::uint32_t> ServedTree::changed_files() const {
+  const std::scoped_lock lock(mutex_);
+  return {reported_.begin(), reported_.end()};
+}
+
+void ServedTree::write(std::uint64_t /*offset*/, std::span<const ByteView> /*pieces*/) {
+  require(false, "a tree that is whole is never written");
+}
+
+}  // namespace freshet::store

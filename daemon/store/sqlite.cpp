@@ -1,0 +1,95 @@
+#include "daemon/store/sqlite.hpp"
+
+#include <cerrno>
+
+#include <sqlite3.h>
+
+#include "daemon/base/text.hpp"
+
+namespace freshet::store {
+namespace {
+
+constexpr int kLockPatienceMilliseconds = 30'000;
+
+int bind(sqlite3_stmt* statement, int position, const Database::Value& value) {
+  const auto* bytes = std::get_if<ByteView>(&value);
+  if (bytes == nullptr) return sqlite3_bind_int64(statement, position, std::get<std::int64_t>(value));
+  if (bytes->empty()) return sqlite3_bind_zeroblob(statement, position, 0);
+  return sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC);
+}
+
+}  // namespace
+
+void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Database::Rows::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Database::Database(Path path) : path_(std::move(path)) {
+  // Without a descriptor: closing one would drop the locks of this process's other connections.
+  mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  sqlite3* opened = nullptr;
+  // With a folder in front, no name can be taken for a URI.
+  const Path plain = Path(".") / path_;
+  const int result =
+      sqlite3_open_v2(plain.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+  connection_.reset(opened);
+  check(result);
+  sqlite3_busy_timeout(opened, kLockPatienceMilliseconds);
+  // A rollback journal works on network disks too. EXTRA syncs its removal, which is the commit.
+  run_script("PRAGMA synchronous = EXTRA");
+}
+
+void Database::check(int result) const {
+  const std::string& path = path_.native();
+  switch (result) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+      return;
+    case SQLITE_NOMEM:
+      throw std::bad_alloc();
+    case SQLITE_BUSY:
+      throw Error(concat("another process keeps ", path, " locked; stop it, or name another --state-dir"));
+    case SQLITE_FULL:
+      throw_file_error("write", path_, ENOSPC);
+    case SQLITE_READONLY:
+      throw_file_error("write", path_, EACCES);
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN: {
+      const int cause = sqlite3_system_errno(connection_.get());
+      throw_file_error("use", path_, cause != 0 ? cause : EIO);
+    }
+    default:
+      throw Error(concat(path, " is damaged (", sqlite3_errmsg(connection_.get()),
+                         "); remove it, after which seeds get new links and fetches start again"));
+  }
+}
+
+Database::Rows Database::query(const char* sql, std::initializer_list<Value> values) const {
+  sqlite3_stmt* statement = nullptr;
+  check(sqlite3_prepare_v2(connection_.get(), sql, -1, &statement, nullptr));
+  Rows rows(*this, statement);
+  int position = 0;
+  for (const Value& value : values) check(bind(statement, ++position, value));
+  return rows;
+}
+
+void Database::run_script(const char* sql) const {
+  check(sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+bool Database::Rows::next() {
+  const int result = sqlite3_step(statement_.get());
+  database_.check(result);
+  return result == SQLITE_ROW;
+}
+
+std::int64_t Database::Rows::number(int column) const {
+  return sqlite3_column_int64(statement_.get(), column);
+}
+
+Bytes Database::Rows::bytes(int column) const {
+  const auto* first = static_cast<const std::uint8_t*>(sqlite3_column_blob(statement_.get(), column));
+  return {first, first + sqlite3_column_bytes(statement_.get(), column)};
+}
+
+}  // namespace freshet::store

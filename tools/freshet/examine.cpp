@@ -1,0 +1,116 @@
+// The commands that need only a share's manifest.
+#include "daemon/base/text.hpp"
+#include "daemon/store/compare.hpp"
+#include "daemon/store/walk.hpp"
+#include "tools/freshet/commands.hpp"
+#include "tools/freshet/patience.hpp"
+
+namespace freshet::tools {
+namespace {
+
+// From the state folder, without opening a port, or else from a peer.
+std::shared_ptr<const share::Manifest> obtain_manifest(const ExamineOptions& options,
+                                                       const share::Link& link) {
+  const store::StateFolder state = open_state_folder(options.peer.state_dir);
+  if (auto stored = state.load_manifest(link.ticket.content_id)) return stored;
+  Peer peer(options.peer);
+  Patience patience(peer, options.timeout_seconds);
+  std::shared_ptr<const share::Manifest> manifest;
+  peer.run({link.ticket, link.hints}, [&](const node::ShareStatus& status) {
+    manifest = peer.whole_manifest();
+    if (!manifest) patience.watch(status);
+    return !manifest;
+  });
+  if (!manifest) throw Error("stopped before the manifest had come; run the same command again");
+  state.save_manifest(*manifest);
+  return manifest;
+}
+
+// JSON text cannot hold every name, so one that is not plain UTF-8 is given in hex too.
+void add_name(JsonLine::Fields& fields, const std::string& key, const std::string& name) {
+  fields.emplace_back(key, name);
+  if (printable(name) != name) fields.emplace_back(key + "_hex", to_hex(bytes_of(name)));
+}
+
+void print_entry(const share::Entry& entry, const std::string& root_name, bool json) {
+  constexpr std::array kKinds{"file", "folder", "symlink"};
+  constexpr std::string_view kKindLetters = "-dl";
+  constexpr std::string_view kModeLetters = "rwxrwxrwx";
+  if (json) {
+    JsonLine::Fields fields{
+        {"kind", kKinds.at(raw(entry.kind))}, {"mode", std::uint64_t{entry.mode}}, {"bytes", entry.size}};
+    add_name(fields, "path", entry.path);
+    if (!entry.link_target.empty()) add_name(fields, "target", entry.link_target);
+    JsonLine("entry", std::move(fields)).print();
+    return;
+  }
+  std::string line(1, kKindLetters.at(raw(entry.kind)));
+  for (std::size_t bit = 0; bit < kModeLetters.size(); ++bit)
+    line += (entry.mode << bit & S_IRUSR) != 0 ? kModeLetters[bit] : '-';
+  const std::string size = concat(entry.size);
+  line += concat(std::string(15 - std::min<std::size_t>(14, size.size()), ' '), size, "  ",
+                 entry.path.empty() ? root_name : entry.path);
+  print_line(printable(entry.link_target.empty() ? line : concat(line, " -> ", entry.link_target)));
+}
+
+}  // namespace
+
+void inspect(const ExamineOptions& options) {
+  const share::Link link = share::parse_link(options.link);
+  const auto manifest = obtain_manifest(options, link);
+  const share::Header& header = manifest->header();
+  const auto table = manifest->file_table();
+  const auto files =
+      static_cast<std::uint64_t>(std::ranges::count(*table, share::EntryKind::kFile, &share::Entry::kind));
+  const std::string id = to_hex(manifest->content_id());
+  const char* generators = header.generators == share::Generators::kPublic ? "public" : "publisher";
+  const share::Geometry& geometry = header.geometry;
+  if (options.peer.json) {
+    JsonLine("share", {{"id", id},
+                       {"name", link.name},
+                       {"bytes", header.file_bytes()},
+                       {"files", files},
+                       {"blocks", geometry.blocks()},
+                       {"zero_blocks", header.zero_blocks},
+                       {"block_words", std::uint64_t{geometry.block_words}},
+                       {"generation_blocks", std::uint64_t{geometry.generation_blocks}},
+                       {"group", std::string(header.group->name())},
+                       {"generators", generators}})
+        .print();
+  } else {
+    print_line(concat("content ", id));
+    print_line(concat(human_bytes(static_cast<double>(header.file_bytes())), " in ", files,
+                      files == 1 ? " file; " : " files; ", geometry.blocks(), " blocks of ",
+                      geometry.block_words, " words, ", header.zero_blocks, " of them zero, ",
+                      geometry.generation_blocks, " to a generation; ", header.group->name(), " with ",
+                      generators, " generators\n"));
+  }
+  for (const share::Entry& entry : *table)
+    print_entry(entry, link.name.empty() ? "." : link.name, options.peer.json);
+}
+
+void verify(const ExamineOptions& options) {
+  const share::Link link = share::parse_link(options.link);
+  File root = store::open_root(options.path);
+  const auto manifest = obtain_manifest(options, link);
+  const store::Tree tree(std::move(root), manifest->file_table());
+  const std::vector<store::Difference> differences = store::compare(tree, *manifest).differences;
+  for (const store::Difference& difference : differences) {
+    JsonLine::Fields fields{{"kind", difference.name()}};
+    add_name(fields, "path", difference.path);
+    print_line(options.peer.json ? JsonLine("difference", std::move(fields)).dump()
+                                 : printable(concat(tree.root().path_of(difference.path).native(), " ",
+                                                    difference.phrase())));
+  }
+  if (!differences.empty()) {
+    throw Error(concat(options.path, " differs from the share in ", differences.size(),
+                       differences.size() == 1 ? " place" : " places",
+                       "; fetch it to another path, with --reuse ", options.path));
+  }
+  print_line(
+      options.peer.json
+          ? JsonLine("verified", {{"path", options.path}, {"bytes", manifest->header().file_bytes()}}).dump()
+          : printable(concat(options.path, " matches the share")));
+}
+
+}  // namespace freshet::tools
