@@ -69,6 +69,10 @@ class CasesTest(unittest.TestCase):
                     case_flags(case, host), ["--coding", "dense"] if case.name == "dense" else []
                 )
 
+    def test_folders_are_for_freshet_alone(self) -> None:
+        self.assertEqual({case.is_for_freshet_alone for case in select(["folders"])}, {True})
+        self.assertFalse(select(["pair"])[0].is_for_freshet_alone)
+
     def test_only_the_limited_host_gets_a_limit(self) -> None:
         case = select(["down-10MiB"])[0]
         self.assertEqual([case_flags(case, host) for host in range(3)], [[], ["--down-limit", "10MiB/s"], []])

@@ -8,6 +8,7 @@ import examples
 
 from testbed import results
 from testbed.cli import parse_arguments
+from testbed.comparison import difference
 from testbed.process import parse_event
 from testbed.system import BenchError
 from testbed.units import GIB, MIB, parse_size
@@ -61,7 +62,7 @@ class FilesTest(unittest.TestCase):
         content = bytes(MIB) + b"end"
         workspace.source.write_bytes(content)
         workspace.reset(range(2))
-        self.assertFalse(workspace.is_copied(1))
+        self.assertTrue(difference(workspace.source, workspace.copy(1)))
         for copy in (content, content[:-1], content + b"!", content[:-1] + b"!"):
             workspace.copy(1).write_bytes(copy)
-            self.assertEqual(workspace.is_copied(1), copy == content)
+            self.assertEqual(difference(workspace.source, workspace.copy(1)) is None, copy == content)

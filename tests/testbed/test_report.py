@@ -48,6 +48,12 @@ class SummaryTest(unittest.TestCase):
             misses(run("scale-1g", 2, fetcher=replace(FETCHER, peak_bytes=257 * MIB))), ["peak MiB"]
         )
 
+    def test_huge_shares_bound_the_seeds_memory_too(self) -> None:
+        self.assertEqual(misses(run("million-files", 2)), [])
+        self.assertEqual(
+            misses(run("million-files", 2, seed=replace(SEED, peak_bytes=513 * MIB))), ["seed MiB"]
+        )
+
     def test_a_limit_is_missed_from_either_side(self) -> None:
         for seconds, missed in ((7.5, ["rate/limit"]), (8.1, []), (8.8, ["rate/limit"])):
             self.assertEqual(misses(run("up-50M", seconds)), missed)

@@ -5,6 +5,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
+from testbed.contents import Content, EditedFolder, SmallFiles, SparseImage
 from testbed.scenario import SEED, Case, Limit, Link, Network, Targets
 from testbed.system import BenchError
 from testbed.units import GIB, MIB
@@ -109,8 +110,34 @@ def _limits() -> list[Case]:
     ]
 
 
+def _folders() -> list[Case]:
+    def on_disk(name: str, title: str, size: int, content: Content, targets: Targets) -> Case:
+        case = Case(name, "folders", title, size, _even(1, None), targets, content=content)
+        return replace(case, source_on_disk=True, copies_on_disk=True, extra_patience_seconds=600)
+
+    title = "50,000 files of 2 KB, 100 Mbit/s"
+    small = Case(
+        "small-files", "folders", title, 10**8, _even(1, 100), Targets(ratio=1.25), content=SmallFiles(2000)
+    )
+    bounded = Targets(fetcher_peak_bytes=512 * MIB, seed_peak_bytes=512 * MIB)
+    edited = EditedFolder(large_files=32, large_bytes=30 * 10**6)
+    return [
+        small,
+        replace(
+            small,
+            name="small-files-disk",
+            title=f"{title}, on disk",
+            source_on_disk=True,
+            copies_on_disk=True,
+        ),
+        on_disk("million-files", "A million files of 200 bytes", 200 * 10**6, SmallFiles(200), bounded),
+        on_disk("sparse-100g", "A sparse image of 100 GB", 400 * MIB, SparseImage(100 * 10**9), bounded),
+        on_disk("reuse", "One new file in a folder of 1 GB", 40 * 10**6, edited, Targets(seed_copies=1.1)),
+    ]
+
+
 def all_cases() -> list[Case]:
-    return [*_table(), *_untuned(), *_scale(), *_limits()]
+    return [*_table(), *_untuned(), *_scale(), *_limits(), *_folders()]
 
 
 def select(names: Sequence[str]) -> list[Case]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.contender import Stage, host_name
+from testbed.contents import EditedFolder, older_version
 from testbed.process import GATE, Process
 from testbed.scenario import SEED, Case
 from testbed.system import run
@@ -36,8 +37,10 @@ class Freshet:
         seed = self._start(stage, SEED, "seed", stage.workspace.source)
         seed.release()
         link = stage.processes.expect(seed, "link")["link"]
+        is_update = isinstance(stage.case.content, EditedFolder)
+        reuse = ("--reuse", older_version(stage.workspace.source)) if is_update else ()
         fetchers = [
-            self._start(stage, host, "fetch", link, "-o", stage.workspace.copy(host))
+            self._start(stage, host, "fetch", link, "-o", stage.workspace.copy(host), *reuse)
             for host in stage.case.fetchers
         ]
         return [seed, *fetchers]

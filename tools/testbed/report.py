@@ -9,7 +9,7 @@ from testbed.scenario import Case, Link
 from testbed.summary import Figure, Row
 from testbed.units import MIB, format_size
 
-_DECIMALS = {"seconds": 2, "MB/s": 1, "useless %": 2, "CPU s": 1, "stolen s": 1, "peak MiB": 0}
+_DECIMALS = {"seconds": 2, "MB/s": 1, "useless %": 2, "CPU s": 1, "stolen s": 1, "peak MiB": 0, "seed MiB": 0}
 
 
 def _table(lines: Sequence[Sequence[str]]) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from testbed.contents import Content, OneFile
+
 SEED = 0
 
 
@@ -38,6 +40,7 @@ class Targets:
     seed_copies: float | None = None
     useless_share: float | None = None
     fetcher_peak_bytes: int | None = None
+    seed_peak_bytes: int | None = None
     limit_error: float | None = None
     pace_of_tuned_libtorrent: bool = False
     pace_of_case: str | None = None
@@ -48,7 +51,7 @@ class Case:
     name: str
     group: str
     title: str
-    size: int
+    size: int  # The bytes that have to reach each fetcher.
     network: Network
     targets: Targets = field(default_factory=Targets)
     flags: tuple[str, ...] = ()  # For every Freshet process.
@@ -58,7 +61,10 @@ class Case:
     late: tuple[int, ...] = ()
     late_by_floors: float = 0
     kill_seed_after_copies: float | None = None
+    content: Content = field(default_factory=OneFile)
     source_on_disk: bool = False
+    copies_on_disk: bool = False
+    extra_patience_seconds: float = 0
 
     @property
     def hosts(self) -> range:
@@ -78,4 +84,5 @@ class Case:
 
     @property
     def is_for_freshet_alone(self) -> bool:
-        return bool(self.flags or self.limit or self.taker or self.source_on_disk)
+        is_one_file = self.content == OneFile()
+        return bool(self.flags or self.limit or self.taker or self.source_on_disk or not is_one_file)

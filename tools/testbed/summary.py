@@ -102,6 +102,10 @@ def _figures(case: Case, runs: Sequence[Run], every_run: Sequence[Run]) -> dict[
             _median(swarms, lambda run: max(host.peak_bytes for host in run.hosts[1:]) / MIB),
             targets.fetcher_peak_bytes and targets.fetcher_peak_bytes / MIB,
         ),
+        "seed MiB": Figure(
+            _median(swarms, lambda run: targets.seed_peak_bytes and run.hosts[SEED].peak_bytes / MIB),
+            targets.seed_peak_bytes and targets.seed_peak_bytes / MIB,
+        ),
     }
 
 

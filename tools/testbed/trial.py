@@ -2,12 +2,14 @@
 
 import heapq
 import itertools
+import os
 import signal
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from testbed.comparison import difference
 from testbed.contender import Contender, Stage
 from testbed.floors import Floor
 from testbed.fuse import Fuse
@@ -32,6 +34,8 @@ class _Trial:
         for host in self._case.fetchers:
             stage.processes.expect(self._peers[host], "ready")
         stage.workspace.warm_memory(self._case.size * len(self._case.fetchers))
+        if self._case.copies_on_disk:
+            os.sync()  # Or the fetcher's own syncs would write back what the last run left.
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._agenda_order = itertools.count()
         self._seed_killed_at: float | None = None
@@ -51,6 +55,7 @@ class _Trial:
             self._at(0, partial(self._watch_seed, Fuse(case.kill_seed_after_copies)))
 
         patience = (_PATIENCE_FLOORS + case.late_by_floors) * floor_seconds + _PATIENCE_SECONDS
+        patience += case.extra_patience_seconds
         if not case.is_shaped:
             patience += case.size / _SLOWEST_UNSHAPED_BYTES_PER_SECOND
         self._at(patience, self._agenda.clear)
@@ -116,9 +121,9 @@ class _Trial:
         peer = self._peers[host]
         if "complete" not in peer.events:
             return f"{peer.name} did not finish: {peer.last_words()}"
-        if not self._stage.workspace.is_copied(host):
-            return f"{peer.name} has wrong bytes"
-        return None
+        workspace = self._stage.workspace
+        fault = difference(workspace.source, workspace.copy(host))
+        return fault and f"{peer.name}: {fault}"
 
 
 def run_trial(case: Case, contender: Contender, floor: Floor, workspace: Workspace, keep: Path | None) -> Run:

@@ -38,15 +38,6 @@ class Workspace:
             for _ in range(0, size, MIB):
                 file.write(chunk)
 
-    def is_copied(self, host: int) -> bool:
-        if not self.copy(host).is_file():
-            return False
-        with self.source.open("rb") as source, self.copy(host).open("rb") as copy:
-            while chunk := source.read(MIB):
-                if copy.read(MIB) != chunk:
-                    return False
-            return not copy.read(1)
-
 
 @contextmanager
 def scratch_folder(tmpfs_bytes: int | None = None) -> Iterator[Path]:
@@ -69,20 +60,15 @@ def _available_memory_bytes() -> int:
     return int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]) << 10
 
 
-def _write_random(path: Path, size: int) -> None:
-    with path.open("wb") as file:
-        for left in range(size, 0, -MIB):
-            file.write(os.urandom(min(left, MIB)))
-        file.flush()
-        os.fsync(file.fileno())  # Or the writing back would run while the swarm is timed.
-
-
 @contextmanager
 def workspace_for(case: Case) -> Iterator[Workspace]:
-    needed = case.size * len(case.fetchers if case.source_on_disk else case.hosts) + _SPARE_BYTES
+    in_memory = (0 if case.source_on_disk else 1) + (0 if case.copies_on_disk else len(case.fetchers))
+    needed = case.size * in_memory + _SPARE_BYTES
     if needed > _available_memory_bytes():
         raise BenchError(f"{case.name} needs {format_size(needed)} of free memory; try a smaller --size")
     with scratch_folder(needed) as memory, scratch_folder() as disk:
         source = (disk if case.source_on_disk else memory) / "payload"
-        _write_random(source, case.size)
-        yield Workspace(source, memory / "hosts")
+        case.content.write(source, case.size)
+        if case.source_on_disk:
+            os.sync()  # Or the writing back would run while the swarm is timed.
+        yield Workspace(source, (disk if case.copies_on_disk else memory) / "hosts")
