@@ -2,3 +2,13 @@ freshet_test(cli_tests
   SOURCES bad_input_test.cpp folder_test.cpp processes.cpp protocol_test.cpp raw_peer.cpp transfer_test.cpp
   LIBRARIES freshet_lab OpenSSL::SSL)
 add_dependencies(cli_tests freshet freshet-lab)
+
+target_sources(cli_tests PRIVATE crash_test.cpp interrupted.cpp)
+# The sanitizers replace the same functions of libc as the faulty disk, and must be loaded first.
+if(NOT FRESHET_SANITIZE)
+  add_library(faulty_disk MODULE faulty_disk.cpp)
+  target_link_libraries(faulty_disk PRIVATE freshet_options ${CMAKE_DL_LIBS})
+  set_target_properties(faulty_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  target_sources(cli_tests PRIVATE disk_fault_test.cpp disk_log.cpp)
+  add_dependencies(cli_tests faulty_disk)
+endif()

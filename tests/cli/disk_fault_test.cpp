@@ -1,0 +1,276 @@
+// The real programs on the disk of faulty_disk.cpp. FRESHET_FAULT_STRIDE=1 tries every call, not a sample.
+#include <csignal>
+
+#include <fcntl.h>
+
+#include "daemon/base/text.hpp"
+#include "tests/cli/disk_log.hpp"
+#include "tests/cli/interrupted.hpp"
+
+namespace freshet::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Kind = DiskCall::Kind;
+
+constexpr std::uint64_t kMostCalls = 2000;
+const Arguments kSmallGenerations{"--block-words", "64", "--generation-blocks", "4"};
+
+// Calls `attempt` with every so many numbers of calls, until it returns that the process made fewer.
+template <class Attempt>
+void for_sampled_calls(std::uint64_t offset, Attempt attempt) {
+  const std::uint64_t stride = std::max<std::uint64_t>(1, number_from_environment("FRESHET_FAULT_STRIDE", 7));
+  std::uint64_t attempts = 0;
+  for (std::uint64_t call = offset % stride; attempt(call) && !testing::Test::HasFailure(); call += stride) {
+    ASSERT_LT(call, kMostCalls);
+    ++attempts;
+  }
+  EXPECT_TRUE(attempts > 0 || testing::Test::HasFailure()) << "no call was reached";
+}
+
+// Calls `attempt` with each way of failing each sampled call.
+template <class Attempt>
+void for_sampled_failures(Attempt attempt) {
+  std::uint64_t offset = 0;
+  for (const int error_number : {EIO, ENOSPC}) {
+    for (const bool is_lasting : {false, true}) {
+      SCOPED_TRACE(concat("errno ", error_number, is_lasting ? " from then on" : " once"));
+      for_sampled_calls(offset++, [&](std::uint64_t call) {
+        return attempt(DiskFaults{call, is_lasting ? kUnreached : call, error_number});
+      });
+    }
+  }
+}
+
+class FaultyDisk : public Interrupted {
+ protected:
+  std::unique_ptr<lab::Child> start_on_disk(const DiskFaults& faults, int node, const Arguments& arguments) {
+    const std::string control = control_.path();
+    fs::remove(control + kDiskRootName);
+    fs::create_symlink(fs::canonical(folder.path()), control + kDiskRootName);
+    File(control + kDiskFaultsName, O_WRONLY | O_CREAT, 0600)
+        .write_at(0, ByteView(reinterpret_cast<const std::uint8_t*>(&faults), sizeof faults));
+    const File empty_log(control + kDiskLogName, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+    Arguments command = peer_command("freshet", node, arguments);
+    command.insert(command.begin(), {"/usr/bin/env", concat(kFaultyDiskVariable, "=", control),
+                                     concat("LD_PRELOAD=", lab::sibling_program("libfaulty_disk.so"))});
+    return std::make_unique<lab::Child>(command);
+  }
+
+  Outcome fetch_on_disk(const DiskFaults& faults) {
+    return finish(*start_on_disk(faults, 1, {"fetch", seed.link, "-o", copy}));
+  }
+
+  [[nodiscard]] DiskLog log() const { return DiskLog(control_.path().native() + kDiskLogName); }
+
+  void expect_disk_error(const Outcome& outcome, int error_number) const {
+    expect_error(outcome, 1, std::generic_category().message(error_number));
+    EXPECT_NE(outcome.err.find(folder.path().filename()), std::string::npos) << outcome.err;
+  }
+
+  Seed seed;
+  Rng rng{1};
+
+ private:
+  lab::TemporaryFolder control_;
+};
+
+class FaultyFetch : public FaultyDisk, public testing::WithParamInterface<Shape> {
+ protected:
+  void SetUp() override { share(12, 80'000); }
+
+  void share(std::size_t files, std::size_t bytes) {
+    total_bytes = make_source(GetParam(), 1, files, bytes);
+    seed = start_seed(source, kSmallGenerations);
+    start_afresh();
+  }
+
+  [[nodiscard]] DiskFaults half_the_room() const { return {.room_in_draft_bytes = total_bytes / 2}; }
+
+  // Returns its blocks.
+  std::uint64_t leave_a_checkpoint() {
+    expect_disk_error(fetch_on_disk(half_the_room()), ENOSPC);
+    log().cut_power(copy.parent_path(), rng);
+    const std::uint64_t blocks = blocks_checkpointed();
+    EXPECT_GT(blocks, 0U);
+    return blocks;
+  }
+
+  // Cuts the power and fetches again.
+  void recover(std::uint64_t saved_blocks) {
+    expect_absent_or_right();
+    log().cut_power(copy.parent_path(), rng);
+    log().cut_power(state_of(1), rng);
+    expect_absent_or_right();
+    expect_resumed(expect_finished(fetch_on_disk({})), saved_blocks);
+  }
+
+  // False if the fetch made too few calls to meet the fault.
+  bool fail_and_recover(const DiskFaults& faults, bool has_checkpoint) {
+    start_afresh();
+    const std::uint64_t saved = has_checkpoint ? leave_a_checkpoint() : 0;
+    const Outcome outcome = fetch_on_disk(faults);
+    const DiskLog calls = log();
+    SCOPED_TRACE(calls.describe(faults.first_failing_call));
+    if (outcome.status != 0) expect_disk_error(outcome, faults.error_number);
+    if (outcome.status == 0 || !outcome.events("complete").empty()) {
+      EXPECT_EQ(calls.unsynced(copy), std::vector<Path>()) << "it reported success";
+    }
+    recover(saved);
+    return faults.first_failing_call < calls.calls().size();
+  }
+
+  bool cut_and_recover(DiskFaults faults, std::uint64_t call, bool has_checkpoint) {
+    start_afresh();
+    const std::uint64_t saved = has_checkpoint ? leave_a_checkpoint() : 0;
+    faults.killed_before_call = call;
+    const Outcome outcome = fetch_on_disk(faults);
+    SCOPED_TRACE(concat("the power went after ", log().describe(call - 1)));
+    recover(saved);
+    return outcome.status == 128 + SIGKILL;
+  }
+
+  std::uint64_t total_bytes = 0;
+};
+
+INSTANTIATE_TEST_SUITE_P(, FaultyFetch, testing::Values(Shape::kFile, Shape::kFolder),
+                         [](const auto& shape) { return shape.param == Shape::kFile ? "File" : "Folder"; });
+
+TEST_P(FaultyFetch, SuccessComesOnlyOnceAllIsSynced) {
+  EXPECT_EQ(expect_finished(fetch_on_disk({})).number("bytes_found"), 0);
+  EXPECT_TRUE(std::ranges::any_of(log().calls(), &DiskCall::is_in_draft));
+  EXPECT_EQ(log().unsynced(copy), std::vector<Path>());
+}
+
+TEST_P(FaultyFetch, AnyCallOfANewFetchMayFail) {
+  for_sampled_failures([&](const DiskFaults& faults) { return fail_and_recover(faults, false); });
+}
+
+TEST_P(FaultyFetch, AnyCallOfAResumedFetchMayFailAndTheCheckpointStays) {
+  for_sampled_failures([&](const DiskFaults& faults) { return fail_and_recover(faults, true); });
+}
+
+TEST_P(FaultyFetch, ThePowerMayGoAtAnyCall) {
+  for_sampled_calls(0, [&](std::uint64_t call) { return cut_and_recover({}, call, false); });
+  for_sampled_calls(1, [&](std::uint64_t call) { return cut_and_recover({}, call, true); });
+}
+
+TEST_P(FaultyFetch, ThePowerMayGoWhileAFullDiskIsCheckpointed) {
+  for_sampled_calls(2, [&](std::uint64_t call) { return cut_and_recover(half_the_room(), call, false); });
+}
+
+// Whether the draft was synced, a transaction ended with the removal of its journal, and more data followed.
+bool has_written_past_a_checkpoint(const DiskLog& log) {
+  const auto is_data = [](const DiskCall& call) { return call.kind == Kind::kWrite && call.is_in_draft; };
+  const auto is_commit = [](const DiskCall& call) { return call.kind == Kind::kRemove && !call.is_in_draft; };
+  const auto is_sync = [](const DiskCall& call) {
+    return call.is_in_draft && (call.kind == Kind::kSyncFile || call.kind == Kind::kSyncDisk);
+  };
+  const auto end = log.calls().end();
+  const auto commit = std::find_if(std::find_if(log.calls().begin(), end, is_sync), end, is_commit);
+  return std::count_if(commit, end, is_data) >= 3;
+}
+
+TEST_P(FaultyFetch, WhatIsWrittenDuringAndAfterACheckpointIsNotTrusted) {
+  share(200, 8'000'000);
+  const auto fetcher =
+      start_on_disk({.sync_milliseconds = 100}, 1,
+                    {"fetch", seed.link, "-o", copy, "--down-limit", concat(total_bytes / 30)});
+  for (const Instant deadline = Clock::now() + kPatience; !has_written_past_a_checkpoint(log());) {
+    ASSERT_FALSE(fetcher->wait(std::chrono::milliseconds(10))) << fetcher->standard_error();
+    ASSERT_LT(Clock::now(), deadline);
+  }
+  fetcher->signal(SIGKILL);
+  ASSERT_EQ(finish(*fetcher).status, 128 + SIGKILL);
+  EXPECT_GT(log().cut_power(copy.parent_path(), rng), 0U);
+  const std::uint64_t saved = blocks_checkpointed();
+  EXPECT_GT(saved, 0U);
+  recover(saved);
+}
+
+TEST_P(FaultyFetch, TooLittleSpaceIsRefusedBeforeAnyDataIsWritten) {
+  expect_error(fetch_on_disk({.reported_free_bytes = total_bytes / 2}), 1, "space");
+  EXPECT_TRUE(std::ranges::none_of(
+      log().calls(), [](const DiskCall& call) { return call.is_in_draft && call.kind == Kind::kWrite; }));
+  EXPECT_FALSE(has_copy());
+  recover(0);
+}
+
+std::optional<share::Ticket> ticket_unless_it_fails(lab::Child& seed) {
+  try {
+    return share::parse_link(await_event(seed, "link").text("link")).ticket;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+TEST_F(FaultyDisk, AnyCallOfASeedMayFailAndAPrintedLinkStaysValid) {
+  make_source(Shape::kFolder, 1, 12, 80'000);
+  for_sampled_failures([&](const DiskFaults& faults) {
+    fs::remove_all(state_of(0));
+    const auto process = start_on_disk(faults, 0, {"seed", source});
+    const std::optional<share::Ticket> printed = ticket_unless_it_fails(*process);
+    process->signal(SIGKILL);
+    const Outcome outcome = finish(*process);
+    const DiskLog calls = log();
+    SCOPED_TRACE(calls.describe(faults.first_failing_call));
+    if (!printed) expect_disk_error(outcome, faults.error_number);
+
+    calls.cut_power(state_of(0), rng);
+    seed = start_seed(source);
+    EXPECT_TRUE(!printed || *printed == share::parse_link(seed.link).ticket) << "the link changed";
+    start_afresh();
+    EXPECT_EQ(expect_finished(fetch_on_disk({})).number("bytes_found"), 0);
+    return faults.first_failing_call < calls.calls().size();
+  });
+}
+
+class CaseBlindDisk : public FaultyDisk {
+ protected:
+  // A name that ends in a slash is a folder, and one that ends in an at sign is a symlink.
+  Outcome fetch_names(const Arguments& names) {
+    start_afresh();
+    source = copy.parent_path().native() + "-source";
+    for (const std::string& name : names) {
+      const Path path = source / name;
+      fs::create_directories(path.parent_path());
+      if (name.ends_with('@')) {
+        fs::create_symlink(".", source / name.substr(0, name.size() - 1));
+      } else if (!name.ends_with('/')) {
+        write_file(path, bytes_of(name));
+      }
+    }
+    seed = start_seed(source);
+    return fetch_on_disk({.is_case_blind = true});
+  }
+};
+
+TEST_F(CaseBlindDisk, AClashStopsTheFetchWithBothNames) {
+  for (const Arguments& names : std::vector<Arguments>{{"in/Notes", "in/other", "in/notes"},
+                                                       {"Notes/one", "notes/two"},
+                                                       {"Notes/", "notes/"},
+                                                       {"Notes", "notes/one"},
+                                                       {"Notes/one", "notes"},
+                                                       {"Notes@", "notes/one"},
+                                                       {"Notes/one", "notes@"},
+                                                       {"Notes@", "notes@"}}) {
+    SCOPED_TRACE(testing::PrintToString(names));
+    // The second time it meets whatever the first left.
+    for (const Outcome& outcome : {fetch_names(names), fetch_on_disk({.is_case_blind = true})}) {
+      expect_error(outcome, 1, "Notes");
+      expect_error(outcome, 1, "notes");
+    }
+    EXPECT_FALSE(has_copy());
+  }
+}
+
+TEST_F(CaseBlindDisk, NamesThatDoNotClashArrive) {
+  const Outcome outcome = fetch_names({"One/Notes", "Two/notes"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(read_file_if_present(copy / "one/notes"), read_file_if_present(source / "One/Notes"));
+  EXPECT_EQ(read_file_if_present(copy / "two/notes"), read_file_if_present(source / "Two/notes"));
+}
+
+}  // namespace
+}  // namespace freshet::test
