@@ -59,6 +59,11 @@ std::size_t read_fully(std::size_t size, const Path& path, Call call) {
   return done;
 }
 
+// A team's folder hands its group down through this bit.
+mode_t inherited_bits(const struct stat& status) {
+  return S_ISDIR(status.st_mode) ? status.st_mode & S_ISGID : 0;
+}
+
 void check_chmod(int result, const Path& path) {
   if (result != 0 && errno != EPERM && errno != EOPNOTSUPP)
     throw_file_error("set the permissions of", path, errno);
@@ -187,11 +192,13 @@ bool is_present(const Path& path) {
 
 void set_permissions(const File& folder, const std::string& relative, mode_t mode) {
   const Path path = folder.path_of(relative);
-  check_chmod(fchmodat(folder.descriptor(), relative.c_str(), mode, 0), path);
+  struct stat status{};
+  fstatat(folder.descriptor(), relative.c_str(), &status, AT_SYMLINK_NOFOLLOW);
+  check_chmod(fchmodat(folder.descriptor(), relative.c_str(), mode | inherited_bits(status), 0), path);
 }
 
 void set_permissions(const File& file, mode_t mode) {
-  check_chmod(fchmod(file.descriptor(), mode), file.path());
+  check_chmod(fchmod(file.descriptor(), mode | inherited_bits(file.status())), file.path());
 }
 
 int rename_without_replacing(int from_folder, const Path& from, const Path& to) {

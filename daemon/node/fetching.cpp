@@ -31,7 +31,7 @@ OpenedStore open_mirror(const Path& target, const store::StateFolder& state, con
                         Backend& backend, const std::stop_token& stop) {
   store::Draft::end_commit(target, manifest, state);
   const auto tree = std::make_shared<const store::Tree>(store::open_root(target), manifest.file_table());
-  const store::Comparison comparison = store::compare(*tree, manifest, stop);
+  const store::Comparison comparison = store::compare(*tree, manifest, state.path(), stop);
   require_same_content(*tree, comparison.differences);
   store::Draft::discard(target, state);
   tree->root().sync_file_system();  // It may have been copied there only just now.
@@ -61,10 +61,11 @@ ShareSettings prepare_fetch(const FetchRequest& request, const store::StateFolde
     settings.open_store = std::bind_front(open_mirror, request.target, state);
     return settings;
   }
-  settings.needs_whole_manifest = !request.reuse.empty();
+  settings.needs_whole_manifest =
+      !request.reuse.empty() || store::Draft::needs_salvage(*folder, request.link.ticket.content_id, state);
   settings.open_store = [folder, state, old = request.reuse](const share::Manifest& manifest,
                                                              Backend& backend, const std::stop_token& stop) {
-    const auto draft = std::make_shared<store::Draft>(folder, manifest, state);
+    const auto draft = std::make_shared<store::Draft>(folder, manifest, state, stop);
     if (!old.empty()) store::reuse(old, manifest, *draft, stop);
     return OpenedStore{store::open_block_store(manifest, draft, backend, kBlockCacheBytes), draft->written()};
   };

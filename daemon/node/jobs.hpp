@@ -69,12 +69,17 @@ class Stage {
 
   void push(Item item) { waiting_.push_back(std::move(item)); }
 
+  [[nodiscard]] bool is_held_up() const {
+    return running_ > 0 && Clock::now() - last_start_ > std::chrono::milliseconds(400);
+  }
+
   void dispatch() {
     for (; !waiting_.empty() && running_ < jobs_.workers(); ++running_) {
       const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(std::min(max_batch_, waiting_.size()));
       const auto batch = std::make_shared<const std::vector<Item>>(std::make_move_iterator(waiting_.begin()),
                                                                    std::make_move_iterator(end));
       waiting_.erase(waiting_.begin(), end);
+      last_start_ = Clock::now();
       jobs_.run([work = work_, batch] { return work(*batch); },
                 [this, batch](std::vector<Result> results) {
                   --running_;
@@ -91,6 +96,7 @@ class Stage {
   Done done_;
   std::deque<Item> waiting_;
   unsigned running_ = 0;
+  Instant last_start_{};
 };
 
 }  // namespace freshet::node

@@ -28,6 +28,9 @@ class Pipeline {
   void submit(swarm::Decode generation) { decoding_.push(std::move(generation)); }
   void submit(swarm::Check batch);
 
+  // What has come is taking long to store: the disk is slow, or has many names to make.
+  [[nodiscard]] bool is_held_up() const { return opening_.is_held_up() || decoding_.is_held_up(); }
+
   // Starts what has gathered. Call it after every engine event.
   void dispatch();
 

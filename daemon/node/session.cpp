@@ -13,9 +13,6 @@ namespace {
 constexpr Duration kRound = std::chrono::milliseconds(1);
 constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
 
-// From the end of one to the start of the next.
-constexpr Duration kCheckpointInterval = std::chrono::seconds(2);
-
 }  // namespace
 
 Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
@@ -49,7 +46,7 @@ ShareStatus Session::status() const {
   status.total_bytes = header.file_bytes();
   status.held_bytes = bytes_of_blocks(engine_->inventory().blocks_held());
   status.found_bytes = bytes_of_blocks(blocks_found_);
-  status.is_reading_disk = opening_store_ && !work_;
+  status.waits_for_disk = pipeline_ ? pipeline_->is_held_up() : opening_store_;
   status.peers_in_need -=
       std::ranges::count_if(peers, [this](PeerId peer) { return engine_->peer_is_complete(peer); });
   status.verified = work_ && engine_->inventory().is_complete();
@@ -194,7 +191,7 @@ void Session::open_store() {
         blocks_found_ = found_.count();
         pipeline_.emplace(jobs_, backend_, work_, exchange_.manifest()->geometry(), *engine_,
                           static_cast<Pipeline::Listener&>(*this));
-        checkpoint_timer_.wake_by(Clock::now() + kCheckpointInterval);
+        checkpoint_timer_.wake_by(Clock::now() + store::kCheckpointInterval);
         on_manifest_grown();
       });
 }
@@ -202,7 +199,7 @@ void Session::open_store() {
 void Session::checkpoint() {
   if (failed_ || engine_->inventory().is_complete()) return;
   jobs_.run([work = work_] { work->store().checkpoint(); },
-            [this] { checkpoint_timer_.wake_by(Clock::now() + kCheckpointInterval); });
+            [this] { checkpoint_timer_.wake_by(Clock::now() + store::kCheckpointInterval); });
 }
 
 void Session::on_engine_event() {

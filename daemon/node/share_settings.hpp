@@ -56,7 +56,7 @@ struct ShareStatus {
   std::uint32_t manifest_parts = 0;
   std::size_t peers = 0;
   std::size_t peers_in_need = 0;
-  bool is_reading_disk = false;
+  bool waits_for_disk = false;
   bool verified = false;  // Nothing more is needed from peers.
   swarm::Counters counters;
 };

@@ -32,10 +32,12 @@ std::optional<Kind> difference_in_status(const share::Entry& wanted,
 
 class Comparer {
  public:
-  Comparer(const Tree& tree, const share::Manifest& manifest, const std::stop_token& stop)
+  Comparer(const Tree& tree, const share::Manifest& manifest, const Path& secrets,
+           const std::stop_token& stop)
       : tree_(tree),
         table_(tree.table()),
         manifest_(manifest),
+        exclusions_(secrets),
         stop_(stop),
         verdicts_(table_.size(), Kind::kMissing) {}
 
@@ -63,7 +65,7 @@ class Comparer {
     result_.last_change = std::max(result_.last_change, change_time(status));
     const std::optional<std::size_t> entry = share::find_entry(table_, path);
     if (!entry) {
-      result_.differences.push_back({path, Kind::kExtra});
+      if (exclusions_.reason(status) == nullptr) result_.differences.push_back({path, Kind::kExtra});
       return false;
     }
     verdicts_[*entry] = difference_in_status(table_[*entry], describe(tree_.root(), path, status));
@@ -121,6 +123,7 @@ class Comparer {
   const Tree& tree_;
   const share::FileTable& table_;
   const share::Manifest& manifest_;
+  Exclusions exclusions_;
   const std::stop_token& stop_;
   std::vector<std::optional<Kind>> verdicts_;
   Comparison result_;
@@ -131,8 +134,9 @@ class Comparer {
 const char* Difference::name() const { return kWordings.at(raw(kind)).name; }
 const char* Difference::phrase() const { return kWordings.at(raw(kind)).phrase; }
 
-Comparison compare(const Tree& tree, const share::Manifest& manifest, const std::stop_token& stop) {
-  return Comparer(tree, manifest, stop).run();
+Comparison compare(const Tree& tree, const share::Manifest& manifest, const Path& secrets,
+                   const std::stop_token& stop) {
+  return Comparer(tree, manifest, secrets, stop).run();
 }
 
 }  // namespace freshet::store

@@ -28,6 +28,7 @@ struct Comparison {
 };
 
 // The tree has the table of the manifest, which is whole. Reads all but holes. Throws Error when stopped.
-Comparison compare(const Tree& tree, const share::Manifest& manifest, const std::stop_token& stop = {});
+Comparison compare(const Tree& tree, const share::Manifest& manifest, const Path& secrets = {},
+                   const std::stop_token& stop = {});
 
 }  // namespace freshet::store

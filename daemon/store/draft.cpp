@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "core/digest/parsha256.hpp"
 #include "core/util/random.hpp"
 #include "daemon/base/log.hpp"
 
@@ -21,11 +22,28 @@ bool closes_late(const share::Entry& root) {
   return root.kind == share::EntryKind::kFolder && root.mode != working_mode(root);
 }
 
-void sync_parent(const Path& path) { File(folder_of(path), O_RDONLY | O_DIRECTORY).sync(); }
+// A drop box may be written but not opened.
+void sync_parent(const File& file) {
+  const Path parent = folder_of(file.path());
+  if (access(parent.c_str(), R_OK) == 0) {
+    File(parent, O_RDONLY | O_DIRECTORY).sync();
+  } else {
+    file.sync_file_system();
+  }
+}
+
+std::optional<Checkpoint> checkpoint_of(const DraftFolder& folder, const Digest& content_id,
+                                        const StateFolder& state) {
+  std::optional<Checkpoint> last = state.load_checkpoint(folder.target());
+  const bool applies =
+      last && last->content_id == content_id && is_present(folder.folder().path_of(last->draft_name));
+  return applies ? last : std::nullopt;
+}
 
 }  // namespace
 
-Draft::Draft(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifest, StateFolder state)
+Draft::Draft(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifest, StateFolder state,
+             const std::stop_token& stop)
     : folder_(std::move(folder)),
       state_(std::move(state)),
       geometry_(manifest.geometry()),
@@ -33,13 +51,16 @@ Draft::Draft(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifes
       recorded_{manifest.content_id()} {
   if (resume()) {
     check_space(manifest.header());
+  } else if (manifest.is_whole() && adopt_leftover()) {
+    check_space(manifest.header());
+    salvage(manifest, stop);
   } else {
     start_afresh(manifest.header());
   }
 }
 
 Draft::~Draft() {
-  if (is_in_place_) return;
+  if (is_in_place_ || failure_) return;
   try {
     if (written_.count() > 0) {
       checkpoint();
@@ -61,21 +82,28 @@ void Draft::open_tree(int create_flags) {
   skeleton_ = std::make_unique<Skeleton>(*tree_);
 }
 
+void Draft::reopen_tree() {
+  set_permissions(folder_->folder(), recorded_.draft_name, working_mode(table_->front()));
+  open_tree(0);
+  skeleton_->adopt();
+}
+
+bool Draft::needs_salvage(const DraftFolder& folder, const Digest& content_id, const StateFolder& state) {
+  return folder.content() && !checkpoint_of(folder, content_id, state);
+}
+
 bool Draft::resume() {
-  if (std::error_code ignored; std::filesystem::is_empty(folder_->folder().path(), ignored)) return false;
-  std::optional<Checkpoint> last = state_.load_checkpoint(path());
+  if (!folder_->content()) return false;
+  std::optional<Checkpoint> last = checkpoint_of(*folder_, recorded_.content_id, state_);
   struct stat root{};
-  if (!last || last->content_id != recorded_.content_id ||
-      last->blocks.bitmap().size() != share::BlockSet(geometry_).bitmap().size() ||
+  if (!last || last->blocks.bitmap().size() != share::BlockSet(geometry_).bitmap().size() ||
       fstatat(folder_->folder().descriptor(), last->draft_name.c_str(), &root, AT_SYMLINK_NOFOLLOW) != 0 ||
       !fits(table_->front(), root)) {
     return false;
   }
   recorded_ = std::move(*last);
   written_ = recorded_.blocks;
-  set_permissions(folder_->folder(), recorded_.draft_name, working_mode(table_->front()));
-  open_tree(0);
-  skeleton_->adopt();
+  reopen_tree();
   for (std::size_t i = 0; i < table_->size(); ++i) {
     const share::Entry& lost = (*table_)[i];
     if (skeleton_->exists(i) || lost.size == 0) continue;
@@ -91,8 +119,49 @@ bool Draft::resume() {
   return true;
 }
 
+// The new name is synced first, so that no older checkpoint can come to describe what is written from now on.
+bool Draft::adopt_leftover() {
+  const File& folder = folder_->folder();
+  const std::optional<std::string> name = folder_->content();
+  struct stat root{};
+  if (!name || fstatat(folder.descriptor(), name->c_str(), &root, AT_SYMLINK_NOFOLLOW) != 0 ||
+      !fits(table_->front(), root)) {
+    return false;
+  }
+  recorded_.draft_name = to_hex(secure_random<16>());
+  recorded_.blocks = written_ = share::BlockSet(geometry_);
+  if (rename_without_replacing(folder.descriptor(), *name, folder.path_of(recorded_.draft_name)) != 0) {
+    throw_file_error("create", path(), errno);
+  }
+  folder.sync();
+  reopen_tree();
+  return true;
+}
+
+// Blocks are written again even when they are right: after a failed sync they may be in memory only.
+void Draft::salvage(const share::Manifest& manifest, const std::stop_token& stop) {
+  Bytes bytes(geometry_.block_bytes());
+  for (std::uint64_t index = 0; index < geometry_.blocks(); ++index) {
+    if (stop.stop_requested()) throw Error("the salvage was stopped");
+    const BlockIndex block{index};
+    const std::uint64_t offset = geometry_.offset_of(block);
+    const std::array used{ByteView(bytes).first(geometry_.bytes_in(block))};
+    if (tree_->is_hole(offset, used[0].size())) continue;
+    std::ignore = tree_->read(offset, bytes);
+    if (manifest.is_zero(block)) {
+      std::ranges::fill(bytes, 0);
+      skeleton_->build_until(offset + used[0].size());
+      tree_->write(offset, used);
+    } else if (parsha256(bytes, kBlockDigestParams) == manifest.digest(block)) {
+      write(offset, used);
+    }
+  }
+}
+
 // Each start has a name of its own, so no checkpoint, in any state folder, can be taken for another draft's.
 void Draft::start_afresh(const share::Header& header) {
+  if (folder_->content())
+    log::warn("an earlier fetch to ", path().native(), " was of other content, and is removed");
   folder_->clear();
   recorded_.draft_name = to_hex(secure_random<16>());
   recorded_.blocks = written_ = share::BlockSet(geometry_);
@@ -153,16 +222,18 @@ void Draft::write(std::uint64_t offset, std::span<const ByteView> pieces) {
                   SYNC_FILE_RANGE_WRITE);  // A hint; the sync reports errors.
 }
 
+// Other blocks may have changed too. Without its checkpoint, the next fetch reads them all.
 void Draft::on_changed(std::uint64_t offset, std::size_t size) {
-  const std::scoped_lock lock(writing_);
-  if (served_) {
+  const std::scoped_lock lock(syncing_);
+  if (is_in_place_) {
     served_->on_changed(offset, size);
     return;
   }
-  written_.erase(BlockIndex{offset / geometry_.block_bytes()});
   const std::size_t entry = std::min(share::entry_at(*table_, offset), table_->size() - 1);
-  throw Error(concat("the data fetched for ", tree_->path_of(entry).native(),
-                     " changed on disk; check the disk and fetch again"));
+  failure_.emplace(concat("the data fetched for ", tree_->path_of(entry).native(),
+                          " changed on disk; check the disk and fetch again"));
+  state_.forget_checkpoint(path());
+  throw Error(failure_->what());
 }
 
 std::vector<std::uint32_t> Draft::changed_files() const {
@@ -172,7 +243,7 @@ std::vector<std::uint32_t> Draft::changed_files() const {
 // One call for a whole folder, however many files it has. A sync that has failed is never tried again: the
 // kernel drops the pages that it could not write, and would call the second try a success.
 void Draft::sync(bool with_permissions) {
-  if (sync_failure_) throw Error(sync_failure_->what());
+  if (failure_) throw Error(failure_->what());
   try {
     if (is_folder()) {
       tree_->root().sync_file_system();
@@ -182,11 +253,11 @@ void Draft::sync(bool with_permissions) {
       tree_->root().sync_data();
       if (!std::exchange(has_synced_, true)) {
         folder_->folder().sync();
-        sync_parent(path());
+        sync_parent(tree_->root());
       }
     }
   } catch (const Error& error) {
-    sync_failure_ = error;
+    failure_ = error;
     throw;
   }
 }
@@ -216,7 +287,7 @@ void Draft::commit() {
     set_permissions(tree_->root(), root.mode);
     tree_->root().sync();
   }
-  sync_parent(path());
+  sync_parent(tree_->root());
   if (closes_late(root) || recorded_.blocks.count() > 0) state_.forget_checkpoint(path());
   folder_->remove_if_empty();
 }

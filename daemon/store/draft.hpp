@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <stop_token>
 
 #include "daemon/store/draft_folder.hpp"
 #include "daemon/store/served_tree.hpp"
@@ -13,12 +14,17 @@ namespace freshet::store {
 // Nothing that exists is ever replaced, and a block is recorded only after it has been synced.
 class Draft final : public Stream {
  public:
-  // Goes on from the last checkpoint, if that is of the same content. Needs the manifest's file table. Throws
-  // Error if the rest would not fit.
-  Draft(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifest, StateFolder state);
+  // Goes on from the last checkpoint, if that is of the same content. Failing that, and given a whole
+  // manifest, it salvages what an earlier fetch left. Throws Error if the rest would not fit, or when
+  // stopped.
+  Draft(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifest, StateFolder state,
+        const std::stop_token& stop = {});
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() override;  // Takes a last checkpoint, or removes a draft that holds nothing.
+
+  // Whether an earlier fetch left something that no checkpoint of this content vouches for.
+  static bool needs_salvage(const DraftFolder& folder, const Digest& content_id, const StateFolder& state);
 
   // These two are for a target that exists. A commit that was cut off may have left its permissions unset.
   static void end_commit(const Path& target, const share::Manifest& manifest, const StateFolder& state);
@@ -39,6 +45,9 @@ class Draft final : public Stream {
  private:
   [[nodiscard]] bool is_folder() const { return table_->front().kind == share::EntryKind::kFolder; }
   bool resume();
+  bool adopt_leftover();
+  void salvage(const share::Manifest& manifest, const std::stop_token& stop);
+  void reopen_tree();
   void start_afresh(const share::Header& header);
   void open_tree(int create_flags);
   void check_space(const share::Header& header) const;
@@ -54,7 +63,7 @@ class Draft final : public Stream {
   std::mutex syncing_;  // Guards these three. Taken before `writing_`.
   Checkpoint recorded_;
   bool has_synced_ = false;
-  std::optional<Error> sync_failure_;
+  std::optional<Error> failure_;  // Nothing is recorded or committed after it.
 
   // The kernel takes one writer at a time too, but lets the others spin.
   mutable std::mutex writing_;

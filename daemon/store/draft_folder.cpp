@@ -53,6 +53,15 @@ Path DraftFolder::path_for(const Path& target) {
   return folder_of(target) / concat(".freshet-", tag, ".part");
 }
 
+std::optional<std::string> DraftFolder::content() const {
+  std::optional<std::string> found;
+  walk(folder_, [&](const std::string& name, const struct stat& /*status*/) {
+    found = name;
+    return false;
+  });
+  return found;
+}
+
 void DraftFolder::clear() const {
   walk(folder_, [this](const std::string& name, const struct stat& /*status*/) {
     remove_tree(folder_, name);

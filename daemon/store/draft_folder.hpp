@@ -19,6 +19,7 @@ class DraftFolder {
   [[nodiscard]] const Path& target() const { return target_; }
   [[nodiscard]] const File& folder() const { return folder_; }
 
+  [[nodiscard]] std::optional<std::string> content() const;  // It holds one name at the most.
   void clear() const;
   void remove_if_empty();
 

@@ -1,6 +1,7 @@
 #include "daemon/store/reuse.hpp"
 
 #include "core/digest/parsha256.hpp"
+#include "daemon/base/log.hpp"
 #include "daemon/store/walk.hpp"
 
 namespace freshet::store {
@@ -38,7 +39,13 @@ class Reuser {
     if (wanted_.empty()) return;
     const auto digest_of = [this](BlockIndex block) { return manifest_.digest(block); };
     std::ranges::sort(wanted_, {}, digest_of);
-    const auto old_table = std::make_shared<share::FileTable>(survey(old_root).table);
+    const auto old_table = std::make_shared<share::FileTable>();
+    try {
+      *old_table = survey(old_root).table;
+    } catch (const Error& error) {
+      log::warn("renamed files are not looked for: ", error.what());
+      return;
+    }
     const std::uint64_t old_bytes = share::lay_out(*old_table, bytes_.size());
     const Tree old(std::move(old_root), old_table);
     for (std::uint64_t offset = 0; offset < old_bytes && !stop_.stop_requested(); offset += bytes_.size()) {
@@ -80,6 +87,9 @@ class Reuser {
     if (!is_all_zero(bytes.subspan(geometry_.bytes_in(block))))
       throw share::ManifestFault("the last block's padding is not zero");
     draft_.write(geometry_.offset_of(block), std::array{bytes.first(geometry_.bytes_in(block))});
+    if (Clock::now() < next_checkpoint_) return;
+    draft_.checkpoint();
+    next_checkpoint_ = Clock::now() + kCheckpointInterval;
   }
 
   const share::Manifest& manifest_;
@@ -88,6 +98,7 @@ class Reuser {
   Draft& draft_;
   const std::stop_token& stop_;
   Bytes bytes_;
+  Instant next_checkpoint_ = Clock::now() + kCheckpointInterval;
   std::vector<BlockIndex> wanted_;
   share::BlockSet same_by_name_{geometry_};
   share::BlockSet same_by_digest_{geometry_};

@@ -18,7 +18,7 @@ const char* ServedTree::fate_of(std::size_t entry) const {
   if (fstatat(tree_->root().descriptor(), file.path.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) !=
           0 ||
       status.st_nlink == 0) {
-    return "has been removed";
+    return "has been removed or replaced";
   }
   if (static_cast<std::uint64_t>(status.st_size) < file.size) return "has been cut short";
   return change_time(status) > good_at_ ? "has changed" : nullptr;

@@ -18,6 +18,16 @@ int bind(sqlite3_stmt* statement, int position, const Database::Value& value) {
   return sqlite3_bind_blob64(statement, position, bytes->data(), bytes->size(), SQLITE_STATIC);
 }
 
+// SQLite forgets why a sync failed, and blames a journal that it could not create on its absence. A fault
+// that lasts shows again in a file of our own.
+int find_cause(int reported, const Path& database) {
+  if (reported != 0 && reported != ENOENT) return reported;
+  const File probe = File::scratch(folder_of(database));
+  probe.write_at(0, Bytes(1));
+  probe.sync();
+  return EIO;
+}
+
 }  // namespace
 
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
@@ -54,10 +64,8 @@ void Database::check(int result) const {
     case SQLITE_READONLY:
       throw_file_error("write", path_, EACCES);
     case SQLITE_IOERR:
-    case SQLITE_CANTOPEN: {
-      const int cause = sqlite3_system_errno(connection_.get());
-      throw_file_error("use", path_, cause != 0 ? cause : EIO);
-    }
+    case SQLITE_CANTOPEN:
+      throw_file_error("use", path_, find_cause(sqlite3_system_errno(connection_.get()), path_));
     default:
       throw Error(concat(path, " is damaged (", sqlite3_errmsg(connection_.get()),
                          "); remove it, after which seeds get new links and fetches start again"));

@@ -1,8 +1,12 @@
 #pragma once
 
 #include "daemon/base/file.hpp"
+#include "daemon/base/ids.hpp"
 
 namespace freshet::store {
+
+// From the end of one to the start of the next.
+inline constexpr Duration kCheckpointInterval = std::chrono::seconds(2);
 
 // A share's bytes, wherever they lie. Thread-safe. Failures are Errors that name the path.
 class Stream {

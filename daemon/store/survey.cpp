@@ -22,24 +22,31 @@ void add_to(Digest& fingerprint, const std::string& path, const struct stat& sta
 // The root too. `skip` hears of the rest, and why.
 template <class Visit, class Skip>
 void for_each_shareable(const File& root, const Path& secrets, Visit visit, Skip skip) {
-  struct stat hidden{};
-  const bool has_secrets = stat(secrets.c_str(), &hidden) == 0;
+  const Exclusions exclusions(secrets);
+  if (const char* what = exclusions.reason(root.status())) {
+    throw Error(concat(root.path().native(), " is ", what, "; name another --state-dir"));
+  }
   visit(std::string(), root.status());
   walk(root, [&](const std::string& path, const struct stat& status) {
-    if (has_secrets && status.st_dev == hidden.st_dev && status.st_ino == hidden.st_ino) {
-      skip(path, "the state folder, and holds this node's key");
-      return false;
-    }
-    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode)) {
+    const char* what = exclusions.reason(status);
+    if (what == nullptr) {
       visit(path, status);
     } else {
-      skip(path, "a socket, a pipe or a device");
+      skip(path, what);
     }
-    return true;
+    return what == nullptr;
   });
 }
 
 }  // namespace
+
+const char* Exclusions::reason(const struct stat& status) const {
+  if (has_secrets_ && status.st_dev == secrets_.st_dev && status.st_ino == secrets_.st_ino) {
+    return "the state folder, and holds this node's key";
+  }
+  const bool is_plain = S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode);
+  return is_plain ? nullptr : "a socket, a pipe or a device";
+}
 
 Survey survey(const File& root, const Path& secrets) {
   Survey found;

@@ -15,6 +15,18 @@ inline ChangeTime change_time(const struct stat& status) {
   return std::chrono::seconds(status.st_ctim.tv_sec) + ChangeTime(status.st_ctim.tv_nsec);
 }
 
+// What is never part of a share: special files, and the folder `secrets`.
+class Exclusions {
+ public:
+  explicit Exclusions(const Path& secrets) : has_secrets_(stat(secrets.c_str(), &secrets_) == 0) {}
+
+  [[nodiscard]] const char* reason(const struct stat& status) const;  // Null if it may be shared.
+
+ private:
+  struct stat secrets_{};
+  bool has_secrets_;
+};
+
 struct Survey {
   share::FileTable table;  // Not yet laid out.
   Digest fingerprint{};    // Changes whenever the content may have.
@@ -22,7 +34,7 @@ struct Survey {
   std::vector<std::string> skipped;  // A line for each thing that cannot be shared.
 };
 
-// Leaves out the folder `secrets`, if it lies below the root. Throws Error past the limits of a share.
+// Throws Error past the limits of a share.
 Survey survey(const File& root, const Path& secrets = {});
 
 // The same as a survey's, in no memory.

@@ -64,8 +64,10 @@ class FaultyDisk : public Interrupted {
 
   [[nodiscard]] DiskLog log() const { return DiskLog(control_.path().native() + kDiskLogName); }
 
-  void expect_disk_error(const Outcome& outcome, int error_number) const {
-    expect_error(outcome, 1, std::generic_category().message(error_number));
+  void expect_disk_error(const Outcome& outcome, int error_number, bool is_lasting) const {
+    // SQLite loses the cause of a fault that has passed.
+    const bool is_lost = !is_lasting && outcome.err.find("state.db: Input/output") != std::string::npos;
+    expect_error(outcome, 1, std::generic_category().message(is_lost ? EIO : error_number));
     EXPECT_NE(outcome.err.find(folder.path().filename()), std::string::npos) << outcome.err;
   }
 
@@ -90,7 +92,7 @@ class FaultyFetch : public FaultyDisk, public testing::WithParamInterface<Shape>
 
   // Returns its blocks.
   std::uint64_t leave_a_checkpoint() {
-    expect_disk_error(fetch_on_disk(half_the_room()), ENOSPC);
+    expect_disk_error(fetch_on_disk(half_the_room()), ENOSPC, true);
     log().cut_power(copy.parent_path(), rng);
     const std::uint64_t blocks = blocks_checkpointed();
     EXPECT_GT(blocks, 0U);
@@ -113,7 +115,8 @@ class FaultyFetch : public FaultyDisk, public testing::WithParamInterface<Shape>
     const Outcome outcome = fetch_on_disk(faults);
     const DiskLog calls = log();
     SCOPED_TRACE(calls.describe(faults.first_failing_call));
-    if (outcome.status != 0) expect_disk_error(outcome, faults.error_number);
+    if (outcome.status != 0)
+      expect_disk_error(outcome, faults.error_number, faults.last_failing_call == kUnreached);
     if (outcome.status == 0 || !outcome.events("complete").empty()) {
       EXPECT_EQ(calls.unsynced(copy), std::vector<Path>()) << "it reported success";
     }
@@ -215,7 +218,7 @@ TEST_F(FaultyDisk, AnyCallOfASeedMayFailAndAPrintedLinkStaysValid) {
     const Outcome outcome = finish(*process);
     const DiskLog calls = log();
     SCOPED_TRACE(calls.describe(faults.first_failing_call));
-    if (!printed) expect_disk_error(outcome, faults.error_number);
+    if (!printed) expect_disk_error(outcome, faults.error_number, faults.last_failing_call == kUnreached);
 
     calls.cut_power(state_of(0), rng);
     seed = start_seed(source);

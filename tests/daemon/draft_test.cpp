@@ -138,19 +138,45 @@ TEST_F(Drafts, FilesThatWereLostPlantedOrSwappedForLinksAreMadeGood) {
   EXPECT_TRUE(fs::is_empty(folder / "outside"));
 }
 
-TEST_F(Drafts, ABlockThatChangesOnDiskEndsTheFetchAndIsForgotten) {
-  publish_file(2);
+TEST_F(Drafts, ABlockThatChangesOnDiskEndsTheFetchAndTheNextReadsThemAll) {
+  publish_file(4);
   {
     const std::shared_ptr<store::Draft> draft = open_draft();
     for (const BlockIndex block : lacking(*draft)) copy_block(*draft, block);
     draft->checkpoint();
     flip_byte(draft_path(), 3);
+    flip_byte(draft_path(), 2 * kBlockBytes);
     const std::array first{BlockIndex{0}};
     EXPECT_THROW(open_block_store(*manifest, draft, backend, 0)->load(first, store::Use::kOnce), Error);
+    EXPECT_THROW(draft->commit(), Error);
   }
   const auto draft = open_draft();
-  EXPECT_EQ(lacking(*draft), std::vector{BlockIndex{0}});
+  EXPECT_EQ(lacking(*draft), (std::vector{BlockIndex{0}, BlockIndex{2}}));
   finish(*draft);
+}
+
+TEST_F(Drafts, ADraftOfAnOlderVersionIsSalvagedAndItsDataMakesWayForZeros) {
+  publish_file(4);
+  {
+    const auto draft = open_draft();
+    for (const BlockIndex block : lacking(*draft)) copy_block(*draft, block);
+  }
+  Bytes content = read_file_if_present(source).value();
+  std::fill_n(&content[kBlockBytes], kBlockBytes + 1, 0);
+  put_file(source, content);
+  publish();
+  EXPECT_TRUE(store::Draft::needs_salvage(DraftFolder(target), manifest->content_id(), state));
+  const auto draft = open_draft();
+  EXPECT_EQ(lacking(*draft), std::vector{BlockIndex{2}});
+  finish(*draft);
+}
+
+TEST_F(Drafts, FoldersKeepTheGroupOfATeamsFolder) {
+  fs::create_directories(source / "a/b");
+  publish();
+  fs::permissions(folder.path(), fs::perms::set_gid, fs::perm_options::add);
+  open_draft()->commit();
+  EXPECT_NE(fs::status(target / "a/b").permissions() & fs::perms::set_gid, fs::perms::none);
 }
 
 TEST_F(Drafts, ReuseTakesWhatStayedMovedOrWasCopied) {

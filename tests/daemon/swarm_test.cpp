@@ -232,5 +232,31 @@ TEST(RandomSwarms, EveryHonestPeerFinishes) {
   }
 }
 
+TEST(Resumption, AnyBlocksOnDiskAreKeptAndTheRestComeWhateverTheSeedGaveBefore) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    Rng rng(seed);
+    Bytes content = rng.bytes(400 * kSourceWordBytes);
+    for (int holes = 0; holes < 10; ++holes)
+      std::fill_n(&content[rng.below(380 * 31)], rng.below(20 * 31), 0);
+    VirtualSwarm swarm(content, small_blocks(1, 4), seed);
+    const Coding coding = seed % 2 == 0 ? Coding::kAdaptive : Coding::kDense;
+    auto& source = swarm.add({.coding = coding, .is_seed = true});
+    auto& killed = swarm.add({.coding = coding});
+    swarm.connect_all();
+    swarm.run_for(std::chrono::milliseconds(rng.below(700)));
+    killed.frozen = true;
+    swarm.isolate(killed);
+    swarm.run_for(std::chrono::milliseconds(rng.below(1000)));
+
+    share::BlockSet found(swarm.geometry());
+    for (std::uint64_t blocks = rng.below(400); blocks > 0; --blocks)
+      found.insert(BlockIndex{rng.below(30 * seed + 1)});
+    auto& resumed = swarm.add({.coding = coding, .found = found});
+    swarm.connect(source, resumed);
+    ASSERT_TRUE(swarm.run_to_the_end()) << seed;
+    EXPECT_LE(resumed.engine->counters().packets_received, 400 - found.count()) << seed;
+  }
+}
+
 }  // namespace
 }  // namespace freshet::test

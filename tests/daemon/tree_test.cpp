@@ -87,6 +87,8 @@ TEST_F(Trees, ASurveySkipsPipesAndTheStateFolderAndSaysSo) {
   ASSERT_EQ(mkfifo((source / "pipe").c_str(), 0600), 0);
   const File root = store::open_root(source);
   const store::Survey found = store::survey(root, source / "folder");
+  EXPECT_TRUE(differences().empty());
+  EXPECT_THROW(store::survey(root, source), Error);
   EXPECT_EQ(found.skipped.size(), 2U);
   EXPECT_EQ(found.table.size(), 5U);
   EXPECT_EQ(found.fingerprint, store::fingerprint(root, source / "folder"));

@@ -24,6 +24,12 @@ VirtualSwarm::VirtualSwarm(Bytes content, share::EncodedManifest manifest, std::
 
 VirtualSwarm::Peer& VirtualSwarm::add(PeerSettings settings) {
   auto stream = std::make_shared<MemoryStream>(settings.is_seed ? content_ : Bytes(content_.size()));
+  for (std::uint64_t index = 0; index < geometry().blocks(); ++index) {
+    if (const BlockIndex block{index}; settings.found.contains(block)) {
+      const std::uint64_t offset = geometry().offset_of(block);
+      stream->write(offset, std::array{ByteView(content_).subspan(offset, geometry().bytes_in(block))});
+    }
+  }
   auto work =
       std::make_unique<node::PacketWork>(manifest_, store::open_block_store(*manifest_, stream, backend_, 0),
                                          backend_, settings.verify, settings.shelf_bytes);
@@ -33,7 +39,7 @@ VirtualSwarm::Peer& VirtualSwarm::add(PeerSettings settings) {
   if (const auto rate = peer.settings.up_limit) config.up_limit = &peer.limits.up.emplace(now_, *rate);
   if (const auto rate = peer.settings.down_limit) config.down_limit = &peer.limits.down.emplace(now_, *rate);
   peer.engine = std::make_unique<swarm::Engine>(*manifest_, config, Rng(rng_.next()));
-  at(now_, peer, [this, &peer] { peer.engine->on_ready(geometry().generations()); });
+  at(now_, peer, [this, &peer] { peer.engine->on_ready(geometry().generations(), peer.settings.found); });
   return peer;
 }
 

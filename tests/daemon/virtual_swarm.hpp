@@ -34,6 +34,7 @@ class VirtualSwarm {
     std::function<PayloadRef(const PayloadRef&)> tamper;
     bool is_behind_bottleneck = false;  // Its own interface looks idle, however busy its uplink.
     bool gives = true;
+    share::BlockSet found;  // On its disk from the start.
     std::function<void(swarm::Update&)> rewrite;
   };
 

@@ -67,8 +67,8 @@ void Reporter::progress(const node::ShareStatus& status, bool serving, bool last
   } else if (serving) {
     line_.show(concat("serving ", count_peers(status.peers), ", ", status.peers_in_need, " in need; ",
                       status.counters.packets_sent, " packets sent"));
-  } else if (status.is_reading_disk) {
-    line_.show("looking at what is on disk");
+  } else if (status.waits_for_disk) {
+    line_.show("waiting for the disk");
   } else if (!status.total_bytes) {
     line_.show(status.peers == 0 ? "looking for peers" : "waiting for the manifest");
   } else {

@@ -94,7 +94,8 @@ void verify(const ExamineOptions& options) {
   File root = store::open_root(options.path);
   const auto manifest = obtain_manifest(options, link);
   const store::Tree tree(std::move(root), manifest->file_table());
-  const std::vector<store::Difference> differences = store::compare(tree, *manifest).differences;
+  const std::vector<store::Difference> differences =
+      store::compare(tree, *manifest, open_state_folder(options.peer.state_dir).path()).differences;
   for (const store::Difference& difference : differences) {
     JsonLine::Fields fields{{"kind", difference.name()}};
     add_name(fields, "path", difference.path);

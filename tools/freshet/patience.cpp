@@ -10,7 +10,7 @@ constexpr Duration kQuietTime = std::chrono::seconds(4);
 }  // namespace
 
 void Patience::watch(const node::ShareStatus& status) {
-  if (status.verified || status.is_reading_disk) progress_ = {};
+  if (status.verified || status.waits_for_disk) progress_ = {};
   const Duration idle = progress_.since_change(status.manifest_parts + status.held_bytes);
   if (timeout_seconds_ > 0 && to_seconds(idle) >= timeout_seconds_) {
     const auto [lacking, reason, remedy] = peer_.shortfall();
