@@ -48,7 +48,13 @@ void Skeleton::adopt() {
 
 void Skeleton::build_until(std::uint64_t offset) {
   for (; built_ < table_.size() && table_[built_].offset < offset; ++built_) {
-    if (!exists_[built_]) make(table_[built_]);
+    if (failure_) throw Error(failure_->what());
+    try {
+      if (!exists_[built_]) make(table_[built_]);
+    } catch (const Error& error) {
+      failure_ = error;
+      throw;
+    }
     exists_[built_] = true;
   }
 }

@@ -31,6 +31,7 @@ class Skeleton {
   const share::FileTable& table_;
   std::vector<bool> exists_;
   std::size_t built_ = 0;
+  std::optional<Error> failure_;  // A second try would meet the half-made name, and blame that.
   std::uint64_t bytes_adopted_ = 0;
 };
 
