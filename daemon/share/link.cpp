@@ -62,13 +62,16 @@ Ticket parse_ticket(std::string_view text) {
   return {load_le<Digest>(&body[1]), load_le<Secret>(&body[1 + sizeof(Digest)])};
 }
 
+bool needs_no_escape(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.';
+}
+
 std::string escape_name(std::string_view name) {
   std::string text;
   for (std::size_t i = 0; i < name.size(); ++i) {
     const char c = name[i];
     // A full stop at the very end would be taken for the end of a sentence.
-    const bool plain = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' ||
-                       (c == '.' && i + 1 < name.size());
+    const bool plain = needs_no_escape(c) && (c != '.' || i + 1 < name.size());
     text += plain ? std::string(1, c) : kEscape + to_hex(bytes_of(name.substr(i, 1)));
   }
   return text;
@@ -78,6 +81,7 @@ std::string unescape_name(std::string_view text) {
   std::string name;
   while (!text.empty()) {
     const bool escaped = text.front() == kEscape;
+    validate(escaped || needs_no_escape(text.front()), "its name has a character that links do not use");
     validate(!escaped || text.size() >= 3, "its name is cut short");
     name += escaped ? static_cast<char>(from_hex(text.substr(1, 2)).front()) : text.front();
     text.remove_prefix(escaped ? 3 : 1);
@@ -98,10 +102,66 @@ bool skip(std::string_view& text, char c) {
   return present;
 }
 
-// What chat, mail and prose wrap a link in.
-std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n\"'`<(")));
-  return text.substr(0, text.find_last_not_of(" \t\r\n\"'`>).,") + 1);
+// Characters of one UTF-8 length, which sort as their bytes do.
+struct CharacterRange {
+  std::string_view first;
+  std::string_view last;
+
+  [[nodiscard]] bool begins(std::string_view text) const {
+    const std::string_view head = text.substr(0, first.size());
+    return head.size() == first.size() && first <= head && head <= last;
+  }
+};
+
+// Space, line ends, and what has no width: the soft hyphen, joiners, marks of direction and of byte order.
+constexpr auto kBlanks = std::to_array<CharacterRange>({{"\t", "\r"},
+                                                        {" ", " "},
+                                                        {"\xc2\xa0", "\xc2\xa0"},
+                                                        {"\xc2\xad", "\xc2\xad"},
+                                                        {"\xe2\x80\x80", "\xe2\x80\x8f"},
+                                                        {"\xe2\x80\xa8", "\xe2\x80\xaf"},
+                                                        {"\xe2\x81\x9f", "\xe2\x81\xaf"},
+                                                        {"\xe3\x80\x80", "\xe3\x80\x80"},
+                                                        {"\xef\xbb\xbf", "\xef\xbb\xbf"}});
+
+constexpr auto kTypography = std::to_array<CharacterRange>(
+    {{"¡", "¿"}, {"‐", "⁞"}, {"⟦", "⟯"}, {"、", "〟"}, {"！", "／"}, {"：", "？"}});
+
+template <std::size_t N>
+bool skip_one_of(std::string_view& text, const std::array<CharacterRange, N>& ranges) {
+  const auto range = std::ranges::find_if(ranges, [&](const CharacterRange& r) { return r.begins(text); });
+  if (range != ranges.end()) text.remove_prefix(range->first.size());
+  return range != ranges.end();
+}
+
+// A link has no blanks, so any in it come from wrapping, as does the '>' with which mail quotes a line.
+// Typographic punctuation becomes a plain quote: harmless around a link, and refused within it.
+std::string unwrap(std::string_view text) {
+  std::string joined;
+  for (bool starts_line = false; !text.empty();) {
+    starts_line |= text.front() == '\n';
+    if (skip_one_of(text, kBlanks) || (starts_line && skip(text, '>'))) continue;
+    starts_line = false;
+    if (skip_one_of(text, kTypography)) {
+      joined += '"';
+    } else {
+      joined += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return joined;
+}
+
+std::string_view trim_punctuation(std::string_view text) {
+  const auto is_punctuation = [](char c) { return std::ispunct(static_cast<unsigned char>(c)) != 0; };
+  while (!text.empty() && is_punctuation(text.front())) text.remove_prefix(1);
+  // A name may end in '-' or '_'. After a last '+' or '@' something is missing, which must be noticed.
+  const bool ends_in_name =
+      text.find('/') != std::string_view::npos && text.find('@') == std::string_view::npos;
+  const std::string_view kept = ends_in_name ? "+-_" : "@";
+  while (!text.empty() && is_punctuation(text.back()) && kept.find(text.back()) == std::string_view::npos)
+    text.remove_suffix(1);
+  return text;
 }
 
 }  // namespace
@@ -118,7 +178,8 @@ std::string format_link(const Link& link) {
 }
 
 Link parse_link(std::string_view text) {
-  text = trim(text);
+  const std::string unwrapped = unwrap(text);
+  text = trim_punctuation(unwrapped);
   if (!std::ranges::equal(text.substr(0, kScheme.size()), kScheme, {}, lower)) {
     throw Error(
         "that is not a link, which starts with \"freshet:\"; copy the line that `freshet seed` printed");
@@ -130,7 +191,7 @@ Link parse_link(std::string_view text) {
     while (skip(text, '@')) {
       const std::optional<HostPort> hint = HostPort::parse(take_until(text, "@"));
       validate(hint && hint->port != 0, "a peer in it is not HOST:PORT");
-      validate(link.hints.size() < kMaxLinkHints, "it names too many peers");
+      validate(link.hints.size() < kMaxLinkHints, "it names more than 16 peers");
       link.hints.push_back(*hint);
     }
     return link;

@@ -25,14 +25,85 @@ TEST(Link, CarriesAnyNameInHarmlessCharacters) {
   }
 }
 
-TEST(Link, SurvivesPasting) {
-  const std::string text = format_link(example());
-  for (const std::string& pasted : {" " + text + "\r\n", "<" + text + ">", "\"" + text + "\".", text + "."}) {
-    EXPECT_EQ(parse_link(pasted), example());
+std::string complaint(const std::string& text) {
+  try {
+    parse_link(text);
+    return "";
+  } catch (const Error& error) {
+    return error.what();
   }
-  std::string shouted = text;
-  for (char& c : shouted) c = static_cast<char>(std::toupper(c));
-  EXPECT_EQ(parse_link(shouted).ticket, example().ticket);
+}
+
+TEST(Link, IgnoresSpaceQuotesBracketsAndPunctuationAroundIt) {
+  const std::vector<std::pair<std::string, std::string>> wrappings{{" \t", "\r\n"},
+                                                                   {"\u00a0", "\u202f"},
+                                                                   {"\ufeff", "\u200b"},
+                                                                   {"\u200e", "\u2060\u3000"},
+                                                                   {"\"", "\"."},
+                                                                   {"'", "',"},
+                                                                   {"“", "”"},
+                                                                   {"‘", "’"},
+                                                                   {"„", "“"},
+                                                                   {"«\u00a0", "\u00a0»"},
+                                                                   {"「", "」。"},
+                                                                   {"<", ">"},
+                                                                   {"(", ")."},
+                                                                   {"[", "]"},
+                                                                   {"{", "}"},
+                                                                   {"⟨", "⟩"},
+                                                                   {"（", "）"},
+                                                                   {"`", "`"},
+                                                                   {"```\n", "\n```"},
+                                                                   {"**", "**"},
+                                                                   {"> ", ""},
+                                                                   {"- ", ";"},
+                                                                   {"", "."},
+                                                                   {"", "?!"},
+                                                                   {"", ":"},
+                                                                   {"", "…"},
+                                                                   {"", "/"}};
+  const Ticket ticket = example().ticket;
+  for (const Link& link : {example(), Link{ticket}, Link{ticket, "a b_"}, Link{ticket, "(a)."}}) {
+    for (const auto& [before, after] : wrappings) {
+      EXPECT_EQ(parse_link(concat(before, format_link(link), after)), link) << before << after;
+    }
+  }
+  EXPECT_EQ(parse_link("_" + format_link(example()) + "_"), example());
+}
+
+TEST(Link, MayBeWrappedAnywhere) {
+  const std::string text = format_link(example());
+  for (const char* gap : {"\n", "\r\n", " \r\n  ", "\n> > ", " ", "\u00ad", "\u200b"}) {
+    for (std::size_t at = 0; at <= text.size(); ++at) {
+      EXPECT_EQ(parse_link(std::string(text).insert(at, gap)), example()) << at;
+    }
+  }
+}
+
+TEST(Link, InCapitalsChangesOnlyTheCaseOfItsName) {
+  std::string text = format_link({example().ticket, "café.bin", {{"2001:db8::1", 9}}});
+  for (char& c : text) c = static_cast<char>(std::toupper(c));
+  const Link link = parse_link(text);
+  EXPECT_EQ(link.ticket, example().ticket);
+  EXPECT_EQ(link.name, "CAFé.BIN");
+  EXPECT_EQ(resolve(link.hints.at(0), Lookup::kLocalOnly).at(0).text(), "[2001:db8::1]:9");
+}
+
+TEST(Link, SaysThatItIsDamagedWithoutQuotingItself) {
+  const std::string ticket = format_link({example().ticket});
+  for (const std::string& text : {ticket.substr(0, 40) + "…", ticket.substr(0, 40) + "…" + ticket.substr(47),
+                                  ticket + " thanks", ticket + "/my–file", ticket + "/café", ticket + "/a+",
+                                  ticket + "/a\">here", ticket + "/a@", ticket + "@host:", ticket + ticket}) {
+    EXPECT_TRUE(complaint(text).starts_with("the link is damaged: ")) << text;
+    EXPECT_EQ(complaint(text).find(ticket.substr(8, 8)), std::string::npos);
+  }
+}
+
+TEST(Link, NamesAtMostSixteenPeers) {
+  Link link{example().ticket, "", std::vector<HostPort>(kMaxLinkHints, {"host", 1})};
+  EXPECT_EQ(parse_link(format_link(link)), link);
+  link.hints.push_back({"host", 1});
+  EXPECT_NE(complaint(format_link(link)).find("more than 16 peers"), std::string::npos);
 }
 
 TEST(Link, NoticesAnyMistypedOrMissingCharacterOfTheTicket) {
