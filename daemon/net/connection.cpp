@@ -74,6 +74,7 @@ class SocketConnection final : public Connection,
   void send_control(const Control& message) override {
     if (handler_ == nullptr) return;
     if (control_queue_.size() > kMaxQueuedControlBytes) {
+      is_backed_up_ = true;
       sockets_->close();  // The readers then fail and report it.
       return;
     }
@@ -118,7 +119,8 @@ class SocketConnection final : public Connection,
   void fail(const std::string& reason) {
     Handler* handler = handler_;
     close();
-    if (handler != nullptr) handler->on_closed(peer_, reason);
+    if (handler != nullptr)
+      handler->on_closed(peer_, is_backed_up_ ? "it does not read its messages" : reason);
   }
 
   Task<> read_control() {
@@ -246,6 +248,7 @@ class SocketConnection final : public Connection,
   int bytes_awaited_ = 1;
   Bytes control_queue_;
   bool writing_control_ = false;
+  bool is_backed_up_ = false;
   std::deque<Record> record_queue_;
 };
 

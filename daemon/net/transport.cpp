@@ -110,16 +110,24 @@ struct Handshake : std::enable_shared_from_this<Handshake> {
         deadline(context, kHandshakeTime),
         wake(context, kNever) {}
 
-  void abort() {
-    aborted = true;
+  void abort(const char* reason) {
+    abort_reason = reason;
     if (sockets) sockets->close();
     wake.cancel();
   }
 
   Task<> sleep() {
     boost::system::error_code cancelled;
-    if (!aborted) co_await wake.async_wait(asio::redirect_error(use_awaitable, cancelled));
-    validate(!aborted, "it did not answer in time");
+    if (abort_reason == nullptr) co_await wake.async_wait(asio::redirect_error(use_awaitable, cancelled));
+    throw_if_aborted();
+  }
+
+  void throw_if_aborted() const { validate(abort_reason == nullptr, abort_reason); }
+
+  // After an abort, the failure itself says only that a socket was closed.
+  [[nodiscard]] std::string explain(const std::exception_ptr& failure) const {
+    const std::string cause = describe_failure(failure);
+    return abort_reason != nullptr ? abort_reason : cause;
   }
 
   std::shared_ptr<Sockets> sockets;  // Null once they are a connection's.
@@ -127,7 +135,7 @@ struct Handshake : std::enable_shared_from_this<Handshake> {
   asio::steady_timer wake;  // Never expires: cancelling it ends a sleep.
   std::optional<bool> signature_is_valid;
   std::optional<DataGreeting> awaited;
-  bool aborted = false;
+  const char* abort_reason = nullptr;
 };
 
 }  // namespace
@@ -153,8 +161,7 @@ class Transport::State {
     asio::co_spawn(
         context_, greet_as_dialer(*handshake, endpoint, ticket),
         [handshake, on_dialed = std::move(on_dialed)](const std::exception_ptr& failure, ConnectionRef made) {
-          const std::string reason = failure ? describe_failure(failure) : "";
-          on_dialed(std::move(made), handshake->aborted ? "it did not answer in time" : reason);
+          on_dialed(std::move(made), failure ? handshake->explain(failure) : "");
         });
   }
 
@@ -167,7 +174,7 @@ class Transport::State {
   std::shared_ptr<Handshake> begin_handshake() {
     auto handshake = std::make_shared<Handshake>(context_, tls_);
     handshake->deadline.async_wait([weak = std::weak_ptr(handshake)](boost::system::error_code error) {
-      if (const auto late = weak.lock(); late && !error) late->abort();
+      if (const auto late = weak.lock(); late && !error) late->abort("it did not answer in time");
     });
     return handshake;
   }
@@ -191,14 +198,14 @@ class Transport::State {
 
   void admit(Socket socket) {
     if (incoming_.size() >= kMaxHandshakes) {
-      incoming_.front()->abort();
+      incoming_.front()->abort("too many handshakes are open");
       incoming_.pop_front();
     }
     const auto handshake = incoming_.emplace_back(begin_handshake());
     handshake->sockets->control.next_layer() = std::move(socket);
     asio::co_spawn(context_, sort_incoming(*handshake), [this, handshake](const std::exception_ptr& failure) {
       incoming_.remove(handshake);
-      if (failure) log::debug("turned a connection away: ", describe_failure(failure));
+      if (failure) log::debug("turned a connection away: ", handshake->explain(failure));
     });
   }
 
@@ -242,7 +249,7 @@ class Transport::State {
     message = hello_message(exporter, ticket, Role::kListener);
     co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
     if (handshake.awaited) co_await handshake.sleep();
-    validate(!handshake.aborted, "its data connection never came");
+    handshake.throw_if_aborted();
     service = std::ranges::find_if(services, is_proved);
     if (service != services.end())
       service->second(make_connection(std::move(handshake.sockets), peer, Role::kListener, uplink));
@@ -265,7 +272,7 @@ class Transport::State {
              "it does not know this link");
     const PeerInfo peer = co_await identify(handshake, hello);
 
-    validate(!handshake.aborted, "it did not answer in time");
+    handshake.throw_if_aborted();
     co_await connect(sockets.data, endpoint);
     const DataGreeting greeting = data_greeting(data_token(exporter));
     co_await asio::async_write(sockets.data, asio::buffer(greeting), use_awaitable);

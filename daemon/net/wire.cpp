@@ -101,9 +101,9 @@ swarm::Update read(const proto::Update& wire) {
   for (const int count : {wire.answers_size(), wire.retractions_size(), wire.offers_size()}) {
     validate(static_cast<std::size_t>(count) <= swarm::kMaxOpenOffers, "an update names too many offers");
   }
-  validate(static_cast<std::size_t>(wire.claims_size()) + wire.full_runs_size() <= kMaxListItems &&
-               wire.full_runs_size() % 2 == 0,
-           "an update's claims are malformed");
+  validate(static_cast<std::size_t>(wire.claims_size()) + wire.full_runs_size() <= kMaxListItems,
+           "an update has too many claims");
+  validate(wire.full_runs_size() % 2 == 0, "a run of generations has no length");
   swarm::Update update{.ready_generations = wire.ready_generations(),
                        .complete = wire.complete(),
                        .reopen_all = wire.reopen_all(),

@@ -12,7 +12,7 @@ namespace {
 class Protocol : public Processes {
  protected:
   Bytes content = Rng(1).bytes(62);
-  Seed seed = start_seed(write_file("source", content), {"--generators", "public"});
+  Seed seed = start_seed(write_file("source", content), {"--generators", "public", "-vv"});
   std::uint16_t port = seed.address().port;
   share::Ticket ticket = share::parse_link(seed.link).ticket;
   net::Identity identity = net::Identity::load_or_create(state_of(2) + "/identity.pem");
@@ -20,6 +20,19 @@ class Protocol : public Processes {
   void expect_seed_still_serves() {
     EXPECT_EQ(fetch(seed.link, "copy").status, 0);
     EXPECT_TRUE(holds("copy", content));
+  }
+
+  static bool comes_to_log(lab::Child& child, std::string_view text) {
+    for (const Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+      const bool ended = child.wait(std::chrono::milliseconds(2)).has_value();
+      if (child.standard_error().find(text) != std::string::npos) return true;
+      if (ended) break;
+    }
+    return false;
+  }
+
+  void expect_seed_logs(std::string_view reason) {
+    EXPECT_TRUE(comes_to_log(*seed.process, reason)) << seed.process->standard_error();
   }
 
   // Puts a fetcher with no peers on the seed's port.
@@ -135,7 +148,86 @@ TEST_F(Protocol, AMalformedMessageEndsThatConnectionOnly) {
 TEST_F(Protocol, IdleConnectionsDoNotLockOthersOut) {
   std::deque<RawSocket> idle;
   for (int i = 0; i < 400; ++i) idle.emplace_back(port);
+  expect_seed_logs("too many handshakes are open");
+  EXPECT_TRUE(idle.front().is_closed_in_silence());
   expect_seed_still_serves();
+}
+
+TEST_F(Protocol, BothEndsGiveUpOnAHandshakeThatStalls) {
+  const RawSocket mute(port);
+  const Seed frozen = start_seed(folder / "source", {}, 3);
+  frozen.process->signal(SIGSTOP);
+  const auto fetcher = start_fetch(frozen.link, "copy", {"-vv"});
+  EXPECT_TRUE(mute.is_closed_in_silence());
+  expect_seed_logs("it did not answer in time");
+  EXPECT_TRUE(comes_to_log(*fetcher, "it did not answer in time"));
+}
+
+Bytes length_prefix(std::size_t length) {
+  Bytes prefix(4);
+  store_le(prefix.data(), static_cast<std::uint32_t>(length));
+  return prefix;
+}
+
+TEST_F(Protocol, WhatIsTooLongIsRefusedBeforeItsBodyComes) {
+  RawPeer greeting(port, identity);
+  greeting.send_bytes(length_prefix(net::kMaxHelloBytes + 1));
+  expect_seed_logs("turned a connection away: a message is too long");
+
+  RawPeer control(port, identity);
+  ASSERT_TRUE(control.greet(ticket));
+  control.send_bytes(length_prefix(net::kMaxControlBytes + 1));
+  expect_seed_logs("left: a message is too long");
+
+  RawPeer record(port, identity);
+  ASSERT_TRUE(record.greet(ticket));
+  record.data().send(net::RecordHeader{net::kMaxPayloadBytes + 1}.encode());
+  expect_seed_logs("left: a record is too long");
+}
+
+TEST_F(Protocol, TheLongestMessageIsTaken) {
+  // Field 31, which no version has, and a length that makes the whole 2^20 bytes.
+  Bytes message = from_hex("fa01fbff3f");
+  message.resize(net::kMaxControlBytes);
+  RawPeer peer(port, identity);
+  ASSERT_TRUE(peer.greet(ticket));
+  peer.send_framed(message);
+  peer.send(net::PartRequest{0});
+  peer.await<net::Part>([](const net::Part& part) { return part.index == 0; });
+}
+
+TEST_F(Protocol, ALongChainOfCertificatesIsRefused) {
+  RawPeer peer(port, identity, [](SSL_CTX* context) {
+    for (int i = 0; i < 4; ++i) SSL_CTX_add1_chain_cert(context, SSL_CTX_get0_certificate(context));
+  });
+  EXPECT_FALSE(peer.greet(ticket));
+  expect_seed_logs("excessive message size");
+}
+
+TEST_F(Protocol, APeerThatAsksWithoutReadingIsDropped) {
+  // These make each list of peers a hundred times longer than the request for it.
+  std::deque<RawPeer> listed;
+  for (int i = 0; i < 16; ++i) ASSERT_TRUE(listed.emplace_back(port, identity).greet(ticket, port));
+  const Bytes request = net::encode_control(net::PeerRequest{});
+  Bytes requests;
+  for (int i = 0; i < 30'000; ++i) {
+    append(requests, length_prefix(request.size()));
+    append(requests, request);
+  }
+  RawPeer deaf(port, identity);
+  ASSERT_TRUE(deaf.greet(ticket));
+  deaf.send_bytes(requests);
+  expect_seed_logs("it does not read its messages");
+}
+
+TEST_F(Protocol, APeerPastTheLastPlaceIsToldOfOthersAndLetGo) {
+  std::deque<RawPeer> neighbours;
+  for (int i = 0; i < 41; ++i) ASSERT_TRUE(neighbours.emplace_back(port, identity).greet(ticket, port));
+  RawPeer& last = neighbours.back();
+  last.await<net::PeerList>([](const net::PeerList& peers) { return !peers.empty(); });
+  // On a slow machine the first has been idle for long enough to give up its place.
+  const bool took_a_place = last.receive().has_value();
+  EXPECT_TRUE((took_a_place ? neighbours.front() : last).is_dropped());
 }
 
 TEST_F(Protocol, MuteHoldersOfTheLinkDoNotKeepEveryPlace) {

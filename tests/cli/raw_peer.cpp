@@ -60,9 +60,9 @@ Bytes RawPeer::data_greeting() const {
   return greeting;
 }
 
-bool RawPeer::greet(const share::Ticket& ticket) {
+bool RawPeer::greet(const share::Ticket& ticket, std::uint16_t listen_port) {
   send_framed(net::encode_hello(
-      {1, net::link_proof(exporter(), ticket, net::Role::kDialer), Rng::from_entropy().next()}));
+      {1, net::link_proof(exporter(), ticket, net::Role::kDialer), Rng::from_entropy().next(), listen_port}));
   if (!receive()) return false;
   data_.emplace(port_).send(data_greeting());
   return true;

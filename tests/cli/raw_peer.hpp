@@ -34,7 +34,7 @@ class RawPeer {
           const std::function<void(SSL_CTX*)>& adjust = {});
 
   // True when the listener answers; the data connection is then open too.
-  bool greet(const share::Ticket& ticket);
+  bool greet(const share::Ticket& ticket, std::uint16_t listen_port = 0);
   [[nodiscard]] Bytes data_greeting() const;
 
   void send_bytes(ByteView bytes);

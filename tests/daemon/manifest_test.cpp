@@ -82,6 +82,14 @@ TEST(Manifest, RefusesCountsPastTheLimitsBeforeAllocating) {
   }
 }
 
+TEST(Manifest, RefusesAHeaderOrAFilePageThatIsTooLong) {
+  EXPECT_THROW(Manifest(Bytes(kMaxHeaderBytes + 1)), ManifestFault);
+  const Manifest largest(encode_header(
+      {.geometry = {2048, 32, kMaxBlocks * 63'488}, .entries = kMaxEntries, .file_pages = kMaxFilePages}));
+  EXPECT_NO_THROW(largest.validate_page({0, Bytes(kMaxFilePageBytes)}));
+  EXPECT_THROW(largest.validate_page({0, Bytes(kMaxFilePageBytes + 1)}), ManifestFault);
+}
+
 TEST(Manifest, RefusesBadBlockPages) {
   const auto manifest = Manifest::whole(publish_bytes(Bytes(100, 1), small_blocks(2, 4)));
   const Page good = manifest->page(manifest->header().block_page_index(0));
@@ -127,6 +135,35 @@ TEST(FileTable, SpansPages) {
   for (int i = 100'000; i < 120'000; ++i) table.push_back(file(concat(i), 3));
   EXPECT_GT(encode_file_pages(table).size(), 1U);
   EXPECT_EQ(through_pages(table), table);
+}
+
+std::string complaint(FileTable table) {
+  try {
+    through_pages(table);
+    return "";
+  } catch (const InvalidData& error) {
+    return error.what();
+  }
+}
+
+TEST(FileTable, NestsAsDeepAsTheLongestPathAllows) {
+  FileTable table{folder(""), folder("d")};
+  for (int depth = 1; depth < 2048; ++depth) table.push_back(folder(table.back().path + "/d"));
+  EXPECT_EQ(complaint(table), "");
+  table.back().path += "d";
+  EXPECT_EQ(complaint(table), "a path is too long");
+}
+
+TEST(FileTable, TakesNamesAndSymlinkTargetsUpToTheirLimits) {
+  EXPECT_EQ(complaint({folder(""), symlink(std::string(255, 'n'), std::string(4095, 't'))}), "");
+  EXPECT_EQ(complaint({folder(""), file(std::string(256, 'n'))}), "a path has an illegal name");
+  EXPECT_EQ(complaint({folder(""), symlink("n", std::string(4096, 't'))}), "a path is too long");
+}
+
+TEST(FileTable, MustHaveTheEntriesThatTheHeaderCounts) {
+  const Bytes page = encode_file_pages({folder("")}).front();
+  const std::array pages{ByteView(page)};
+  EXPECT_THROW(decode_file_pages(pages, {.geometry = {1, 32, 0}, .entries = kMaxEntries}), InvalidData);
 }
 
 TEST(FileTable, RefusesPathsThatCouldLeaveTheTarget) {

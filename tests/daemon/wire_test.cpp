@@ -24,6 +24,37 @@ TEST(Wire, TheLargestUpdateFitsAMessage) {
   EXPECT_TRUE(decode_control(bytes) == Control(update));
 }
 
+TEST(Wire, EachListIsTakenUpToItsLimitAndNoFurther) {
+  using swarm::Update;
+  const auto expect_limit = [](std::size_t limit, std::string_view reason,
+                               Control (*message_of)(std::size_t)) {
+    EXPECT_TRUE(decode_control(encode_control(message_of(limit))) == message_of(limit)) << reason;
+    try {
+      decode_control(encode_control(message_of(limit + 1)));
+      ADD_FAILURE() << "it was taken, though " << reason;
+    } catch (const InvalidData& error) {
+      EXPECT_EQ(error.what(), reason);
+    }
+  };
+  const char* offers = "an update names too many offers";
+  const char* claims = "an update has too many claims";
+  expect_limit(512, offers,
+               [](std::size_t n) -> Control { return Update{.offers = std::vector<swarm::Offer>(n)}; });
+  expect_limit(512, offers,
+               [](std::size_t n) -> Control { return Update{.answers = std::vector<swarm::Answer>(n)}; });
+  expect_limit(512, offers,
+               [](std::size_t n) -> Control { return Update{.retractions = std::vector<OfferId>(n)}; });
+  expect_limit(8192, claims,
+               [](std::size_t n) -> Control { return Update{.claims = std::vector<swarm::Claim>(n)}; });
+  expect_limit(4096, claims,
+               [](std::size_t n) -> Control { return Update{.full_runs = std::vector<swarm::Run>(n)}; });
+  expect_limit(256, "a vector is malformed",
+               [](std::size_t n) -> Control { return Update{.offers = {{.vector = Coefficients(n)}}}; });
+  expect_limit(64, "a list of peers is too long", [](std::size_t n) -> Control { return PeerList(n); });
+  expect_limit(64, "a list of changed files is too long",
+               [](std::size_t n) -> Control { return ChangedFiles{std::vector<std::uint32_t>(n)}; });
+}
+
 TEST(Wire, DamagedMessagesAreRefusedOrMeanSomethingWellFormed) {
   Rng rng(2);
   int refused = 0;
