@@ -58,6 +58,12 @@ freshet_library(freshet_store
   PUBLIC freshet_share
   PRIVATE sqlite3::sqlite3)
 
+# The protocol's bytes, without its sockets.
+freshet_library(freshet_wire
+  SOURCES net/session_keys.cpp net/wire.cpp
+  PUBLIC freshet_share
+  PRIVATE freshet_proto)
+
 freshet_library(freshet_net
   SOURCES
     net/connection.cpp
@@ -65,11 +71,9 @@ freshet_library(freshet_net
     net/identity.cpp
     net/send_limit.cpp
     net/uplink.cpp
-    net/session_keys.cpp
     net/transport.cpp
-    net/wire.cpp
-  PUBLIC freshet_share
-  PRIVATE freshet_proto Boost::headers OpenSSL::SSL)
+  PUBLIC freshet_wire
+  PRIVATE Boost::headers OpenSSL::SSL)
 
 freshet_library(freshet_node
   SOURCES

@@ -3,8 +3,6 @@ freshet_library(freshet_tools
   PUBLIC freshet_node freshet_gpu
   PRIVATE nlohmann_json::nlohmann_json)
 
-add_subdirectory(lab/bench)
-
 # Attack code lives here, and is never linked into the product.
 freshet_library(freshet_lab
   SOURCES lab/hash.cpp lab/pollute.cpp lab/swarm/child.cpp lab/swarm/results.cpp lab/swarm/swarm.cpp
@@ -14,8 +12,13 @@ add_executable(freshet freshet/examine.cpp freshet/fetch.cpp freshet/main.cpp fr
 target_link_libraries(freshet PRIVATE freshet_tools CLI11::CLI11)
 
 add_executable(freshet-lab lab/main.cpp)
-target_link_libraries(freshet-lab PRIVATE freshet_lab freshet_bench CLI11::CLI11)
+target_link_libraries(freshet-lab PRIVATE freshet_lab CLI11::CLI11)
 add_dependencies(freshet-lab freshet) # Its swarms run the product.
+if(FRESHET_BENCHMARKS)
+  add_subdirectory(lab/bench)
+  target_link_libraries(freshet-lab PRIVATE freshet_bench)
+  target_compile_definitions(freshet-lab PRIVATE FRESHET_BENCHMARKS)
+endif()
 
 # Parsing flags needs no optimiser, which would triple these files' compile time.
 set_source_files_properties(freshet/main.cpp lab/main.cpp PROPERTIES

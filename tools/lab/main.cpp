@@ -73,6 +73,7 @@ void add_hash(CLI::App& app, HashOptions& options) {
   command.callback([&options] { hash_files(options); });
 }
 
+#ifdef FRESHET_BENCHMARKS
 void add_bench(CLI::App& app, bench::Options& options) {
   CLI::App& command = *app.add_subcommand("bench", "Measure the code that the daemon runs");
   command.add_option("NAME", options.names, "Default: all that the backend has")
@@ -82,6 +83,7 @@ void add_bench(CLI::App& app, bench::Options& options) {
   command.add_flag("--json", options.json, "Print one JSON object a benchmark");
   command.callback([&options] { bench::run(options); });
 }
+#endif
 
 }  // namespace
 }  // namespace freshet::lab
@@ -92,10 +94,12 @@ int main(int argc, char** argv) {
   SwarmOptions swarm_options;
   PolluteOptions pollute_options;
   HashOptions hash_options;
-  freshet::bench::Options bench_options;
   add_swarm(app, swarm_options);
   add_pollute(app, pollute_options);
   add_hash(app, hash_options);
+#ifdef FRESHET_BENCHMARKS
+  freshet::bench::Options bench_options;
   add_bench(app, bench_options);
+#endif
   return freshet::tools::run_command_line(app, argc, argv);
 }

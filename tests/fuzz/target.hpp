@@ -1,0 +1,37 @@
+// A fuzz target fails by a sanitizer's report or by any exception that leaves it, as require() throws.
+#pragma once
+
+#include <optional>
+
+#include "core/util/bytes.hpp"
+
+namespace freshet::fuzz {
+
+struct Target {
+  std::string_view name;
+  void (*run)(ByteView input);
+  std::vector<Bytes> (*starting_inputs)();
+};
+
+extern const Target kLink;
+extern const Target kAddress;
+extern const Target kUnits;
+extern const Target kManifest;
+extern const Target kFileTable;
+extern const Target kMerkle;
+extern const Target kHello;
+extern const Target kControl;
+extern const Target kRecord;
+extern const Target kEngine;
+
+// Empty if `parse` throws the one exception that it may.
+template <class Refusal, class Parse>
+auto unless_refused(Parse parse) -> std::optional<decltype(parse())> {
+  try {
+    return parse();
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace freshet::fuzz

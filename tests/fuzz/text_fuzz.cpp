@@ -1,0 +1,79 @@
+// What people type and paste.
+#include <cmath>
+
+#include "daemon/base/text.hpp"
+#include "daemon/base/units.hpp"
+#include "daemon/share/link.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace freshet::fuzz {
+namespace {
+
+std::vector<Bytes> as_inputs(std::initializer_list<std::string> texts) {
+  std::vector<Bytes> inputs;
+  for (const std::string& text : texts) inputs.emplace_back(text.begin(), text.end());
+  return inputs;
+}
+
+void check_link(std::string_view text) {
+  const auto link = unless_refused<Error>([&] { return share::parse_link(text); });
+  if (!link) return;
+  require(link->name != "." && link->name != ".." && link->name.find('/') == std::string::npos &&
+              link->name.find('\0') == std::string::npos,
+          "a link's name leads nowhere else");
+  require(link->hints.size() <= share::kMaxLinkHints, "a link has few hints");
+  const std::string plain = share::format_link(*link);
+  require(share::parse_link(plain) == link, "a link survives formatting");
+  require(share::parse_link(concat(" <", plain, ">.\n")) == link, "a link survives pasting");
+}
+
+// No mutation finds a checksum, so the input is also tried after a true ticket.
+void fuzz_link(ByteView input) {
+  static const std::string ticket = share::format_link({});
+  check_link(text_of(input));
+  check_link(concat(ticket, text_of(input)));
+}
+
+std::vector<Bytes> links() {
+  const std::string link = share::format_link({{{1}, {2}}, "a b.", {{"192.0.2.7", 7441}, {"::1", 9}}});
+  return as_inputs({link, "“" + link + "”.", std::string(link).insert(60, "\r\n> \u200b"), "/+2e.x@[::1]:1"});
+}
+
+void fuzz_address(ByteView input) {
+  const std::optional<HostPort> address = HostPort::parse(text_of(input));
+  if (!address) return;
+  require(HostPort::parse(address->text()) == address, "an address survives formatting");
+  require(printable(address->host) == address->host, "a host is safe to print");
+  const auto endpoints = unless_refused<Error>([&] { return resolve(*address, Lookup::kLocalOnly); });
+  for (Endpoint endpoint : endpoints.value_or(std::vector<Endpoint>{})) {
+    endpoint.zone = 0;  // Its text leaves the zone out.
+    require(resolve(HostPort::parse(endpoint.text()).value(), Lookup::kLocalOnly).at(0) == endpoint,
+            "an endpoint survives formatting");
+  }
+}
+
+std::vector<Bytes> addresses() {
+  return as_inputs({"192.0.2.7:7441", "[2001:db8::1]:9", "fe80::1%1:65535", "localhost:0", "a-b.example:1"});
+}
+
+void fuzz_units(ByteView input) {
+  const std::optional<std::uint64_t> size = parse_size(text_of(input));
+  const std::optional<double> rate = parse_rate(text_of(input));
+  if (size) {
+    require(parse_size(concat(*size)) == size, "a size survives formatting");
+    require(*size == 0 ? !rate : rate == static_cast<double>(*size), "a size is a rate in bytes");
+  }
+  if (rate) require(std::isfinite(*rate) && *rate > 0, "a rate is above zero");
+}
+
+std::vector<Bytes> quantities() {
+  return as_inputs({"512M", "1.5 GB", "2GiB", "999999999999999999", "100mbit", "1 Gbps", "10Mb/s", "nan"});
+}
+
+}  // namespace
+
+const Target kLink{"link", fuzz_link, links};
+const Target kAddress{"address", fuzz_address, addresses};
+const Target kUnits{"units", fuzz_units, quantities};
+
+}  // namespace freshet::fuzz

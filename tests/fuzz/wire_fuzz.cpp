@@ -1,0 +1,93 @@
+// The bytes of the two connections.
+#include "core/digest/sha256.hpp"
+#include "daemon/net/session_keys.hpp"
+#include "tests/daemon/examples.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace freshet::fuzz {
+namespace {
+
+using namespace net;
+
+void fuzz_hello(ByteView input) {
+  const auto hello = unless_refused<InvalidData>([&] { return decode_hello(input); });
+  if (!hello) return;
+  const Bytes bytes = encode_hello(*hello);
+  require(bytes.size() <= kMaxHelloBytes && decode_hello(bytes) == hello, "a greeting survives encoding");
+}
+
+std::vector<Bytes> hellos() { return {encode_hello({kWireVersion, {1}, 2, 7441})}; }
+
+void fuzz_control(ByteView input) {
+  const auto message = unless_refused<InvalidData>([&] { return decode_control(input); });
+  if (message) require(decode_control(encode_control(*message)) == *message, "a message survives encoding");
+}
+
+std::vector<Bytes> control_messages() {
+  std::vector<Bytes> inputs;
+  std::ranges::transform(test::example_messages(), std::back_inserter(inputs), encode_control);
+  return inputs;
+}
+
+RecordSeal seal_of(const RecordHeader& header) {
+  const auto exporter = [](std::string_view label, ByteView context) {
+    return sha256_of_parts({bytes_of(label), context});
+  };
+  return RecordKeys(exporter, Role::kDialer).seal_of(header);
+}
+
+Bytes make_record(OfferId offer, std::uint64_t sequence, ByteView payload, Isa isa) {
+  const RecordSeal seal = seal_of({static_cast<std::uint32_t>(payload.size()), offer, sequence});
+  Bytes record(seal.header.begin(), seal.header.end());
+  record.resize(kRecordHeaderBytes + payload.size() + kRecordTagBytes);
+  gcm_seal(seal.key, seal.nonce, seal.header, payload, MutableBytes(record).subspan(kRecordHeaderBytes), isa);
+  return record;
+}
+
+std::optional<Bytes> open_record(ByteView record) {
+  const RecordSeal seal = seal_of(RecordHeader::decode(load_le<RecordHeader::Encoded>(record.data())));
+  Bytes payload(record.size() - kRecordHeaderBytes - kRecordTagBytes);
+  const bool opened =
+      gcm_open(seal.key, seal.nonce, seal.header, record.subspan(kRecordHeaderBytes), payload);
+  return opened ? std::optional(payload) : std::nullopt;
+}
+
+// The portable cipher is OpenSSL's, against which ours is held.
+void fuzz_record(ByteView input) {
+  if (input.size() < kRecordHeaderBytes + kRecordTagBytes || input.size() > kMaxPayloadBytes) return;
+  const auto encoded = load_le<RecordHeader::Encoded>(input.data());
+  const auto header = unless_refused<InvalidData>([&] { return RecordHeader::decode(encoded); });
+  if (!header) return;
+  require(header->payload_bytes <= kMaxPayloadBytes && header->encode() == encoded,
+          "a header has one encoding");
+  if (const std::optional<Bytes> payload = open_record(input)) {
+    require(std::ranges::equal(make_record(header->offer, header->sequence, *payload, Isa::kPortable), input),
+            "only what was sealed opens");
+  }
+
+  const Bytes payload(input.begin() + kRecordHeaderBytes + kRecordTagBytes, input.end());
+  Bytes record = make_record(header->offer, header->sequence, payload, best_isa());
+  require(record == make_record(header->offer, header->sequence, payload, Isa::kPortable),
+          "the ciphers agree");
+  require(open_record(record) == payload, "a sealed record opens");
+  const std::size_t bit = load_le<std::uint32_t>(&input[kRecordHeaderBytes]) % (8 * record.size());
+  record[bit / 8] ^= static_cast<std::uint8_t>(1U << (bit % 8));
+  require(!unless_refused<InvalidData>([&] { return open_record(record); }).value_or(std::nullopt),
+          "a changed record does not open");
+}
+
+std::vector<Bytes> records() {
+  std::vector<Bytes> inputs;
+  for (const std::size_t size : {0, 31, 64, 1000}) {
+    inputs.push_back(make_record(OfferId{1}, size * kRecordsPerEpoch, Bytes(size, 7), Isa::kPortable));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+const Target kHello{"hello", fuzz_hello, hellos};
+const Target kControl{"control", fuzz_control, control_messages};
+const Target kRecord{"record", fuzz_record, records};
+
+}  // namespace freshet::fuzz
