@@ -26,9 +26,11 @@ freshet_library(freshet_swarm
   SOURCES
     swarm/check_queue.cpp
     swarm/chooser.cpp
+    swarm/confirmations.cpp
     swarm/downlink.cpp
     swarm/engine.cpp
     swarm/flow.cpp
+    swarm/handout.cpp
     swarm/intake.cpp
     swarm/inventory.cpp
     swarm/outbox.cpp
@@ -36,6 +38,7 @@ freshet_library(freshet_swarm
     swarm/peer_view.cpp
     swarm/placement.cpp
     swarm/promises.cpp
+    swarm/safekeeping.cpp
     swarm/supply.cpp
     swarm/throttle.cpp
   PUBLIC freshet_share)
@@ -44,6 +47,7 @@ freshet_library(freshet_store
   SOURCES
     store/block_store.cpp
     store/compare.cpp
+    store/deposit_file.cpp
     store/draft.cpp
     store/draft_folder.cpp
     store/packet_shelf.cpp

@@ -41,6 +41,8 @@ class Rng {
   // In [0, bound), with a bias below bound / 2^64.
   std::uint64_t below(std::uint64_t bound) { return next() % bound; }
 
+  bool chance(double probability) { return static_cast<double>(next() >> 11) * 0x1p-53 < probability; }
+
   // At most `count` of the items, in random order.
   template <class Item>
   std::vector<Item> sample(std::vector<Item> items, std::size_t count) {

@@ -35,6 +35,9 @@ using Duration = Clock::duration;
 
 inline constexpr Instant kNever = Instant::max();
 
+inline Duration from_seconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace freshet

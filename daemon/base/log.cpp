@@ -20,6 +20,7 @@ spdlog::logger& logger() {
 
 spdlog::level::level_enum to_spdlog(Level level) {
   if (level == Level::kDebug) return spdlog::level::debug;
+  if (level == Level::kSilent) return spdlog::level::off;
   return level == Level::kInfo ? spdlog::level::info : spdlog::level::warn;
 }
 

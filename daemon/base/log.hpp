@@ -5,7 +5,7 @@
 
 namespace freshet::log {
 
-enum class Level { kDebug, kInfo, kWarning };
+enum class Level { kDebug, kInfo, kWarning, kSilent };
 
 void set_level(Level least);  // Warnings only, until this is called.
 void write(Level level, std::string_view message);

@@ -71,6 +71,22 @@ swarm::OfferKind read_kind(const proto::Offer& wire) {
                                                  : swarm::OfferKind::kPlain;
 }
 
+using Numbers = google::protobuf::RepeatedField<std::uint32_t>;
+
+void write(const std::vector<swarm::Run>& runs, Numbers& wire) {
+  for (const swarm::Run& run : runs) {
+    wire.Add(raw(run.first));
+    wire.Add(run.count);
+  }
+}
+
+std::vector<swarm::Run> read_runs(const Numbers& wire) {
+  validate(wire.size() % 2 == 0, "a run of generations has no length");
+  std::vector<swarm::Run> runs;
+  for (int i = 0; i < wire.size(); i += 2) runs.push_back({Generation{wire[i]}, wire[i + 1]});
+  return runs;
+}
+
 void write(const swarm::Update& update, proto::Update& wire) {
   for (const auto [id, accepted] : update.answers)
     wire.add_answers(std::uint64_t{raw(id)} * 2 + (accepted ? 1 : 0));
@@ -85,10 +101,10 @@ void write(const swarm::Update& update, proto::Update& wire) {
     entry.set_awaited(claim.awaited);
     entry.set_awaited_sources(pack(claim.awaited_sources));
   }
-  for (const swarm::Run& run : update.full_runs) {
-    wire.add_full_runs(raw(run.first));
-    wire.add_full_runs(run.count);
-  }
+  write(update.full_runs, *wire.mutable_full_runs());
+  write(update.stored_runs, *wire.mutable_stored_runs());
+  for (const OfferId id : update.stored_offers) wire.add_stored_offers(raw(id));
+  wire.set_wants_confirmations(update.wants_confirmations);
   wire.set_ready_generations(update.ready_generations);
   wire.set_complete(update.complete);
   wire.set_reopen_all(update.reopen_all);
@@ -98,12 +114,13 @@ void write(const swarm::Update& update, proto::Update& wire) {
 }
 
 swarm::Update read(const proto::Update& wire) {
-  for (const int count : {wire.answers_size(), wire.retractions_size(), wire.offers_size()}) {
+  for (const int count :
+       {wire.answers_size(), wire.retractions_size(), wire.offers_size(), wire.stored_offers_size()}) {
     validate(static_cast<std::size_t>(count) <= swarm::kMaxOpenOffers, "an update names too many offers");
   }
-  validate(static_cast<std::size_t>(wire.claims_size()) + wire.full_runs_size() <= kMaxListItems,
+  validate(static_cast<std::size_t>(wire.claims_size()) + wire.full_runs_size() + wire.stored_runs_size() <=
+               kMaxListItems,
            "an update has too many claims");
-  validate(wire.full_runs_size() % 2 == 0, "a run of generations has no length");
   swarm::Update update{.ready_generations = wire.ready_generations(),
                        .complete = wire.complete(),
                        .reopen_all = wire.reopen_all(),
@@ -120,9 +137,10 @@ swarm::Update read(const proto::Update& wire) {
                              unpack_mask(bytes_of(claim.sources())), claim.sources_only(), claim.reopened(),
                              claim.awaited(), unpack_mask(bytes_of(claim.awaited_sources()))});
   }
-  for (int i = 0; i < wire.full_runs_size(); i += 2) {
-    update.full_runs.push_back({Generation{wire.full_runs(i)}, wire.full_runs(i + 1)});
-  }
+  update.full_runs = read_runs(wire.full_runs());
+  update.stored_runs = read_runs(wire.stored_runs());
+  for (const std::uint32_t id : wire.stored_offers()) update.stored_offers.push_back(OfferId{id});
+  update.wants_confirmations = wire.wants_confirmations();
   for (const proto::Offer& offer : wire.offers()) {
     update.offers.push_back(
         {OfferId{offer.id()}, Generation{offer.generation()}, read_vector(offer), read_kind(offer)});

@@ -61,13 +61,15 @@ ShareSettings prepare_fetch(const FetchRequest& request, const store::StateFolde
     settings.open_store = std::bind_front(open_mirror, request.target, state);
     return settings;
   }
-  settings.needs_whole_manifest =
-      !request.reuse.empty() || store::Draft::needs_salvage(*folder, request.link.ticket.content_id, state);
+  settings.needs_whole_manifest = !request.reuse.empty() || folder->has_deposits() ||
+                                  store::Draft::needs_salvage(*folder, request.link.ticket.content_id, state);
   settings.open_store = [folder, state, old = request.reuse](const share::Manifest& manifest,
                                                              Backend& backend, const std::stop_token& stop) {
     const auto draft = std::make_shared<store::Draft>(folder, manifest, state, stop);
     if (!old.empty()) store::reuse(old, manifest, *draft, stop);
-    return OpenedStore{store::open_block_store(manifest, draft, backend, kBlockCacheBytes), draft->written()};
+    const auto deposits = std::make_shared<store::DepositFile>(folder, manifest);
+    return OpenedStore{store::open_block_store(manifest, draft, backend, kBlockCacheBytes), draft->written(),
+                       deposits, deposits->recover()};
   };
   return settings;
 }

@@ -4,8 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/util/worker_pool.hpp"
-#include "daemon/net/event_loop.hpp"
+#include "daemon/node/host.hpp"
 
 namespace freshet::node {
 
@@ -16,27 +15,28 @@ class Jobs {
   using OnError = std::function<void(const Error&)>;
 
   // `on_error` hears of an Error from `work`; any other exception is a bug, and leaves through the loop.
-  Jobs(net::EventLoop& loop, WorkerPool& workers, OnError on_error)
-      : loop_(loop), workers_(workers), on_error_(std::make_shared<OnError>(std::move(on_error))) {}
+  Jobs(Host& host, OnError on_error)
+      : host_(host), on_error_(std::make_shared<OnError>(std::move(on_error))) {}
 
-  [[nodiscard]] unsigned workers() const { return workers_.size(); }
+  [[nodiscard]] Host& host() const { return host_; }
 
   template <class Work, class Done>
-  void run(Work work, Done done) {
-    workers_.post([&loop = loop_, alive = std::weak_ptr(on_error_), work = std::move(work),
-                   done = std::move(done)]() mutable {
-      try {
-        loop.post([alive, finish = bind_result(work, std::move(done))]() mutable {
-          if (!alive.expired()) finish();
-        });
-      } catch (const Error& error) {
-        loop.post([alive, error] {
-          if (const auto on_error = alive.lock()) (*on_error)(error);
-        });
-      } catch (...) {
-        loop.post([bug = std::current_exception()] { std::rethrow_exception(bug); });
-      }
-    });
+  void run(Work work, Done done, JobKind kind = JobKind::kPlain) {
+    host_.run(kind,
+              [alive = std::weak_ptr(on_error_), work = std::move(work),
+               done = std::move(done)]() mutable -> Host::Task {
+                try {
+                  return [alive, finish = bind_result(work, std::move(done))]() mutable {
+                    if (!alive.expired()) finish();
+                  };
+                } catch (const Error& error) {
+                  return [alive, error] {
+                    if (const auto on_error = alive.lock()) (*on_error)(error);
+                  };
+                } catch (...) {
+                  return [bug = std::current_exception()] { std::rethrow_exception(bug); };
+                }
+              });
   }
 
  private:
@@ -51,8 +51,7 @@ class Jobs {
     }
   }
 
-  net::EventLoop& loop_;
-  WorkerPool& workers_;
+  Host& host_;
   std::shared_ptr<OnError> on_error_;
 };
 
@@ -70,16 +69,16 @@ class Stage {
   void push(Item item) { waiting_.push_back(std::move(item)); }
 
   [[nodiscard]] bool is_held_up() const {
-    return running_ > 0 && Clock::now() - last_start_ > std::chrono::milliseconds(400);
+    return running_ > 0 && jobs_.host().now() - last_start_ > std::chrono::milliseconds(400);
   }
 
   void dispatch() {
-    for (; !waiting_.empty() && running_ < jobs_.workers(); ++running_) {
+    for (; !waiting_.empty() && running_ < jobs_.host().worker_count(); ++running_) {
       const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(std::min(max_batch_, waiting_.size()));
       const auto batch = std::make_shared<const std::vector<Item>>(std::make_move_iterator(waiting_.begin()),
                                                                    std::make_move_iterator(end));
       waiting_.erase(waiting_.begin(), end);
-      last_start_ = Clock::now();
+      last_start_ = jobs_.host().now();
       jobs_.run([work = work_, batch] { return work(*batch); },
                 [this, batch](std::vector<Result> results) {
                   --running_;

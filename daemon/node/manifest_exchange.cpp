@@ -11,7 +11,7 @@ ManifestExchange::ManifestExchange(const Digest& content_id, std::shared_ptr<sha
       neighbours_(neighbours),
       jobs_(jobs),
       on_growth_(std::move(on_growth)) {
-  if (!manifest_) requests_.emplace(Rng::from_entropy());
+  if (!manifest_) requests_.emplace(jobs.host().make_rng());
 }
 
 void ManifestExchange::add_peer(PeerId peer) const {

@@ -1,17 +1,16 @@
 #include "daemon/node/neighbourhood.hpp"
 
 #include "daemon/base/log.hpp"
+#include "daemon/node/share_settings.hpp"
 
 namespace freshet::node {
 namespace {
 
 using namespace std::chrono_literals;
 
-// We dial up to the first number, or the second while we fall behind, and accept up to the third, which
-// leaves room for newcomers.
+// We dial up to the first number, or the second while we fall behind.
 constexpr std::size_t kWantedNeighbours = 8;
 constexpr std::size_t kMostWantedNeighbours = 10;
-constexpr std::size_t kMaxNeighbours = 40;
 constexpr std::size_t kMaxGuests = 64;
 
 constexpr std::size_t kPeersListed = 16;
@@ -29,24 +28,29 @@ constexpr Duration kIdleTime = 5s;
 
 }  // namespace
 
-Neighbourhood::Neighbourhood(net::EventLoop& loop, net::Transport& transport, const share::Ticket& ticket,
+Neighbourhood::Neighbourhood(Host& host, Conduct& conduct, const share::Ticket& ticket,
                              std::span<const HostPort> hints, Listener& listener)
-    : transport_(transport), ticket_(ticket), listener_(listener), timer_(loop, [this] { maintain(); }) {
+    : host_(host),
+      conduct_(conduct),
+      ticket_(ticket),
+      listener_(listener),
+      rng_(host.make_rng()),
+      timer_(host.make_alarm([this] { maintain(); })) {
   for (const HostPort& hint : hints) add_hint(hint);
-  transport_.serve(ticket_, [this](const net::ConnectionRef& connection) { adopt(connection); });
-  timer_.wake_soon();
+  host_.serve(ticket_, [this](const net::ConnectionRef& connection) { adopt(connection); });
+  timer_->wake_soon();
 }
 
 Neighbourhood::~Neighbourhood() {
-  transport_.stop_serving(ticket_);
+  host_.stop_serving(ticket_);
   for (const auto& [peer, member] : members_) member.connection->close();
 }
 
 void Neighbourhood::add_hint(const HostPort& hint) {
-  const bool local = transport_.listener().is_loopback();
+  const bool local = host_.listener().is_loopback();
   try {
     for (const Endpoint& endpoint : resolve(hint, local ? Lookup::kLocalOnly : Lookup::kAnyName)) {
-      if (!transport_.may_dial(endpoint)) throw Error("not on loopback");
+      if (!host_.may_dial(endpoint)) throw Error("not on loopback");
       addresses_.add_hint(endpoint);
     }
   } catch (const Error& error) {
@@ -69,8 +73,11 @@ net::Connection* Neighbourhood::connection(PeerId peer) const {
                                                                      : found->second.connection.get();
 }
 
-void Neighbourhood::send(PeerId peer, const net::Control& message) const {
-  if (net::Connection* to = connection(peer)) to->send_control(message);
+void Neighbourhood::send(PeerId peer, net::Control message) const {
+  net::Connection* to = connection(peer);
+  if (to == nullptr) return;
+  conduct_.amend(host_.now(), peer, message);
+  to->send_control(message);
 }
 
 std::optional<PeerId> Neighbourhood::find(const net::PeerName& name) const {
@@ -81,7 +88,7 @@ std::optional<PeerId> Neighbourhood::find(const net::PeerName& name) const {
 }
 
 bool Neighbourhood::is_idle(PeerId peer) const {
-  return Clock::now() - members_.at(peer).last_payload > kIdleTime;
+  return host_.now() - members_.at(peer).last_payload > kIdleTime;
 }
 
 bool Neighbourhood::make_room() {
@@ -98,7 +105,7 @@ void Neighbourhood::adopt(const net::ConnectionRef& connection) {
   const net::PeerInfo& info = connection->info();
   // When two peers dial each other, both ends keep the same connection: the one with the lower tag.
   const std::optional<PeerId> twin = find(info.name);
-  if (info.name == transport_.name() || banned_.contains(info.name.node) ||
+  if (info.name == host_.name() || banned_.contains(info.name.node) ||
       members_.size() >= kMaxNeighbours + kMaxGuests ||
       (twin && members_.at(*twin).connection->info().session_tag < info.session_tag)) {
     connection->close();
@@ -108,7 +115,7 @@ void Neighbourhood::adopt(const net::ConnectionRef& connection) {
 
   const PeerId peer{++peers_numbered_};
   const bool is_guest = !make_room();
-  members_[peer] = {connection, is_guest ? Clock::now() + kGuestTime : kNever};
+  members_[peer] = {connection, is_guest ? host_.now() + kGuestTime : kNever, host_.now()};
   connection->start(peer, listener_);
   connection->send_control(list_for(peer));
   if (is_guest) return;
@@ -150,11 +157,11 @@ void Neighbourhood::on_peer_list(PeerId from, const net::PeerList& peers) {
   const bool from_local = members_.at(from).connection->info().listener.is_loopback();
   for (const net::ListedPeer& peer : peers) {
     const Endpoint& endpoint = peer.endpoint;
-    if (endpoint.is_shareable() && transport_.may_dial(endpoint) && (from_local || !endpoint.is_loopback())) {
-      addresses_.add_rumour(Clock::now(), from, peer);
+    if (endpoint.is_shareable() && host_.may_dial(endpoint) && (from_local || !endpoint.is_loopback())) {
+      addresses_.add_rumour(host_.now(), from, peer);
     }
   }
-  timer_.wake_soon();
+  timer_->wake_soon();
 }
 
 std::size_t Neighbourhood::dials_due(Instant now, std::size_t busy) const {
@@ -163,7 +170,7 @@ std::size_t Neighbourhood::dials_due(Instant now, std::size_t busy) const {
 }
 
 void Neighbourhood::maintain() {
-  const Instant now = Clock::now();
+  const Instant now = host_.now();
   std::vector<PeerId> overdue;
   for (const auto& [peer, member] : members_) {
     if (member.leave_at <= now) overdue.push_back(peer);
@@ -176,7 +183,7 @@ void Neighbourhood::maintain() {
   const std::size_t wanted = listener_.wants_more_neighbours() ? kMostWantedNeighbours : kWantedNeighbours;
   const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
   const auto is_unwanted = [this](const net::PeerName& name) {
-    return name == transport_.name() || banned_.contains(name.node) || find(name).has_value();
+    return name == host_.name() || banned_.contains(name.node) || find(name).has_value();
   };
   const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)),
                                        room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
@@ -189,22 +196,22 @@ void Neighbourhood::maintain() {
     if (room > 0 && !neighbours.empty()) send(neighbours[rng_.below(neighbours.size())], net::PeerRequest{});
     next_peer_request_ = now + kPeerRequestInterval;
   }
-  timer_.wake_by(now + (room > 0 ? std::min(kDialInterval, kMaintenanceInterval) : kMaintenanceInterval));
+  timer_->wake_by(now + (room > 0 ? std::min(kDialInterval, kMaintenanceInterval) : kMaintenanceInterval));
 }
 
 void Neighbourhood::dial(const Endpoint& endpoint) {
-  transport_.dial(endpoint, ticket_,
-                  [this, alive = std::weak_ptr(alive_), endpoint](const net::ConnectionRef& made,
-                                                                  const std::string& failure) {
-                    if (alive.expired()) return;
-                    if (made) {
-                      addresses_.on_answered(Clock::now(), endpoint, made->info().name);
-                      adopt(made);
-                    } else {
-                      log::debug("cannot reach ", endpoint.text(), ": ", failure);
-                      addresses_.on_failed(Clock::now(), endpoint, failure);
-                    }
-                  });
+  host_.dial(endpoint, ticket_,
+             [this, alive = std::weak_ptr(alive_), endpoint](const net::ConnectionRef& made,
+                                                             const std::string& failure) {
+               if (alive.expired()) return;
+               if (made) {
+                 addresses_.on_answered(host_.now(), endpoint, made->info().name);
+                 adopt(made);
+               } else {
+                 log::debug("cannot reach ", endpoint.text(), ": ", failure);
+                 addresses_.on_failed(host_.now(), endpoint, failure);
+               }
+             });
 }
 
 std::vector<std::string> Neighbourhood::failures() const {

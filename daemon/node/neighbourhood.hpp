@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "core/util/random.hpp"
-#include "daemon/net/transport.hpp"
 #include "daemon/node/address_book.hpp"
+#include "daemon/node/conduct.hpp"
+#include "daemon/node/host.hpp"
 
 namespace freshet::node {
 
@@ -20,8 +20,8 @@ class Neighbourhood {
   };
 
   // The listener must answer on_closed with drop.
-  Neighbourhood(net::EventLoop& loop, net::Transport& transport, const share::Ticket& ticket,
-                std::span<const HostPort> hints, Listener& listener);
+  Neighbourhood(Host& host, Conduct& conduct, const share::Ticket& ticket, std::span<const HostPort> hints,
+                Listener& listener);
   Neighbourhood(const Neighbourhood&) = delete;
   Neighbourhood& operator=(const Neighbourhood&) = delete;
   ~Neighbourhood();
@@ -29,10 +29,10 @@ class Neighbourhood {
   [[nodiscard]] std::vector<PeerId> peers() const;
   [[nodiscard]] net::Connection* connection(PeerId peer) const;  // Null when it is no neighbour.
   [[nodiscard]] bool is_dialing() const { return addresses_.dialing() > 0; }
-  void send(PeerId peer, const net::Control& message) const;
+  void send(PeerId peer, net::Control message) const;
 
   // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
-  void note_payload(PeerId peer) { members_.at(peer).last_payload = Clock::now(); }
+  void note_payload(PeerId peer) { members_.at(peer).last_payload = host_.now(); }
 
   void drop(PeerId peer, const std::string& reason);
   // False when it was banned already.
@@ -51,7 +51,7 @@ class Neighbourhood {
   struct Member {
     net::ConnectionRef connection;
     Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
-    Instant last_payload = Clock::now();
+    Instant last_payload{};
   };
 
   void add_hint(const HostPort& hint);
@@ -64,7 +64,8 @@ class Neighbourhood {
   [[nodiscard]] std::optional<PeerId> find(const net::PeerName& name) const;
   [[nodiscard]] net::PeerList list_for(PeerId peer) const;
 
-  net::Transport& transport_;
+  Host& host_;
+  Conduct& conduct_;
   share::Ticket ticket_;
   Listener& listener_;
   AddressBook addresses_;
@@ -75,9 +76,9 @@ class Neighbourhood {
   bool seeking_ = true;
   Instant last_dial_{};
   Instant next_peer_request_{};
-  mutable Rng rng_ = Rng::from_entropy();
+  mutable Rng rng_;
   std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
-  net::Timer timer_;
+  std::unique_ptr<Alarm> timer_;
 };
 
 }  // namespace freshet::node

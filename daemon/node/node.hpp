@@ -11,21 +11,21 @@ class Session;
 
 // One identity, port, backend and pool of workers, for any number of shares. The thread that runs its loop
 // is the network thread.
-class Node {
+class Node final : public Host {
  public:
   // Starts listening; throws Error if it cannot. The backend outlives the node.
   Node(const net::Identity& identity, const std::optional<Endpoint>& listen, Backend& backend);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
-  ~Node();
+  ~Node() override;
 
   [[nodiscard]] net::EventLoop& loop() { return loop_; }
-  [[nodiscard]] Backend& backend() { return backend_; }
+  [[nodiscard]] Backend& backend() override { return backend_; }
   [[nodiscard]] WorkerPool& workers() { return workers_; }
-  [[nodiscard]] const Endpoint& listener() const { return transport_.listener(); }
+  [[nodiscard]] const Endpoint& listener() const override { return transport_.listener(); }
 
   // For the shares that are added afterwards.
-  [[nodiscard]] Limits& limits() { return limits_; }
+  [[nodiscard]] Limits& limits() override { return limits_; }
 
   // The session lasts as long as the node.
   const Session& add_share(ShareSettings settings);
@@ -35,6 +35,25 @@ class Node {
     PssJob job;
     std::function<void(bool)> answer;
   };
+
+  [[nodiscard]] Instant now() const override { return Clock::now(); }
+  std::unique_ptr<Alarm> make_alarm(Task handler) override;
+  Rng make_rng() override { return Rng::from_entropy(); }
+  [[nodiscard]] unsigned worker_count() const override { return workers_.size(); }
+  void run(JobKind kind, std::function<Task()> job) override;
+  [[nodiscard]] const net::PeerName& name() const override { return transport_.name(); }
+  [[nodiscard]] bool is_uplink_underused() const override { return transport_.is_uplink_underused(); }
+  [[nodiscard]] bool may_dial(const Endpoint& endpoint) const override {
+    return transport_.may_dial(endpoint);
+  }
+  void serve(const share::Ticket& ticket, net::Transport::OnConnection on_connection) override {
+    transport_.serve(ticket, std::move(on_connection));
+  }
+  void stop_serving(const share::Ticket& ticket) override { transport_.stop_serving(ticket); }
+  void dial(const Endpoint& endpoint, const share::Ticket& ticket,
+            net::Transport::OnDialed on_dialed) override {
+    transport_.dial(endpoint, ticket, std::move(on_dialed));
+  }
 
   Backend& backend_;
   Limits limits_;

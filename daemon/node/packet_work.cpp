@@ -7,13 +7,14 @@ namespace freshet::node {
 
 PacketWork::PacketWork(std::shared_ptr<const share::Manifest> manifest,
                        std::unique_ptr<store::BlockStore> store, Backend& backend, VerifyMode verify,
-                       std::size_t shelf_bytes)
+                       std::size_t shelf_bytes, std::shared_ptr<store::DepositFile> deposits)
     : manifest_(std::move(manifest)),
       geometry_(manifest_->geometry()),
       store_(std::move(store)),
       backend_(backend),
       verify_(verify),
-      shelf_(backend, geometry_.coded_bytes(), shelf_bytes, store_->scratch_folder()) {}
+      shelf_(backend, geometry_.coded_bytes(), shelf_bytes, store_->scratch_folder()),
+      deposits_(std::move(deposits)) {}
 
 const HashKey& PacketWork::key() {
   const std::scoped_lock lock(key_mutex_);
@@ -111,7 +112,7 @@ std::vector<bool> PacketWork::admit(std::span<const swarm::Admit> blocks) {
   return matched;
 }
 
-std::vector<swarm::Checked> PacketWork::check(const swarm::Check& batch) {
+std::vector<Verdict> PacketWork::check(const swarm::Check& batch) {
   std::vector<UncheckedPacket> packets;
   packets.reserve(batch.packets.size());
   for (const swarm::Check::Packet& packet : batch.packets) {
@@ -119,7 +120,10 @@ std::vector<swarm::Checked> PacketWork::check(const swarm::Check& batch) {
                        packet.vector, packet.payload});
   }
   Rng secret = Rng::from_entropy();
-  const std::vector<Verdict> verdicts = check_packets(backend_, key(), packets, verify_, secret);
+  return check_packets(backend_, key(), packets, verify_, secret);
+}
+
+std::vector<swarm::Checked> PacketWork::keep(const swarm::Check& batch, std::span<const Verdict> verdicts) {
   const auto is_kept = [&](std::size_t i) {
     return verdicts[i] == Verdict::kGood && batch.packets[i].is_coded;
   };
@@ -131,9 +135,23 @@ std::vector<swarm::Checked> PacketWork::check(const swarm::Check& batch) {
   auto next = kept.begin();
   std::vector<swarm::Checked> results(verdicts.size());
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    results[i] = {batch.packets[i].id, verdicts[i], is_kept(i) ? shelf_.keep(std::move(*next++)) : nullptr};
+    const swarm::Check::Packet& packet = batch.packets[i];
+    results[i] = {packet.id, verdicts[i]};
+    if (!is_kept(i)) continue;
+    PayloadRef payload = std::move(*next++);
+    results[i].kept =
+        packet.is_deposit && deposits_
+            ? deposits_->keep(geometry_.generation_of(packet.first_block), packet.vector, payload->bytes())
+            : shelf_.keep(std::move(payload));
   }
   return results;
+}
+
+// One at a time: a second must not return while the first still syncs what both were asked for.
+void PacketWork::sync() {
+  const std::scoped_lock lock(syncing_);
+  if (deposits_) deposits_->sync();
+  store_->checkpoint();
 }
 
 std::vector<bool> PacketWork::decode(std::span<const swarm::Decode> generations) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/store/block_store.hpp"
+#include "daemon/store/deposit_file.hpp"
 #include "daemon/store/packet_shelf.hpp"
 #include "daemon/swarm/actions.hpp"
 
@@ -16,7 +17,8 @@ class PacketWork {
   };
 
   PacketWork(std::shared_ptr<const share::Manifest> manifest, std::unique_ptr<store::BlockStore> store,
-             Backend& backend, VerifyMode verify, std::size_t shelf_bytes);
+             Backend& backend, VerifyMode verify, std::size_t shelf_bytes,
+             std::shared_ptr<store::DepositFile> deposits = nullptr);
 
   [[nodiscard]] store::BlockStore& store() { return *store_; }
 
@@ -25,9 +27,13 @@ class PacketWork {
   // Whether each block matched its digest, and so was stored.
   std::vector<bool> admit(std::span<const swarm::Admit> blocks);
   // Needs the generators' pages.
-  std::vector<swarm::Checked> check(const swarm::Check& batch);
+  std::vector<Verdict> check(const swarm::Check& batch);
+  // Puts the good coded packets away.
+  std::vector<swarm::Checked> keep(const swarm::Check& batch, std::span<const Verdict> verdicts);
   // Whether each generation's blocks matched their digests, and so were stored.
   std::vector<bool> decode(std::span<const swarm::Decode> generations);
+  // Makes all that is stored outlast a crash.
+  void sync();
 
  private:
   using Mix = std::vector<std::size_t>;  // Recipes that have the same ingredients.
@@ -47,6 +53,8 @@ class PacketWork {
   std::mutex key_mutex_;
   std::shared_ptr<const HashKey> key_;  // Made for the first check, so that data starts to flow without it.
   store::PacketShelf shelf_;
+  std::shared_ptr<store::DepositFile> deposits_;
+  std::mutex syncing_;
   std::array<std::mutex, 16> gathering_;
 };
 

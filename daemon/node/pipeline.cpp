@@ -14,9 +14,11 @@ std::size_t generations_per_batch(const Backend& backend, const share::Geometry&
 }  // namespace
 
 Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work,
-                   const share::Geometry& geometry, swarm::Engine& engine, Listener& listener)
+                   const std::shared_ptr<Conduct>& conduct, const share::Geometry& geometry,
+                   swarm::Engine& engine, Listener& listener)
     : jobs_(jobs),
       work_(work),
+      conduct_(conduct),
       geometry_(geometry),
       engine_(engine),
       listener_(listener),
@@ -30,20 +32,20 @@ Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWor
           jobs, packets_per_batch(backend, geometry),
           [work](std::span<const swarm::Admit> blocks) { return work->admit(blocks); },
           [this](const swarm::Admit& block, bool matched) {
-            engine_.on_admitted(Clock::now(), block.packet, matched);
+            engine_.on_admitted(now(), block.packet, matched);
             listener_.on_engine_event();
           }),
       decoding_(
           jobs, generations_per_batch(backend, geometry),
           [work](std::span<const swarm::Decode> batch) { return work->decode(batch); },
           [this](const swarm::Decode& job, bool matched) {
-            engine_.on_decoded(Clock::now(), job.ingredients.generation, matched);
+            engine_.on_decoded(now(), job.ingredients.generation, matched);
             listener_.on_engine_event();
           }),
       sealing_(
           jobs, packets_per_batch(backend, geometry),
-          [&backend, work](std::span<const Outgoing> packets) {
-            return make_and_seal(backend, *work, packets);
+          [&backend, work, conduct](std::span<const Outgoing> packets) {
+            return make_and_seal(backend, *work, *conduct, packets);
           },
           [this](const Outgoing& packet, PacketWork::Made made) { on_sealed(packet, std::move(made)); }) {}
 
@@ -54,15 +56,32 @@ void Pipeline::open(PeerId peer, OfferId offer, RecordJob sealed) {
 void Pipeline::submit(swarm::Transmit transmit) {
   net::Connection* connection = listener_.connection(transmit.peer);
   if (connection == nullptr) return;
+  if (conduct_->withholds(now(), transmit)) {
+    engine_.on_transmitted(now(), transmit.peer, transmit.offer);
+    listener_.on_engine_event();
+    return;
+  }
   const RecordSeal seal =
       connection->next_seal(transmit.offer, geometry_.packet_bytes(transmit.recipe.is_coded()));
   sealing_.push({std::move(transmit), seal});
 }
 
 void Pipeline::submit(swarm::Check batch) {
-  jobs_.run([work = work_, batch = std::move(batch)] { return work->check(batch); },
-            [this](const std::vector<swarm::Checked>& results) {
-              engine_.on_checked(Clock::now(), results);
+  jobs_.run(
+      [work = work_, conduct = conduct_, batch = std::move(batch)] {
+        return work->keep(batch, conduct->judge(batch, std::bind_front(&PacketWork::check, work.get())));
+      },
+      [this](const std::vector<swarm::Checked>& results) {
+        engine_.on_checked(now(), results);
+        listener_.on_engine_event();
+      },
+      JobKind::kCheck);
+}
+
+void Pipeline::submit(swarm::Sync /*order*/) {
+  jobs_.run([work = work_] { work->sync(); },
+            [this] {
+              engine_.on_synced(now());
               listener_.on_engine_event();
             });
 }
@@ -97,7 +116,7 @@ std::vector<Pipeline::Opened> Pipeline::open_and_admit(Backend& backend, PacketW
   return opened;
 }
 
-std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWork& work,
+std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWork& work, Conduct& conduct,
                                                       std::span<const Outgoing> packets) {
   std::vector<swarm::Recipe> recipes;
   recipes.reserve(packets.size());
@@ -106,7 +125,8 @@ std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWo
 
   std::vector<RecordJob> jobs;
   for (std::size_t i = 0; i < made.size(); ++i) {
-    if (made[i].payload) jobs.push_back({packets[i].seal, made[i].payload});
+    if (made[i].payload)
+      jobs.push_back({packets[i].seal, conduct.amend(packets[i].transmit, made[i].payload)});
   }
   const Payloads sealed = backend.seal(jobs);
   auto next = sealed.begin();
@@ -120,8 +140,7 @@ std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWo
 
 void Pipeline::on_opened(const Incoming& record, Opened opened) {
   if (opened.payload) {
-    engine_.on_payload(Clock::now(), record.peer, record.offer, std::move(opened.payload),
-                       opened.digest_matched);
+    engine_.on_payload(now(), record.peer, record.offer, std::move(opened.payload), opened.digest_matched);
   } else {
     listener_.on_forged_record(record.peer);
   }
@@ -131,7 +150,7 @@ void Pipeline::on_opened(const Incoming& record, Opened opened) {
 void Pipeline::on_sealed(const Outgoing& packet, PacketWork::Made made) {
   const auto& [peer, offer, recipe] = packet.transmit;
   if (!made.payload) {
-    engine_.on_unreadable(Clock::now(), peer, offer, recipe.ingredients.generation, made.changed);
+    engine_.on_unreadable(now(), peer, offer, recipe.ingredients.generation, made.changed);
     listener_.on_blocks_withdrawn();
   } else if (net::Connection* connection = listener_.connection(peer)) {
     connection->send_record(packet.seal, std::move(made.payload));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/net/connection.hpp"
+#include "daemon/node/conduct.hpp"
 #include "daemon/node/jobs.hpp"
 #include "daemon/node/packet_work.hpp"
 #include "daemon/swarm/engine.hpp"
@@ -20,13 +21,15 @@ class Pipeline {
   };
 
   Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work,
-           const share::Geometry& geometry, swarm::Engine& engine, Listener& listener);
+           const std::shared_ptr<Conduct>& conduct, const share::Geometry& geometry, swarm::Engine& engine,
+           Listener& listener);
 
   void open(PeerId peer, OfferId offer, RecordJob sealed);
   void submit(swarm::Transmit transmit);
   void submit(swarm::Admit block) { admitting_.push(std::move(block)); }
   void submit(swarm::Decode generation) { decoding_.push(std::move(generation)); }
   void submit(swarm::Check batch);
+  void submit(swarm::Sync /*order*/);
 
   // What has come is taking long to store: the disk is slow, or has many names to make.
   [[nodiscard]] bool is_held_up() const { return opening_.is_held_up() || decoding_.is_held_up(); }
@@ -54,13 +57,15 @@ class Pipeline {
 
   static std::vector<Opened> open_and_admit(Backend& backend, PacketWork& work,
                                             std::span<const Incoming> records);
-  static std::vector<PacketWork::Made> make_and_seal(Backend& backend, PacketWork& work,
+  static std::vector<PacketWork::Made> make_and_seal(Backend& backend, PacketWork& work, Conduct& conduct,
                                                      std::span<const Outgoing> packets);
+  [[nodiscard]] Instant now() const { return jobs_.host().now(); }
   void on_opened(const Incoming& record, Opened opened);
   void on_sealed(const Outgoing& packet, PacketWork::Made made);
 
   Jobs& jobs_;
   std::shared_ptr<PacketWork> work_;
+  std::shared_ptr<Conduct> conduct_;
   share::Geometry geometry_;
   swarm::Engine& engine_;
   Listener& listener_;

@@ -110,7 +110,7 @@ ShareSettings prepare_seed(File source, const SeedRequest& request, const store:
   const store::SeedRecord record = surveyed.current_record(backend, workers);
   return {.ticket = {record.manifest->content_id(), record.secret},
           .manifest = record.manifest,
-          .holds_everything = true,
+          .engine = {.holds_everything = true},
           .open_store = surveyed.opener()};
 }
 

@@ -15,18 +15,17 @@ constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then 
 
 }  // namespace
 
-Session::Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
-                 Limits& limits, ShareSettings settings)
+Session::Session(Host& host, ShareSettings settings)
     : settings_(std::move(settings)),
-      transport_(transport),
-      backend_(backend),
-      limits_(limits),
-      jobs_(loop, workers, [this](const Error& error) { fail(error); }),
-      neighbours_(loop, transport, settings_.ticket, settings_.hints, *this),
+      host_(host),
+      backend_(host.backend()),
+      limits_(host.limits()),
+      jobs_(host, [this](const Error& error) { fail(error); }),
+      neighbours_(host, *settings_.conduct, settings_.ticket, settings_.hints, *this),
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
-      timer_(loop, [this] { advance(); }),
-      checkpoint_timer_(loop, [this] { checkpoint(); }) {
+      timer_(host.make_alarm([this] { advance(); })),
+      checkpoint_timer_(host.make_alarm([this] { checkpoint(); })) {
   if (settings_.manifest) on_manifest_grown();
 }
 
@@ -47,8 +46,12 @@ ShareStatus Session::status() const {
   status.held_bytes = bytes_of_blocks(engine_->inventory().blocks_held());
   status.found_bytes = bytes_of_blocks(blocks_found_);
   status.waits_for_disk = pipeline_ ? pipeline_->is_held_up() : opening_store_;
-  status.peers_in_need -=
-      std::ranges::count_if(peers, [this](PeerId peer) { return engine_->peer_is_complete(peer); });
+  status.peers_in_need -= std::ranges::count_if(peers, [this](PeerId peer) {
+    return engine_->peer_is_complete(peer) && !engine_->owes_confirmation(peer);
+  });
+  status.is_last_source =
+      std::ranges::none_of(whole_before_us_, [this](PeerId peer) { return engine_->has_peer(peer); });
+  status.safety = engine_->safety();
   status.verified = work_ && engine_->inventory().is_complete();
   status.counters = engine_->counters();
   return status;
@@ -60,6 +63,11 @@ Shortfall Session::shortfall() const {
   for (const auto& [peer, files] : changed_at_)
     now.withdrawn.insert(files.entries.begin(), files.entries.end());
   return explain_wait(now);
+}
+
+std::optional<NodeId> Session::node_of(PeerId peer) const {
+  const net::Connection* to = neighbours_.connection(peer);
+  return to == nullptr ? std::nullopt : std::optional(to->info().name.node);
 }
 
 std::shared_ptr<const share::Manifest> Session::whole_manifest() const {
@@ -81,7 +89,7 @@ void Session::on_blocks_withdrawn() {
 void Session::on_left(PeerId peer) {
   exchange_.remove_peer(peer);
   changed_at_.erase(peer);
-  if (engine_) engine_->remove_peer(Clock::now(), peer);
+  if (engine_) engine_->remove_peer(host_.now(), peer);
   on_engine_event();
 }
 
@@ -89,7 +97,7 @@ void Session::on_control(PeerId peer, net::Control message) {
   if (failed_ || connection(peer) == nullptr) return;
   std::visit(Overloaded{[&](swarm::Update& update) {
                           validate(engine_.has_value(), "an update came before the header was announced");
-                          engine_->on_update(Clock::now(), peer, std::move(update));
+                          engine_->on_update(host_.now(), peer, std::move(update));
                           if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
                         },
                         [&](net::PartsHeld held) {
@@ -108,11 +116,11 @@ void Session::on_control(PeerId peer, net::Control message) {
 // The manifest is never held back, but it counts against the limits.
 void Session::serve_part(PeerId peer, std::uint32_t index) {
   const std::size_t bytes = exchange_.on_request(peer, index);
-  if (limits_.up) limits_.up->charge(Clock::now(), bytes);
+  if (limits_.up) limits_.up->charge(host_.now(), bytes);
 }
 
 void Session::on_part(PeerId peer, net::Part part) {
-  if (limits_.down) limits_.down->charge(Clock::now(), part.body.size());
+  if (limits_.down) limits_.down->charge(host_.now(), part.body.size());
   try {
     if (!exchange_.on_part(peer, std::move(part))) {
       ban(NodeId(connection(peer)->info().name.node), "sent a false part of the manifest");
@@ -138,7 +146,7 @@ void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
 
 void Session::on_record_sent(PeerId peer, OfferId offer) {
   neighbours_.note_payload(peer);
-  engine_->on_transmitted(Clock::now(), peer, offer);
+  engine_->on_transmitted(host_.now(), peer, offer);
   on_engine_event();
 }
 
@@ -146,22 +154,22 @@ void Session::on_record_sent(PeerId peer, OfferId offer) {
 // is enlisted only once: the engine may have banned it while its records are still being opened.
 void Session::enlist(PeerId peer) {
   if (engine_ && exchange_.peer_has_header(peer)) {
-    engine_->add_peer(Clock::now(), peer, connection(peer)->info().name.node);
+    engine_->add_peer(host_.now(), peer, connection(peer)->info().name.node);
   }
 }
 
 void Session::on_manifest_grown() {
   const share::Manifest& manifest = *exchange_.manifest();
   if (!engine_) {
-    const swarm::Config config{.coding = settings_.coding,
-                               .holds_everything = settings_.holds_everything,
-                               .parallel_jobs = jobs_.workers(),
-                               .up_limit = limits_.up ? &*limits_.up : nullptr,
-                               .down_limit = limits_.down ? &*limits_.down : nullptr};
+    swarm::Config config = settings_.engine;
+    config.parallel_jobs = host_.worker_count();
+    config.up_limit = limits_.up ? &*limits_.up : nullptr;
+    config.down_limit = limits_.down ? &*limits_.down : nullptr;
+    settings_.conduct->on_header(manifest);
     if (const Group& group = *manifest.header().group; group.is_weak()) {
       log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
     }
-    engine_.emplace(manifest, config, Rng::from_entropy());
+    engine_.emplace(manifest, config, host_.make_rng());
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
   }
   if (manifest.is_whole() && settings_.keep_manifest) {
@@ -182,47 +190,51 @@ void Session::open_store() {
       [manifest = exchange_.manifest(), open = settings_.open_store, verify = settings_.verify,
        &backend = backend_, stop = stop_.get_token()] {
         OpenedStore opened = open(*manifest, backend, stop);
-        return std::pair(std::make_shared<PacketWork>(manifest, std::move(opened.store), backend, verify,
-                                                      kPacketShelfBytes),
-                         std::move(opened.found));
+        auto work = std::make_shared<PacketWork>(manifest, std::move(opened.store), backend, verify,
+                                                 kPacketShelfBytes, std::move(opened.deposits));
+        return std::tuple(std::move(work), std::move(opened.found), std::move(opened.found_packets));
       },
-      [this](std::pair<std::shared_ptr<PacketWork>, share::BlockSet> opened) {
-        std::tie(work_, found_) = std::move(opened);
+      [this](auto opened) {
+        std::vector<swarm::StoredPacket> packets;
+        std::tie(work_, found_, packets) = std::move(opened);
         blocks_found_ = found_.count();
-        pipeline_.emplace(jobs_, backend_, work_, exchange_.manifest()->geometry(), *engine_,
-                          static_cast<Pipeline::Listener&>(*this));
-        checkpoint_timer_.wake_by(Clock::now() + store::kCheckpointInterval);
+        pipeline_.emplace(jobs_, backend_, work_, settings_.conduct, exchange_.manifest()->geometry(),
+                          *engine_, static_cast<Pipeline::Listener&>(*this));
+        checkpoint_timer_->wake_by(host_.now() + store::kCheckpointInterval);
         on_manifest_grown();
+        const std::uint64_t held = engine_->inventory().blocks_held();
+        for (swarm::StoredPacket& packet : packets) engine_->restore(std::move(packet));
+        blocks_found_ += engine_->inventory().blocks_held() - held;
       });
 }
 
 void Session::checkpoint() {
   if (failed_ || engine_->inventory().is_complete()) return;
-  jobs_.run([work = work_] { work->store().checkpoint(); },
-            [this] { checkpoint_timer_.wake_by(Clock::now() + store::kCheckpointInterval); });
+  jobs_.run([work = work_] { work->sync(); },
+            [this] { checkpoint_timer_->wake_by(host_.now() + store::kCheckpointInterval); });
 }
 
 void Session::on_engine_event() {
   const Instant next_round = rounds_paid_until_ - (kRoundsAtOnce - 1) * kRound;
-  if (Clock::now() >= next_round) {
-    timer_.wake_soon();
+  if (host_.now() >= next_round) {
+    timer_->wake_soon();
   } else {
-    timer_.wake_by(next_round);
+    timer_->wake_by(next_round);
   }
 }
 
 void Session::advance() {
   if (failed_) return;
-  const Instant now = Clock::now();
+  const Instant now = host_.now();
   rounds_paid_until_ = std::max(rounds_paid_until_, now) + kRound;
   if (engine_) {
-    engine_->set_uplink_underused(transport_.is_uplink_underused());
+    engine_->set_uplink_underused(host_.is_uplink_underused());
     for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
     start_checks();
     if (pipeline_) pipeline_->dispatch();
-    timer_.wake_by(engine_->deadline());
+    timer_->wake_by(engine_->deadline());
   }
-  timer_.wake_by(exchange_.advance(now));
+  timer_->wake_by(exchange_.advance(now));
 }
 
 void Session::start_checks() {
@@ -238,14 +250,17 @@ void Session::perform(swarm::Action action) {
                           fail(share::ManifestFault(
                               concat("the digest and the hash of block ", raw(fault.block), " disagree")));
                         },
-                        [&](swarm::Finish) {
-                          neighbours_.stop_seeking();
-                          jobs_.run([work = work_] { work->store().commit(); },
-                                    [this] { settings_.on_complete(); });
-                        },
+                        [&](swarm::Finish) { finish(); },
                         [&](swarm::Check& batch) { waiting_checks_.push_back(std::move(batch)); },
                         [&](auto& job) { pipeline_->submit(std::move(job)); }},
              action);
+}
+
+void Session::finish() {
+  if (!settings_.conduct->seeks_peers_when_whole()) neighbours_.stop_seeking();
+  whole_before_us_ = neighbours_.peers();
+  std::erase_if(whole_before_us_, [this](PeerId peer) { return !engine_->peer_is_complete(peer); });
+  jobs_.run([work = work_] { work->store().commit(); }, [this] { settings_.on_complete(); });
 }
 
 void Session::ban(const NodeId& node, const std::string& reason) {

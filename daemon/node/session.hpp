@@ -11,14 +11,14 @@ namespace freshet::node {
 // the connections and the workers. For the network thread only.
 class Session final : private Neighbourhood::Listener, private Pipeline::Listener {
  public:
-  Session(net::EventLoop& loop, net::Transport& transport, WorkerPool& workers, Backend& backend,
-          Limits& limits, ShareSettings settings);
+  Session(Host& host, ShareSettings settings);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() override { stop_.request_stop(); }
 
   [[nodiscard]] ShareStatus status() const;
   [[nodiscard]] Shortfall shortfall() const;
+  [[nodiscard]] std::optional<NodeId> node_of(PeerId peer) const;               // Empty once it has gone.
   [[nodiscard]] std::shared_ptr<const share::Manifest> whole_manifest() const;  // Or null.
 
  private:
@@ -41,6 +41,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void on_manifest_grown();
   void open_store();
   void checkpoint();
+  void finish();
   void enlist(PeerId peer);
   void advance();
   void start_checks();
@@ -49,7 +50,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void fail(const Error& error);
 
   ShareSettings settings_;
-  const net::Transport& transport_;
+  Host& host_;
   Backend& backend_;
   Limits& limits_;
   Jobs jobs_;
@@ -63,12 +64,13 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   std::uint64_t blocks_found_ = 0;
   net::ChangedFiles changed_here_;
   std::map<PeerId, net::ChangedFiles> changed_at_;
+  std::vector<PeerId> whole_before_us_;
   std::stop_source stop_;
   bool opening_store_ = false;
   bool failed_ = false;
   Instant rounds_paid_until_{};
-  net::Timer timer_;
-  net::Timer checkpoint_timer_;
+  std::unique_ptr<Alarm> timer_;
+  std::unique_ptr<Alarm> checkpoint_timer_;
 };
 
 }  // namespace freshet::node

@@ -6,27 +6,28 @@
 #include <stop_token>
 
 #include "core/hash/batch_check.hpp"
+#include "daemon/node/conduct.hpp"
 #include "daemon/share/block_set.hpp"
 #include "daemon/share/link.hpp"
 #include "daemon/store/block_store.hpp"
+#include "daemon/store/deposit_file.hpp"
 #include "daemon/swarm/config.hpp"
 
 namespace freshet::node {
+
+// Far more than a peer dials, which leaves room for newcomers.
+inline constexpr std::size_t kMaxNeighbours = 40;
 
 // What a share's packets may take, whatever its size. With the engine's intake and outflow (56 MiB), the
 // tables and the program, a fetcher stays well under 256 MiB.
 inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kPacketShelfBytes = std::size_t{48} << 20;
 
-// Payload and manifest bytes of all a node's shares together.
-struct Limits {
-  std::optional<swarm::RateLimit> up;
-  std::optional<swarm::RateLimit> down;
-};
-
 struct OpenedStore {
   std::unique_ptr<store::BlockStore> store;
   share::BlockSet found;  // In it already: from a checkpoint, an older version, or a target that was right.
+  std::shared_ptr<store::DepositFile> deposits;    // Null where nothing is fetched to a disk.
+  std::vector<swarm::StoredPacket> found_packets;  // These need the whole manifest.
 };
 
 // Called once, on a worker, when the file table has come. Once it is asked to stop, its result is ignored.
@@ -35,13 +36,13 @@ using StoreOpener = std::function<OpenedStore(const share::Manifest&, Backend&, 
 struct ShareSettings {
   share::Ticket ticket;
   std::vector<HostPort> hints;
-  std::shared_ptr<share::Manifest> manifest;                  // Null when it is to be fetched.
-  bool holds_everything = false;                              // A seed.
-  StoreOpener open_store;                                     // Null when only the manifest is wanted.
-  bool needs_whole_manifest = false;                          // Before the store can be opened.
+  std::shared_ptr<share::Manifest> manifest;  // Null when it is to be fetched.
+  swarm::Config engine;                       // Its limits and its parallel jobs are set from the node.
+  StoreOpener open_store;                     // Null when only the manifest is wanted.
+  bool needs_whole_manifest = false;          // Before the store can be opened.
   std::function<void(const share::Manifest&)> keep_manifest;  // On a worker, once it is whole. May be null.
-  swarm::Coding coding = swarm::Coding::kAdaptive;
   VerifyMode verify = VerifyMode::kBatch;
+  std::shared_ptr<Conduct> conduct = std::make_shared<Conduct>();
 
   // Called on the network thread.
   std::function<void(const NodeId&, const std::string& reason)> on_ban;
@@ -57,8 +58,10 @@ struct ShareStatus {
   std::size_t peers = 0;
   std::size_t peers_in_need = 0;
   bool waits_for_disk = false;
-  bool verified = false;  // Nothing more is needed from peers.
+  bool verified = false;        // Nothing more is needed from peers.
+  bool is_last_source = false;  // No neighbour that is still here was whole before this peer.
   swarm::Counters counters;
+  std::optional<swarm::Safety> safety;
 };
 
 }  // namespace freshet::node

@@ -11,7 +11,7 @@ constexpr std::size_t kMostNamed = 3;
 using Entries = std::set<std::size_t>;
 
 bool lacks(const share::Geometry& geometry, const swarm::Inventory& inventory, std::uint64_t block) {
-  const Generation generation{static_cast<std::uint32_t>(block / geometry.generation_blocks)};
+  const Generation generation = geometry.generation_of(BlockIndex{block});
   if (raw(generation) >= inventory.ready()) return true;
   if (inventory.whole().contains(generation)) return false;
   const swarm::Claim claim = inventory.describe(generation);

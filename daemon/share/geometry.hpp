@@ -28,6 +28,9 @@ struct Geometry {
   [[nodiscard]] BlockIndex block(Generation generation, std::size_t within) const {
     return BlockIndex{std::uint64_t{raw(generation)} * generation_blocks + within};
   }
+  [[nodiscard]] Generation generation_of(BlockIndex index) const {
+    return Generation{static_cast<std::uint32_t>(raw(index) / generation_blocks)};
+  }
   [[nodiscard]] std::size_t blocks_in(Generation generation) const {
     return std::min<std::uint64_t>(generation_blocks, blocks() - raw(block(generation, 0)));
   }

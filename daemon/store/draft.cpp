@@ -22,16 +22,6 @@ bool closes_late(const share::Entry& root) {
   return root.kind == share::EntryKind::kFolder && root.mode != working_mode(root);
 }
 
-// A drop box may be written but not opened.
-void sync_parent(const File& file) {
-  const Path parent = folder_of(file.path());
-  if (access(parent.c_str(), R_OK) == 0) {
-    File(parent, O_RDONLY | O_DIRECTORY).sync();
-  } else {
-    file.sync_file_system();
-  }
-}
-
 std::optional<Checkpoint> checkpoint_of(const DraftFolder& folder, const Digest& content_id,
                                         const StateFolder& state) {
   std::optional<Checkpoint> last = state.load_checkpoint(folder.target());
@@ -62,7 +52,7 @@ Draft::Draft(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifes
 Draft::~Draft() {
   if (is_in_place_ || failure_) return;
   try {
-    if (written_.count() > 0) {
+    if (written_.count() > 0 || folder_->has_deposits()) {
       checkpoint();
     } else {
       folder_->clear();
@@ -251,10 +241,7 @@ void Draft::sync(bool with_permissions) {
       tree_->root().sync();
     } else {
       tree_->root().sync_data();
-      if (!std::exchange(has_synced_, true)) {
-        folder_->folder().sync();
-        sync_parent(tree_->root());
-      }
+      if (!std::exchange(has_synced_, true)) folder_->sync_names();
     }
   } catch (const Error& error) {
     failure_ = error;
@@ -287,8 +274,9 @@ void Draft::commit() {
     set_permissions(tree_->root(), root.mode);
     tree_->root().sync();
   }
-  sync_parent(tree_->root());
+  folder_->sync_parent();
   if (closes_late(root) || recorded_.blocks.count() > 0) state_.forget_checkpoint(path());
+  folder_->remove_deposits();
   folder_->remove_if_empty();
 }
 

@@ -56,10 +56,29 @@ Path DraftFolder::path_for(const Path& target) {
 std::optional<std::string> DraftFolder::content() const {
   std::optional<std::string> found;
   walk(folder_, [&](const std::string& name, const struct stat& /*status*/) {
-    found = name;
+    if (name != kDepositsName) found = name;
     return false;
   });
   return found;
+}
+
+void DraftFolder::remove_deposits() const {
+  if (has_deposits()) remove_tree(folder_, kDepositsName);
+}
+
+void DraftFolder::sync_names() const {
+  folder_.sync();
+  sync_parent();
+}
+
+// A drop box may be written but not opened.
+void DraftFolder::sync_parent() const {
+  const Path parent = folder_of(target_);
+  if (access(parent.c_str(), R_OK) == 0) {
+    File(parent, O_RDONLY | O_DIRECTORY).sync();
+  } else {
+    folder_.sync_file_system();
+  }
 }
 
 void DraftFolder::clear() const {

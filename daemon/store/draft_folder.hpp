@@ -8,6 +8,8 @@ namespace freshet::store {
 // fetches meet at its lock, and a later fetch finds what an earlier one left.
 class DraftFolder {
  public:
+  static constexpr const char* kDepositsName = "deposits";
+
   // Creates and locks it. Throws Error if another process has it, or the target could not be created.
   explicit DraftFolder(Path target);
   DraftFolder(const DraftFolder&) = delete;
@@ -19,7 +21,11 @@ class DraftFolder {
   [[nodiscard]] const Path& target() const { return target_; }
   [[nodiscard]] const File& folder() const { return folder_; }
 
-  [[nodiscard]] std::optional<std::string> content() const;  // It holds one name at the most.
+  [[nodiscard]] std::optional<std::string> content() const;  // The draft's name.
+  [[nodiscard]] bool has_deposits() const { return is_present(folder_.path_of(kDepositsName)); }
+  void remove_deposits() const;
+  void sync_names() const;  // Those in it, and its own.
+  void sync_parent() const;
   void clear() const;
   void remove_if_empty();
 

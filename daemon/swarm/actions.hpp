@@ -18,6 +18,13 @@ class CheckedPayload {
 };
 using CheckedRef = std::shared_ptr<const CheckedPayload>;
 
+// One that an earlier fetch checked.
+struct StoredPacket {
+  Generation generation;
+  Coefficients vector;
+  CheckedRef payload;
+};
+
 // Follows an incoming packet from its acceptance to its verdict.
 enum class PacketId : std::uint64_t {};
 
@@ -65,6 +72,7 @@ struct Check {
     Coefficients vector;
     bool is_coded;
     PayloadRef payload;
+    bool is_deposit = false;  // To be kept where a sync makes it last.
   };
   std::vector<Packet> packets;
 };
@@ -92,9 +100,12 @@ struct Fault {
   BlockIndex block;
 };
 
+// Make all that is stored outlast a crash; then call on_synced.
+struct Sync {};
+
 // Every block is stored and checked.
 struct Finish {};
 
-using Action = std::variant<Send, Transmit, Admit, Check, Decode, Ban, Fault, Finish>;
+using Action = std::variant<Send, Transmit, Admit, Check, Decode, Ban, Fault, Sync, Finish>;
 
 }  // namespace freshet::swarm

@@ -76,6 +76,15 @@ OfferedVector Chooser::compose(const Choice& choice, const Stock& stock, Recipe&
     return SourceBlock{static_cast<std::uint32_t>(*choice.source)};
   }
   recipe.ingredients.sources = stock.mixable;
+  if (choice.point) {
+    Coefficients vector(blocks);
+    Scalar power = Scalar::from_u64(1);
+    for_each_block(stock.mixable, [&](std::size_t block) {
+      vector[block] = recipe.weights.emplace_back(power);
+      power = power * Scalar::from_u64(*choice.point);
+    });
+    return vector;
+  }
   if (stock.whole) {
     const auto seed = rng_.next<VectorSeed>();
     const Coefficients vector = expand_vector_seed(seed, blocks);

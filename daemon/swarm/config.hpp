@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "daemon/swarm/rate_limit.hpp"
 
@@ -20,13 +21,23 @@ struct Config {
   std::size_t parallel_jobs = 2;                      // Checks, and decodes, that can usefully overlap.
   RateLimit* up_limit = nullptr;                      // These two outlive the engine.
   RateLimit* down_limit = nullptr;
+  // For a seed with a whole manifest: it deposits packets until the others could finish without so many.
+  std::optional<std::size_t> losses_to_survive;
+};
+
+struct Safety {
+  bool is_safe = false;
+  std::uint64_t assured_blocks = 0;  // The rank that the worst losses would leave, over all generations.
+  std::uint64_t needed_blocks = 0;
+  std::size_t keepers = 0;  // Neighbours with different IDs.
 };
 
 struct Counters {
   std::uint64_t packets_received = 0;
-  std::uint64_t packets_coded = 0;     // Of those received.
-  std::uint64_t packets_useless = 0;   // Came too late to add anything.
-  std::uint64_t packets_rejected = 0;  // Failed the check, or were waiting when their sender did.
+  std::uint64_t packets_coded = 0;      // Of those received.
+  std::uint64_t packets_useless = 0;    // Came too late to add anything.
+  std::uint64_t packets_rejected = 0;   // Failed the check, or were waiting when their sender did.
+  std::uint64_t packets_discarded = 0;  // Passed, but their generation decoded to wrong digests.
   std::uint64_t packets_sent = 0;
   std::uint64_t offers_refused = 0;  // By this peer.
 };

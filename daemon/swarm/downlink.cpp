@@ -34,9 +34,9 @@ void Downlink::on_offer(Instant now, PeerId peer, Offer offer) {
     giver.spare_rest = kFirstSpareRest * flow_.usual_latency();
     giver.spare_due = now + giver.spare_rest;
   }
-  const auto is_first_copy = [](const Offer& other) { return other.kind == OfferKind::kFirstCopy; };
+  const auto is_paced = [](const Offer& other) { return is_paced_by_seed(other.kind); };
   const auto place =
-      is_first_copy(offer) ? std::ranges::partition_point(giver.waiting, is_first_copy) : giver.waiting.end();
+      is_paced(offer) ? std::ranges::partition_point(giver.waiting, is_paced) : giver.waiting.end();
   giver.waiting.insert(place, std::move(offer));
 }
 
@@ -97,7 +97,7 @@ std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promise
   for (const auto& [peer, giver] : givers_) {
     if (giver.waiting.empty() || !giver.promises.has_room(now, most_promises)) continue;
     // The seed paces these itself, and the whole swarm waits for them.
-    if (giver.waiting.front().kind == OfferKind::kFirstCopy) return peer;
+    if (is_paced_by_seed(giver.waiting.front().kind)) return peer;
     // A seed that is quicker than the peers is not kept waiting by them.
     const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
     const std::size_t path_extra = is_spare ? extra / 2 + times_quicker(peer) : extra / 4;
@@ -125,7 +125,7 @@ std::size_t Downlink::times_offered(const Offer& offer) const {
 Offer Downlink::take_offer(PeerId peer) {
   std::deque<Offer>& waiting = givers_.at(peer).waiting;
   std::size_t best = 0;
-  std::size_t fewest = waiting.front().kind == OfferKind::kFirstCopy ? 1 : times_offered(waiting.front());
+  std::size_t fewest = is_paced_by_seed(waiting.front().kind) ? 1 : times_offered(waiting.front());
   for (std::size_t i = 1; i < std::min(kOffersCompared, waiting.size()) && fewest > 1; ++i) {
     if (const std::size_t times = times_offered(waiting[i]); times < fewest) {
       std::tie(best, fewest) = std::pair(i, times);

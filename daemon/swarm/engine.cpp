@@ -13,11 +13,13 @@ constexpr Duration kStallTime = std::chrono::seconds(2);
 Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng& rng)
     : geometry_(manifest.geometry()),
       holds_everything_(config.holds_everything),
+      wants_confirmations_(config.losses_to_survive.has_value()),
       rng_(rng),
       inventory_(manifest, config.holds_everything),
       intake_(geometry_, inventory_, config, counters_, *this, rng_),
       supply_(manifest, inventory_, config, rng_),
-      throttle_(geometry_, config.up_limit) {}
+      throttle_(geometry_, config.up_limit),
+      confirmations_(geometry_.generations()) {}
 
 void Engine::on_ready(std::uint32_t generations, const share::BlockSet& found) {
   const std::uint32_t first = inventory_.ready();
@@ -33,7 +35,8 @@ void Engine::add_peer(Instant now, PeerId peer, const NodeId& node) {
   now_ = now;
   neighbours_.emplace(peer, Neighbour{node, Outbox(now, inventory_)});
   intake_.add_peer(peer, node);
-  supply_.add_peer(peer);
+  supply_.add_peer(peer, node);
+  if (wants_confirmations_) act(Send{peer, {.wants_confirmations = true}});
 }
 
 void Engine::remove_peer(Instant now, PeerId peer) {
@@ -42,6 +45,7 @@ void Engine::remove_peer(Instant now, PeerId peer) {
   intake_.remove_peer(now, peer);
   supply_.remove_peer(peer);
   throttle_.remove_peer(peer);
+  confirmations_.remove_peer(peer);
 }
 
 void Engine::ban(const NodeId& node) {
@@ -64,6 +68,7 @@ void Engine::on_update(Instant now, PeerId peer, Update update) {
   }
   for (const OfferId offer : update.retractions) intake_.on_retraction(now, peer, offer);
   supply_.on_claims(now, peer, update);
+  if (update.wants_confirmations) confirmations_.on_asked(peer);
   for (Offer& offer : update.offers) intake_.on_offer(now, peer, std::move(offer));
 }
 
@@ -116,6 +121,11 @@ void Engine::on_decoded(Instant now, Generation generation, bool digests_matched
   intake_.on_decoded(generation, digests_matched);
 }
 
+void Engine::on_synced(Instant now) {
+  now_ = now;
+  for (Send& message : confirmations_.on_synced(now)) act(std::move(message));
+}
+
 void Engine::on_claim_changed(Generation generation, bool reopened) {
   for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.note_claim(now_, generation, reopened);
 }
@@ -159,13 +169,17 @@ std::vector<Action> Engine::poll(Instant now) {
       act(Send{peer, std::move(*update)});
     }
   }
+  if (now >= confirmations_.sync_due(inventory_.whole())) {
+    confirmations_.on_sync_started(inventory_.whole());
+    act(Sync{});
+  }
   if (started_ && inventory_.is_complete() && !std::exchange(finished_, true)) act(Finish{});
   return std::exchange(actions_, {});
 }
 
 Instant Engine::deadline() const {
-  Instant earliest =
-      std::min({intake_.deadline(now_), supply_.deadline(), throttle_.deadline(now_), stalled_at_});
+  Instant earliest = std::min({intake_.deadline(now_), supply_.deadline(), throttle_.deadline(now_),
+                               confirmations_.sync_due(inventory_.whole()), stalled_at_});
   for (const auto& [peer, neighbour] : neighbours_)
     earliest = std::min(earliest, neighbour.outbox.deadline());
   return earliest;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "daemon/swarm/confirmations.hpp"
 #include "daemon/swarm/intake.hpp"
 #include "daemon/swarm/outbox.hpp"
 #include "daemon/swarm/supply.hpp"
@@ -21,6 +22,9 @@ class Engine final : private Intake::Listener {
   // Packets of this many generations can now be checked and stored. The `found` blocks are in the store
   // already.
   void on_ready(std::uint32_t generations, const share::BlockSet& found = {});
+
+  // Of a generation that is ready.
+  void restore(StoredPacket packet) { intake_.restore(std::move(packet)); }
 
   // Once for each PeerId. The node must not be banned.
   void add_peer(Instant now, PeerId peer, const NodeId& node);
@@ -47,6 +51,7 @@ class Engine final : private Intake::Listener {
   void on_admitted(Instant now, PacketId packet, bool digest_matched);
   void on_checked(Instant now, std::span<const Checked> results);
   void on_decoded(Instant now, Generation generation, bool digests_matched);
+  void on_synced(Instant now);
 
   [[nodiscard]] std::vector<Action> poll(Instant now);
   [[nodiscard]] Instant deadline() const;
@@ -55,6 +60,10 @@ class Engine final : private Intake::Listener {
   [[nodiscard]] const Inventory& inventory() const { return inventory_; }
   // Its neighbours offer more than it gets from them, so more neighbours might help.
   [[nodiscard]] bool is_behind() const { return intake_.downlink().catch_up_window() > 0; }
+  [[nodiscard]] std::optional<Safety> safety() const { return supply_.safety(); }
+  [[nodiscard]] bool owes_confirmation(PeerId peer) const {
+    return confirmations_.owes(peer, inventory_.whole());
+  }
   [[nodiscard]] bool has_peer(PeerId peer) const { return neighbours_.contains(peer); }
   [[nodiscard]] bool peer_is_complete(PeerId peer) const {
     return has_peer(peer) && supply_.is_complete(peer);
@@ -74,6 +83,9 @@ class Engine final : private Intake::Listener {
   void on_claim_changed(Generation generation, bool reopened) override;
   void on_stock_grown(Generation generation) override { supply_.on_stock_grown(generation); }
   void on_mixable_from(PeerId peer, Generation generation) override { supply_.on_received(peer, generation); }
+  void on_deposit_stored(PeerId seed, OfferId offer) override {
+    confirmations_.on_deposit_stored(seed, offer);
+  }
   void on_pollution(const NodeId& sender) override { polluters_.insert(sender); }
 
   void ban(const NodeId& node);
@@ -85,12 +97,14 @@ class Engine final : private Intake::Listener {
 
   share::Geometry geometry_;
   bool holds_everything_;
+  bool wants_confirmations_;
   Rng rng_;
   Counters counters_;
   Inventory inventory_;
   Intake intake_;
   Supply supply_;
   Throttle throttle_;
+  Confirmations confirmations_;
   std::map<PeerId, Neighbour> neighbours_;
   std::set<NodeId> polluters_;  // Found in the batch at hand.
   std::vector<Action> actions_;

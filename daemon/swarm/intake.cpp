@@ -99,6 +99,7 @@ void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
   }
   Arrival& arrival = arrivals_[promise.packet] = {peer, giver.node, promise.generation};
   if (source == nullptr) {
+    if (promise.kind == OfferKind::kDeposit) arrival.deposit = offer;
     queue_check(now, promise.packet, std::get<Coefficients>(std::move(promise.vector)), std::move(payload));
     return;
   }
@@ -140,7 +141,7 @@ void Intake::queue_check(Instant now, PacketId packet, Coefficients vector, Payl
   checks_.push(now,
                {packet, arrival.digest_matched ? kManifestAsSender : raw(arrival.peer),
                 geometry_.block(arrival.generation, arrival.source.value_or(0)), std::move(vector),
-                !arrival.source, std::move(payload)},
+                !arrival.source, std::move(payload), arrival.deposit.has_value()},
                lane);
 }
 
@@ -174,8 +175,21 @@ void Intake::apply_verdict(const Checked& result) {
     listener_.on_claim_changed(arrival.generation, false);
   }
   listener_.on_mixable_from(arrival.peer, arrival.generation);
-  listener_.on_stock_grown(arrival.generation);
-  if (std::optional<Decode> job = inventory_.start_decode(arrival.generation)) {
+  if (arrival.deposit) listener_.on_deposit_stored(arrival.peer, *arrival.deposit);
+  on_mixable(arrival.generation);
+}
+
+void Intake::restore(StoredPacket packet) {
+  const PacketId id{packets_numbered_++};
+  if (!inventory_.claim(packet.generation, id, std::move(packet.vector))) return;
+  inventory_.hold_coded(packet.generation, id, std::move(packet.payload));
+  listener_.on_claim_changed(packet.generation, false);
+  on_mixable(packet.generation);
+}
+
+void Intake::on_mixable(Generation generation) {
+  listener_.on_stock_grown(generation);
+  if (std::optional<Decode> job = inventory_.start_decode(generation)) {
     ++decodes_;
     listener_.act(std::move(*job));
   }
@@ -183,6 +197,7 @@ void Intake::apply_verdict(const Checked& result) {
 
 void Intake::on_decoded(Generation generation, bool digests_matched) {
   --decodes_;
+  if (!digests_matched) counters_.packets_discarded += inventory_.stock(generation).coded.size();
   inventory_.finish_decode(generation, digests_matched);
   if (digests_matched) {
     listener_.on_stock_grown(generation);

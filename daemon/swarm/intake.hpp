@@ -24,6 +24,7 @@ class Intake {
     virtual void on_claim_changed(Generation generation, bool reopened) = 0;
     virtual void on_stock_grown(Generation generation) = 0;
     virtual void on_mixable_from(PeerId peer, Generation generation) = 0;
+    virtual void on_deposit_stored(PeerId seed, OfferId offer) = 0;
     virtual void on_pollution(const NodeId& sender) = 0;
   };
 
@@ -45,6 +46,7 @@ class Intake {
                   std::optional<bool> digest_matched);
   void on_admitted(Instant now, PacketId packet, bool digest_matched);
   void on_checked(Instant now, std::span<const Checked> results);
+  void restore(StoredPacket packet);
   void on_decoded(Generation generation, bool digests_matched);
 
   // Lapses promises, answers offers and starts checks.
@@ -64,6 +66,7 @@ class Intake {
     std::optional<std::size_t> source;
     PayloadRef payload;  // Only while its digest is taken.
     bool digest_matched = false;
+    std::optional<OfferId> deposit;
   };
 
   void lapse_promises(Instant now);
@@ -78,6 +81,7 @@ class Intake {
   [[nodiscard]] PacketVector expand(Offer& offer) const;
   void queue_check(Instant now, PacketId packet, Coefficients vector, PayloadRef payload);
   void apply_verdict(const Checked& result);
+  void on_mixable(Generation generation);
   void settle(PeerId peer, bool good);
   void cancel(const Promises::Promise& promise);
   void release(Generation generation, PacketId packet);

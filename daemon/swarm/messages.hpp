@@ -31,7 +31,12 @@ enum class OfferKind : std::uint8_t {
   kPlain,
   kFirstCopy,  // From a seed, of what the swarm as a whole lacks: to be taken at once.
   kSpare,      // From a seed, of what others have: to be taken where they do not suffice.
+  kDeposit,    // From a seed that wants to leave: to be taken at once, and kept on disk.
 };
+
+inline bool is_paced_by_seed(OfferKind kind) {
+  return kind == OfferKind::kFirstCopy || kind == OfferKind::kDeposit;
+}
 
 struct Offer {
   OfferId id{};
@@ -70,6 +75,12 @@ struct Run {
   friend bool operator==(const Run&, const Run&) = default;
 };
 
+inline void extend_runs(std::vector<Run>& runs, Generation generation) {
+  if (runs.empty() || raw(runs.back().first) + runs.back().count != raw(generation))
+    runs.push_back({generation});
+  ++runs.back().count;
+}
+
 // Applied in the order of its members.
 struct Update {
   std::vector<Answer> answers;
@@ -80,8 +91,11 @@ struct Update {
   bool complete = false;                // Wants nothing more.
   bool reopen_all = false;              // Has stalled: forget every refusal.
   std::vector<Offer> offers;
-  std::uint32_t receipts = 0;  // Payloads of first copies and spares that have come since the last update.
+  std::uint32_t receipts = 0;               // Payloads from a seed that have come since the last update.
   std::chrono::milliseconds upload_time{};  // How long the sender's packets take to leave, once accepted.
+  bool wants_confirmations = false;         // From now on, of the next two.
+  std::vector<OfferId> stored_offers;       // Deposits, and
+  std::vector<Run> stored_runs;             // whole generations, that are synced to disk.
 
   friend bool operator==(const Update&, const Update&) = default;
 };

@@ -15,12 +15,6 @@ constexpr std::size_t kManyOffers = 3;
 constexpr std::size_t kManyRefusals = 4;
 constexpr std::size_t kManyClaims = 8;
 
-void extend_runs(std::vector<Run>& runs, Generation generation) {
-  if (runs.empty() || raw(runs.back().first) + runs.back().count != raw(generation))
-    runs.push_back({generation});
-  ++runs.back().count;
-}
-
 // Takes the offers that fit one update.
 std::vector<Offer> take_offers(std::vector<Offer>& offers) {
   std::size_t coefficients = 0;

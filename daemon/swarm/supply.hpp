@@ -1,13 +1,11 @@
 #pragma once
 
-#include "daemon/swarm/chooser.hpp"
-#include "daemon/swarm/flow.hpp"
-#include "daemon/swarm/placement.hpp"
+#include "daemon/swarm/handout.hpp"
 
 namespace freshet::swarm {
 
 // The sending half of the engine: the offers that stand at each neighbour, until their payloads have left.
-class Supply {
+class Supply final : private Handout::Desk {
  public:
   struct Made {
     PeerId peer;
@@ -17,7 +15,7 @@ class Supply {
 
   Supply(const share::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng);
 
-  void add_peer(PeerId peer);
+  void add_peer(PeerId peer, const NodeId& node);
   void remove_peer(PeerId peer);
 
   void on_generations_ready(std::uint32_t first, std::uint32_t end);
@@ -34,41 +32,43 @@ class Supply {
   void on_sent(Instant now, PeerId peer, OfferId offer);
   void on_retracted(PeerId peer, OfferId offer);
 
-  void set_uplink_underused(bool underused) { is_uplink_underused_ = underused; }
+  void set_uplink_underused(bool underused) {
+    if (handout_) handout_->set_uplink_underused(underused);
+  }
 
   // Fills the windows, with at most this many offers.
   std::vector<Made> make_offers(Instant now, std::size_t most);
 
-  [[nodiscard]] Instant deadline() const;
+  [[nodiscard]] Instant deadline() const { return handout_ ? handout_->deadline() : kNever; }
+  [[nodiscard]] std::optional<Safety> safety() const { return handout_ ? handout_->safety() : std::nullopt; }
   // From acceptance to the socket, smoothed.
   [[nodiscard]] Duration upload_time() const { return upload_time_; }
   [[nodiscard]] bool is_complete(PeerId peer) const { return takers_.at(peer).view.is_complete(); }
 
  private:
-  struct Seeding {
-    Placement placement;
-    Flow uplink;
+  // One call of make_offers.
+  struct Round {
+    Instant now{};
+    std::size_t most = 0;
+    std::vector<Made> made;
   };
 
-  void match_receipts(Instant now, PeerId peer, Taker& taker);
-  std::vector<PeerId> hand_out_first_copies(Instant now, std::vector<PeerId> takers, std::size_t most,
-                                            std::vector<Made>& offers);
-  std::optional<Choice> choose_first_copy(Instant now, const Taker& taker);
-  void fill_windows(Instant now, std::vector<PeerId> in_turn, std::uint32_t end, std::size_t most,
-                    std::vector<Made>& offers);
-  [[nodiscard]] bool fits_budget(const Taker& taker) const;
-  Made make_offer(Instant now, PeerId peer, const Choice& choice, OfferKind kind);
+  [[nodiscard]] bool has_room_for(PeerId peer) const override;
+  OfferId offer(PeerId peer, const Choice& choice, OfferKind kind) override;
+  void offer_spares(std::vector<PeerId> peers, std::uint32_t end) override {
+    fill_windows(std::move(peers), end, OfferKind::kSpare);
+  }
+  void fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind);
 
   share::Geometry geometry_;
   const Inventory& inventory_;
   std::size_t max_open_offers_;
   Takers takers_;
   Chooser chooser_;
-  std::optional<Seeding> seeding_;
+  std::optional<Handout> handout_;  // For a seed.
+  Round round_;
   std::size_t open_offers_ = 0;
   Duration upload_time_{};
-  bool is_uplink_underused_ = false;
-  std::uint32_t newest_issued_ = 0;
   PeerId last_served_{};
 };
 

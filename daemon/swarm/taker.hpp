@@ -13,9 +13,10 @@ namespace freshet::swarm {
 // A packet that is worth offering.
 struct Choice {
   Generation generation{};
-  std::optional<std::size_t> source;  // Or else a combination.
-  std::size_t holders = 0;            // Neighbours that claim the block or were offered it, counted up to 3.
-  bool is_news = false;               // No neighbour claims it.
+  std::optional<std::size_t> source;   // Or else a combination.
+  std::size_t holders = 0;             // Neighbours that claim the block or were offered it, counted up to 3.
+  bool is_news = false;                // No neighbour claims it.
+  std::optional<std::uint64_t> point;  // For a deposit, whose weights are the powers of this.
 };
 
 struct OpenOffer {
@@ -34,10 +35,7 @@ struct Taker {
   SendWindow window;
   std::uint32_t offers_made = 0;
   std::size_t unanswered = 0;
-  // These three for a seed.
-  std::size_t sent_without_receipt = 0;
-  std::size_t early_receipts = 0;
-  Duration upload_time{};
+  Duration upload_time{};  // By its own word, to a seed.
 };
 
 using Takers = std::map<PeerId, Taker>;

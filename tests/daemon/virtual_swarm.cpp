@@ -137,7 +137,9 @@ void VirtualSwarm::perform(Peer& peer, swarm::Action action) {
       },
       [&](const swarm::Check& batch) {
         at(now_ + kCheckTime, peer,
-           [this, &engine, results = peer.work->check(batch)] { engine.on_checked(now_, results); });
+           [this, &engine, results = peer.work->keep(batch, peer.work->check(batch))] {
+             engine.on_checked(now_, results);
+           });
       },
       [&](const swarm::Decode& job) {
         const bool matched = peer.work->decode({&job, 1}).front();
@@ -150,6 +152,7 @@ void VirtualSwarm::perform(Peer& peer, swarm::Action action) {
         disconnect(peer, peers_[ban.node.bytes[0]]);
       },
       [&](swarm::Fault fault) { peer.fault = fault.block; },
+      [&](swarm::Sync) { at(now_ + kCheckTime, peer, [this, &engine] { engine.on_synced(now_); }); },
       [&](swarm::Finish) { peer.finished = now_; }};
   std::visit(visitor, action);
 }

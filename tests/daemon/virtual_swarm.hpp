@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
+#include "daemon/node/host.hpp"
 #include "daemon/node/packet_work.hpp"
-#include "daemon/node/share_settings.hpp"
 #include "daemon/swarm/engine.hpp"
 #include "tests/daemon/test_share.hpp"
 

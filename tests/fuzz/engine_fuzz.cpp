@@ -116,7 +116,7 @@ class Scene {
     OfferId offer;
     bool is_true;
   };
-  using Work = std::variant<Opening, Transmit, Admit, Check, Decode>;
+  using Work = std::variant<Opening, Transmit, Admit, Check, Decode, Sync>;
 
   void take_step(Step step, Neighbour& neighbour, Input& input) {
     switch (step) {
@@ -227,6 +227,7 @@ class Scene {
               engine_.on_admitted(now_, block.packet, block.payload == payload(true));
             },
             [&](const Check& batch) { engine_.on_checked(now_, judge(batch)); },
+            [&](Sync) { engine_.on_synced(now_); },
             [&](const Decode& job) { engine_.on_decoded(now_, job.ingredients.generation, !goes_wrong); }},
         work);
   }

@@ -41,8 +41,8 @@ void Peer::run(node::ShareSettings settings,
                const std::function<bool(const node::ShareStatus&)>& keep_going) {
   net::EventLoop& loop = node_.loop();
   settings.hints.insert(settings.hints.end(), options_.peers.begin(), options_.peers.end());
-  settings.coding = options_.coding;
-  settings.verify = options_.verify;
+  if (options_.coding == swarm::Coding::kDense) settings.engine.coding = options_.coding;
+  if (options_.verify == VerifyMode::kEach) settings.verify = options_.verify;
   settings.on_ban = [this](const NodeId& node, const std::string& reason) { reporter_.banned(node, reason); };
   settings.on_failure = [](const Error& error) { throw error; };
   if (options_.up_limit) node_.limits().up.emplace(Clock::now(), *options_.up_limit);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 #include "daemon/base/log.hpp"
 
@@ -11,6 +12,12 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string count_peers(std::size_t peers) { return concat(peers, peers == 1 ? " peer" : " peers"); }
+
+std::uint64_t safe_bytes(const node::ShareStatus& status) {
+  const auto [is_safe, assured, needed, keepers] = status.safety.value();
+  return needed == 0 ? status.held_bytes
+                     : static_cast<std::uint64_t>(__uint128_t{status.held_bytes} * assured / needed);
+}
 
 }  // namespace
 
@@ -56,14 +63,18 @@ void Reporter::link(const std::string& text, const NodeId& node) {
 void Reporter::progress(const node::ShareStatus& status, bool serving, bool last) {
   const Instant now = Clock::now();
   if (!is_due(now) && !last) return;
-  const double rate = rate_.update(now, status.held_bytes);
+  const std::uint64_t done = status.safety ? safe_bytes(status) : status.held_bytes;
+  const double rate = rate_.update(now, done);
   if (json_) {
-    print_with_counters("progress",
-                        {{"bytes", status.held_bytes},
-                         {"total_bytes", status.total_bytes.value_or(0)},
-                         {"bytes_per_second", serving ? 0 : std::round(rate)},
-                         {"peers", std::uint64_t{status.peers}}},
-                        status.counters);
+    JsonLine::Fields fields{{"bytes", status.held_bytes},
+                            {"total_bytes", status.total_bytes.value_or(0)},
+                            {"bytes_per_second", serving ? 0 : std::round(rate)},
+                            {"peers", std::uint64_t{status.peers}}};
+    if (status.safety) fields.emplace_back("safe_bytes", done);
+    print_with_counters("progress", std::move(fields), status.counters);
+  } else if (status.safety) {
+    line_.show(format_progress(done, status.held_bytes, rate,
+                               "safe with " + count_peers(status.safety->keepers), StatusLine::columns()));
   } else if (serving) {
     line_.show(concat("serving ", count_peers(status.peers), ", ", status.peers_in_need, " in need; ",
                       status.counters.packets_sent, " packets sent"));
@@ -84,19 +95,49 @@ void Reporter::waiting(const node::Shortfall& shortfall) {
   if (json_) JsonLine("waiting", {{"lacking", shortfall.lacking}, {"reason", shortfall.reason}}).print();
 }
 
+void Reporter::keepers_wanted(std::size_t keepers, std::size_t losses) {
+  if (keepers > losses || Clock::now() - started_ < 1s || std::exchange(keepers_told_, keepers) == keepers)
+    return;
+  const std::size_t more = losses + 1 - keepers;
+  waiting({concat(more, more == 1 ? " more peer" : " more peers"),
+           concat("to survive the loss of ", losses, " takes ", count_peers(losses + 1), ", and ", keepers,
+                  keepers == 1 ? " is" : " are", " here")});
+}
+
+void Reporter::safe(const node::ShareStatus& status, std::size_t losses) {
+  const swarm::Safety safety = status.safety.value();
+  const double copies = static_cast<double>(status.counters.packets_sent) /
+                        static_cast<double>(std::max<std::uint64_t>(1, safety.needed_blocks));
+  line_.clear();
+  if (json_) {
+    print_with_counters("safe",
+                        {{"peers", std::uint64_t{safety.keepers}},
+                         {"copies", std::round(copies * 1e3) / 1e3},
+                         {"seconds", seconds_run()}},
+                        status.counters);
+  } else {
+    std::fputs(concat("safe to leave after ", fixed_point(copies, 2),
+                      " copies: the others can finish without any ", losses, " of them\n")
+                   .c_str(),
+               stderr);
+  }
+}
+
+double Reporter::seconds_run() const { return std::round(to_seconds(Clock::now() - started_) * 1e6) / 1e6; }
+
 void Reporter::banned(const NodeId& node, const std::string& reason) const {
   if (json_) JsonLine("peer_banned", {{"peer", node.hex()}, {"reason", reason}}).print();
 }
 
 void Reporter::complete(const Path& path, const node::ShareStatus& status) {
-  const double seconds = to_seconds(Clock::now() - started_);
+  const double seconds = seconds_run();
   line_.clear();
   if (json_) {
     print_with_counters("complete",
                         {{"path", path.native()},
                          {"bytes", status.held_bytes},
                          {"bytes_found", status.found_bytes},
-                         {"seconds", std::round(seconds * 1e6) / 1e6}},
+                         {"seconds", seconds}},
                         status.counters);
     return;
   }

@@ -19,10 +19,14 @@ class Reporter {
   // May be called often; it limits its own rate unless this is the last time.
   void progress(const node::ShareStatus& status, bool serving, bool last = false);
   void waiting(const node::Shortfall& shortfall);
+  // Of a seed that wants to leave. The first says, now and then, that it has too few neighbours.
+  void keepers_wanted(std::size_t keepers, std::size_t losses);
+  void safe(const node::ShareStatus& status, std::size_t losses);
   void banned(const NodeId& node, const std::string& reason) const;
   void complete(const Path& path, const node::ShareStatus& status);
 
  private:
+  [[nodiscard]] double seconds_run() const;
   bool is_due(Instant now);
   void print_with_counters(std::string event, JsonLine::Fields fields, const swarm::Counters& counters) const;
 
@@ -32,6 +36,7 @@ class Reporter {
   Instant next_report_{};
   RateMeter rate_;
   StatusLine line_;
+  std::optional<std::size_t> keepers_told_;
 };
 
 }  // namespace freshet::tools

@@ -8,6 +8,7 @@ namespace freshet::tools {
 inline constexpr double kDefaultTimeoutSeconds = 30;  // Without progress; 0 is never.
 
 struct SeedOptions {
+  std::optional<std::size_t> losses_to_survive;
   PeerOptions peer;
   std::string path;
   share::PublishOptions publish;

@@ -8,7 +8,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A finished fetch serves on while neighbours need it, but not one that takes nothing, and not for long.
+// A finished fetch serves on while neighbours need it, but not one that takes nothing, and not for long
+// unless it may hold the only copy of something.
 constexpr Duration kLingerIdle = 2s;
 constexpr Duration kLingerMost = 30s;
 
@@ -43,7 +44,7 @@ void fetch(const FetchOptions& options) {
     }
     return options.keep_seeding ||
            (status.peers_in_need > 0 && sending.since_change(status.counters.packets_sent) < kLingerIdle &&
-            Clock::now() - *completed < kLingerMost);
+            (status.is_last_source || Clock::now() - *completed < kLingerMost));
   });
   if (!completed)
     throw Error(concat("stopped before ", target.native(), " was whole; run the same command to go on"));

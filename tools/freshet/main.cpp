@@ -21,6 +21,11 @@ void add_seed(CLI::App& app, SeedOptions& options) {
       .add_option("--generation-blocks", options.publish.generation_blocks,
                   "Blocks that are mixed together (default: 32)")
       ->check(CLI::Range(std::size_t{1}, kMaxGenerationBlocks));
+  command
+      .add_option("--leave-when-safe", options.losses_to_survive,
+                  "Exit once the other peers could finish even if any K of them were lost")
+      ->check(CLI::Range(std::size_t{0}, node::kMaxNeighbours - 1))
+      ->option_text("K");
   command.callback([&options] { seed(options); });
 }
 

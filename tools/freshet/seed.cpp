@@ -38,16 +38,28 @@ void seed(const SeedOptions& options) {
   node::ShareSettings settings =
       node::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
 
+  settings.engine.losses_to_survive = options.losses_to_survive;
+
   bool serving = false;
+  std::optional<node::ShareStatus> when_safe;
   settings.on_complete = [&, link = link_to(settings.ticket, options.path, node.listener())] {
     reporter.link(share::format_link(link), peer.id());
     serving = true;
   };
   peer.run(std::move(settings), [&](const node::ShareStatus& status) {
-    if (serving) reporter.progress(status, true);
-    return true;
+    if (!serving) return true;
+    reporter.progress(status, true);
+    if (!status.safety) return true;
+    reporter.keepers_wanted(status.safety->keepers, *options.losses_to_survive);
+    if (status.safety->is_safe) when_safe = status;
+    return !when_safe;
   });
   reporter.progress(peer.status(), true, true);
+  if (when_safe) {
+    reporter.safe(*when_safe, *options.losses_to_survive);
+  } else if (options.losses_to_survive) {
+    throw Error("stopped before it was safe to leave; run the same command to go on");
+  }
 }
 
 }  // namespace freshet::tools

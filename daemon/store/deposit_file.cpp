@@ -1,0 +1,106 @@
+#include "daemon/store/deposit_file.hpp"
+
+#include <cerrno>
+#include <utility>
+
+#include <fcntl.h>
+
+#include "core/digest/sha256.hpp"
+#include "daemon/base/text.hpp"
+
+namespace freshet::store {
+namespace {
+
+// A record is a checksum, a generation, a vector and a payload.
+constexpr std::size_t kGenerationAt = sizeof(Digest);
+constexpr std::size_t kVectorAt = kGenerationAt + sizeof(Generation);
+
+Digest checksum_of(const Digest& content_id, ByteView record) {
+  return sha256_of_parts({bytes_of("freshet deposit 1"), content_id, record.subspan(kGenerationAt)});
+}
+
+}  // namespace
+
+class DepositFile::Kept final : public swarm::CheckedPayload {
+ public:
+  Kept(std::shared_ptr<const DepositFile> file, std::uint64_t slot) : file_(std::move(file)), slot_(slot) {}
+
+  [[nodiscard]] PayloadRef load() const override {
+    const std::optional<Bytes> record = file_->read(slot_);
+    if (!record) {
+      throw Error(concat("the data fetched for ", file_->folder_->target().native(),
+                         " changed on disk; check the disk and fetch again"));
+    }
+    return copy_to_payload(ByteView(*record).last(file_->geometry_.coded_bytes()));
+  }
+
+ private:
+  std::shared_ptr<const DepositFile> file_;
+  std::uint64_t slot_;
+};
+
+std::size_t DepositFile::record_bytes() const {
+  return kVectorAt + geometry_.generation_blocks * kCodedWordBytes + geometry_.coded_bytes();
+}
+
+void DepositFile::open() {
+  const Path path = folder_->folder().path_of(DraftFolder::kDepositsName);
+  const int opened = openat(folder_->folder().descriptor(), DraftFolder::kDepositsName,
+                            O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (opened < 0) throw_file_error("create", path, errno);
+  file_.emplace(opened, path);
+}
+
+std::optional<Bytes> DepositFile::read(std::uint64_t slot) const {
+  Bytes record(record_bytes());
+  const bool is_intact = file_->read_at(slot * record.size(), record) == record.size() &&
+                         load_le<Digest>(record.data()) == checksum_of(content_id_, record);
+  return is_intact ? std::optional(std::move(record)) : std::nullopt;
+}
+
+std::vector<swarm::StoredPacket> DepositFile::recover() {
+  std::vector<swarm::StoredPacket> packets;
+  if (!folder_->has_deposits()) return packets;
+  open();
+  const std::uint64_t end = static_cast<std::uint64_t>(file_->status().st_size) / record_bytes();
+  for (std::uint64_t slot = 0; slot < end; ++slot) {
+    const std::optional<Bytes> record = read(slot);
+    if (!record) continue;
+    const auto generation = load_le<Generation>(&(*record)[kGenerationAt]);
+    if (raw(generation) >= geometry_.generations()) continue;
+    Coefficients vector(geometry_.blocks_in(generation));
+    for (std::size_t i = 0; i < vector.size(); ++i) {
+      vector[i] = Scalar::from_bytes(&(*record)[kVectorAt + i * kCodedWordBytes], kCodedWordBytes);
+    }
+    packets.push_back({generation, std::move(vector), std::make_shared<Kept>(shared_from_this(), slot)});
+    slots_ = slot + 1;
+  }
+  return packets;
+}
+
+swarm::CheckedRef DepositFile::keep(Generation generation, const Coefficients& vector, ByteView payload) {
+  Bytes record(record_bytes());
+  store_le(&record[kGenerationAt], raw(generation));
+  for (std::size_t i = 0; i < vector.size(); ++i) {
+    vector[i].to_bytes(&record[kVectorAt + i * kCodedWordBytes], kCodedWordBytes);
+  }
+  std::ranges::copy(payload, record.end() - std::ssize(payload));
+  std::ranges::copy(checksum_of(content_id_, record), record.begin());
+
+  const std::scoped_lock lock(mutex_);
+  if (!file_) open();
+  file_->write_at(slots_ * record.size(), record);
+  is_dirty_ = true;
+  return std::make_shared<Kept>(shared_from_this(), slots_++);
+}
+
+void DepositFile::sync() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(is_dirty_, false)) return;
+  }
+  file_->sync_data();
+  if (!std::exchange(is_name_synced_, true)) folder_->sync_names();
+}
+
+}  // namespace freshet::store

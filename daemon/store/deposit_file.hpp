@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mutex>
+
+#include "daemon/share/manifest.hpp"
+#include "daemon/store/draft_folder.hpp"
+#include "daemon/swarm/actions.hpp"
+
+namespace freshet::store {
+
+// The checked packets that a seed has left with this peer, so that it may go. They lie beside the draft, and
+// outlast a crash. Thread-safe.
+class DepositFile : public std::enable_shared_from_this<DepositFile> {
+ public:
+  DepositFile(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifest)
+      : folder_(std::move(folder)), content_id_(manifest.content_id()), geometry_(manifest.geometry()) {}
+
+  // What an earlier fetch kept, less whatever is damaged or of other content. Call it first.
+  std::vector<swarm::StoredPacket> recover();
+
+  swarm::CheckedRef keep(Generation generation, const Coefficients& vector, ByteView payload);
+  void sync();
+
+ private:
+  class Kept;
+
+  [[nodiscard]] std::size_t record_bytes() const;
+  [[nodiscard]] std::optional<Bytes> read(std::uint64_t slot) const;  // Empty if its checksum is wrong.
+  void open();
+
+  std::shared_ptr<DraftFolder> folder_;
+  Digest content_id_;
+  share::Geometry geometry_;
+  std::mutex mutex_;
+  std::optional<File> file_;  // From the first packet on.
+  std::uint64_t slots_ = 0;
+  bool is_dirty_ = false;
+  bool is_name_synced_ = false;
+};
+
+}  // namespace freshet::store

@@ -1,0 +1,224 @@
+#include "daemon/swarm/safekeeping.hpp"
+
+#include <numeric>
+#include <utility>
+
+namespace freshet::swarm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A neighbour gets one packet of each of so many generations before a second of any. The first to join then
+// has no more than its share when the others come.
+constexpr std::size_t kGenerationsInTurn = 64;
+
+constexpr Duration kLongestSilence = 4s;
+constexpr Duration kLongestPending = 30s;
+// So long one neighbour may have nothing to take while others lag, before all may take more.
+constexpr Duration kLongestIdleness = 600ms;
+
+}  // namespace
+
+Safekeeping::Safekeeping(const share::Manifest& manifest, const Takers& takers, std::size_t losses)
+    : geometry_(manifest.geometry()),
+      takers_(takers),
+      losses_(losses),
+      assured_(geometry_.generations()),
+      short_(geometry_.generations()) {
+  for (std::uint32_t index = 0; index < geometry_.generations(); ++index) {
+    const Generation generation{index};
+    needed_.push_back(static_cast<std::uint16_t>(geometry_.blocks_in(generation) -
+                                                 manifest.zero_blocks(generation).count()));
+    total_needed_ += needed_.back();
+  }
+}
+
+void Safekeeping::add_keeper(PeerId peer, const NodeId& node) {
+  const std::uint32_t generations = geometry_.generations();
+  keepers_.emplace(peer, Keeper{node, Counts(generations), Counts(generations), GenerationSet(generations),
+                                GenerationSet(generations)});
+  reconsider_everything();
+}
+
+void Safekeeping::remove_keeper(PeerId peer) {
+  const Keeper& keeper = keepers_.at(peer);
+  if (keeper.whole.size() == geometry_.generations() && left_whole_.size() <= losses_)
+    left_whole_.insert(keeper.node);
+  keepers_.erase(peer);
+  reconsider_everything();
+}
+
+void Safekeeping::reconsider_everything() {
+  machines_.clear();
+  for (auto& [peer, keeper] : keepers_) {
+    machines_[keeper.node].push_back(&keeper);
+    keeper.candidates.insert_range(0, geometry_.generations());
+  }
+  for (std::uint32_t index = 0; index < geometry_.generations(); ++index) recount(Generation{index});
+  extra_level_ = 0;
+  raise_level_at_ = kNever;
+}
+
+std::size_t Safekeeping::rank_after_losses(Generation generation, Counts Keeper::* held) const {
+  if (machines_.size() <= losses_) return 0;
+  std::vector<std::size_t> ranks;
+  for (const auto& [node, processes] : machines_) {
+    std::size_t& rank = ranks.emplace_back();
+    for (const Keeper* keeper : processes)
+      rank = std::max<std::size_t>(rank, (keeper->*held)[raw(generation)]);
+  }
+  const auto survivors_end = ranks.end() - static_cast<std::ptrdiff_t>(losses_);
+  std::ranges::nth_element(ranks, survivors_end);
+  return std::min<std::size_t>(needed_[raw(generation)], std::reduce(ranks.begin(), survivors_end));
+}
+
+void Safekeeping::recount(Generation generation) {
+  std::uint16_t& assured = assured_[raw(generation)];
+  total_assured_ -= assured;
+  assured = static_cast<std::uint16_t>(rank_after_losses(generation, &Keeper::confirmed));
+  total_assured_ += assured;
+  if (rank_after_losses(generation, &Keeper::promised) == needed_[raw(generation)]) {
+    short_.erase(generation);
+  } else if (!short_.contains(generation)) {
+    short_.insert(generation);
+    for (auto& [peer, keeper] : keepers_) keeper.candidates.insert(generation);
+  }
+}
+
+// What one neighbour may have. Whatever the K fullest hold is wasted, so this starts at an equal share.
+std::size_t Safekeeping::level(Generation generation) const {
+  const std::size_t survivors = std::max(machines_.size(), losses_ + 1) - losses_;
+  const std::size_t needed = needed_[raw(generation)];
+  return std::min(needed, ceil_div(needed, survivors) + extra_level_);
+}
+
+std::optional<Generation> Safekeeping::choose(Instant now, PeerId peer) {
+  Keeper& keeper = keepers_.at(peer);
+  if (keeper.pending.size() >= (keeper.is_sitting ? 1 : kMaxOpenOffers)) return std::nullopt;
+  const PeerView& view = takers_.at(peer).view;
+  std::optional<Generation> best;
+  std::size_t compared = 0;
+  for (auto g = keeper.candidates.first(); g && view.is_ready_for(*g) && compared < kGenerationsInTurn;
+       g = keeper.candidates.after(*g)) {
+    if (!short_.contains(*g) || keeper.promised[raw(*g)] >= level(*g) || view.is_full(*g) ||
+        view.partial(*g).sources_only ||
+        view.partial(*g).rank + view.partial(*g).unanswered >= geometry_.blocks_in(*g)) {
+      keeper.candidates.erase(*g);
+      continue;
+    }
+    ++compared;
+    if (!best || keeper.promised[raw(*g)] < keeper.promised[raw(*best)]) best = g;
+  }
+  if (keeper.candidates.size() == 0 && short_.size() > 0 && extra_level_ < geometry_.generation_blocks)
+    raise_level_at_ = std::min(raise_level_at_, now + kLongestIdleness);
+  return best;
+}
+
+void Safekeeping::on_offered(Instant now, PeerId peer, OfferId offer, Generation generation) {
+  Keeper& keeper = keepers_.at(peer);
+  keeper.pending[offer] = {generation, now};
+  ++keeper.promised[raw(generation)];
+  recount(generation);
+}
+
+void Safekeeping::on_cancelled(PeerId peer, OfferId offer) {
+  Keeper& keeper = keepers_.at(peer);
+  keeper.overdue.erase(offer);
+  const auto cancelled = keeper.pending.extract(offer);
+  if (cancelled.empty()) return;
+  const Generation generation = cancelled.mapped().generation;
+  --keeper.promised[raw(generation)];
+  keeper.is_sitting = !takers_.at(peer).view.is_full(generation);
+  recount(generation);
+}
+
+// Of a payload that has not even been accepted, a confirmation is a lie, and counts for nothing.
+void Safekeeping::on_report(Instant now, PeerId peer, const Update& update) {
+  Keeper& keeper = keepers_.at(peer);
+  for (const Claim& claim : update.claims) keeper.candidates.insert(claim.generation);
+  for (const OfferId offer : update.stored_offers) {
+    const auto open = takers_.at(peer).open.find(offer);
+    if (open == takers_.at(peer).open.end() || open->second.accepted) confirm_deposit(keeper, offer);
+  }
+  for (const Run& run : update.stored_runs) {
+    const std::uint64_t end = std::uint64_t{raw(run.first)} + run.count;
+    validate(end <= geometry_.generations(), "a claim is for a generation past the end");
+    for (std::uint32_t index = raw(run.first); index < end; ++index) confirm_whole(keeper, Generation{index});
+  }
+  if (!update.stored_offers.empty() || !update.stored_runs.empty()) keeper.last_confirmation = now;
+}
+
+void Safekeeping::confirm_deposit(Keeper& keeper, OfferId offer) {
+  auto confirmed = keeper.pending.extract(offer);
+  if (confirmed.empty()) {
+    confirmed = keeper.overdue.extract(offer);
+    if (confirmed.empty()) return;
+    ++keeper.promised[raw(confirmed.mapped().generation)];
+  }
+  keeper.is_sitting = false;
+  ++keeper.confirmed[raw(confirmed.mapped().generation)];
+  recount(confirmed.mapped().generation);
+}
+
+void Safekeeping::confirm_whole(Keeper& keeper, Generation generation) {
+  validate(!keeper.whole.contains(generation), "a generation was confirmed twice");
+  keeper.whole.insert(generation);
+  keeper.confirmed[raw(generation)] = keeper.promised[raw(generation)] = needed_[raw(generation)];
+  for (auto* deposits : {&keeper.pending, &keeper.overdue}) {
+    std::erase_if(*deposits, [&](const auto& entry) { return entry.second.generation == generation; });
+  }
+  recount(generation);
+}
+
+Instant Safekeeping::overdue_at(const Keeper& keeper) {
+  if (keeper.pending.empty()) return kNever;
+  const Instant oldest = keeper.pending.begin()->second.offered;
+  return std::min(std::max(oldest, keeper.last_confirmation) + kLongestSilence, oldest + kLongestPending);
+}
+
+void Safekeeping::give_up_on(Keeper& keeper) {
+  keeper.is_sitting = true;
+  for (const auto& [offer, deposit] : std::exchange(keeper.pending, {})) {
+    keeper.overdue[offer] = deposit;
+    if (keeper.overdue.size() > kMaxOpenOffers) keeper.overdue.erase(keeper.overdue.begin());
+    --keeper.promised[raw(deposit.generation)];
+    keeper.candidates.insert(deposit.generation);
+    recount(deposit.generation);
+  }
+}
+
+void Safekeeping::advance(Instant now) {
+  for (auto& [peer, keeper] : keepers_) {
+    if (now >= overdue_at(keeper)) give_up_on(keeper);
+  }
+  if (now < raise_level_at_) return;
+  raise_level_at_ = kNever;
+  extra_level_ += 1 + extra_level_ / 2;
+  for (auto& [peer, keeper] : keepers_) keeper.candidates.insert_range(0, geometry_.generations());
+}
+
+Instant Safekeeping::deadline() const {
+  Instant earliest = raise_level_at_;
+  for (const auto& [peer, keeper] : keepers_) earliest = std::min(earliest, overdue_at(keeper));
+  return earliest;
+}
+
+// Packets are of no use without the manifest. A fetcher that has finished and gone is no source for the
+// others, so it counts only when none of them lacks anything.
+Safety Safekeeping::safety() const {
+  std::set<NodeId> with_manifest;
+  std::set<NodeId> whole = left_whole_;
+  bool all_are_whole = true;
+  for (const auto& [peer, keeper] : keepers_) {
+    const std::uint32_t generations = geometry_.generations();
+    if (generations == 0 || takers_.at(peer).view.is_ready_for(Generation{generations - 1}))
+      with_manifest.insert(keeper.node);
+    all_are_whole &= keeper.whole.size() == generations;
+    whole.insert(keeper.node);
+  }
+  const bool is_safe = (total_assured_ == total_needed_ && with_manifest.size() > losses_) ||
+                       (all_are_whole && whole.size() > losses_);
+  return {is_safe, is_safe ? total_needed_ : total_assured_, total_needed_, machines_.size()};
+}
+
+}  // namespace freshet::swarm

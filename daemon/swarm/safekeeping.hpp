@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "daemon/share/manifest.hpp"
+#include "daemon/swarm/config.hpp"
+#include "daemon/swarm/taker.hpp"
+
+namespace freshet::swarm {
+
+// The account of a seed that wants to leave: which vectors each neighbour has confirmed on its disk, and who
+// should get the next. A deposit's vector is (1, x, x^2, ...) with an x of its own, and any m rows of a
+// Vandermonde matrix are independent. So the rank of any neighbours' deposits is their number, up to m, and
+// the worst loss is that of the K who hold the most: no subset needs eliminating.
+class Safekeeping {
+ public:
+  Safekeeping(const share::Manifest& manifest, const Takers& takers, std::size_t losses);
+
+  void add_keeper(PeerId peer, const NodeId& node);
+  void remove_keeper(PeerId peer);
+
+  // The generation of the neighbour's next deposit, if one would help.
+  std::optional<Generation> choose(Instant now, PeerId peer);
+  void on_offered(Instant now, PeerId peer, OfferId offer, Generation generation);
+  void on_cancelled(PeerId peer, OfferId offer);
+  // Throws InvalidData for what no honest peer says.
+  void on_report(Instant now, PeerId peer, const Update& update);
+
+  void advance(Instant now);
+  [[nodiscard]] Instant deadline() const;
+  [[nodiscard]] Safety safety() const;
+
+ private:
+  using Counts = std::vector<std::uint16_t>;  // One a generation.
+
+  struct Pending {
+    Generation generation;
+    Instant offered;
+  };
+
+  struct Keeper {
+    NodeId node;
+    Counts confirmed;
+    Counts promised;  // Confirmed, or pending and not overdue.
+    GenerationSet whole;
+    GenerationSet candidates;  // Pruned as they are tried.
+    std::map<OfferId, Pending> pending;
+    std::map<OfferId, Pending> overdue;  // No longer counted on, but welcome.
+    Instant last_confirmation{};
+    bool is_sitting = false;
+  };
+
+  void confirm_deposit(Keeper& keeper, OfferId offer);
+  void confirm_whole(Keeper& keeper, Generation generation);
+  void give_up_on(Keeper& keeper);
+  [[nodiscard]] static Instant overdue_at(const Keeper& keeper);
+  [[nodiscard]] std::size_t rank_after_losses(Generation generation, Counts Keeper::* held) const;
+  [[nodiscard]] std::size_t level(Generation generation) const;
+  void recount(Generation generation);
+  void reconsider_everything();
+
+  share::Geometry geometry_;
+  const Takers& takers_;
+  std::size_t losses_;
+  Counts needed_;  // The blocks that are not zero.
+  Counts assured_;
+  std::uint64_t total_needed_ = 0;
+  std::uint64_t total_assured_ = 0;
+  GenerationSet short_;  // Unsafe even if every promise is kept.
+  std::map<PeerId, Keeper> keepers_;
+  std::map<NodeId, std::vector<const Keeper*>> machines_;  // Processes that share an ID are lost together.
+  std::set<NodeId> left_whole_;
+  std::size_t extra_level_ = 0;
+  Instant raise_level_at_ = kNever;
+};
+
+}  // namespace freshet::swarm
