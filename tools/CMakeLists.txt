@@ -5,7 +5,19 @@ freshet_library(freshet_tools
 
 # Attack code lives here, and is never linked into the product.
 freshet_library(freshet_lab
-  SOURCES lab/hash.cpp lab/pollute.cpp lab/swarm/child.cpp lab/swarm/results.cpp lab/swarm/swarm.cpp
+  SOURCES
+    lab/attack/attacker.cpp
+    lab/attack/defender.cpp
+    lab/attack/plans.cpp
+    lab/defend.cpp
+    lab/hash.cpp
+    lab/pollute.cpp
+    lab/sim/links.cpp
+    lab/sim/machine.cpp
+    lab/sim/simulation.cpp
+    lab/swarm/child.cpp
+    lab/swarm/results.cpp
+    lab/swarm/swarm.cpp
   PUBLIC freshet_tools)
 
 add_executable(freshet freshet/examine.cpp freshet/fetch.cpp freshet/main.cpp freshet/patience.cpp freshet/seed.cpp)

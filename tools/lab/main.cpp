@@ -1,5 +1,6 @@
 #include "tools/common/command_line.hpp"
 #include "tools/lab/bench/bench.hpp"
+#include "tools/lab/defend.hpp"
 #include "tools/lab/hash.hpp"
 #include "tools/lab/pollute.hpp"
 #include "tools/lab/swarm/swarm.hpp"
@@ -18,6 +19,50 @@ CLI::Option* pass_on(CLI::App& command, const std::string& flag, std::vector<std
       ->type_name("");
 }
 
+Defence parse_defence(const std::string& text) {
+  const std::optional<Defence> defence = Defence::parse(text);
+  if (!defence)
+    throw CLI::ValidationError("--defence", text + " is not none, batch, each or such as sample:0.1");
+  return *defence;
+}
+
+template <class Target>
+CLI::Option* add_defence(CLI::App& command, Target& target, const std::string& help) {
+  return command
+      .add_option_function<std::string>(
+          "--defence", [&target](const std::string& text) { target = parse_defence(text); }, help)
+      ->option_text("none|sample:P|batch|each");
+}
+
+// CLI::Range lets a NaN through.
+CLI::Option* add_number(CLI::App& command, const std::string& flag, double most,
+                        const std::function<void(double)>& set, const std::string& help) {
+  const auto check_and_set = [flag, most, set](double value) {
+    if (!(value >= 0 && value <= most))
+      throw CLI::ValidationError(flag, "it must be from 0 to " + fixed_point(most, 0));
+    set(value);
+  };
+  return command.add_option_function<double>(flag, check_and_set, help);
+}
+
+void add_seconds(CLI::App& command, const std::string& flag, Duration& target, const std::string& help) {
+  constexpr double kMostSeconds = 86'400;
+  add_number(
+      command, flag, kMostSeconds, [&target](double seconds) { target = from_seconds(seconds); }, help)
+      ->type_name("SECONDS");
+}
+
+void add_attack_flags(CLI::App& command, AttackPlan& plan) {
+  Choices<Attack> attacks;
+  for (const std::string_view name : kAttackNames) attacks.emplace_back(name, parse_attack(name).value());
+  add_choice(command, "--attack", plan.attack, attacks, "How to lie (default: random)");
+  add_number(
+      command, "--lie-share", 1, [&plan](double share) { plan.lie_share = share; },
+      "How often to lie, from 0 to 1 (default: 1)")
+      ->type_name("P");
+  add_seconds(command, "--start", plan.start, "Be honest for so long first (default: 0)");
+}
+
 void add_swarm(CLI::App& app, SwarmOptions& options) {
   constexpr std::size_t kMostPeers = 64;
   CLI::App& command =
@@ -29,12 +74,17 @@ void add_swarm(CLI::App& app, SwarmOptions& options) {
       ->check(CLI::Range(std::size_t{1}, kMostPeers));
   command.add_option("--polluters", options.polluters, "Default: 1")
       ->check(CLI::Range(std::size_t{0}, kMostPeers));
+  add_attack_flags(command, options.plan);
+  add_defence(command, options.defence,
+              "Run the lab's fetchers, which report pollution, in place of freshet");
   limit_to(backend_choices(), command
                                   .add_option("--backend", options.backends,
                                               "A list such as gpu,cpu is dealt out in turn, from the seed on")
                                   ->delimiter(',')
                                   ->allow_extra_args(false));
   limit_to(coding_choices(), pass_on(command, "--coding", options.peer_flags, "For every peer"));
+  pass_on(command, "--up-limit", options.peer_flags, "For every peer");
+  pass_on(command, "--down-limit", options.peer_flags, "For every peer");
   pass_on(command, "--gpu", options.peer_flags, "For every peer");
   pass_on(command, "--gpu-memory", options.peer_flags, "For every peer");
   limit_to(verify_choices(), pass_on(command, "--verify", options.peer_flags, "For every peer"));
@@ -52,10 +102,22 @@ void add_pollute(CLI::App& app, PolluteOptions& options) {
   CLI::App& command =
       *app.add_subcommand("pollute", "Join a test swarm of your own as a lying peer, until stopped");
   command.add_option("LINK", options.link, "What `freshet seed` printed")->required()->type_name("");
-  add_choice(command, "--attack", options.attack, Choices<Attack>{{"random", Attack::kRandom}},
-             "How to lie (default: random)");
+  add_attack_flags(command, options.plan);
   add_peer_flags(command, options.peer);
   command.callback([&options] { pollute(options); });
+}
+
+void add_defend(CLI::App& app, DefendOptions& options) {
+  CLI::App& command = *app.add_subcommand(
+      "defend", "Fetch under a chosen defence until stopped, and count the pollution that got past");
+  command.add_option("LINK", options.link, "What `freshet seed` printed")->required()->type_name("");
+  command.add_option("-o,--output", options.output, "What to create")->required()->type_name("PATH");
+  command.add_option("--truth", options.truth, "The file that was seeded, to judge by")
+      ->required()
+      ->type_name("FILE");
+  add_defence(command, options.defence, "Default: batch");
+  add_peer_flags(command, options.peer);
+  command.callback([&options] { defend(options); });
 }
 
 void add_hash(CLI::App& app, HashOptions& options) {
@@ -93,9 +155,11 @@ int main(int argc, char** argv) {
   CLI::App app("Freshet's laboratory: test swarms, attacks, digests and benchmarks.", "freshet-lab");
   SwarmOptions swarm_options;
   PolluteOptions pollute_options;
+  DefendOptions defend_options;
   HashOptions hash_options;
   add_swarm(app, swarm_options);
   add_pollute(app, pollute_options);
+  add_defend(app, defend_options);
   add_hash(app, hash_options);
 #ifdef FRESHET_BENCHMARKS
   freshet::bench::Options bench_options;

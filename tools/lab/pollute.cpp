@@ -1,54 +1,55 @@
 #include "tools/lab/pollute.hpp"
 
-#include "core/util/random.hpp"
+#include <thread>
+#include <utility>
+
 #include "daemon/base/text.hpp"
+#include "daemon/node/file_shares.hpp"
+#include "tools/lab/attack/attacker.hpp"
+#include "tools/lab/swarm/child.hpp"
 
 namespace freshet::lab {
 namespace {
 
-// The rest of the node is honest: it offers, mixes and seals these blocks as it would true ones. So every
-// packet is well formed, and only the digest or the hash can tell.
-class RandomBlocks final : public store::BlockStore {
- public:
-  explicit RandomBlocks(std::size_t block_bytes) : block_bytes_(block_bytes) {}
+// Under one ID. False once it is asked to stop.
+bool attack_once(const PolluteOptions& options, const share::Link& link, const store::StateFolder& state) {
+  const TemporaryFolder scratch;
+  const bool is_sybil = options.plan.attack == Attack::kSybil;
+  tools::PeerOptions peer_options = options.peer;
+  if (is_sybil) peer_options.state_dir = scratch / "state";
+  tools::Peer peer(peer_options);
 
-  [[nodiscard]] Path scratch_folder() const override { return {}; }
+  node::ShareSettings settings = node::prepare_fetch({link, scratch / "copy"}, state);
+  settings.on_complete = [] {};
+  make_attacker(settings, options.plan, Clock::now(), Rng::from_entropy());
 
-  Payloads load(std::span<const BlockIndex> blocks, store::Use /*use*/) override {
-    Rng rng = Rng::from_entropy();
-    Payloads payloads(blocks.size());
-    for (PayloadRef& payload : payloads) payload = copy_to_payload(rng.bytes(block_bytes_));
-    return payloads;
-  }
-
-  void save(std::vector<store::Block> /*blocks*/) override { require(false, "a polluter takes nothing"); }
-
- private:
-  std::size_t block_bytes_;
-};
+  const Instant end = is_sybil ? Clock::now() + kSybilLife : kNever;
+  bool has_greeted = false;
+  bool is_over = false;
+  peer.run(std::move(settings), [&](const node::ShareStatus& status) {
+    const bool is_ready = options.plan.poses_as_seed() ? status.verified : status.total_bytes.has_value();
+    if (is_ready && !std::exchange(has_greeted, true)) {
+      const std::string address = peer.node().listener().text();
+      tools::print_line(
+          options.peer.json
+              ? tools::JsonLine("polluting", {{"node", peer.id().hex()}, {"address", address}}).dump()
+              : concat("polluting from ", address, " as ", peer.id().hex()));
+    }
+    peer.reporter().progress(status, status.verified);
+    is_over = Clock::now() >= end;
+    return !is_over;
+  });
+  peer.reporter().progress(peer.status(), true, true);
+  return is_over;
+}
 
 }  // namespace
 
 void pollute(const PolluteOptions& options) {
   const share::Link link = share::parse_link(options.link);
-  tools::Peer peer(options.peer);
-  node::ShareSettings settings{.ticket = link.ticket, .hints = link.hints, .holds_everything = true};
-  settings.open_store = [](const share::Manifest& manifest, Backend& /*backend*/,
-                           const std::stop_token& /*stop*/) {
-    return node::OpenedStore{std::make_unique<RandomBlocks>(manifest.geometry().block_bytes())};
-  };
-  settings.on_complete = [&] {
-    const std::string address = peer.node().listener().text();
-    tools::print_line(
-        options.peer.json
-            ? tools::JsonLine("polluting", {{"node", peer.id().hex()}, {"address", address}}).dump()
-            : concat("polluting from ", address, " as ", peer.id().hex()));
-  };
-  peer.run(std::move(settings), [&](const node::ShareStatus& status) {
-    peer.reporter().progress(status, status.verified);
-    return true;
-  });
-  peer.reporter().progress(peer.status(), true, true);
+  const store::StateFolder state = tools::open_state_folder(options.peer.state_dir);
+  if (options.plan.attack == Attack::kSybil) std::this_thread::sleep_for(options.plan.start);
+  for (bool goes_on = true; goes_on;) goes_on = attack_once(options, link, state);
 }
 
 }  // namespace freshet::lab

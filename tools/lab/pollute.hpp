@@ -1,17 +1,14 @@
 #pragma once
 
 #include "tools/common/peer.hpp"
+#include "tools/lab/attack/plans.hpp"
 
 namespace freshet::lab {
-
-enum class Attack {
-  kRandom,  // Claims to have everything, and sends random payloads under well-formed offers.
-};
 
 struct PolluteOptions {
   tools::PeerOptions peer;
   std::string link;
-  Attack attack = Attack::kRandom;
+  AttackPlan plan;
 };
 
 // Joins a swarm as a lying peer, until stopped.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "core/util/error.hpp"
 #include "daemon/base/text.hpp"
@@ -12,6 +13,8 @@ namespace {
 constexpr std::array kCounters{"packets_sent", "packets_received", "packets_coded", "packets_useless",
                                "packets_rejected"};
 
+constexpr std::array kPollutionKeys{"kept", "sent", "written"};
+
 using Row = std::vector<std::string>;
 
 std::uint64_t count(const PeerResult& peer, const char* key) {
@@ -19,28 +22,50 @@ std::uint64_t count(const PeerResult& peer, const char* key) {
 }
 
 const PeerResult* find_node(std::span<const PeerResult> peers, const std::string& node) {
-  const auto found = std::ranges::find(peers, node, &PeerResult::node);
+  const auto found = std::ranges::find_if(
+      peers, [&](const PeerResult& peer) { return std::ranges::count(peer.nodes, node) > 0; });
   return found == peers.end() ? nullptr : &*found;
 }
 
 std::string banned_names(const PeerResult& peer, std::span<const PeerResult> peers) {
-  std::string names;
+  std::set<std::string> distinct;
   for (const std::string& node : peer.banned) {
     const PeerResult* banned = find_node(peers, node);
-    names += concat(names.empty() ? "" : ",", banned != nullptr ? banned->name : node);
+    distinct.insert(banned != nullptr ? banned->name : node);
   }
+  std::string names;
+  for (const std::string& name : distinct) names += concat(names.empty() ? "" : ",", name);
   return names;
+}
+
+// Throws Error if there was any.
+void require_no_pollution(std::span<const PeerResult> peers) {
+  std::string found;
+  bool is_clean = true;
+  for (const char* key : kPollutionKeys) {
+    std::uint64_t total = 0;
+    for (const PeerResult& peer : peers)
+      total += peer.pollution ? static_cast<std::uint64_t>(peer.pollution->number(key)) : 0;
+    found += concat(found.empty() ? "" : ", ", total, " ", key);
+    is_clean &= total == 0;
+  }
+  if (!is_clean)
+    throw Error(concat("polluted packets got past the defence (", found, "); use --defence batch"));
 }
 
 void print_json(const PeerResult& peer, std::span<const PeerResult> peers) {
   tools::JsonLine::Fields fields{{"name", peer.name},
-                                 {"node", peer.node},
+                                 {"node", peer.nodes.front()},
                                  {"backend", peer.backend},
                                  {"seconds", peer.figures.number("seconds")},
                                  {"banned", banned_names(peer, peers)},
                                  {"peak_memory_bytes", peer.peak_memory_bytes},
                                  {"sha256", peer.sha256}};
   for (const char* key : kCounters) fields.emplace_back(key, count(peer, key));
+  for (const char* key : kPollutionKeys) {
+    if (peer.pollution)
+      fields.emplace_back(concat("polluted_", key), static_cast<std::uint64_t>(peer.pollution->number(key)));
+  }
   tools::JsonLine("peer", std::move(fields)).print();
 }
 
@@ -81,10 +106,12 @@ void print_results(std::span<const PeerResult> peers, bool json) {
 }
 
 std::string judge_results(std::span<const PeerResult> peers) {
+  require_no_pollution(peers);
   std::size_t fetchers = 0;
   std::size_t bans = 0;
   for (const PeerResult& peer : peers) {
     if (!peer.failure.empty()) throw Error(concat(peer.name, " failed: ", peer.failure));
+    if (peer.role != Role::kFetcher) continue;
     for (const std::string& node : peer.banned) {
       const PeerResult* banned = find_node(peers, node);
       if (banned == nullptr || banned->role != Role::kPolluter) {
@@ -92,7 +119,6 @@ std::string judge_results(std::span<const PeerResult> peers) {
       }
       ++bans;
     }
-    if (peer.role != Role::kFetcher) continue;
     if (peer.sha256 != peers.front().sha256)
       throw Error(concat(peer.name, "'s copy differs from the seed's; please report it"));
     ++fetchers;

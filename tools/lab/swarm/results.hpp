@@ -12,10 +12,11 @@ enum class Role { kSeed, kFetcher, kPolluter };
 struct PeerResult {
   Role role;
   std::string name;
-  std::string node;
+  std::vector<std::string> nodes;  // Its first ID, and any that it took later.
   std::string backend;
   tools::JsonLine figures;          // Its `complete` event, or else its last `progress`.
   std::vector<std::string> banned;  // Node IDs.
+  std::optional<tools::JsonLine> pollution;
   std::uint64_t peak_memory_bytes = 0;
   std::string sha256;
   std::string failure;
@@ -23,7 +24,7 @@ struct PeerResult {
 
 void print_results(std::span<const PeerResult> peers, bool json);
 
-// One line. Throws Error if a peer failed, a copy differs or an honest peer was banned.
+// One line. Throws Error if a peer failed, a copy differs, an honest peer was banned or pollution got past.
 std::string judge_results(std::span<const PeerResult> peers);
 
 }  // namespace freshet::lab

@@ -22,6 +22,7 @@ using Arguments = std::vector<std::string>;
 
 constexpr Duration kPollInterval = 10ms;
 constexpr Duration kIdentityTime = 300s;
+constexpr Duration kLongestStall = 60s;
 constexpr Duration kStopTime = 10s;
 
 volatile std::sig_atomic_t interrupted = 0;
@@ -41,6 +42,9 @@ struct Member {
       const tools::JsonLine line = tools::JsonLine::parse(text).value_or(tools::JsonLine{});
       const std::string event = line.text("event");
       if (event == "link" || event == "polluting") greeting = line;
+      if (event == "polluting") result.nodes.push_back(line.text("node"));
+      if (event == "pollution") result.pollution = line;
+      has_finished |= event == "complete";
       if (event == "progress" || event == "complete") result.figures = line;
       if (event == "link" || event == "complete") result.backend = line.text("backend");
       if (event == "peer_banned") result.banned.push_back(line.text("peer"));
@@ -54,6 +58,7 @@ struct Member {
   PeerResult result;
   std::unique_ptr<Child> process;
   std::optional<tools::JsonLine> greeting;
+  bool has_finished = false;
   bool ended = false;
 };
 
@@ -79,11 +84,19 @@ class Swarm {
     start(0, seeding, source_);
     const std::string link = await_greeting(members_.front()).text("link");
 
-    // The polluters are in place first, and the fetchers are sent straight to them.
+    const Arguments polluting{lab_,          "pollute",
+                              "--attack",    std::string(options_.plan.name()),
+                              "--lie-share", fixed_point(options_.plan.lie_share, 9),
+                              "--start",     fixed_point(to_seconds(options_.plan.start), 9)};
     Arguments fetching{product_, "fetch"};
+    if (options_.defence)
+      fetching = {lab_, "defend", "--defence", options_.defence->name(), "--truth", source_};
+    // Polluters that need no data are in place first, and the fetchers are sent straight to them.
+    const bool lie_in_wait = !options_.plan.fetches_data() && options_.plan.start == Duration{};
     for (std::size_t i = 1 + options_.fetchers; i < members_.size(); ++i) {
-      start(i, {sibling_program("freshet-lab"), "pollute", "--attack", "random"}, link);
-      fetching.insert(fetching.end(), {"--peer", await_greeting(members_[i]).text("address")});
+      start(i, polluting, link);
+      if (lie_in_wait)
+        fetching.insert(fetching.end(), {"--peer", await_greeting(members_[i]).text("address")});
     }
     for (std::size_t i = 1; i <= options_.fetchers; ++i) {
       Arguments arguments = fetching;
@@ -110,7 +123,7 @@ class Swarm {
     for (std::size_t i = 0; i < members_.size(); ++i) {
       if (makers[i].wait(kIdentityTime) != 0)
         throw Error(concat("no identity could be made: ", makers[i].standard_error()));
-      members_[i].result.node = makers[i].take_lines().at(0);
+      members_[i].result.nodes = {makers[i].take_lines().at(0)};
     }
   }
 
@@ -143,17 +156,19 @@ class Swarm {
     return *member.greeting;
   }
 
-  // Each fetcher gives up by itself when it makes no progress, so this ends.
   void await_fetchers() {
     tools::RateMeter rate;
-    for (std::size_t running = 1; running > 0;) {
+    std::uint64_t most_bytes = 0;
+    Instant give_up = Clock::now() + kLongestStall;
+    for (std::size_t running = 1; running > 0 && Clock::now() < give_up;) {
       listen_to_all();
       running = 0;
       std::uint64_t bytes = 0;
       for (std::size_t i = 1; i <= options_.fetchers; ++i) {
-        running += members_[i].ended ? 0 : 1;
+        running += members_[i].ended || members_[i].has_finished ? 0 : 1;
         bytes += static_cast<std::uint64_t>(members_[i].result.figures.number("bytes"));
       }
+      if (bytes > most_bytes) std::tie(most_bytes, give_up) = std::pair(bytes, Clock::now() + kLongestStall);
       status_.show(tools::format_progress(bytes, size_ * options_.fetchers, rate.update(Clock::now(), bytes),
                                           concat(running, " fetching"), tools::StatusLine::columns()));
     }
@@ -166,6 +181,8 @@ class Swarm {
       member.process->signal(SIGTERM);
       member.process->wait(kStopTime);
       member.listen();
+      if (member.result.role == Role::kPolluter && member.process->exit_status() == 128 + SIGTERM)
+        member.result.failure.clear();  // Between two IDs.
       PeerResult& result = results.emplace_back(member.result);
       result.peak_memory_bytes = member.process->peak_memory_bytes();
       if (result.role == Role::kSeed) result.sha256 = to_hex(sha256_of_file(source_));
@@ -178,6 +195,7 @@ class Swarm {
 
   const SwarmOptions& options_;
   std::string product_ = sibling_program("freshet");
+  std::string lab_ = sibling_program("freshet-lab");
   TemporaryFolder folder_;
   std::string source_;
   std::uint64_t size_ = 0;

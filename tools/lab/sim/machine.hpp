@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+
+#include "core/backend/cpu_backend.hpp"
+#include "core/util/worker_pool.hpp"
+#include "daemon/node/host.hpp"
+#include "tools/lab/sim/links.hpp"
+
+namespace freshet::lab {
+
+class Machine;
+
+// Simulated links need no cipher.
+class PlainBackend final : public CpuBackend {
+ public:
+  [[nodiscard]] std::size_t ideal_batch_bytes() const override {
+    return CpuBackend::ideal_batch_bytes() / kBlockScale;
+  }
+  Payloads seal(std::span<const RecordJob> records) override;
+  Payloads open(std::span<const RecordJob> records) override { return seal(records); }
+};
+
+// What the machines of one run share.
+struct World {
+  World(std::uint64_t seed, Duration one_way) : rng(seed), delay(one_way) {}
+
+  // Until every check that has been started has had all its effects.
+  void settle() {
+    checker.submit([] {}).wait();
+  }
+
+  Timeline timeline;
+  Rng rng;
+  Duration delay;
+  PlainBackend backend;
+  std::map<Endpoint, Machine*> listening;
+  std::uint32_t machines_made = 0;
+  WorkerPool checker{1};  // Checks run ahead on a second core, and are collected at their virtual time.
+};
+
+// One process, with an ID and an address of its own, and all the cores that it wants.
+class Machine final : public node::Host {
+ public:
+  Machine(World& world, std::shared_ptr<Port> port);
+
+  [[nodiscard]] Instant now() const override { return world_.timeline.now(); }
+  std::unique_ptr<node::Alarm> make_alarm(Task handler) override;
+  Rng make_rng() override { return Rng(world_.rng.next<Rng::Key>()); }
+  node::Limits& limits() override { return limits_; }
+
+  Backend& backend() override { return world_.backend; }
+  [[nodiscard]] unsigned worker_count() const override { return 3; }
+  void run(node::JobKind kind, std::function<Task()> job) override;
+
+  [[nodiscard]] const Endpoint& listener() const override { return terminal_.listener; }
+  [[nodiscard]] const net::PeerName& name() const override { return terminal_.name; }
+  [[nodiscard]] bool is_uplink_underused() const override { return terminal_.port->idle_share > 0.75; }
+  [[nodiscard]] bool may_dial(const Endpoint& /*endpoint*/) const override { return true; }
+  void serve(const share::Ticket& ticket, net::Transport::OnConnection on_connection) override;
+  void stop_serving(const share::Ticket& /*ticket*/) override { world_.listening.erase(listener()); }
+  void dial(const Endpoint& endpoint, const share::Ticket& ticket,
+            net::Transport::OnDialed on_dialed) override;
+
+ private:
+  World& world_;
+  Terminal terminal_;
+  node::Limits limits_;
+  net::Transport::OnConnection on_connection_;
+};
+
+}  // namespace freshet::lab

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "daemon/store/stream.hpp"
+
+namespace freshet::lab {
+
+struct MemoryStream final : store::Stream {
+  explicit MemoryStream(Bytes content) : bytes(std::move(content)) {}
+
+  [[nodiscard]] const Path& path() const override { return name; }
+  [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override {
+    std::ranges::copy(ByteView(bytes).subspan(offset, out.size()), out.begin());
+    return true;
+  }
+  void write(std::uint64_t offset, std::span<const ByteView> pieces) override {
+    std::uint8_t* to = &bytes.at(offset);
+    for (const ByteView piece : pieces) to = std::ranges::copy(piece, to).out;
+  }
+  void on_changed(std::uint64_t /*offset*/, std::size_t /*size*/) override {}
+
+  Bytes bytes;
+  Path name = std::filesystem::temp_directory_path() / "in-memory";
+};
+
+}  // namespace freshet::lab

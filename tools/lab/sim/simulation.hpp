@@ -1,0 +1,51 @@
+// Real sessions, with their engines, coders and hashes, on simulated machines. Blocks are tiny, and take the
+// time of full ones on a link. The same scenario gives the same outcome.
+#pragma once
+
+#include <functional>
+
+#include "tools/lab/sim/scenario.hpp"
+
+namespace freshet::lab {
+
+// Times are seconds from the start. Pollution is judged by the true content, at honest fetchers only.
+struct FetcherOutcome {
+  double joined = 0;
+  std::optional<double> finished;  // With the right bytes.
+  bool died = false;
+  std::uint64_t polluted_kept = 0;  // Packets that it took for good.
+  std::uint64_t polluted_sent = 0;
+  std::uint64_t polluted_written = 0;
+  std::uint64_t wasted_bytes = 0;  // Received, and rejected, useless, or lost in a decoding that failed.
+  swarm::Counters counters;
+};
+
+// Totals so far.
+struct Sample {
+  double seconds = 0;
+  std::size_t polluted_peers = 0;
+  std::uint64_t polluted_packets = 0;
+  std::uint64_t wasted_bytes = 0;
+  std::size_t finished_peers = 0;
+};
+
+struct Outcome {
+  Defence defence;
+  // The largest of: the size over the seed's uplink; over the slowest downlink; all honest copies over the
+  // sum of honest uplinks.
+  double floor_seconds = 0;
+  double seconds = 0;  // Until the last survivor finished, or the run was cut off.
+  bool all_finished = false;
+  double seed_copies = 0;
+  std::optional<double> seed_left;
+  std::vector<FetcherOutcome> fetchers;
+  std::vector<Sample> samples;
+  std::vector<double> seconds_to_ban;  // For each ban of an attacker, from its first lie to that peer.
+  std::size_t honest_bans = 0;         // Of honest peers, by honest peers.
+};
+
+// `on_sample` may be null.
+Outcome simulate(const Scenario& scenario, const Defence& defence,
+                 const std::function<void(const Sample&)>& on_sample = {});
+
+}  // namespace freshet::lab
