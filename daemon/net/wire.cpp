@@ -104,6 +104,7 @@ void write(const swarm::Update& update, proto::Update& wire) {
   write(update.full_runs, *wire.mutable_full_runs());
   write(update.stored_runs, *wire.mutable_stored_runs());
   for (const OfferId id : update.stored_offers) wire.add_stored_offers(raw(id));
+  wire.mutable_thanks()->Add(update.thanks.begin(), update.thanks.end());
   wire.set_wants_confirmations(update.wants_confirmations);
   wire.set_ready_generations(update.ready_generations);
   wire.set_complete(update.complete);
@@ -140,6 +141,8 @@ swarm::Update read(const proto::Update& wire) {
   update.full_runs = read_runs(wire.full_runs());
   update.stored_runs = read_runs(wire.stored_runs());
   for (const std::uint32_t id : wire.stored_offers()) update.stored_offers.push_back(OfferId{id});
+  validate(static_cast<std::size_t>(wire.thanks_size()) <= swarm::kMaxThanks, "an update thanks too many");
+  update.thanks.assign(wire.thanks().begin(), wire.thanks().end());
   update.wants_confirmations = wire.wants_confirmations();
   for (const proto::Offer& offer : wire.offers()) {
     update.offers.push_back(

@@ -25,6 +25,7 @@ constexpr Duration kMaintenanceInterval = 100ms;
 constexpr Duration kPeerRequestInterval = 500ms;
 constexpr Duration kGuestTime = 500ms;
 constexpr Duration kIdleTime = 5s;
+constexpr Duration kGivingTime = 2s;
 
 }  // namespace
 
@@ -179,7 +180,7 @@ void Neighbourhood::maintain() {
 
   const std::vector<PeerId> neighbours = peers();
   const std::size_t busy = addresses_.dialing() +
-                           std::ranges::count_if(neighbours, [this](PeerId peer) { return !is_idle(peer); });
+                           std::ranges::count_if(neighbours, [&](PeerId peer) { return now - members_.at(peer).last_gave < kGivingTime; });
   const std::size_t wanted = listener_.wants_more_neighbours() ? kMostWantedNeighbours : kWantedNeighbours;
   const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
   const auto is_unwanted = [this](const net::PeerName& name) {

@@ -32,7 +32,9 @@ class Neighbourhood {
   void send(PeerId peer, net::Control message) const;
 
   // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
-  void note_payload(PeerId peer) { members_.at(peer).last_payload = host_.now(); }
+  void note_sent(PeerId peer) { members_.at(peer).last_payload = host_.now(); }
+  // Only a neighbour that gives counts towards those that we want.
+  void note_received(PeerId peer) { members_.at(peer).last_gave = members_.at(peer).last_payload = host_.now(); }
 
   void drop(PeerId peer, const std::string& reason);
   // False when it was banned already.
@@ -52,6 +54,7 @@ class Neighbourhood {
     net::ConnectionRef connection;
     Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
     Instant last_payload{};
+    Instant last_gave = last_payload;
   };
 
   void add_hint(const HostPort& hint);

@@ -139,13 +139,13 @@ PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t pa
 }
 
 void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
-  neighbours_.note_payload(peer);
+  neighbours_.note_received(peer);
   pipeline_->open(peer, offer, std::move(sealed));
   on_engine_event();
 }
 
 void Session::on_record_sent(PeerId peer, OfferId offer) {
-  neighbours_.note_payload(peer);
+  neighbours_.note_sent(peer);
   engine_->on_transmitted(host_.now(), peer, offer);
   on_engine_event();
 }

@@ -130,6 +130,21 @@ void Engine::on_claim_changed(Generation generation, bool reopened) {
   for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.note_claim(now_, generation, reopened);
 }
 
+void Engine::on_good_packet_from(PeerId peer) {
+  supply_.on_given(peer);
+  neighbours_.at(peer).last_gave = now_;
+}
+
+std::vector<std::uint32_t> Engine::take_thanks(Neighbour& seed) {
+  std::vector<std::uint32_t> tags;
+  for (const auto& [peer, giver] : neighbours_) {
+    if (&giver != &seed && giver.last_gave > seed.thanked_until && tags.size() < kMaxThanks)
+      tags.push_back(tag_of(giver.node));
+  }
+  seed.thanked_until = now_;
+  return tags;
+}
+
 void Engine::watch_for_stall() {
   if (wants_nothing() || !intake_.is_idle() || neighbours_.empty()) {
     stalled_at_ = kNever;
@@ -166,6 +181,7 @@ std::vector<Action> Engine::poll(Instant now) {
     while (std::optional<Update> update =
                neighbour.outbox.take(now, inventory_, geometry_, wants_nothing())) {
       if (supply_.is_complete(peer)) update->upload_time = upload_time();
+      if (update->receipts > 0) update->thanks = take_thanks(neighbour);
       act(Send{peer, std::move(*update)});
     }
   }

@@ -73,6 +73,8 @@ class Engine final : private Intake::Listener {
   struct Neighbour {
     NodeId node;
     Outbox outbox;
+    Instant last_gave{};
+    Instant thanked_until{};  // To this neighbour, if it is a seed.
   };
 
   void act(Action action) override { actions_.push_back(std::move(action)); }
@@ -82,6 +84,7 @@ class Engine final : private Intake::Listener {
   void send_receipt(PeerId peer) override { neighbours_.at(peer).outbox.add_receipt(now_); }
   void on_claim_changed(Generation generation, bool reopened) override;
   void on_stock_grown(Generation generation) override { supply_.on_stock_grown(generation); }
+  void on_good_packet_from(PeerId peer) override;
   void on_mixable_from(PeerId peer, Generation generation) override { supply_.on_received(peer, generation); }
   void on_deposit_stored(PeerId seed, OfferId offer) override {
     confirmations_.on_deposit_stored(seed, offer);
@@ -91,6 +94,7 @@ class Engine final : private Intake::Listener {
   void ban(const NodeId& node);
   void retract(PeerId peer, OfferId offer);
   void watch_for_stall();
+  std::vector<std::uint32_t> take_thanks(Neighbour& seed);
   void offer_and_transmit();
   [[nodiscard]] std::chrono::milliseconds upload_time() const;
   [[nodiscard]] bool wants_nothing() const { return holds_everything_ || inventory_.is_complete(); }

@@ -25,7 +25,7 @@ Handout::Handout(const share::Manifest& manifest, const Inventory& inventory, co
 }
 
 void Handout::add_taker(PeerId peer, const NodeId& node) {
-  placement_.add_taker(peer);
+  placement_.add_taker(peer, node);
   if (safekeeping_) safekeeping_->add_keeper(peer, node);
   uplink_.add_path(peer);
   receipts_[peer];
@@ -71,6 +71,7 @@ void Handout::on_report(Instant now, PeerId peer, const Update& update) {
   receipts.early = std::min(receipts.early + update.receipts, kMaxOpenOffers);
   match_receipts(now, peer);
   placement_.on_report(now, peer);
+  placement_.on_thanks(peer, update.thanks);
   if (safekeeping_) safekeeping_->on_report(now, peer, update);
 }
 

@@ -207,8 +207,10 @@ void Intake::on_decoded(Generation generation, bool digests_matched) {
 }
 
 void Intake::settle(PeerId peer, bool good) {
-  if (const auto giver = downlink_.givers().find(peer); giver != downlink_.givers().end())
-    giver->second.promises.on_settled(good);
+  const auto giver = downlink_.givers().find(peer);
+  if (giver == downlink_.givers().end()) return;
+  giver->second.promises.on_settled(good);
+  if (good) listener_.on_good_packet_from(peer);
 }
 
 void Intake::cancel(const Promises::Promise& promise) {

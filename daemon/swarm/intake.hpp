@@ -23,6 +23,7 @@ class Intake {
     virtual void send_receipt(PeerId peer) = 0;
     virtual void on_claim_changed(Generation generation, bool reopened) = 0;
     virtual void on_stock_grown(Generation generation) = 0;
+    virtual void on_good_packet_from(PeerId peer) = 0;
     virtual void on_mixable_from(PeerId peer, Generation generation) = 0;
     virtual void on_deposit_stored(PeerId seed, OfferId offer) = 0;
     virtual void on_pollution(const NodeId& sender) = 0;

@@ -81,6 +81,9 @@ inline void extend_runs(std::vector<Run>& runs, Generation generation) {
   ++runs.back().count;
 }
 
+inline constexpr std::size_t kMaxThanks = 64;
+inline std::uint32_t tag_of(const NodeId& node) { return load_le<std::uint32_t>(node.bytes.data()); }
+
 // Applied in the order of its members.
 struct Update {
   std::vector<Answer> answers;
@@ -93,6 +96,7 @@ struct Update {
   std::vector<Offer> offers;
   std::uint32_t receipts = 0;               // Payloads from a seed that have come since the last update.
   std::chrono::milliseconds upload_time{};  // How long the sender's packets take to leave, once accepted.
+  std::vector<std::uint32_t> thanks;  // With receipts: the tags of those who have given a good packet since.
   bool wants_confirmations = false;         // From now on, of the next two.
   std::vector<OfferId> stored_offers;       // Deposits, and
   std::vector<Run> stored_runs;             // whole generations, that are synced to disk.

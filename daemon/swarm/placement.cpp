@@ -13,6 +13,8 @@ constexpr Duration kMostPatience = 10s;
 // A taker may have this many packets unplaced, and as many more as it placed within kLately.
 constexpr std::size_t kDozen = 12;
 constexpr Duration kLately = 100ms;
+// The same, between two thanks. Reports on combinations do not show who passed them on, but thanks do.
+constexpr std::size_t kGivenOnTrust = 2;
 
 }  // namespace
 
@@ -36,8 +38,8 @@ bool Placement::has_issued_everything() const {
 }
 
 bool Placement::is_claimed_in_full(Generation generation) const {
-  return std::ranges::any_of(takers_, [&](const auto& entry) {
-    const PeerView& view = entry.second.view;
+  return std::ranges::any_of(witnesses_, [&](const auto& entry) {
+    const PeerView& view = *entry.second;
     return view.is_full(generation) ||
            view.partial(generation).rank >= manifest_.geometry().blocks_in(generation);
   });
@@ -47,7 +49,8 @@ bool Placement::is_claimed_in_full(Generation generation) const {
 Placement::Priority Placement::priority(PeerId peer) const {
   const Record& record = records_.at(peer);
   const Duration each = record.time_to_place + 2 * takers_.at(peer).upload_time;
-  return {record.unplaced >= kDozen + record.placed_lately.count(),
+  const std::size_t on_trust = kGivenOnTrust + record.placed_lately.count();
+  return {record.given_since_thanks - std::min(record.given_since_thanks, on_trust), record.unplaced >= kDozen + record.placed_lately.count(),
           record.last_given + each * static_cast<int>(record.unplaced + 1)};
 }
 
@@ -73,6 +76,7 @@ void Placement::on_offered(Instant now, PeerId peer, const Choice& choice) {
   if (!choice.source) ++account.combinations_given[peer];
   Record& record = records_.at(peer);
   ++record.unplaced;
+  ++record.given_since_thanks;
   record.last_given = now;
   spend_quota(now, choice.generation, account, 1);
 }
@@ -106,6 +110,8 @@ void Placement::on_progress(Instant now, Generation generation) {
 // Reports do not say whose combination a neighbour holds, so those count as placed in the order given.
 void Placement::on_report(Instant now, PeerId reporter) {
   const PeerView& view = takers_.at(reporter).view;
+  if (!view.is_complete() && view.is_ready_for(Generation{})) witnesses_.emplace(reporter, &view);
+  if (!witnesses_.contains(reporter)) return;
   for (auto& [generation, account] : accounts_) {
     if (account.unplaced.empty()) continue;
     const BlockMask held = view.held_sources(generation);
@@ -121,6 +127,14 @@ void Placement::on_report(Instant now, PeerId reporter) {
       note_placed(now, handout);
       return true;
     });
+  }
+}
+
+void Placement::on_thanks(PeerId reporter, std::span<const std::uint32_t> tags) {
+  if (tags.empty()) return;
+  const std::uint32_t own_tag = records_.at(reporter).tag;
+  for (auto& [peer, record] : records_) {
+    if (record.tag != own_tag && std::ranges::find(tags, record.tag) != tags.end()) record.given_since_thanks = 0;
   }
 }
 
@@ -149,7 +163,7 @@ void Placement::review(Instant now, Generation generation, Account& account) {
   for (const auto& [peer, given] : account.combinations_given) {
     const auto taker = takers_.find(peer);
     if (missing > 0 && taker != takers_.end() &&
-        taker->second.view.held_rank(generation) > rank_reached_by(takers_.size() / 2 + 1, generation)) {
+        taker->second.view.held_rank(generation) > rank_reached_by(witnesses_.size() / 2 + 1, generation)) {
       note_kept(peer, now - account.opened);
     }
   }
@@ -174,9 +188,9 @@ Instant Placement::deadline() const {
 
 std::size_t Placement::rank_reached_by(std::size_t neighbours, Generation generation) const {
   std::vector<std::size_t> ranks;
-  for (const auto& [peer, taker] : takers_) ranks.push_back(taker.view.held_rank(generation));
+  for (const auto& [peer, view] : witnesses_) ranks.push_back(view->held_rank(generation));
   std::ranges::sort(ranks, std::greater{});
-  return neighbours == 0 ? 0 : ranks[neighbours - 1];
+  return neighbours == 0 || neighbours > ranks.size() ? 0 : ranks[neighbours - 1];
 }
 
 // Source blocks are counted one by one. Of combinations, the second highest rank is all that is certain.
@@ -184,8 +198,8 @@ std::size_t Placement::unplaced_packets(Generation generation) const {
   const std::size_t blocks = manifest_.geometry().blocks_in(generation);
   BlockMask held_once;
   BlockMask placed = manifest_.zero_blocks(generation);
-  for (const auto& [peer, taker] : takers_) {
-    const BlockMask held = taker.view.held_sources(generation);
+  for (const auto& [peer, view] : witnesses_) {
+    const BlockMask held = view->held_sources(generation);
     placed |= reports_needed() == 1 ? held : held & held_once;
     held_once |= held;
   }

@@ -16,6 +16,7 @@ class Placement {
  public:
   // Orders takers: the least is given the next packet.
   struct Priority {
+    std::size_t unthanked = 0;  // Packets given since a neighbour last thanked it, beyond the first few.
     bool is_sitting = false;  // On about a dozen packets that nobody else has.
     Instant next_placed{};    // When one more would be placed, judging by its record and its own word.
 
@@ -26,8 +27,8 @@ class Placement {
       : manifest_(manifest), takers_(takers), lacking_(manifest.geometry().generations()) {}
 
   void add_generations(std::uint32_t first, std::uint32_t end);
-  void add_taker(PeerId peer) { records_[peer]; }
-  void remove_taker(PeerId peer) { records_.erase(peer); }
+  void add_taker(PeerId peer, const NodeId& node) { records_[peer].tag = tag_of(node); }
+  void remove_taker(PeerId peer) { records_.erase(peer); witnesses_.erase(peer); }
 
   [[nodiscard]] const GenerationSet& lacking() const { return lacking_; }
   [[nodiscard]] bool is_reissue(Generation generation) const;
@@ -44,6 +45,7 @@ class Placement {
   void on_progress(Instant now, Generation generation);
   // A neighbour's view has changed.
   void on_report(Instant now, PeerId reporter);
+  void on_thanks(PeerId reporter, std::span<const std::uint32_t> tags);
 
   void advance(Instant now);
   [[nodiscard]] Instant deadline() const;
@@ -67,6 +69,8 @@ class Placement {
   };
 
   struct Record {
+    std::uint32_t tag = 0;
+    std::size_t given_since_thanks = 0;
     std::size_t unplaced = 0;
     Duration time_to_place{};
     Instant last_given{};
@@ -79,7 +83,7 @@ class Placement {
   void note_placed(Instant now, const Handout& handout);
   void note_kept(PeerId peer, Duration kept_for);
   [[nodiscard]] std::size_t rank_reached_by(std::size_t neighbours, Generation generation) const;
-  [[nodiscard]] std::size_t reports_needed() const { return std::min<std::size_t>(2, takers_.size()); }
+  [[nodiscard]] std::size_t reports_needed() const { return std::min<std::size_t>(2, witnesses_.size()); }
   [[nodiscard]] std::size_t unplaced_packets(Generation generation) const;
 
   const share::Manifest& manifest_;
@@ -87,6 +91,8 @@ class Placement {
   GenerationSet lacking_;
   std::map<Generation, Account> accounts_;  // Begun, and not yet seen to have spread.
   std::map<PeerId, Record> records_;
+  // Neighbours that have wanted something. One that came claiming everything may only pose as a seed.
+  std::map<PeerId, const PeerView*> witnesses_;
 };
 
 }  // namespace freshet::swarm

@@ -13,6 +13,10 @@ constexpr std::size_t kStandingCombinations = 2;
 // So a neighbour that accepts and does not read ties up little.
 constexpr std::size_t kMostOpenAtRest = 24;
 
+// A neighbour that has taken this many in a row gets only what the uplink can spare.
+constexpr std::size_t kMostUnrequited = 12;
+constexpr std::size_t kQueuedWhenBusy = 1;
+
 }  // namespace
 
 Supply::Supply(const share::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng)
@@ -110,6 +114,7 @@ void Supply::on_sent(Instant now, PeerId peer, OfferId offer) {
   upload_time_ += (now - taker.open.at(offer).since - upload_time_) / 8;
   open_offers_ -= taker.open.erase(offer);
   taker.window.on_sent(now);
+  ++taker.sent_since_it_gave;
   if (handout_) handout_->on_sent(now, peer);
 }
 
@@ -142,8 +147,12 @@ bool Supply::has_room_for(PeerId peer) const {
 void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind) {
   std::ranges::sort(in_turn);
   std::ranges::rotate(in_turn, std::ranges::upper_bound(in_turn, last_served_));
+  const auto gives = [this](const Taker& taker) { return handout_ || taker.sent_since_it_gave < kMostUnrequited; };
+  std::size_t queued_for_givers = 0;
+  for (const auto& [peer, taker] : takers_) queued_for_givers += gives(taker) ? taker.open.size() - taker.unanswered : 0;
   const auto try_offer = [&](PeerId peer) {
     Taker& taker = takers_.at(peer);
+    if (!gives(taker) && queued_for_givers >= kQueuedWhenBusy) return false;
     const std::size_t moving = taker.window.sent_lately(round_.now);
     if (!has_room_for(peer) || taker.unanswered >= kStandingSources + moving ||
         taker.open.size() >= kMostOpenAtRest + 2 * moving)

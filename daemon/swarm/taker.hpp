@@ -35,6 +35,7 @@ struct Taker {
   SendWindow window;
   std::uint32_t offers_made = 0;
   std::size_t unanswered = 0;
+  std::size_t sent_since_it_gave = 0;
   Duration upload_time{};  // By its own word, to a seed.
 };
 
