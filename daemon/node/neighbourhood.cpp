@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kWantedNeighbours = 8;
 constexpr std::size_t kMostWantedNeighbours = 10;
 constexpr std::size_t kMaxGuests = 64;
+constexpr std::size_t kMostGuestsRemembered = 1024;
 
 constexpr std::size_t kPeersListed = 16;
 
@@ -24,6 +25,7 @@ constexpr Duration kExtraDialInterval = 400ms;
 constexpr Duration kMaintenanceInterval = 100ms;
 constexpr Duration kPeerRequestInterval = 500ms;
 constexpr Duration kGuestTime = 500ms;
+constexpr Duration kGuestMemory = 30s;
 constexpr Duration kIdleTime = 5s;
 constexpr Duration kGivingTime = 2s;
 
@@ -107,7 +109,6 @@ void Neighbourhood::adopt(const net::ConnectionRef& connection) {
   // When two peers dial each other, both ends keep the same connection: the one with the lower tag.
   const std::optional<PeerId> twin = find(info.name);
   if (info.name == host_.name() || banned_.contains(info.name.node) ||
-      members_.size() >= kMaxNeighbours + kMaxGuests ||
       (twin && members_.at(*twin).connection->info().session_tag < info.session_tag)) {
     connection->close();
     return;
@@ -119,9 +120,22 @@ void Neighbourhood::adopt(const net::ConnectionRef& connection) {
   members_[peer] = {connection, is_guest ? host_.now() + kGuestTime : kNever, host_.now()};
   connection->start(peer, listener_);
   connection->send_control(list_for(peer));
-  if (is_guest) return;
+  if (is_guest) {
+    note_guest(info);
+    return;
+  }
   log::info("peer ", info.name.node.brief(), " at ", info.listener.text(), " joined");
   listener_.on_joined(peer);
+}
+
+// A crowd that comes by one link meets through this list. The oldest guest has long had its own.
+void Neighbourhood::note_guest(const net::PeerInfo& guest) {
+  std::erase_if(recent_guests_, [&](const auto& entry) { return entry.second.name == guest.name; });
+  recent_guests_.emplace_back(host_.now(), net::ListedPeer{guest.name, guest.listener});
+  if (recent_guests_.size() > kMostGuestsRemembered) recent_guests_.pop_front();
+  const auto is_guest = [](const auto& entry) { return entry.second.leave_at != kNever; };
+  if (static_cast<std::size_t>(std::ranges::count_if(members_, is_guest)) > kMaxGuests)
+    drop(std::ranges::find_if(members_, is_guest)->first, "there is no room");
 }
 
 void Neighbourhood::drop(PeerId peer, const std::string& reason) {
@@ -142,14 +156,14 @@ bool Neighbourhood::ban(const NodeId& node) {
 
 // A loopback address means something only to a peer on this machine.
 net::PeerList Neighbourhood::list_for(PeerId peer) const {
-  const bool is_local = members_.at(peer).connection->info().listener.is_loopback();
+  const net::PeerInfo& asker = members_.at(peer).connection->info();
   net::PeerList list;
-  for (const auto& [other, member] : members_) {
-    const net::PeerInfo& info = member.connection->info();
-    if (other != peer && info.listener.is_shareable() && (is_local || !info.listener.is_loopback())) {
-      list.push_back({info.name, info.listener});
-    }
-  }
+  const auto add = [&](const net::ListedPeer& other) {
+    if (other.name != asker.name && other.endpoint.is_shareable() && (asker.listener.is_loopback() || !other.endpoint.is_loopback()))
+      list.push_back(other);
+  };
+  for (const PeerId other : peers()) add({connection(other)->info().name, connection(other)->info().listener});
+  for (const auto& [came, guest] : recent_guests_) add(guest);
   // A random few, so that the swarm's links spread evenly.
   return rng_.sample(std::move(list), kPeersListed);
 }
@@ -177,6 +191,7 @@ void Neighbourhood::maintain() {
     if (member.leave_at <= now) overdue.push_back(peer);
   }
   for (const PeerId guest : overdue) drop(guest, "there is no room");
+  while (!recent_guests_.empty() && now - recent_guests_.front().first > kGuestMemory) recent_guests_.pop_front();
 
   const std::vector<PeerId> neighbours = peers();
   const std::size_t busy = addresses_.dialing() +

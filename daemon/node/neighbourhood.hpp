@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 
@@ -60,6 +61,7 @@ class Neighbourhood {
   void add_hint(const HostPort& hint);
   void adopt(const net::ConnectionRef& connection);
   bool make_room();
+  void note_guest(const net::PeerInfo& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
   void maintain();
   [[nodiscard]] std::size_t dials_due(Instant now, std::size_t busy) const;
@@ -74,6 +76,7 @@ class Neighbourhood {
   AddressBook addresses_;
   std::vector<std::string> unusable_hints_;
   std::map<PeerId, Member> members_;
+  std::deque<std::pair<Instant, net::ListedPeer>> recent_guests_;
   std::set<NodeId> banned_;
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;

@@ -152,10 +152,10 @@ void Pipeline::on_sealed(const Outgoing& packet, PacketWork::Made made) {
   if (!made.payload) {
     engine_.on_unreadable(now(), peer, offer, recipe.ingredients.generation, made.changed);
     listener_.on_blocks_withdrawn();
+    listener_.on_engine_event();
   } else if (net::Connection* connection = listener_.connection(peer)) {
     connection->send_record(packet.seal, std::move(made.payload));
   }
-  listener_.on_engine_event();
 }
 
 }  // namespace freshet::node

@@ -141,7 +141,12 @@ PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t pa
 void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
   neighbours_.note_received(peer);
   pipeline_->open(peer, offer, std::move(sealed));
-  on_engine_event();
+  // Under load it waits for the round, and shares a batch. Otherwise the engine has no news yet.
+  if (host_.now() >= next_round()) {
+    pipeline_->dispatch();
+  } else {
+    on_engine_event();
+  }
 }
 
 void Session::on_record_sent(PeerId peer, OfferId offer) {
@@ -214,12 +219,13 @@ void Session::checkpoint() {
             [this] { checkpoint_timer_->wake_by(host_.now() + store::kCheckpointInterval); });
 }
 
+Instant Session::next_round() const { return rounds_paid_until_ - (kRoundsAtOnce - 1) * kRound; }
+
 void Session::on_engine_event() {
-  const Instant next_round = rounds_paid_until_ - (kRoundsAtOnce - 1) * kRound;
-  if (host_.now() >= next_round) {
+  if (host_.now() >= next_round()) {
     timer_->wake_soon();
   } else {
-    timer_->wake_by(next_round);
+    timer_->wake_by(next_round());
   }
 }
 

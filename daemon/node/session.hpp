@@ -43,6 +43,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void checkpoint();
   void finish();
   void enlist(PeerId peer);
+  [[nodiscard]] Instant next_round() const;
   void advance();
   void start_checks();
   void perform(swarm::Action action);

@@ -19,7 +19,7 @@ constexpr int kLongestSpareRest = 32;
 Downlink::Downlink() : flow_(kLeastWindow) {}
 
 void Downlink::add_giver(PeerId peer, const NodeId& node) {
-  givers_.emplace(peer, Giver{node});
+  givers_.add(peer, Giver{node});
   flow_.add_path(peer);
 }
 
@@ -123,7 +123,7 @@ std::size_t Downlink::times_offered(const Offer& offer) const {
 
 // What others offer too is left for them, so that every giver stays useful.
 Offer Downlink::take_offer(PeerId peer) {
-  std::deque<Offer>& waiting = givers_.at(peer).waiting;
+  std::vector<Offer>& waiting = givers_.at(peer).waiting;
   std::size_t best = 0;
   std::size_t fewest = is_paced_by_seed(waiting.front().kind) ? 1 : times_offered(waiting.front());
   for (std::size_t i = 1; i < std::min(kOffersCompared, waiting.size()) && fewest > 1; ++i) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-#include <map>
 #include <optional>
 
 #include "daemon/swarm/flow.hpp"
@@ -17,7 +15,7 @@ class Downlink {
   struct Giver {
     NodeId node;
     Promises promises;
-    std::deque<Offer> waiting;  // First copies at the front.
+    std::vector<Offer> waiting;  // First copies at the front.
     Instant last_turn{};
     Duration spare_rest{};  // Between two of its spare packets.
     Instant spare_due = kNever;
@@ -27,8 +25,8 @@ class Downlink {
 
   void add_giver(PeerId peer, const NodeId& node);
   void remove_giver(PeerId peer);
-  [[nodiscard]] std::map<PeerId, Giver>& givers() { return givers_; }
-  [[nodiscard]] const std::map<PeerId, Giver>& givers() const { return givers_; }
+  [[nodiscard]] PeerMap<Giver>& givers() { return givers_; }
+  [[nodiscard]] const PeerMap<Giver>& givers() const { return givers_; }
 
   void on_offer(Instant now, PeerId peer, Offer offer);
   void on_accepted(Instant now, PeerId peer, OfferKind kind);
@@ -52,7 +50,7 @@ class Downlink {
   [[nodiscard]] std::size_t times_quicker(PeerId seed) const;
   [[nodiscard]] std::size_t times_offered(const Offer& offer) const;
 
-  std::map<PeerId, Giver> givers_;
+  PeerMap<Giver> givers_;
   Flow flow_;
   RecentEvents delivered_lately_;
   Duration peers_latency_{};  // Smoothed, over all packets that are not from a seed.

@@ -33,7 +33,7 @@ void Engine::on_ready(std::uint32_t generations, const share::BlockSet& found) {
 
 void Engine::add_peer(Instant now, PeerId peer, const NodeId& node) {
   now_ = now;
-  neighbours_.emplace(peer, Neighbour{node, Outbox(now, inventory_)});
+  neighbours_.add(peer, Neighbour{node, Outbox(now, inventory_)});
   intake_.add_peer(peer, node);
   supply_.add_peer(peer, node);
   if (wants_confirmations_) act(Send{peer, {.wants_confirmations = true}});
@@ -41,7 +41,8 @@ void Engine::add_peer(Instant now, PeerId peer, const NodeId& node) {
 
 void Engine::remove_peer(Instant now, PeerId peer) {
   now_ = now;
-  if (neighbours_.erase(peer) == 0) return;
+  if (!has_peer(peer)) return;
+  neighbours_.erase(peer);
   intake_.remove_peer(now, peer);
   supply_.remove_peer(peer);
   throttle_.remove_peer(peer);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "daemon/swarm/confirmations.hpp"
@@ -109,7 +108,7 @@ class Engine final : private Intake::Listener {
   Supply supply_;
   Throttle throttle_;
   Confirmations confirmations_;
-  std::map<PeerId, Neighbour> neighbours_;
+  PeerMap<Neighbour> neighbours_;
   std::set<NodeId> polluters_;  // Found in the batch at hand.
   std::vector<Action> actions_;
   Instant now_{};

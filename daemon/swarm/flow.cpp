@@ -23,13 +23,13 @@ void smooth(Duration& average, Duration sample) {
 
 Duration Flow::on_delivered(Instant now, PeerId peer) {
   Path& path = paths_.at(peer);
-  require(!path.under_way.empty(), "a packet starts before it is delivered");
-  const Duration latency = now - path.under_way.front();
-  path.under_way.pop_front();
+  require(path.under_way.count() > 0, "a packet starts before it is delivered");
+  const Duration latency = now - path.under_way.oldest();
+  path.under_way.forget_oldest();
   path.last_delivery = now;
   path.quickest = std::min(path.quickest, latency);
   smooth(path.latency, latency);
-  path.counted_until.push_back(now + std::max(path.quickest * 3 / 2, path.round_trip) + kSlack);
+  path.counted_until.note(now + std::max(path.quickest * 3 / 2, path.round_trip) + kSlack);
   note_latency(latency);
   return latency;
 }
@@ -47,25 +47,22 @@ void Flow::note_latency(Duration latency) {
 }
 
 void Flow::on_cancelled(PeerId peer, std::size_t packets) {
-  std::deque<Instant>& under_way = paths_.at(peer).under_way;
-  under_way.resize(under_way.size() - std::min(packets, under_way.size()));
+  paths_.at(peer).under_way.forget_newest(packets);
 }
 
 void Flow::advance(Instant now) {
   now_ = now;
-  for (auto& [peer, path] : paths_) {
-    while (!path.counted_until.empty() && path.counted_until.front() < now) path.counted_until.pop_front();
-  }
+  for (auto& [peer, path] : paths_) path.counted_until.forget_before(now);
 }
 
 Instant Flow::late_at(const Path& path) const {
-  if (path.under_way.empty()) return kNever;
-  return std::max(path.under_way.front(), path.last_delivery) +
+  if (path.under_way.count() == 0) return kNever;
+  return std::max(path.under_way.oldest(), path.last_delivery) +
          (deliveries_ == 0 ? kFirstPatience : 2 * usual_latency_ + kSlack);
 }
 
 Instant Flow::neglected_at(const Path& path) {
-  return path.under_way.empty() ? path.last_delivery + 4 * path.latency + kSlack : kNever;
+  return path.under_way.count() == 0 ? path.last_delivery + 4 * path.latency + kSlack : kNever;
 }
 
 // No path counts for much more than it delivers, so none can fill the window by dawdling.
@@ -74,8 +71,8 @@ bool Flow::has_room(std::size_t extra, std::size_t extra_per_path) const {
   std::size_t window = least_window_ + extra;
   for (const auto& [peer, path] : paths_) {
     if (now_ < late_at(path))
-      busy += std::min(path.under_way.size(), kLeastPerPath + extra_per_path + path.counted_until.size());
-    window += path.counted_until.size();
+      busy += std::min(path.under_way.count(), kLeastPerPath + extra_per_path + path.counted_until.count());
+    window += path.counted_until.count();
   }
   return busy < window;
 }
@@ -85,12 +82,12 @@ bool Flow::has_room_on(PeerId peer, std::size_t extra) const {
   const Path& path = paths_.at(peer);
   const std::size_t least =
       std::max(kLeastPerPath, least_window_ / paths_.size()) + (is_late(peer) ? 0 : extra);
-  return path.under_way.size() < least + path.counted_until.size();
+  return path.under_way.count() < least + path.counted_until.count();
 }
 
 bool Flow::is_busy_without(PeerId peer) const {
   return std::ranges::any_of(paths_, [&](const auto& other) {
-    return other.first != peer && !other.second.under_way.empty() && now_ < late_at(other.second);
+    return other.first != peer && other.second.under_way.count() > 0 && now_ < late_at(other.second);
   });
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <array>
-#include <deque>
-#include <map>
 
-#include "daemon/base/ids.hpp"
+#include "daemon/swarm/peer_map.hpp"
+#include "daemon/swarm/recent_events.hpp"
 
 namespace freshet::swarm {
 
@@ -16,11 +15,11 @@ class Flow {
  public:
   explicit Flow(std::size_t least_window) : least_window_(least_window) {}
 
-  void add_path(PeerId peer) { paths_[peer]; }
+  void add_path(PeerId peer) { paths_.add(peer); }
   void remove_path(PeerId peer) { paths_.erase(peer); }
 
   // A path's packets are taken to end in the order in which they started.
-  void on_started(Instant now, PeerId peer) { paths_.at(peer).under_way.push_back(now); }
+  void on_started(Instant now, PeerId peer) { paths_.at(peer).under_way.note(now); }
   Duration on_delivered(Instant now, PeerId peer);  // How long it took.
   // Of a message and its answer, queues and all, where that can be told.
   void on_round_trip(PeerId peer, Duration time);
@@ -36,7 +35,7 @@ class Flow {
   [[nodiscard]] bool is_neglected(PeerId peer) const { return now_ >= neglected_at(paths_.at(peer)); }
   // Whether any other path has packets under way, and is not late with them.
   [[nodiscard]] bool is_busy_without(PeerId peer) const;
-  [[nodiscard]] std::size_t under_way(PeerId peer) const { return paths_.at(peer).under_way.size(); }
+  [[nodiscard]] std::size_t under_way(PeerId peer) const { return paths_.at(peer).under_way.count(); }
 
   [[nodiscard]] std::size_t deliveries() const { return deliveries_; }
 
@@ -49,8 +48,8 @@ class Flow {
 
  private:
   struct Path {
-    std::deque<Instant> under_way;      // When each started.
-    std::deque<Instant> counted_until;  // One for each recent delivery.
+    RecentEvents under_way;      // When each started.
+    RecentEvents counted_until;  // One for each recent delivery.
     Instant last_delivery{};
     Duration quickest = Duration::max();
     Duration latency{};
@@ -62,7 +61,7 @@ class Flow {
   void note_latency(Duration latency);
 
   std::size_t least_window_;
-  std::map<PeerId, Path> paths_;
+  PeerMap<Path> paths_;
   std::array<Duration, 15> latest_latencies_{};
   std::size_t deliveries_ = 0;
   Duration usual_latency_{};

@@ -1,5 +1,7 @@
 #include "daemon/swarm/intake.hpp"
 
+#include <utility>
+
 namespace freshet::swarm {
 namespace {
 
@@ -54,6 +56,7 @@ void Intake::on_offer(Instant now, PeerId peer, Offer offer) {
   validate(raw(offer.generation) < inventory_.ready(), "an offer is for a generation that is not ready");
   validate_vector(offer.vector, geometry_.blocks_in(offer.generation));
   validate(downlink_.givers().at(peer).waiting.size() < kMaxOpenOffers, "too many offers are open");
+  has_useless_offers_ |= inventory_.is_plainly_useless(offer);
   downlink_.on_offer(now, peer, std::move(offer));
 }
 
@@ -131,11 +134,11 @@ void Intake::on_admitted(Instant now, PacketId packet, bool digest_matched) {
 void Intake::queue_check(Instant now, PacketId packet, Coefficients vector, PayloadRef payload) {
   using Lane = CheckQueue::Lane;
   const Arrival& arrival = arrivals_.at(packet);
-  const auto giver = downlink_.givers().find(arrival.peer);
+  Giver* giver = downlink_.givers().find(arrival.peer);
   Lane lane = Lane::kPrompt;
   if (arrival.digest_matched) {
     if (config_.coding == Coding::kAdaptive) lane = Lane::kRelaxed;
-  } else if (arrival.source || giver == downlink_.givers().end() || giver->second.promises.is_stranger()) {
+  } else if (arrival.source || giver == nullptr || giver->promises.is_stranger()) {
     lane = Lane::kStranger;
   }
   checks_.push(now,
@@ -207,9 +210,9 @@ void Intake::on_decoded(Generation generation, bool digests_matched) {
 }
 
 void Intake::settle(PeerId peer, bool good) {
-  const auto giver = downlink_.givers().find(peer);
-  if (giver == downlink_.givers().end()) return;
-  giver->second.promises.on_settled(good);
+  Giver* giver = downlink_.givers().find(peer);
+  if (giver == nullptr) return;
+  giver->promises.on_settled(good);
   if (good) listener_.on_good_packet_from(peer);
 }
 
@@ -271,6 +274,7 @@ void Intake::answer(Instant now, PeerId peer, Offer offer) {
 void Intake::lapse_promises(Instant now) {
   in_endgame_ |= inventory_.is_fully_claimed();
   for (auto& [peer, giver] : downlink_.givers()) {
+    if (giver.promises.is_empty()) continue;
     const bool is_overtaken = in_endgame_ && downlink_.givers().size() > 1 && downlink_.is_late(peer);
     const std::vector<Promises::Promise> lapsed = giver.promises.lapse(now, is_overtaken);
     downlink_.on_cancelled(peer, lapsed.size());
@@ -279,7 +283,10 @@ void Intake::lapse_promises(Instant now) {
   inventory_.reopen_released();
 }
 
+// Only a new offer, or a new claim, can have made one useless.
 void Intake::refuse_useless_offers() {
+  if (std::exchange(offers_swept_at_, inventory_.changes()) == inventory_.changes() && !has_useless_offers_) return;
+  has_useless_offers_ = false;
   for (auto& [peer, giver] : downlink_.givers()) {
     std::erase_if(giver.waiting, [&, from = peer](const Offer& offer) {
       if (!inventory_.is_plainly_useless(offer)) return false;

@@ -101,6 +101,8 @@ class Intake {
   std::size_t admitting_ = 0;
   std::size_t decodes_ = 0;
   std::uint64_t packets_numbered_ = 0;
+  std::uint64_t offers_swept_at_ = 0;
+  bool has_useless_offers_ = false;
   bool in_endgame_ = false;  // Every packet has been promised.
 };
 

@@ -111,6 +111,7 @@ bool Inventory::claim(Generation generation, PacketId packet, PacketVector vecto
   if (partial.reopened && !partial.first_retaken) partial.first_retaken = packet;
   partial.expected.emplace(packet, std::move(vector));
   ++blocks_claimed_;
+  ++changes_;
   return true;
 }
 

@@ -42,6 +42,7 @@ class Inventory {
   [[nodiscard]] bool is_complete() const { return whole_.size() == geometry_.generations(); }
   [[nodiscard]] bool is_fully_claimed() const { return blocks_claimed_ == geometry_.blocks(); }
   [[nodiscard]] std::uint64_t blocks_held() const { return blocks_held_; }
+  [[nodiscard]] std::uint64_t changes() const { return changes_; }  // Rises with every claim.
   [[nodiscard]] const GenerationSet& whole() const { return whole_; }
   [[nodiscard]] std::vector<Generation> unfinished() const;
   [[nodiscard]] Stock stock(Generation generation) const;
@@ -105,6 +106,7 @@ class Inventory {
   std::map<Generation, BlockMask> withdrawn_;
   std::uint64_t blocks_claimed_ = 0;
   std::uint64_t blocks_held_ = 0;
+  std::uint64_t changes_ = 0;
 };
 
 // Calls `visit` with each block of the mask, in rising order.

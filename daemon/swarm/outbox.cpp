@@ -62,7 +62,9 @@ void Outbox::reopen_all(Instant now) {
 }
 
 void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
-  changed_[generation] |= reopened;
+  auto place = std::ranges::lower_bound(changed_, std::pair(generation, false));
+  if (place == changed_.end() || place->first != generation) place = changed_.emplace(place, generation, false);
+  place->second |= reopened;
   send_by(reopened ? now
                    : now + (++changes_ < kManyClaims ? kClaimDelay
                                                      : std::clamp(pace_, kManyClaimsDelay, kClaimDelay)));
@@ -77,9 +79,9 @@ std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, cons
   pending_.offers = std::move(update.offers);
   update.offers = take_offers(pending_.offers);
   if (complete) changed_.clear();
-  while (!changed_.empty() && update.claims.size() + update.full_runs.size() < kMaxClaimsPerUpdate) {
-    const auto [generation, reopened] = *changed_.begin();
-    changed_.erase(changed_.begin());
+  auto next = changed_.begin();
+  for (; next != changed_.end() && update.claims.size() + update.full_runs.size() < kMaxClaimsPerUpdate; ++next) {
+    const auto [generation, reopened] = *next;
     Claim claim = inventory.describe(generation);
     claim.reopened = reopened;
     if (claim.rank == geometry.blocks_in(generation) && claim.awaited == 0) {
@@ -88,6 +90,7 @@ std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, cons
       update.claims.push_back(claim);
     }
   }
+  changed_.erase(changed_.begin(), next);
   changes_ = 0;
   due_ = changed_.empty() && pending_.offers.empty() ? kNever : now;
   if (inventory.ready() != told_ready_) update.ready_generations = told_ready_ = inventory.ready();

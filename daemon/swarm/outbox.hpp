@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "daemon/swarm/inventory.hpp"
 
 namespace freshet::swarm {
@@ -32,7 +30,7 @@ class Outbox {
   void send_by(Instant time) { due_ = std::min(due_, time); }
 
   Update pending_;
-  std::map<Generation, bool> changed_;  // True where reopened.
+  std::vector<std::pair<Generation, bool>> changed_;  // In order; true where reopened.
   std::size_t changes_ = 0;             // Since the last update.
   Duration pace_{};
   Instant due_ = kNever;

@@ -38,8 +38,8 @@ bool Placement::has_issued_everything() const {
 }
 
 bool Placement::is_claimed_in_full(Generation generation) const {
-  return std::ranges::any_of(witnesses_, [&](const auto& entry) {
-    const PeerView& view = *entry.second;
+  return std::ranges::any_of(witnesses_, [&](PeerId peer) {
+    const PeerView& view = takers_.at(peer).view;
     return view.is_full(generation) ||
            view.partial(generation).rank >= manifest_.geometry().blocks_in(generation);
   });
@@ -110,7 +110,7 @@ void Placement::on_progress(Instant now, Generation generation) {
 // Reports do not say whose combination a neighbour holds, so those count as placed in the order given.
 void Placement::on_report(Instant now, PeerId reporter) {
   const PeerView& view = takers_.at(reporter).view;
-  if (!view.is_complete() && view.is_ready_for(Generation{})) witnesses_.emplace(reporter, &view);
+  if (!view.is_complete() && view.is_ready_for(Generation{})) witnesses_.insert(reporter);
   if (!witnesses_.contains(reporter)) return;
   for (auto& [generation, account] : accounts_) {
     if (account.unplaced.empty()) continue;
@@ -161,9 +161,8 @@ void Placement::review(Instant now, Generation generation, Account& account) {
   }
   // Whoever keeps a combination to itself has a higher rank than most.
   for (const auto& [peer, given] : account.combinations_given) {
-    const auto taker = takers_.find(peer);
-    if (missing > 0 && taker != takers_.end() &&
-        taker->second.view.held_rank(generation) > rank_reached_by(witnesses_.size() / 2 + 1, generation)) {
+    if (missing > 0 && takers_.contains(peer) &&
+        takers_.at(peer).view.held_rank(generation) > rank_reached_by(witnesses_.size() / 2 + 1, generation)) {
       note_kept(peer, now - account.opened);
     }
   }
@@ -188,7 +187,7 @@ Instant Placement::deadline() const {
 
 std::size_t Placement::rank_reached_by(std::size_t neighbours, Generation generation) const {
   std::vector<std::size_t> ranks;
-  for (const auto& [peer, view] : witnesses_) ranks.push_back(view->held_rank(generation));
+  for (const PeerId peer : witnesses_) ranks.push_back(takers_.at(peer).view.held_rank(generation));
   std::ranges::sort(ranks, std::greater{});
   return neighbours == 0 || neighbours > ranks.size() ? 0 : ranks[neighbours - 1];
 }
@@ -198,8 +197,8 @@ std::size_t Placement::unplaced_packets(Generation generation) const {
   const std::size_t blocks = manifest_.geometry().blocks_in(generation);
   BlockMask held_once;
   BlockMask placed = manifest_.zero_blocks(generation);
-  for (const auto& [peer, view] : witnesses_) {
-    const BlockMask held = view->held_sources(generation);
+  for (const PeerId peer : witnesses_) {
+    const BlockMask held = takers_.at(peer).view.held_sources(generation);
     placed |= reports_needed() == 1 ? held : held & held_once;
     held_once |= held;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "daemon/share/manifest.hpp"
 #include "daemon/swarm/generation_set.hpp"
@@ -92,7 +93,7 @@ class Placement {
   std::map<Generation, Account> accounts_;  // Begun, and not yet seen to have spread.
   std::map<PeerId, Record> records_;
   // Neighbours that have wanted something. One that came claiming everything may only pose as a seed.
-  std::map<PeerId, const PeerView*> witnesses_;
+  std::set<PeerId> witnesses_;
 };
 
 }  // namespace freshet::swarm

@@ -23,7 +23,7 @@ bool Promises::has_room(Instant now, std::size_t most) const {
 }
 
 void Promises::add(OfferId offer, Promise promise) {
-  live_since_.insert(promise.made);
+  live_since_.push_back(promise.made);
   promises_.emplace(offer, std::move(promise));
 }
 
@@ -37,11 +37,15 @@ const Promises::Promise* Promises::find(OfferId offer) const {
   return found == promises_.end() ? nullptr : &found->second;
 }
 
+void Promises::end_life(const Promise& promise) {
+  if (!promise.lapsed) live_since_.erase(std::ranges::find(live_since_, promise.made));
+}
+
 Promises::Promise Promises::retract(Instant now, OfferId offer) {
   const Promise* promise = find(offer);
   validate(promise != nullptr && !promise->arriving, "a retraction is of no accepted offer");
   Promise retracted = std::move(promises_.extract(offer).mapped());
-  if (!retracted.lapsed) live_since_.extract(retracted.made);
+  end_life(retracted);
   good_packets_ = 0;
   if (++retractions_in_a_row_ >= kStartingAllowance) benched_until_ = now + kBenchTime;
   return retracted;
@@ -50,7 +54,7 @@ Promises::Promise Promises::retract(Instant now, OfferId offer) {
 Promises::Promise Promises::fulfil(Instant now, OfferId offer) {
   require(promises_.contains(offer), "a payload is announced before it is delivered");
   Promise promise = std::move(promises_.extract(offer).mapped());
-  if (!promise.lapsed) live_since_.extract(promise.made);
+  end_life(promise);
   ++unsettled_;
   retractions_in_a_row_ = 0;
   last_payload_ = now;

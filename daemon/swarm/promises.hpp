@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "daemon/swarm/inventory.hpp"
 
@@ -50,9 +49,10 @@ class Promises {
 
   [[nodiscard]] std::size_t allowance(std::size_t most) const;
   [[nodiscard]] Instant expiry() const;
+  void end_life(const Promise& promise);
 
   std::map<OfferId, Promise> promises_;
-  std::multiset<Instant> live_since_;  // When each promise that has not lapsed was made.
+  std::vector<Instant> live_since_;  // When each promise that has not lapsed was made, the oldest first.
   std::size_t unsettled_ = 0;
   std::size_t good_packets_ = 0;
   std::size_t retractions_in_a_row_ = 0;

@@ -30,7 +30,7 @@ Supply::Supply(const share::Manifest& manifest, const Inventory& inventory, cons
 void Supply::add_peer(PeerId peer, const NodeId& node) {
   Taker taker{PeerView(geometry_), GenerationSet(geometry_.generations())};
   taker.candidates.insert_range(0, inventory_.ready());
-  takers_.emplace(peer, std::move(taker));
+  takers_.add(peer, std::move(taker));
   if (handout_) handout_->add_taker(peer, node);
 }
 
@@ -53,9 +53,8 @@ void Supply::on_stock_grown(Generation generation) {
 }
 
 void Supply::on_received(PeerId peer, Generation generation) {
-  const auto found = takers_.find(peer);
-  if (found == takers_.end()) return;
-  if (PeerView::Partial* theirs = found->second.view.edit(generation)) ++theirs->overlap;
+  Taker* taker = takers_.find(peer);
+  if (PeerView::Partial* theirs = taker == nullptr ? nullptr : taker->view.edit(generation)) ++theirs->overlap;
 }
 
 std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer& answer) {
@@ -126,6 +125,7 @@ void Supply::on_retracted(PeerId peer, OfferId offer) {
 std::vector<Supply::Made> Supply::make_offers(Instant now, std::size_t most) {
   round_ = {now, most};
   std::vector<PeerId> in_need;
+  in_need.reserve(takers_.size());
   for (const auto& [peer, taker] : takers_) {
     if (!taker.view.is_complete()) in_need.push_back(peer);
   }
@@ -152,6 +152,7 @@ void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferK
   for (const auto& [peer, taker] : takers_) queued_for_givers += gives(taker) ? taker.open.size() - taker.unanswered : 0;
   const auto try_offer = [&](PeerId peer) {
     Taker& taker = takers_.at(peer);
+    if (taker.candidates.size() == 0) return false;
     if (!gives(taker) && queued_for_givers >= kQueuedWhenBusy) return false;
     const std::size_t moving = taker.window.sent_lately(round_.now);
     if (!has_room_for(peer) || taker.unanswered >= kStandingSources + moving ||

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "daemon/swarm/actions.hpp"
+#include "daemon/swarm/peer_map.hpp"
 #include "daemon/swarm/peer_view.hpp"
 #include "daemon/swarm/send_window.hpp"
 
@@ -39,6 +40,6 @@ struct Taker {
   Duration upload_time{};  // By its own word, to a seed.
 };
 
-using Takers = std::map<PeerId, Taker>;
+using Takers = PeerMap<Taker>;
 
 }  // namespace freshet::swarm

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 // About what they take on one core, at full size.
 constexpr Duration kJobTime = 100us;
 constexpr Duration kCheckTime = 2ms;
-constexpr Duration kHandshakeTime = 5ms;
+constexpr Duration kHandshakeTime = 2500us;  // At each end, one at a time.
 constexpr int kHandshakeTrips = 8;  // One way: TCP, TLS, the greetings, and the data connection.
 
 class VirtualAlarm final : public node::Alarm {
@@ -77,6 +77,8 @@ void Machine::serve(const share::Ticket& /*ticket*/, net::Transport::OnConnectio
   world_.listening[listener()] = this;
 }
 
+Instant Machine::shake_hands(Instant from) { return hands_free_ = std::max(hands_free_, from) + kHandshakeTime; }
+
 void Machine::dial(const Endpoint& endpoint, const share::Ticket& /*ticket*/,
                    net::Transport::OnDialed on_dialed) {
   const auto finish = [&world = world_, from = terminal_, endpoint, on_dialed = std::move(on_dialed)] {
@@ -91,7 +93,9 @@ void Machine::dial(const Endpoint& endpoint, const share::Ticket& /*ticket*/,
     found->second->on_connection_(theirs);
     on_dialed(ours, {});
   };
-  world_.timeline.at(now() + kHandshakeTime + kHandshakeTrips * world_.delay, finish);
+  Instant done = shake_hands(now());
+  if (const auto far = world_.listening.find(endpoint); far != world_.listening.end()) done = std::max(done, far->second->shake_hands(now())) + kHandshakeTime;
+  world_.timeline.at(done + kHandshakeTrips * world_.delay, finish);
 }
 
 }  // namespace freshet::lab

@@ -63,7 +63,10 @@ class Machine final : public node::Host {
             net::Transport::OnDialed on_dialed) override;
 
  private:
+  Instant shake_hands(Instant from);
+
   World& world_;
+  Instant hands_free_{};
   Terminal terminal_;
   node::Limits limits_;
   net::Transport::OnConnection on_connection_;
