@@ -1,5 +1,5 @@
 freshet_library(freshet_tools
-  SOURCES common/json_line.cpp common/peer.cpp common/progress_bar.cpp common/reporter.cpp
+  SOURCES common/json_line.cpp common/peer.cpp common/progress_bar.cpp common/reporter.cpp common/table.cpp
   PUBLIC freshet_node freshet_gpu
   PRIVATE nlohmann_json::nlohmann_json)
 

@@ -6,6 +6,7 @@
 
 #include "core/util/error.hpp"
 #include "daemon/base/text.hpp"
+#include "tools/common/table.hpp"
 
 namespace freshet::lab {
 namespace {
@@ -15,7 +16,7 @@ constexpr std::array kCounters{"packets_sent", "packets_received", "packets_code
 
 constexpr std::array kPollutionKeys{"kept", "sent", "written"};
 
-using Row = std::vector<std::string>;
+using tools::Row;
 
 std::uint64_t count(const PeerResult& peer, const char* key) {
   return static_cast<std::uint64_t>(peer.figures.number(key));
@@ -79,19 +80,6 @@ Row table_row(const PeerResult& peer, std::span<const PeerResult> peers) {
   return row;
 }
 
-void print_table(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  for (const Row& row : rows) {
-    std::string line = row.front() + std::string(widths.front() - row.front().size(), ' ');
-    for (std::size_t i = 1; i + 1 < row.size(); ++i)
-      line += std::string(2 + widths[i] - row[i].size(), ' ') + row[i];
-    tools::print_line(concat(line, "  ", row.back()));
-  }
-}
-
 }  // namespace
 
 void print_results(std::span<const PeerResult> peers, bool json) {
@@ -102,7 +90,7 @@ void print_results(std::span<const PeerResult> peers, bool json) {
   std::vector<Row> rows{{"peer", "backend", "time", "sent", "received", "coded", "useless", "rejected",
                          "bans", "memory", "SHA-256"}};
   for (const PeerResult& peer : peers) rows.push_back(table_row(peer, peers));
-  print_table(rows);
+  tools::print_table(rows);
 }
 
 std::string judge_results(std::span<const PeerResult> peers) {
