@@ -32,6 +32,11 @@ freshet_find_library(sodium sodium.h REQUIRED)
 freshet_find_library(gmp gmp.h REQUIRED)
 freshet_find_library(sqlite3 sqlite3.h REQUIRED)
 
+# As headers only: Debian's CMake package would link a shared library, even into a static build.
+find_path(tomlplusplus_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(toml::headers INTERFACE IMPORTED)
+target_include_directories(toml::headers INTERFACE ${tomlplusplus_INCLUDE_DIR})
+
 # Only a peer in the benchmarks of coding, which print no ratio without it.
 freshet_find_library(ntl NTL/mat_ZZ_p.h)
 if(TARGET ntl::ntl)

@@ -1,7 +1,8 @@
 freshet_library(freshet_tools
   SOURCES common/json_line.cpp common/peer.cpp common/progress_bar.cpp common/reporter.cpp common/table.cpp
+          common/toml_file.cpp
   PUBLIC freshet_node freshet_gpu
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE nlohmann_json::nlohmann_json toml::headers)
 
 # Attack code lives here, and is never linked into the product.
 freshet_library(freshet_lab
@@ -36,3 +37,4 @@ endif()
 set_source_files_properties(freshet/main.cpp lab/main.cpp PROPERTIES
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(common/toml_file.cpp PROPERTIES COMPILE_OPTIONS -O0) # Nor does a short file.

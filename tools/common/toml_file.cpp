@@ -1,0 +1,123 @@
+#include "tools/common/toml_file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+
+// toml++ 3.3 asserts, or assumes, things that broken files make false, and only then reports the error.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
+
+#include "core/util/error.hpp"
+#include "daemon/base/text.hpp"
+
+namespace freshet::tools {
+namespace {
+
+// toml++ recurses once for each dot of a key, so a file's size must also bound the stack.
+constexpr std::size_t kMostBytes = std::size_t{16} << 10;
+
+std::string read_text(const Path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw_file_error("open", path, errno);
+  std::string text(kMostBytes + 1, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (file.bad()) throw_file_error("read", path, errno);
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  if (text.size() > kMostBytes)
+    throw Error(concat(path.native(), " is over ", kMostBytes >> 10, " KiB; name a shorter TOML file"));
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    throw Error(concat(path.native(), " is in UTF-16; save it as UTF-8"));
+  return text;
+}
+
+[[noreturn]] void fail(const std::string& file, const toml::source_region& where, std::string_view message) {
+  throw Error(concat(file, ":", where.begin.line, ": ", message));
+}
+
+}  // namespace
+
+struct TomlValue::Place {
+  std::string file;
+  std::shared_ptr<const toml::node> node;  // Keeps the whole document alive.
+  std::string key;                         // Dotted, from the top.
+
+  [[nodiscard]] std::string key_of(std::string_view name) const {
+    return concat(key, key.empty() ? "" : ".", name);
+  }
+};
+
+TomlValue::TomlValue(Place place) : place_(std::make_shared<const Place>(std::move(place))) {}
+
+TomlValue TomlValue::load(const Path& path) {
+  try {
+    return TomlValue({path.native(), std::make_shared<const toml::table>(toml::parse(read_text(path)))});
+  } catch (const toml::parse_error& error) {
+    fail(path.native(), error.source(),
+         concat(error.description(), "; write valid TOML, with text and units in quotes"));
+  }
+}
+
+void TomlValue::allow_only(std::initializer_list<std::string_view> keys) const {
+  const toml::table* table = place_->node->as_table();
+  if (table == nullptr) refuse("a table");
+  for (const auto& [key, value] : *table) {
+    if (std::ranges::count(keys, key.str()) > 0) continue;
+    std::string known;
+    for (const std::string_view name : keys) known += concat(known.empty() ? "" : ", ", name);
+    fail(place_->file, key.source(),
+         concat("unknown key ", place_->key_of(key.str()), "; use one of ", known));
+  }
+}
+
+std::optional<TomlValue> TomlValue::find(std::string_view key) const {
+  const toml::table* table = place_->node->as_table();
+  if (table == nullptr) refuse("a table");
+  const toml::node* found = table->get(key);
+  if (found == nullptr) return std::nullopt;
+  return TomlValue({place_->file, {place_->node, found}, place_->key_of(key)});
+}
+
+std::vector<TomlValue> TomlValue::items() const {
+  const toml::array* list = place_->node->as_array();
+  if (list == nullptr) return {*this};
+  std::vector<TomlValue> values;
+  for (const toml::node& item : *list)
+    values.push_back(TomlValue({place_->file, {place_->node, &item}, place_->key}));
+  return values;
+}
+
+std::string TomlValue::text() const {
+  const auto* value = place_->node->as_string();
+  if (value == nullptr) refuse("text in quotes");
+  return value->get();
+}
+
+std::uint64_t TomlValue::count(std::uint64_t least, std::uint64_t most) const {
+  const auto* value = place_->node->as_integer();
+  if (value == nullptr || std::cmp_less(value->get(), least) || std::cmp_greater(value->get(), most))
+    refuse(concat("a whole number from ", least, " to ", most));
+  return static_cast<std::uint64_t>(value->get());
+}
+
+double TomlValue::number(double least, double most) const {
+  const std::optional<double> value = place_->node->value<double>();
+  if (value && *value >= least && *value <= most) return *value;
+  refuse(concat("a number from ", fixed_point(least, 0), " to ", fixed_point(most, 0)));
+}
+
+std::string TomlValue::spelling(std::string_view wanted) const {
+  if (const auto* whole = place_->node->as_integer()) return concat(whole->get());
+  if (!place_->node->is_string()) refuse(wanted);
+  return text();
+}
+
+void TomlValue::refuse(std::string_view wanted) const {
+  fail(place_->file, place_->node->source(), concat(place_->key, " has a wrong value; make it ", wanted));
+}
+
+}  // namespace freshet::tools

@@ -1,0 +1,47 @@
+// Settings from a TOML file. Every complaint is an Error that names the file and the line.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "daemon/base/file.hpp"
+
+namespace freshet::tools {
+
+// A key's value, or an item of a list. Each getter throws unless the value is of its type and in its range.
+class TomlValue {
+ public:
+  // The top table. A byte order mark and CRLF are fine.
+  static TomlValue load(const Path& path);
+
+  // These two are for tables.
+  void allow_only(std::initializer_list<std::string_view> keys) const;
+  [[nodiscard]] std::optional<TomlValue> find(std::string_view key) const;
+
+  // Anything but a list counts as a list of one.
+  [[nodiscard]] std::vector<TomlValue> items() const;
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
+  [[nodiscard]] double number(double least, double most) const;
+
+  // For a function from text to an optional. A whole number is passed as its digits.
+  template <class Parser>
+  [[nodiscard]] auto parsed(const Parser& parse, std::string_view wanted) const {
+    const auto value = parse(spelling(wanted));
+    if (!value) refuse(wanted);
+    return *value;
+  }
+
+  // "<file>:<line>: <key> has a wrong value; make it <wanted>".
+  [[noreturn]] void refuse(std::string_view wanted) const;
+
+ private:
+  struct Place;  // Hides toml++, which is slow to compile.
+
+  explicit TomlValue(Place place);
+  [[nodiscard]] std::string spelling(std::string_view wanted) const;
+
+  std::shared_ptr<const Place> place_;
+};
+
+}  // namespace freshet::tools
