@@ -13,8 +13,16 @@ freshet_library(freshet_lab
     lab/defend.cpp
     lab/hash.cpp
     lab/pollute.cpp
+    lab/report/chart.cpp
+    lab/report/page.cpp
+    lab/report/plots.cpp
+    lab/report/records.cpp
+    lab/report/summary.cpp
+    lab/sim/command.cpp
+    lab/sim/experiment.cpp
     lab/sim/links.cpp
     lab/sim/machine.cpp
+    lab/sim/scenario_file.cpp
     lab/sim/simulation.cpp
     lab/swarm/child.cpp
     lab/swarm/results.cpp

@@ -1,8 +1,13 @@
+#include <charconv>
+#include <cmath>
+
 #include "tools/common/command_line.hpp"
 #include "tools/lab/bench/bench.hpp"
 #include "tools/lab/defend.hpp"
 #include "tools/lab/hash.hpp"
 #include "tools/lab/pollute.hpp"
+#include "tools/lab/sim/command.hpp"
+#include "tools/lab/sim/scenario_file.hpp"
 #include "tools/lab/swarm/swarm.hpp"
 
 namespace freshet::lab {
@@ -38,17 +43,17 @@ CLI::Option* add_defence(CLI::App& command, Target& target, const std::string& h
 CLI::Option* add_number(CLI::App& command, const std::string& flag, double most,
                         const std::function<void(double)>& set, const std::string& help) {
   const auto check_and_set = [flag, most, set](double value) {
-    if (!(value >= 0 && value <= most))
+    if (std::isnan(value) || value < 0 || value > most)
       throw CLI::ValidationError(flag, "it must be from 0 to " + fixed_point(most, 0));
     set(value);
   };
   return command.add_option_function<double>(flag, check_and_set, help);
 }
 
-void add_seconds(CLI::App& command, const std::string& flag, Duration& target, const std::string& help) {
-  constexpr double kMostSeconds = 86'400;
+void add_seconds(CLI::App& command, const std::string& flag, Duration& target, const std::string& help,
+                 double most = kMostSeconds) {
   add_number(
-      command, flag, kMostSeconds, [&target](double seconds) { target = from_seconds(seconds); }, help)
+      command, flag, most, [&target](double seconds) { target = from_seconds(seconds); }, help)
       ->type_name("SECONDS");
 }
 
@@ -120,6 +125,156 @@ void add_defend(CLI::App& app, DefendOptions& options) {
   command.callback([&options] { defend(options); });
 }
 
+// In decimal only: CLI11 would read 010 as eight, and -1 as a huge number.
+std::uint64_t parse_count(const std::string& flag, const std::string& text, std::uint64_t least,
+                          std::uint64_t most) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc{} || end != text.data() + text.size() || count < least || count > most)
+    throw CLI::ValidationError(flag, concat(text, " is not a whole number from ", least, " to ", most));
+  return count;
+}
+
+CLI::Option* add_count(CLI::App& command, const std::string& flag, std::uint64_t least, std::uint64_t most,
+                       const std::function<void(std::uint64_t)>& set, const std::string& help) {
+  const auto parse = [=](const std::string& text) { set(parse_count(flag, text, least, most)); };
+  return command.add_option_function<std::string>(flag, parse, help)->type_name("N");
+}
+
+CLI::Option* add_list(CLI::App& command, const std::string& flag,
+                      const std::function<void(const std::vector<std::string>&)>& set,
+                      const std::string& help) {
+  return command.add_option_function<std::vector<std::string>>(flag, set, help)
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+// --<prefix>up and --<prefix>down.
+void add_link_flags(CLI::App& command, const std::string& prefix, const std::string& whose,
+                    const std::function<void(double LinkRates::*, double)>& set) {
+  const auto add = [&](const std::string& direction, double LinkRates::* member) {
+    const std::string flag = concat("--", prefix, direction);
+    const auto parse = [=](const std::string& text) {
+      const std::optional<double> rate = parse_rate(text);
+      if (!rate) throw CLI::ValidationError(flag, concat(text, " is not ", kRateWanted));
+      set(member, *rate);
+    };
+    command
+        .add_option_function<std::string>(flag, parse,
+                                          concat(whose, " ", direction, "link (default: 100mbit)"))
+        ->type_name("RATE");
+  };
+  add("up", &LinkRates::up);
+  add("down", &LinkRates::down);
+}
+
+void add_content_flags(CLI::App& command, Scenario& scenario) {
+  const auto set_size = [&scenario](const std::string& text) {
+    const std::optional<std::uint64_t> bytes = parse_content_size(text);
+    if (!bytes) throw CLI::ValidationError("--size", concat(text, " is not ", kSizeWanted));
+    scenario.bytes = *bytes;
+  };
+  command.add_option_function<std::string>("--size", set_size, "Of the file (default: 64MiB)")
+      ->type_name("SIZE");
+  add_choice(command, "--coding", scenario.coding, coding_choices(),
+             "Defences differ most under dense (default: adaptive)");
+  add_count(
+      command, "--generation-blocks", 1, kMaxGenerationBlocks,
+      [&scenario](std::uint64_t blocks) { scenario.generation_blocks = static_cast<std::uint32_t>(blocks); },
+      "Blocks that are mixed together (default: 32)");
+}
+
+void add_network_flags(CLI::App& command, Scenario& scenario) {
+  add_count(
+      command, "--peers", 1, kMostSimulatedPeers,
+      [&scenario](std::uint64_t count) { scenario.fetchers = {{count, scenario.fetchers.front().link}}; },
+      "Honest fetchers, all like the file's first group (default: 8)");
+  add_link_flags(command, "", "Every fetcher's", [&scenario](double LinkRates::* direction, double rate) {
+    for (PeerGroup& group : scenario.fetchers) group.link.*direction = rate;
+  });
+  add_link_flags(command, "seed-", "The seed's", [&scenario](double LinkRates::* direction, double rate) {
+    scenario.seed_link.*direction = rate;
+  });
+  add_seconds(command, "--delay", scenario.delay, "One way, between any two (default: 0.0001)",
+              kMostDelaySeconds);
+  add_count(
+      command, "--attackers", 0, kMostSimulatedPeers,
+      [&scenario](std::uint64_t count) { scenario.attackers.count = count; },
+      "Beside the fetchers (default: 0)");
+  add_link_flags(
+      command, "attacker-", "Every attacker's",
+      [&scenario](double LinkRates::* direction, double rate) { scenario.attackers.link.*direction = rate; });
+  add_attack_flags(command, scenario.attack);
+}
+
+void add_churn_flags(CLI::App& command, Scenario& scenario) {
+  const auto set_deaths = [&scenario](std::uint64_t count) {
+    scenario.deaths = count;
+    scenario.victims.clear();
+  };
+  const auto set_victims = [&scenario](const std::vector<std::string>& texts) {
+    scenario.deaths = texts.size();
+    scenario.victims.clear();
+    for (const std::string& text : texts)
+      scenario.victims.push_back(parse_count("--victims", text, 0, kMostSimulatedPeers));
+  };
+  add_seconds(command, "--join-within", scenario.join_within,
+              "Peers start at random moments of this time (default: 0)", kMostJoinSeconds);
+  CLI::Option* deaths = add_count(command, "--deaths", 0, kMostSimulatedPeers, set_deaths,
+                                  "Fetchers that die, drawn at random (default: 0)");
+  add_list(command, "--victims", set_victims, "Or which ones die, counted from 0")
+      ->option_text("N,...")
+      ->excludes(deaths);
+  add_count(
+      command, "--leave-when-safe", 0, kMostLosses,
+      [&scenario](std::uint64_t losses) { scenario.leave_when_safe = losses; },
+      "The seed leaves once any K fetchers could be lost; the deaths come then")
+      ->type_name("K");
+}
+
+void add_simulate(CLI::App& app, SimulateOptions& options) {
+  Experiment& experiment = options.experiment;
+  const auto set_defences = [&experiment](const std::vector<std::string>& texts) {
+    experiment.defences.clear();
+    for (const std::string& text : texts) experiment.defences.push_back(parse_defence(text));
+  };
+  CLI::App& command =
+      *app.add_subcommand("simulate", "Run a swarm in virtual time, and compare defences against pollution");
+  // CLI11 applies options in the order of their declaration, so those below override the file.
+  command
+      .add_option_function<std::string>(
+          "SCENARIO", [&experiment](const std::string& path) { experiment = read_scenario_file(path); },
+          "A TOML file, such as config/pollution.toml; flags override it")
+      ->type_name("");
+  add_content_flags(command, experiment.scenario);
+  add_network_flags(command, experiment.scenario);
+  add_churn_flags(command, experiment.scenario);
+  add_list(command, "--defence", set_defences,
+           "One run for each of none, sample:P, batch, each (default: batch)")
+      ->option_text("NAME,...");
+  add_count(
+      command, "--random-seed", 0, UINT64_MAX,
+      [&experiment](std::uint64_t seed) { experiment.scenario.random_seed = seed; },
+      "The same seed gives the same run (default: 1)");
+  add_number(
+      command, "--most-floors", kMostFloors,
+      [&experiment](double floors) { experiment.scenario.most_floors = floors; },
+      "Cut a run off after X times the floor and 10 seconds (default: 20)")
+      ->type_name("X");
+  command.add_option("--title", experiment.title, "Of the report")->type_name("TEXT");
+  command.add_option("--report", options.report, "Write an HTML page with charts")->type_name("FILE");
+  command.add_option("--chart", options.chart, "Write the chart of polluted peers as SVG")->type_name("FILE");
+  command.add_option("--csv", options.samples_csv, "Write the totals over time")->type_name("FILE");
+  command.add_option("--fetchers-csv", options.fetchers_csv, "Write a row for each fetcher")
+      ->type_name("FILE");
+  command.add_flag("--json", options.json, "Print JSON events in place of the table");
+  command.callback([&options] {
+    if (const std::optional<std::string> conflict = find_conflict(options.experiment))
+      throw CLI::ValidationError(*conflict);
+    run_simulations(options);
+  });
+}
+
 void add_hash(CLI::App& app, HashOptions& options) {
   CLI::App& command = *app.add_subcommand("hash", "Print digests of files, as sha256sum does");
   command.add_option("FILE", options.files, "Default: standard input")->type_name("");
@@ -152,14 +307,17 @@ void add_bench(CLI::App& app, bench::Options& options) {
 
 int main(int argc, char** argv) {
   using namespace freshet::lab;
-  CLI::App app("Freshet's laboratory: test swarms, attacks, digests and benchmarks.", "freshet-lab");
+  CLI::App app("Freshet's laboratory: test swarms, attacks, a simulator, digests and benchmarks.",
+               "freshet-lab");
   SwarmOptions swarm_options;
   PolluteOptions pollute_options;
   DefendOptions defend_options;
+  SimulateOptions simulate_options;
   HashOptions hash_options;
   add_swarm(app, swarm_options);
   add_pollute(app, pollute_options);
   add_defend(app, defend_options);
+  add_simulate(app, simulate_options);
   add_hash(app, hash_options);
 #ifdef FRESHET_BENCHMARKS
   freshet::bench::Options bench_options;

@@ -1,0 +1,32 @@
+// A scenario with the defences to try it under, and the bounds that flags and files both keep.
+#pragma once
+
+#include "tools/lab/sim/scenario.hpp"
+
+namespace freshet::lab {
+
+struct Experiment {
+  std::string title = "Simulated swarm";
+  std::string file_name;  // Without its folder; empty if there were only flags.
+  Scenario scenario;
+  std::vector<Defence> defences{Defence{}};
+};
+
+inline constexpr std::size_t kMostSimulatedPeers = 5000;
+inline constexpr double kMostSeconds = 86'400;
+inline constexpr double kMostDelaySeconds = 10;
+inline constexpr double kMostJoinSeconds = 600;  // A run keeps up to 1,000 samples for each second.
+inline constexpr double kMostFloors = 1000;
+extern const std::size_t kMostLosses;
+
+inline constexpr std::string_view kSizeWanted = R"(a size above zero, such as "64MiB" or "2G")";
+inline constexpr std::string_view kRateWanted = R"(a rate above zero, such as "100mbit" or "10MiB/s")";
+
+std::optional<std::uint64_t> parse_content_size(std::string_view text);
+
+std::size_t count_fetchers(const Scenario& scenario);
+
+// Among settings that are each within their own bounds: "<cause>; <remedy>".
+std::optional<std::string> find_conflict(const Experiment& experiment);
+
+}  // namespace freshet::lab

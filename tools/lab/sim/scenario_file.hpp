@@ -1,0 +1,11 @@
+#pragma once
+
+#include "daemon/base/file.hpp"
+#include "tools/lab/sim/experiment.hpp"
+
+namespace freshet::lab {
+
+// The keys are in docs/simulate.md. Each value is checked alone, as flags may yet change the others.
+Experiment read_scenario_file(const Path& path);
+
+}  // namespace freshet::lab
