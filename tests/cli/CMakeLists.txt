@@ -3,6 +3,10 @@ freshet_test(cli_tests
   LIBRARIES freshet_lab OpenSSL::SSL)
 add_dependencies(cli_tests freshet freshet-lab)
 
+target_sources(cli_tests PRIVATE simulate_test.cpp)
+set_source_files_properties(simulate_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
+
 target_sources(cli_tests PRIVATE crash_test.cpp interrupted.cpp)
 # The sanitizers replace the same functions of libc as the faulty disk, and must be loaded first.
 if(NOT FRESHET_SANITIZE)
