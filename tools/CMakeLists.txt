@@ -1,7 +1,8 @@
 freshet_library(freshet_tools
-  SOURCES common/json_line.cpp common/peer.cpp common/progress_bar.cpp common/reporter.cpp
+  SOURCES common/json_line.cpp common/peer.cpp common/progress_bar.cpp common/reporter.cpp common/table.cpp
+          common/toml_file.cpp
   PUBLIC freshet_node freshet_gpu
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE nlohmann_json::nlohmann_json toml::headers)
 
 # Attack code lives here, and is never linked into the product.
 freshet_library(freshet_lab
@@ -12,8 +13,16 @@ freshet_library(freshet_lab
     lab/defend.cpp
     lab/hash.cpp
     lab/pollute.cpp
+    lab/report/chart.cpp
+    lab/report/page.cpp
+    lab/report/plots.cpp
+    lab/report/records.cpp
+    lab/report/summary.cpp
+    lab/sim/command.cpp
+    lab/sim/experiment.cpp
     lab/sim/links.cpp
     lab/sim/machine.cpp
+    lab/sim/scenario_file.cpp
     lab/sim/simulation.cpp
     lab/swarm/child.cpp
     lab/swarm/results.cpp
@@ -36,3 +45,4 @@ endif()
 set_source_files_properties(freshet/main.cpp lab/main.cpp PROPERTIES
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(common/toml_file.cpp PROPERTIES COMPILE_OPTIONS -O0) # Nor does a short file.
