@@ -24,6 +24,7 @@ freshet_library(freshet_lab
     lab/sim/machine.cpp
     lab/sim/scenario_file.cpp
     lab/sim/simulation.cpp
+    lab/sim/timeline.cpp
     lab/swarm/child.cpp
     lab/swarm/results.cpp
     lab/swarm/swarm.cpp

@@ -1,5 +1,7 @@
 #include "daemon/node/address_book.hpp"
 
+#include <utility>
+
 #include "daemon/base/text.hpp"
 
 namespace freshet::node {
@@ -33,6 +35,8 @@ void AddressBook::add_rumour(Instant now, PeerId source, const net::ListedPeer& 
 }
 
 std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetite, Rng& rng) {
+  const auto is_settled = [this](const Endpoint& hint) { return entries_.at(hint).name_is_proved; };
+  if (appetite.rumours == 0 && !appetite.known_hints && std::ranges::all_of(hints_, is_settled)) return {};
   std::erase_if(entries_, [now](const auto& entry) {
     return !entry.second.is_hint && !entry.second.dialing && now - entry.second.heard > kRumourLife;
   });
@@ -47,11 +51,17 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
       due.push_back(endpoint);
     }
   }
+  // Or a whole crowd would keep calling on a seed that is full.
+  std::erase_if(due, [&](const Endpoint& hint) {
+    const Entry& entry = entries_.at(hint);
+    return entry.name_is_proved && !rumours.empty() && now - entry.last_attempt < kLastingConnection;
+  });
   std::ranges::copy(rng.sample(std::move(rumours), appetite.rumours), std::back_inserter(due));
   for (const Endpoint& endpoint : due) {
     Entry& entry = entries_.at(endpoint);
     if (entry.failure.empty() && now - entry.last_attempt > kLastingConnection) entry.attempts = 0;
     entry.dialing = true;
+    ++dialing_;
     entry.last_attempt = now;
     ++entry.attempts;
   }
@@ -61,7 +71,7 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
 // It is delayed even so: a peer that answers and hangs up must not be dialled in a tight loop.
 void AddressBook::on_answered(Instant now, const Endpoint& endpoint, const net::PeerName& name) {
   Entry& entry = entries_.at(endpoint);
-  entry.dialing = false;
+  dialing_ -= std::exchange(entry.dialing, false) ? 1 : 0;
   entry.name = name;
   entry.name_is_proved = true;
   entry.failure.clear();
@@ -70,14 +80,10 @@ void AddressBook::on_answered(Instant now, const Endpoint& endpoint, const net::
 
 void AddressBook::on_failed(Instant now, const Endpoint& endpoint, std::string reason) {
   Entry& entry = entries_.at(endpoint);
-  entry.dialing = false;
+  dialing_ -= std::exchange(entry.dialing, false) ? 1 : 0;
   entry.failure = std::move(reason);
   entry.next_attempt = now + retry_delay(entry.attempts);
   if (!entry.is_hint && entry.attempts >= kAttemptsPerRumour) entries_.erase(endpoint);
-}
-
-std::size_t AddressBook::dialing() const {
-  return std::ranges::count_if(entries_, [](const auto& entry) { return entry.second.dialing; });
 }
 
 std::vector<std::string> AddressBook::failures() const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "core/util/random.hpp"
 #include "daemon/net/wire.hpp"
@@ -12,7 +13,10 @@ namespace freshet::node {
 class AddressBook {
  public:
   // From the link or the user: never forgotten, and tried until it answers.
-  void add_hint(const Endpoint& endpoint) { entries_[endpoint].is_hint = true; }
+  void add_hint(const Endpoint& endpoint) {
+    entries_[endpoint].is_hint = true;
+    hints_.insert(endpoint);
+  }
   // From another peer, who may lie: each adds only so many, and they are forgotten after a while or a few
   // failures.
   void add_rumour(Instant now, PeerId source, const net::ListedPeer& peer);
@@ -29,7 +33,7 @@ class AddressBook {
   void on_answered(Instant now, const Endpoint& endpoint, const net::PeerName& name);
   void on_failed(Instant now, const Endpoint& endpoint, std::string reason);
 
-  [[nodiscard]] std::size_t dialing() const;
+  [[nodiscard]] std::size_t dialing() const { return dialing_; }
   // "address (reason)" for each hint that has failed.
   [[nodiscard]] std::vector<std::string> failures() const;
 
@@ -48,6 +52,8 @@ class AddressBook {
   };
 
   std::map<Endpoint, Entry> entries_;
+  std::set<Endpoint> hints_;
+  std::size_t dialing_ = 0;
 };
 
 }  // namespace freshet::node

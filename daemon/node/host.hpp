@@ -25,7 +25,7 @@ class Alarm {
 
 enum class JobKind {
   kPlain,
-  kCheck,  // Takes milliseconds, and changes nothing that another job reads.
+  kCheck,  // Takes milliseconds.
 };
 
 // All that a session uses of its machine, which is real or simulated. For the network thread only.

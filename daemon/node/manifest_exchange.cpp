@@ -74,7 +74,7 @@ void ManifestExchange::announce_growth() {
 }
 
 Instant ManifestExchange::advance(Instant now) {
-  if (!requests_) return kNever;
+  if (!requests_ || (manifest_ && manifest_->is_whole())) return kNever;
   for (const auto [peer, part] :
        requests_->poll(now, neighbours_.peers().size() > 1 || neighbours_.is_dialing()))
     neighbours_.send(peer, net::PartRequest{part});

@@ -8,9 +8,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// We dial up to the first number, or the second while we fall behind.
+// We dial up to this many, and more the further we fall behind.
 constexpr std::size_t kWantedNeighbours = 8;
-constexpr std::size_t kMostWantedNeighbours = 10;
+constexpr std::size_t kMoreNeighboursPerLag = 2;
+// With more, a peer's uplink has a long queue while its neighbours' are idle.
+constexpr std::size_t kMostNeighboursWhileFetching = 20;
 constexpr std::size_t kMaxGuests = 64;
 constexpr std::size_t kMostGuestsRemembered = 1024;
 
@@ -27,7 +29,8 @@ constexpr Duration kPeerRequestInterval = 500ms;
 constexpr Duration kGuestTime = 500ms;
 constexpr Duration kGuestMemory = 30s;
 constexpr Duration kIdleTime = 5s;
-constexpr Duration kGivingTime = 2s;
+constexpr Duration kLeastGivingTime = 2s;
+constexpr int kPacketsPerGivingTime = 32;
 
 }  // namespace
 
@@ -64,6 +67,7 @@ void Neighbourhood::add_hint(const HostPort& hint) {
 
 std::vector<PeerId> Neighbourhood::peers() const {
   std::vector<PeerId> peers;
+  peers.reserve(members_.size());
   for (const auto& [peer, member] : members_) {
     if (member.leave_at == kNever) peers.push_back(peer);
   }
@@ -71,9 +75,8 @@ std::vector<PeerId> Neighbourhood::peers() const {
 }
 
 net::Connection* Neighbourhood::connection(PeerId peer) const {
-  const auto found = members_.find(peer);
-  return found == members_.end() || found->second.leave_at != kNever ? nullptr
-                                                                     : found->second.connection.get();
+  const Member* member = members_.find(peer);
+  return member == nullptr || member->leave_at != kNever ? nullptr : member->connection.get();
 }
 
 void Neighbourhood::send(PeerId peer, net::Control message) const {
@@ -85,7 +88,7 @@ void Neighbourhood::send(PeerId peer, net::Control message) const {
 
 std::optional<PeerId> Neighbourhood::find(const net::PeerName& name) const {
   for (const auto& [peer, member] : members_) {
-    if (member.connection->info().name == name) return peer;
+    if (member.name == name) return peer;
   }
   return std::nullopt;
 }
@@ -96,7 +99,7 @@ bool Neighbourhood::is_idle(PeerId peer) const {
 
 bool Neighbourhood::make_room() {
   const std::vector<PeerId> neighbours = peers();
-  if (neighbours.size() < kMaxNeighbours) return true;
+  if (neighbours.size() < (seeking_ ? kMostNeighboursWhileFetching : kMaxNeighbours)) return true;
   const PeerId idlest =
       std::ranges::min(neighbours, {}, [this](PeerId peer) { return members_.at(peer).last_payload; });
   if (!is_idle(idlest)) return false;
@@ -117,7 +120,7 @@ void Neighbourhood::adopt(const net::ConnectionRef& connection) {
 
   const PeerId peer{++peers_numbered_};
   const bool is_guest = !make_room();
-  members_[peer] = {connection, is_guest ? host_.now() + kGuestTime : kNever, host_.now()};
+  members_.add(peer, {connection, info.name, is_guest ? host_.now() + kGuestTime : kNever, host_.now()});
   connection->start(peer, listener_);
   connection->send_control(list_for(peer));
   if (is_guest) {
@@ -139,17 +142,18 @@ void Neighbourhood::note_guest(const net::PeerInfo& guest) {
 }
 
 void Neighbourhood::drop(PeerId peer, const std::string& reason) {
-  const auto member = members_.extract(peer);
-  if (member.empty()) return;
-  member.mapped().connection->close();
-  if (member.mapped().leave_at != kNever) return;
-  log::info("peer ", member.mapped().connection->info().name.node.brief(), " left: ", reason);
+  if (!members_.contains(peer)) return;
+  const Member member = std::move(members_.at(peer));
+  members_.erase(peer);
+  member.connection->close();
+  if (member.leave_at != kNever) return;
+  log::info("peer ", member.name.node.brief(), " left: ", reason);
   listener_.on_left(peer);
 }
 
 bool Neighbourhood::ban(const NodeId& node) {
   for (const PeerId peer : peers()) {
-    if (members_.at(peer).connection->info().name.node == node) drop(peer, "it is banned");
+    if (members_.at(peer).name.node == node) drop(peer, "it is banned");
   }
   return banned_.insert(node).second;
 }
@@ -159,10 +163,12 @@ net::PeerList Neighbourhood::list_for(PeerId peer) const {
   const net::PeerInfo& asker = members_.at(peer).connection->info();
   net::PeerList list;
   const auto add = [&](const net::ListedPeer& other) {
-    if (other.name != asker.name && other.endpoint.is_shareable() && (asker.listener.is_loopback() || !other.endpoint.is_loopback()))
+    if (other.name != asker.name && other.endpoint.is_shareable() &&
+        (asker.listener.is_loopback() || !other.endpoint.is_loopback()))
       list.push_back(other);
   };
-  for (const PeerId other : peers()) add({connection(other)->info().name, connection(other)->info().listener});
+  for (const PeerId other : peers())
+    add({connection(other)->info().name, connection(other)->info().listener});
   for (const auto& [came, guest] : recent_guests_) add(guest);
   // A random few, so that the swarm's links spread evenly.
   return rng_.sample(std::move(list), kPeersListed);
@@ -191,12 +197,15 @@ void Neighbourhood::maintain() {
     if (member.leave_at <= now) overdue.push_back(peer);
   }
   for (const PeerId guest : overdue) drop(guest, "there is no room");
-  while (!recent_guests_.empty() && now - recent_guests_.front().first > kGuestMemory) recent_guests_.pop_front();
+  while (!recent_guests_.empty() && now - recent_guests_.front().first > kGuestMemory)
+    recent_guests_.pop_front();
 
   const std::vector<PeerId> neighbours = peers();
-  const std::size_t busy = addresses_.dialing() +
-                           std::ranges::count_if(neighbours, [&](PeerId peer) { return now - members_.at(peer).last_gave < kGivingTime; });
-  const std::size_t wanted = listener_.wants_more_neighbours() ? kMostWantedNeighbours : kWantedNeighbours;
+  const Duration giving_time = std::max(kLeastGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
+  const std::size_t busy = addresses_.dialing() + std::ranges::count_if(neighbours, [&](PeerId peer) {
+                             return now - members_.at(peer).last_gave < giving_time;
+                           });
+  const std::size_t wanted = kWantedNeighbours + kMoreNeighboursPerLag * listener_.lag();
   const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
   const auto is_unwanted = [this](const net::PeerName& name) {
     return name == host_.name() || banned_.contains(name.node) || find(name).has_value();

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <set>
 
 #include "daemon/node/address_book.hpp"
 #include "daemon/node/conduct.hpp"
 #include "daemon/node/host.hpp"
+#include "daemon/swarm/peer_map.hpp"
 
 namespace freshet::node {
 
@@ -17,7 +17,8 @@ class Neighbourhood {
    public:
     virtual void on_joined(PeerId peer) = 0;
     virtual void on_left(PeerId peer) = 0;
-    [[nodiscard]] virtual bool wants_more_neighbours() const = 0;
+    [[nodiscard]] virtual std::size_t lag() const = 0;         // As the engine's.
+    [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from acceptance to arrival.
   };
 
   // The listener must answer on_closed with drop.
@@ -35,7 +36,9 @@ class Neighbourhood {
   // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
   void note_sent(PeerId peer) { members_.at(peer).last_payload = host_.now(); }
   // Only a neighbour that gives counts towards those that we want.
-  void note_received(PeerId peer) { members_.at(peer).last_gave = members_.at(peer).last_payload = host_.now(); }
+  void note_received(PeerId peer) {
+    members_.at(peer).last_gave = members_.at(peer).last_payload = host_.now();
+  }
 
   void drop(PeerId peer, const std::string& reason);
   // False when it was banned already.
@@ -53,6 +56,7 @@ class Neighbourhood {
  private:
   struct Member {
     net::ConnectionRef connection;
+    net::PeerName name;
     Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
     Instant last_payload{};
     Instant last_gave = last_payload;
@@ -75,7 +79,7 @@ class Neighbourhood {
   Listener& listener_;
   AddressBook addresses_;
   std::vector<std::string> unusable_hints_;
-  std::map<PeerId, Member> members_;
+  swarm::PeerMap<Member> members_;
   std::deque<std::pair<Instant, net::ListedPeer>> recent_guests_;
   std::set<NodeId> banned_;
   std::uint64_t peers_numbered_ = 0;

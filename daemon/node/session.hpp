@@ -24,7 +24,10 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
  private:
   void on_joined(PeerId peer) override;
   void on_left(PeerId peer) override;
-  [[nodiscard]] bool wants_more_neighbours() const override { return engine_ && engine_->is_behind(); }
+  [[nodiscard]] std::size_t lag() const override { return engine_ ? engine_->lag() : 0; }
+  [[nodiscard]] Duration usual_latency() const override {
+    return engine_ ? engine_->usual_latency() : Duration{};
+  }
   void on_control(PeerId peer, net::Control message) override;
   PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
   void on_record(PeerId peer, OfferId offer, RecordJob sealed) override;

@@ -7,8 +7,9 @@ namespace {
 
 // Enough that the link stays busy while most of the givers have a queue of their own.
 constexpr std::size_t kLeastWindow = 3;
+constexpr std::size_t kExtraPerLag = 2;
 constexpr std::size_t kOffersCompared = 8;
-constexpr Duration kCatchUpTime = std::chrono::milliseconds(200);  // Of deliveries, at the most.
+constexpr Duration kCatchUpTime = std::chrono::milliseconds(200);  // Of deliveries; more on slow links.
 
 // In units of the usual latency. The first rest outlasts the spread of a seed's last packets.
 constexpr int kFirstSpareRest = 8;
@@ -64,7 +65,7 @@ void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
 
 void Downlink::advance(Instant now) {
   flow_.advance(now);
-  delivered_lately_.forget_before(now - kCatchUpTime);
+  delivered_lately_.forget_before(now - std::max(kCatchUpTime, 2 * flow_.usual_latency()));
 }
 
 bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
@@ -90,7 +91,7 @@ std::size_t Downlink::times_quicker(PeerId seed) const {
 
 // Givers take turns by when their next packet would be due, so a quick one has many and a slow one some.
 std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promises) const {
-  const std::size_t extra = catch_up_window();
+  const std::size_t extra = std::max(catch_up_window(), kExtraPerLag * lag_);
   const bool has_room = flow_.has_room(extra, extra / 4);
   std::optional<PeerId> best;
   Instant earliest = kNever;

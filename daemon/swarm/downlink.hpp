@@ -33,6 +33,9 @@ class Downlink {
   void on_delivered(Instant now, PeerId peer, OfferKind kind);
   void on_cancelled(PeerId peer, std::size_t packets) { flow_.on_cancelled(peer, packets); }
 
+  // A peer that lags may have more under way, which gets it a larger share of busy uplinks.
+  void set_lag(std::size_t lag) { lag_ = lag; }
+
   // Call it before the rest.
   void advance(Instant now);
   // The giver whose offer is next, among those that `most_promises` and their trust allow one more.
@@ -52,6 +55,7 @@ class Downlink {
 
   PeerMap<Giver> givers_;
   Flow flow_;
+  std::size_t lag_ = 0;
   RecentEvents delivered_lately_;
   Duration peers_latency_{};  // Smoothed, over all packets that are not from a seed.
 };

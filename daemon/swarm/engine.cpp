@@ -8,6 +8,10 @@ namespace {
 // One useful combination in 2^28 is refused by chance, and its sender would then wait for ever.
 constexpr Duration kStallTime = std::chrono::seconds(2);
 
+constexpr std::size_t kUsualLag = 12;  // In packets.
+constexpr std::size_t kMostLag = 6;
+constexpr Duration kLagInterval = std::chrono::milliseconds(250);
+
 }  // namespace
 
 Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng& rng)
@@ -132,7 +136,7 @@ void Engine::on_claim_changed(Generation generation, bool reopened) {
 }
 
 void Engine::on_good_packet_from(PeerId peer) {
-  supply_.on_given(peer);
+  supply_.on_helpful(peer);
   neighbours_.at(peer).last_gave = now_;
 }
 
@@ -144,6 +148,14 @@ std::vector<std::uint32_t> Engine::take_thanks(Neighbour& seed) {
   }
   seed.thanked_until = now_;
   return tags;
+}
+
+void Engine::measure_lag() {
+  if (now_ - lag_measured_ < std::max(kLagInterval, 2 * usual_latency())) return;
+  lag_measured_ = now_;
+  const std::uint64_t usual = wants_nothing() ? 0 : supply_.usual_holding();
+  lag_ = std::min(kMostLag, (usual - std::min(usual, inventory_.blocks_held())) / kUsualLag);
+  intake_.set_lag(lag_);
 }
 
 void Engine::watch_for_stall() {
@@ -174,11 +186,12 @@ std::chrono::milliseconds Engine::upload_time() const {
 
 std::vector<Action> Engine::poll(Instant now) {
   now_ = now;
+  measure_lag();
   intake_.advance(now);
   watch_for_stall();
-  for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.set_pace(intake_.downlink().usual_latency());
   offer_and_transmit();
   for (auto& [peer, neighbour] : neighbours_) {
+    neighbour.outbox.set_pace(usual_latency());
     while (std::optional<Update> update =
                neighbour.outbox.take(now, inventory_, geometry_, wants_nothing())) {
       if (supply_.is_complete(peer)) update->upload_time = upload_time();

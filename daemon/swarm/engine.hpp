@@ -57,8 +57,11 @@ class Engine final : private Intake::Listener {
 
   [[nodiscard]] const Counters& counters() const { return counters_; }
   [[nodiscard]] const Inventory& inventory() const { return inventory_; }
-  // Its neighbours offer more than it gets from them, so more neighbours might help.
-  [[nodiscard]] bool is_behind() const { return intake_.downlink().catch_up_window() > 0; }
+  // How many times further it is behind its neighbours than is usual. More neighbours might then help.
+  [[nodiscard]] std::size_t lag() const {
+    return std::max<std::size_t>(lag_, intake_.downlink().catch_up_window() > 0 ? 1 : 0);
+  }
+  [[nodiscard]] Duration usual_latency() const { return intake_.downlink().usual_latency(); }
   [[nodiscard]] std::optional<Safety> safety() const { return supply_.safety(); }
   [[nodiscard]] bool owes_confirmation(PeerId peer) const {
     return confirmations_.owes(peer, inventory_.whole());
@@ -84,6 +87,7 @@ class Engine final : private Intake::Listener {
   void on_claim_changed(Generation generation, bool reopened) override;
   void on_stock_grown(Generation generation) override { supply_.on_stock_grown(generation); }
   void on_good_packet_from(PeerId peer) override;
+  void on_credible_offer_from(PeerId peer) override { supply_.on_helpful(peer); }
   void on_mixable_from(PeerId peer, Generation generation) override { supply_.on_received(peer, generation); }
   void on_deposit_stored(PeerId seed, OfferId offer) override {
     confirmations_.on_deposit_stored(seed, offer);
@@ -93,6 +97,7 @@ class Engine final : private Intake::Listener {
   void ban(const NodeId& node);
   void retract(PeerId peer, OfferId offer);
   void watch_for_stall();
+  void measure_lag();
   std::vector<std::uint32_t> take_thanks(Neighbour& seed);
   void offer_and_transmit();
   [[nodiscard]] std::chrono::milliseconds upload_time() const;
@@ -113,6 +118,8 @@ class Engine final : private Intake::Listener {
   std::vector<Action> actions_;
   Instant now_{};
   Instant stalled_at_ = kNever;
+  Instant lag_measured_{};
+  std::size_t lag_ = 0;
   bool started_ = false;
   bool finished_ = false;
 };

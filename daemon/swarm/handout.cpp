@@ -6,6 +6,7 @@ namespace {
 // A seed's uplink must never wait for an answer: the swarm cannot make up for that time.
 constexpr std::size_t kLeastSeedWindow = 3;
 constexpr std::size_t kMostExtraSeedWindow = 4;
+constexpr std::size_t kTakersPerExtraPacket = 4;  // In a large swarm their downlinks have longer queues.
 // In a swarm that keeps up, every peer has what the seed issued this many packets ago.
 constexpr std::size_t kPacketsSpreading = 96;
 
@@ -85,7 +86,10 @@ void Handout::match_receipts(Instant now, PeerId peer) {
 }
 
 // At first the window is small, so that the first packets arrive soon and can be passed on.
-std::size_t Handout::extra_window() const { return std::min(kMostExtraSeedWindow, uplink_.deliveries() / 4); }
+std::size_t Handout::extra_window() const {
+  return std::min(std::max(kMostExtraSeedWindow, takers_.size() / kTakersPerExtraPacket),
+                  uplink_.deliveries() / 4);
+}
 
 void Handout::make_offers(Instant now, std::vector<PeerId> in_need, Desk& desk) {
   placement_.advance(now);

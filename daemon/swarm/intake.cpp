@@ -56,7 +56,11 @@ void Intake::on_offer(Instant now, PeerId peer, Offer offer) {
   validate(raw(offer.generation) < inventory_.ready(), "an offer is for a generation that is not ready");
   validate_vector(offer.vector, geometry_.blocks_in(offer.generation));
   validate(downlink_.givers().at(peer).waiting.size() < kMaxOpenOffers, "too many offers are open");
-  has_useless_offers_ |= inventory_.is_plainly_useless(offer);
+  if (inventory_.is_plainly_useless(offer)) {
+    has_useless_offers_ = true;
+  } else if (downlink_.givers().at(peer).promises.has_kept_one()) {
+    listener_.on_credible_offer_from(peer);
+  }
   downlink_.on_offer(now, peer, std::move(offer));
 }
 
@@ -285,7 +289,8 @@ void Intake::lapse_promises(Instant now) {
 
 // Only a new offer, or a new claim, can have made one useless.
 void Intake::refuse_useless_offers() {
-  if (std::exchange(offers_swept_at_, inventory_.changes()) == inventory_.changes() && !has_useless_offers_) return;
+  if (std::exchange(offers_swept_at_, inventory_.changes()) == inventory_.changes() && !has_useless_offers_)
+    return;
   has_useless_offers_ = false;
   for (auto& [peer, giver] : downlink_.givers()) {
     std::erase_if(giver.waiting, [&, from = peer](const Offer& offer) {

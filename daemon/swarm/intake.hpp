@@ -24,6 +24,7 @@ class Intake {
     virtual void on_claim_changed(Generation generation, bool reopened) = 0;
     virtual void on_stock_grown(Generation generation) = 0;
     virtual void on_good_packet_from(PeerId peer) = 0;
+    virtual void on_credible_offer_from(PeerId peer) = 0;
     virtual void on_mixable_from(PeerId peer, Generation generation) = 0;
     virtual void on_deposit_stored(PeerId seed, OfferId offer) = 0;
     virtual void on_pollution(const NodeId& sender) = 0;
@@ -49,6 +50,8 @@ class Intake {
   void on_checked(Instant now, std::span<const Checked> results);
   void restore(StoredPacket packet);
   void on_decoded(Generation generation, bool digests_matched);
+
+  void set_lag(std::size_t lag) { downlink_.set_lag(lag); }
 
   // Lapses promises, answers offers and starts checks.
   void advance(Instant now);

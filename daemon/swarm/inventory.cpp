@@ -96,6 +96,15 @@ bool Inventory::is_plainly_useless(const Offer& offer) const {
          (source != nullptr && found->second.claimed_sources[source->within]);
 }
 
+bool Inventory::may_lack_some_of(const Claim& theirs) const {
+  if (raw(theirs.generation) >= ready_ || whole_.contains(theirs.generation)) return false;
+  const Claim ours = describe(theirs.generation);
+  const BlockMask sources = theirs.sources & ~theirs.awaited_sources;
+  const bool has_combinations = theirs.rank - theirs.awaited > sources.count();
+  return (sources & ~ours.sources).any() ||
+         (has_combinations && ours.rank < geometry_.blocks_in(theirs.generation));
+}
+
 bool Inventory::would_add(Generation generation, const PacketVector& vector) const {
   const Partial& partial = partial_.at(generation);
   if (const auto* source = std::get_if<SourceBlock>(&vector))

@@ -50,6 +50,7 @@ class Inventory {
 
   // What can be told without arithmetic.
   [[nodiscard]] bool is_plainly_useless(const Offer& offer) const;
+  [[nodiscard]] bool may_lack_some_of(const Claim& theirs) const;
 
   // A place in this generation has been reopened, claimed again, and has again come to nothing.
   [[nodiscard]] bool is_contested(Generation generation) const;

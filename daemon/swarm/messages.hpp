@@ -96,10 +96,10 @@ struct Update {
   std::vector<Offer> offers;
   std::uint32_t receipts = 0;               // Payloads from a seed that have come since the last update.
   std::chrono::milliseconds upload_time{};  // How long the sender's packets take to leave, once accepted.
-  std::vector<std::uint32_t> thanks;  // With receipts: the tags of those who have given a good packet since.
-  bool wants_confirmations = false;         // From now on, of the next two.
-  std::vector<OfferId> stored_offers;       // Deposits, and
-  std::vector<Run> stored_runs;             // whole generations, that are synced to disk.
+  std::vector<std::uint32_t> thanks;   // With receipts: the tags of those who have given a good packet since.
+  bool wants_confirmations = false;    // From now on, of the next two.
+  std::vector<OfferId> stored_offers;  // Deposits, and
+  std::vector<Run> stored_runs;        // whole generations, that are synced to disk.
 
   friend bool operator==(const Update&, const Update&) = default;
 };

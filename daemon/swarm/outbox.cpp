@@ -63,7 +63,8 @@ void Outbox::reopen_all(Instant now) {
 
 void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
   auto place = std::ranges::lower_bound(changed_, std::pair(generation, false));
-  if (place == changed_.end() || place->first != generation) place = changed_.emplace(place, generation, false);
+  if (place == changed_.end() || place->first != generation)
+    place = changed_.emplace(place, generation, false);
   place->second |= reopened;
   send_by(reopened ? now
                    : now + (++changes_ < kManyClaims ? kClaimDelay
@@ -80,7 +81,8 @@ std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, cons
   update.offers = take_offers(pending_.offers);
   if (complete) changed_.clear();
   auto next = changed_.begin();
-  for (; next != changed_.end() && update.claims.size() + update.full_runs.size() < kMaxClaimsPerUpdate; ++next) {
+  for (; next != changed_.end() && update.claims.size() + update.full_runs.size() < kMaxClaimsPerUpdate;
+       ++next) {
     const auto [generation, reopened] = *next;
     Claim claim = inventory.describe(generation);
     claim.reopened = reopened;

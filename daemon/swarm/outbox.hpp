@@ -31,7 +31,7 @@ class Outbox {
 
   Update pending_;
   std::vector<std::pair<Generation, bool>> changed_;  // In order; true where reopened.
-  std::size_t changes_ = 0;             // Since the last update.
+  std::size_t changes_ = 0;                           // Since the last update.
   Duration pace_{};
   Instant due_ = kNever;
   std::uint32_t told_ready_ = 0;

@@ -32,6 +32,7 @@ class PeerMap {
   [[nodiscard]] bool contains(PeerId peer) const { return place_of(peer) < size(); }
   [[nodiscard]] const Value& at(PeerId peer) const { return entries_.at(place_of(peer)).second; }
   Value& at(PeerId peer) { return entries_.at(place_of(peer)).second; }
+  [[nodiscard]] const Value* find(PeerId peer) const { return contains(peer) ? &at(peer) : nullptr; }
   Value* find(PeerId peer) { return contains(peer) ? &at(peer) : nullptr; }
 
   [[nodiscard]] std::size_t size() const { return ids_.size(); }
@@ -42,7 +43,9 @@ class PeerMap {
   auto end() { return entries_.end(); }
 
  private:
-  [[nodiscard]] std::size_t place_of(PeerId peer) const { return std::ranges::find(ids_, peer) - ids_.begin(); }
+  [[nodiscard]] std::size_t place_of(PeerId peer) const {
+    return std::ranges::find(ids_, peer) - ids_.begin();
+  }
 
   std::vector<PeerId> ids_;  // Apart, so that a search reads a few cache lines.
   std::vector<Entry> entries_;

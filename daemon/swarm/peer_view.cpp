@@ -48,6 +48,13 @@ void PeerView::forget_refusals() {
   }
 }
 
+std::uint64_t PeerView::blocks_held() const {
+  if (complete_) return geometry_.blocks();
+  std::uint64_t blocks = full_.size() * geometry_.generation_blocks;
+  for (const auto& [generation, partial] : partial_) blocks += partial.held_rank;
+  return blocks;
+}
+
 std::size_t PeerView::held_rank(Generation generation) const {
   return is_full(generation) ? geometry_.blocks_in(generation) : partial(generation).held_rank;
 }

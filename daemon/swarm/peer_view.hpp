@@ -38,6 +38,7 @@ class PeerView {
   [[nodiscard]] bool is_complete() const { return complete_; }
   [[nodiscard]] bool is_ready_for(Generation generation) const { return raw(generation) < ready_; }
   [[nodiscard]] bool is_full(Generation generation) const { return complete_ || full_.contains(generation); }
+  [[nodiscard]] std::uint64_t blocks_held() const;
   [[nodiscard]] std::size_t held_rank(Generation generation) const;
   [[nodiscard]] BlockMask held_sources(Generation generation) const;
 

@@ -50,7 +50,8 @@ Placement::Priority Placement::priority(PeerId peer) const {
   const Record& record = records_.at(peer);
   const Duration each = record.time_to_place + 2 * takers_.at(peer).upload_time;
   const std::size_t on_trust = kGivenOnTrust + record.placed_lately.count();
-  return {record.given_since_thanks - std::min(record.given_since_thanks, on_trust), record.unplaced >= kDozen + record.placed_lately.count(),
+  return {record.given_since_thanks - std::min(record.given_since_thanks, on_trust),
+          record.unplaced >= kDozen + record.placed_lately.count(),
           record.last_given + each * static_cast<int>(record.unplaced + 1)};
 }
 
@@ -134,7 +135,8 @@ void Placement::on_thanks(PeerId reporter, std::span<const std::uint32_t> tags) 
   if (tags.empty()) return;
   const std::uint32_t own_tag = records_.at(reporter).tag;
   for (auto& [peer, record] : records_) {
-    if (record.tag != own_tag && std::ranges::find(tags, record.tag) != tags.end()) record.given_since_thanks = 0;
+    if (record.tag != own_tag && std::ranges::find(tags, record.tag) != tags.end())
+      record.given_since_thanks = 0;
   }
 }
 
@@ -162,7 +164,8 @@ void Placement::review(Instant now, Generation generation, Account& account) {
   // Whoever keeps a combination to itself has a higher rank than most.
   for (const auto& [peer, given] : account.combinations_given) {
     if (missing > 0 && takers_.contains(peer) &&
-        takers_.at(peer).view.held_rank(generation) > rank_reached_by(witnesses_.size() / 2 + 1, generation)) {
+        takers_.at(peer).view.held_rank(generation) >
+            rank_reached_by(witnesses_.size() / 2 + 1, generation)) {
       note_kept(peer, now - account.opened);
     }
   }
@@ -170,9 +173,20 @@ void Placement::review(Instant now, Generation generation, Account& account) {
   if (missing > 0) lacking_.insert(generation);
 }
 
+// A large swarm is several generations behind its seed, and is silent about this one only for that.
+bool Placement::awaits_its_turn(Generation generation) const {
+  if (raw(generation) == 0) return false;
+  const Generation before{raw(generation) - 1};
+  return accounts_.contains(before) &&
+         2 * rank_reached_by(witnesses_.size() / 2 + 1, before) < manifest_.geometry().generation_blocks;
+}
+
 void Placement::advance(Instant now) {
   for (auto& [peer, record] : records_) record.placed_lately.forget_before(now - kLately);
   for (auto account = accounts_.begin(); account != accounts_.end();) {
+    if (Account& due = account->second;
+        due.review <= now && now < due.latest_review && awaits_its_turn(account->first))
+      due.review = std::min(now + due.patience, due.latest_review);
     const bool is_due = account->second.review <= now;
     if (is_due) review(now, account->first, account->second);
     account = is_due && account->second.quota == 0 ? accounts_.erase(account) : std::next(account);

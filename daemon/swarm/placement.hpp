@@ -18,8 +18,8 @@ class Placement {
   // Orders takers: the least is given the next packet.
   struct Priority {
     std::size_t unthanked = 0;  // Packets given since a neighbour last thanked it, beyond the first few.
-    bool is_sitting = false;  // On about a dozen packets that nobody else has.
-    Instant next_placed{};    // When one more would be placed, judging by its record and its own word.
+    bool is_sitting = false;    // On about a dozen packets that nobody else has.
+    Instant next_placed{};      // When one more would be placed, judging by its record and its own word.
 
     friend auto operator<=>(const Priority&, const Priority&) = default;
   };
@@ -29,7 +29,10 @@ class Placement {
 
   void add_generations(std::uint32_t first, std::uint32_t end);
   void add_taker(PeerId peer, const NodeId& node) { records_[peer].tag = tag_of(node); }
-  void remove_taker(PeerId peer) { records_.erase(peer); witnesses_.erase(peer); }
+  void remove_taker(PeerId peer) {
+    records_.erase(peer);
+    witnesses_.erase(peer);
+  }
 
   [[nodiscard]] const GenerationSet& lacking() const { return lacking_; }
   [[nodiscard]] bool is_reissue(Generation generation) const;
@@ -81,6 +84,7 @@ class Placement {
   Account& open(Instant now, Generation generation);
   void spend_quota(Instant now, Generation generation, Account& account, std::size_t packets);
   void review(Instant now, Generation generation, Account& account);
+  [[nodiscard]] bool awaits_its_turn(Generation generation) const;
   void note_placed(Instant now, const Handout& handout);
   void note_kept(PeerId peer, Duration kept_for);
   [[nodiscard]] std::size_t rank_reached_by(std::size_t neighbours, Generation generation) const;

@@ -23,6 +23,7 @@ class Promises {
   };
 
   [[nodiscard]] bool is_stranger() const { return good_packets_ < kGoodPacketsForTrust; }
+  [[nodiscard]] bool has_kept_one() const { return good_packets_ > 0; }  // Since it last broke one.
   [[nodiscard]] bool is_empty() const { return live_since_.empty(); }
   [[nodiscard]] bool has_room(Instant now, std::size_t most) const;
   [[nodiscard]] bool awaits_verdicts(std::size_t most) const { return unsettled_ >= allowance(most); }

@@ -13,9 +13,12 @@ constexpr std::size_t kStandingCombinations = 2;
 // So a neighbour that accepts and does not read ties up little.
 constexpr std::size_t kMostOpenAtRest = 24;
 
-// A neighbour that has taken this many in a row gets only what the uplink can spare.
+// A neighbour this far in debt gets only what the uplink can spare. One that merely lags owes nothing.
 constexpr std::size_t kMostUnrequited = 12;
-constexpr std::size_t kQueuedWhenBusy = 1;
+
+// With this many waiting for the uplink, beyond those that keep it busy, nothing more is offered. A packet in
+// the queue of a much-wanted peer is claimed, so no idle peer can supply it.
+constexpr std::size_t kLongestQueue = 3;
 
 }  // namespace
 
@@ -54,7 +57,8 @@ void Supply::on_stock_grown(Generation generation) {
 
 void Supply::on_received(PeerId peer, Generation generation) {
   Taker* taker = takers_.find(peer);
-  if (PeerView::Partial* theirs = taker == nullptr ? nullptr : taker->view.edit(generation)) ++theirs->overlap;
+  if (PeerView::Partial* theirs = taker == nullptr ? nullptr : taker->view.edit(generation))
+    ++theirs->overlap;
 }
 
 std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer& answer) {
@@ -93,6 +97,7 @@ void Supply::on_claims(Instant now, PeerId peer, const Update& update) {
     const std::size_t before = in_range ? taker.view.held_rank(claim.generation) : 0;
     taker.view.apply(claim);
     taker.candidates.insert(claim.generation);
+    if (!taker.debt && inventory_.may_lack_some_of(claim)) taker.debt = 0;
     if (handout_ && taker.view.held_rank(claim.generation) > before) {
       handout_->on_progress(now, claim.generation);
     }
@@ -113,7 +118,7 @@ void Supply::on_sent(Instant now, PeerId peer, OfferId offer) {
   upload_time_ += (now - taker.open.at(offer).since - upload_time_) / 8;
   open_offers_ -= taker.open.erase(offer);
   taker.window.on_sent(now);
-  ++taker.sent_since_it_gave;
+  if (taker.debt) ++*taker.debt;
   if (handout_) handout_->on_sent(now, peer);
 }
 
@@ -145,15 +150,27 @@ bool Supply::has_room_for(PeerId peer) const {
 }
 
 void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind) {
+  const auto gives = [](const Taker& taker) { return taker.debt.value_or(0) < kMostUnrequited; };
+  bool is_busy_with_givers = false;
+  if (!handout_) {
+    std::size_t queued = 0;
+    std::size_t moving = 0;
+    for (auto& [peer, taker] : takers_) {
+      const std::size_t accepted = taker.open.size() - taker.unanswered;
+      queued += accepted;
+      moving += taker.window.sent_lately(round_.now);
+      is_busy_with_givers |= accepted > 0 && gives(taker);
+    }
+    if (queued >= kLongestQueue + 2 * moving) return;
+  }
+  std::erase_if(in_turn, [&](PeerId peer) {
+    const Taker& taker = takers_.at(peer);
+    return taker.candidates.size() == 0 || (is_busy_with_givers && !gives(taker));
+  });
   std::ranges::sort(in_turn);
   std::ranges::rotate(in_turn, std::ranges::upper_bound(in_turn, last_served_));
-  const auto gives = [this](const Taker& taker) { return handout_ || taker.sent_since_it_gave < kMostUnrequited; };
-  std::size_t queued_for_givers = 0;
-  for (const auto& [peer, taker] : takers_) queued_for_givers += gives(taker) ? taker.open.size() - taker.unanswered : 0;
   const auto try_offer = [&](PeerId peer) {
     Taker& taker = takers_.at(peer);
-    if (taker.candidates.size() == 0) return false;
-    if (!gives(taker) && queued_for_givers >= kQueuedWhenBusy) return false;
     const std::size_t moving = taker.window.sent_lately(round_.now);
     if (!has_room_for(peer) || taker.unanswered >= kStandingSources + moving ||
         taker.open.size() >= kMostOpenAtRest + 2 * moving)
@@ -165,6 +182,15 @@ void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferK
     return true;
   };
   while (!in_turn.empty()) std::erase_if(in_turn, std::not_fn(try_offer));
+}
+
+std::uint64_t Supply::usual_holding() const {
+  std::vector<std::uint64_t> holdings;
+  for (const auto& [peer, taker] : takers_) holdings.push_back(taker.view.blocks_held());
+  if (holdings.empty()) return 0;
+  const auto upper_third = holdings.begin() + std::ssize(holdings) * 2 / 3;
+  std::ranges::nth_element(holdings, upper_third);
+  return *upper_third;
 }
 
 OfferId Supply::offer(PeerId peer, const Choice& choice, OfferKind kind) {

@@ -21,7 +21,7 @@ class Supply final : private Handout::Desk {
   void on_generations_ready(std::uint32_t first, std::uint32_t end);
   // We hold more of this generation than before.
   void on_stock_grown(Generation generation);
-  void on_given(PeerId peer) { takers_.at(peer).sent_since_it_gave = 0; }
+  void on_helpful(PeerId peer) { takers_.at(peer).debt.reset(); }
   // A checked packet from this peer is in both our spans.
   void on_received(PeerId peer, Generation generation);
 
@@ -42,6 +42,8 @@ class Supply final : private Handout::Desk {
 
   [[nodiscard]] Instant deadline() const { return handout_ ? handout_->deadline() : kNever; }
   [[nodiscard]] std::optional<Safety> safety() const { return handout_ ? handout_->safety() : std::nullopt; }
+  // The blocks that a third of the neighbours hold, at least.
+  [[nodiscard]] std::uint64_t usual_holding() const;
   // From acceptance to the socket, smoothed.
   [[nodiscard]] Duration upload_time() const { return upload_time_; }
   [[nodiscard]] bool is_complete(PeerId peer) const { return takers_.at(peer).view.is_complete(); }

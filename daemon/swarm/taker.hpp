@@ -36,7 +36,8 @@ struct Taker {
   SendWindow window;
   std::uint32_t offers_made = 0;
   std::size_t unanswered = 0;
-  std::size_t sent_since_it_gave = 0;
+  // Since it last gave or offered anything of use, it has held what we lacked, and then taken so many.
+  std::optional<std::size_t> debt;
   Duration upload_time{};  // By its own word, to a seed.
 };
 

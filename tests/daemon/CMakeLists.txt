@@ -1,12 +1,15 @@
 freshet_test(daemon_tests
   SOURCES
     address_book_test.cpp
+    deposit_file_test.cpp
     draft_test.cpp
     engine_test.cpp
     golden_test.cpp
     link_test.cpp
     manifest_test.cpp
+    safekeeping_test.cpp
     scheduling_test.cpp
+    simulation_test.cpp
     state_folder_test.cpp
     store_test.cpp
     swarm_test.cpp

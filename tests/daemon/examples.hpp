@@ -25,7 +25,13 @@ inline std::vector<net::Control> example_messages() {
           net::Part{1, {0xaa}, {0xbb}},
           net::PeerRequest{},
           net::PeerList{{{{{7}}, 8}, {{0x20, 0x01}, 7441}}},
-          net::ChangedFiles{{1, 300}}};
+          net::ChangedFiles{{1, 300}},
+          swarm::Update{.offers = {{OfferId{1}, Generation{2}, Coefficients{Scalar::from_u64(1)},
+                                    swarm::OfferKind::kDeposit}},
+                        .thanks = {0x04030201},
+                        .wants_confirmations = true,
+                        .stored_offers = {OfferId{7}},
+                        .stored_runs = {{Generation{3}, 2}}}};
 }
 
 }  // namespace freshet::test

@@ -113,7 +113,8 @@ TEST(Golden, ControlMessages) {
       "2a00",
       "32420a400a2007000000000000000000000000000000000000000000000000000000000000001108000000000000001a102001"
       "000000000000000000000000000020913a",
-      "3a050a0301ac02"};
+      "3a050a0301ac02",
+      "0a1b420a080110022a020101300358016201076a020302720401020304"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<net::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {

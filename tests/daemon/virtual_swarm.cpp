@@ -35,7 +35,9 @@ VirtualSwarm::Peer& VirtualSwarm::add(PeerSettings settings) {
                                          backend_, settings.verify, settings.shelf_bytes);
   Peer& peer =
       peers_.emplace_back(Peer{peers_.size(), std::move(settings), std::move(stream), std::move(work)});
-  swarm::Config config{.coding = peer.settings.coding, .holds_everything = peer.settings.is_seed};
+  swarm::Config config{.coding = peer.settings.coding,
+                       .holds_everything = peer.settings.is_seed,
+                       .losses_to_survive = peer.settings.losses_to_survive};
   if (const auto rate = peer.settings.up_limit) config.up_limit = &peer.limits.up.emplace(now_, *rate);
   if (const auto rate = peer.settings.down_limit) config.down_limit = &peer.limits.down.emplace(now_, *rate);
   peer.engine = std::make_unique<swarm::Engine>(*manifest_, config, Rng(rng_.next()));
@@ -152,7 +154,9 @@ void VirtualSwarm::perform(Peer& peer, swarm::Action action) {
         disconnect(peer, peers_[ban.node.bytes[0]]);
       },
       [&](swarm::Fault fault) { peer.fault = fault.block; },
-      [&](swarm::Sync) { at(now_ + kCheckTime, peer, [this, &engine] { engine.on_synced(now_); }); },
+      [&](swarm::Sync) {
+        if (peer.settings.syncs) at(now_ + kCheckTime, peer, [this, &engine] { engine.on_synced(now_); });
+      },
       [&](swarm::Finish) { peer.finished = now_; }};
   std::visit(visitor, action);
 }

@@ -34,6 +34,8 @@ class VirtualSwarm {
     std::function<PayloadRef(const PayloadRef&)> tamper;
     bool is_behind_bottleneck = false;  // Its own interface looks idle, however busy its uplink.
     bool gives = true;
+    std::optional<std::size_t> losses_to_survive;
+    bool syncs = true;
     share::BlockSet found;  // On its disk from the start.
     std::function<void(swarm::Update&)> rewrite;
   };

@@ -2,19 +2,28 @@
 
 import math
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from testbed.contents import Content, EditedFolder, SmallFiles, SparseImage
-from testbed.scenario import SEED, Case, Limit, Link, Network, Targets
+from testbed.scenario import SEED, Attack, Case, DropOff, Limit, Link, Network, Targets
 from testbed.system import BenchError
 from testbed.units import GIB, MIB
 
 _NEAR_BOUND = Targets(ratio=1.15)
+_ATTACKS = "random bit-flip false-vector cancel overflow sleeper replay promise leech false-manifest sybil"
 
 
 def _even(fetchers: int, mbit: float | None) -> Network:
     return Network((Link(mbit, mbit),) * (1 + fetchers))
+
+
+def drop_off(name: str, victims: tuple[int, ...]) -> Case:
+    network = Network((Link(400, 400), *(Link(15, 50),) * 8))
+    title = "Drop-off: the seed leaves and two fetchers die"
+    case = Case(name, "table", title, 24 * MIB, network, Targets(seed_copies=1.6))
+    return replace(case, drop_off=DropOff(victims, gone_by_seconds=3))
 
 
 def _table() -> list[Case]:
@@ -35,6 +44,7 @@ def _table() -> list[Case]:
             case("seed-killed", "Seed killed after 1.05 copies", 128, _even(8, 100), Targets()),
             kill_seed_after_copies=1.05,
         ),
+        drop_off("drop-off", (1, 2)),
         case("pair", "One pair, unshaped", 1024, _even(1, None), Targets(pace_of_tuned_libtorrent=True)),
     ]
 
@@ -136,17 +146,30 @@ def _folders() -> list[Case]:
     ]
 
 
+def _attacks() -> list[Case]:
+    calm = Case("no-attack", "attacks", "8 fetchers, 50 Mbit/s", 64 * MIB, _even(8, 50))
+    attacked = replace(
+        calm, network=_even(12, 50), targets=Targets(pace_of_case=calm.name, least_share_of_pace=0.8)
+    )
+    return [calm] + [
+        replace(attacked, name=kind, title=f"{calm.title}, 4 attackers", attack=Attack(kind, (9, 10, 11, 12)))
+        for kind in _ATTACKS.split()
+    ]
+
+
 def all_cases() -> list[Case]:
-    return [*_table(), *_untuned(), *_scale(), *_limits(), *_folders()]
+    return [*_table(), *_untuned(), *_scale(), *_limits(), *_folders(), *_attacks()]
 
 
 def select(names: Sequence[str]) -> list[Case]:
-    """Each name is a case, a group, `all`, or mix-N for the random mix of seed N."""
+    """Each name is a case, a group, `all`, mix-N for the random mix of seed N, or drop-off-A-B."""
     chosen: dict[str, Case] = {}
     for name in names:
         matches = [case for case in all_cases() if name in (case.name, case.group, "all")]
         if name.startswith("mix-") and name[4:].isdecimal():
             matches = [random_mix(int(name[4:]))]
+        if victims := re.fullmatch("drop-off-([1-8])-([1-8])", name):
+            matches = [drop_off(name, tuple(map(int, victims.groups())))]
         if not matches:
             raise BenchError(f"there is no case {name!r}; see --list")
         chosen.update({case.name: case for case in matches})

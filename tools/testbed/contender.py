@@ -1,6 +1,6 @@
 """What a trial needs of a program that it times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from testbed.lan import Lan
@@ -15,6 +15,7 @@ class Stage:
     lan: Lan
     workspace: Workspace
     processes: Processes
+    honest_nodes: set[str] = field(default_factory=set)
 
 
 def host_name(host: int) -> str:

@@ -20,6 +20,8 @@ def case_flags(case: Case, host: int) -> list[str]:
         flags += ["--up-limit", "1"]
     if case.late and host != SEED:
         flags.append("--keep-seeding")  # Or the first to finish would leave before the others came.
+    if case.drop_off and host == SEED:
+        flags += ["--leave-when-safe", str(len(case.drop_off.victims))]
     return flags
 
 
@@ -39,8 +41,11 @@ class Freshet:
         link = stage.processes.expect(seed, "link")["link"]
         is_update = isinstance(stage.case.content, EditedFolder)
         reuse = ("--reuse", older_version(stage.workspace.source)) if is_update else ()
+        attack = stage.case.attack
         fetchers = [
-            self._start(stage, host, "fetch", link, "-o", stage.workspace.copy(host), *reuse)
+            self._start(stage, host, "pollute", link, "--attack", attack.kind)
+            if attack and host in attack.hosts
+            else self._start(stage, host, "fetch", link, "-o", stage.workspace.copy(host), *reuse)
             for host in stage.case.fetchers
         ]
         return [seed, *fetchers]
@@ -50,7 +55,12 @@ class Freshet:
 
     def _start(self, stage: Stage, host: int, *arguments: object) -> Process:
         state = ("--state-dir", stage.workspace.home(host) / "state")
-        run(*stage.lan.on(host, self.binary, "id", *state))
+        node = run(*stage.lan.on(host, self.binary, "id", *state)).strip()
+        if host not in stage.case.attackers:
+            stage.honest_nodes.add(node)
+        program = self.binary.with_name("freshet-lab") if host in stage.case.attackers else self.binary
         flags = ("--json", *state, *case_flags(stage.case, host), *self.extra_flags)
-        argv = stage.lan.on(host, *GATE, self.binary, *arguments, *flags)
-        return stage.processes.start(host_name(host), argv, self.environment)
+        argv = stage.lan.on(host, *GATE, program, *arguments, *flags)
+        return stage.processes.start(
+            host_name(host), argv, {"TMPDIR": str(stage.workspace.home(host)), **self.environment}
+        )

@@ -74,6 +74,10 @@ class Process:
         fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")  # utime and stime in proc(5)
 
+    def every_event(self, kind: str) -> list[dict[str, Any]]:
+        events = (parse_event(text) for _, stream, text in self.lines if stream == "out")
+        return [event for event in events if event and event["event"] == kind]
+
     def last_words(self) -> str:
         return next(
             (text for _, stream, text in reversed(self.lines) if stream == "err"), "nothing on stderr"

@@ -33,6 +33,20 @@ class Limit:
 
 
 @dataclass(frozen=True)
+class Attack:
+    kind: str
+    hosts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class DropOff:
+    """The seed is to leave when it is safe. The victims are killed as it goes, and it is gone in any case."""
+
+    victims: tuple[int, ...]
+    gone_by_seconds: float
+
+
+@dataclass(frozen=True)
 class Targets:
     """What Freshet must not exceed."""
 
@@ -44,6 +58,7 @@ class Targets:
     limit_error: float | None = None
     pace_of_tuned_libtorrent: bool = False
     pace_of_case: str | None = None
+    least_share_of_pace: float = 0.9
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,8 @@ class Case:
     late: tuple[int, ...] = ()
     late_by_floors: float = 0
     kill_seed_after_copies: float | None = None
+    attack: Attack | None = None
+    drop_off: DropOff | None = None
     content: Content = field(default_factory=OneFile)
     source_on_disk: bool = False
     copies_on_disk: bool = False
@@ -75,8 +92,13 @@ class Case:
         return self.hosts[1:]
 
     @property
+    def attackers(self) -> tuple[int, ...]:
+        return self.attack.hosts if self.attack else ()
+
+    @property
     def timed_fetchers(self) -> list[int]:
-        return [host for host in self.fetchers if host != self.frozen]
+        victims = self.drop_off.victims if self.drop_off else ()
+        return [host for host in self.fetchers if host not in (self.frozen, *self.attackers, *victims)]
 
     @property
     def is_shaped(self) -> bool:
@@ -85,4 +107,5 @@ class Case:
     @property
     def is_for_freshet_alone(self) -> bool:
         is_one_file = self.content == OneFile()
-        return bool(self.flags or self.limit or self.taker or self.source_on_disk or not is_one_file)
+        is_special = self.flags or self.limit or self.taker or self.attack or self.drop_off
+        return bool(is_special or self.source_on_disk or not is_one_file)

@@ -11,9 +11,6 @@ from testbed.units import MIB
 
 CONTENDERS = ("freshet", "libtorrent", "libtorrent-tuned", "plain")
 
-# The time per byte counts as the same at two sizes when the larger is at most this much slower.
-_SAME_PACE = 0.9
-
 
 @dataclass(frozen=True)
 class Figure:
@@ -74,10 +71,8 @@ def _least_pace(case: Case, size: int, every_run: Sequence[Run]) -> float | None
             if (run.case, run.contender, run.size) == (case.name, CONTENDERS[2], size)
         ]
         return _median(rivals, _megabytes_per_second)
-    smaller = [
-        run for run in every_run if (run.case, run.contender) == (case.targets.pace_of_case, "freshet")
-    ]
-    return _median(smaller, lambda run: _SAME_PACE * _megabytes_per_second(run))
+    others = [run for run in every_run if (run.case, run.contender) == (case.targets.pace_of_case, "freshet")]
+    return _median(others, lambda run: case.targets.least_share_of_pace * _megabytes_per_second(run))
 
 
 def _figures(case: Case, runs: Sequence[Run], every_run: Sequence[Run]) -> dict[str, Figure]:

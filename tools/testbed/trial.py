@@ -16,7 +16,7 @@ from testbed.fuse import Fuse
 from testbed.lan import Lan
 from testbed.process import Processes
 from testbed.results import HostResult, Run
-from testbed.scenario import SEED, Case
+from testbed.scenario import SEED, Case, DropOff
 from testbed.system import stolen_seconds
 from testbed.workspace import Workspace
 
@@ -53,6 +53,8 @@ class _Trial:
             )
         if case.kill_seed_after_copies:
             self._at(0, partial(self._watch_seed, Fuse(case.kill_seed_after_copies)))
+        if case.drop_off:
+            self._at(0, partial(self._watch_drop_off, case.drop_off))
 
         patience = (_PATIENCE_FLOORS + case.late_by_floors) * floor_seconds + _PATIENCE_SECONDS
         patience += case.extra_patience_seconds
@@ -104,6 +106,15 @@ class _Trial:
         soonest = (1 - copies) * self._floor.seconds
         self._at(elapsed + max(soonest, _SHORTEST_POLL_SECONDS), partial(self._watch_seed, fuse))
 
+    def _watch_drop_off(self, drop_off: DropOff) -> None:
+        elapsed = time.monotonic() - self.started
+        if not self._peers[SEED].has_ended and elapsed < drop_off.gone_by_seconds:
+            self._at(elapsed + _SHORTEST_POLL_SECONDS, partial(self._watch_drop_off, drop_off))
+            return
+        for host in (SEED, *drop_off.victims):
+            self._peers[host].signal(signal.SIGKILL)
+        self._seed_killed_at = elapsed
+
     def _host_result(self, host: int, cpu_seconds: float) -> HostResult:
         peer, lan = self._peers[host], self._stage.lan
         complete = peer.events.get("complete") if host != SEED else None
@@ -121,6 +132,10 @@ class _Trial:
         peer = self._peers[host]
         if "complete" not in peer.events:
             return f"{peer.name} did not finish: {peer.last_words()}"
+        if any(ban["peer"] in self._stage.honest_nodes for ban in peer.every_event("peer_banned")):
+            return f"{peer.name} banned an honest peer"
+        if self._case.drop_off and "safe" not in self._peers[SEED].events:
+            return "the seed was not safe in time"
         workspace = self._stage.workspace
         fault = difference(workspace.source, workspace.copy(host))
         return fault and f"{peer.name}: {fault}"

@@ -15,8 +15,8 @@ constexpr double kLooksRemembered = 32;
 
 class SimulatedEnd final : public net::Connection {
  public:
-  SimulatedEnd(Timeline& timeline, Duration delay, std::shared_ptr<Port> port, const net::PeerInfo& far)
-      : timeline_(timeline), delay_(delay), port_(std::move(port)), info_(far) {}
+  SimulatedEnd(Duration delay, Port& port, const Terminal& far, const Digest& session_tag)
+      : delay_(delay), port_(port), far_site_(far.port->site), info_{far.name, far.listener, session_tag} {}
 
   static void join(const std::shared_ptr<SimulatedEnd>& one, const std::shared_ptr<SimulatedEnd>& other) {
     one->self_ = other->far_ = one;
@@ -31,17 +31,14 @@ class SimulatedEnd final : public net::Connection {
   }
 
   void send_control(const net::Control& message) override {
-    const auto far = far_.lock();
-    if (handler_ == nullptr || !far) return;
-    const Instant now = timeline_.now();
+    if (handler_ == nullptr) return;
     const double bytes = static_cast<double>(net::encode_control(message).size()) + kMessageFramingBytes;
-    const auto cross = [&](Link& link) {
-      const Instant start = std::max(now, link.free_at());
-      return std::min(start - now, kLongestQueueing) + (link.carry(now, bytes) - start);
-    };
-    last_message_ = std::max(last_message_, now + cross(port_->up) + delay_ + cross(far->port_->down));
-    notify(far_, last_message_, [sent = message](Handler& handler, PeerId peer) mutable {
-      handler.on_control(peer, std::move(sent));
+    last_sent_ = std::max(last_sent_, cross(port_.up, bytes) + delay_);
+    at_far_end(last_sent_, [bytes, sent = message](SimulatedEnd& far) mutable {
+      far.last_received_ = std::max(far.last_received_, far.cross(far.port_.down, bytes));
+      far.notify(far.last_received_, [came = std::move(sent)](Handler& handler, PeerId peer) mutable {
+        handler.on_control(peer, std::move(came));
+      });
     });
   }
 
@@ -52,43 +49,59 @@ class SimulatedEnd final : public net::Connection {
   // The switch passes a packet on as it comes, so one that finds both links free takes the time of the
   // slower.
   void send_record(const RecordSeal& seal, PayloadRef sealed) override {
-    const auto far = far_.lock();
-    if (handler_ == nullptr || !far) return;
-    const Instant now = timeline_.now();
+    if (handler_ == nullptr) return;
     const OfferId offer = net::RecordHeader::decode(seal.header).offer;
     const double bytes = static_cast<double>(sealed->size() * kBlockScale) * kWireBytesPerByte;
-    port_->idle_share += ((port_->up.free_at() < now ? 1 : 0) - port_->idle_share) / kLooksRemembered;
-    const Instant first_bit = std::max(now, port_->up.free_at()) + delay_;
-    const Instant left = port_->up.carry(now, bytes);
-    notify(self_, left, [offer](Handler& handler, PeerId peer) { handler.on_record_sent(peer, offer); });
-    timeline_.at(
-        first_bit, [this, self = self_.lock(), far, left, bytes, offer, payload = std::move(sealed)] {
-          const Instant arrived = std::max(left + delay_, far->port_->down.carry(timeline_.now(), bytes));
-          far->port_->up.carry(timeline_.now(), bytes * kAcknowledgementShare);
-          port_->down.carry(timeline_.now(), bytes * kAcknowledgementShare);
-          notify(far_, arrived, [offer, payload](Handler& handler, PeerId peer) {
-            handler.on_record_start(peer, offer, payload->size());
-            handler.on_record(peer, offer, {{}, payload});
-          });
-        });
+    port_.idle_share += ((port_.up.free_at() < now() ? 1 : 0) - port_.idle_share) / kLooksRemembered;
+    const Instant first_bit = std::max(now(), port_.up.free_at()) + delay_;
+    const Instant left = port_.up.carry(now(), bytes);
+    port_.down.carry(now(), bytes * kAcknowledgementShare);
+    notify(left, [offer](Handler& handler, PeerId peer) { handler.on_record_sent(peer, offer); });
+    at_far_end(first_bit,
+               [last_bit = left + delay_, bytes, offer, payload = std::move(sealed)](SimulatedEnd& far) {
+                 far.port_.up.carry(far.now(), bytes * kAcknowledgementShare);
+                 far.notify(std::max(last_bit, far.port_.down.carry(far.now(), bytes)),
+                            [offer, payload](Handler& handler, PeerId peer) {
+                              handler.on_record_start(peer, offer, payload->size());
+                              handler.on_record(peer, offer, {{}, payload});
+                            });
+               });
   }
 
   void close() override {
     if (std::exchange(is_closed_, true)) return;
     handler_ = nullptr;
-    notify(far_, std::max(last_message_, timeline_.now() + delay_),
-           [](Handler& /*handler*/, PeerId /*peer*/) { throw InvalidData("it closed the connection"); });
+    at_far_end(std::max(last_sent_, now() + delay_), [](SimulatedEnd& far) {
+      far.notify(far.last_received_, [](Handler& /*handler*/, PeerId /*peer*/) {
+        throw InvalidData("it closed the connection");
+      });
+    });
   }
 
  private:
-  template <class Event>
-  void notify(const std::weak_ptr<SimulatedEnd>& to, Instant time, Event event) {
-    timeline_.at(time, [to, event = std::move(event)]() mutable {
-      const auto end = to.lock();
+  [[nodiscard]] Instant now() const { return port_.site.now(); }
+
+  // When a message that comes to this link now has passed it.
+  Instant cross(Link& link, double bytes) const {
+    const Instant start = std::max(now(), link.free_at());
+    return std::min(start, now() + kLongestQueueing) + (link.carry(now(), bytes) - start);
+  }
+
+  template <class Arrival>
+  void at_far_end(Instant time, Arrival arrival) {
+    port_.site.send(far_site_, time, [far = far_, arrival = std::move(arrival)]() mutable {
+      if (const auto end = far.lock()) arrival(*end);
+    });
+  }
+
+  template <class News>
+  void notify(Instant time, News news) {
+    port_.site.at(time, [self = self_, news = std::move(news)]() mutable {
+      const auto end = self.lock();
       if (!end || end->handler_ == nullptr) return;
       Handler& handler = *end->handler_;
       try {
-        event(handler, end->peer_);
+        news(handler, end->peer_);
       } catch (const InvalidData& error) {
         end->close();
         handler.on_closed(end->peer_, error.what());
@@ -96,29 +109,25 @@ class SimulatedEnd final : public net::Connection {
     });
   }
 
-  Timeline& timeline_;
   Duration delay_;
-  std::shared_ptr<Port> port_;
+  Port& port_;
+  const Timeline::Site& far_site_;
   net::PeerInfo info_;
   std::weak_ptr<SimulatedEnd> self_;
   std::weak_ptr<SimulatedEnd> far_;
   PeerId peer_{};
   Handler* handler_ = nullptr;
   bool is_closed_ = false;
-  Instant last_message_{};  // When it arrives.
+  Instant last_sent_{};  // These two keep messages in order.
+  Instant last_received_{};
 };
 
 }  // namespace
 
-std::pair<net::ConnectionRef, net::ConnectionRef> connect(Timeline& timeline, Duration delay,
-                                                          const Terminal& one, const Terminal& other,
-                                                          const Digest& session_tag) {
-  const auto end_at = [&](const Terminal& near, const Terminal& far) {
-    return std::make_shared<SimulatedEnd>(timeline, delay, near.port,
-                                          net::PeerInfo{far.name, far.listener, session_tag});
-  };
-  const auto first = end_at(one, other);
-  const auto second = end_at(other, one);
+std::pair<net::ConnectionRef, net::ConnectionRef> connect(Duration delay, const Terminal& one,
+                                                          const Terminal& other, const Digest& session_tag) {
+  const auto first = std::make_shared<SimulatedEnd>(delay, *one.port, other, session_tag);
+  const auto second = std::make_shared<SimulatedEnd>(delay, *other.port, one, session_tag);
   SimulatedEnd::join(first, second);
   return {first, second};
 }

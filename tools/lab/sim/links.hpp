@@ -27,23 +27,25 @@ class Link {
   Instant free_at_{};
 };
 
+// A place on the network, which one process after another may use.
 struct Port {
-  explicit Port(const LinkRates& rates) : up(rates.up), down(rates.down) {}
+  Port(Timeline& timeline, const LinkRates& rates)
+      : site(timeline.add_site()), up(rates.up), down(rates.down) {}
 
+  Timeline::Site site;
   Link up;
   Link down;
   double idle_share = 0;  // How often the uplink was idle when a packet came for it, smoothed.
 };
 
 struct Terminal {
-  std::shared_ptr<Port> port;
+  Port* port;
   net::PeerName name;
   Endpoint listener;
 };
 
 // The end at `one`, and the end at `other`.
-std::pair<net::ConnectionRef, net::ConnectionRef> connect(Timeline& timeline, Duration delay,
-                                                          const Terminal& one, const Terminal& other,
-                                                          const Digest& session_tag);
+std::pair<net::ConnectionRef, net::ConnectionRef> connect(Duration delay, const Terminal& one,
+                                                          const Terminal& other, const Digest& session_tag);
 
 }  // namespace freshet::lab

@@ -11,17 +11,18 @@ using namespace std::chrono_literals;
 constexpr Duration kJobTime = 100us;
 constexpr Duration kCheckTime = 2ms;
 constexpr Duration kHandshakeTime = 2500us;  // At each end, one at a time.
-constexpr int kHandshakeTrips = 8;  // One way: TCP, TLS, the greetings, and the data connection.
+constexpr int kHandshakeTrips =
+    7;  // Before the last answer: TCP, TLS, the greetings, and the data connection.
 
 class VirtualAlarm final : public node::Alarm {
  public:
-  VirtualAlarm(Timeline& timeline, node::Host::Task handler)
-      : timeline_(timeline), state_(std::make_shared<State>(State{std::move(handler)})) {}
+  VirtualAlarm(Timeline::Site& site, node::Host::Task handler)
+      : site_(site), state_(std::make_shared<State>(State{std::move(handler)})) {}
 
   void wake_by(Instant deadline) override {
     if (deadline >= state_->armed_for) return;
     state_->armed_for = deadline;
-    timeline_.at(deadline, [weak = std::weak_ptr(state_), deadline] {
+    site_.at(deadline, [weak = std::weak_ptr(state_), deadline] {
       const auto state = weak.lock();
       if (!state || state->armed_for != deadline) return;
       state->armed_for = kNever;
@@ -29,7 +30,7 @@ class VirtualAlarm final : public node::Alarm {
     });
   }
 
-  void wake_soon() override { wake_by(timeline_.now()); }
+  void wake_soon() override { wake_by(site_.now()); }
 
  private:
   struct State {
@@ -37,7 +38,7 @@ class VirtualAlarm final : public node::Alarm {
     Instant armed_for = kNever;
   };
 
-  Timeline& timeline_;
+  Timeline::Site& site_;
   std::shared_ptr<State> state_;
 };
 
@@ -45,6 +46,19 @@ class VirtualAlarm final : public node::Alarm {
 Endpoint address_of(std::uint32_t number) {
   const std::string host = concat("10.", number >> 16 & 0xff, ".", number >> 8 & 0xff, ".", number & 0xff);
   return resolve({host, net::kDefaultPort}, Lookup::kLocalOnly).at(0);
+}
+
+// A dialer that has ended meanwhile hangs up.
+void answer(const World& world, Timeline::Site& from, const Terminal& dialer,
+            net::Transport::OnDialed on_dialed, net::ConnectionRef made) {
+  from.send(dialer.port->site, from.now() + world.timeline.delay(),
+            [&world, dialer, on_dialed = std::move(on_dialed), made = std::move(made)] {
+              if (world.machine_at(dialer.listener) != nullptr) {
+                on_dialed(made, made ? "" : "Connection refused");
+              } else if (made) {
+                made->close();
+              }
+            });
 }
 
 }  // namespace
@@ -55,21 +69,17 @@ Payloads PlainBackend::seal(std::span<const RecordJob> records) {
   return payloads;
 }
 
-Machine::Machine(World& world, std::shared_ptr<Port> port)
+Machine::Machine(World& world, Port& port)
     : world_(world),
-      terminal_{std::move(port), {{world.rng.next<Digest>()}}, address_of(++world.machines_made)} {}
+      rng_(world.rng.next()),
+      terminal_{&port, {{rng_.next<Digest>()}}, address_of(++world.machines_made)} {}
 
 std::unique_ptr<node::Alarm> Machine::make_alarm(Task handler) {
-  return std::make_unique<VirtualAlarm>(world_.timeline, std::move(handler));
+  return std::make_unique<VirtualAlarm>(terminal_.port->site, std::move(handler));
 }
 
 void Machine::run(node::JobKind kind, std::function<Task()> job) {
-  if (kind == node::JobKind::kPlain) {
-    world_.timeline.at(now() + kJobTime, job());
-  } else {
-    world_.timeline.at(now() + kCheckTime,
-                       [done = world_.checker.submit(std::move(job)).share()] { done.get()(); });
-  }
+  terminal_.port->site.at(now() + (kind == node::JobKind::kCheck ? kCheckTime : kJobTime), job());
 }
 
 void Machine::serve(const share::Ticket& /*ticket*/, net::Transport::OnConnection on_connection) {
@@ -77,25 +87,31 @@ void Machine::serve(const share::Ticket& /*ticket*/, net::Transport::OnConnectio
   world_.listening[listener()] = this;
 }
 
-Instant Machine::shake_hands(Instant from) { return hands_free_ = std::max(hands_free_, from) + kHandshakeTime; }
+Instant Machine::shake_hands() { return hands_free_ = std::max(hands_free_, now()) + kHandshakeTime; }
 
 void Machine::dial(const Endpoint& endpoint, const share::Ticket& /*ticket*/,
                    net::Transport::OnDialed on_dialed) {
-  const auto finish = [&world = world_, from = terminal_, endpoint, on_dialed = std::move(on_dialed)] {
-    if (!world.listening.contains(from.listener)) return;
-    const auto found = world.listening.find(endpoint);
-    if (found == world.listening.end()) {
-      on_dialed(nullptr, "Connection refused");
-      return;
-    }
-    const auto [ours, theirs] =
-        connect(world.timeline, world.delay, from, found->second->terminal_, world.rng.next<Digest>());
-    found->second->on_connection_(theirs);
-    on_dialed(ours, {});
-  };
-  Instant done = shake_hands(now());
-  if (const auto far = world_.listening.find(endpoint); far != world_.listening.end()) done = std::max(done, far->second->shake_hands(now())) + kHandshakeTime;
-  world_.timeline.at(done + kHandshakeTrips * world_.delay, finish);
+  const Machine* far = world_.machine_at(endpoint);
+  Timeline::Site& there = (far == nullptr ? terminal_ : far->terminal_).port->site;
+  terminal_.port->site.send(
+      there, shake_hands() + kHandshakeTrips * world_.timeline.delay(),
+      [&world = world_, &there, dialer = terminal_, endpoint, on_dialed = std::move(on_dialed)] {
+        Machine* listener = world.machine_at(endpoint);
+        there.at(listener == nullptr ? there.now() : listener->shake_hands(),
+                 [&world, &there, dialer, endpoint, on_dialed] {
+                   Machine* still_there = world.machine_at(endpoint);
+                   answer(world, there, dialer, on_dialed,
+                          still_there == nullptr ? nullptr : still_there->accept(dialer));
+                 });
+      });
+}
+
+net::ConnectionRef Machine::accept(const Terminal& dialer) {
+  const auto [theirs, ours] = connect(world_.timeline.delay(), dialer, terminal_, rng_.next<Digest>());
+  terminal_.port->site.at(now(), [&world = world_, endpoint = listener(), made = ours] {
+    if (Machine* machine = world.machine_at(endpoint)) machine->on_connection_(made);
+  });
+  return theirs;
 }
 
 }  // namespace freshet::lab

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "core/backend/cpu_backend.hpp"
-#include "core/util/worker_pool.hpp"
 #include "daemon/node/host.hpp"
 #include "tools/lab/sim/links.hpp"
 
@@ -21,32 +21,31 @@ class PlainBackend final : public CpuBackend {
   Payloads open(std::span<const RecordJob> records) override { return seal(records); }
 };
 
-// What the machines of one run share.
+// What the machines of one run share. Only the director changes it.
 struct World {
-  World(std::uint64_t seed, Duration one_way) : rng(seed), delay(one_way) {}
+  World(std::uint64_t seed, Duration delay) : timeline(delay), rng(seed) {}
 
-  // Until every check that has been started has had all its effects.
-  void settle() {
-    checker.submit([] {}).wait();
+  [[nodiscard]] Machine* machine_at(const Endpoint& endpoint) const {
+    const auto found = listening.find(endpoint);
+    return found == listening.end() ? nullptr : found->second;
   }
 
   Timeline timeline;
+  std::deque<Port> ports;
   Rng rng;
-  Duration delay;
   PlainBackend backend;
   std::map<Endpoint, Machine*> listening;
   std::uint32_t machines_made = 0;
-  WorkerPool checker{1};  // Checks run ahead on a second core, and are collected at their virtual time.
 };
 
 // One process, with an ID and an address of its own, and all the cores that it wants.
 class Machine final : public node::Host {
  public:
-  Machine(World& world, std::shared_ptr<Port> port);
+  Machine(World& world, Port& port);
 
-  [[nodiscard]] Instant now() const override { return world_.timeline.now(); }
+  [[nodiscard]] Instant now() const override { return terminal_.port->site.now(); }
   std::unique_ptr<node::Alarm> make_alarm(Task handler) override;
-  Rng make_rng() override { return Rng(world_.rng.next<Rng::Key>()); }
+  Rng make_rng() override { return Rng(rng_.next<Rng::Key>()); }
   node::Limits& limits() override { return limits_; }
 
   Backend& backend() override { return world_.backend; }
@@ -63,10 +62,12 @@ class Machine final : public node::Host {
             net::Transport::OnDialed on_dialed) override;
 
  private:
-  Instant shake_hands(Instant from);
+  Instant shake_hands();
+  net::ConnectionRef accept(const Terminal& dialer);  // The dialer's end.
 
   World& world_;
   Instant hands_free_{};
+  Rng rng_;
   Terminal terminal_;
   node::Limits limits_;
   net::Transport::OnConnection on_connection_;

@@ -33,8 +33,12 @@ double floor_of(const Scenario& scenario, std::uint64_t blocks) {
          std::max(1 / slowest, copies / uplinks);
 }
 
+double since_start(Instant time) { return to_seconds(time - Timeline::kStart); }
+
 struct Process {
-  std::shared_ptr<Port> port;
+  [[nodiscard]] double elapsed() const { return since_start(machine->now()); }
+
+  Port* port = nullptr;
   std::unique_ptr<Machine> machine;
   std::unique_ptr<node::Session> session;  // Null before it starts, and once it has ended.
 };
@@ -58,13 +62,15 @@ class Simulation {
     start_seed();
     for (const PeerGroup& group : scenario.fetchers) {
       for (std::size_t i = 0; i < group.count; ++i) {
-        Fetcher& fetcher = fetchers_.emplace_back(Process{std::make_shared<Port>(group.link)});
-        world_.timeline.at(moment_to_join(), [this, &fetcher] { start_fetcher(fetcher); });
+        Fetcher& fetcher = fetchers_.emplace_back(Process{add_port(group.link)});
+        const Instant start = moment_to_join();
+        fetcher.outcome.joined = since_start(start);
+        world_.timeline.at(start, [this, &fetcher] { start_fetcher(fetcher); });
       }
     }
     // Those that need no data lie in wait.
     for (std::size_t i = 0; i < scenario.attackers.count; ++i) {
-      Process& attacker = attackers_.emplace_back(std::make_shared<Port>(scenario.attackers.link));
+      Process& attacker = attackers_.emplace_back(add_port(scenario.attackers.link));
       const Instant start = scenario.attack.fetches_data() ? moment_to_join() : Timeline::kStart;
       const bool waits = scenario.attack.attack == Attack::kSybil;
       world_.timeline.at(start + (waits ? scenario.attack.start : Duration{}),
@@ -72,10 +78,6 @@ class Simulation {
     }
     plan_deaths();
   }
-
-  Simulation(const Simulation&) = delete;
-  Simulation& operator=(const Simulation&) = delete;
-  ~Simulation() { world_.settle(); }
 
   Outcome run(const std::function<void(const Sample&)>& on_sample) {
     const Duration step = std::max<Duration>(1ms, from_seconds(outcome_.floor_seconds) / kSamplesPerFloor);
@@ -95,11 +97,14 @@ class Simulation {
       outcome_.fetchers.push_back(fetcher.outcome);
       outcome_.seconds = std::max(outcome_.seconds, fetcher.outcome.finished.value_or(0));
     }
+    std::ranges::sort(outcome_.seconds_to_ban);
     return outcome_;
   }
 
  private:
-  [[nodiscard]] double elapsed() const { return to_seconds(world_.timeline.now() - Timeline::kStart); }
+  [[nodiscard]] double elapsed() const { return since_start(world_.timeline.now()); }
+
+  Port* add_port(const LinkRates& rates) { return &world_.ports.emplace_back(world_.timeline, rates); }
 
   Instant moment_within(Duration time) {
     return Timeline::kStart + Duration(world_.rng.below(time.count() + 1));
@@ -107,6 +112,7 @@ class Simulation {
   Instant moment_to_join() { return moment_within(scenario_.join_within + kStartTime) + kStartTime; }
 
   std::shared_ptr<share::Manifest> publish() {
+    WorkerPool workers(1);
     share::FileTable table{{.mode = 0644, .size = truth_->bytes.size()}};
     const auto read = [this](std::uint64_t offset, MutableBytes out) {
       std::ignore = truth_->read(offset, out);
@@ -115,7 +121,7 @@ class Simulation {
                                                  {.generators = share::Generators::kPublic,
                                                   .block_words = kSimulatedBlockWords,
                                                   .generation_blocks = scenario_.generation_blocks},
-                                                 world_.backend, world_.checker));
+                                                 world_.backend, workers));
   }
 
   [[nodiscard]] node::ShareSettings settings_for(const std::shared_ptr<MemoryStream>& stream) const {
@@ -141,7 +147,7 @@ class Simulation {
 
   void start(Process& process, node::ShareSettings settings) {
     process.session.reset();
-    process.machine = std::make_unique<Machine>(world_, process.port);
+    process.machine = std::make_unique<Machine>(world_, *process.port);
     process.session = std::make_unique<node::Session>(*process.machine, std::move(settings));
   }
 
@@ -150,7 +156,7 @@ class Simulation {
     settings.manifest = manifest_;
     settings.engine.holds_everything = true;
     settings.engine.losses_to_survive = scenario_.leave_when_safe;
-    seed_.port = std::make_shared<Port>(scenario_.seed_link);
+    seed_.port = add_port(scenario_.seed_link);
     start(seed_, std::move(settings));
     if (scenario_.leave_when_safe) leave_if_safe();
   }
@@ -171,16 +177,16 @@ class Simulation {
     const auto stream = empty_stream();
     node::ShareSettings settings = settings_for(stream);
     fetcher.pollution = make_defender(settings, outcome_.defence, truth_, world_.rng.next());
-    fetcher.outcome.joined = elapsed();
     settings.on_complete = [this, &fetcher, stream] {
-      if (stream->bytes == truth_->bytes) fetcher.outcome.finished = elapsed();
+      if (stream->bytes == truth_->bytes) fetcher.outcome.finished = fetcher.process.elapsed();
     };
     settings.on_ban = [this, &fetcher](const NodeId& node, const std::string& /*reason*/) {
+      const std::scoped_lock lock(records_mutex_);
       const auto lie = first_lies_.find({node, fetcher.process.machine->name().node});
       if (lie == first_lies_.end()) {
         outcome_.honest_bans += attacker_ids_.contains(node) ? 0 : 1;
       } else {
-        outcome_.seconds_to_ban.push_back(elapsed() - lie->second);
+        outcome_.seconds_to_ban.push_back(fetcher.process.elapsed() - lie->second);
       }
     };
     start(fetcher.process, std::move(settings));
@@ -191,8 +197,9 @@ class Simulation {
     if (!scenario_.attack.fetches_data()) settings.manifest = manifest_;
     make_attacker(settings, scenario_.attack, world_.timeline.now(), Rng(world_.rng.next()),
                   [this, &attacker](PeerId peer) {
+                    const std::scoped_lock lock(records_mutex_);
                     if (const std::optional<NodeId> victim = attacker.session->node_of(peer))
-                      first_lies_.try_emplace({attacker.machine->name().node, *victim}, elapsed());
+                      first_lies_.try_emplace({attacker.machine->name().node, *victim}, attacker.elapsed());
                   });
     start(attacker, std::move(settings));
     attacker_ids_.insert(attacker.machine->name().node);
@@ -223,7 +230,6 @@ class Simulation {
   }
 
   void take_sample() {
-    world_.settle();
     if (seed_.session) count_seed_copies();
     Sample sample{elapsed()};
     for (auto& [process, pollution, outcome] : fetchers_) {
@@ -252,6 +258,7 @@ class Simulation {
   std::shared_ptr<share::Manifest> manifest_;
   std::vector<std::size_t> victims_;
   std::set<NodeId> attacker_ids_;
+  std::mutex records_mutex_;                                // For lies and bans, which sites record.
   std::map<std::pair<NodeId, NodeId>, double> first_lies_;  // By liar and victim.
   Process seed_;
   std::deque<Fetcher> fetchers_;

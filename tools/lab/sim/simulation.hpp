@@ -10,7 +10,7 @@ namespace freshet::lab {
 
 // Times are seconds from the start. Pollution is judged by the true content, at honest fetchers only.
 struct FetcherOutcome {
-  double joined = 0;
+  double joined = 0;               // Or was to, had it not died.
   std::optional<double> finished;  // With the right bytes.
   bool died = false;
   std::uint64_t polluted_kept = 0;  // Packets that it took for good.

@@ -1,0 +1,61 @@
+#include "daemon/store/deposit_file.hpp"
+
+#include "core/digest/sha256.hpp"
+#include "tests/daemon/published_tree.hpp"
+#include "tests/support/generation.hpp"
+
+namespace freshet::test {
+namespace {
+
+class Deposits : public PublishedTree {
+ protected:
+  void SetUp() override {
+    put_file(source, Rng(1).bytes(6 * kBlockBytes));
+    publish();
+  }
+
+  [[nodiscard]] std::shared_ptr<store::DepositFile> open() const {
+    return std::make_shared<store::DepositFile>(std::make_shared<store::DraftFolder>(target), *manifest);
+  }
+
+  static Bytes payload(std::uint8_t fill) {
+    return Bytes(20 * kCodedWordBytes, fill);
+  }  // NOLINT(modernize-return-braced-init-list)
+
+  const Coefficients vector{Scalar::from_u64(1), Scalar::from_u64(9)};
+  const Path file = store::DraftFolder::path_for(target) / "deposits";
+};
+
+TEST_F(Deposits, HaveTheBytesOfVersionOne) {
+  open()->keep(Generation{1}, vector, payload(7));
+  Bytes body(4 + 4 * 32);
+  body[0] = body[4] = 1;
+  body[36] = 9;
+  append(body, payload(7));
+  const Digest checksum = sha256_of_parts({bytes_of("freshet deposit 1"), manifest->content_id(), body});
+  body.insert(body.begin(), checksum.begin(), checksum.end());
+  EXPECT_EQ(read_file_if_present(file), body);
+}
+
+TEST_F(Deposits, ComeBackUnlessDamagedOrOfOtherContent) {
+  {
+    const auto deposits = open();
+    const swarm::CheckedRef first = deposits->keep(Generation{1}, vector, payload(1));
+    deposits->keep(Generation{1}, vector, payload(2));
+    deposits->sync();
+    flip_byte(file, 300);
+    EXPECT_THROW(std::ignore = first->load(), Error);
+  }
+  {
+    const std::vector<swarm::StoredPacket> found = open()->recover();
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_EQ(found[0].generation, Generation{1});
+    EXPECT_EQ(found[0].vector, vector);
+    EXPECT_EQ(contents(found[0].payload->load()), payload(2));
+  }
+  publish();  // Other generators.
+  EXPECT_TRUE(open()->recover().empty());
+}
+
+}  // namespace
+}  // namespace freshet::test

@@ -1,0 +1,130 @@
+// Whole sessions in virtual time. Each run is the same every time, so the times are no measurements.
+#include "tools/lab/sim/simulation.hpp"
+
+#include <gtest/gtest.h>
+
+#include "daemon/base/log.hpp"
+
+namespace freshet::test {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace lab;
+using swarm::Coding;
+
+constexpr double kMegabit = 1e6 / 8;
+
+Outcome run(const Scenario& scenario, const char* defence = "batch") {
+  log::set_level(log::Level::kSilent);
+  Outcome outcome = simulate(scenario, Defence::parse(defence).value());
+  log::set_level(log::Level::kWarning);
+  return outcome;
+}
+
+std::uint64_t total(const Outcome& outcome, std::uint64_t FetcherOutcome::* count) {
+  std::uint64_t sum = 0;
+  for (const FetcherOutcome& fetcher : outcome.fetchers) sum += fetcher.*count;
+  return sum;
+}
+
+bool is_clean(const Outcome& outcome) {
+  return total(outcome, &FetcherOutcome::polluted_kept) == 0 &&
+         total(outcome, &FetcherOutcome::polluted_sent) == 0 &&
+         total(outcome, &FetcherOutcome::polluted_written) == 0 && outcome.honest_bans == 0;
+}
+
+class Attacks : public testing::TestWithParam<std::string_view> {
+ protected:
+  static Attack attack() { return parse_attack(GetParam()).value(); }
+
+  static bool pollutes() {
+    return attack() != Attack::kPromise && attack() != Attack::kLeech && attack() != Attack::kFalseManifest;
+  }
+
+  // A third of the peers attack. Dense runs have short generations, which are quicker to simulate.
+  static Scenario scenario(Coding coding, std::uint64_t mebibytes) {
+    const LinkRates link{50 * kMegabit, 50 * kMegabit};
+    return {.bytes = mebibytes << 20,
+            .generation_blocks = coding == Coding::kDense ? 16U : 32U,
+            .coding = coding,
+            .seed_link = link,
+            .fetchers = {{8, link}},
+            .attackers = {4, link},
+            .attack = {attack()}};
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Attacks, testing::ValuesIn(kAttackNames), [](const auto& named) {
+  std::string name(named.param);
+  std::ranges::replace(name, '-', '_');
+  return name;
+});
+
+TEST_P(Attacks, PolluteNothingAndCostLittleTime) {
+  for (const Coding coding : {Coding::kAdaptive, Coding::kDense}) {
+    Scenario attacked = scenario(coding, 64);
+    const Outcome outcome = run(attacked);
+    EXPECT_TRUE(outcome.all_finished && is_clean(outcome));
+    EXPECT_EQ(outcome.seconds_to_ban.empty(), attack() == Attack::kPromise || attack() == Attack::kLeech);
+    attacked.attackers.count = 0;
+    EXPECT_LT(outcome.seconds, 1.25 * run(attacked).seconds)
+        << (coding == Coding::kDense ? "dense" : "adaptive");
+  }
+}
+
+TEST_P(Attacks, AreCaughtWhenRareOrLateToo) {
+  Scenario attacked = scenario(Coding::kDense, 16);
+  attacked.attack = {attack(), 0.2, 500ms};
+  for (const char* defence : {"batch", "each"}) {
+    const Outcome outcome = run(attacked, defence);
+    EXPECT_TRUE(outcome.all_finished && is_clean(outcome)) << defence;
+  }
+}
+
+TEST_P(Attacks, GetPastNoDefenceButNeverOntoTheDisk) {
+  const Outcome outcome = run(scenario(Coding::kDense, 24), "none");
+  EXPECT_EQ(is_clean(outcome), !pollutes());
+  EXPECT_EQ(total(outcome, &FetcherOutcome::polluted_written), 0U);
+  EXPECT_TRUE(outcome.all_finished);
+}
+
+TEST(Simulation, SamplingLetsPollutionSpreadAndBlamesTheInnocent) {
+  const Outcome outcome = run({.bytes = 8 << 20, .coding = Coding::kDense, .attackers = {1}}, "sample:0.1");
+  EXPECT_GT(total(outcome, &FetcherOutcome::polluted_sent), 0U);
+  EXPECT_GT(outcome.honest_bans, 0U);
+}
+
+TEST(Simulation, ACrowdThatChurnsRunsTheSameEveryTimeOnTwoCores) {
+  const Scenario crowd{.bytes = 4 << 20,
+                       .fetchers = {{120}},
+                       .delay = 1ms,
+                       .attackers = {3},
+                       .attack = {Attack::kSybil},
+                       .join_within = 300ms,
+                       .deaths = 10};
+  const Outcome first = run(crowd);
+  const Outcome second = run(crowd);
+  EXPECT_TRUE(first.all_finished && is_clean(first));
+  EXPECT_EQ(first.seconds_to_ban, second.seconds_to_ban);
+  EXPECT_TRUE(std::ranges::equal(first.fetchers, second.fetchers, {}, &FetcherOutcome::finished,
+                                 &FetcherOutcome::finished));
+}
+
+TEST(Simulation, AfterADropOffTheRestFinishWhicheverTwoDie) {
+  Scenario drop_off{.bytes = 6 << 20,
+                    .seed_link = {400 * kMegabit, 400 * kMegabit},
+                    .fetchers = {{8, {15 * kMegabit, 50 * kMegabit}}},
+                    .deaths = 2,
+                    .leave_when_safe = 2};
+  for (std::size_t one = 0; one < 8; ++one) {
+    for (std::size_t other = 0; other < one; ++other) {
+      drop_off.victims = {one, other};
+      const Outcome outcome = run(drop_off);
+      EXPECT_TRUE(outcome.all_finished && outcome.seed_left) << one << " " << other;
+      EXPECT_LT(outcome.seed_copies, 1.6);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test
