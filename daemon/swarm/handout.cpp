@@ -171,14 +171,14 @@ void Handout::offer_deposits(Instant now, std::vector<PeerId> takers, Desk& desk
     const bool has_room =
         (uplink_.has_room(extra + takers_.size(), extra / 2) || uplink_.is_neglected(*next)) &&
         uplink_.has_room_on(*next, extra / 2) && desk.has_room_for(*next);
-    const std::optional<Generation> generation = has_room ? safekeeping_->choose(now, *next) : std::nullopt;
+    const std::optional<Generation> generation = has_room ? safekeeping_->choose(*next) : std::nullopt;
     if (!generation || !inventory_.stock(*generation).whole) {
       takers.erase(next);
       continue;
     }
     const OfferId offer =
         desk.offer(*next, {.generation = *generation, .point = next_point_++}, OfferKind::kDeposit);
-    safekeeping_->on_offered(now, *next, offer, *generation);
+    safekeeping_->on_offered(*next, offer, *generation);
     uplink_.on_started(now, *next);
   }
 }

@@ -14,6 +14,8 @@ constexpr std::size_t kGenerationsInTurn = 64;
 
 constexpr Duration kLongestSilence = 4s;
 constexpr Duration kLongestPending = 30s;
+constexpr Duration kLongestTail = 1s;  // Once most neighbours have confirmed all.
+constexpr Duration kTimeBetweenChances = 500ms;
 // So long one neighbour may have nothing to take while others lag, before all may take more.
 constexpr Duration kLongestIdleness = 600ms;
 
@@ -92,9 +94,9 @@ std::size_t Safekeeping::level(Generation generation) const {
   return std::min(needed, ceil_div(needed, survivors) + extra_level_);
 }
 
-std::optional<Generation> Safekeeping::choose(Instant now, PeerId peer) {
+std::optional<Generation> Safekeeping::choose(PeerId peer) {
   Keeper& keeper = keepers_.at(peer);
-  if (keeper.pending.size() >= (keeper.is_sitting ? 1 : kMaxOpenOffers)) return std::nullopt;
+  if (keeper.pending.size() >= kMaxOpenOffers || keeper.next_chance > now_) return std::nullopt;
   const PeerView& view = takers_.at(peer).view;
   std::optional<Generation> best;
   std::size_t compared = 0;
@@ -110,14 +112,15 @@ std::optional<Generation> Safekeeping::choose(Instant now, PeerId peer) {
     if (!best || keeper.promised[raw(*g)] < keeper.promised[raw(*best)]) best = g;
   }
   if (keeper.candidates.size() == 0 && short_.size() > 0 && extra_level_ < geometry_.generation_blocks)
-    raise_level_at_ = std::min(raise_level_at_, now + kLongestIdleness);
+    raise_level_at_ = std::min(raise_level_at_, now_ + kLongestIdleness);
   return best;
 }
 
-void Safekeeping::on_offered(Instant now, PeerId peer, OfferId offer, Generation generation) {
+void Safekeeping::on_offered(PeerId peer, OfferId offer, Generation generation) {
   Keeper& keeper = keepers_.at(peer);
-  keeper.pending[offer] = {generation, now};
+  keeper.pending[offer] = {generation, now_};
   ++keeper.promised[raw(generation)];
+  if (keeper.next_chance) give_up_on(keeper);
   recount(generation);
 }
 
@@ -128,7 +131,7 @@ void Safekeeping::on_cancelled(PeerId peer, OfferId offer) {
   if (cancelled.empty()) return;
   const Generation generation = cancelled.mapped().generation;
   --keeper.promised[raw(generation)];
-  keeper.is_sitting = !takers_.at(peer).view.is_full(generation);
+  keeper.next_chance = now_ + kTimeBetweenChances;
   recount(generation);
 }
 
@@ -155,7 +158,7 @@ void Safekeeping::confirm_deposit(Keeper& keeper, OfferId offer) {
     if (confirmed.empty()) return;
     ++keeper.promised[raw(confirmed.mapped().generation)];
   }
-  keeper.is_sitting = false;
+  keeper.next_chance.reset();
   ++keeper.confirmed[raw(confirmed.mapped().generation)];
   recount(confirmed.mapped().generation);
 }
@@ -163,6 +166,7 @@ void Safekeeping::confirm_deposit(Keeper& keeper, OfferId offer) {
 void Safekeeping::confirm_whole(Keeper& keeper, Generation generation) {
   validate(!keeper.whole.contains(generation), "a generation was confirmed twice");
   keeper.whole.insert(generation);
+  keeper.next_chance.reset();
   keeper.confirmed[raw(generation)] = keeper.promised[raw(generation)] = needed_[raw(generation)];
   for (auto* deposits : {&keeper.pending, &keeper.overdue}) {
     std::erase_if(*deposits, [&](const auto& entry) { return entry.second.generation == generation; });
@@ -170,14 +174,18 @@ void Safekeeping::confirm_whole(Keeper& keeper, Generation generation) {
   recount(generation);
 }
 
-Instant Safekeeping::overdue_at(const Keeper& keeper) {
+Instant Safekeeping::overdue_at(const Keeper& keeper) const {
   if (keeper.pending.empty()) return kNever;
   const Instant oldest = keeper.pending.begin()->second.offered;
+  const auto is_done = [](const auto& other) { return other.second.pending.empty(); };
+  if (short_.size() == 0 &&
+      2 * static_cast<std::size_t>(std::ranges::count_if(keepers_, is_done)) > keepers_.size())
+    return oldest + kLongestTail;
   return std::min(std::max(oldest, keeper.last_confirmation) + kLongestSilence, oldest + kLongestPending);
 }
 
 void Safekeeping::give_up_on(Keeper& keeper) {
-  keeper.is_sitting = true;
+  keeper.next_chance = now_ + kTimeBetweenChances;
   for (const auto& [offer, deposit] : std::exchange(keeper.pending, {})) {
     keeper.overdue[offer] = deposit;
     if (keeper.overdue.size() > kMaxOpenOffers) keeper.overdue.erase(keeper.overdue.begin());
@@ -188,6 +196,7 @@ void Safekeeping::give_up_on(Keeper& keeper) {
 }
 
 void Safekeeping::advance(Instant now) {
+  now_ = now;
   for (auto& [peer, keeper] : keepers_) {
     if (now >= overdue_at(keeper)) give_up_on(keeper);
   }
@@ -199,7 +208,11 @@ void Safekeeping::advance(Instant now) {
 
 Instant Safekeeping::deadline() const {
   Instant earliest = raise_level_at_;
-  for (const auto& [peer, keeper] : keepers_) earliest = std::min(earliest, overdue_at(keeper));
+  for (const auto& [peer, keeper] : keepers_) {
+    // Another's change may have made it overdue since the last advance.
+    earliest = std::min(earliest, std::max(overdue_at(keeper), now_ + 1ms));
+    if (keeper.next_chance > now_) earliest = std::min(earliest, *keeper.next_chance);
+  }
   return earliest;
 }
 

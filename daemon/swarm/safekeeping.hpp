@@ -21,13 +21,13 @@ class Safekeeping {
   void remove_keeper(PeerId peer);
 
   // The generation of the neighbour's next deposit, if one would help.
-  std::optional<Generation> choose(Instant now, PeerId peer);
-  void on_offered(Instant now, PeerId peer, OfferId offer, Generation generation);
+  std::optional<Generation> choose(PeerId peer);
+  void on_offered(PeerId peer, OfferId offer, Generation generation);
   void on_cancelled(PeerId peer, OfferId offer);
   // Throws InvalidData for what no honest peer says.
   void on_report(Instant now, PeerId peer, const Update& update);
 
-  void advance(Instant now);
+  void advance(Instant now);  // Before offers are chosen.
   [[nodiscard]] Instant deadline() const;
   [[nodiscard]] Safety safety() const;
 
@@ -48,13 +48,14 @@ class Safekeeping {
     std::map<OfferId, Pending> pending;
     std::map<OfferId, Pending> overdue;  // No longer counted on, but welcome.
     Instant last_confirmation{};
-    bool is_sitting = false;
+    // Set while it sits on packets or refuses them. It then gets one now and then, which is not counted on.
+    std::optional<Instant> next_chance;
   };
 
   void confirm_deposit(Keeper& keeper, OfferId offer);
   void confirm_whole(Keeper& keeper, Generation generation);
   void give_up_on(Keeper& keeper);
-  [[nodiscard]] static Instant overdue_at(const Keeper& keeper);
+  [[nodiscard]] Instant overdue_at(const Keeper& keeper) const;
   [[nodiscard]] std::size_t rank_after_losses(Generation generation, Counts Keeper::* held) const;
   [[nodiscard]] std::size_t level(Generation generation) const;
   void recount(Generation generation);
@@ -72,6 +73,7 @@ class Safekeeping {
   std::map<NodeId, std::vector<const Keeper*>> machines_;  // Processes that share an ID are lost together.
   std::set<NodeId> left_whole_;
   std::size_t extra_level_ = 0;
+  Instant now_{};  // Of the last advance.
   Instant raise_level_at_ = kNever;
 };
 

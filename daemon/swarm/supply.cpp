@@ -55,6 +55,12 @@ void Supply::on_stock_grown(Generation generation) {
   }
 }
 
+void Supply::on_helpful(PeerId peer) {
+  Taker& taker = takers_.at(peer);
+  taker.unrequited = 0;
+  taker.has_held_news = false;
+}
+
 void Supply::on_received(PeerId peer, Generation generation) {
   Taker* taker = takers_.find(peer);
   if (PeerView::Partial* theirs = taker == nullptr ? nullptr : taker->view.edit(generation))
@@ -97,7 +103,7 @@ void Supply::on_claims(Instant now, PeerId peer, const Update& update) {
     const std::size_t before = in_range ? taker.view.held_rank(claim.generation) : 0;
     taker.view.apply(claim);
     taker.candidates.insert(claim.generation);
-    if (!taker.debt && inventory_.may_lack_some_of(claim)) taker.debt = 0;
+    taker.has_held_news = taker.has_held_news || inventory_.may_lack_some_of(claim);
     if (handout_ && taker.view.held_rank(claim.generation) > before) {
       handout_->on_progress(now, claim.generation);
     }
@@ -118,7 +124,7 @@ void Supply::on_sent(Instant now, PeerId peer, OfferId offer) {
   upload_time_ += (now - taker.open.at(offer).since - upload_time_) / 8;
   open_offers_ -= taker.open.erase(offer);
   taker.window.on_sent(now);
-  if (taker.debt) ++*taker.debt;
+  ++taker.unrequited;
   if (handout_) handout_->on_sent(now, peer);
 }
 
@@ -150,17 +156,22 @@ bool Supply::has_room_for(PeerId peer) const {
 }
 
 void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind) {
-  const auto gives = [](const Taker& taker) { return taker.debt.value_or(0) < kMostUnrequited; };
+  const auto gives = [](const Taker& taker) {
+    return taker.unrequited < kMostUnrequited || !taker.has_held_news;
+  };
   bool is_busy_with_givers = false;
   if (!handout_) {
     std::size_t queued = 0;
     std::size_t moving = 0;
+    std::size_t debtors = 0;
     for (auto& [peer, taker] : takers_) {
       const std::size_t accepted = taker.open.size() - taker.unanswered;
       queued += accepted;
       moving += taker.window.sent_lately(round_.now);
       is_busy_with_givers |= accepted > 0 && gives(taker);
+      debtors += taker.unrequited < kMostUnrequited ? 0 : 1;
     }
+    is_busy_with_givers &= debtors > 1;  // A swarm can carry one: its seed gives, and takes nothing.
     if (queued >= kLongestQueue + 2 * moving) return;
   }
   std::erase_if(in_turn, [&](PeerId peer) {

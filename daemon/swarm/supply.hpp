@@ -21,7 +21,7 @@ class Supply final : private Handout::Desk {
   void on_generations_ready(std::uint32_t first, std::uint32_t end);
   // We hold more of this generation than before.
   void on_stock_grown(Generation generation);
-  void on_helpful(PeerId peer) { takers_.at(peer).debt.reset(); }
+  void on_helpful(PeerId peer);
   // A checked packet from this peer is in both our spans.
   void on_received(PeerId peer, Generation generation);
 

@@ -36,8 +36,9 @@ struct Taker {
   SendWindow window;
   std::uint32_t offers_made = 0;
   std::size_t unanswered = 0;
-  // Since it last gave or offered anything of use, it has held what we lacked, and then taken so many.
-  std::optional<std::size_t> debt;
+  // These two are since it last gave, or credibly offered, anything of use.
+  std::size_t unrequited = 0;
+  bool has_held_news = false;
   Duration upload_time{};  // By its own word, to a seed.
 };
 
