@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kWantedNeighbours = 8;
 constexpr std::size_t kMoreNeighboursPerLag = 2;
 // With more, a peer's uplink has a long queue while its neighbours' are idle.
-constexpr std::size_t kMostNeighboursWhileFetching = 20;
+constexpr std::size_t kMostGivers = 20;
 constexpr std::size_t kMaxGuests = 64;
 constexpr std::size_t kMostGuestsRemembered = 1024;
 
@@ -97,9 +97,18 @@ bool Neighbourhood::is_idle(PeerId peer) const {
   return host_.now() - members_.at(peer).last_payload > kIdleTime;
 }
 
+// A newcomer counts as one for a while.
+std::size_t Neighbourhood::givers() const {
+  const Instant since =
+      host_.now() - std::max(kLeastGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
+  return std::ranges::count_if(members_, [since](const auto& entry) {
+    return entry.second.leave_at == kNever && entry.second.last_gave > since;
+  });
+}
+
 bool Neighbourhood::make_room() {
   const std::vector<PeerId> neighbours = peers();
-  if (neighbours.size() < (seeking_ ? kMostNeighboursWhileFetching : kMaxNeighbours)) return true;
+  if (neighbours.size() < kMaxNeighbours && (!seeking_ || givers() < kMostGivers)) return true;
   const PeerId idlest =
       std::ranges::min(neighbours, {}, [this](PeerId peer) { return members_.at(peer).last_payload; });
   if (!is_idle(idlest)) return false;
@@ -201,10 +210,7 @@ void Neighbourhood::maintain() {
     recent_guests_.pop_front();
 
   const std::vector<PeerId> neighbours = peers();
-  const Duration giving_time = std::max(kLeastGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
-  const std::size_t busy = addresses_.dialing() + std::ranges::count_if(neighbours, [&](PeerId peer) {
-                             return now - members_.at(peer).last_gave < giving_time;
-                           });
+  const std::size_t busy = addresses_.dialing() + givers();
   const std::size_t wanted = kWantedNeighbours + kMoreNeighboursPerLag * listener_.lag();
   const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
   const auto is_unwanted = [this](const net::PeerName& name) {

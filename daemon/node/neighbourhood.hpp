@@ -64,6 +64,7 @@ class Neighbourhood {
 
   void add_hint(const HostPort& hint);
   void adopt(const net::ConnectionRef& connection);
+  [[nodiscard]] std::size_t givers() const;
   bool make_room();
   void note_guest(const net::PeerInfo& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;

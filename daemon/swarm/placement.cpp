@@ -1,5 +1,7 @@
 #include "daemon/swarm/placement.hpp"
 
+#include <utility>
+
 #include "daemon/swarm/inventory.hpp"
 
 namespace freshet::swarm {
@@ -15,6 +17,7 @@ constexpr std::size_t kDozen = 12;
 constexpr Duration kLately = 100ms;
 // The same, between two thanks. Reports on combinations do not show who passed them on, but thanks do.
 constexpr std::size_t kGivenOnTrust = 2;
+constexpr std::uint64_t kMostWitnessLag = 24;  // Packets behind the median.
 
 }  // namespace
 
@@ -111,7 +114,9 @@ void Placement::on_progress(Instant now, Generation generation) {
 // Reports do not say whose combination a neighbour holds, so those count as placed in the order given.
 void Placement::on_report(Instant now, PeerId reporter) {
   const PeerView& view = takers_.at(reporter).view;
-  if (!view.is_complete() && view.is_ready_for(Generation{})) witnesses_.insert(reporter);
+  if (!view.is_complete() && view.is_ready_for(Generation{}) &&
+      !std::exchange(records_.at(reporter).is_fetcher, true))
+    witnesses_.insert(reporter);
   if (!witnesses_.contains(reporter)) return;
   for (auto& [generation, account] : accounts_) {
     if (account.unplaced.empty()) continue;
@@ -132,7 +137,7 @@ void Placement::on_report(Instant now, PeerId reporter) {
 }
 
 void Placement::on_thanks(PeerId reporter, std::span<const std::uint32_t> tags) {
-  if (tags.empty()) return;
+  if (tags.empty() || !witnesses_.contains(reporter)) return;
   const std::uint32_t own_tag = records_.at(reporter).tag;
   for (auto& [peer, record] : records_) {
     if (record.tag != own_tag && std::ranges::find(tags, record.tag) != tags.end())
@@ -181,7 +186,24 @@ bool Placement::awaits_its_turn(Generation generation) const {
          2 * rank_reached_by(witnesses_.size() / 2 + 1, before) < manifest_.geometry().generation_blocks;
 }
 
+// Peers that the rest have banned still pass packets among themselves, but soon fall behind.
+void Placement::choose_witnesses() {
+  std::vector<std::pair<std::uint64_t, PeerId>> holdings;
+  for (const auto& [peer, record] : records_) {
+    if (record.is_fetcher) holdings.emplace_back(takers_.at(peer).view.blocks_held(), peer);
+  }
+  std::ranges::sort(holdings, std::greater{});
+  witnesses_.clear();
+  for (const auto& [held, peer] : holdings) {
+    if (held + kMostWitnessLag >= holdings[holdings.size() / 2].first) witnesses_.insert(peer);
+  }
+}
+
 void Placement::advance(Instant now) {
+  if (now - witnesses_chosen_ >= kLately) {
+    choose_witnesses();
+    witnesses_chosen_ = now;
+  }
   for (auto& [peer, record] : records_) record.placed_lately.forget_before(now - kLately);
   for (auto account = accounts_.begin(); account != accounts_.end();) {
     if (Account& due = account->second;

@@ -74,6 +74,7 @@ class Placement {
 
   struct Record {
     std::uint32_t tag = 0;
+    bool is_fetcher = false;  // One that came claiming everything may only pose as a seed.
     std::size_t given_since_thanks = 0;
     std::size_t unplaced = 0;
     Duration time_to_place{};
@@ -85,6 +86,7 @@ class Placement {
   void spend_quota(Instant now, Generation generation, Account& account, std::size_t packets);
   void review(Instant now, Generation generation, Account& account);
   [[nodiscard]] bool awaits_its_turn(Generation generation) const;
+  void choose_witnesses();
   void note_placed(Instant now, const Handout& handout);
   void note_kept(PeerId peer, Duration kept_for);
   [[nodiscard]] std::size_t rank_reached_by(std::size_t neighbours, Generation generation) const;
@@ -96,8 +98,8 @@ class Placement {
   GenerationSet lacking_;
   std::map<Generation, Account> accounts_;  // Begun, and not yet seen to have spread.
   std::map<PeerId, Record> records_;
-  // Neighbours that have wanted something. One that came claiming everything may only pose as a seed.
-  std::set<PeerId> witnesses_;
+  std::set<PeerId> witnesses_;  // Fetchers that keep up with most others.
+  Instant witnesses_chosen_{};
 };
 
 }  // namespace freshet::swarm

@@ -20,6 +20,8 @@ constexpr std::size_t kMostUnrequited = 12;
 // the queue of a much-wanted peer is claimed, so no idle peer can supply it.
 constexpr std::size_t kLongestQueue = 3;
 
+bool is_in_debt(const Taker& taker) { return taker.has_held_news && taker.unrequited >= kMostUnrequited; }
+
 }  // namespace
 
 Supply::Supply(const share::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng)
@@ -155,33 +157,36 @@ bool Supply::has_room_for(PeerId peer) const {
              (open_offers_ < max_open_offers_ ? kMaxOpenOffers : kStandingCombinations);
 }
 
-void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind) {
-  const auto gives = [](const Taker& taker) {
-    return taker.unrequited < kMostUnrequited || !taker.has_held_news;
-  };
-  bool is_busy_with_givers = false;
-  if (!handout_) {
-    std::size_t queued = 0;
-    std::size_t moving = 0;
-    std::size_t debtors = 0;
-    for (auto& [peer, taker] : takers_) {
-      const std::size_t accepted = taker.open.size() - taker.unanswered;
-      queued += accepted;
-      moving += taker.window.sent_lately(round_.now);
-      is_busy_with_givers |= accepted > 0 && gives(taker);
-      debtors += taker.unrequited < kMostUnrequited ? 0 : 1;
-    }
-    is_busy_with_givers &= debtors > 1;  // A swarm can carry one: its seed gives, and takes nothing.
-    if (queued >= kLongestQueue + 2 * moving) return;
+Supply::Load Supply::measure_load() {
+  std::size_t queued = 0;
+  std::size_t moving = 0;
+  std::size_t non_givers = 0;
+  bool has_giver_waiting = false;
+  for (auto& [peer, taker] : takers_) {
+    const std::size_t accepted = taker.open.size() - taker.unanswered;
+    queued += accepted;
+    moving += taker.window.sent_lately(round_.now);
+    non_givers += taker.unrequited < kMostUnrequited ? 0 : 1;
+    has_giver_waiting |= accepted > 0 && !is_in_debt(taker);
   }
+  // A swarm can carry one that never gives, as its seed never takes.
+  return {queued >= kLongestQueue + 2 * moving, has_giver_waiting && non_givers > 1};
+}
+
+void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind) {
+  const Load load = measure_load();
+  if (load.is_backlogged && !handout_) return;
   std::erase_if(in_turn, [&](PeerId peer) {
     const Taker& taker = takers_.at(peer);
-    return taker.candidates.size() == 0 || (is_busy_with_givers && !gives(taker));
+    return taker.candidates.size() == 0 || (load.shuns_debtors && is_in_debt(taker));
   });
   std::ranges::sort(in_turn);
   std::ranges::rotate(in_turn, std::ranges::upper_bound(in_turn, last_served_));
   const auto try_offer = [&](PeerId peer) {
     Taker& taker = takers_.at(peer);
+    // A busy seed shares itself evenly, or the hungriest would crowd out those who lack only what it alone
+    // has.
+    if (load.is_backlogged && !taker.open.empty()) return false;
     const std::size_t moving = taker.window.sent_lately(round_.now);
     if (!has_room_for(peer) || taker.unanswered >= kStandingSources + moving ||
         taker.open.size() >= kMostOpenAtRest + 2 * moving)

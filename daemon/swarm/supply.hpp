@@ -56,6 +56,12 @@ class Supply final : private Handout::Desk {
     std::vector<Made> made;
   };
 
+  struct Load {
+    bool is_backlogged;
+    bool shuns_debtors;
+  };
+
+  Load measure_load();
   [[nodiscard]] bool has_room_for(PeerId peer) const override;
   OfferId offer(PeerId peer, const Choice& choice, OfferKind kind) override;
   void offer_spares(std::vector<PeerId> peers, std::uint32_t end) override {

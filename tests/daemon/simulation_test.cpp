@@ -88,6 +88,21 @@ TEST_P(Attacks, GetPastNoDefenceButNeverOntoTheDisk) {
   EXPECT_TRUE(outcome.all_finished);
 }
 
+// With more peers than neighbours, attackers can cluster, and be cut off one link at a time.
+TEST(Simulation, SlowAndQuietAttacksCostALargerSwarmLittleToo) {
+  const LinkRates link{50 * kMegabit, 50 * kMegabit};
+  Scenario scenario{.seed_link = link, .fetchers = {{16, link}}};
+  const double calm = run(scenario).seconds;
+  scenario.attackers = {8, link};
+  for (const AttackPlan& plan : {AttackPlan{Attack::kSleeper},
+                                 {Attack::kBitFlip, 0.05},
+                                 {Attack::kLeech},
+                                 {Attack::kPromise, 1, 1ms}}) {
+    scenario.attack = plan;
+    EXPECT_LT(run(scenario).seconds, 1.25 * calm) << plan.name();
+  }
+}
+
 TEST(Simulation, SamplingLetsPollutionSpreadAndBlamesTheInnocent) {
   const Outcome outcome = run({.bytes = 8 << 20, .coding = Coding::kDense, .attackers = {1}}, "sample:0.1");
   EXPECT_GT(total(outcome, &FetcherOutcome::polluted_sent), 0U);
