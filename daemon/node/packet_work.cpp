@@ -150,8 +150,14 @@ std::vector<swarm::Checked> PacketWork::keep(const swarm::Check& batch, std::spa
 // One at a time: a second must not return while the first still syncs what both were asked for.
 void PacketWork::sync() {
   const std::scoped_lock lock(syncing_);
-  if (deposits_) deposits_->sync();
+  if (!deposits_) {
+    store_->checkpoint();
+    return;
+  }
+  const std::vector<std::uint64_t> spent = deposits_->take_spent();
+  deposits_->sync();
   store_->checkpoint();
+  deposits_->reuse(spent);
 }
 
 std::vector<bool> PacketWork::decode(std::span<const swarm::Decode> generations) {
@@ -184,6 +190,7 @@ bool PacketWork::store_decoded(Generation generation, std::span<const std::size_
     if (digests[i] != manifest_->digest(good[i].index)) return false;
   }
   store_->save(std::move(good));
+  if (deposits_) deposits_->on_decoded(generation);
   return true;
 }
 

@@ -51,6 +51,8 @@ ShareStatus Session::status() const {
   });
   status.is_last_source =
       std::ranges::none_of(whole_before_us_, [this](PeerId peer) { return engine_->has_peer(peer); });
+  status.is_keeper = engine_->is_keeper();
+  status.has_withdrawn_files = !changed_here_.entries.empty();
   status.safety = engine_->safety();
   status.verified = work_ && engine_->inventory().is_complete();
   status.counters = engine_->counters();

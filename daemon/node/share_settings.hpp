@@ -60,6 +60,8 @@ struct ShareStatus {
   bool waits_for_disk = false;
   bool verified = false;        // Nothing more is needed from peers.
   bool is_last_source = false;  // No neighbour that is still here was whole before this peer.
+  bool is_keeper = false;       // A seed may have left, counting on this peer.
+  bool has_withdrawn_files = false;
   swarm::Counters counters;
   std::optional<swarm::Safety> safety;
 };

@@ -23,7 +23,16 @@ Digest checksum_of(const Digest& content_id, ByteView record) {
 
 class DepositFile::Kept final : public swarm::CheckedPayload {
  public:
-  Kept(std::shared_ptr<const DepositFile> file, std::uint64_t slot) : file_(std::move(file)), slot_(slot) {}
+  Kept(std::shared_ptr<DepositFile> file, Generation generation, std::uint64_t slot)
+      : file_(std::move(file)), generation_(generation), slot_(slot) {
+    file_->undecoded_.insert(generation);
+  }
+  Kept(const Kept&) = delete;
+  Kept& operator=(const Kept&) = delete;
+  ~Kept() override {
+    const std::scoped_lock lock(file_->mutex_);
+    if (!file_->undecoded_.contains(generation_)) file_->spent_.push_back(slot_);
+  }
 
   [[nodiscard]] PayloadRef load() const override {
     const std::optional<Bytes> record = file_->read(slot_);
@@ -35,7 +44,8 @@ class DepositFile::Kept final : public swarm::CheckedPayload {
   }
 
  private:
-  std::shared_ptr<const DepositFile> file_;
+  std::shared_ptr<DepositFile> file_;
+  Generation generation_;
   std::uint64_t slot_;
 };
 
@@ -72,7 +82,8 @@ std::vector<swarm::StoredPacket> DepositFile::recover() {
     for (std::size_t i = 0; i < vector.size(); ++i) {
       vector[i] = Scalar::from_bytes(&(*record)[kVectorAt + i * kCodedWordBytes], kCodedWordBytes);
     }
-    packets.push_back({generation, std::move(vector), std::make_shared<Kept>(shared_from_this(), slot)});
+    packets.push_back(
+        {generation, std::move(vector), std::make_shared<Kept>(shared_from_this(), generation, slot)});
     slots_ = slot + 1;
   }
   return packets;
@@ -89,18 +100,42 @@ swarm::CheckedRef DepositFile::keep(Generation generation, const Coefficients& v
 
   const std::scoped_lock lock(mutex_);
   if (!file_) open();
-  file_->write_at(slots_ * record.size(), record);
+  if (free_.empty()) free_.push_back(slots_++);
+  const std::uint64_t slot = free_.back();
+  file_->write_at(slot * record.size(), record);
+  free_.pop_back();
   is_dirty_ = true;
-  return std::make_shared<Kept>(shared_from_this(), slots_++);
+  return std::make_shared<Kept>(shared_from_this(), generation, slot);
+}
+
+void DepositFile::on_decoded(Generation generation) {
+  const std::scoped_lock lock(mutex_);
+  undecoded_.erase(generation);
+}
+
+std::vector<std::uint64_t> DepositFile::take_spent() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(spent_, {});
+}
+
+void DepositFile::reuse(std::span<const std::uint64_t> slots) {
+  const std::scoped_lock lock(mutex_);
+  free_.insert(free_.end(), slots.begin(), slots.end());
 }
 
 void DepositFile::sync() {
+  if (sync_failure_) throw Error(sync_failure_->what());
   {
     const std::scoped_lock lock(mutex_);
     if (!std::exchange(is_dirty_, false)) return;
   }
-  file_->sync_data();
-  if (!std::exchange(is_name_synced_, true)) folder_->sync_names();
+  try {
+    file_->sync_data();
+    if (!std::exchange(is_name_synced_, true)) folder_->sync_names();
+  } catch (const Error& error) {
+    sync_failure_ = error;
+    throw;
+  }
 }
 
 }  // namespace freshet::store

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "daemon/share/manifest.hpp"
 #include "daemon/store/draft_folder.hpp"
@@ -19,7 +20,13 @@ class DepositFile : public std::enable_shared_from_this<DepositFile> {
   std::vector<swarm::StoredPacket> recover();
 
   swarm::CheckedRef keep(Generation generation, const Coefficients& vector, ByteView payload);
-  void sync();
+  void sync();  // One at a time. Once it has failed, it always does.
+
+  // A packet is spent when its generation is stored and its last handle is gone. Its slot may be used again
+  // once a checkpoint has been taken since.
+  void on_decoded(Generation generation);
+  std::vector<std::uint64_t> take_spent();
+  void reuse(std::span<const std::uint64_t> slots);
 
  private:
   class Kept;
@@ -34,6 +41,10 @@ class DepositFile : public std::enable_shared_from_this<DepositFile> {
   std::mutex mutex_;
   std::optional<File> file_;  // From the first packet on.
   std::uint64_t slots_ = 0;
+  std::set<Generation> undecoded_;
+  std::vector<std::uint64_t> spent_;
+  std::vector<std::uint64_t> free_;
+  std::optional<Error> sync_failure_;
   bool is_dirty_ = false;
   bool is_name_synced_ = false;
 };

@@ -252,7 +252,9 @@ void Draft::sync(bool with_permissions) {
 void Draft::checkpoint() {
   const std::scoped_lock lock(syncing_);
   Checkpoint next{recorded_.content_id, recorded_.draft_name, written()};
-  if (is_in_place_ || next.blocks == recorded_.blocks) return;
+  // A draft that lost its size would be cleared away, and the deposits with it.
+  const bool guards_deposits = !is_folder() && !has_synced_ && folder_->has_deposits();
+  if (!failure_ && (is_in_place_ || (next.blocks == recorded_.blocks && !guards_deposits))) return;
   sync(false);
   state_.save_checkpoint(path(), next);
   recorded_ = std::move(next);
@@ -275,7 +277,7 @@ void Draft::commit() {
     tree_->root().sync();
   }
   folder_->sync_parent();
-  if (closes_late(root) || recorded_.blocks.count() > 0) state_.forget_checkpoint(path());
+  if (closes_late(root) || has_synced_ || recorded_.blocks.count() > 0) state_.forget_checkpoint(path());
   folder_->remove_deposits();
   folder_->remove_if_empty();
 }

@@ -13,7 +13,11 @@ class Confirmations {
  public:
   explicit Confirmations(std::uint32_t generations) : generations_(generations), being_synced_(generations) {}
 
-  void on_asked(PeerId seed) { askers_.try_emplace(seed, Asker{GenerationSet(generations_)}); }
+  void on_asked(PeerId seed) {
+    askers_.try_emplace(seed, Asker{GenerationSet(generations_)});
+    was_asked_ = true;
+  }
+  [[nodiscard]] bool was_asked() const { return was_asked_; }
   void remove_peer(PeerId peer) { askers_.erase(peer); }
   void on_deposit_stored(PeerId seed, OfferId offer);
 
@@ -34,6 +38,7 @@ class Confirmations {
   std::uint32_t generations_;
   std::map<PeerId, Asker> askers_;
   GenerationSet being_synced_;
+  bool was_asked_ = false;
   Instant rested_{};  // Never, while a sync runs.
 };
 

@@ -73,7 +73,8 @@ void Engine::on_update(Instant now, PeerId peer, Update update) {
   }
   for (const OfferId offer : update.retractions) intake_.on_retraction(now, peer, offer);
   supply_.on_claims(now, peer, update);
-  if (update.wants_confirmations) confirmations_.on_asked(peer);
+  // Or two seeds would each leave, counting on the other.
+  if (update.wants_confirmations && !wants_confirmations_) confirmations_.on_asked(peer);
   for (Offer& offer : update.offers) intake_.on_offer(now, peer, std::move(offer));
 }
 

@@ -63,6 +63,7 @@ class Engine final : private Intake::Listener {
   }
   [[nodiscard]] Duration usual_latency() const { return intake_.downlink().usual_latency(); }
   [[nodiscard]] std::optional<Safety> safety() const { return supply_.safety(); }
+  [[nodiscard]] bool is_keeper() const { return confirmations_.was_asked(); }
   [[nodiscard]] bool owes_confirmation(PeerId peer) const {
     return confirmations_.owes(peer, inventory_.whole());
   }

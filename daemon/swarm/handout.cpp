@@ -69,8 +69,9 @@ void Handout::on_retracted(PeerId peer, OfferId offer) {
 
 void Handout::on_report(Instant now, PeerId peer, const Update& update) {
   Receipts& receipts = receipts_.at(peer);
-  receipts.early = std::min(receipts.early + update.receipts, kMaxOpenOffers);
+  receipts.early += update.receipts;
   match_receipts(now, peer);
+  receipts.early = std::min(receipts.early, kMaxOpenOffers);  // No more can be about to leave.
   placement_.on_report(now, peer);
   placement_.on_thanks(peer, update.thanks);
   if (safekeeping_) safekeeping_->on_report(now, peer, update);

@@ -19,6 +19,7 @@ constexpr std::size_t kMostUnrequited = 12;
 // With this many waiting for the uplink, beyond those that keep it busy, nothing more is offered. A packet in
 // the queue of a much-wanted peer is claimed, so no idle peer can supply it.
 constexpr std::size_t kLongestQueue = 3;
+constexpr Duration kLeastSendPatience = std::chrono::milliseconds(100);
 
 bool is_in_debt(const Taker& taker) { return taker.has_held_news && taker.unrequited >= kMostUnrequited; }
 
@@ -89,6 +90,7 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
     taker.candidates.insert(choice.generation);
   }
   if (answer.accepted) {
+    taker.unsent.note(now);
     offer.accepted = true;
     offer.since = now;
     return Transmit{peer, answer.id, std::move(offer.recipe)};
@@ -123,20 +125,35 @@ void Supply::on_claims(Instant now, PeerId peer, const Update& update) {
 
 void Supply::on_sent(Instant now, PeerId peer, OfferId offer) {
   Taker& taker = takers_.at(peer);
-  upload_time_ += (now - taker.open.at(offer).since - upload_time_) / 8;
+  const Duration taken = now - taker.open.at(offer).since;
+  upload_time_ += (taken - upload_time_) / 8;
+  taker.send_time += (taken - taker.send_time) / 2;
+  taker.unsent.forget_oldest();
+  measure_usual_send_time();
   open_offers_ -= taker.open.erase(offer);
   taker.window.on_sent(now);
   ++taker.unrequited;
   if (handout_) handout_->on_sent(now, peer);
 }
 
+void Supply::measure_usual_send_time() {
+  std::vector<Duration> times;
+  times.reserve(takers_.size());
+  for (const auto& [peer, taker] : takers_) times.push_back(taker.send_time);
+  const auto middle = times.begin() + (std::ssize(times) - 1) / 2;
+  std::ranges::nth_element(times, middle);
+  usual_send_time_ = *middle;
+}
+
 void Supply::on_retracted(PeerId peer, OfferId offer) {
   open_offers_ -= takers_.at(peer).open.erase(offer);
+  takers_.at(peer).unsent.forget_newest(1);
   if (handout_) handout_->on_retracted(peer, offer);
 }
 
 std::vector<Supply::Made> Supply::make_offers(Instant now, std::size_t most) {
   round_ = {now, most};
+  next_stall_ = kNever;
   std::vector<PeerId> in_need;
   in_need.reserve(takers_.size());
   for (const auto& [peer, taker] : takers_) {
@@ -163,11 +180,15 @@ Supply::Load Supply::measure_load() {
   std::size_t non_givers = 0;
   bool has_giver_waiting = false;
   for (auto& [peer, taker] : takers_) {
-    const std::size_t accepted = taker.open.size() - taker.unanswered;
-    queued += accepted;
     moving += taker.window.sent_lately(round_.now);
     non_givers += taker.unrequited < kMostUnrequited ? 0 : 1;
-    has_giver_waiting |= accepted > 0 && !is_in_debt(taker);
+    if (taker.unsent.count() == 0) continue;
+    // What waits far longer than is usual waits for its taker, not for our uplink.
+    const Instant stalled_at = taker.unsent.oldest() + 3 * usual_send_time_ + kLeastSendPatience;
+    if (stalled_at <= round_.now) continue;
+    next_stall_ = std::min(next_stall_, stalled_at);
+    queued += taker.unsent.count();
+    has_giver_waiting |= !is_in_debt(taker);
   }
   // A swarm can carry one that never gives, as its seed never takes.
   return {queued >= kLongestQueue + 2 * moving, has_giver_waiting && non_givers > 1};

@@ -40,7 +40,9 @@ class Supply final : private Handout::Desk {
   // Fills the windows, with at most this many offers.
   std::vector<Made> make_offers(Instant now, std::size_t most);
 
-  [[nodiscard]] Instant deadline() const { return handout_ ? handout_->deadline() : kNever; }
+  [[nodiscard]] Instant deadline() const {
+    return std::min(next_stall_, handout_ ? handout_->deadline() : kNever);
+  }
   [[nodiscard]] std::optional<Safety> safety() const { return handout_ ? handout_->safety() : std::nullopt; }
   // The blocks that a third of the neighbours hold, at least.
   [[nodiscard]] std::uint64_t usual_holding() const;
@@ -62,6 +64,7 @@ class Supply final : private Handout::Desk {
   };
 
   Load measure_load();
+  void measure_usual_send_time();
   [[nodiscard]] bool has_room_for(PeerId peer) const override;
   OfferId offer(PeerId peer, const Choice& choice, OfferKind kind) override;
   void offer_spares(std::vector<PeerId> peers, std::uint32_t end) override {
@@ -78,6 +81,8 @@ class Supply final : private Handout::Desk {
   Round round_;
   std::size_t open_offers_ = 0;
   Duration upload_time_{};
+  Duration usual_send_time_{};  // The takers' median.
+  Instant next_stall_ = kNever;
   PeerId last_served_{};
 };
 

@@ -34,6 +34,8 @@ struct Taker {
   GenerationSet candidates;  // Where an offer may be worth making; pruned as they are tried.
   std::map<OfferId, OpenOffer> open;
   SendWindow window;
+  RecentEvents unsent;   // When each accepted offer was.
+  Duration send_time{};  // From then to the socket, smoothed.
   std::uint32_t offers_made = 0;
   std::size_t unanswered = 0;
   // These two are since it last gave, or credibly offered, anything of use.

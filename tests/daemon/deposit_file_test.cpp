@@ -37,6 +37,20 @@ TEST_F(Deposits, HaveTheBytesOfVersionOne) {
   EXPECT_EQ(read_file_if_present(file), body);
 }
 
+TEST_F(Deposits, GiveUpTheirRoomOnlyOnceDecodedAndUnused) {
+  const auto deposits = open();
+  deposits->keep(Generation{0}, Coefficients(4, vector[0]), payload(1));
+  swarm::CheckedRef in_use = deposits->keep(Generation{1}, vector, payload(2));
+  deposits->on_decoded(Generation{1});
+  EXPECT_TRUE(deposits->take_spent().empty());
+  in_use.reset();
+  const std::uintmax_t size = std::filesystem::file_size(file);
+  deposits->reuse(deposits->take_spent());
+  EXPECT_EQ(contents(deposits->keep(Generation{0}, Coefficients(4, vector[1]), payload(3))->load()),
+            payload(3));
+  EXPECT_EQ(std::filesystem::file_size(file), size);
+}
+
 TEST_F(Deposits, ComeBackUnlessDamagedOrOfOtherContent) {
   {
     const auto deposits = open();

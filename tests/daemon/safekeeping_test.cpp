@@ -79,6 +79,12 @@ TEST_F(Safekeeping, WithTooFewPeersItWaitsAndServesThem) {
   expect_full_rank_without_any(2);
 }
 
+TEST_F(Safekeeping, SeedsThatAreAllToLeaveDoNotCountOnEachOther) {
+  add_seed(0);
+  add_keepers(1, {.is_seed = true, .losses_to_survive = 0});
+  EXPECT_FALSE(becomes_safe());
+}
+
 TEST_F(Safekeeping, WhatIsNotSyncedCountsForNothing) {
   add_seed(1);
   add_keepers(1);

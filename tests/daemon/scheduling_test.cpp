@@ -1,5 +1,7 @@
 // The scheduling rules, each held by a swarm in virtual time. The bounds are on the model, and the same run
 // gives the same figures; what real links do is for tools/swarm-bench to say.
+#include <utility>
+
 #include <gtest/gtest.h>
 
 #include "tests/daemon/virtual_swarm.hpp"
@@ -211,6 +213,37 @@ TEST_P(Scheduling, PeersThatWithholdReceiptsDoNotFillTheSeedsWindow) {
   add(4, dawdler);
   swarm.connect_all();
   EXPECT_LT(finish(), 1.2);
+}
+
+TEST_P(Scheduling, NeighboursThatAcceptAndNeverReadDoNotSilenceARelay) {
+  add(3);
+  Settings clogged = link();
+  clogged.reads_payloads = false;
+  add(2, clogged);
+  for (const std::size_t other : {0, 2, 3, 4}) swarm.connect(swarm[1], swarm[other]);
+  ASSERT_TRUE(swarm.run_until([&] { return swarm[2].finished.has_value(); }));
+  EXPECT_LT(swarm.elapsed(), kBlocks * kPacketTime * 11 / 10);
+}
+
+// As when a fetcher's disk stalls, and all that was under way is then stored at once.
+TEST(Receipts, AnyNumberMayComeInOneUpdate) {
+  VirtualSwarm swarm(Rng(1).bytes(12'000 * kBlockBytes), small_blocks(1, 4), 1);
+  const Settings far{.packet_time = 20us, .latency = 3ms};
+  Settings seed = far;
+  seed.is_seed = true;
+  Settings stalling = far;
+  std::size_t updates = 0;
+  std::uint32_t held_back = 0;
+  bool is_stalled = false;
+  stalling.rewrite = [&](swarm::Update& update) {
+    held_back += std::exchange(update.receipts, 0);
+    is_stalled |= ++updates == 6000;
+    if (is_stalled && update.reopen_all) is_stalled = false;
+    if (!is_stalled) update.receipts = std::exchange(held_back, 0);
+  };
+  swarm.connect(swarm.add(seed), swarm.add(stalling));
+  ASSERT_TRUE(swarm.run_until([&] { return held_back > swarm::kMaxOpenOffers + 20; }));
+  EXPECT_TRUE(swarm.run_to_the_end());
 }
 
 // The bytes a second of a link that takes this long for a packet.

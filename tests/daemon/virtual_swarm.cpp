@@ -187,6 +187,7 @@ void VirtualSwarm::send(swarm::Send message) {
 void VirtualSwarm::transmit(Peer& peer, const swarm::Transmit& order) {
   const auto end = ends_.find(order.peer);
   if (end == ends_.end()) return;
+  if (!ends_.at(end->second.far_end).peer->settings.reads_payloads) return;
   const swarm::Offer offer = end->second.offers.extract(order.offer).mapped();
   const node::PacketWork::Made made = peer.work->make({&order.recipe, 1}).front();
   if (!made.payload) {

@@ -36,7 +36,8 @@ class VirtualSwarm {
     bool gives = true;
     std::optional<std::size_t> losses_to_survive;
     bool syncs = true;
-    share::BlockSet found;  // On its disk from the start.
+    bool reads_payloads = true;  // If not, they stay in their senders' sockets.
+    share::BlockSet found;       // On its disk from the start.
     std::function<void(swarm::Update&)> rewrite;
   };
 

@@ -65,9 +65,10 @@ class CasesTest(unittest.TestCase):
     def test_freshet_runs_the_table_on_its_defaults(self) -> None:
         for case in select(["table"]):
             for host in case.hosts:
-                self.assertEqual(
-                    case_flags(case, host), ["--coding", "dense"] if case.name == "dense" else []
-                )
+                wanted = ["--coding", "dense"] if case.name == "dense" else []
+                if case.drop_off and host == 0:
+                    wanted = ["--leave-when-safe", "2"]
+                self.assertEqual(case_flags(case, host), wanted)
 
     def test_folders_are_for_freshet_alone(self) -> None:
         self.assertEqual({case.is_for_freshet_alone for case in select(["folders"])}, {True})

@@ -8,10 +8,28 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A finished fetch serves on while neighbours need it, but not one that takes nothing, and not for long
-// unless it may hold the only copy of something.
-constexpr Duration kLingerIdle = 2s;
-constexpr Duration kLingerMost = 30s;
+// How long a finished fetch serves on.
+class Linger {
+ public:
+  bool goes_on(const node::ShareStatus& status) {
+    const Instant now = Clock::now();
+    if (status.peers_in_need > 0) last_needed_ = now;
+    if (now - last_needed_ > (status.is_keeper ? kTimeToConfirm : Duration{})) return false;
+    const Duration idle = sending_.since_change(status.counters.packets_sent);
+    if (status.is_keeper) return idle < kKeeperIdle;
+    return idle < kIdle && (status.is_last_source || now - started_ < kMost);
+  }
+
+ private:
+  static constexpr Duration kIdle = 2s;  // For neighbours that take nothing.
+  static constexpr Duration kMost = 30s;
+  static constexpr Duration kKeeperIdle = 60s;
+  static constexpr Duration kTimeToConfirm = 200ms;  // For the last message to leave.
+
+  Instant started_ = Clock::now();
+  Instant last_needed_ = started_;
+  Stopwatch sending_;
+};
 
 Path target_of(const FetchOptions& options, const share::Link& link) {
   if (options.output.empty() && link.name.empty()) throw Error("the link carries no name; give one with -o");
@@ -28,12 +46,10 @@ void fetch(const FetchOptions& options) {
       node::prepare_fetch({link, target, options.reuse}, open_state_folder(options.peer.state_dir));
   Peer peer(options.peer);
 
-  std::optional<Instant> completed;
+  std::optional<Linger> completed;
   Patience patience(peer, options.timeout_seconds);
-  Stopwatch sending;
   settings.on_complete = [&] {
-    completed = Clock::now();
-    sending = {};
+    completed.emplace();
     peer.reporter().complete(target, peer.status());
   };
   peer.run(std::move(settings), [&](const node::ShareStatus& status) {
@@ -42,9 +58,7 @@ void fetch(const FetchOptions& options) {
       patience.watch(status);
       return true;
     }
-    return options.keep_seeding ||
-           (status.peers_in_need > 0 && sending.since_change(status.counters.packets_sent) < kLingerIdle &&
-            (status.is_last_source || Clock::now() - *completed < kLingerMost));
+    return options.keep_seeding || completed->goes_on(status);
   });
   if (!completed)
     throw Error(concat("stopped before ", target.native(), " was whole; run the same command to go on"));

@@ -50,6 +50,8 @@ void seed(const SeedOptions& options) {
     if (!serving) return true;
     reporter.progress(status, true);
     if (!status.safety) return true;
+    if (status.has_withdrawn_files)
+      throw Error(options.path + " has changed, so it can never be safe; seed it again");
     reporter.keepers_wanted(status.safety->keepers, *options.losses_to_survive);
     if (status.safety->is_safe) when_safe = status;
     return !when_safe;

@@ -105,6 +105,8 @@ def _contenders(options: argparse.Namespace, scratch: Path) -> list[Contender]:
             raise BenchError(f"there is no {options.bin}; build it, or name another with --bin")
         # A copy, so that a build meanwhile changes nothing.
         binary = Path(shutil.copy(options.bin, scratch / "freshet"))
+        if (lab := options.bin.with_name("freshet-lab")).is_file():
+            shutil.copy(lab, scratch)
         contenders.append(Freshet(binary, dict(options.env), options.flag))
     python = _REPOSITORY / ".venv/bin/python"
     torrents = [Torrent(python, is_tuned) for is_tuned in (False, True)]

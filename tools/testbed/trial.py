@@ -134,6 +134,9 @@ class _Trial:
             return f"{peer.name} did not finish: {peer.last_words()}"
         if any(ban["peer"] in self._stage.honest_nodes for ban in peer.every_event("peer_banned")):
             return f"{peer.name} banned an honest peer"
+        for attacker in (self._peers[other] for other in self._case.attackers):
+            if "polluting" not in attacker.events or "error" in attacker.events:
+                return f"an attacker did not run: {attacker.last_words()}"
         if self._case.drop_off and "safe" not in self._peers[SEED].events:
             return "the seed was not safe in time"
         workspace = self._stage.workspace
