@@ -9,7 +9,8 @@ namespace {
 constexpr std::size_t kLeastWindow = 3;
 constexpr std::size_t kExtraPerLag = 2;
 constexpr std::size_t kOffersCompared = 8;
-constexpr Duration kCatchUpTime = std::chrono::milliseconds(200);  // Of deliveries; more on slow links.
+constexpr Duration kCatchUpTime = std::chrono::milliseconds(200);  // Of deliveries at the most,
+constexpr std::size_t kCatchUpOnSlowLinks = 8;                     // or so many packets.
 
 // In units of the usual latency. The first rest outlasts the spread of a seed's last packets.
 constexpr int kFirstSpareRest = 8;
@@ -65,7 +66,7 @@ void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
 
 void Downlink::advance(Instant now) {
   flow_.advance(now);
-  delivered_lately_.forget_before(now - std::max(kCatchUpTime, 2 * flow_.usual_latency()));
+  delivered_lately_.forget_before(now - kCatchUpTime);
 }
 
 bool Downlink::is_resting(Instant now, PeerId peer, const Giver& giver) const {
@@ -80,7 +81,8 @@ std::size_t Downlink::catch_up_window() const {
   const std::size_t most = kOffersCompared * std::max<std::size_t>(givers_.size(), 1);
   const std::size_t usual = most * 2 / 5;
   if (standing <= usual) return 0;
-  return delivered_lately_.count() * (standing - usual) / (most - usual);
+  return std::max(delivered_lately_.count(), std::min(kCatchUpOnSlowLinks, flow_.deliveries())) *
+         (standing - usual) / (most - usual);
 }
 
 // Than the peers, rounded down.
@@ -91,7 +93,8 @@ std::size_t Downlink::times_quicker(PeerId seed) const {
 
 // Givers take turns by when their next packet would be due, so a quick one has many and a slow one some.
 std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promises) const {
-  const std::size_t extra = std::max(catch_up_window(), kExtraPerLag * lag_);
+  const std::size_t catch_up = catch_up_window();
+  const std::size_t extra = catch_up > 0 ? catch_up : kExtraPerLag * lag_;
   const bool has_room = flow_.has_room(extra, extra / 4);
   std::optional<PeerId> best;
   Instant earliest = kNever;
@@ -101,7 +104,7 @@ std::optional<PeerId> Downlink::next_giver(Instant now, std::size_t most_promise
     if (is_paced_by_seed(giver.waiting.front().kind)) return peer;
     // A seed that is quicker than the peers is not kept waiting by them.
     const bool is_spare = giver.waiting.front().kind == OfferKind::kSpare;
-    const std::size_t path_extra = is_spare ? extra / 2 + times_quicker(peer) : extra / 4;
+    const std::size_t path_extra = is_spare ? catch_up / 2 + times_quicker(peer) : extra / 4;
     if (!flow_.has_room_on(peer, path_extra) ||
         (is_spare ? is_resting(now, peer, giver) : !has_room && !flow_.is_neglected(peer)))
       continue;

@@ -155,7 +155,11 @@ void Engine::measure_lag() {
   if (now_ - lag_measured_ < std::max(kLagInterval, 2 * usual_latency())) return;
   lag_measured_ = now_;
   const std::uint64_t usual = wants_nothing() ? 0 : supply_.usual_holding();
-  lag_ = std::min(kMostLag, (usual - std::min(usual, inventory_.blocks_held())) / kUsualLag);
+  const std::uint64_t gap = usual - std::min(usual, inventory_.blocks_held());
+  // A late joiner starts far behind, and is doing well if it keeps pace.
+  if (inventory_.blocks_held() < kUsualLag) starting_gap_ = gap;
+  starting_gap_ = std::min(starting_gap_, gap);
+  lag_ = std::min(kMostLag, (gap - starting_gap_) / kUsualLag);
   intake_.set_lag(lag_);
 }
 

@@ -120,6 +120,7 @@ class Engine final : private Intake::Listener {
   Instant now_{};
   Instant stalled_at_ = kNever;
   Instant lag_measured_{};
+  std::uint64_t starting_gap_ = std::numeric_limits<std::uint64_t>::max();
   std::size_t lag_ = 0;
   bool started_ = false;
   bool finished_ = false;
