@@ -223,6 +223,7 @@ Instant Placement::deadline() const {
 
 std::size_t Placement::rank_reached_by(std::size_t neighbours, Generation generation) const {
   std::vector<std::size_t> ranks;
+  ranks.reserve(witnesses_.size());
   for (const PeerId peer : witnesses_) ranks.push_back(takers_.at(peer).view.held_rank(generation));
   std::ranges::sort(ranks, std::greater{});
   return neighbours == 0 || neighbours > ranks.size() ? 0 : ranks[neighbours - 1];

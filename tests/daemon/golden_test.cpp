@@ -39,7 +39,7 @@ TEST(Golden, FolderWithMarksPaddingAndAPageOfZeros) {
   using share::EntryKind;
   share::FileTable table{{"", EntryKind::kFolder, 0755},
                          {"a", EntryKind::kFile, 0600, 5},
-                         {"b", EntryKind::kFile, 0600, 62 * 300}};
+                         {"b", EntryKind::kFile, 0600, 18'600}};
   const auto read = [](std::uint64_t offset, MutableBytes out) {
     std::ranges::fill(out, 0);
     if (offset == 0) std::ranges::fill(out.first(5), 7);

@@ -237,7 +237,7 @@ TEST(Resumption, AnyBlocksOnDiskAreKeptAndTheRestComeWhateverTheSeedGaveBefore) 
     Rng rng(seed);
     Bytes content = rng.bytes(400 * kSourceWordBytes);
     for (int holes = 0; holes < 10; ++holes)
-      std::fill_n(&content[rng.below(380 * 31)], rng.below(20 * 31), 0);
+      std::fill_n(&content[rng.below(380 * kSourceWordBytes)], rng.below(20 * kSourceWordBytes), 0);
     VirtualSwarm swarm(content, small_blocks(1, 4), seed);
     const Coding coding = seed % 2 == 0 ? Coding::kAdaptive : Coding::kDense;
     auto& source = swarm.add({.coding = coding, .is_seed = true});

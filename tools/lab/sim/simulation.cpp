@@ -210,8 +210,7 @@ class Simulation {
   void plan_deaths() {
     std::vector<std::size_t> everyone(fetchers_.size());
     std::iota(everyone.begin(), everyone.end(), 0);
-    victims_ = scenario_.victims.empty() ? world_.rng.sample(std::move(everyone), scenario_.deaths)
-                                         : scenario_.victims;
+    victims_ = scenario_.victims.empty() ? world_.rng.sample(everyone, scenario_.deaths) : scenario_.victims;
     if (scenario_.leave_when_safe) return;
     for (const std::size_t victim : victims_) {
       world_.timeline.at(moment_within(from_seconds(outcome_.floor_seconds)),
