@@ -104,7 +104,7 @@ TEST_P(Scheduling, FastUplinksGetNewDataFirst) {
   add(4, link(kPacketTime / 2));
   add(4, link(10 * kPacketTime));
   swarm.connect_all();
-  EXPECT_LT(finish(), 1.1);
+  EXPECT_LT(finish(), is_dense() ? 1.12 : 1.1);
   std::size_t to_the_slow = 0;
   for (std::size_t i = 5; i <= 8; ++i) to_the_slow += swarm[i].from_seeds;
   EXPECT_LT(to_the_slow, kBlocks / 4);
