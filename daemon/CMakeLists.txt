@@ -1,8 +1,9 @@
 # One library a folder, so that the build holds the layers apart.
 
 freshet_library(freshet_base
-  SOURCES base/address.cpp base/file.cpp base/log.cpp base/text.cpp base/units.cpp
-  PUBLIC freshet_core)
+  SOURCES base/address.cpp base/file.cpp base/json_line.cpp base/log.cpp base/text.cpp base/units.cpp
+  PUBLIC freshet_core
+  PRIVATE nlohmann_json::nlohmann_json)
 # Header-only, so that a static build needs neither library at run time.
 target_include_directories(freshet_base SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>
@@ -92,3 +93,7 @@ freshet_library(freshet_node
     node/session.cpp
     node/shortfall.cpp
   PUBLIC freshet_net freshet_store freshet_swarm)
+
+freshet_library(freshet_events
+  SOURCES control/events.cpp
+  PUBLIC freshet_base freshet_proto)

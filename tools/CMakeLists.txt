@@ -1,8 +1,8 @@
 freshet_library(freshet_tools
-  SOURCES common/json_line.cpp common/peer.cpp common/progress_bar.cpp common/reporter.cpp common/table.cpp
+  SOURCES common/peer.cpp common/progress_bar.cpp common/reporter.cpp common/table.cpp
           common/toml_file.cpp
   PUBLIC freshet_node freshet_gpu
-  PRIVATE nlohmann_json::nlohmann_json toml::headers)
+  PRIVATE toml::headers)
 
 # Attack code lives here, and is never linked into the product.
 freshet_library(freshet_lab

@@ -6,6 +6,7 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -74,6 +75,34 @@ void Timer::wake_soon() {
     state->posted = false;
     state->handler();
   });
+}
+
+struct Readiness::State : std::enable_shared_from_this<State> {
+  using Descriptor = asio::posix::stream_descriptor;
+
+  State(asio::io_context& context, int number) : descriptor(context, number) {}
+
+  void wait(Descriptor::wait_type event, std::function<void()> handler) {
+    descriptor.async_wait(event,
+                          [weak = weak_from_this(), handler = std::move(handler)](boost::system::error_code) {
+                            if (!weak.expired()) handler();
+                          });
+  }
+
+  Descriptor descriptor;
+};
+
+Readiness::Readiness(EventLoop& loop, int descriptor)
+    : state_(std::make_shared<State>(loop.context(), descriptor)) {}
+
+Readiness::~Readiness() { state_->descriptor.release(); }
+
+void Readiness::when_readable(std::function<void()> handler) {
+  state_->wait(State::Descriptor::wait_read, std::move(handler));
+}
+
+void Readiness::when_writable(std::function<void()> handler) {
+  state_->wait(State::Descriptor::wait_write, std::move(handler));
 }
 
 }  // namespace freshet::net

@@ -54,4 +54,21 @@ class Timer {
   std::shared_ptr<State> state_;
 };
 
+// Tells when a descriptor is ready, for code that makes its own non-blocking calls. Each handler is called
+// once, on the loop, and never after this is destroyed, which must come before the descriptor is closed.
+class Readiness {
+ public:
+  Readiness(EventLoop& loop, int descriptor);
+  Readiness(const Readiness&) = delete;
+  Readiness& operator=(const Readiness&) = delete;
+  ~Readiness();
+
+  void when_readable(std::function<void()> handler);
+  void when_writable(std::function<void()> handler);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
 }  // namespace freshet::net

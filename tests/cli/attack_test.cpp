@@ -36,7 +36,7 @@ class RealAttacks : public testing::TestWithParam<std::string_view> {
 
   static double total(const Outcome& outcome, const char* key) {
     double sum = 0;
-    for (const tools::JsonLine& peer : outcome.events("peer")) sum += peer.number(key);
+    for (const JsonLine& peer : outcome.events("peer")) sum += peer.number(key);
     return sum;
   }
 };

@@ -36,7 +36,7 @@ class Kills : public Interrupted, public testing::WithParamInterface<Variant> {
     lab::Child hashing(peer_command("freshet", 0, seed_flags({"seed", source})));
     const Outcome early = kill_within(hashing, 60ms);
     Seed seed = start_seed(source, seed_flags({"--up-limit", limit_}));
-    for (const tools::JsonLine& event : early.events("link"))
+    for (const JsonLine& event : early.events("link"))
       EXPECT_EQ(share::parse_link(event.text("link")).ticket, share::parse_link(seed.link).ticket);
 
     kill_within(*start_fetch(seed.link, copy), 2500ms);
@@ -51,8 +51,7 @@ class Kills : public Interrupted, public testing::WithParamInterface<Variant> {
 
     // At full speed, so that kills also land on the last writes and the rename.
     for (int i = 0; !outlives_seed && i < 3; ++i) {
-      for (const tools::JsonLine& complete :
-           kill_within(*start_fetch(seed.link, copy), 150ms).events("complete"))
+      for (const JsonLine& complete : kill_within(*start_fetch(seed.link, copy), 150ms).events("complete"))
         expect_resumed(complete, saved);
     }
     if (!outlives_seed) fetcher = start_fetch(seed.link, copy);

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 class Folders : public Processes {
  protected:
-  tools::JsonLine expect_copy(const std::string& link, Arguments flags = {}) {
+  JsonLine expect_copy(const std::string& link, Arguments flags = {}) {
     const Outcome outcome = fetch(link, "copy", std::move(flags));
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_TRUE(describe_tree(copy) == describe_tree(source));
@@ -83,7 +83,7 @@ TEST_F(Folders, AnUpdateFetchesLittleMoreThanWhatChanged) {
   make_tree(folder / "old", 3, 100, 2'000'000);
   make_tree(source, 3, 100, 2'000'000);
   put_file(source / "m: new", Rng(1).bytes(200'000));
-  const tools::JsonLine complete = expect_copy(start_seed(source).link, {"--reuse", folder / "old"});
+  const JsonLine complete = expect_copy(start_seed(source).link, {"--reuse", folder / "old"});
   EXPECT_LE(complete.number("packets_received"), 5);
   EXPECT_GT(complete.number("bytes_found"), 2'000'000);
 }

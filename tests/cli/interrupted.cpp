@@ -42,13 +42,13 @@ void Interrupted::expect_absent_or_right() const {
   EXPECT_TRUE(!has_copy() || describe_tree(copy) == wanted_) << copy << " is there, but wrong";
 }
 
-tools::JsonLine Interrupted::expect_finished(const Outcome& outcome) const {
+JsonLine Interrupted::expect_finished(const Outcome& outcome) const {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   expect_absent_or_right();
   EXPECT_EQ(std::vector<Path>(fs::directory_iterator(copy.parent_path()), {}), std::vector{copy});
-  const std::vector<tools::JsonLine> events = outcome.events("complete");
+  const std::vector<JsonLine> events = outcome.events("complete");
   EXPECT_EQ(events.size(), 1U);
-  return events.empty() ? tools::JsonLine() : events.front();
+  return events.empty() ? JsonLine() : events.front();
 }
 
 std::uint64_t Interrupted::blocks_checkpointed() {
@@ -56,7 +56,7 @@ std::uint64_t Interrupted::blocks_checkpointed() {
   return checkpoint ? checkpoint->blocks.count() : 0;
 }
 
-void Interrupted::expect_resumed(const tools::JsonLine& complete, std::uint64_t saved_blocks) {
+void Interrupted::expect_resumed(const JsonLine& complete, std::uint64_t saved_blocks) {
   const auto manifest = store::StateFolder(state_of(0)).load_seed(source).value().manifest;
   const std::uint64_t missing = manifest->geometry().blocks() - manifest->header().zero_blocks - saved_blocks;
   EXPECT_LE(complete.number("packets_received") - complete.number("packets_useless"),

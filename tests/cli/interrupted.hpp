@@ -22,11 +22,11 @@ class Interrupted : public Processes {
   [[nodiscard]] bool has_copy() const;
   void expect_absent_or_right() const;
   // The copy is right, with nothing beside it. Returns the `complete` event.
-  [[nodiscard]] tools::JsonLine expect_finished(const Outcome& outcome) const;
+  [[nodiscard]] JsonLine expect_finished(const Outcome& outcome) const;
 
   std::uint64_t blocks_checkpointed();
   // At least so many blocks did not come again.
-  void expect_resumed(const tools::JsonLine& complete, std::uint64_t saved_blocks);
+  void expect_resumed(const JsonLine& complete, std::uint64_t saved_blocks);
 
   Path source;
   Path copy;

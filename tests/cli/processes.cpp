@@ -8,10 +8,10 @@
 
 namespace freshet::test {
 
-std::vector<tools::JsonLine> Outcome::events(std::string_view name) const {
-  std::vector<tools::JsonLine> found;
+std::vector<JsonLine> Outcome::events(std::string_view name) const {
+  std::vector<JsonLine> found;
   for (const std::string& text : out) {
-    const tools::JsonLine line = tools::JsonLine::parse(text).value();
+    const JsonLine line = JsonLine::parse(text).value();
     if (line.text("event") == name) found.push_back(line);
   }
   return found;
@@ -28,7 +28,7 @@ Outcome run(const std::string& program, Arguments arguments) {
   return finish(child);
 }
 
-tools::JsonLine await_event(lab::Child& child, std::string_view name) {
+JsonLine await_event(lab::Child& child, std::string_view name) {
   for (const Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
     const bool ended = child.wait(std::chrono::milliseconds(2)).has_value();
     const auto found = Outcome{.out = child.take_lines()}.events(name);

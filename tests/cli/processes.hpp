@@ -3,8 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include "daemon/base/json_line.hpp"
 #include "daemon/share/link.hpp"
-#include "tools/common/json_line.hpp"
 #include "tools/lab/swarm/child.hpp"
 
 namespace freshet::test {
@@ -19,14 +19,14 @@ struct Outcome {
   std::vector<std::string> out;
   std::string err;
 
-  [[nodiscard]] std::vector<tools::JsonLine> events(std::string_view name) const;
+  [[nodiscard]] std::vector<JsonLine> events(std::string_view name) const;
 };
 
 Outcome finish(lab::Child& child);
 Outcome run(const std::string& program, Arguments arguments);
 
 // The first such event that the child prints from now on. Fails the test if it ends first.
-tools::JsonLine await_event(lab::Child& child, std::string_view name);
+JsonLine await_event(lab::Child& child, std::string_view name);
 
 // One line that names the cause and, after a semicolon, the remedy.
 void expect_error(const Outcome& outcome, int status, std::string_view cause);

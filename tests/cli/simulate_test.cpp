@@ -31,7 +31,7 @@ class Simulate : public Processes {
     return run("freshet-lab", arguments);
   }
 
-  static std::vector<tools::JsonLine> summaries(Arguments arguments) {
+  static std::vector<JsonLine> summaries(Arguments arguments) {
     arguments.emplace_back("--json");
     const Outcome outcome = simulate(arguments);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
@@ -76,7 +76,7 @@ TEST_F(Simulate, DefencesRunSideBySide) {
 
 TEST_F(Simulate, FlagsOverrideTheFileFromEitherSide) {
   const std::string file = write_scenario(kSmall);
-  const tools::JsonLine changed = summaries({"--peers", "2", file, "--attackers", "0"}).at(0);
+  const JsonLine changed = summaries({"--peers", "2", file, "--attackers", "0"}).at(0);
   EXPECT_EQ(changed.number("fetchers"), 2);
   EXPECT_EQ(changed.dump(),
             summaries({"--peers", "2", "--size", "500k", "--coding", "dense", "--generation-blocks", "4"})

@@ -29,7 +29,7 @@ TEST_P(Sizes, ComeBackWhole) {
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_TRUE(holds(coding, content));
 
-    const tools::JsonLine complete = outcome.events("complete").at(0);
+    const JsonLine complete = outcome.events("complete").at(0);
     const auto blocks = static_cast<double>(ceil_div(content.size(), kBlock));
     EXPECT_EQ(complete.number("bytes"), static_cast<double>(content.size()));
     EXPECT_EQ(complete.number("packets_received"), blocks);

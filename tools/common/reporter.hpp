@@ -1,9 +1,9 @@
 #pragma once
 
+#include "daemon/base/json_line.hpp"
 #include "daemon/node/share_settings.hpp"
 #include "daemon/node/shortfall.hpp"
 #include "gpu/routed_backend.hpp"
-#include "tools/common/json_line.hpp"
 #include "tools/common/progress_bar.hpp"
 
 namespace freshet::tools {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "daemon/base/json_line.hpp"
 #include "daemon/base/text.hpp"
-#include "tools/common/json_line.hpp"
 
 namespace freshet::tools {
 

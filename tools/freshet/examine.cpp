@@ -26,12 +26,6 @@ std::shared_ptr<const share::Manifest> obtain_manifest(const ExamineOptions& opt
   return manifest;
 }
 
-// JSON text cannot hold every name, so one that is not plain UTF-8 is given in hex too.
-void add_name(JsonLine::Fields& fields, const std::string& key, const std::string& name) {
-  fields.emplace_back(key, name);
-  if (printable(name) != name) fields.emplace_back(key + "_hex", to_hex(bytes_of(name)));
-}
-
 void print_entry(const share::Entry& entry, const std::string& root_name, bool json) {
   constexpr std::array kKinds{"file", "folder", "symlink"};
   constexpr std::string_view kKindLetters = "-dl";

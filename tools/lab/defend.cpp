@@ -38,10 +38,9 @@ void defend(const DefendOptions& options) {
   const std::uint64_t kept = pollution->kept;
   const std::uint64_t sent = pollution->sent;
   const std::uint64_t written = pollution->written;
-  tools::print_line(
-      options.peer.json
-          ? tools::JsonLine("pollution", {{"kept", kept}, {"sent", sent}, {"written", written}}).dump()
-          : concat("polluted packets: ", kept, " kept, ", sent, " sent, ", written, " written"));
+  print_line(options.peer.json
+                 ? JsonLine("pollution", {{"kept", kept}, {"sent", sent}, {"written", written}}).dump()
+                 : concat("polluted packets: ", kept, " kept, ", sent, " sent, ", written, " written"));
   if (!is_complete)
     throw Error(concat("stopped before ", options.output, " was whole; run the same command to go on"));
 }

@@ -5,8 +5,8 @@
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/file.hpp"
+#include "daemon/base/json_line.hpp"
 #include "daemon/base/text.hpp"
-#include "tools/common/json_line.hpp"
 
 namespace freshet::lab {
 namespace {
@@ -54,7 +54,7 @@ void hash_files(const HashOptions& options) {
   for (const std::string& name : options.files.empty() ? std::vector<std::string>{"-"} : options.files) {
     const Digest digest =
         options.parsha ? parsha256(Contents(name).bytes(), options.params) : sha256_of_file(name);
-    tools::print_line(checksum_line(digest, name));
+    print_line(checksum_line(digest, name));
   }
 }
 

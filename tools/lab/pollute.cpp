@@ -30,10 +30,9 @@ bool attack_once(const PolluteOptions& options, const share::Link& link, const s
     const bool is_ready = options.plan.poses_as_seed() ? status.verified : status.total_bytes.has_value();
     if (is_ready && !std::exchange(has_greeted, true)) {
       const std::string address = peer.node().listener().text();
-      tools::print_line(
-          options.peer.json
-              ? tools::JsonLine("polluting", {{"node", peer.id().hex()}, {"address", address}}).dump()
-              : concat("polluting from ", address, " as ", peer.id().hex()));
+      print_line(options.peer.json
+                     ? JsonLine("polluting", {{"node", peer.id().hex()}, {"address", address}}).dump()
+                     : concat("polluting from ", address, " as ", peer.id().hex()));
     }
     peer.reporter().progress(status, status.verified);
     is_over = Clock::now() >= end;

@@ -1,14 +1,12 @@
 #include "tools/lab/report/records.hpp"
 
+#include "daemon/base/json_line.hpp"
 #include "daemon/base/overloaded.hpp"
 #include "daemon/base/text.hpp"
-#include "tools/common/json_line.hpp"
 #include "tools/lab/report/summary.hpp"
 
 namespace freshet::lab {
 namespace {
-
-using tools::JsonLine;
 
 struct Field {
   const char* name;

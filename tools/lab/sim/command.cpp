@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "daemon/base/file.hpp"
+#include "daemon/base/json_line.hpp"
 #include "daemon/base/log.hpp"
-#include "tools/common/json_line.hpp"
 #include "tools/common/progress_bar.hpp"
 #include "tools/lab/report/page.hpp"
 #include "tools/lab/report/plots.hpp"
@@ -50,7 +50,7 @@ void run_simulations(const SimulateOptions& options) {
   }
   if (!options.json) {
     tools::print_table(summary_table(outcomes));
-    for (const std::string& note : summary_notes(experiment.scenario, outcomes)) tools::print_line(note);
+    for (const std::string& note : summary_notes(experiment.scenario, outcomes)) print_line(note);
   }
   if (!options.report.empty()) write_text(options.report, report_page(experiment, outcomes));
   if (!options.chart.empty()) write_text(options.chart, plot_polluted_peers(outcomes));

@@ -55,19 +55,19 @@ void require_no_pollution(std::span<const PeerResult> peers) {
 }
 
 void print_json(const PeerResult& peer, std::span<const PeerResult> peers) {
-  tools::JsonLine::Fields fields{{"name", peer.name},
-                                 {"node", peer.nodes.front()},
-                                 {"backend", peer.backend},
-                                 {"seconds", peer.figures.number("seconds")},
-                                 {"banned", banned_names(peer, peers)},
-                                 {"peak_memory_bytes", peer.peak_memory_bytes},
-                                 {"sha256", peer.sha256}};
+  JsonLine::Fields fields{{"name", peer.name},
+                          {"node", peer.nodes.front()},
+                          {"backend", peer.backend},
+                          {"seconds", peer.figures.number("seconds")},
+                          {"banned", banned_names(peer, peers)},
+                          {"peak_memory_bytes", peer.peak_memory_bytes},
+                          {"sha256", peer.sha256}};
   for (const char* key : kCounters) fields.emplace_back(key, count(peer, key));
   for (const char* key : kPollutionKeys) {
     if (peer.pollution)
       fields.emplace_back(concat("polluted_", key), static_cast<std::uint64_t>(peer.pollution->number(key)));
   }
-  tools::JsonLine("peer", std::move(fields)).print();
+  JsonLine("peer", std::move(fields)).print();
 }
 
 Row table_row(const PeerResult& peer, std::span<const PeerResult> peers) {

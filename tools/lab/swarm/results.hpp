@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "tools/common/json_line.hpp"
+#include "daemon/base/json_line.hpp"
 
 namespace freshet::lab {
 
@@ -14,9 +14,9 @@ struct PeerResult {
   std::string name;
   std::vector<std::string> nodes;  // Its first ID, and any that it took later.
   std::string backend;
-  tools::JsonLine figures;          // Its `complete` event, or else its last `progress`.
+  JsonLine figures;                 // Its `complete` event, or else its last `progress`.
   std::vector<std::string> banned;  // Node IDs.
-  std::optional<tools::JsonLine> pollution;
+  std::optional<JsonLine> pollution;
   std::uint64_t peak_memory_bytes = 0;
   std::string sha256;
   std::string failure;

@@ -39,7 +39,7 @@ struct Member {
   void listen() {
     const std::optional<int> status = process->exit_status();
     for (const std::string& text : process->take_lines()) {
-      const tools::JsonLine line = tools::JsonLine::parse(text).value_or(tools::JsonLine{});
+      const JsonLine line = JsonLine::parse(text).value_or(JsonLine{});
       const std::string event = line.text("event");
       if (event == "link" || event == "polluting") greeting = line;
       if (event == "polluting") result.nodes.push_back(line.text("node"));
@@ -57,7 +57,7 @@ struct Member {
 
   PeerResult result;
   std::unique_ptr<Child> process;
-  std::optional<tools::JsonLine> greeting;
+  std::optional<JsonLine> greeting;
   bool has_finished = false;
   bool ended = false;
 };
@@ -146,7 +146,7 @@ class Swarm {
     }
   }
 
-  const tools::JsonLine& await_greeting(const Member& member) {
+  const JsonLine& await_greeting(const Member& member) {
     status_.show(concat("starting the ", member.result.name));
     while (!member.greeting) {
       if (member.ended) throw Error(concat(member.result.name, " failed: ", member.result.failure));
@@ -211,7 +211,7 @@ void run_swarm(const SwarmOptions& options) {
   const std::vector<PeerResult> results = Swarm(options).run();
   print_results(results, options.json);
   const std::string verdict = judge_results(results);
-  if (!options.json) tools::print_line(concat("\n", verdict));
+  if (!options.json) print_line(concat("\n", verdict));
 }
 
 }  // namespace freshet::lab

@@ -1,10 +1,13 @@
-#include "tools/common/json_line.hpp"
+#include "daemon/base/json_line.hpp"
 
 #include <cstdio>
 
 #include <nlohmann/json.hpp>
 
-namespace freshet::tools {
+#include "core/util/bytes.hpp"
+#include "daemon/base/text.hpp"
+
+namespace freshet {
 
 using Json = nlohmann::ordered_json;
 
@@ -51,10 +54,15 @@ double JsonLine::number(std::string_view key) const {
   return value != nullptr ? *value : 0;
 }
 
+void add_name(JsonLine::Fields& fields, const std::string& key, const std::string& name) {
+  fields.emplace_back(key, name);
+  if (printable(name) != name) fields.emplace_back(key + "_hex", to_hex(bytes_of(name)));
+}
+
 void print_line(std::string_view line) {
   std::fwrite(line.data(), 1, line.size(), stdout);
   std::fputc('\n', stdout);
   std::fflush(stdout);
 }
 
-}  // namespace freshet::tools
+}  // namespace freshet

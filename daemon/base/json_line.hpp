@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-namespace freshet::tools {
+namespace freshet {
 
 class JsonLine {
  public:
@@ -34,7 +34,10 @@ class JsonLine {
   Fields fields_;
 };
 
+// JSON text cannot hold every name, so one that is not plain UTF-8 is given as KEY_hex too.
+void add_name(JsonLine::Fields& fields, const std::string& key, const std::string& name);
+
 // To stdout, flushed.
 void print_line(std::string_view line);
 
-}  // namespace freshet::tools
+}  // namespace freshet

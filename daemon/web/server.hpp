@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "daemon/base/address.hpp"
+
+namespace freshet::proto {
+class Status;
+}
+
+namespace freshet::web {
+
+struct Options {
+  Endpoint listen;
+  std::vector<std::string> hosts;  // Names that a Host header may give, beside localhost and IP addresses.
+};
+
+// The read-only page and the metrics. It has a thread of its own, so that no client can hold up a transfer.
+class Server {
+ public:
+  using OnStatus = std::function<void(proto::Status)>;
+  // Called on the server's thread. It answers once, on any thread, or never if the daemon is stopping.
+  using AskStatus = std::function<void(OnStatus)>;
+
+  // Starts listening; throws Error if it cannot.
+  Server(const Options& options, AskStatus ask_status);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  [[nodiscard]] const Endpoint& listener() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace freshet::web
