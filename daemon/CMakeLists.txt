@@ -97,3 +97,5 @@ freshet_library(freshet_node
 freshet_library(freshet_events
   SOURCES control/events.cpp
   PUBLIC freshet_base freshet_proto)
+
+add_subdirectory(discovery)

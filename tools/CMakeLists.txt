@@ -1,7 +1,7 @@
 freshet_library(freshet_tools
   SOURCES common/peer.cpp common/progress_bar.cpp common/reporter.cpp common/table.cpp
           common/toml_file.cpp
-  PUBLIC freshet_node freshet_gpu
+  PUBLIC freshet_discovery freshet_node freshet_gpu
   PRIVATE toml::headers)
 
 # Attack code lives here, and is never linked into the product.

@@ -4,32 +4,15 @@
 #include <memory>
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
 
-#include "core/util/bytes.hpp"
 #include "daemon/base/text.hpp"
 
 namespace freshet {
 namespace {
 
 constexpr std::array<std::uint8_t, 12> kV4Prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
-
-std::optional<Endpoint> from_sockaddr(const sockaddr* address, std::uint16_t port) {
-  Endpoint endpoint{.port = port};
-  if (address != nullptr && address->sa_family == AF_INET) {
-    std::ranges::copy(kV4Prefix, endpoint.address.begin());
-    std::memcpy(&endpoint.address[12], &reinterpret_cast<const sockaddr_in*>(address)->sin_addr, 4);
-  } else if (address != nullptr && address->sa_family == AF_INET6) {
-    const auto* v6 = reinterpret_cast<const sockaddr_in6*>(address);
-    std::memcpy(endpoint.address.data(), &v6->sin6_addr, 16);
-    endpoint.zone = v6->sin6_scope_id;
-  } else {
-    return std::nullopt;
-  }
-  return endpoint;
-}
 
 bool is_host_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
@@ -55,6 +38,25 @@ std::string HostPort::text() const {
   return host.find(':') == std::string::npos ? concat(host, ":", port) : concat("[", host, "]:", port);
 }
 
+Endpoint Endpoint::from_address(ByteView address, std::uint16_t port, std::uint32_t interface) {
+  require(address.size() == 4 || address.size() == 16, "an address is IPv4 or IPv6");
+  Endpoint endpoint{.port = port};
+  std::ranges::copy(kV4Prefix, endpoint.address.begin());
+  std::ranges::copy_backward(address, endpoint.address.end());
+  if (endpoint.is_link_local()) endpoint.zone = interface;
+  return endpoint;
+}
+
+std::optional<Endpoint> Endpoint::from_socket(const sockaddr* address, std::uint16_t port) {
+  if (address->sa_family == AF_INET) {
+    const auto* v4 = reinterpret_cast<const sockaddr_in*>(address);
+    return from_address({reinterpret_cast<const std::uint8_t*>(&v4->sin_addr), 4}, port);
+  }
+  if (address->sa_family != AF_INET6) return std::nullopt;
+  const auto* v6 = reinterpret_cast<const sockaddr_in6*>(address);
+  return from_address(v6->sin6_addr.s6_addr, port, v6->sin6_scope_id);
+}
+
 bool Endpoint::is_v4() const { return std::equal(kV4Prefix.begin(), kV4Prefix.end(), address.begin()); }
 
 bool Endpoint::is_loopback() const {
@@ -63,16 +65,27 @@ bool Endpoint::is_loopback() const {
 
 bool Endpoint::is_wildcard() const { return is_all_zero(ByteView(address).subspan(is_v4() ? 12 : 0)); }
 
+bool Endpoint::is_link_local() const { return address[0] == 0xfe && (address[1] & 0xc0) == 0x80; }
+
 bool Endpoint::is_shareable() const {
   if (port == 0 || is_wildcard()) return false;
   if (is_v4()) return address[12] < 224;
-  return address[0] != 0xff && (address[0] != 0xfe || (address[1] & 0xc0) != 0x80);
+  return address[0] != 0xff && !is_link_local();
 }
 
 HostPort Endpoint::host_port() const {
   std::array<char, INET6_ADDRSTRLEN> host{};
   inet_ntop(is_v4() ? AF_INET : AF_INET6, &address[is_v4() ? 12 : 0], host.data(), host.size());
   return {host.data(), port};
+}
+
+std::string Endpoint::text() const {
+  HostPort name = host_port();
+  if (zone != 0) {
+    std::array<char, IF_NAMESIZE> interface{};
+    name.host += if_indextoname(zone, interface.data()) ? concat("%", interface.data()) : concat("%", zone);
+  }
+  return name.text();
 }
 
 std::vector<Endpoint> resolve(const HostPort& name, Lookup lookup) {
@@ -88,27 +101,10 @@ std::vector<Endpoint> resolve(const HostPort& name, Lookup lookup) {
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
   std::vector<Endpoint> endpoints;
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    if (const auto endpoint = from_sockaddr(entry->ai_addr, name.port)) endpoints.push_back(*endpoint);
+    if (const auto endpoint = Endpoint::from_socket(entry->ai_addr, name.port))
+      endpoints.push_back(*endpoint);
   }
   return endpoints;
-}
-
-std::vector<Endpoint> reachable_endpoints(const Endpoint& listener) {
-  if (!listener.is_wildcard()) return {listener};
-  std::vector<Endpoint> endpoints;
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) == 0) {
-    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-      const auto endpoint = from_sockaddr(entry->ifa_addr, listener.port);
-      if (endpoint && (entry->ifa_flags & IFF_RUNNING) != 0 && endpoint->is_shareable() &&
-          !endpoint->is_loopback() && (endpoint->is_v4() || !listener.is_v4())) {
-        endpoints.push_back(*endpoint);
-      }
-    }
-  }
-  std::ranges::stable_partition(endpoints, &Endpoint::is_v4);
-  return endpoints.empty() ? resolve({"localhost", listener.port}, Lookup::kLocalOnly) : endpoints;
 }
 
 }  // namespace freshet

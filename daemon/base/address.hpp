@@ -8,6 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/util/bytes.hpp"
+
+struct sockaddr;  // NOLINT(readability-identifier-naming)
+
 namespace freshet {
 
 // A name or address with a port, as people type it.
@@ -26,13 +30,18 @@ struct Endpoint {
   std::uint16_t port = 0;
   std::uint32_t zone = 0;  // The interface of a link-local IPv6 address.
 
+  // From 4 or 16 bytes. The interface becomes the zone, if the address needs one.
+  static Endpoint from_address(ByteView address, std::uint16_t port, std::uint32_t interface = 0);
+  static std::optional<Endpoint> from_socket(const sockaddr* address, std::uint16_t port);
+
   [[nodiscard]] bool is_v4() const;
   [[nodiscard]] bool is_loopback() const;
   [[nodiscard]] bool is_wildcard() const;
+  [[nodiscard]] bool is_link_local() const;  // IPv6 only.
   // Names one host the same way from anywhere: no wildcard, multicast or link-local IPv6 address.
   [[nodiscard]] bool is_shareable() const;
-  [[nodiscard]] HostPort host_port() const;
-  [[nodiscard]] std::string text() const { return host_port().text(); }
+  [[nodiscard]] HostPort host_port() const;  // Without the zone, which means nothing elsewhere.
+  [[nodiscard]] std::string text() const;    // With it: "[fe80::1%eth0]:7441".
   friend auto operator<=>(const Endpoint&, const Endpoint&) = default;
 };
 
@@ -40,8 +49,5 @@ enum class Lookup { kLocalOnly, kAnyName };  // The first takes addresses and "l
 
 // Every address of the host. Blocks; throws Error with the cause.
 std::vector<Endpoint> resolve(const HostPort& name, Lookup lookup);
-
-// Where other machines may reach a listener: its own address or, for a wildcard, those of the interfaces.
-std::vector<Endpoint> reachable_endpoints(const Endpoint& listener);
 
 }  // namespace freshet

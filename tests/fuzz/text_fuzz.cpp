@@ -45,10 +45,10 @@ void fuzz_address(ByteView input) {
   require(HostPort::parse(address->text()) == address, "an address survives formatting");
   require(printable(address->host) == address->host, "a host is safe to print");
   const auto endpoints = unless_refused<Error>([&] { return resolve(*address, Lookup::kLocalOnly); });
-  for (Endpoint endpoint : endpoints.value_or(std::vector<Endpoint>{})) {
-    endpoint.zone = 0;  // Its text leaves the zone out.
+  for (const Endpoint& endpoint : endpoints.value_or(std::vector<Endpoint>{})) {
     require(resolve(HostPort::parse(endpoint.text()).value(), Lookup::kLocalOnly).at(0) == endpoint,
             "an endpoint survives formatting");
+    require(endpoint.host_port().host.find('%') == std::string::npos, "a link gets no zone");
   }
 }
 

@@ -1,3 +1,4 @@
+#include "daemon/discovery/interfaces.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "daemon/store/walk.hpp"
 #include "tools/freshet/commands.hpp"
@@ -16,7 +17,7 @@ std::string name_of(const Path& source) {
 
 share::Link link_to(const share::Ticket& ticket, const Path& source, const Endpoint& listener) {
   share::Link link{ticket, name_of(source)};
-  for (const Endpoint& endpoint : reachable_endpoints(listener)) {
+  for (const Endpoint& endpoint : discovery::reachable_endpoints(listener, {})) {
     if (link.hints.size() < kMostHints) link.hints.push_back(endpoint.host_port());
   }
   return link;
