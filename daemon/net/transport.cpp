@@ -4,7 +4,6 @@
 #include <map>
 
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -13,6 +12,7 @@
 #include "core/digest/sha256.hpp"
 #include "core/util/random.hpp"
 #include "daemon/base/log.hpp"
+#include "daemon/net/listen.hpp"
 #include "daemon/net/sockets.hpp"
 
 namespace freshet::net {
@@ -20,7 +20,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using asio::use_awaitable;
-using asio::ip::tcp;
 
 constexpr Duration kHandshakeTime = 10s;
 constexpr Duration kAcceptRetry = 100ms;
@@ -36,19 +35,6 @@ DataGreeting data_greeting(const Digest& token) {
   DataGreeting greeting{};
   std::ranges::copy(token, std::ranges::copy(kDataMagic, greeting.begin()).out);
   return greeting;
-}
-
-tcp::endpoint to_asio(const Endpoint& endpoint) {
-  const asio::ip::address_v6 address(endpoint.address, endpoint.zone);
-  if (endpoint.is_v4()) return {asio::ip::make_address_v4(asio::ip::v4_mapped, address), endpoint.port};
-  return {address, endpoint.port};
-}
-
-Endpoint from_asio(const tcp::endpoint& endpoint) {
-  const asio::ip::address address = endpoint.address();
-  const auto v6 =
-      address.is_v4() ? asio::ip::make_address_v6(asio::ip::v4_mapped, address.to_v4()) : address.to_v6();
-  return {v6.to_bytes(), endpoint.port(), static_cast<std::uint32_t>(v6.scope_id())};
 }
 
 asio::ssl::context make_tls_context(const Identity& identity) {
@@ -73,20 +59,6 @@ asio::ssl::context make_tls_context(const Identity& identity) {
   return tls;
 }
 
-boost::system::error_code try_listen(tcp::acceptor& acceptor, const tcp::endpoint& endpoint) {
-  try {
-    acceptor.close();
-    acceptor.open(endpoint.protocol());
-    acceptor.set_option(tcp::acceptor::reuse_address(true));
-    if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
-    acceptor.bind(endpoint);
-    acceptor.listen();
-    return {};
-  } catch (const boost::system::system_error& error) {
-    return error.code();
-  }
-}
-
 void listen_on(tcp::acceptor& acceptor, const std::optional<Endpoint>& wanted) {
   std::vector<tcp::endpoint> choices{
       {tcp::v6(), kDefaultPort}, {tcp::v4(), kDefaultPort}, {tcp::v6(), 0}, {tcp::v4(), 0}};
@@ -96,11 +68,7 @@ void listen_on(tcp::acceptor& acceptor, const std::optional<Endpoint>& wanted) {
     error = try_listen(acceptor, choice);
     if (!error) return;
   }
-  const char* remedy = error == asio::error::address_in_use
-                           ? "stop the program that has the port, or choose another with --listen"
-                           : "give --listen an address of this machine and a port above 1023";
-  throw Error(
-      concat("cannot listen on ", from_asio(choices.back()).text(), ": ", error.message(), "; ", remedy));
+  throw listen_failure(from_asio(choices.back()), error, "--listen");
 }
 
 // Sockets that have not yet become a connection. They are closed when their time is up.
