@@ -99,3 +99,4 @@ freshet_library(freshet_events
   PUBLIC freshet_base freshet_proto)
 
 add_subdirectory(discovery)
+add_subdirectory(web)

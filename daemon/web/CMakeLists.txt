@@ -1,0 +1,15 @@
+# The page's files become string literals.
+set(page_files "")
+foreach(name index.html icon.svg page.css charts.js format.js page.js share.js status.js view.js)
+  file(READ page/${name} text)
+  string(APPEND page_files "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
+endforeach()
+configure_file(page_files.cpp.in page_files.cpp @ONLY)
+
+freshet_library(freshet_web
+  SOURCES hosts.cpp http.cpp metrics.cpp routes.cpp server.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp
+  PUBLIC freshet_events
+  PRIVATE Boost::headers Threads::Threads)
+# It answers a few requests a second, and Asio is slow to optimise.
+set_source_files_properties(server.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,0 +1,70 @@
+#include "daemon/web/routes.hpp"
+
+#include "daemon/base/text.hpp"
+#include "daemon/control/events.hpp"
+#include "daemon/web/hosts.hpp"
+#include "daemon/web/metrics.hpp"
+#include "daemon/web/page_files.hpp"
+
+namespace freshet::web {
+namespace {
+
+Body body_of(std::string text) { return std::make_shared<const std::string>(std::move(text)); }
+
+std::string_view content_type_of(std::string_view name) {
+  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
+  if (name.ends_with(".css")) return "text/css; charset=utf-8";
+  if (name.ends_with(".svg")) return "image/svg+xml";
+  return "text/html; charset=utf-8";
+}
+
+std::optional<Response> refusal(const Request& request, std::span<const std::string> allowed_hosts) {
+  // Some health checkers speak HTTP/1.0 and name no host. A browser always names one.
+  if (request.hosts.size() > 1 || (request.hosts.empty() && !request.is_http_1_0))
+    return Response::line(code::kBadRequest, "the request does not name one host; send one Host header");
+  if (!request.hosts.empty() && !is_allowed_host(request.hosts[0], allowed_hosts)) {
+    return Response::line(
+        code::kForbidden,
+        concat("the host \"", printable(request.hosts[0]),
+               "\" is not allowed; use an IP address, or give the daemon --http-host NAME"));
+  }
+  if (request.method != "GET" && request.method != "HEAD")
+    return Response::line(code::kMethodNotAllowed, "this server is read-only; use GET or HEAD");
+  if (request.has_body) return Response::line(code::kBadRequest, "the request has a body; send it without");
+  return std::nullopt;
+}
+
+std::string event_lines(const proto::Status& status) {
+  std::string lines;
+  for (const JsonLine& event : control::status_events(status)) lines += event.dump() + '\n';
+  return lines;
+}
+
+}  // namespace
+
+std::variant<Response, View> route(const Request& request, std::span<const std::string> allowed_hosts) {
+  if (auto refused = refusal(request, allowed_hosts)) return std::move(*refused);
+  const std::string path = request.target.substr(0, request.target.find('?'));
+  if (path == "/status") return View::kEvents;
+  if (path == "/metrics") return View::kMetrics;
+  if (path == "/healthz") return View::kHealth;
+  for (const PageFile& file : page_files()) {
+    if (path == concat("/", file.name == "index.html" ? "" : file.name))
+      return Response{code::kOk, content_type_of(file.name), body_of(std::string(file.text))};
+  }
+  return Response::line(code::kNotFound, "there is no such page; try /, /status, /metrics or /healthz");
+}
+
+Response Snapshot::show(View view) {
+  if (view == View::kEvents) {
+    if (!events_) events_ = body_of(event_lines(*status_));
+    return {code::kOk, "application/x-ndjson", events_};
+  }
+  if (view == View::kMetrics) {
+    if (!metrics_) metrics_ = body_of(render_metrics(*status_));
+    return {code::kOk, "text/plain; version=0.0.4; charset=utf-8", metrics_};
+  }
+  return Response::line(code::kOk, "ok");
+}
+
+}  // namespace freshet::web

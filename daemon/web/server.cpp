@@ -1,0 +1,274 @@
+// The only translation unit that sees Beast.
+#include "daemon/web/server.hpp"
+
+#include <list>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+
+#include "daemon/base/log.hpp"
+#include "daemon/net/listen.hpp"
+#include "daemon/web/routes.hpp"
+#include "proto/control.pb.h"
+
+namespace freshet::web {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using namespace std::chrono_literals;
+using asio::ip::tcp;
+using boost::system::error_code;
+using Clock = std::chrono::steady_clock;
+using Parser = http::request_parser<http::empty_body>;
+template <class Result = void>
+using Task = asio::awaitable<Result>;
+
+constexpr std::size_t kMaxClients = 64;
+constexpr std::uint32_t kMaxHeaderBytes = 16 << 10;  // Room for the cookies of other services on this host.
+constexpr std::size_t kMaxDiscardedBytes = 64 << 10;
+constexpr auto kReadTime = 10s;
+constexpr auto kWriteTime = 30s;
+constexpr auto kStatusLifetime = 250ms;
+constexpr auto kStatusPatience = 3s;
+constexpr auto kAcceptRetry = 100ms;
+
+auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
+
+struct Client : std::enable_shared_from_this<Client> {
+  explicit Client(tcp::socket accepted)
+      : socket(std::move(accepted)), deadline(socket.get_executor()), status_wait(socket.get_executor()) {}
+
+  void close() {
+    error_code ignored;
+    std::ignore = socket.close(ignored);
+    status_wait.cancel();
+  }
+
+  void close_after(Clock::duration time) {
+    deadline.expires_after(time);
+    deadline.async_wait([weak = weak_from_this()](error_code cancelled) {
+      if (const auto client = weak.lock(); client && !cancelled) client->close();
+    });
+  }
+
+  Task<> send(Response response, bool with_body, bool keep_alive) {
+    const std::string head = response.head(keep_alive);
+    const std::array parts{asio::buffer(head), asio::buffer(*response.body, with_body ? SIZE_MAX : 0)};
+    close_after(kWriteTime);
+    co_await asio::async_write(socket, parts, asio::use_awaitable);
+  }
+
+  // Closing with bytes unread would reset the connection, and the client might lose the response.
+  Task<> linger() {
+    idle_since = Clock::now();
+    close_after(kReadTime);
+    socket.shutdown(tcp::socket::shutdown_send);
+    input.clear();
+    for (std::size_t discarded = 0; discarded < kMaxDiscardedBytes;)
+      discarded += co_await socket.async_read_some(input.prepare(kMaxHeaderBytes), asio::use_awaitable);
+  }
+
+  tcp::socket socket;
+  boost::beast::flat_buffer input{kMaxHeaderBytes};
+  asio::steady_timer deadline;
+  asio::steady_timer status_wait;               // Cancelled when a status comes.
+  Clock::time_point idle_since = Clock::now();  // The end of time while it is being answered.
+};
+
+Request summarise(const Parser& parser) {
+  const auto& message = parser.get();
+  Request request{.method = std::string(message.method_string()),
+                  .target = std::string(message.target()),
+                  .has_body = !parser.is_done(),
+                  .is_http_1_0 = message.version() == 10};
+  for (const auto& field : message) {
+    if (field.name() == http::field::host) request.hosts.emplace_back(field.value());
+  }
+  return request;
+}
+
+// Empty if the client has merely gone.
+std::optional<Response> complaint_about(error_code error) {
+  if (error == http::error::header_limit || error == http::error::buffer_overflow)
+    return Response::line(code::kHeaderTooLarge,
+                          "the request's header is too long; clear this host's cookies");
+  const bool is_from_parser = error.category() == make_error_code(http::error::bad_method).category();
+  if (!is_from_parser || error == http::error::end_of_stream) return std::nullopt;
+  return Response::line(code::kBadRequest, "the request is malformed; send plain HTTP/1.1, without TLS");
+}
+
+}  // namespace
+
+class Server::State {
+ public:
+  State(const Options& options, AskStatus ask_status)
+      : hosts_(options.hosts), ask_status_(std::move(ask_status)) {
+    if (const error_code error = net::try_listen(acceptor_, net::to_asio(options.listen)))
+      throw net::listen_failure(options.listen, error, "--http");
+    acceptor_.non_blocking(true);
+    listener = net::from_asio(acceptor_.local_endpoint());
+    inbox_->server = this;
+    spawn(accept_all(), [] {});
+    thread_ = std::thread([this] { context_.run(); });
+  }
+
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  ~State() {
+    context_.stop();
+    thread_.join();
+    const std::scoped_lock lock(inbox_->mutex);
+    inbox_->server = nullptr;
+  }
+
+  Endpoint listener;
+
+ private:
+  // Outlives the server, for an answer that comes late.
+  struct Inbox {
+    std::mutex mutex;
+    State* server = nullptr;
+  };
+
+  // No failure here may end the daemon.
+  void spawn(Task<> task, std::function<void()> on_end) {
+    asio::co_spawn(context_, std::move(task),
+                   [on_end = std::move(on_end)](const std::exception_ptr& failure) {
+                     on_end();
+                     try {
+                       if (failure) std::rethrow_exception(failure);
+                     } catch (const boost::system::system_error& error) {
+                       log::debug("an HTTP client left: ", error.code().message());
+                     } catch (const std::exception& error) {
+                       log::warn("an HTTP request failed: ", error.what());
+                     }
+                   });
+  }
+
+  Task<> accept_all() {
+    asio::steady_timer pause(context_);
+    for (;;) {
+      // Without descriptors accept() fails even if nobody is calling, which must cost no client its place.
+      error_code error;
+      co_await acceptor_.async_wait(tcp::acceptor::wait_read, into(error));
+      tcp::socket socket(context_);
+      std::ignore = acceptor_.accept(socket, error);
+      if (!error) {
+        admit(std::move(socket));
+      } else if (error == asio::error::no_descriptors && !clients_.empty()) {
+        drop_longest_idle();
+      } else if (error != asio::error::would_block) {
+        pause.expires_after(kAcceptRetry);
+        co_await pause.async_wait(into(error));
+      }
+    }
+  }
+
+  void admit(tcp::socket socket) {
+    if (clients_.size() >= kMaxClients) drop_longest_idle();
+    const auto client = clients_.emplace_back(std::make_shared<Client>(std::move(socket)));
+    spawn(serve(*client), [this, client] { clients_.remove(client); });
+  }
+
+  // If none is idle, the oldest goes.
+  void drop_longest_idle() {
+    const auto idlest = std::ranges::min_element(clients_, {}, &Client::idle_since);
+    (*idlest)->close();
+    clients_.erase(idlest);
+  }
+
+  Task<> serve(Client& client) {
+    client.socket.set_option(tcp::no_delay(true));
+    for (bool keep_alive = true; keep_alive;) keep_alive = co_await answer_request(client);
+    co_await client.linger();
+  }
+
+  // True if another may follow.
+  Task<bool> answer_request(Client& client) {
+    client.idle_since = Clock::now();
+    client.close_after(kReadTime);
+    Parser parser;
+    parser.header_limit(kMaxHeaderBytes);
+    parser.body_limit(UINT64_MAX);  // No body is read; route() refuses it in words.
+    error_code error;
+    co_await http::async_read_header(client.socket, client.input, parser, into(error));
+    if (error) {
+      if (const auto complaint = complaint_about(error)) co_await client.send(*complaint, true, false);
+      co_return false;
+    }
+
+    client.idle_since = Clock::time_point::max();
+    client.close_after(kWriteTime);
+    const Request request = summarise(parser);
+    auto routed = route(request, hosts_);
+    if (const View* view = std::get_if<View>(&routed)) routed = co_await show_status(client, *view);
+    const bool keep_alive = parser.get().keep_alive() && !request.has_body;
+    co_await client.send(std::get<Response>(std::move(routed)), request.method != "HEAD", keep_alive);
+    co_return keep_alive;
+  }
+
+  Task<Response> show_status(Client& client, View view) {
+    const Clock::time_point asked = Clock::now();
+    if (asked >= snapshot_time_ + kStatusLifetime) {
+      ask();
+      error_code cancelled;
+      client.status_wait.expires_after(kStatusPatience);
+      co_await client.status_wait.async_wait(into(cancelled));
+      if (snapshot_time_ < asked) {
+        co_return Response::line(code::kUnavailable,
+                                 "the daemon's network thread does not answer; try again, or read its log");
+      }
+    }
+    co_return snapshot_->show(view);
+  }
+
+  void ask() {
+    if (is_asking_) return;
+    ask_status_([inbox = inbox_](proto::Status answer) {
+      const auto status = std::make_shared<const proto::Status>(std::move(answer));
+      const std::scoped_lock lock(inbox->mutex);
+      if (State* server = inbox->server)
+        asio::post(server->context_, [server, status] { server->take(status); });
+    });
+    is_asking_ = true;
+  }
+
+  void take(std::shared_ptr<const proto::Status> status) {
+    snapshot_.emplace(std::move(status));
+    snapshot_time_ = Clock::now();
+    is_asking_ = false;
+    for (const auto& client : clients_) client->status_wait.cancel();
+  }
+
+  asio::io_context context_{1};
+  tcp::acceptor acceptor_{context_};
+  std::vector<std::string> hosts_;
+  AskStatus ask_status_;
+  std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
+  std::list<std::shared_ptr<Client>> clients_;  // Oldest first.
+  std::optional<Snapshot> snapshot_;
+  Clock::time_point snapshot_time_ = Clock::time_point::min();
+  bool is_asking_ = false;
+  std::thread thread_;
+};
+
+Server::Server(const Options& options, AskStatus ask_status)
+    : state_(std::make_unique<State>(options, std::move(ask_status))) {}
+
+Server::~Server() = default;
+
+const Endpoint& Server::listener() const { return state_->listener; }
+
+}  // namespace freshet::web
