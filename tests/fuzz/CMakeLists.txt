@@ -1,7 +1,7 @@
 # Other presets declare these sources without building them, which lets clang-tidy find them.
 add_library(freshet_fuzz_targets OBJECT EXCLUDE_FROM_ALL
-  engine_fuzz.cpp main.cpp manifest_fuzz.cpp text_fuzz.cpp wire_fuzz.cpp)
-target_link_libraries(freshet_fuzz_targets PUBLIC freshet_proto freshet_swarm freshet_wire)
+  discovery_fuzz.cpp engine_fuzz.cpp main.cpp manifest_fuzz.cpp text_fuzz.cpp wire_fuzz.cpp)
+target_link_libraries(freshet_fuzz_targets PUBLIC freshet_beacon freshet_proto freshet_swarm freshet_wire)
 
 if(FRESHET_FUZZ)
   add_executable(freshet-fuzz)

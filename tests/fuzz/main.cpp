@@ -9,8 +9,8 @@
 namespace freshet::fuzz {
 namespace {
 
-constexpr std::array kTargets{&kLink,   &kAddress, &kUnits,   &kManifest, &kFileTable,
-                              &kMerkle, &kHello,   &kControl, &kRecord,   &kEngine};
+constexpr std::array kTargets{&kLink,  &kAddress, &kUnits,  &kManifest, &kFileTable, &kMerkle,
+                              &kHello, &kControl, &kRecord, &kEngine,   &kDiscovery};
 
 const Target* chosen = nullptr;
 

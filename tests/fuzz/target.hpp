@@ -23,6 +23,7 @@ extern const Target kHello;
 extern const Target kControl;
 extern const Target kRecord;
 extern const Target kEngine;
+extern const Target kDiscovery;
 
 // Empty if `parse` throws the one exception that it may.
 template <class Refusal, class Parse>
