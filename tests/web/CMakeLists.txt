@@ -1,0 +1,4 @@
+freshet_test(web_tests
+  SOURCES example_status.cpp http_client.cpp metrics_test.cpp routes_test.cpp server_test.cpp
+  LIBRARIES freshet_web freshet_lab)
+target_compile_definitions(web_tests PRIVATE FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

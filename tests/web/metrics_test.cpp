@@ -1,0 +1,52 @@
+#include "daemon/web/metrics.hpp"
+
+#include <gtest/gtest.h>
+
+#include "core/util/bytes.hpp"
+#include "tests/web/example_status.hpp"
+#include "tests/web/programs.hpp"
+#include "tools/lab/swarm/child.hpp"
+
+namespace freshet::web {
+namespace {
+
+constexpr const char* kGoldenPath = FRESHET_SOURCE_DIR "/tests/data/metrics.txt";
+
+std::string read_text(const Path& path) {
+  const Bytes bytes = read_file_if_present(path).value();
+  return {bytes.begin(), bytes.end()};
+}
+
+TEST(WebMetrics, MatchTheGoldenFile) {
+  EXPECT_EQ(render_metrics(test::example_status()), read_text(kGoldenPath));
+}
+
+TEST(WebMetrics, PromtoolAcceptsTheGoldenFile) {
+  const auto promtool = test::find_program("promtool");
+  if (!promtool) GTEST_SKIP() << "promtool is not installed";
+  lab::Child child({"/bin/sh", "-c", R"(exec "$0" check metrics <"$1")", *promtool, kGoldenPath});
+  EXPECT_EQ(child.wait(std::chrono::seconds(120)), 0) << child.standard_error();
+}
+
+TEST(WebMetrics, PeersAddNoSeries) {
+  proto::Status crowded = test::example_status();
+  for (proto::Share& share : *crowded.mutable_shares()) {
+    share.add_peers()->set_node("a");
+    share.add_receivers()->set_node("b");
+    share.add_bans()->set_node("c");
+  }
+  EXPECT_EQ(render_metrics(crowded), render_metrics(test::example_status()));
+}
+
+TEST(WebMetrics, TheManualNamesEveryOne) {
+  const std::string manual = read_text(FRESHET_SOURCE_DIR "/docs/monitoring.md");
+  std::istringstream words(render_metrics(test::example_status()));
+  for (std::string word, name; words >> word;) {
+    if (word != "TYPE") continue;
+    words >> name;
+    EXPECT_NE(manual.find('`' + name + '`'), std::string::npos) << name;
+  }
+}
+
+}  // namespace
+}  // namespace freshet::web
