@@ -26,7 +26,7 @@ export function drawMap(canvas, cells) {
   const context = prepare(canvas, pitch * Math.ceil(cells.length / columns));
   const [empty, filling, whole] = ["track", "filling", isWhole ? "good" : "accent"].map((name) => colour(canvas, name));
   cells.forEach((cell, index) => {
-    const x = Math.round(((index % columns) * width) / columns);
+    const x = (index % columns) * pitch;
     const y = Math.floor(index / columns) * pitch;
     const filled = Math.ceil((side * cell) / WHOLE);
     context.fillStyle = empty;

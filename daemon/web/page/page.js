@@ -96,7 +96,7 @@ function showShares(shares, seconds) {
   for (const { state } of shares) states.set(state, (states.get(state) ?? 0) + 1);
   page.setText({
     shareCount: count(shares.length),
-    states: phrases(...[...states].map(([state, number]) => `${count(number)} ${state}`)) || "none yet",
+    states: phrases(...[...states].map(([state, number]) => `${count(number)}\u00a0${state}`)) || "none yet",
   });
   page.setVisible({
     filter: shares.length >= FILTER_FROM_SHARES || wanted !== "",

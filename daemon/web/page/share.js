@@ -6,6 +6,7 @@ import { Pace } from "./status.js";
 import { List, View } from "./view.js";
 
 const SILENT_AFTER_SECONDS = 15;
+const LABELLED_RECEIVERS = 48; // A wall screen cannot be scrolled, so more are bars alone.
 
 const collator = new Intl.Collator("en", { numeric: true });
 // Rows keep their places while their figures change.
@@ -126,13 +127,14 @@ export class ShareCard extends View {
       receivers.length < share.receivers && `${count(share.receivers - receivers.length)} more are not listed`,
     );
     this.setText({ receiverNote: note });
+    this.slots.receivers.classList.toggle("crowd", receivers.length > LABELLED_RECEIVERS);
     this.#receivers.show(byAddress(receivers), (view, receiver) => {
       const fraction = receiver.whole ? 1 : fractionOf(receiver.bytes, share);
       const isSilent = !receiver.whole && receiver.seconds_since_heard > SILENT_AFTER_SECONDS;
       view.root.classList.toggle("whole", receiver.whole);
       view.root.classList.toggle("slowest", receiver.slowest);
       view.root.classList.toggle("silent", isSilent);
-      view.root.title = `${receiver.address}, node ${shortId(receiver.peer)}, heard ${duration(receiver.seconds_since_heard)} ago`;
+      view.root.title = phrases(receiver.address, `node ${shortId(receiver.peer)}`, percent(fraction));
       view.setBar("bar", fraction);
       view.setText({
         address: receiver.address || shortId(receiver.peer),
