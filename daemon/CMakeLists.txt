@@ -51,6 +51,7 @@ freshet_library(freshet_store
     store/deposit_file.cpp
     store/draft.cpp
     store/draft_folder.cpp
+    store/erase.cpp
     store/packet_shelf.cpp
     store/reuse.cpp
     store/served_tree.cpp
@@ -83,20 +84,36 @@ freshet_library(freshet_net
 freshet_library(freshet_node
   SOURCES
     node/address_book.cpp
+    node/census.cpp
     node/fetching.cpp
     node/manifest_exchange.cpp
     node/neighbourhood.cpp
     node/node.cpp
     node/packet_work.cpp
     node/pipeline.cpp
+    node/resolver.cpp
+    node/roster.cpp
+    node/scout.cpp
     node/seeding.cpp
     node/session.cpp
+    node/session_status.cpp
     node/shortfall.cpp
-  PUBLIC freshet_net freshet_store freshet_swarm)
+  PUBLIC freshet_discovery freshet_net freshet_store freshet_swarm)
 
 freshet_library(freshet_events
   SOURCES control/events.cpp
   PUBLIC freshet_base freshet_proto)
+
+freshet_library(freshet_control
+  SOURCES
+    control/changes.cpp
+    control/daemon.cpp
+    control/report.cpp
+    control/runner.cpp
+    control/server.cpp
+    control/shares.cpp
+    control/socket.cpp
+  PUBLIC freshet_events freshet_gpu freshet_node)
 
 add_subdirectory(discovery)
 add_subdirectory(web)

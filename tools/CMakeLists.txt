@@ -1,7 +1,13 @@
 freshet_library(freshet_tools
-  SOURCES common/peer.cpp common/progress_bar.cpp common/reporter.cpp common/table.cpp
-          common/toml_file.cpp
-  PUBLIC freshet_discovery freshet_node freshet_gpu
+  SOURCES
+    common/config.cpp
+    common/peer.cpp
+    common/progress_bar.cpp
+    common/reporter.cpp
+    common/settings.cpp
+    common/table.cpp
+    common/toml_file.cpp
+  PUBLIC freshet_node freshet_gpu
   PRIVATE toml::headers)
 
 # Attack code lives here, and is never linked into the product.
@@ -30,8 +36,18 @@ freshet_library(freshet_lab
     lab/swarm/swarm.cpp
   PUBLIC freshet_tools)
 
-add_executable(freshet freshet/examine.cpp freshet/fetch.cpp freshet/main.cpp freshet/patience.cpp freshet/seed.cpp)
-target_link_libraries(freshet PRIVATE freshet_tools CLI11::CLI11)
+add_executable(freshet
+  freshet/add.cpp
+  freshet/client.cpp
+  freshet/control.cpp
+  freshet/daemon.cpp
+  freshet/examine.cpp
+  freshet/fetch.cpp
+  freshet/main.cpp
+  freshet/patience.cpp
+  freshet/seed.cpp
+  freshet/tables.cpp)
+target_link_libraries(freshet PRIVATE freshet_control freshet_tools freshet_web CLI11::CLI11)
 
 add_executable(freshet-lab lab/main.cpp)
 target_link_libraries(freshet-lab PRIVATE freshet_lab CLI11::CLI11)
@@ -46,4 +62,8 @@ endif()
 set_source_files_properties(freshet/main.cpp lab/main.cpp PROPERTIES
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(common/toml_file.cpp PROPERTIES COMPILE_OPTIONS -O0) # Nor does a short file.
+# Nor do settings, or the commands that only ask a daemon.
+set_source_files_properties(
+  common/config.cpp common/settings.cpp common/toml_file.cpp freshet/add.cpp freshet/client.cpp freshet/control.cpp
+  freshet/tables.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

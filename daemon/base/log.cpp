@@ -1,5 +1,7 @@
 #include "daemon/base/log.hpp"
 
+#include <atomic>
+
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
@@ -7,12 +9,14 @@
 namespace freshet::log {
 namespace {
 
+std::atomic<Level> least_level = Level::kWarning;
+
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
     spdlog::logger made("freshet", std::make_shared<spdlog::sinks::stderr_sink_mt>());
     // On a terminal a line replaces the progress bar, which is then drawn again below it.
     made.set_pattern(concat(isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", "%H:%M:%S.%e %l: %v"));
-    made.set_level(spdlog::level::warn);
+    made.set_level(spdlog::level::debug);
     return made;
   }();
   return instance;
@@ -20,16 +24,15 @@ spdlog::logger& logger() {
 
 spdlog::level::level_enum to_spdlog(Level level) {
   if (level == Level::kDebug) return spdlog::level::debug;
-  if (level == Level::kSilent) return spdlog::level::off;
-  return level == Level::kInfo ? spdlog::level::info : spdlog::level::warn;
+  return level == Level::kWarning ? spdlog::level::warn : spdlog::level::info;
 }
 
 }  // namespace
 
-void set_level(Level least) { logger().set_level(to_spdlog(least)); }
+void set_level(Level least) { least_level = least; }
 
 void write(Level level, std::string_view message) {
-  if (!logger().should_log(to_spdlog(level))) return;
+  if (level < least_level) return;
   const std::string line = printable(message);
   logger().log(to_spdlog(level), spdlog::string_view_t(line));
 }

@@ -5,7 +5,7 @@
 
 namespace freshet::log {
 
-enum class Level { kDebug, kInfo, kWarning, kSilent };
+enum class Level { kDebug, kInfo, kNotice, kWarning, kSilent };
 
 void set_level(Level least);  // Warnings only, until this is called.
 void write(Level level, std::string_view message);
@@ -18,6 +18,12 @@ void debug(const Parts&... parts) {
 template <class... Parts>
 void info(const Parts&... parts) {
   write(Level::kInfo, concat(parts...));
+}
+
+// What a daemon's operator wants to read.
+template <class... Parts>
+void notice(const Parts&... parts) {
+  write(Level::kNotice, concat(parts...));
 }
 
 template <class... Parts>

@@ -70,23 +70,25 @@ JsonLine share_event(const proto::Share& share, std::string event) {
   add_name(fields, "name", share.name());
   add_name(fields, "path", share.path());
   const proto::Share::Packets& packets = share.packets();
-  fields.insert(fields.end(), {{"origin", share.is_origin()},
-                               {"state", state_name(share.state())},
-                               {"problem", share.problem()},
-                               {"bytes", share.bytes()},
-                               {"total_bytes", share.total_bytes()},
-                               {"bytes_found", share.bytes_found()},
-                               {"seconds", in_milliseconds(share.seconds())},
-                               {"peers", std::uint64_t{share.peer_count()}},
-                               {"receivers", std::uint64_t{share.receiver_count()}},
-                               {"receivers_whole", std::uint64_t{share.whole_receiver_count()}},
-                               {"bans", std::uint64_t{share.ban_count()}},
-                               {"packets_received", packets.received()},
-                               {"packets_coded", packets.coded()},
-                               {"packets_useless", packets.useless()},
-                               {"packets_rejected", packets.rejected()},
-                               {"packets_sent", packets.sent()},
-                               {"offers_refused", packets.offers_refused()}});
+  fields.insert(fields.end(),
+                {{"origin", share.is_origin()},
+                 {"state", state_name(share.state())},
+                 {"problem", share.problem()},
+                 {"bytes", share.bytes()},
+                 {"total_bytes", share.total_bytes()},
+                 {"bytes_found", share.bytes_found()},
+                 {"seconds", in_milliseconds(share.seconds())},
+                 {"seconds_without_progress", in_milliseconds(share.seconds_without_progress())},
+                 {"peers", std::uint64_t{share.peer_count()}},
+                 {"receivers", std::uint64_t{share.receiver_count()}},
+                 {"receivers_whole", std::uint64_t{share.whole_receiver_count()}},
+                 {"bans", std::uint64_t{share.ban_count()}},
+                 {"packets_received", packets.received()},
+                 {"packets_coded", packets.coded()},
+                 {"packets_useless", packets.useless()},
+                 {"packets_rejected", packets.rejected()},
+                 {"packets_sent", packets.sent()},
+                 {"offers_refused", packets.offers_refused()}});
   return with_traffic(std::move(event), std::move(fields), share.traffic());
 }
 

@@ -229,7 +229,8 @@ class SocketConnection final : public Connection,
       }
       while (handler_ != nullptr && !record_queue_.empty() && written >= record_queue_.front().size()) {
         written -= record_queue_.front().size();
-        handler_->on_record_sent(peer_, RecordHeader::decode(record_queue_.front().header).offer);
+        const RecordHeader header = RecordHeader::decode(record_queue_.front().header);
+        handler_->on_record_sent(peer_, header.offer, header.payload_bytes);
         record_queue_.pop_front();
       }
       if (handler_ == nullptr) co_return;

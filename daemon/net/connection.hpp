@@ -9,6 +9,10 @@ struct PeerInfo {
   PeerName name;
   Endpoint listener;     // The address it was seen at, with the port it says it listens on.
   Digest session_tag{};  // The same at both ends, and different for each connection.
+  std::optional<Endpoint> advertised;
+
+  // Where others should look for it.
+  [[nodiscard]] Endpoint address() const { return advertised.value_or(listener); }
 };
 
 // A TLS control connection and its data connection, to a peer that has proved the link. The two close
@@ -23,7 +27,7 @@ class Connection {
     // Returns room for the sealed record: the payload and its tag.
     virtual PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) = 0;
     virtual void on_record(PeerId peer, OfferId offer, RecordJob sealed) = 0;
-    virtual void on_record_sent(PeerId peer, OfferId offer) = 0;
+    virtual void on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) = 0;
     virtual void on_closed(PeerId peer, const std::string& reason) = 0;
   };
 

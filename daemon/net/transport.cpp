@@ -23,7 +23,7 @@ using asio::use_awaitable;
 
 constexpr Duration kHandshakeTime = 10s;
 constexpr Duration kAcceptRetry = 100ms;
-constexpr std::size_t kMaxHandshakes = 256;  // Incoming. One more ends the oldest.
+constexpr std::size_t kMaxHandshakes = 256;  // Incoming.
 constexpr long kMaxCertificateBytes = 4096;
 
 // A control connection starts with a TLS handshake record; a data connection with this, then its token.
@@ -99,6 +99,7 @@ struct Handshake : std::enable_shared_from_this<Handshake> {
   }
 
   std::shared_ptr<Sockets> sockets;  // Null once they are a connection's.
+  asio::ip::address from;            // Of one that is incoming.
   asio::steady_timer deadline;
   asio::steady_timer wake;  // Never expires: cancelling it ends a sleep.
   std::optional<bool> signature_is_valid;
@@ -110,14 +111,14 @@ struct Handshake : std::enable_shared_from_this<Handshake> {
 
 class Transport::State {
  public:
-  State(asio::io_context& context, const Identity& identity, const std::optional<Endpoint>& listen,
-        VerifySignature verify)
+  State(asio::io_context& context, const Identity& identity, Options options, VerifySignature verify)
       : name{identity.id(), Rng::from_entropy().next()},
+        options_(std::move(options)),
         context_(context),
         tls_(make_tls_context(identity)),
         acceptor_(context),
         verify_(std::move(verify)) {
-    listen_on(acceptor_, listen);
+    listen_on(acceptor_, options_.listen);
     listener = from_asio(acceptor_.local_endpoint());
     asio::co_spawn(context_, accept_all(), [](const std::exception_ptr& failure) {
       if (failure) std::rethrow_exception(failure);
@@ -164,12 +165,21 @@ class Transport::State {
     }
   }
 
+  // The oldest of the address that has the most, so that a flood from one machine ends only its own.
+  void end_one_handshake() {
+    std::map<asio::ip::address, std::size_t> counts;
+    for (const auto& handshake : incoming_) ++counts[handshake->from];
+    const auto ended = std::ranges::max_element(
+        incoming_, {}, [&](const auto& handshake) { return counts[handshake->from]; });
+    (*ended)->abort("too many handshakes are open");
+    incoming_.erase(ended);
+  }
+
   void admit(Socket socket) {
-    if (incoming_.size() >= kMaxHandshakes) {
-      incoming_.front()->abort("too many handshakes are open");
-      incoming_.pop_front();
-    }
+    if (incoming_.size() >= kMaxHandshakes) end_one_handshake();
     const auto handshake = incoming_.emplace_back(begin_handshake());
+    boost::system::error_code gone;
+    handshake->from = socket.remote_endpoint(gone).address();
     handshake->sockets->control.next_layer() = std::move(socket);
     asio::co_spawn(context_, sort_incoming(*handshake), [this, handshake](const std::exception_ptr& failure) {
       incoming_.remove(handshake);
@@ -233,7 +243,7 @@ class Transport::State {
     try {
       co_await sockets.read_message(message, kMaxHelloBytes);
     } catch (const boost::system::system_error&) {
-      throw InvalidData("it does not serve this link");
+      throw InvalidData("it does not serve this link, or not to this node");
     }
     const Hello hello = decode_hello(message);
     validate(constant_time_equal(hello.proof, link_proof(exporter, ticket, Role::kListener)),
@@ -262,7 +272,7 @@ class Transport::State {
   [[nodiscard]] Bytes hello_message(const Exporter& exporter, const share::Ticket& ticket, Role role) const {
     Bytes message;
     append_message(message, encode_hello({kWireVersion, link_proof(exporter, ticket, role), name.instance,
-                                          listener.port}));
+                                          listener.port, options_.advertised}));
     return message;
   }
 
@@ -270,9 +280,12 @@ class Transport::State {
   Task<PeerInfo> identify(Handshake& handshake, Hello hello) {
     Sockets& sockets = *handshake.sockets;
     Credentials credentials = read_credentials(SSL_get0_peer_certificate(sockets.control.native_handle()));
+    validate(options_.allowed.empty() || std::ranges::count(options_.allowed, credentials.node) > 0,
+             "its node ID is not among those of --allow");
     PeerInfo peer{{credentials.node, hello.instance},
                   from_asio(sockets.control.next_layer().remote_endpoint()),
-                  data_token(sockets.exporter())};
+                  data_token(sockets.exporter()),
+                  hello.advertised};
     peer.listener.port = hello.listen_port;
     verify_(std::move(credentials.self_signature), [weak = handshake.weak_from_this()](bool valid) {
       if (const auto waiting = weak.lock()) {
@@ -285,6 +298,7 @@ class Transport::State {
     co_return peer;
   }
 
+  Options options_;
   asio::io_context& context_;
   asio::ssl::context tls_;
   tcp::acceptor acceptor_;
@@ -292,9 +306,8 @@ class Transport::State {
   std::list<std::shared_ptr<Handshake>> incoming_;  // Oldest first.
 };
 
-Transport::Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen,
-                     VerifySignature verify)
-    : state_(std::make_unique<State>(loop.context(), identity, listen, std::move(verify))) {}
+Transport::Transport(EventLoop& loop, const Identity& identity, Options options, VerifySignature verify)
+    : state_(std::make_unique<State>(loop.context(), identity, std::move(options), std::move(verify))) {}
 
 Transport::~Transport() = default;
 

@@ -22,9 +22,15 @@ class Transport {
   // Verifies a signature off the network thread, and answers on it.
   using VerifySignature = std::function<void(PssJob, std::function<void(bool valid)>)>;
 
-  // Without an address: every interface, on the default port or, if that is taken, any other. Throws Error.
-  Transport(EventLoop& loop, const Identity& identity, const std::optional<Endpoint>& listen,
-            VerifySignature verify);
+  struct Options {
+    // Without one: every interface, on the default port or, if that is taken, any other.
+    std::optional<Endpoint> listen;
+    std::optional<Endpoint> advertised;
+    std::vector<NodeId> allowed;  // Empty: any node.
+  };
+
+  // Throws Error if it cannot listen.
+  Transport(EventLoop& loop, const Identity& identity, Options options, VerifySignature verify);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   ~Transport();

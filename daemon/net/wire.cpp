@@ -49,6 +49,14 @@ std::uint16_t to_port(std::uint32_t number) {
   return static_cast<std::uint16_t>(number);
 }
 
+Endpoint to_endpoint(const std::string& address, std::uint32_t port) {
+  return {to_array<16>(bytes_of(address), "an address has the wrong length"), to_port(port)};
+}
+
+NodeId to_node(const std::string& bytes) {
+  return {to_array<32>(bytes_of(bytes), "a node ID has the wrong length")};
+}
+
 void write(const swarm::Offer& offer, proto::Offer& wire) {
   wire.set_id(raw(offer.id));
   wire.set_generation(raw(offer.generation));
@@ -165,11 +173,27 @@ PeerList read(const proto::PeerList& wire) {
   validate(static_cast<std::size_t>(wire.peers_size()) <= kMaxListedPeers, "a list of peers is too long");
   PeerList peers;
   for (const proto::PeerList::Peer& peer : wire.peers()) {
-    peers.push_back(
-        {{{to_array<32>(bytes_of(peer.node()), "a node ID has the wrong length")}, peer.instance()},
-         {to_array<16>(bytes_of(peer.address()), "an address has the wrong length"), to_port(peer.port())}});
+    peers.push_back({{to_node(peer.node()), peer.instance()}, to_endpoint(peer.address(), peer.port())});
   }
   return peers;
+}
+
+void write(const ProgressReport& report, proto::ProgressReport& wire) {
+  for (const auto& [node, address, blocks] : report) {
+    proto::ProgressReport::Peer& entry = *wire.add_peers();
+    entry.set_node(proto_field(node.bytes));
+    entry.set_address(proto_field(address.address));
+    entry.set_port(address.port);
+    entry.set_blocks(blocks);
+  }
+}
+
+ProgressReport read(const proto::ProgressReport& wire) {
+  validate(static_cast<std::size_t>(wire.peers_size()) <= kMaxListedPeers, "a list of peers is too long");
+  ProgressReport report;
+  for (const proto::ProgressReport::Peer& peer : wire.peers())
+    report.push_back({to_node(peer.node()), to_endpoint(peer.address(), peer.port()), peer.blocks()});
+  return report;
 }
 
 ChangedFiles read(const proto::ChangedFiles& wire) {
@@ -192,14 +216,21 @@ Bytes encode_hello(const Hello& hello) {
   wire.set_proof(proto_field(hello.proof));
   wire.set_instance(hello.instance);
   wire.set_listen_port(hello.listen_port);
+  if (hello.advertised) {
+    wire.set_advertised_address(proto_field(hello.advertised->address));
+    wire.set_advertised_port(hello.advertised->port);
+  }
   return serialize(wire);
 }
 
 Hello decode_hello(ByteView bytes) {
   const auto wire = parse<proto::Hello>(bytes, "the greeting cannot be read");
   validate(wire.version() >= 1, "the greeting names no version");
-  return {wire.version(), to_array<32>(bytes_of(wire.proof()), "the proof has the wrong length"),
-          wire.instance(), to_port(wire.listen_port())};
+  Hello hello{wire.version(), to_array<32>(bytes_of(wire.proof()), "the proof has the wrong length"),
+              wire.instance(), to_port(wire.listen_port())};
+  if (!wire.advertised_address().empty())
+    hello.advertised = to_endpoint(wire.advertised_address(), wire.advertised_port());
+  return hello;
 }
 
 Bytes encode_control(const Control& message) {
@@ -211,6 +242,8 @@ Bytes encode_control(const Control& message) {
                         [&](const Part& part) { write(part, *wire.mutable_part()); },
                         [&](PeerRequest) { wire.mutable_peer_request(); },
                         [&](const PeerList& peers) { write(peers, *wire.mutable_peer_list()); },
+                        [&](WatchRequest) { wire.mutable_watch_request(); },
+                        [&](const ProgressReport& report) { write(report, *wire.mutable_progress_report()); },
                         [&](const ChangedFiles& files) {
                           wire.mutable_changed_files()->mutable_entries()->Add(files.entries.begin(),
                                                                                files.entries.end());
@@ -236,6 +269,10 @@ Control decode_control(ByteView bytes) {
       return read(wire.peer_list());
     case proto::Control::kChangedFiles:
       return read(wire.changed_files());
+    case proto::Control::kWatchRequest:
+      return WatchRequest{};
+    case proto::Control::kProgressReport:
+      return read(wire.progress_report());
     case proto::Control::BODY_NOT_SET:
       break;
   }

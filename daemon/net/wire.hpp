@@ -20,6 +20,7 @@ struct Hello {
   Digest proof{};
   std::uint64_t instance = 0;
   std::uint16_t listen_port = 0;
+  std::optional<Endpoint> advertised;
 
   friend bool operator==(const Hello&, const Hello&) = default;
 };
@@ -71,9 +72,23 @@ struct ChangedFiles {
   friend bool operator==(const ChangedFiles&, const ChangedFiles&) = default;
 };
 
+struct WatchRequest {
+  friend bool operator==(const WatchRequest&, const WatchRequest&) = default;
+};
+
+struct Progress {
+  NodeId node;
+  Endpoint address;
+  std::uint64_t blocks = 0;
+
+  friend bool operator==(const Progress&, const Progress&) = default;
+};
+
+using ProgressReport = std::vector<Progress>;
+
 // The monostate is a message from a newer version.
 using Control = std::variant<std::monostate, swarm::Update, PartsHeld, PartRequest, Part, PeerRequest,
-                             PeerList, ChangedFiles>;
+                             PeerList, ChangedFiles, WatchRequest, ProgressReport>;
 
 Bytes encode_hello(const Hello& hello);
 Bytes encode_control(const Control& message);

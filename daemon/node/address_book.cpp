@@ -16,10 +16,35 @@ constexpr int kAttemptsPerRumour = 3;
 constexpr Duration kFirstRetry = 100ms;
 constexpr int kMostDoublings = 4;
 constexpr Duration kLastingConnection = 10s;
+constexpr Duration kLongestRest = 60s;
+constexpr Duration kHeadStart = 300ms;
+constexpr std::size_t kMostHintsCounted = 2;
 
 Duration retry_delay(int attempts) { return kFirstRetry * (1 << std::min(attempts - 1, kMostDoublings)); }
 
 }  // namespace
+
+void AddressBook::set_hints(std::set<Endpoint> hints) {
+  for (const Endpoint& endpoint : hints_) entries_.at(endpoint).is_hint = false;
+  hints_ = std::move(hints);
+  for (const Endpoint& endpoint : hints_) entries_[endpoint].is_hint = true;
+}
+
+bool AddressBook::add_sighting(Instant now, const Endpoint& endpoint,
+                               const std::optional<net::PeerName>& name) {
+  const bool is_new = !entries_.contains(endpoint);
+  if (is_new && entries_.size() >= kMaxEntries / 2) return false;
+  Entry& entry = entries_[endpoint];
+  entry.heard = now;
+  if (!name || entry.name == name) return is_new;
+  // Another process has the address now, so what was learnt of the last one no longer holds.
+  entry.name = name;
+  entry.name_is_proved = false;
+  entry.attempts = entry.dialing ? 1 : 0;
+  entry.failing_since = now;
+  entry.next_attempt = std::min(entry.next_attempt, entry.last_attempt + kFirstRetry);
+  return true;
+}
 
 void AddressBook::add_rumour(Instant now, PeerId source, const net::ListedPeer& peer) {
   if (const auto known = entries_.find(peer.endpoint); known != entries_.end()) {
@@ -34,6 +59,27 @@ void AddressBook::add_rumour(Instant now, PeerId source, const net::ListedPeer& 
   }
 }
 
+bool AddressBook::is_due(Instant now, const Entry& entry, const Appetite& appetite) {
+  if (entry.dialing || now < entry.next_attempt || (entry.name && appetite.is_unwanted(*entry.name)))
+    return false;
+  return !appetite.is_patient || entry.failure.empty() ||
+         now - entry.last_attempt >= std::min(kLongestRest, (now - entry.failing_since) / 16);
+}
+
+// A peer is sighted once for each interface and address family. One address gets a head start.
+void AddressBook::drop_aliases(Instant now, std::vector<Endpoint>& due) const {
+  if (due.empty()) return;
+  std::set<net::PeerName> called;
+  for (const auto& [endpoint, entry] : entries_) {
+    if (entry.dialing && entry.name && now - entry.last_attempt < kHeadStart) called.insert(*entry.name);
+  }
+  std::erase_if(due, [&](const Endpoint& endpoint) {
+    const Entry& entry = entries_.at(endpoint);
+    const bool is_sighting = !entry.is_hint && entry.source == PeerId{};
+    return entry.name && !called.insert(*entry.name).second && is_sighting;
+  });
+}
+
 std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetite, Rng& rng) {
   const auto is_settled = [this](const Endpoint& hint) { return entries_.at(hint).name_is_proved; };
   if (appetite.rumours == 0 && !appetite.known_hints && std::ranges::all_of(hints_, is_settled)) return {};
@@ -43,8 +89,7 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
   std::vector<Endpoint> due;
   std::vector<Endpoint> rumours;
   for (const auto& [endpoint, entry] : entries_) {
-    if (entry.dialing || now < entry.next_attempt || (entry.name && appetite.is_unwanted(*entry.name)))
-      continue;
+    if (!is_due(now, entry, appetite)) continue;
     if (!entry.is_hint) {
       rumours.push_back(endpoint);
     } else if (appetite.known_hints || !entry.name_is_proved) {
@@ -57,6 +102,7 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
     return entry.name_is_proved && !rumours.empty() && now - entry.last_attempt < kLastingConnection;
   });
   std::ranges::copy(rng.sample(std::move(rumours), appetite.rumours), std::back_inserter(due));
+  drop_aliases(now, due);
   for (const Endpoint& endpoint : due) {
     Entry& entry = entries_.at(endpoint);
     if (entry.failure.empty() && now - entry.last_attempt > kLastingConnection) entry.attempts = 0;
@@ -81,9 +127,18 @@ void AddressBook::on_answered(Instant now, const Endpoint& endpoint, const net::
 void AddressBook::on_failed(Instant now, const Endpoint& endpoint, std::string reason) {
   Entry& entry = entries_.at(endpoint);
   dialing_ -= std::exchange(entry.dialing, false) ? 1 : 0;
+  if (entry.failure.empty()) entry.failing_since = now;
   entry.failure = std::move(reason);
+  if (!entry.is_hint && entry.source == PeerId{})
+    failed_sighting_ = concat(endpoint.text(), " (", entry.failure, ")");
   entry.next_attempt = now + retry_delay(entry.attempts);
   if (!entry.is_hint && entry.attempts >= kAttemptsPerRumour) entries_.erase(endpoint);
+}
+
+std::size_t AddressBook::promising_dials() const {
+  const auto hints = static_cast<std::size_t>(
+      std::ranges::count_if(hints_, [this](const Endpoint& hint) { return entries_.at(hint).dialing; }));
+  return dialing_ - hints + std::min(hints, kMostHintsCounted);
 }
 
 std::vector<std::string> AddressBook::failures() const {
@@ -92,6 +147,7 @@ std::vector<std::string> AddressBook::failures() const {
     if (!entry.is_hint || (entry.failure.empty() && entry.name)) continue;
     lines.push_back(concat(endpoint.text(), " (", entry.failure.empty() ? "no answer" : entry.failure, ")"));
   }
+  if (!failed_sighting_.empty()) lines.push_back(failed_sighting_);
   return lines;
 }
 

@@ -12,11 +12,10 @@ namespace freshet::node {
 // Where a share's peers may be found, and when to try each again. It does no I/O.
 class AddressBook {
  public:
-  // From the link or the user: never forgotten, and tried until it answers.
-  void add_hint(const Endpoint& endpoint) {
-    entries_[endpoint].is_hint = true;
-    hints_.insert(endpoint);
-  }
+  // From the link or the user: tried until they answer. These replace the last.
+  void set_hints(std::set<Endpoint> hints);
+  // From discovery, or a name with many addresses: like a rumour, but renewed each time. True if it is news.
+  bool add_sighting(Instant now, const Endpoint& endpoint, const std::optional<net::PeerName>& name);
   // From another peer, who may lie: each adds only so many, and they are forgotten after a while or a few
   // failures.
   void add_rumour(Instant now, PeerId source, const net::ListedPeer& peer);
@@ -25,6 +24,7 @@ class AddressBook {
     std::size_t rumours;                                    // At most this many, at random.
     bool known_hints;                                       // Hints that have answered before, too.
     std::function<bool(const net::PeerName&)> is_unwanted;  // Connected, banned, or ourselves.
+    bool is_patient = false;  // The longer a hint has failed, the longer it rests.
   };
 
   // Marks them as being dialled.
@@ -34,7 +34,9 @@ class AddressBook {
   void on_failed(Instant now, const Endpoint& endpoint, std::string reason);
 
   [[nodiscard]] std::size_t dialing() const { return dialing_; }
-  // "address (reason)" for each hint that has failed.
+  // A link's hints may all be stale, and each takes long to fail. So only a few of those count.
+  [[nodiscard]] std::size_t promising_dials() const;
+  // "address (reason)" for each hint that has failed, and the last sighting that has.
   [[nodiscard]] std::vector<std::string> failures() const;
 
  private:
@@ -43,17 +45,22 @@ class AddressBook {
     bool dialing = false;
     std::optional<net::PeerName> name;
     bool name_is_proved = false;
-    PeerId source{};
+    PeerId source{};  // Of a rumour.
     Instant heard{};
     int attempts = 0;  // Since it last gave a lasting connection.
     Instant last_attempt{};
     Instant next_attempt{};
     std::string failure;
+    Instant failing_since{};
   };
+
+  [[nodiscard]] static bool is_due(Instant now, const Entry& entry, const Appetite& appetite);
+  void drop_aliases(Instant now, std::vector<Endpoint>& due) const;
 
   std::map<Endpoint, Entry> entries_;
   std::set<Endpoint> hints_;
   std::size_t dialing_ = 0;
+  std::string failed_sighting_;
 };
 
 }  // namespace freshet::node

@@ -27,29 +27,61 @@ void require_same_content(const store::Tree& tree, const std::vector<Difference>
   }
 }
 
-OpenedStore open_mirror(const Path& target, const store::StateFolder& state, const share::Manifest& manifest,
-                        Backend& backend, const std::stop_token& stop) {
+// Returns when it last changed.
+store::ChangeTime check_mirror(const store::Tree& tree, const std::optional<Digest>& verified_as,
+                               const store::StateFolder& state, const share::Manifest& manifest,
+                               const std::stop_token& stop) {
+  if (verified_as) {
+    const store::Survey survey = store::survey(tree.root(), state.path());
+    if (survey.fingerprint == *verified_as) return survey.last_change;
+  }
+  const store::Comparison comparison = store::compare(tree, manifest, state.path(), stop);
+  require_same_content(tree, comparison.differences);
+  store::Draft::discard(tree.root().path(), state);
+  tree.root().sync_file_system();  // It may have been copied there only just now.
+  return comparison.last_change;
+}
+
+OpenedStore open_mirror(const Path& target, const std::optional<Digest>& verified_as,
+                        const store::StateFolder& state, const share::Manifest& manifest, Backend& backend,
+                        const std::stop_token& stop) {
   store::Draft::end_commit(target, manifest, state);
   const auto tree = std::make_shared<const store::Tree>(store::open_root(target), manifest.file_table());
-  const store::Comparison comparison = store::compare(*tree, manifest, state.path(), stop);
-  require_same_content(*tree, comparison.differences);
-  store::Draft::discard(target, state);
-  tree->root().sync_file_system();  // It may have been copied there only just now.
+  const store::ChangeTime last_change = check_mirror(*tree, verified_as, state, manifest, stop);
   share::BlockSet found(manifest.geometry());
   for (std::uint64_t index = 0; index < manifest.geometry().blocks(); ++index) {
     if (!manifest.is_zero(BlockIndex{index})) found.insert(BlockIndex{index});
   }
-  const auto stream = std::make_shared<store::ServedTree>(tree, comparison.last_change);
+  const auto stream = std::make_shared<store::ServedTree>(tree, last_change);
   return {store::open_block_store(manifest, stream, backend, kBlockCacheBytes), std::move(found)};
 }
 
+std::shared_ptr<store::DraftFolder> open_draft_folder(const FetchRequest& request) {
+  struct Leased {
+    Leased(std::shared_ptr<void> held, const Path& target) : lease(std::move(held)), folder(target) {}
+
+    std::shared_ptr<void> lease;  // First, so that it goes last.
+    store::DraftFolder folder;
+  };
+  const auto leased = std::make_shared<Leased>(request.lease, request.target);
+  return {leased, &leased->folder};
+}
+
 }  // namespace
+
+void check_target(const Path& target) {
+  if (is_present(target)) {
+    store::open_root(target);
+  } else {
+    const store::DraftFolder trial(target);
+  }
+}
 
 ShareSettings prepare_fetch(const FetchRequest& request, const store::StateFolder& state) {
   ShareSettings settings{request.link.ticket, request.link.hints};
   if (!request.reuse.empty()) store::open_root(request.reuse);
   std::shared_ptr<store::DraftFolder> folder;
-  if (!is_present(request.target)) folder = std::make_shared<store::DraftFolder>(request.target);
+  if (!is_present(request.target)) folder = open_draft_folder(request);
 
   settings.manifest = state.load_manifest(request.link.ticket.content_id);
   if (!settings.manifest)
@@ -58,7 +90,7 @@ ShareSettings prepare_fetch(const FetchRequest& request, const store::StateFolde
   if (!folder || is_present(request.target)) {
     store::open_root(request.target);
     settings.needs_whole_manifest = true;
-    settings.open_store = std::bind_front(open_mirror, request.target, state);
+    settings.open_store = std::bind_front(open_mirror, request.target, request.verified_as, state);
     return settings;
   }
   settings.needs_whole_manifest = !request.reuse.empty() || folder->has_deposits() ||

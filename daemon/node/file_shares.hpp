@@ -8,9 +8,9 @@
 namespace freshet::node {
 
 struct SeedRequest {
-  share::PublishOptions options;
-  // False when nobody chose the generators, so that a stored manifest of either kind will do.
-  bool generators_chosen = false;
+  share::PublishOptions options;  // But for the generators.
+  // Empty: those of a stored manifest, or else whichever are faster on this backend.
+  std::optional<share::Generators> generators;
   share::PublishProgress on_progress;
 };
 
@@ -18,11 +18,19 @@ struct SeedRequest {
 ShareSettings prepare_seed(File source, const SeedRequest& request, const store::StateFolder& state,
                            Backend& backend, WorkerPool& workers);
 
+share::Link link_to(const share::Ticket& ticket, const Path& source, std::vector<HostPort> hints);
+
 struct FetchRequest {
   share::Link link;
   Path target;
   Path reuse;  // An older version, or empty.
+  // The target's fingerprint when it was last found right. If it still has it, it is not read again.
+  std::optional<Digest> verified_as;
+  std::shared_ptr<void> lease;  // Held until the draft is closed and unlocked.
 };
+
+// Throws Error if it can be neither created nor read.
+void check_target(const Path& target);
 
 // Throws Error at once if the target cannot be created. One that exists is checked, and served if it is
 // right.

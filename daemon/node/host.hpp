@@ -7,7 +7,13 @@
 #include "daemon/net/transport.hpp"
 #include "daemon/swarm/rate_limit.hpp"
 
+namespace freshet::discovery {
+class Discovery;
+}
+
 namespace freshet::node {
+
+class Resolver;
 
 // Payload and manifest bytes of all a node's shares together.
 struct Limits {
@@ -26,6 +32,7 @@ class Alarm {
 enum class JobKind {
   kPlain,
   kCheck,  // Takes milliseconds.
+  kLong,   // May read a whole share, and must not hold up packets.
 };
 
 // All that a session uses of its machine, which is real or simulated. For the network thread only.
@@ -44,6 +51,10 @@ class Host {
   [[nodiscard]] virtual unsigned worker_count() const = 0;
   // Runs the job on a worker, and then the task that it returns on the network thread.
   virtual void run(JobKind kind, std::function<Task()> job) = 0;
+
+  // Null where there is none, as on loopback.
+  [[nodiscard]] virtual Resolver* resolver() { return nullptr; }
+  [[nodiscard]] virtual discovery::Discovery* discovery() { return nullptr; }
 
   // As net::Transport.
   [[nodiscard]] virtual const Endpoint& listener() const = 0;

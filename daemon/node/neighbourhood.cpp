@@ -25,6 +25,7 @@ constexpr Duration kDialInterval = 50ms;
 constexpr Duration kExtraDialInterval = 400ms;
 
 constexpr Duration kMaintenanceInterval = 100ms;
+constexpr Duration kRestingInterval = 250ms;
 constexpr Duration kPeerRequestInterval = 500ms;
 constexpr Duration kGuestTime = 500ms;
 constexpr Duration kGuestMemory = 30s;
@@ -41,8 +42,8 @@ Neighbourhood::Neighbourhood(Host& host, Conduct& conduct, const share::Ticket& 
       ticket_(ticket),
       listener_(listener),
       rng_(host.make_rng()),
-      timer_(host.make_alarm([this] { maintain(); })) {
-  for (const HostPort& hint : hints) add_hint(hint);
+      timer_(host.make_alarm([this] { maintain(); })),
+      scout_(host, ticket, hints, addresses_, [this] { timer_->wake_soon(); }) {
   host_.serve(ticket_, [this](const net::ConnectionRef& connection) { adopt(connection); });
   timer_->wake_soon();
 }
@@ -50,19 +51,6 @@ Neighbourhood::Neighbourhood(Host& host, Conduct& conduct, const share::Ticket& 
 Neighbourhood::~Neighbourhood() {
   host_.stop_serving(ticket_);
   for (const auto& [peer, member] : members_) member.connection->close();
-}
-
-void Neighbourhood::add_hint(const HostPort& hint) {
-  const bool local = host_.listener().is_loopback();
-  try {
-    for (const Endpoint& endpoint : resolve(hint, local ? Lookup::kLocalOnly : Lookup::kAnyName)) {
-      if (!host_.may_dial(endpoint)) throw Error("not on loopback");
-      addresses_.add_hint(endpoint);
-    }
-  } catch (const Error& error) {
-    const char* cause = local ? "not tried, as --listen is on loopback" : error.what();
-    unusable_hints_.push_back(concat(hint.text(), " (", cause, ")"));
-  }
 }
 
 std::vector<PeerId> Neighbourhood::peers() const {
@@ -84,6 +72,25 @@ void Neighbourhood::send(PeerId peer, net::Control message) const {
   if (to == nullptr) return;
   conduct_.amend(host_.now(), peer, message);
   to->send_control(message);
+}
+
+std::optional<Endpoint> Neighbourhood::address_of(const NodeId& node) const {
+  for (const auto& [peer, member] : members_) {
+    if (member.name.node == node) return member.connection->info().address();
+  }
+  return std::nullopt;
+}
+
+void Neighbourhood::note_sent(PeerId peer, std::size_t bytes) {
+  Member& member = members_.at(peer);
+  member.last_payload = host_.now();
+  for (Traffic* traffic : {&member.traffic, &traffic_}) traffic->sent.add(member.last_payload, bytes);
+}
+
+void Neighbourhood::note_received(PeerId peer, std::size_t bytes) {
+  Member& member = members_.at(peer);
+  member.last_gave = member.last_payload = host_.now();
+  for (Traffic* traffic : {&member.traffic, &traffic_}) traffic->received.add(member.last_payload, bytes);
 }
 
 std::optional<PeerId> Neighbourhood::find(const net::PeerName& name) const {
@@ -143,7 +150,7 @@ void Neighbourhood::adopt(const net::ConnectionRef& connection) {
 // A crowd that comes by one link meets through this list. The oldest guest has long had its own.
 void Neighbourhood::note_guest(const net::PeerInfo& guest) {
   std::erase_if(recent_guests_, [&](const auto& entry) { return entry.second.name == guest.name; });
-  recent_guests_.emplace_back(host_.now(), net::ListedPeer{guest.name, guest.listener});
+  recent_guests_.emplace_back(host_.now(), net::ListedPeer{guest.name, guest.address()});
   if (recent_guests_.size() > kMostGuestsRemembered) recent_guests_.pop_front();
   const auto is_guest = [](const auto& entry) { return entry.second.leave_at != kNever; };
   if (static_cast<std::size_t>(std::ranges::count_if(members_, is_guest)) > kMaxGuests)
@@ -157,7 +164,9 @@ void Neighbourhood::drop(PeerId peer, const std::string& reason) {
   member.connection->close();
   if (member.leave_at != kNever) return;
   log::info("peer ", member.name.node.brief(), " left: ", reason);
-  listener_.on_left(peer);
+  if (listener_.has_no_use_for(peer) && of_no_use_.size() < kMostGuestsRemembered)
+    of_no_use_.insert(member.name);
+  listener_.on_left(peer, member.connection->info());
 }
 
 bool Neighbourhood::ban(const NodeId& node) {
@@ -177,7 +186,7 @@ net::PeerList Neighbourhood::list_for(PeerId peer) const {
       list.push_back(other);
   };
   for (const PeerId other : peers())
-    add({connection(other)->info().name, connection(other)->info().listener});
+    add({connection(other)->info().name, connection(other)->info().address()});
   for (const auto& [came, guest] : recent_guests_) add(guest);
   // A random few, so that the swarm's links spread evenly.
   return rng_.sample(std::move(list), kPeersListed);
@@ -199,25 +208,37 @@ std::size_t Neighbourhood::dials_due(Instant now, std::size_t busy) const {
   return now - last_dial_ >= (busy < kWantedNeighbours ? kDialInterval : kExtraDialInterval) ? 1 : 0;
 }
 
-void Neighbourhood::maintain() {
+// Or every pair of a fleet would keep two sockets open for each share that both have.
+void Neighbourhood::let_go() {
   const Instant now = host_.now();
-  std::vector<PeerId> overdue;
+  std::vector<std::pair<PeerId, const char*>> leaving;
   for (const auto& [peer, member] : members_) {
-    if (member.leave_at <= now) overdue.push_back(peer);
+    if (member.leave_at <= now) {
+      leaving.emplace_back(peer, "there is no room");
+    } else if (!seeking_ && is_idle(peer) && listener_.has_no_use_for(peer)) {
+      leaving.emplace_back(peer, "both are whole");
+    }
   }
-  for (const PeerId guest : overdue) drop(guest, "there is no room");
+  for (const auto& [peer, reason] : leaving) drop(peer, reason);
   while (!recent_guests_.empty() && now - recent_guests_.front().first > kGuestMemory)
     recent_guests_.pop_front();
+}
 
+void Neighbourhood::maintain() {
+  let_go();
+  const Instant now = host_.now();
   const std::vector<PeerId> neighbours = peers();
-  const std::size_t busy = addresses_.dialing() + givers();
+  const std::size_t busy = addresses_.promising_dials() + givers();
   const std::size_t wanted = kWantedNeighbours + kMoreNeighboursPerLag * listener_.lag();
   const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
+  scout_.advance(room > 0);
   const auto is_unwanted = [this](const net::PeerName& name) {
-    return name == host_.name() || banned_.contains(name.node) || find(name).has_value();
+    return name == host_.name() || is_banned(name.node) || of_no_use_.contains(name) ||
+           find(name).has_value();
   };
   const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)),
-                                       room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted};
+                                       room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted,
+                                       room == 0};
   for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) {
     dial(endpoint);
     last_dial_ = now;
@@ -227,7 +248,7 @@ void Neighbourhood::maintain() {
     if (room > 0 && !neighbours.empty()) send(neighbours[rng_.below(neighbours.size())], net::PeerRequest{});
     next_peer_request_ = now + kPeerRequestInterval;
   }
-  timer_->wake_by(now + (room > 0 ? std::min(kDialInterval, kMaintenanceInterval) : kMaintenanceInterval));
+  timer_->wake_by(now + (room > 0 ? kDialInterval : seeking_ ? kMaintenanceInterval : kRestingInterval));
 }
 
 void Neighbourhood::dial(const Endpoint& endpoint) {
@@ -243,12 +264,6 @@ void Neighbourhood::dial(const Endpoint& endpoint) {
                  addresses_.on_failed(host_.now(), endpoint, failure);
                }
              });
-}
-
-std::vector<std::string> Neighbourhood::failures() const {
-  std::vector<std::string> lines = addresses_.failures();
-  lines.insert(lines.end(), unusable_hints_.begin(), unusable_hints_.end());
-  return lines;
 }
 
 }  // namespace freshet::node

@@ -3,9 +3,9 @@
 #include <deque>
 #include <set>
 
-#include "daemon/node/address_book.hpp"
+#include "daemon/base/meter.hpp"
 #include "daemon/node/conduct.hpp"
-#include "daemon/node/host.hpp"
+#include "daemon/node/scout.hpp"
 #include "daemon/swarm/peer_map.hpp"
 
 namespace freshet::node {
@@ -16,8 +16,9 @@ class Neighbourhood {
   class Listener : public net::Connection::Handler {
    public:
     virtual void on_joined(PeerId peer) = 0;
-    virtual void on_left(PeerId peer) = 0;
-    [[nodiscard]] virtual std::size_t lag() const = 0;         // As the engine's.
+    virtual void on_left(PeerId peer, const net::PeerInfo& info) = 0;
+    [[nodiscard]] virtual bool has_no_use_for(PeerId peer) const = 0;  // Nor ever will.
+    [[nodiscard]] virtual std::size_t lag() const = 0;                 // As the engine's.
     [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from acceptance to arrival.
   };
 
@@ -33,16 +34,20 @@ class Neighbourhood {
   [[nodiscard]] bool is_dialing() const { return addresses_.dialing() > 0; }
   void send(PeerId peer, net::Control message) const;
 
+  [[nodiscard]] std::optional<Endpoint> address_of(const NodeId& node) const;
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
+  [[nodiscard]] const Traffic& traffic(PeerId peer) const { return members_.at(peer).traffic; }
+
   // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
-  void note_sent(PeerId peer) { members_.at(peer).last_payload = host_.now(); }
+  void note_sent(PeerId peer, std::size_t bytes);
   // Only a neighbour that gives counts towards those that we want.
-  void note_received(PeerId peer) {
-    members_.at(peer).last_gave = members_.at(peer).last_payload = host_.now();
-  }
+  void note_received(PeerId peer, std::size_t bytes);
 
   void drop(PeerId peer, const std::string& reason);
   // False when it was banned already.
   bool ban(const NodeId& node);
+  void lift_ban(const NodeId& node) { banned_.erase(node); }
+  [[nodiscard]] bool is_banned(const NodeId& node) const { return banned_.contains(node); }
 
   void on_peer_request(PeerId peer) const { send(peer, list_for(peer)); }
   void on_peer_list(PeerId from, const net::PeerList& peers);
@@ -51,7 +56,7 @@ class Neighbourhood {
   void stop_seeking() { seeking_ = false; }
 
   // Why each peer that we were told of is not connected.
-  [[nodiscard]] std::vector<std::string> failures() const;
+  [[nodiscard]] std::vector<std::string> failures() const { return scout_.failures(); }
 
  private:
   struct Member {
@@ -60,14 +65,15 @@ class Neighbourhood {
     Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
     Instant last_payload{};
     Instant last_gave = last_payload;
+    Traffic traffic;
   };
 
-  void add_hint(const HostPort& hint);
   void adopt(const net::ConnectionRef& connection);
   [[nodiscard]] std::size_t givers() const;
   bool make_room();
   void note_guest(const net::PeerInfo& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
+  void let_go();
   void maintain();
   [[nodiscard]] std::size_t dials_due(Instant now, std::size_t busy) const;
   void dial(const Endpoint& endpoint);
@@ -79,10 +85,11 @@ class Neighbourhood {
   share::Ticket ticket_;
   Listener& listener_;
   AddressBook addresses_;
-  std::vector<std::string> unusable_hints_;
   swarm::PeerMap<Member> members_;
   std::deque<std::pair<Instant, net::ListedPeer>> recent_guests_;
   std::set<NodeId> banned_;
+  std::set<net::PeerName> of_no_use_;  // Not dialled again.
+  Traffic traffic_;
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;
   Instant last_dial_{};
@@ -90,6 +97,7 @@ class Neighbourhood {
   mutable Rng rng_;
   std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
   std::unique_ptr<Alarm> timer_;
+  Scout scout_;
 };
 
 }  // namespace freshet::node

@@ -16,10 +16,21 @@ PacketWork::PacketWork(std::shared_ptr<const share::Manifest> manifest,
       shelf_(backend, geometry_.coded_bytes(), shelf_bytes, store_->scratch_folder()),
       deposits_(std::move(deposits)) {}
 
-const HashKey& PacketWork::key() {
+void PacketWork::set_budgets(std::size_t cache_bytes, std::size_t shelf_bytes) {
+  store_->set_cache_bytes(cache_bytes);
+  shelf_.set_memory_bytes(shelf_bytes);
+}
+
+void PacketWork::finish() {
+  store_->commit();
+  const std::scoped_lock lock(key_mutex_);
+  key_.reset();
+}
+
+std::shared_ptr<const HashKey> PacketWork::key() {
   const std::scoped_lock lock(key_mutex_);
   if (!key_) key_ = manifest_->hash_key();
-  return *key_;
+  return key_;
 }
 
 std::vector<BlockIndex> PacketWork::blocks_of(const swarm::Ingredients& ingredients) const {
@@ -120,7 +131,7 @@ std::vector<Verdict> PacketWork::check(const swarm::Check& batch) {
                        packet.vector, packet.payload});
   }
   Rng secret = Rng::from_entropy();
-  return check_packets(backend_, key(), packets, verify_, secret);
+  return check_packets(backend_, *key(), packets, verify_, secret);
 }
 
 std::vector<swarm::Checked> PacketWork::keep(const swarm::Check& batch, std::span<const Verdict> verdicts) {

@@ -34,11 +34,15 @@ class PacketWork {
   std::vector<bool> decode(std::span<const swarm::Decode> generations);
   // Makes all that is stored outlast a crash.
   void sync();
+  // Once every block is stored and checked: puts the share in place.
+  void finish();
+
+  void set_budgets(std::size_t cache_bytes, std::size_t shelf_bytes);  // Does not block.
 
  private:
   using Mix = std::vector<std::size_t>;  // Recipes that have the same ingredients.
 
-  const HashKey& key();
+  std::shared_ptr<const HashKey> key();
   void load_sources(std::span<const swarm::Recipe> recipes, std::span<Made> made);
   void run_mixes(std::span<const Mix> mixes, std::span<const swarm::Recipe> recipes, std::span<Made> made);
   [[nodiscard]] std::vector<BlockIndex> blocks_of(const swarm::Ingredients& ingredients) const;

@@ -69,7 +69,7 @@ class Source {
 
   [[nodiscard]] bool has_requested_shape(const share::Header& header) const {
     return header.group == request_.options.group && header.geometry == geometry_ &&
-           (!request_.generators_chosen || header.generators == request_.options.generators);
+           header.generators == request_.generators.value_or(header.generators);
   }
 
   [[noreturn]] static void throw_changed(const Path& path) {
@@ -87,8 +87,11 @@ class Source {
     const auto is_hole = [this](std::uint64_t offset, std::size_t size) {
       return tree_->is_hole(offset, size);
     };
+    share::PublishOptions options = request_.options;
+    options.generators = request_.generators.value_or(
+        backend.name() == "gpu" ? share::Generators::kPublic : share::Generators::kPublisher);
     auto manifest = share::Manifest::whole(
-        share::publish(*table_, {read, is_hole}, request_.options, backend, workers, request_.on_progress));
+        share::publish(*table_, {read, is_hole}, options, backend, workers, request_.on_progress));
     if (store::fingerprint(tree_->root(), state_.path()) != survey_.fingerprint) throw_changed(path());
     return manifest;
   }
@@ -103,6 +106,14 @@ class Source {
 };
 
 }  // namespace
+
+share::Link link_to(const share::Ticket& ticket, const Path& source, std::vector<HostPort> hints) {
+  // "folder/" and "." have names too.
+  std::error_code unnamed;
+  const bool has_name = share::is_plain_name(source.filename().native());
+  return {ticket, (has_name ? source : std::filesystem::canonical(source, unnamed)).filename(),
+          std::move(hints)};
+}
 
 ShareSettings prepare_seed(File source, const SeedRequest& request, const store::StateFolder& state,
                            Backend& backend, WorkerPool& workers) {

@@ -24,60 +24,39 @@ Session::Session(Host& host, ShareSettings settings)
       neighbours_(host, *settings_.conduct, settings_.ticket, settings_.hints, *this),
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
+      census_(host, neighbours_, settings_.watches_receivers,
+              [this](PeerId peer) { return blocks_held_by(peer); }),
+      last_progress_(host.now()),
       timer_(host.make_alarm([this] { advance(); })),
       checkpoint_timer_(host.make_alarm([this] { checkpoint(); })) {
+  for (const NodeId& node : settings_.banned) neighbours_.ban(node);
   if (settings_.manifest) on_manifest_grown();
 }
 
-ShareStatus Session::status() const {
-  const std::vector<PeerId> peers = neighbours_.peers();
-  ShareStatus status{
-      .manifest_parts = exchange_.parts_held(), .peers = peers.size(), .peers_in_need = peers.size()};
-  if (!engine_) return status;
-  const share::Header& header = exchange_.manifest()->header();
-  // Padding is spread evenly over the blocks, so that the count ends at the files' own size.
-  const auto bytes_of_blocks = [&](std::uint64_t blocks) {
-    const std::uint64_t in_stream =
-        std::min(header.geometry.stream_bytes, blocks * header.geometry.block_bytes());
-    return static_cast<std::uint64_t>(static_cast<__uint128_t>(in_stream) * header.file_bytes() /
-                                      std::max<std::uint64_t>(1, header.geometry.stream_bytes));
-  };
-  status.total_bytes = header.file_bytes();
-  status.held_bytes = bytes_of_blocks(engine_->inventory().blocks_held());
-  status.found_bytes = bytes_of_blocks(blocks_found_);
-  status.waits_for_disk = pipeline_ ? pipeline_->is_held_up() : opening_store_;
-  status.peers_in_need -= std::ranges::count_if(peers, [this](PeerId peer) {
-    return engine_->peer_is_complete(peer) && !engine_->owes_confirmation(peer);
-  });
-  status.is_last_source =
-      std::ranges::none_of(whole_before_us_, [this](PeerId peer) { return engine_->has_peer(peer); });
-  status.is_keeper = engine_->is_keeper();
-  status.has_withdrawn_files = !changed_here_.entries.empty();
-  status.safety = engine_->safety();
-  status.verified = work_ && engine_->inventory().is_complete();
-  status.counters = engine_->counters();
-  return status;
+void Session::set_memory(const PacketMemory& memory) {
+  if (std::exchange(memory_, memory) != memory) apply_memory();
 }
 
-Shortfall Session::shortfall() const {
-  Circumstances now{exchange_.manifest().get(), work_ ? &engine_->inventory() : nullptr,
-                    neighbours_.peers().size(), neighbours_.failures()};
-  for (const auto& [peer, files] : changed_at_)
-    now.withdrawn.insert(files.entries.begin(), files.entries.end());
-  return explain_wait(now);
+void Session::apply_memory() {
+  if (!memory_ || !engine_) return;
+  engine_->set_budgets(memory_->intake_bytes, memory_->outflow_bytes);
+  if (work_) work_->set_budgets(memory_->cache_bytes, memory_->shelf_bytes);
+  on_engine_event();
 }
 
-std::optional<NodeId> Session::node_of(PeerId peer) const {
-  const net::Connection* to = neighbours_.connection(peer);
-  return to == nullptr ? std::nullopt : std::optional(to->info().name.node);
+std::shared_ptr<void> Session::hold_files() const {
+  return std::make_shared<std::pair<StoreOpener, std::shared_ptr<PacketWork>>>(settings_.open_store, work_);
 }
 
-std::shared_ptr<const share::Manifest> Session::whole_manifest() const {
-  return exchange_.manifest() && exchange_.manifest()->is_whole() ? exchange_.manifest() : nullptr;
+bool Session::has_no_use_for(PeerId peer) const {
+  if (!engine_ || !engine_->inventory().is_complete() || !engine_->peer_is_complete(peer)) return false;
+  return !census_.needs(peer) && !engine_->is_keeper() && !settings_.engine.losses_to_survive &&
+         !settings_.conduct->seeks_peers_when_whole();
 }
 
 void Session::on_joined(PeerId peer) {
   exchange_.add_peer(peer);
+  census_.on_joined(peer);
   if (!changed_here_.entries.empty()) neighbours_.send(peer, changed_here_);
 }
 
@@ -88,7 +67,8 @@ void Session::on_blocks_withdrawn() {
   for (const PeerId peer : neighbours_.peers()) neighbours_.send(peer, changed_here_);
 }
 
-void Session::on_left(PeerId peer) {
+void Session::on_left(PeerId peer, const net::PeerInfo& info) {
+  census_.on_left(peer, info);
   exchange_.remove_peer(peer);
   changed_at_.erase(peer);
   if (engine_) engine_->remove_peer(host_.now(), peer);
@@ -110,6 +90,8 @@ void Session::on_control(PeerId peer, net::Control message) {
                         [&](net::PeerRequest) { neighbours_.on_peer_request(peer); },
                         [&](const net::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
                         [&](net::ChangedFiles& files) { changed_at_[peer] = std::move(files); },
+                        [&](net::WatchRequest) { census_.on_watch(peer); },
+                        [&](const net::ProgressReport& report) { census_.on_report(peer, report); },
                         [](std::monostate) {}},
              message);
   on_engine_event();
@@ -141,7 +123,8 @@ PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t pa
 }
 
 void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
-  neighbours_.note_received(peer);
+  last_progress_ = host_.now();
+  neighbours_.note_received(peer, sealed.input->size() - kRecordTagBytes);
   pipeline_->open(peer, offer, std::move(sealed));
   // Under load it waits for the round, and shares a batch. Otherwise the engine has no news yet.
   if (host_.now() >= next_round()) {
@@ -151,8 +134,8 @@ void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
   }
 }
 
-void Session::on_record_sent(PeerId peer, OfferId offer) {
-  neighbours_.note_sent(peer);
+void Session::on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) {
+  neighbours_.note_sent(peer, payload_bytes);
   engine_->on_transmitted(host_.now(), peer, offer);
   on_engine_event();
 }
@@ -167,6 +150,7 @@ void Session::enlist(PeerId peer) {
 
 void Session::on_manifest_grown() {
   const share::Manifest& manifest = *exchange_.manifest();
+  last_progress_ = host_.now();
   if (!engine_) {
     swarm::Config config = settings_.engine;
     config.parallel_jobs = host_.worker_count();
@@ -177,6 +161,7 @@ void Session::on_manifest_grown() {
       log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
     }
     engine_.emplace(manifest, config, host_.make_rng());
+    apply_memory();
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
   }
   if (manifest.is_whole() && settings_.keep_manifest) {
@@ -205,6 +190,7 @@ void Session::open_store() {
         std::vector<swarm::StoredPacket> packets;
         std::tie(work_, found_, packets) = std::move(opened);
         blocks_found_ = found_.count();
+        apply_memory();
         pipeline_.emplace(jobs_, backend_, work_, settings_.conduct, exchange_.manifest()->geometry(),
                           *engine_, static_cast<Pipeline::Listener&>(*this));
         checkpoint_timer_->wake_by(host_.now() + store::kCheckpointInterval);
@@ -212,7 +198,8 @@ void Session::open_store() {
         const std::uint64_t held = engine_->inventory().blocks_held();
         for (swarm::StoredPacket& packet : packets) engine_->restore(std::move(packet));
         blocks_found_ += engine_->inventory().blocks_held() - held;
-      });
+      },
+      settings_.needs_whole_manifest ? JobKind::kLong : JobKind::kPlain);
 }
 
 void Session::checkpoint() {
@@ -268,13 +255,15 @@ void Session::finish() {
   if (!settings_.conduct->seeks_peers_when_whole()) neighbours_.stop_seeking();
   whole_before_us_ = neighbours_.peers();
   std::erase_if(whole_before_us_, [this](PeerId peer) { return !engine_->peer_is_complete(peer); });
-  jobs_.run([work = work_] { work->store().commit(); }, [this] { settings_.on_complete(); });
+  jobs_.run([work = work_] { work->finish(); }, [this] { settings_.on_complete(); });
 }
 
 void Session::ban(const NodeId& node, const std::string& reason) {
+  const Endpoint address = neighbours_.address_of(node).value_or(Endpoint{});
   if (!neighbours_.ban(node)) return;
+  census_.on_banned(node);
   log::warn("banned peer ", node.brief(), ": it ", reason);
-  settings_.on_ban(node, reason);
+  settings_.on_ban({node, address, reason});
 }
 
 void Session::fail(const Error& error) {

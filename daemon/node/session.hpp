@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/node/census.hpp"
 #include "daemon/node/manifest_exchange.hpp"
 #include "daemon/node/pipeline.hpp"
 #include "daemon/node/share_settings.hpp"
@@ -17,13 +18,25 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   ~Session() override { stop_.request_stop(); }
 
   [[nodiscard]] ShareStatus status() const;
+  [[nodiscard]] bool is_busy() const;  // It, or a neighbour, lacks something.
   [[nodiscard]] Shortfall shortfall() const;
+  [[nodiscard]] std::vector<NeighbourStatus> neighbours() const;
+  [[nodiscard]] std::vector<ReceiverStatus> receivers()
+      const;  // If it watches them; the least advanced first.
+  [[nodiscard]] GenerationMap generation_map() const;
   [[nodiscard]] std::optional<NodeId> node_of(PeerId peer) const;               // Empty once it has gone.
   [[nodiscard]] std::shared_ptr<const share::Manifest> whole_manifest() const;  // Or null.
 
+  void lift_ban(const NodeId& node) { neighbours_.lift_ban(node); }
+  // What is in memory beyond a smaller budget goes as it is used up.
+  void set_memory(const PacketMemory& memory);
+  // Keeps them open past the session's end, since closing a draft waits for the disk.
+  [[nodiscard]] std::shared_ptr<void> hold_files() const;
+
  private:
   void on_joined(PeerId peer) override;
-  void on_left(PeerId peer) override;
+  void on_left(PeerId peer, const net::PeerInfo& info) override;
+  [[nodiscard]] bool has_no_use_for(PeerId peer) const override;
   [[nodiscard]] std::size_t lag() const override { return engine_ ? engine_->lag() : 0; }
   [[nodiscard]] Duration usual_latency() const override {
     return engine_ ? engine_->usual_latency() : Duration{};
@@ -31,7 +44,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void on_control(PeerId peer, net::Control message) override;
   PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
   void on_record(PeerId peer, OfferId offer, RecordJob sealed) override;
-  void on_record_sent(PeerId peer, OfferId offer) override;
+  void on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
   void on_closed(PeerId peer, const std::string& reason) override { neighbours_.drop(peer, reason); }
 
   net::Connection* connection(PeerId peer) override { return neighbours_.connection(peer); }
@@ -39,6 +52,9 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void on_engine_event() override;
   void on_blocks_withdrawn() override;
 
+  [[nodiscard]] std::uint64_t bytes_of_blocks(std::uint64_t blocks) const;
+  [[nodiscard]] std::optional<std::uint64_t> blocks_held_by(PeerId peer) const;
+  void apply_memory();
   void serve_part(PeerId peer, std::uint32_t index);
   void on_part(PeerId peer, net::Part part);
   void on_manifest_grown();
@@ -60,6 +76,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   Jobs jobs_;
   Neighbourhood neighbours_;
   ManifestExchange exchange_;
+  Census census_;
   std::optional<swarm::Engine> engine_;  // From the header on.
   std::shared_ptr<PacketWork> work_;     // These two from the file table and generators on.
   std::optional<Pipeline> pipeline_;
@@ -69,6 +86,8 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   net::ChangedFiles changed_here_;
   std::map<PeerId, net::ChangedFiles> changed_at_;
   std::vector<PeerId> whole_before_us_;
+  std::optional<PacketMemory> memory_;
+  Instant last_progress_;
   std::stop_source stop_;
   bool opening_store_ = false;
   bool failed_ = false;

@@ -7,6 +7,7 @@
 
 #include "core/hash/batch_check.hpp"
 #include "daemon/node/conduct.hpp"
+#include "daemon/node/share_status.hpp"
 #include "daemon/share/block_set.hpp"
 #include "daemon/share/link.hpp"
 #include "daemon/store/block_store.hpp"
@@ -22,6 +23,29 @@ inline constexpr std::size_t kMaxNeighbours = 40;
 // tables and the program, a fetcher stays well under 256 MiB.
 inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kPacketShelfBytes = std::size_t{48} << 20;
+
+// Those four budgets, when a node has less to give.
+struct PacketMemory {
+  std::size_t intake_bytes = swarm::Config{}.intake_bytes;
+  std::size_t outflow_bytes = swarm::Config{}.outflow_bytes;
+  std::size_t cache_bytes = kBlockCacheBytes;
+  std::size_t shelf_bytes = kPacketShelfBytes;
+
+  static PacketMemory within(std::size_t bytes) {
+    const auto [intake, outflow, cache, shelf] = PacketMemory{};
+    const std::size_t whole = intake + outflow + cache + shelf;
+    const auto part = [&](std::size_t full) { return full * std::min(bytes, whole) / whole; };
+    return {part(intake), part(outflow), part(cache), part(shelf)};
+  }
+
+  friend bool operator==(const PacketMemory&, const PacketMemory&) = default;
+};
+
+struct Ban {
+  NodeId node;
+  Endpoint address;    // Zero if it had gone already.
+  std::string reason;  // To follow "it".
+};
 
 struct OpenedStore {
   std::unique_ptr<store::BlockStore> store;
@@ -43,27 +67,13 @@ struct ShareSettings {
   std::function<void(const share::Manifest&)> keep_manifest;  // On a worker, once it is whole. May be null.
   VerifyMode verify = VerifyMode::kBatch;
   std::shared_ptr<Conduct> conduct = std::make_shared<Conduct>();
+  std::vector<NodeId> banned;
+  bool watches_receivers = false;
 
   // Called on the network thread.
-  std::function<void(const NodeId&, const std::string& reason)> on_ban;
+  std::function<void(const Ban&)> on_ban;
   std::function<void()> on_complete;  // Everything is verified, synced and in place.
   std::function<void(const Error&)> on_failure;
-};
-
-struct ShareStatus {
-  std::optional<std::uint64_t> total_bytes;  // Known once the header has come.
-  std::uint64_t held_bytes = 0;              // Coded packets count as the blocks they will yield.
-  std::uint64_t found_bytes = 0;             // Of those held, which were on disk before.
-  std::uint32_t manifest_parts = 0;
-  std::size_t peers = 0;
-  std::size_t peers_in_need = 0;
-  bool waits_for_disk = false;
-  bool verified = false;        // Nothing more is needed from peers.
-  bool is_last_source = false;  // No neighbour that is still here was whole before this peer.
-  bool is_keeper = false;       // A seed may have left, counting on this peer.
-  bool has_withdrawn_files = false;
-  swarm::Counters counters;
-  std::optional<swarm::Safety> safety;
 };
 
 }  // namespace freshet::node

@@ -177,14 +177,17 @@ std::string format_link(const Link& link) {
   return text;
 }
 
+bool looks_like_link(std::string_view text) {
+  return std::ranges::equal(trim_punctuation(unwrap(text)).substr(0, kScheme.size()), kScheme, {}, lower);
+}
+
 Link parse_link(std::string_view text) {
-  const std::string unwrapped = unwrap(text);
-  text = trim_punctuation(unwrapped);
-  if (!std::ranges::equal(text.substr(0, kScheme.size()), kScheme, {}, lower)) {
+  if (!looks_like_link(text)) {
     throw Error(
         "that is not a link, which starts with \"freshet:\"; copy the line that `freshet seed` printed");
   }
-  text.remove_prefix(kScheme.size());
+  const std::string unwrapped = unwrap(text);
+  text = trim_punctuation(unwrapped).substr(kScheme.size());
   try {
     Link link{parse_ticket(take_until(text, "/@"))};
     if (skip(text, '/')) link.name = unescape_name(take_until(text, "@"));

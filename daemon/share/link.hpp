@@ -31,6 +31,9 @@ struct Link {
 
 std::string format_link(const Link& link);
 
+// It was meant as one, whether or not it parses.
+bool looks_like_link(std::string_view text);
+
 // Takes a link as people paste it: wrapped, quoted or with punctuation around it.
 // Throws Error, which never quotes the link: a damaged one still gives most of the secret away.
 Link parse_link(std::string_view text);

@@ -26,13 +26,20 @@ class BlockCache {
     const std::scoped_lock lock(mutex_);
     if (positions_.contains(block)) return;
     positions_[block] = by_age_.emplace(by_age_.end(), block, std::move(payload));
-    if (by_age_.size() > capacity_) {
-      positions_.erase(by_age_.front().first);
-      by_age_.pop_front();
-    }
+    evict();
+  }
+
+  void set_capacity(std::size_t capacity) {
+    const std::scoped_lock lock(mutex_);
+    capacity_ = capacity;
+    evict();
   }
 
  private:
+  void evict() {
+    for (; by_age_.size() > capacity_; by_age_.pop_front()) positions_.erase(by_age_.front().first);
+  }
+
   using Entries = std::list<std::pair<BlockIndex, PayloadRef>>;
 
   std::size_t capacity_;
@@ -50,7 +57,7 @@ class StreamBlocks final : public BlockStore {
         stream_(std::move(stream)),
         backend_(backend),
         zero_block_(copy_to_payload(Bytes(geometry_.block_bytes()))),
-        cache_(cache_bytes / (geometry_.block_bytes() + kBookkeepingBytes)),
+        cache_(blocks_within(cache_bytes)),
         checksums_(std::move(checksums)) {}
 
   [[nodiscard]] Path scratch_folder() const override { return folder_of(stream_->path()); }
@@ -104,12 +111,18 @@ class StreamBlocks final : public BlockStore {
     for (const Block& block : blocks) cache_.insert(block.index, in_host_memory(block.payload));
   }
 
+  void set_cache_bytes(std::size_t bytes) override { cache_.set_capacity(blocks_within(bytes)); }
+
   [[nodiscard]] std::vector<std::uint32_t> changed_files() const override { return stream_->changed_files(); }
   void checkpoint() override { stream_->checkpoint(); }
   void commit() override { stream_->commit(); }
 
  private:
   static constexpr std::size_t kBookkeepingBytes = 256;
+
+  [[nodiscard]] std::size_t blocks_within(std::size_t bytes) const {
+    return bytes / (geometry_.block_bytes() + kBookkeepingBytes);
+  }
 
   [[nodiscard]] ByteView used_bytes(BlockIndex block, const PayloadRef& payload) const {
     return payload->bytes().first(geometry_.bytes_in(block));

@@ -30,6 +30,8 @@ class BlockStore {
   // The blocks have matched their digests.
   virtual void save(std::vector<Block> blocks) = 0;
 
+  virtual void set_cache_bytes(std::size_t /*bytes*/) {}
+
   // As for a Stream.
   [[nodiscard]] virtual std::vector<std::uint32_t> changed_files() const { return {}; }
   virtual void checkpoint() {}

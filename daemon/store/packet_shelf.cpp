@@ -12,19 +12,24 @@ class PacketShelf::Room {
   Room(Backend& backend, std::size_t packet_bytes, std::size_t memory_bytes, Path folder)
       : backend_(backend),
         packet_bytes_(packet_bytes),
-        free_in_memory_(memory_bytes / packet_bytes),
+        most_in_memory_(memory_bytes / packet_bytes),
         folder_(std::move(folder)) {}
+
+  void set_memory_bytes(std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    most_in_memory_ = bytes / packet_bytes_;
+  }
 
   bool take_memory() {
     const std::scoped_lock lock(mutex_);
-    if (free_in_memory_ == 0) return false;
-    --free_in_memory_;
+    if (in_memory_ >= most_in_memory_) return false;
+    ++in_memory_;
     return true;
   }
 
   void free_memory() {
     const std::scoped_lock lock(mutex_);
-    ++free_in_memory_;
+    --in_memory_;
   }
 
   std::uint64_t write_slot(ByteView bytes) {
@@ -62,7 +67,8 @@ class PacketShelf::Room {
   Backend& backend_;
   std::size_t packet_bytes_;
   std::mutex mutex_;
-  std::size_t free_in_memory_;
+  std::size_t most_in_memory_;
+  std::size_t in_memory_ = 0;
   Path folder_;
   std::optional<File> file_;
   std::uint64_t slots_ = 0;
@@ -103,6 +109,8 @@ class PacketShelf::OnDisk final : public swarm::CheckedPayload {
 PacketShelf::PacketShelf(Backend& backend, std::size_t packet_bytes, std::size_t memory_bytes,
                          Path scratch_folder)
     : room_(std::make_shared<Room>(backend, packet_bytes, memory_bytes, std::move(scratch_folder))) {}
+
+void PacketShelf::set_memory_bytes(std::size_t bytes) { room_->set_memory_bytes(bytes); }
 
 swarm::CheckedRef PacketShelf::keep(PayloadRef payload) {
   if (room_->take_memory()) return std::make_shared<InMemory>(room_, std::move(payload));

@@ -13,6 +13,7 @@ class PacketShelf {
   PacketShelf(Backend& backend, std::size_t packet_bytes, std::size_t memory_bytes, Path scratch_folder);
 
   swarm::CheckedRef keep(PayloadRef payload);
+  void set_memory_bytes(std::size_t bytes);  // For the packets that come later.
 
  private:
   class Room;

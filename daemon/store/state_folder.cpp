@@ -10,10 +10,10 @@
 namespace freshet::store {
 namespace {
 
-constexpr std::int64_t kSchemaVersion = 1;
-constexpr std::int64_t kSpareManifests = 32;  // Beside those that a seed or a fetch needs.
+constexpr std::int64_t kSpareManifests = 32;  // Beside those that a seed, a fetch or a daemon needs.
 
-constexpr const char* kSchema = R"(
+// Step n takes a database from version n to n + 1.
+constexpr std::array kMigrations{R"(
   CREATE TABLE manifests (content_id BLOB NOT NULL UNIQUE, header BLOB NOT NULL);
   CREATE TABLE pages (content_id BLOB NOT NULL, number INTEGER NOT NULL, body BLOB NOT NULL,
                       PRIMARY KEY (content_id, number));
@@ -22,7 +22,13 @@ constexpr const char* kSchema = R"(
   CREATE TABLE fetches (target BLOB PRIMARY KEY, content_id BLOB NOT NULL, draft_name BLOB NOT NULL,
                         blocks BLOB NOT NULL, checksum BLOB NOT NULL);
   PRAGMA user_version = 1;
-)";
+)",
+                                 R"(
+  CREATE TABLE shares (number INTEGER PRIMARY KEY AUTOINCREMENT, content_id BLOB NOT NULL, body BLOB NOT NULL,
+                       checksum BLOB NOT NULL);
+  PRAGMA user_version = 2;
+)"};
+constexpr std::size_t kFirstVersionWithShares = 2;
 
 void make_private_folder(const Path& path) {
   std::error_code error;
@@ -33,15 +39,16 @@ void make_private_folder(const Path& path) {
   if (!std::filesystem::is_directory(path, error)) throw_file_error("create the state folder", path, cause);
 }
 
-// False for a database that is still empty.
-bool has_schema(const Database& database, const Path& file) {
+// 0 for a database that is still empty.
+std::size_t version_of(const Database& database, const Path& file) {
   Database::Rows version = database.query("PRAGMA user_version");
   version.next();
-  if (version.number(0) > kSchemaVersion) {
+  const auto number = static_cast<std::size_t>(version.number(0));
+  if (number > kMigrations.size()) {
     throw Error(
         concat(file.native(), " was written by a newer Freshet; upgrade, or name another --state-dir"));
   }
-  return version.number(0) > 0;
+  return number;
 }
 
 // Calls `use` only if there is something to read.
@@ -50,7 +57,7 @@ auto read_from(const Path& file, Use use) -> decltype(use(std::declval<Database>
   if (!is_present(file)) return {};
   const Database database(file);
   database.run_script("BEGIN");
-  if (!has_schema(database, file)) return {};
+  if (version_of(database, file) == 0) return {};
   return use(database);
 }
 
@@ -58,7 +65,8 @@ template <class Change>
 void write_to(const Path& file, Change change) {
   const Database database(file);
   database.run_script("BEGIN IMMEDIATE");
-  if (!has_schema(database, file)) database.run_script(kSchema);
+  for (const char* step : std::span(kMigrations).subspan(version_of(database, file)))
+    database.run_script(step);
   change(database);
   database.run_script("COMMIT");
 }
@@ -97,7 +105,8 @@ void insert_manifest(const Database& database, const share::Manifest& manifest) 
   }
   database.run(R"(DELETE FROM manifests WHERE rowid IN (
                     SELECT rowid FROM manifests
-                    WHERE content_id NOT IN (SELECT content_id FROM seeds UNION SELECT content_id FROM fetches)
+                    WHERE content_id NOT IN (SELECT content_id FROM seeds UNION SELECT content_id FROM fetches
+                                             UNION SELECT content_id FROM shares)
                     ORDER BY rowid DESC LIMIT -1 OFFSET ?))",
                {kSpareManifests});
   database.run_script("DELETE FROM pages WHERE content_id NOT IN (SELECT content_id FROM manifests)");
@@ -169,6 +178,12 @@ void StateFolder::doubt_seed(const Path& source) const {
   });
 }
 
+void StateFolder::forget_seed(const Path& source) const {
+  write_to(database_file(), [&](const Database& database) {
+    database.run("DELETE FROM seeds WHERE source = ?", {key_of(source)});
+  });
+}
+
 std::optional<Checkpoint> StateFolder::load_checkpoint(const Path& target) const {
   return read_from(database_file(), [&](const Database& database) -> std::optional<Checkpoint> {
     const Bytes key = key_of(target);
@@ -195,6 +210,43 @@ void StateFolder::forget_checkpoint(const Path& target) const {
   if (!is_present(database_file())) return;
   write_to(database_file(), [&](const Database& database) {
     database.run("DELETE FROM fetches WHERE target = ?", {key_of(target)});
+  });
+}
+
+std::vector<ShareRecord> StateFolder::load_shares() const {
+  return read_from(database_file(), [&](const Database& database) {
+    std::vector<ShareRecord> shares;
+    if (version_of(database, database_file()) < kFirstVersionWithShares) return shares;
+    for (Database::Rows row = database.query("SELECT number, content_id, body, checksum FROM shares");
+         row.next();) {
+      ShareRecord share{static_cast<std::uint64_t>(row.number(0)), or_zeros<Digest>(row.bytes(1)),
+                        row.bytes(2)};
+      if (or_zeros<Digest>(row.bytes(3)) == sha256_of_parts({share.content_id, share.body})) {
+        shares.push_back(std::move(share));
+      } else {
+        log::warn("the record of share ", share.number, " is damaged, and is ignored; add it again");
+      }
+    }
+    return shares;
+  });
+}
+
+std::uint64_t StateFolder::save_share(const ShareRecord& share) const {
+  std::uint64_t number = 0;
+  write_to(database_file(), [&](const Database& database) {
+    database.run("REPLACE INTO shares VALUES (NULLIF(?, 0), ?, ?, ?)",
+                 {static_cast<std::int64_t>(share.number), share.content_id, share.body,
+                  sha256_of_parts({share.content_id, share.body})});
+    Database::Rows row = database.query("SELECT last_insert_rowid()");
+    row.next();
+    number = row.number(0);
+  });
+  return number;
+}
+
+void StateFolder::forget_share(std::uint64_t number) const {
+  write_to(database_file(), [&](const Database& database) {
+    database.run("DELETE FROM shares WHERE number = ?", {static_cast<std::int64_t>(number)});
   });
 }
 

@@ -20,6 +20,13 @@ struct Checkpoint {
   share::BlockSet blocks;  // These are synced.
 };
 
+// One of a daemon's shares.
+struct ShareRecord {
+  std::uint64_t number = 0;
+  Digest content_id{};  // Its manifest is kept. Zeros until it is known.
+  Bytes body;
+};
+
 // What a node keeps between runs. Threads and processes may share one: each call is a transaction. A record
 // that is damaged is reported and ignored, since it can be made again.
 class StateFolder {
@@ -40,10 +47,16 @@ class StateFolder {
   void save_seed(const Path& source, const SeedRecord& record) const;
   // The source is to be hashed again, whatever its status says.
   void doubt_seed(const Path& source) const;
+  void forget_seed(const Path& source) const;
 
   [[nodiscard]] std::optional<Checkpoint> load_checkpoint(const Path& target) const;
   void save_checkpoint(const Path& target, const Checkpoint& checkpoint) const;
   void forget_checkpoint(const Path& target) const;
+
+  [[nodiscard]] std::vector<ShareRecord> load_shares() const;
+  // Returns its number. For 0, that is one which has never been used.
+  std::uint64_t save_share(const ShareRecord& share) const;
+  void forget_share(std::uint64_t number) const;
 
  private:
   Path path_;

@@ -15,10 +15,8 @@ constexpr Duration kRelaxedWait = 1500ms;
 
 // The first check also builds the tables. That waits until the swarm is up to speed, and for a random time,
 // in case many peers share a machine.
-CheckQueue::CheckQueue(std::size_t full_batch, std::size_t parallel, Rng& rng)
-    : full_batch_(full_batch),
-      parallel_(parallel),
-      relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
+CheckQueue::CheckQueue(std::size_t parallel, Rng& rng)
+    : parallel_(parallel), relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
 
 void CheckQueue::push(Instant now, Check::Packet packet, Lane lane) {
   (lane == Lane::kStranger ? strangers_ : trusted_).push_back(std::move(packet));

@@ -18,8 +18,9 @@ class CheckQueue {
     kStranger,  // From a new ID: batched apart, so that a throw-away liar spoils no large batch.
   };
 
-  CheckQueue(std::size_t full_batch, std::size_t parallel, Rng& rng);
+  CheckQueue(std::size_t parallel, Rng& rng);
 
+  void set_full_batch(std::size_t packets) { full_batch_ = packets; }
   void push(Instant now, Check::Packet packet, Lane lane);
 
   // Takes out the packets that have not been started.
@@ -44,7 +45,7 @@ class CheckQueue {
  private:
   [[nodiscard]] std::size_t waiting() const { return trusted_.size() + strangers_.size(); }
 
-  std::size_t full_batch_;
+  std::size_t full_batch_ = 1;
   std::size_t parallel_;
   std::vector<Check::Packet> trusted_;
   std::vector<Check::Packet> strangers_;

@@ -43,6 +43,12 @@ class Engine final : private Intake::Listener {
   // A seed then offers spares beside its first copies.
   void set_uplink_underused(bool underused) { supply_.set_uplink_underused(underused); }
 
+  // In place of those of the config.
+  void set_budgets(std::size_t intake_bytes, std::size_t outflow_bytes) {
+    intake_.set_budget(intake_bytes);
+    supply_.set_budget(outflow_bytes);
+  }
+
   // The results of actions.
   void on_transmitted(Instant now, PeerId peer, OfferId offer);
   void on_unreadable(Instant now, PeerId peer, OfferId offer, Generation generation,
@@ -68,6 +74,7 @@ class Engine final : private Intake::Listener {
     return confirmations_.owes(peer, inventory_.whole());
   }
   [[nodiscard]] bool has_peer(PeerId peer) const { return neighbours_.contains(peer); }
+  [[nodiscard]] std::uint64_t blocks_held_by(PeerId peer) const { return supply_.blocks_held_by(peer); }
   [[nodiscard]] bool peer_is_complete(PeerId peer) const {
     return has_peer(peer) && supply_.is_complete(peer);
   }

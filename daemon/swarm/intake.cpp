@@ -31,11 +31,16 @@ Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Conf
       config_(config),
       counters_(counters),
       listener_(listener),
-      max_unchecked_(
-          std::clamp(config.intake_bytes / geometry.coded_bytes(), kFewestUnchecked, kMostUnchecked)),
-      max_decodes_(
-          std::clamp<std::size_t>(max_unchecked_ / geometry.generation_blocks, 1, 2 * config.parallel_jobs)),
-      checks_(max_unchecked_ / 2, config.parallel_jobs, rng) {}
+      checks_(config.parallel_jobs, rng) {
+  set_budget(config.intake_bytes);
+}
+
+void Intake::set_budget(std::size_t bytes) {
+  max_unchecked_ = std::clamp(bytes / geometry_.coded_bytes(), kFewestUnchecked, kMostUnchecked);
+  max_decodes_ =
+      std::clamp<std::size_t>(max_unchecked_ / geometry_.generation_blocks, 1, 2 * config_.parallel_jobs);
+  checks_.set_full_batch(max_unchecked_ / 2);
+}
 
 void Intake::add_peer(PeerId peer, const NodeId& node) { downlink_.add_giver(peer, node); }
 

@@ -51,6 +51,7 @@ class Intake {
   void restore(StoredPacket packet);
   void on_decoded(Generation generation, bool digests_matched);
 
+  void set_budget(std::size_t bytes);
   void set_lag(std::size_t lag) { downlink_.set_lag(lag); }
 
   // Lapses promises, answers offers and starts checks.
@@ -95,8 +96,8 @@ class Intake {
   Config config_;
   Counters& counters_;
   Listener& listener_;
-  std::size_t max_unchecked_;
-  std::size_t max_decodes_;
+  std::size_t max_unchecked_ = 0;
+  std::size_t max_decodes_ = 0;
   CheckQueue checks_;
   Downlink downlink_;
   std::unordered_map<PacketId, Arrival> arrivals_;

@@ -46,6 +46,17 @@ std::vector<Generation> Inventory::unfinished() const {
   return generations;
 }
 
+std::vector<std::uint64_t> Inventory::ranks(std::uint32_t stretch) const {
+  std::vector<std::uint64_t> sums(ceil_div(geometry_.generations(), stretch));
+  for (std::optional<Generation> whole = whole_.first(); whole; whole = whole_.after(*whole))
+    sums[raw(*whole) / stretch] += geometry_.blocks_in(*whole);
+  for (const auto& [generation, partial] : partial_) {
+    const Claim claim = describe(generation);
+    sums[raw(generation) / stretch] += claim.rank - claim.awaited;
+  }
+  return sums;
+}
+
 Stock Inventory::stock(Generation generation) const {
   const auto found = partial_.find(generation);
   if (found == partial_.end() && !whole_.contains(generation)) return {};

@@ -45,6 +45,8 @@ class Inventory {
   [[nodiscard]] std::uint64_t changes() const { return changes_; }  // Rises with every claim.
   [[nodiscard]] const GenerationSet& whole() const { return whole_; }
   [[nodiscard]] std::vector<Generation> unfinished() const;
+  // The rank held in each stretch of so many generations.
+  [[nodiscard]] std::vector<std::uint64_t> ranks(std::uint32_t stretch) const;
   [[nodiscard]] Stock stock(Generation generation) const;
   [[nodiscard]] Claim describe(Generation generation) const;
 

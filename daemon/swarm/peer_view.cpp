@@ -51,6 +51,8 @@ void PeerView::forget_refusals() {
 std::uint64_t PeerView::blocks_held() const {
   if (complete_) return geometry_.blocks();
   std::uint64_t blocks = full_.size() * geometry_.generation_blocks;
+  if (const Generation last{geometry_.generations() - 1}; blocks > 0 && full_.contains(last))
+    blocks -= geometry_.generation_blocks - geometry_.blocks_in(last);
   for (const auto& [generation, partial] : partial_) blocks += partial.held_rank;
   return blocks;
 }

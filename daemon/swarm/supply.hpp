@@ -37,6 +37,8 @@ class Supply final : private Handout::Desk {
     if (handout_) handout_->set_uplink_underused(underused);
   }
 
+  void set_budget(std::size_t bytes) { max_open_offers_ = bytes / geometry_.coded_bytes(); }
+
   // Fills the windows, with at most this many offers.
   std::vector<Made> make_offers(Instant now, std::size_t most);
 
@@ -48,6 +50,9 @@ class Supply final : private Handout::Desk {
   [[nodiscard]] std::uint64_t usual_holding() const;
   // From acceptance to the socket, smoothed.
   [[nodiscard]] Duration upload_time() const { return upload_time_; }
+  [[nodiscard]] std::uint64_t blocks_held_by(PeerId peer) const {
+    return takers_.at(peer).view.blocks_held();
+  }
   [[nodiscard]] bool is_complete(PeerId peer) const { return takers_.at(peer).view.is_complete(); }
 
  private:

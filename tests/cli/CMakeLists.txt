@@ -1,9 +1,9 @@
 freshet_test(cli_tests
   SOURCES attack_test.cpp bad_input_test.cpp drop_off_test.cpp folder_test.cpp processes.cpp protocol_test.cpp raw_peer.cpp transfer_test.cpp
-  LIBRARIES freshet_lab OpenSSL::SSL)
+  LIBRARIES freshet_control freshet_lab OpenSSL::SSL)
 add_dependencies(cli_tests freshet freshet-lab)
 
-target_sources(cli_tests PRIVATE simulate_test.cpp)
+target_sources(cli_tests PRIVATE control_test.cpp daemon_test.cpp daemons.cpp simulate_test.cpp)
 set_source_files_properties(simulate_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
 

@@ -1,5 +1,7 @@
 #include "tests/cli/processes.hpp"
 
+#include <cstdlib>
+
 #include <fcntl.h>
 
 #include "daemon/base/text.hpp"
@@ -7,6 +9,13 @@
 #include "daemon/store/state_folder.hpp"
 
 namespace freshet::test {
+namespace {
+
+// Whoever runs the tests may have a config file. No thread has started yet.
+[[maybe_unused]] const int kIgnoresConfig =
+    setenv("FRESHET_CONFIG", "/dev/null", 1);  // NOLINT(concurrency-mt-unsafe)
+
+}  // namespace
 
 std::vector<JsonLine> Outcome::events(std::string_view name) const {
   std::vector<JsonLine> found;

@@ -1,12 +1,14 @@
 freshet_test(daemon_tests
   SOURCES
     address_book_test.cpp
+    config_test.cpp
     deposit_file_test.cpp
     draft_test.cpp
     engine_test.cpp
     golden_test.cpp
     link_test.cpp
     manifest_test.cpp
+    roster_test.cpp
     safekeeping_test.cpp
     scheduling_test.cpp
     simulation_test.cpp
@@ -18,4 +20,6 @@ freshet_test(daemon_tests
     uplink_test.cpp
     virtual_swarm.cpp
     wire_test.cpp
-  LIBRARIES freshet_lab)
+  LIBRARIES freshet_lab freshet_proto)
+set_source_files_properties(config_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")

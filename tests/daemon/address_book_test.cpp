@@ -37,7 +37,7 @@ TEST_F(Addresses, AFalseNameHidesNoAddress) {
 }
 
 TEST_F(Addresses, AHintIsTriedForEverAndARumourIsNot) {
-  book.add_hint(endpoint(1));
+  book.set_hints({endpoint(1)});
   book.add_rumour(now, PeerId{1}, {kOther, endpoint(2)});
   std::map<int, int> attempts;
   for (int round = 0; round < 10; ++round, now += 2s) {
@@ -49,6 +49,48 @@ TEST_F(Addresses, AHintIsTriedForEverAndARumourIsNot) {
   }
   EXPECT_EQ(attempts, (std::map<int, int>{{1, 10}, {2, 3}}));
   EXPECT_EQ(book.failures(), std::vector<std::string>{"[2001::]:1 (refused)"});
+}
+
+TEST_F(Addresses, APeerThatIsSightedTwiceIsDialledOnceUnlessThatHangs) {
+  EXPECT_TRUE(book.add_sighting(now, endpoint(1), kOther));
+  EXPECT_TRUE(book.add_sighting(now, endpoint(2), kOther));
+  EXPECT_FALSE(book.add_sighting(now, endpoint(2), kOther));
+  EXPECT_EQ(due().size(), 1U);
+  EXPECT_TRUE(due().empty());
+  now += 1s;
+  EXPECT_EQ(due().size(), 1U);
+}
+
+TEST_F(Addresses, ASightingCutsShortTheRestOfAHintThatFailed) {
+  book.set_hints({endpoint(1)});
+  for (int round = 0; round < 8; ++round) {
+    now += 2s;
+    book.on_failed(now, due().at(0), "refused");
+  }
+  now += 200ms;
+  EXPECT_TRUE(due().empty());
+  book.add_sighting(now, endpoint(1), kOther);
+  EXPECT_EQ(due(), std::vector{endpoint(1)});
+}
+
+TEST_F(Addresses, StaleHintsCrowdNobodyOutAndAreTriedEverLessByAPeerThatNeedsNone) {
+  std::set<Endpoint> hints;
+  for (int port = 1; port <= 16; ++port) hints.insert(endpoint(port));
+  book.set_hints(hints);
+  for (const Endpoint& tried : due()) {
+    EXPECT_LE(book.promising_dials(), 2U);
+    book.on_failed(now, tried, "refused");
+  }
+  book.set_hints({endpoint(1)});
+  int attempts = 0;
+  for (int second = 0; second < 3600; ++second, now += 1s) {
+    for (const Endpoint& tried :
+         book.take_due(now, {0, true, [](const net::PeerName&) { return false; }, true}, rng)) {
+      ++attempts;
+      book.on_failed(now, tried, "refused");
+    }
+  }
+  EXPECT_TRUE(attempts > 60 && attempts < 150) << attempts;
 }
 
 }  // namespace

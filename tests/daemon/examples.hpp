@@ -26,6 +26,8 @@ inline std::vector<net::Control> example_messages() {
           net::PeerRequest{},
           net::PeerList{{{{{7}}, 8}, {{0x20, 0x01}, 7441}}},
           net::ChangedFiles{{1, 300}},
+          net::WatchRequest{},
+          net::ProgressReport{{{{7}}, {{0x20, 0x01}, 7441}, 300}},
           swarm::Update{.offers = {{OfferId{1}, Generation{2}, Coefficients{Scalar::from_u64(1)},
                                     swarm::OfferKind::kDeposit}},
                         .thanks = {0x04030201},

@@ -1,12 +1,14 @@
-// The bytes of every stored or transmitted format, version 1. A change here breaks links, state folders or
+// The bytes of every stored or transmitted format. A change here breaks links, state folders or
 // older peers: add a version instead.
 #include <gtest/gtest.h>
 
 #include "core/digest/sha256.hpp"
+#include "daemon/base/proto_bytes.hpp"
 #include "daemon/net/session_keys.hpp"
 #include "daemon/store/draft_folder.hpp"
 #include "daemon/store/sqlite.hpp"
 #include "daemon/store/state_folder.hpp"
+#include "proto/control.pb.h"
 #include "tests/daemon/examples.hpp"
 #include "tests/daemon/test_share.hpp"
 #include "tools/lab/swarm/child.hpp"
@@ -91,6 +93,43 @@ TEST(Golden, StateFolder) {
   EXPECT_EQ(checkpoint.draft_name, "d");
   EXPECT_TRUE(checkpoint.blocks.contains(BlockIndex{2}) && !checkpoint.blocks.contains(BlockIndex{1}));
   EXPECT_EQ(store::DraftFolder::path_for("/model"), "/.freshet-9372c470eeadd5ec.part");
+
+  // The first write takes it to version 2.
+  EXPECT_TRUE(state.load_shares().empty());
+  EXPECT_EQ(state.save_share({0, id, {}}), 1U);
+  EXPECT_EQ(state.load_seed("/source").value().secret, secret);
+  EXPECT_EQ(state.load_checkpoint("/model").value().draft_name, "d");
+}
+
+TEST(Golden, StateFolderWithShares) {
+  const lab::TemporaryFolder folder;
+  const store::StateFolder state(folder.path());
+  const Digest id{1};
+  const Bytes body = from_hex("0a022f6112016c1a02180922017228013201663a0b0a016e1201611a0172200540024803");
+  store::Database(state.database_file()).run_script(R"(
+      CREATE TABLE shares (number INTEGER PRIMARY KEY AUTOINCREMENT, content_id BLOB NOT NULL, body BLOB NOT NULL,
+                           checksum BLOB NOT NULL);
+      PRAGMA user_version = 2;)");
+  store::Database(state.database_file())
+      .run("INSERT INTO shares VALUES (7, ?, ?, ?)", {id, body, sha256_of_parts({id, body})});
+  const store::ShareRecord record = state.load_shares().at(0);
+  EXPECT_EQ(record.number, 7U);
+
+  proto::StoredShare expected;
+  expected.set_path("/a");
+  expected.set_link("l");
+  expected.mutable_publishing()->set_block_words(9);
+  expected.set_reuse("r");
+  expected.set_is_paused(true);
+  expected.set_fingerprint("f");
+  proto::Ban& ban = *expected.add_bans();
+  ban.set_node("n");
+  ban.set_address("a");
+  ban.set_reason("r");
+  ban.set_unix_seconds(5);
+  expected.set_bytes(2);
+  expected.set_total_bytes(3);
+  EXPECT_EQ(to_hex(record.body), to_hex(serialize(expected)));
 }
 
 TEST(Golden, Link) {
@@ -114,6 +153,9 @@ TEST(Golden, ControlMessages) {
       "32420a400a2007000000000000000000000000000000000000000000000000000000000000001108000000000000001a102001"
       "000000000000000000000000000020913a",
       "3a050a0301ac02",
+      "4200",
+      "4a3c0a3a0a20070000000000000000000000000000000000000000000000000000000000000012102001"
+      "000000000000000000000000000018913a20ac02",
       "0a1b420a080110022a020101300358016201076a020302720401020304"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<net::Control> messages = example_messages();
@@ -126,6 +168,10 @@ TEST(Golden, ControlMessages) {
       "08011220090000000000000000000000000000000000000000000000000000000000000019080000000000000020913a";
   EXPECT_EQ(to_hex(net::encode_hello(hello)), hello_bytes);
   EXPECT_EQ(net::decode_hello(from_hex(hello_bytes)), hello);
+  const net::Hello mapped{1, {9}, 8, 7441, Endpoint{{0x20, 0x01}, 9}};
+  const std::string mapped_bytes = hello_bytes + "2a10200100000000000000000000000000003009";
+  EXPECT_EQ(to_hex(net::encode_hello(mapped)), mapped_bytes);
+  EXPECT_EQ(net::decode_hello(from_hex(mapped_bytes)), mapped);
 }
 
 TEST(Golden, ProofTokenAndRecord) {

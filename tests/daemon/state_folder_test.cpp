@@ -49,6 +49,21 @@ TEST_F(State, DamagedRecordsAreIgnored) {
   EXPECT_FALSE(state.load_checkpoint(folder / "target"));
 }
 
+TEST_F(State, AShareKeepsItsManifestAndNoNumberIsUsedTwice) {
+  const std::uint64_t first = state.save_share({0, {1}, {2}});
+  state.forget_share(first);
+  const std::uint64_t second = state.save_share({0, {}, {3}});
+  EXPECT_GT(second, first);
+
+  const auto kept = manifest_of(1);
+  EXPECT_EQ(state.save_share({second, kept->content_id(), {4}}), second);
+  for (std::uint8_t byte = 1; byte < 40; ++byte) state.save_manifest(byte == 1 ? *kept : *manifest_of(byte));
+  EXPECT_TRUE(state.load_manifest(kept->content_id()));
+  EXPECT_EQ(state.load_shares().at(0).body, Bytes{4});
+  run("UPDATE shares SET body = x'05'");
+  EXPECT_TRUE(state.load_shares().empty());
+}
+
 TEST_F(State, ANewerOrRuinedDatabaseIsRefusedAndLeftAlone) {
   run("PRAGMA user_version = 999");
   EXPECT_THROW(state.save_checkpoint(folder / "target", checkpoint), Error);

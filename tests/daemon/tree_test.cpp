@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "daemon/store/compare.hpp"
+#include "daemon/store/erase.hpp"
 #include "tests/daemon/published_tree.hpp"
 
 namespace freshet::test {
@@ -106,6 +107,28 @@ TEST_F(Trees, APathPastTheLimitIsRefused) {
   }
   EXPECT_THROW(store::survey(tree->root()), Error);
   store::remove_tree(tree->root(), name);
+}
+
+TEST(Erase, TakesWhatIsListedAndFollowsNoSymlink) {
+  const lab::TemporaryFolder folder;
+  for (const char* name : {"root/locked", "root/moved", "root/shared", "outside"})
+    fs::create_directories(folder / name);
+  for (const char* name : {"root/locked/a", "root/moved/a", "root/shared/a", "root/gone", "outside/a"})
+    put_file(folder / name, Bytes{1});
+  fs::create_directory_symlink(folder / "outside", folder / "root/link");
+  fs::permissions(folder / "root/locked", fs::perms::owner_read | fs::perms::owner_exec);
+  const share::FileTable table = store::survey(store::open_root(folder / "root")).table;
+
+  fs::remove(folder / "root/gone");
+  fs::remove_all(folder / "root/moved");
+  fs::create_directory_symlink(folder / "outside", folder / "root/moved");
+  put_file(folder / "root/shared/mine", Bytes{2});
+  store::erase_listed(folder / "root", table);
+  std::set<std::string> left;
+  for (const auto& entry : fs::recursive_directory_iterator(folder.path()))
+    left.insert(entry.path().lexically_relative(folder.path()));
+  EXPECT_EQ(left, (std::set<std::string>{"outside", "outside/a", "root", "root/moved", "root/shared",
+                                         "root/shared/mine"}));
 }
 
 }  // namespace

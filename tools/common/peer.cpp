@@ -24,29 +24,22 @@ store::StateFolder open_state_folder(const std::string& state_dir) {
   return store::StateFolder(state_dir.empty() ? store::StateFolder::default_path() : Path(state_dir));
 }
 
-Peer::Peer(PeerOptions options)
-    : options_(std::move(options)),
-      state_(open_state_folder(options_.state_dir)),
+Peer::Peer(const PeerOptions& options)
+    : state_(open_state_folder(options.state_dir)),
       identity_(net::Identity::load_or_create(state_.identity_file())),
-      backend_(open_backend(options_.backend)),
-      reporter_(options_.json, started_, *backend_),
-      node_(identity_, options_.listen, *backend_) {
-  if (options_.verbosity > 0)
-    log::set_level(options_.verbosity == 1 ? log::Level::kInfo : log::Level::kDebug);
-  log::info("node ", id().brief(), " listens on ", node_.listener().text(), " and works on the ",
-            node_.backend().name());
+      backend_(open_backend(options.backend)),
+      reporter_(options.json, started_, *backend_),
+      node_(identity_, options.node, *backend_) {
+  if (options.verbosity > 0) log::set_level(options.verbosity == 1 ? log::Level::kInfo : log::Level::kDebug);
 }
 
 void Peer::run(node::ShareSettings settings,
                const std::function<bool(const node::ShareStatus&)>& keep_going) {
+  log::info("node ", id().brief(), " listens on ", node_.listener().text(), " and works on the ",
+            node_.backend().name());
   net::EventLoop& loop = node_.loop();
-  settings.hints.insert(settings.hints.end(), options_.peers.begin(), options_.peers.end());
-  if (options_.coding == swarm::Coding::kDense) settings.engine.coding = options_.coding;
-  if (options_.verify == VerifyMode::kEach) settings.verify = options_.verify;
-  settings.on_ban = [this](const NodeId& node, const std::string& reason) { reporter_.banned(node, reason); };
+  settings.on_ban = [this](const node::Ban& ban) { reporter_.banned(ban.node, ban.reason); };
   settings.on_failure = [](const Error& error) { throw error; };
-  if (options_.up_limit) node_.limits().up.emplace(Clock::now(), *options_.up_limit);
-  if (options_.down_limit) node_.limits().down.emplace(Clock::now(), *options_.down_limit);
   session_ = &node_.add_share(std::move(settings));
 
   net::Timer ticker(loop, [&] {

@@ -1,35 +1,23 @@
-// A process that is one peer in one swarm: what seed, fetch and the lab's attackers have in common.
+// A process that is a peer: what seed, fetch, the daemon and the lab's attackers have in common.
 #pragma once
 
 #include "daemon/node/node.hpp"
 #include "daemon/store/state_folder.hpp"
-#include "gpu/backend_choice.hpp"
+#include "tools/common/options.hpp"
 #include "tools/common/reporter.hpp"
 
 namespace freshet::tools {
-
-struct PeerOptions {
-  std::string state_dir;  // Empty for the default.
-  std::optional<Endpoint> listen;
-  std::vector<HostPort> peers;
-  BackendOptions backend;
-  swarm::Coding coding = swarm::Coding::kAdaptive;
-  VerifyMode verify = VerifyMode::kBatch;
-  std::optional<double> up_limit;  // These two in bytes a second.
-  std::optional<double> down_limit;
-  bool json = false;
-  int verbosity = 0;
-};
 
 store::StateFolder open_state_folder(const std::string& state_dir);
 
 class Peer {
  public:
-  explicit Peer(PeerOptions options);
+  explicit Peer(const PeerOptions& options);
 
   [[nodiscard]] const store::StateFolder& state() const { return state_; }
   [[nodiscard]] const NodeId& id() const { return identity_.id(); }
   [[nodiscard]] node::Node& node() { return node_; }
+  [[nodiscard]] const RoutedBackend& backend() const { return *backend_; }
   [[nodiscard]] Reporter& reporter() { return reporter_; }
 
   // Joins the swarm, and calls `keep_going` every so often until it returns false or a signal asks to stop.
@@ -42,7 +30,6 @@ class Peer {
   [[nodiscard]] std::shared_ptr<const share::Manifest> whole_manifest() const;  // Or null.
 
  private:
-  PeerOptions options_;
   Instant started_ = Clock::now();
   store::StateFolder state_;
   net::Identity identity_;

@@ -18,8 +18,9 @@
 namespace freshet::tools {
 namespace {
 
-// toml++ recurses once for each dot of a key, so a file's size must also bound the stack.
-constexpr std::size_t kMostBytes = std::size_t{16} << 10;
+constexpr std::size_t kMostBytes = std::size_t{256} << 10;
+// toml++ recurses once for each dot of a key, so their number bounds the stack.
+constexpr std::ptrdiff_t kMostDots = 8192;
 
 std::string read_text(const Path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -30,6 +31,8 @@ std::string read_text(const Path& path) {
   text.resize(static_cast<std::size_t>(file.gcount()));
   if (text.size() > kMostBytes)
     throw Error(concat(path.native(), " is over ", kMostBytes >> 10, " KiB; name a shorter TOML file"));
+  if (std::ranges::count(text, '.') > kMostDots)
+    throw Error(concat(path.native(), " has over ", kMostDots, " dots; name a shorter TOML file"));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw Error(concat(path.native(), " is in UTF-16; save it as UTF-8"));
   return text;
@@ -62,7 +65,7 @@ TomlValue TomlValue::load(const Path& path) {
   }
 }
 
-void TomlValue::allow_only(std::initializer_list<std::string_view> keys) const {
+void TomlValue::allow_only(const std::vector<std::string_view>& keys) const {
   const toml::table* table = place_->node->as_table();
   if (table == nullptr) refuse("a table");
   for (const auto& [key, value] : *table) {
@@ -112,6 +115,7 @@ double TomlValue::number(double least, double most) const {
 
 std::string TomlValue::spelling(std::string_view wanted) const {
   if (const auto* whole = place_->node->as_integer()) return concat(whole->get());
+  if (const auto* truth = place_->node->as_boolean()) return truth->get() ? "true" : "false";
   if (!place_->node->is_string()) refuse(wanted);
   return text();
 }

@@ -15,7 +15,7 @@ class TomlValue {
   static TomlValue load(const Path& path);
 
   // These two are for tables.
-  void allow_only(std::initializer_list<std::string_view> keys) const;
+  void allow_only(const std::vector<std::string_view>& keys) const;
   [[nodiscard]] std::optional<TomlValue> find(std::string_view key) const;
 
   // Anything but a list counts as a list of one.
@@ -24,7 +24,10 @@ class TomlValue {
   [[nodiscard]] std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
   [[nodiscard]] double number(double least, double most) const;
 
-  // For a function from text to an optional. A whole number is passed as its digits.
+  // Text as it is, a whole number as its digits, and true or false as that word.
+  [[nodiscard]] std::string spelling(std::string_view wanted) const;
+
+  // For a function from a spelling to an optional.
   template <class Parser>
   [[nodiscard]] auto parsed(const Parser& parse, std::string_view wanted) const {
     const auto value = parse(spelling(wanted));
@@ -39,7 +42,6 @@ class TomlValue {
   struct Place;  // Hides toml++, which is slow to compile.
 
   explicit TomlValue(Place place);
-  [[nodiscard]] std::string spelling(std::string_view wanted) const;
 
   std::shared_ptr<const Place> place_;
 };

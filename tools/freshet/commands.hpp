@@ -34,6 +34,7 @@ struct ExamineOptions {
 // These throw Error.
 void seed(const SeedOptions& options);
 void fetch(const FetchOptions& options);
+void run_daemon(PeerOptions options, const std::string& version);
 void inspect(const ExamineOptions& options);
 void verify(const ExamineOptions& options);
 

@@ -1,29 +1,8 @@
-#include "daemon/discovery/interfaces.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "daemon/store/walk.hpp"
 #include "tools/freshet/commands.hpp"
 
 namespace freshet::tools {
-namespace {
-
-constexpr std::size_t kMostHints = 4;
-
-// Also of "folder/" and ".".
-std::string name_of(const Path& source) {
-  if (share::is_plain_name(source.filename().native())) return source.filename();
-  std::error_code unnamed;
-  return std::filesystem::canonical(source, unnamed).filename();
-}
-
-share::Link link_to(const share::Ticket& ticket, const Path& source, const Endpoint& listener) {
-  share::Link link{ticket, name_of(source)};
-  for (const Endpoint& endpoint : discovery::reachable_endpoints(listener, {})) {
-    if (link.hints.size() < kMostHints) link.hints.push_back(endpoint.host_port());
-  }
-  return link;
-}
-
-}  // namespace
 
 void seed(const SeedOptions& options) {
   File source = store::open_root(options.path);
@@ -31,11 +10,8 @@ void seed(const SeedOptions& options) {
   node::Node& node = peer.node();
   Reporter& reporter = peer.reporter();
 
-  node::SeedRequest request{options.publish, options.generators.has_value(),
+  node::SeedRequest request{options.publish, options.generators,
                             [&](std::uint64_t done, std::uint64_t total) { reporter.hashing(done, total); }};
-  const bool has_gpu = node.backend().name() == "gpu";
-  request.options.generators =
-      options.generators.value_or(has_gpu ? share::Generators::kPublic : share::Generators::kPublisher);
   node::ShareSettings settings =
       node::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
 
@@ -43,7 +19,7 @@ void seed(const SeedOptions& options) {
 
   bool serving = false;
   std::optional<node::ShareStatus> when_safe;
-  settings.on_complete = [&, link = link_to(settings.ticket, options.path, node.listener())] {
+  settings.on_complete = [&, link = node::link_to(settings.ticket, options.path, node.own_hints())] {
     reporter.link(share::format_link(link), peer.id());
     serving = true;
   };

@@ -1,6 +1,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "daemon/base/units.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/lab/bench/bench.hpp"
 #include "tools/lab/defend.hpp"
@@ -109,7 +110,7 @@ void add_pollute(CLI::App& app, PolluteOptions& options) {
   command.add_option("LINK", options.link, "What `freshet seed` printed")->required()->type_name("");
   add_attack_flags(command, options.plan);
   add_peer_flags(command, options.peer);
-  command.callback([&options] { pollute(options); });
+  run_configured(command, options.peer, [&options] { pollute(options); });
 }
 
 void add_defend(CLI::App& app, DefendOptions& options) {
@@ -122,7 +123,7 @@ void add_defend(CLI::App& app, DefendOptions& options) {
       ->type_name("FILE");
   add_defence(command, options.defence, "Default: batch");
   add_peer_flags(command, options.peer);
-  command.callback([&options] { defend(options); });
+  run_configured(command, options.peer, [&options] { defend(options); });
 }
 
 // In decimal only: CLI11 would read 010 as eight, and -1 as a huge number.
@@ -296,9 +297,13 @@ void add_bench(CLI::App& app, bench::Options& options) {
   command.add_option("NAME", options.names, "Default: all that the backend has")
       ->check(CLI::IsMember(bench::names()))
       ->option_text("...");
-  add_backend_flags(command, options.backend);
+  const auto flags = std::make_shared<PeerOptions>();
+  add_setting_flags(command, *flags, {Setting::Scope::kBackend});
   command.add_flag("--json", options.json, "Print one JSON object a benchmark");
-  command.callback([&options] { bench::run(options); });
+  command.callback([&options, flags] {
+    options.backend = flags->backend;
+    bench::run(options);
+  });
 }
 #endif
 

@@ -59,7 +59,7 @@ class Freshet:
         if host not in stage.case.attackers:
             stage.honest_nodes.add(node)
         program = self.binary.with_name("freshet-lab") if host in stage.case.attackers else self.binary
-        flags = ("--json", *state, *case_flags(stage.case, host), *self.extra_flags)
+        flags = ("--json", "--config", "/dev/null", *state, *case_flags(stage.case, host), *self.extra_flags)
         argv = stage.lan.on(host, *GATE, program, *arguments, *flags)
         return stage.processes.start(
             host_name(host), argv, {"TMPDIR": str(stage.workspace.home(host)), **self.environment}

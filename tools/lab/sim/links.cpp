@@ -56,7 +56,9 @@ class SimulatedEnd final : public net::Connection {
     const Instant first_bit = std::max(now(), port_.up.free_at()) + delay_;
     const Instant left = port_.up.carry(now(), bytes);
     port_.down.carry(now(), bytes * kAcknowledgementShare);
-    notify(left, [offer](Handler& handler, PeerId peer) { handler.on_record_sent(peer, offer); });
+    notify(left, [offer, size = sealed->size()](Handler& handler, PeerId peer) {
+      handler.on_record_sent(peer, offer, size);
+    });
     at_far_end(first_bit,
                [last_bit = left + delay_, bytes, offer, payload = std::move(sealed)](SimulatedEnd& far) {
                  far.port_.up.carry(far.now(), bytes * kAcknowledgementShare);

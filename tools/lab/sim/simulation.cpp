@@ -135,7 +135,7 @@ class Simulation {
       return node::OpenedStore{
           store::open_block_store(manifest, stream, backend, node::kBlockCacheBytes / kBlockScale)};
     };
-    settings.on_ban = [](const NodeId& /*node*/, const std::string& /*reason*/) {};
+    settings.on_ban = [](const node::Ban& /*ban*/) {};
     settings.on_complete = [] {};
     settings.on_failure = [](const Error& error) { throw error; };
     return settings;
@@ -180,11 +180,11 @@ class Simulation {
     settings.on_complete = [this, &fetcher, stream] {
       if (stream->bytes == truth_->bytes) fetcher.outcome.finished = fetcher.process.elapsed();
     };
-    settings.on_ban = [this, &fetcher](const NodeId& node, const std::string& /*reason*/) {
+    settings.on_ban = [this, &fetcher](const node::Ban& ban) {
       const std::scoped_lock lock(records_mutex_);
-      const auto lie = first_lies_.find({node, fetcher.process.machine->name().node});
+      const auto lie = first_lies_.find({ban.node, fetcher.process.machine->name().node});
       if (lie == first_lies_.end()) {
-        outcome_.honest_bans += attacker_ids_.contains(node) ? 0 : 1;
+        outcome_.honest_bans += attacker_ids_.contains(ban.node) ? 0 : 1;
       } else {
         outcome_.seconds_to_ban.push_back(fetcher.process.elapsed() - lie->second);
       }

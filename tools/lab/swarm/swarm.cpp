@@ -131,8 +131,9 @@ class Swarm {
     Member& member = members_[index];
     const bool lies = member.result.role == Role::kPolluter;
     member.result.backend = lies ? "cpu" : options_.backends[index % options_.backends.size()];
-    arguments.insert(arguments.end(), {"--state-dir", state_of(member), "--listen", "127.0.0.1:0",
-                                       "--no-discovery", "--json", "--backend", member.result.backend});
+    arguments.insert(arguments.end(),
+                     {"--state-dir", state_of(member), "--listen", "127.0.0.1:0", "--no-discovery",
+                      "--config", "/dev/null", "--json", "--backend", member.result.backend});
     arguments.insert(arguments.end(), options_.peer_flags.begin(), options_.peer_flags.end());
     arguments.insert(arguments.end(), {"--", operand});
     member.process = std::make_unique<Child>(arguments);

@@ -1,0 +1,211 @@
+#include "daemon/control/changes.hpp"
+
+#include "daemon/base/log.hpp"
+#include "daemon/base/proto_bytes.hpp"
+#include "daemon/control/report.hpp"
+#include "daemon/store/draft.hpp"
+#include "daemon/store/erase.hpp"
+#include "daemon/store/walk.hpp"
+
+namespace freshet::control {
+namespace {
+
+// The daemon's own working folder means nothing to a client.
+Path absolute_path(const std::string& given) {
+  if (!given.starts_with('/') || given.find('\0') != std::string::npos)
+    throw Error(concat("\"", given, "\" is not an absolute path; send one that is"));
+  return settled_path(given);
+}
+
+[[noreturn]] void throw_taken(const HostedShare& share) {
+  throw Error(concat(share.record.path(), " is share ", share.number,
+                     " already; choose another path, or `freshet remove ", share.number, "` first"));
+}
+
+}  // namespace
+
+Changes::Changes(store::StateFolder state, Shares& shares, Runner& runner, Path download_folder)
+    : state_(std::move(state)),
+      shares_(shares),
+      runner_(runner),
+      download_folder_(std::move(download_folder)) {}
+
+proto::Reply Changes::apply(const proto::Request& request) {
+  switch (request.body_case()) {
+    case proto::Request::kSeed:
+      return reply_with(seed(request.seed()));
+    case proto::Request::kFetch:
+      return reply_with(fetch(request.fetch()));
+    case proto::Request::kPause:
+      return reply_with(pause(number_of(request.pause())));
+    case proto::Request::kResume:
+      return reply_with(resume(number_of(request.resume())));
+    case proto::Request::kUnban:
+      return reply_with(unban(number_of(request.unban().share()), request.unban().node()));
+    case proto::Request::kRemove:
+      return remove(number_of(request.remove().share()), request.remove().delete_content());
+    default:
+      throw Error("the daemon does not know that request; upgrade and restart it");
+  }
+}
+
+Changes::Number Changes::number_of(const proto::ShareName& name) {
+  return runner_.steward().on_loop([&] { return shares_.named(name).number; });
+}
+
+std::optional<HostedShare> Changes::look_at(const std::function<HostedShare*()>& find) {
+  return runner_.steward().on_loop([&] {
+    const HostedShare* share = find();
+    return share == nullptr ? std::nullopt : std::optional(*share);
+  });
+}
+
+proto::Reply Changes::reply_with(Number number) {
+  proto::Reply reply;
+  *reply.mutable_status()->add_shares() =
+      runner_.steward().on_loop([&] { return report_share(shares_.at(number), false); });
+  return reply;
+}
+
+Changes::Number Changes::seed(const proto::Request::Seed& request) {
+  const Path path = absolute_path(request.path());
+  seed_request(request.publishing());
+  const File source = store::open_root(path);
+  const std::optional<HostedShare> known = look_at([&] { return shares_.find(path); });
+  if (!known) {
+    proto::StoredShare record;
+    record.set_path(path);
+    *record.mutable_publishing() = request.publishing();
+    return add(record);
+  }
+  if (!known->is_origin()) throw_taken(*known);
+  if (known->run && serialize(known->record.publishing()) == serialize(request.publishing())) {
+    if (!known->is_whole()) return known->number;
+    const std::optional<store::SeedRecord> hashed = state_.load_seed(path);
+    if (hashed && hashed->secret == known->link->ticket.secret &&
+        hashed->fingerprint == store::fingerprint(source, state_.path()))
+      return known->number;
+  }
+  return restart(known->number,
+                 [&](HostedShare& share) { *share.record.mutable_publishing() = request.publishing(); });
+}
+
+Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
+  const share::Link link = share::parse_link(request.link());
+  const Path reuse = request.reuse().empty() ? Path() : absolute_path(request.reuse());
+  if (!reuse.empty()) store::open_root(reuse);
+  if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); })) {
+    if (!request.path().empty() && absolute_path(request.path()) != known->path()) {
+      throw Error(concat("that link is share ", known->number, " already, at ", known->record.path(),
+                         "; copy it from there, or `freshet remove ", known->number, "` first"));
+    }
+    const bool brings_news =
+        link.hints != known->link->hints || (!reuse.empty() && reuse != known->record.reuse());
+    if (known->is_origin() || known->is_whole() || !brings_news) return resume(known->number);
+    return restart(known->number, [&](HostedShare& share) {
+      share.link = link;
+      share.record.set_link(share::format_link(link));
+      if (!reuse.empty()) share.record.set_reuse(reuse);
+    });
+  }
+
+  if (request.path().empty() && link.name.empty()) throw Error("the link carries no name; give one with -o");
+  const Path folder = download_folder_.empty() ? Path(request.folder()) : download_folder_;
+  const Path path = absolute_path(request.path().empty() ? (folder / link.name).native() : request.path());
+  if (const std::optional<HostedShare> other = look_at([&] { return shares_.find(path); }))
+    throw_taken(*other);
+  node::check_target(path);
+  proto::StoredShare record;
+  record.set_path(path);
+  record.set_link(share::format_link(link));
+  record.set_reuse(reuse);
+  return add(record);
+}
+
+Changes::Number Changes::add(const proto::StoredShare& record) {
+  const Digest content_id =
+      record.link().empty() ? Digest{} : share::parse_link(record.link()).ticket.content_id;
+  const Number number = state_.save_share({0, content_id, serialize(record)});
+  runner_.steward().on_loop([&] { log::notice("added ", shares_.add(number, record).title()); });
+  runner_.start(number);
+  return number;
+}
+
+Changes::Number Changes::pause(Number number) {
+  runner_.steward().on_loop([&] { shares_.at(number).record.set_is_paused(true); });
+  runner_.stop(number);
+  runner_.save(number);
+  return number;
+}
+
+Changes::Number Changes::resume(Number number) {
+  const bool is_running = runner_.steward().on_loop([&] { return shares_.at(number).run.has_value(); });
+  return is_running ? number : restart(number, [](HostedShare& /*share*/) {});
+}
+
+Changes::Number Changes::restart(Number number, const std::function<void(HostedShare&)>& amend) {
+  runner_.stop(number);
+  const bool is_gone = !is_present(look_at([&] { return shares_.find(number); })->path());
+  runner_.steward().on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    share.record.set_is_paused(false);
+    if (is_gone) share.record.clear_fingerprint();
+    amend(share);
+  });
+  runner_.start(number);
+  runner_.save(number);
+  return number;
+}
+
+Changes::Number Changes::unban(Number number, const std::string& digits) {
+  runner_.steward().on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    auto& bans = *share.record.mutable_bans();
+    const auto fits = [&](const proto::Ban& ban) { return to_hex(bytes_of(ban.node())).starts_with(digits); };
+    const auto count = digits.empty() ? 0 : std::count_if(bans.begin(), bans.end(), fits);
+    if (count != 1) {
+      throw Error(concat(count == 0 ? "no" : "more than one", " node that ", share.title(),
+                         " has banned starts with \"", digits, "\"; see `freshet peers ", number, "`"));
+    }
+    const auto ban = std::find_if(bans.begin(), bans.end(), fits);
+    if (share.run && share.run->session != nullptr) share.run->session->lift_ban(node_of(*ban));
+    bans.erase(ban);
+  });
+  runner_.save(number);
+  return number;
+}
+
+proto::Reply Changes::remove(Number number, bool delete_content) {
+  const HostedShare share = look_at([&] { return shares_.find(number); }).value();
+  if (const auto other =
+          look_at([&] { return delete_content ? shares_.find_overlapping(shares_.at(number)) : nullptr; })) {
+    throw Error(
+        concat(other->title(), " has files in common with it; remove that first, or leave out --delete"));
+  }
+  proto::Reply reply = reply_with(number);
+  if (delete_content) {
+    pause(number);  // Which it stays, should the rest fail.
+    erase_content(share);
+  } else {
+    runner_.stop(number);
+  }
+  state_.forget_share(number);
+  runner_.steward().on_loop([&] { shares_.erase(number); });
+  log::notice("removed ", share.title());
+  for (const Path& path : {store::DraftFolder::path_for(share.path()), share.path()}) {
+    if (is_present(path)) reply.set_kept(path);
+  }
+  return reply;
+}
+
+// What is at the path is deleted only if it has been found to be this share.
+void Changes::erase_content(const HostedShare& share) {
+  if (!share.is_origin()) store::Draft::discard(share.path(), state_);
+  const bool is_ours = share.is_origin() || share.is_whole() || !share.record.fingerprint().empty();
+  if (const auto manifest =
+          is_ours && share.link ? state_.load_manifest(share.link->ticket.content_id) : nullptr)
+    store::erase_listed(share.path(), *manifest->file_table());
+  if (share.is_origin() && !is_present(share.path())) state_.forget_seed(share.path());
+}
+
+}  // namespace freshet::control

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "daemon/control/runner.hpp"
+
+namespace freshet::control {
+
+// Carries out the requests that change a daemon's shares. Each is on disk before it is answered. For the
+// steward's thread.
+class Changes {
+ public:
+  // Without a download folder, a link is fetched into the client's own.
+  Changes(store::StateFolder state, Shares& shares, Runner& runner, Path download_folder);
+
+  // Throws Error, and has then changed nothing that it does not mention.
+  proto::Reply apply(const proto::Request& request);
+
+ private:
+  using Number = std::uint64_t;
+
+  Number seed(const proto::Request::Seed& request);
+  Number fetch(const proto::Request::Fetch& request);
+  Number add(const proto::StoredShare& record);
+  Number pause(Number number);
+  Number resume(Number number);
+  Number restart(Number number, const std::function<void(HostedShare&)>& amend);
+  Number unban(Number number, const std::string& digits);
+  proto::Reply remove(Number number, bool delete_content);
+  void erase_content(const HostedShare& share);
+
+  Number number_of(const proto::ShareName& name);
+  // A copy, since the share itself belongs to the network thread. Empty if `find` gives null.
+  std::optional<HostedShare> look_at(const std::function<HostedShare*()>& find);
+  proto::Reply reply_with(Number number);
+
+  store::StateFolder state_;
+  Shares& shares_;
+  Runner& runner_;
+  Path download_folder_;
+};
+
+}  // namespace freshet::control

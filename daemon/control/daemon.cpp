@@ -1,0 +1,97 @@
+#include "daemon/control/daemon.hpp"
+
+#include <cerrno>
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "daemon/base/log.hpp"
+#include "daemon/control/report.hpp"
+
+namespace freshet::control {
+
+File lock_state_folder(const Path& state_folder) {
+  File lock(state_folder / "daemon.lock", O_RDWR | O_CREAT, S_IRUSR | S_IWUSR);
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error(concat("a daemon is running on ", state_folder.native(),
+                       " already; use that one, or name another --state-dir"));
+  }
+  return lock;
+}
+
+Daemon::Daemon(node::Node& node, const RoutedBackend& backend, const store::StateFolder& state,
+               Options options)
+    : node_(node),
+      backend_(backend),
+      version_(std::move(options.version)),
+      changes_(state, shares_, runner_, std::move(options.download_folder)),
+      runner_(node, state, shares_, std::move(options.on_event)),
+      server_(node.loop(), state.path(), std::bind_front(&Daemon::handle, this)) {
+  restore(state);
+}
+
+void Daemon::restore(const store::StateFolder& state) {
+  for (const store::ShareRecord& stored : state.load_shares()) {
+    const HostedShare& share = shares_.add(
+        stored.number,
+        parse<proto::StoredShare>(stored.body, "a share's record cannot be read; name another --state-dir"));
+    if (!share.record.is_paused()) runner_.later([this, number = share.number] { runner_.start(number); });
+  }
+}
+
+// Questions are answered at once, whatever change is under way.
+void Daemon::handle(const proto::Request& request, Server::Answer answer) {
+  if (request.version() == 0) throw Error("the request names no version; set it to 1");
+  proto::Reply reply;
+  if (request.has_query()) {
+    *reply.mutable_status() = status(request.query());
+  } else if (request.has_link()) {
+    const HostedShare& share = shares_.named(request.link());
+    const proto::Share& report = *reply.mutable_status()->add_shares() = report_share(share, false);
+    if (share.link && report.state() != proto::Share::HASHING) {
+      reply.set_link(share::format_link(
+          share.is_origin() ? node::link_to(share.link->ticket, share.path(), node_.own_hints())
+                            : *share.link));
+    }
+  } else {
+    runner_.steward().post(
+        [this, request, answer] {
+          node_.loop().post([answer, done = changes_.apply(request)] { answer(done); });
+        },
+        [answer](const Error& error) { answer(error_reply(error.what())); });
+    return;
+  }
+  answer(reply);
+}
+
+proto::Status Daemon::status(const proto::Request::Query& query) {
+  proto::Status status;
+  *status.mutable_node() = report_node();
+  const HostedShare* only = query.has_share() ? &shares_.named(query.share()) : nullptr;
+  for (const auto& [number, share] : shares_.all()) {
+    if (only == nullptr || only == &share) *status.add_shares() = report_share(share, query.with_details());
+  }
+  return status;
+}
+
+proto::Node Daemon::report_node() {
+  proto::Node node;
+  node.set_id(proto_field(node_.name().node.bytes));
+  node.set_version(version_);
+  node.set_listen(node_.listener().text());
+  node.set_backend(std::string(backend_.name()));
+  node.set_discovery(node_.discovery() != nullptr ? node_.discovery()->describe() : "off");
+  node.set_uptime_seconds(to_seconds(Clock::now() - started_));
+  node.set_memory_budget_bytes(node_.options().memory_bytes.value_or(0));
+  *node.mutable_traffic() = runner_.traffic();
+  report_process(node);
+  for (const auto& [service, on_cpu, on_gpu] : backend_.usage()) {
+    proto::Node::Work& work = *node.add_work();
+    work.set_service(std::string(service));
+    work.set_on_cpu(on_cpu);
+    work.set_on_gpu(on_gpu);
+  }
+  return node;
+}
+
+}  // namespace freshet::control

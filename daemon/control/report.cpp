@@ -1,0 +1,142 @@
+#include "daemon/control/report.hpp"
+
+#include <ctime>
+#include <fstream>
+#include <utility>
+
+#include <unistd.h>
+
+#include "daemon/base/proto_bytes.hpp"
+#include "daemon/base/text.hpp"
+
+namespace freshet::control {
+namespace {
+
+constexpr Duration kQuietTime = std::chrono::seconds(4);
+
+void report_receivers(const node::Session& session, bool with_details, proto::Share& report) {
+  bool has_slowest = false;
+  for (const node::ReceiverStatus& receiver : session.receivers()) {
+    report.set_receiver_count(report.receiver_count() + 1);
+    report.set_whole_receiver_count(report.whole_receiver_count() + (receiver.is_whole ? 1 : 0));
+    if (!with_details) continue;
+    proto::Share::Receiver& entry = *report.add_receivers();
+    entry.set_node(proto_field(receiver.node.bytes));
+    entry.set_address(receiver.address.text());
+    entry.set_bytes(receiver.held_bytes);
+    entry.set_is_whole(receiver.is_whole);
+    entry.set_seconds_since_heard(to_seconds(Clock::now() - receiver.heard));
+    entry.set_is_slowest(!receiver.is_whole && !std::exchange(has_slowest, true));
+  }
+}
+
+void report_details(const node::Session& session, proto::Share& report) {
+  for (const node::NeighbourStatus& neighbour : session.neighbours()) {
+    proto::Share::Peer& entry = *report.add_peers();
+    entry.set_node(proto_field(neighbour.node.bytes));
+    entry.set_address(neighbour.address.text());
+    entry.set_bytes(neighbour.held_bytes);
+    add_traffic(*entry.mutable_traffic(), neighbour.traffic);
+  }
+  const node::GenerationMap map = session.generation_map();
+  if (map.cells.empty()) return;
+  report.mutable_map()->set_cells(proto_field(map.cells));
+  report.mutable_map()->set_generations(map.generations);
+  report.mutable_map()->set_generations_per_cell(map.generations_per_cell);
+  report.mutable_map()->set_generation_blocks(map.generation_blocks);
+}
+
+void report_packets(const swarm::Counters& counters, proto::Share::Packets& packets) {
+  packets.set_received(counters.packets_received);
+  packets.set_coded(counters.packets_coded);
+  packets.set_useless(counters.packets_useless);
+  packets.set_rejected(counters.packets_rejected);
+  packets.set_sent(counters.packets_sent);
+  packets.set_offers_refused(counters.offers_refused);
+}
+
+void report_session(const HostedShare& share, proto::Share& report) {
+  const node::Session& session = *share.run->session;
+  const node::ShareStatus status = session.status();
+  report.set_bytes(status.held_bytes);
+  report.set_total_bytes(status.total_bytes.value_or(0));
+  report.set_bytes_found(status.found_bytes);
+  report.set_peer_count(static_cast<std::uint32_t>(status.peers));
+  report.set_seconds_without_progress(to_seconds(status.time_without_progress));
+  add_traffic(*report.mutable_traffic(), status.traffic);
+  report_packets(status.counters, *report.mutable_packets());
+  if (share.is_whole()) {
+    report.set_state(proto::Share::SEEDING);
+  } else if (status.is_checking || share.is_origin()) {
+    report.set_state(proto::Share::CHECKING);
+  } else if (status.time_without_progress < kQuietTime) {
+    report.set_state(proto::Share::FETCHING);
+  } else {
+    const auto [lacking, reason, remedy] = session.shortfall();
+    report.set_state(proto::Share::WAITING);
+    report.set_problem(concat("waiting for ", lacking, ": ", reason, "; ", remedy));
+  }
+  if (status.has_withdrawn_files && report.problem().empty()) {
+    report.set_problem(share.is_origin()
+                           ? "files have changed on disk, and are withheld; add the path again for a new link"
+                           : "files have changed on disk, and are withheld; see `freshet verify`");
+  }
+}
+
+}  // namespace
+
+void add_traffic(proto::Traffic& sum, const Traffic& more) {
+  const Instant now = Clock::now();
+  sum.set_bytes_received(sum.bytes_received() + more.received.total());
+  sum.set_bytes_sent(sum.bytes_sent() + more.sent.total());
+  sum.set_down_rate(sum.down_rate() + more.received.bytes_per_second(now));
+  sum.set_up_rate(sum.up_rate() + more.sent.bytes_per_second(now));
+}
+
+proto::Share report_share(const HostedShare& share, bool with_details) {
+  proto::Share report;
+  report.set_number(share.number);
+  if (share.link) report.set_content_id(proto_field(share.link->ticket.content_id));
+  report.set_name(share.path().filename());
+  report.set_path(share.path());
+  report.set_is_origin(share.is_origin());
+  report.set_bytes(share.record.bytes());
+  report.set_total_bytes(share.record.total_bytes());
+  report.set_ban_count(share.record.bans_size());
+  if (with_details) *report.mutable_bans() = share.record.bans();
+  if (!share.run) {
+    const bool is_due = share.failure.empty() && !share.record.is_paused();
+    report.set_state(is_due                     ? proto::Share::CHECKING
+                     : share.record.is_paused() ? proto::Share::PAUSED
+                                                : proto::Share::FAILED);
+    report.set_problem(share.failure);
+    return report;
+  }
+  const Run& run = *share.run;
+  report.set_seconds(to_seconds(run.time_taken.value_or(Clock::now() - run.started)));
+  if (run.session != nullptr) {
+    report_session(share, report);
+    report_receivers(*run.session, with_details, report);
+    if (with_details) report_details(*run.session, report);
+  } else if (share.is_origin()) {
+    report.set_state(proto::Share::HASHING);
+    report.set_bytes(run.hashing->done_bytes);
+    report.set_total_bytes(run.hashing->total_bytes);
+  } else {
+    report.set_state(proto::Share::CHECKING);
+  }
+  return report;
+}
+
+void report_process(proto::Node& node) {
+  node.set_cpu_seconds(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  node.set_resident_bytes(resident_pages * sysconf(_SC_PAGESIZE));
+  std::error_code no_proc;
+  const auto listed = std::distance(std::filesystem::directory_iterator("/proc/self/fd", no_proc), {});
+  node.set_open_descriptors(std::max<std::ptrdiff_t>(listed - 1, 0));  // The listing has one itself.
+}
+
+}  // namespace freshet::control

@@ -1,0 +1,237 @@
+#include "daemon/control/runner.hpp"
+
+#include <utility>
+
+#include "daemon/base/log.hpp"
+#include "daemon/base/proto_bytes.hpp"
+#include "daemon/control/events.hpp"
+#include "daemon/control/report.hpp"
+#include "daemon/store/survey.hpp"
+#include "daemon/store/walk.hpp"
+
+namespace freshet::control {
+namespace {
+
+// IDs are free, so a liar could otherwise make the list grow without end. The oldest ban is lifted.
+constexpr int kMaxBans = 256;
+
+}  // namespace
+
+node::SeedRequest seed_request(const proto::Publishing& publishing) {
+  node::SeedRequest request;
+  if (!publishing.group().empty()) {
+    const auto group = std::ranges::find(all_groups(), publishing.group(), &Group::name);
+    if (group == all_groups().end())
+      throw Error(concat("there is no group ", publishing.group(), "; see `freshet add --help`"));
+    request.options.group = *group;
+  }
+  if (const std::string& kind = publishing.generators(); !kind.empty()) {
+    if (kind != "public" && kind != "publisher")
+      throw Error(concat("there are no generators ", kind, "; use public or publisher"));
+    request.generators = kind == "public" ? share::Generators::kPublic : share::Generators::kPublisher;
+  }
+  if (publishing.block_words() > 0) request.options.block_words = publishing.block_words();
+  if (publishing.generation_blocks() > 0) request.options.generation_blocks = publishing.generation_blocks();
+  return request;
+}
+
+Runner::Runner(node::Node& node, store::StateFolder state, Shares& shares, OnEvent on_event)
+    : node_(node),
+      state_(std::move(state)),
+      shares_(shares),
+      on_event_(std::move(on_event)),
+      hashing_workers_(node.workers().size()),
+      steward_(node.loop()) {}
+
+Runner::~Runner() {
+  for (auto& [number, share] : shares_.all()) {
+    if (share.run) share.run->hashing->stop.request_stop();
+  }
+}
+
+void Runner::later(std::function<void()> change) {
+  steward_.post(std::move(change), [](const Error& error) { log::warn(error.what()); });
+}
+
+void Runner::save(std::uint64_t number) {
+  const auto record = steward_.on_loop([&]() -> std::optional<store::ShareRecord> {
+    const HostedShare* share = shares_.find(number);
+    if (share == nullptr) return std::nullopt;
+    return {{number, share->link ? share->link->ticket.content_id : Digest{}, serialize(share->record)}};
+  });
+  if (record) state_.save_share(*record);
+}
+
+void Runner::start(std::uint64_t number) {
+  const auto [name, record] = steward_.on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    require(!share.run, "a share runs once at a time");
+    share.failure.clear();
+    return std::pair(RunName{number, share.run.emplace().hashing}, share.record);
+  });
+  if (record.has_publishing()) {
+    start_seed(name, record);
+    return;
+  }
+  try {
+    start_fetch(name, record);
+  } catch (const Error& error) {
+    fail_soon(name, error.what());
+  }
+}
+
+void Runner::start_seed(const RunName& name, const proto::StoredShare& record) {
+  sources_.post([this, name, record] {
+    try {
+      Run::Hashing& hashing = *name.hashing;
+      if (hashing.stop.stop_requested()) return;
+      node::SeedRequest request = seed_request(record.publishing());
+      request.on_progress = [&hashing](std::uint64_t done, std::uint64_t total) {
+        if (hashing.stop.stop_requested()) throw Error("hashing was stopped");
+        hashing.total_bytes = total;
+        hashing.done_bytes = done;
+      };
+      node::ShareSettings settings = node::prepare_seed(store::open_root(record.path()), request, state_,
+                                                        node_.backend(), hashing_workers_);
+      node_.loop().post(
+          [this, name, settings = std::move(settings)]() mutable { join_swarm(name, std::move(settings)); });
+    } catch (const Error& error) {
+      fail_soon(name, error.what());
+    } catch (const std::bad_alloc&) {
+      fail_soon(name, "out of memory; free some, or seed the folder in parts");
+    }
+  });
+}
+
+void Runner::start_fetch(const RunName& name, const proto::StoredShare& record) {
+  node::FetchRequest request{share::parse_link(record.link()), record.path(), record.reuse()};
+  if (!record.fingerprint().empty()) {
+    // Its disk may only be unmounted, and fetching it again could fill another.
+    if (!is_present(request.target))
+      throw Error(concat(record.path(), " is gone; `freshet resume ", name.number, "` fetches it again"));
+    request.verified_as =
+        to_array<sizeof(Digest)>(bytes_of(record.fingerprint()), "a fingerprint has the wrong length");
+  }
+  if (!is_present(request.reuse)) request.reuse.clear();
+  // A promise that is destroyed makes its future ready.
+  const auto lease = std::make_shared<std::promise<void>>();
+  request.lease = lease;
+  node::ShareSettings settings = node::prepare_fetch(request, state_);
+  steward_.on_loop([&] {
+    shares_.at(name.number).draft_closed = lease->get_future();
+    join_swarm(name, std::move(settings));
+  });
+}
+
+void Runner::stop(std::uint64_t number) {
+  const std::shared_future<void> closed = steward_.on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    if (share.run) end_run(share);
+    return share.draft_closed;
+  });
+  if (closed.valid()) steward_.await(closed);
+}
+
+HostedShare* Runner::running(const RunName& name) {
+  return name.hashing->stop.stop_requested() ? nullptr : &shares_.at(name.number);
+}
+
+void Runner::join_swarm(const RunName& name, node::ShareSettings settings) {
+  HostedShare* share = running(name);
+  if (share == nullptr) return;
+  if (share->is_origin() && (!share->link || share->link->ticket != settings.ticket)) {
+    if (const HostedShare* twin = shares_.find(settings.ticket)) {
+      fail_soon(name, concat(twin->title(), " has the same link; remove one of the two"));
+      return;
+    }
+    if (share->link)
+      log::warn(share->title(), " has changed, and has a new link; see `freshet link ", share->number, "`");
+    share->link = node::link_to(settings.ticket, share->path(), {});
+    share->record.set_link(share::format_link(*share->link));
+    later([this, name] { save(name.number); });
+  }
+  settings.watches_receivers = share->is_origin();
+  for (const proto::Ban& ban : share->record.bans()) settings.banned.push_back(node_of(ban));
+  settings.on_ban = [this, share](const node::Ban& ban) { on_ban(*share, ban); };
+  settings.on_complete = [this, name] { on_complete(name); };
+  settings.on_failure = [this, name](const Error& error) { fail_soon(name, error.what()); };
+  share->run->session = &node_.add_share(std::move(settings));
+}
+
+void Runner::end_run(HostedShare& share) {
+  share.run->hashing->stop.request_stop();
+  if (node::Session* session = share.run->session) {
+    const node::ShareStatus status = session->status();
+    if (status.total_bytes && !status.is_checking) {
+      share.record.set_bytes(status.held_bytes);
+      share.record.set_total_bytes(*status.total_bytes);
+    }
+    // It is still this share's, but must be read again before it is called whole.
+    if (status.has_withdrawn_files && !share.record.fingerprint().empty())
+      share.record.set_fingerprint(proto_field(Digest{}));
+    add_traffic(ended_traffic_, status.traffic);
+    node_.remove_share(*session);
+  }
+  share.run.reset();
+}
+
+void Runner::fail_soon(const RunName& name, const std::string& failure) {
+  node_.loop().post([this, name, failure] {
+    HostedShare* share = running(name);
+    if (share == nullptr) return;
+    end_run(*share);
+    share->failure = failure;
+    log::warn(share->title(), " has failed: ", failure);
+    on_event_(share_event(report_share(*share, false), "failed"));
+  });
+}
+
+void Runner::on_complete(const RunName& name) {
+  HostedShare& share = shares_.at(name.number);
+  share.run->time_taken = Clock::now() - share.run->started;
+  const proto::Share report = report_share(share, false);
+  log::notice(share.title(), " is whole: ", human_bytes(static_cast<double>(report.bytes())), " at ",
+              report.path());
+  on_event_(share_event(report, "complete"));
+  if (!share.is_origin()) later([this, name, path = share.path()] { record_fingerprint(name, path); });
+}
+
+// So that the next start need not read it all again.
+void Runner::record_fingerprint(const RunName& name, const Path& path) {
+  if (!is_present(path)) return;
+  const std::string fingerprint = proto_field(store::fingerprint(store::open_root(path), state_.path()));
+  const bool is_news = steward_.on_loop([&] {
+    HostedShare* share = shares_.find(name.number);
+    return share != nullptr &&
+           std::exchange(*share->record.mutable_fingerprint(), fingerprint) != fingerprint;
+  });
+  if (is_news) save(name.number);
+}
+
+void Runner::on_ban(HostedShare& share, const node::Ban& ban) {
+  auto& bans = *share.record.mutable_bans();
+  if (bans.size() >= kMaxBans) {
+    share.run->session->lift_ban(node_of(bans[0]));
+    bans.erase(bans.begin());
+  }
+  proto::Ban& entry = *bans.Add();
+  entry.set_node(proto_field(ban.node.bytes));
+  if (ban.address.port != 0) entry.set_address(ban.address.text());
+  entry.set_reason(ban.reason);
+  entry.set_unix_seconds(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  on_event_(
+      JsonLine("peer_banned", {{"share", share.number}, {"peer", ban.node.hex()}, {"reason", ban.reason}}));
+  later([this, number = share.number] { save(number); });
+}
+
+proto::Traffic Runner::traffic() const {
+  proto::Traffic sum;
+  sum.set_bytes_received(ended_traffic_.bytes_received());
+  sum.set_bytes_sent(ended_traffic_.bytes_sent());
+  for (const auto& [number, share] : shares_.all()) {
+    if (share.run && share.run->session != nullptr) add_traffic(sum, share.run->session->status().traffic);
+  }
+  return sum;
+}
+
+}  // namespace freshet::control

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "daemon/base/json_line.hpp"
+#include "daemon/control/shares.hpp"
+#include "daemon/control/steward.hpp"
+#include "daemon/node/file_shares.hpp"
+#include "daemon/node/node.hpp"
+
+namespace freshet::control {
+
+// Starts and stops a daemon's shares on its node, and keeps their records up with what happens to them.
+class Runner {
+ public:
+  using OnEvent = std::function<void(const JsonLine&)>;
+
+  Runner(node::Node& node, store::StateFolder state, Shares& shares, OnEvent on_event);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner();  // Once the loop has stopped.
+
+  [[nodiscard]] Steward& steward() { return steward_; }
+
+  // These three are for the steward's thread. A share that cannot start is marked as failed.
+  void start(std::uint64_t number);  // It is not running.
+  void stop(std::uint64_t number);   // Returns once its progress is on disk, and its draft is unlocked.
+  void save(std::uint64_t number);
+
+  // From any thread: a change that nobody waits for.
+  void later(std::function<void()> change);
+
+  // On the loop. Of all shares since the daemon started.
+  [[nodiscard]] proto::Traffic traffic() const;
+
+ private:
+  // Names one run of one share, for news that may come after it has ended.
+  struct RunName {
+    std::uint64_t number;
+    std::shared_ptr<Run::Hashing> hashing;
+  };
+
+  void start_seed(const RunName& name, const proto::StoredShare& record);
+  void start_fetch(const RunName& name, const proto::StoredShare& record);
+  void record_fingerprint(const RunName& name, const Path& path);
+
+  // On the loop.
+  [[nodiscard]] HostedShare* running(const RunName& name);  // Null if that run has ended.
+  void join_swarm(const RunName& name, node::ShareSettings settings);
+  void end_run(HostedShare& share);
+  void on_complete(const RunName& name);
+  void on_ban(HostedShare& share, const node::Ban& ban);
+  void fail_soon(const RunName& name, const std::string& failure);  // From any thread.
+
+  node::Node& node_;
+  store::StateFolder state_;
+  Shares& shares_;
+  OnEvent on_event_;
+  proto::Traffic ended_traffic_;
+  WorkerPool hashing_workers_;  // Apart from the node's, which packets would then have to wait for.
+  WorkerPool sources_{2};       // So that a small source need not wait for a large one.
+  Steward steward_;
+};
+
+// Throws Error for a name or number that this version does not have.
+node::SeedRequest seed_request(const proto::Publishing& publishing);
+
+}  // namespace freshet::control

@@ -1,0 +1,89 @@
+#include "daemon/control/shares.hpp"
+
+#include "daemon/base/text.hpp"
+
+namespace freshet::control {
+namespace {
+
+constexpr std::size_t kLeastIdDigits = 6;
+
+bool lies_in(const Path& inner, const Path& outer) {
+  return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
+}
+
+bool answers_to(const HostedShare& share, const proto::ShareName& name) {
+  const std::string& text = name.text();
+  if (text == concat(share.number) || text == share.path().filename() || text == share.path() ||
+      name.path() == share.path())
+    return true;
+  return share.link && text.size() >= kLeastIdDigits &&
+         to_hex(share.link->ticket.content_id).starts_with(text);
+}
+
+}  // namespace
+
+std::string HostedShare::title() const {
+  return concat("share ", number, " (", path().filename().native(), ")");
+}
+
+HostedShare& Shares::add(std::uint64_t number, proto::StoredShare record) {
+  HostedShare share{number, std::move(record)};
+  if (!share.record.link().empty()) share.link = share::parse_link(share.record.link());
+  return shares_[number] = std::move(share);
+}
+
+template <class Predicate>
+HostedShare* Shares::find_if(Predicate fits) {
+  const auto found = std::ranges::find_if(shares_, [&](const auto& entry) { return fits(entry.second); });
+  return found == shares_.end() ? nullptr : &found->second;
+}
+
+HostedShare* Shares::find(std::uint64_t number) { return shares_.contains(number) ? &at(number) : nullptr; }
+
+HostedShare* Shares::find(const share::Ticket& ticket) {
+  return find_if([&](const HostedShare& share) { return share.link && share.link->ticket == ticket; });
+}
+
+HostedShare* Shares::find(const Path& path) {
+  return find_if([&](const HostedShare& share) { return share.path() == path; });
+}
+
+HostedShare* Shares::find_overlapping(const HostedShare& share) {
+  return find_if([&](const HostedShare& other) {
+    return &other != &share && (lies_in(other.path(), share.path()) || lies_in(share.path(), other.path()));
+  });
+}
+
+HostedShare& Shares::named(const proto::ShareName& name) {
+  HostedShare* share = find_if([&](const HostedShare& one) { return answers_to(one, name); });
+  if (share == nullptr && share::looks_like_link(name.text())) {
+    share = find(share::parse_link(name.text()).ticket);
+    if (share == nullptr) throw Error("the daemon has no share with that link; add it with `freshet add`");
+    return *share;
+  }
+  if (share == nullptr)
+    throw Error(concat("the daemon has no share ", name.text().empty() ? name.path() : name.text(),
+                       "; see `freshet list`"));
+  if (const HostedShare* rival =
+          find_if([&](const HostedShare& one) { return &one != share && answers_to(one, name); })) {
+    throw Error(concat(name.text(), " could be ", share->title(), " or ", rival->title(),
+                       "; name it by its whole path, as in `freshet list`"));
+  }
+  return *share;
+}
+
+NodeId node_of(const proto::Ban& ban) {
+  return {to_array<32>(bytes_of(ban.node()), "a node ID has the wrong length")};
+}
+
+Path settled_path(const Path& path) {
+  const Path trimmed = path.has_filename() ? path : path.parent_path();
+  const bool has_own_name = share::is_plain_name(trimmed.filename().native());
+  std::error_code error;
+  const Path absolute = std::filesystem::absolute(has_own_name ? folder_of(trimmed) : trimmed, error);
+  const Path resolved = error ? Path() : std::filesystem::weakly_canonical(absolute, error);
+  if (error) throw_file_error("open", path, error.value());
+  return has_own_name ? resolved / trimmed.filename() : resolved;
+}
+
+}  // namespace freshet::control

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <map>
+
+#include "daemon/node/session.hpp"
+#include "proto/control.pb.h"
+
+namespace freshet::control {
+
+// From a share's start until it is paused, fails or is removed.
+struct Run {
+  // Shared with the thread that hashes a source.
+  struct Hashing {
+    std::stop_source stop;
+    std::atomic<std::uint64_t> done_bytes = 0;
+    std::atomic<std::uint64_t> total_bytes = 0;
+  };
+
+  std::shared_ptr<Hashing> hashing = std::make_shared<Hashing>();
+  node::Session* session = nullptr;  // Null until it has been prepared.
+  Instant started = Clock::now();
+  std::optional<Duration> time_taken;  // Once it is whole and in place.
+};
+
+// One of a daemon's shares.
+struct HostedShare {
+  [[nodiscard]] bool is_origin() const { return record.has_publishing(); }
+  [[nodiscard]] bool is_whole() const { return run && run->time_taken; }
+  [[nodiscard]] Path path() const { return record.path(); }
+  [[nodiscard]] std::string title() const;  // "share 3 (model.bin)".
+
+  std::uint64_t number = 0;
+  proto::StoredShare record;
+  std::optional<share::Link> link;  // The record's. Empty until a source has been hashed.
+  std::optional<Run> run;
+  std::string failure;
+  std::shared_future<void> draft_closed;  // Of its last fetch.
+};
+
+// A daemon's shares, and the ways to name one. For the network thread only.
+class Shares {
+ public:
+  HostedShare& add(std::uint64_t number, proto::StoredShare record);
+  void erase(std::uint64_t number) { shares_.erase(number); }
+
+  [[nodiscard]] std::map<std::uint64_t, HostedShare>& all() { return shares_; }
+  [[nodiscard]] HostedShare& at(std::uint64_t number) { return shares_.at(number); }
+
+  // These are null if there is none.
+  [[nodiscard]] HostedShare* find(std::uint64_t number);
+  [[nodiscard]] HostedShare* find(const share::Ticket& ticket);
+  [[nodiscard]] HostedShare* find(const Path& path);
+  // Another whose path lies in this one's, or the reverse.
+  [[nodiscard]] HostedShare* find_overlapping(const HostedShare& share);
+
+  // Throws Error unless exactly one fits.
+  [[nodiscard]] HostedShare& named(const proto::ShareName& name);
+
+ private:
+  template <class Predicate>
+  HostedShare* find_if(Predicate fits);
+
+  std::map<std::uint64_t, HostedShare> shares_;
+};
+
+NodeId node_of(const proto::Ban& ban);
+
+// Absolute, and spelled one way however it was typed. Its last name need not exist, and stays if it is a
+// symlink, as that is what the share is called.
+Path settled_path(const Path& path);
+
+}  // namespace freshet::control

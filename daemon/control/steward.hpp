@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+
+#include "core/util/worker_pool.hpp"
+#include "daemon/net/event_loop.hpp"
+
+namespace freshet::control {
+
+// The thread on which a daemon's shares are changed, one change after another. It may wait for the disk,
+// which the network thread may not, and visits that thread for whatever lives there.
+class Steward {
+ public:
+  explicit Steward(net::EventLoop& loop) : loop_(loop) {}
+  Steward(const Steward&) = delete;
+  Steward& operator=(const Steward&) = delete;
+  // Once the loop has stopped. A change that is under way ends at its next wait, and the rest are dropped.
+  ~Steward() { is_stopping_ = true; }
+
+  // From any thread. `on_error` is called on the loop; any other exception is a bug, and leaves through it.
+  void post(std::function<void()> change, std::function<void(const Error&)> on_error) {
+    thread_.post([this, change = std::move(change), on_error = std::move(on_error)] {
+      try {
+        change();
+      } catch (const Error& error) {
+        loop_.post([on_error, error] { on_error(error); });
+      } catch (...) {
+        loop_.post([bug = std::current_exception()] { std::rethrow_exception(bug); });
+      }
+    });
+  }
+
+  // Within a change: runs the task on the network thread, and returns its result or throws what it throws.
+  template <class Task>
+  auto on_loop(Task task) {
+    const auto packaged = std::make_shared<std::packaged_task<std::invoke_result_t<Task>()>>(std::move(task));
+    auto result = packaged->get_future();
+    loop_.post([packaged] { (*packaged)(); });
+    await(result);
+    return result.get();
+  }
+
+  template <class Future>
+  void await(const Future& future) const {
+    while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+      if (is_stopping_) throw Error("the daemon is stopping");
+    }
+  }
+
+ private:
+  net::EventLoop& loop_;
+  std::atomic<bool> is_stopping_ = false;
+  WorkerPool thread_{1};
+};
+
+}  // namespace freshet::control

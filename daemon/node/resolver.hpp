@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "core/util/worker_pool.hpp"
+#include "daemon/base/address.hpp"
+#include "daemon/net/event_loop.hpp"
+
+namespace freshet::node {
+
+// Looks names up on a thread of its own, and only once for all the shares that ask at about the same time.
+// For the network thread only.
+class Resolver {
+ public:
+  static constexpr Duration kFreshTime = std::chrono::seconds(2);
+
+  struct Answer {
+    std::vector<Endpoint> endpoints;
+    std::string failure;  // If there are none.
+  };
+  using OnAnswer = std::function<void(const Answer&)>;
+
+  explicit Resolver(net::EventLoop& loop) : loop_(loop) {}
+
+  // The handler is called from the loop.
+  void look_up(const HostPort& name, OnAnswer on_answer);
+
+ private:
+  struct Entry {
+    Answer answer;
+    Instant stale_at = kNever;  // While the lookup runs.
+    std::vector<OnAnswer> waiting;
+  };
+
+  void finish(const std::string& key, const Answer& answer);
+
+  net::EventLoop& loop_;
+  std::map<std::string, Entry> entries_;
+  WorkerPool threads_{2};
+};
+
+}  // namespace freshet::node

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "daemon/node/address_book.hpp"
+#include "daemon/node/host.hpp"
+#include "daemon/node/resolver.hpp"
+
+namespace freshet::node {
+
+// Fills a share's address book from outside its swarm: with hints, what their names resolve to, and
+// discovery.
+class Scout {
+ public:
+  // `on_news` is called from the loop when the book has gained something.
+  Scout(Host& host, const share::Ticket& ticket, std::span<const HostPort> hints, AddressBook& book,
+        std::function<void()> on_news);
+  Scout(const Scout&) = delete;
+  Scout& operator=(const Scout&) = delete;
+  ~Scout();
+
+  // Call it often. While more peers are wanted, the LAN is asked and names are looked up again.
+  void advance(bool wants_peers);
+
+  // Each way to a peer that has led nowhere, and why.
+  [[nodiscard]] std::vector<std::string> failures() const;
+
+ private:
+  struct Name {
+    HostPort name;
+    Resolver::Answer answer{.failure = "no answer from the name server"};
+    Instant next_lookup{};
+  };
+
+  void add(const HostPort& hint);
+  void look_up(Name& name);
+  void update_hints();
+
+  Host& host_;
+  share::Ticket ticket_;
+  AddressBook& book_;
+  std::function<void()> on_news_;
+  std::set<Endpoint> addresses_;
+  std::vector<Name> names_;  // Never grows after construction.
+  std::vector<std::string> unusable_;
+  bool has_sighted_ = false;
+  std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
+};
+
+}  // namespace freshet::node

@@ -1,0 +1,118 @@
+// The part of a session that only looks.
+#include "daemon/node/session.hpp"
+
+namespace freshet::node {
+namespace {
+
+constexpr std::uint32_t kMostCells = 1024;
+
+}  // namespace
+
+// Padding is spread evenly over the blocks, so that the count ends at the files' own size.
+std::uint64_t Session::bytes_of_blocks(std::uint64_t blocks) const {
+  if (!exchange_.manifest()) return 0;
+  const share::Header& header = exchange_.manifest()->header();
+  const share::Geometry& geometry = header.geometry;
+  const std::uint64_t in_stream =
+      std::min(geometry.stream_bytes, std::min(blocks, geometry.blocks()) * geometry.block_bytes());
+  return static_cast<std::uint64_t>(static_cast<__uint128_t>(in_stream) * header.file_bytes() /
+                                    std::max<std::uint64_t>(1, geometry.stream_bytes));
+}
+
+std::optional<std::uint64_t> Session::blocks_held_by(PeerId peer) const {
+  return engine_ && engine_->has_peer(peer) ? std::optional(engine_->blocks_held_by(peer)) : std::nullopt;
+}
+
+ShareStatus Session::status() const {
+  const std::vector<PeerId> peers = neighbours_.peers();
+  ShareStatus status{.manifest_parts = exchange_.parts_held(),
+                     .peers = peers.size(),
+                     .peers_in_need = peers.size(),
+                     .time_without_progress = host_.now() - last_progress_,
+                     .traffic = neighbours_.traffic()};
+  if (!engine_) return status;
+  status.total_bytes = exchange_.manifest()->header().file_bytes();
+  status.held_bytes = bytes_of_blocks(engine_->inventory().blocks_held());
+  status.found_bytes = bytes_of_blocks(blocks_found_);
+  status.waits_for_disk = pipeline_ ? pipeline_->is_held_up() : opening_store_;
+  status.is_checking = opening_store_ && !pipeline_;
+  status.peers_in_need -= std::ranges::count_if(peers, [this](PeerId peer) {
+    return engine_->peer_is_complete(peer) && !engine_->owes_confirmation(peer);
+  });
+  status.is_last_source =
+      std::ranges::none_of(whole_before_us_, [this](PeerId peer) { return engine_->has_peer(peer); });
+  status.is_keeper = engine_->is_keeper();
+  status.has_withdrawn_files = !changed_here_.entries.empty();
+  status.safety = engine_->safety();
+  status.verified = work_ && engine_->inventory().is_complete();
+  status.counters = engine_->counters();
+  if (status.verified || status.waits_for_disk) status.time_without_progress = {};
+  return status;
+}
+
+bool Session::is_busy() const {
+  if (!engine_) return false;
+  return !engine_->inventory().is_complete() ||
+         !std::ranges::all_of(neighbours_.peers(),
+                              [this](PeerId peer) { return engine_->peer_is_complete(peer); });
+}
+
+Shortfall Session::shortfall() const {
+  Circumstances now{exchange_.manifest().get(), work_ ? &engine_->inventory() : nullptr,
+                    neighbours_.peers().size(), neighbours_.failures()};
+  for (const auto& [peer, files] : changed_at_)
+    now.withdrawn.insert(files.entries.begin(), files.entries.end());
+  return explain_wait(now);
+}
+
+std::vector<NeighbourStatus> Session::neighbours() const {
+  std::vector<NeighbourStatus> listed;
+  for (const PeerId peer : neighbours_.peers()) {
+    const net::PeerInfo& info = neighbours_.connection(peer)->info();
+    listed.push_back({info.name.node, info.address(), bytes_of_blocks(blocks_held_by(peer).value_or(0)),
+                      neighbours_.traffic(peer)});
+  }
+  return listed;
+}
+
+std::vector<ReceiverStatus> Session::receivers() const {
+  std::vector<ReceiverStatus> listed;
+  for (const auto& [node, entry] : census_.roster().entries()) {
+    const bool is_whole = exchange_.manifest() && entry.blocks >= exchange_.manifest()->geometry().blocks();
+    listed.push_back({node, entry.address, bytes_of_blocks(entry.blocks), is_whole, entry.heard});
+  }
+  std::ranges::stable_sort(listed, {}, &ReceiverStatus::held_bytes);
+  return listed;
+}
+
+GenerationMap Session::generation_map() const {
+  if (!engine_) return {};
+  const share::Geometry& geometry = exchange_.manifest()->geometry();
+  const swarm::Inventory& inventory = engine_->inventory();
+  GenerationMap map{geometry.generations(),
+                    std::max(1U, static_cast<std::uint32_t>(ceil_div(geometry.generations(), kMostCells))),
+                    geometry.generation_blocks};
+  const std::size_t cells = ceil_div(map.generations, map.generations_per_cell);
+  map.cells.assign(cells, UINT8_MAX);
+  if (inventory.is_complete()) return map;
+
+  const std::vector<std::uint64_t> ranks = inventory.ranks(map.generations_per_cell);
+  const std::uint64_t cell_blocks = std::uint64_t{map.generations_per_cell} * geometry.generation_blocks;
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    const std::uint64_t blocks = std::min(cell_blocks, geometry.blocks() - cell * cell_blocks);
+    if (ranks[cell] < blocks)
+      map.cells[cell] = static_cast<std::uint8_t>(ceil_div(ranks[cell] * (UINT8_MAX - 1), blocks));
+  }
+  return map;
+}
+
+std::optional<NodeId> Session::node_of(PeerId peer) const {
+  const net::Connection* to = neighbours_.connection(peer);
+  return to == nullptr ? std::nullopt : std::optional(to->info().name.node);
+}
+
+std::shared_ptr<const share::Manifest> Session::whole_manifest() const {
+  return exchange_.manifest() && exchange_.manifest()->is_whole() ? exchange_.manifest() : nullptr;
+}
+
+}  // namespace freshet::node

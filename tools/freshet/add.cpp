@@ -1,0 +1,139 @@
+#include <iostream>
+#include <thread>
+
+#include "daemon/base/log.hpp"
+#include "daemon/control/events.hpp"
+#include "daemon/control/shares.hpp"
+#include "tools/common/choices.hpp"
+#include "tools/freshet/client.hpp"
+#include "tools/freshet/control.hpp"
+
+namespace freshet::tools {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kFirstPoll = 2ms;
+constexpr Duration kSlowestPoll = 100ms;
+
+// Follows one share of the daemon, and shows its progress.
+class Follower {
+ public:
+  Follower(Client& client, proto::Share share, bool json)
+      : client_(client), share_(std::move(share)), json_(json) {}
+
+  // Throws Error if it fails or is paused first.
+  const proto::Share& until_whole(double timeout_seconds) {
+    for (Duration rest = kFirstPoll; share_.state() != proto::Share::SEEDING;
+         rest = std::min(2 * rest, kSlowestPoll)) {
+      throw_if_stuck(timeout_seconds);
+      show();
+      std::this_thread::sleep_for(rest);
+      proto::Request request;
+      *request.mutable_query()->mutable_share() = share_name(share_);
+      share_ = client_.ask(request).status().shares(0);
+    }
+    line_.clear();
+    return share_;
+  }
+
+ private:
+  void throw_if_stuck(double timeout_seconds) const {
+    if (share_.state() == proto::Share::FAILED) throw Error(share_.problem());
+    if (share_.state() == proto::Share::PAUSED)
+      throw Error(
+          concat("the share has been paused; `freshet resume ", share_.number(), "` goes on with it"));
+    if (timeout_seconds <= 0 || share_.seconds_without_progress() < timeout_seconds) return;
+    throw Error(concat("no progress for ", fixed_point(timeout_seconds, timeout_seconds < 10 ? 1 : 0),
+                       " s, but the daemon keeps trying",
+                       share_.problem().empty() ? "; see `freshet status`" : ", " + share_.problem()));
+  }
+
+  void show() {
+    const Instant now = Clock::now();
+    if (!share_.problem().empty() && std::exchange(told_, share_.problem()) != share_.problem()) {
+      line_.clear();
+      log::warn(share_.problem());
+    }
+    if (json_) {
+      if (now < next_event_) return;
+      next_event_ = now + 500ms;
+      control::share_event(share_, "progress").print();
+    } else if (share_.total_bytes() == 0) {
+      line_.show(control::state_name(share_.state()));
+    } else {
+      line_.show(format_progress(share_.bytes(), share_.total_bytes(), rate_.update(now, share_.bytes()),
+                                 control::state_name(share_.state()), StatusLine::columns()));
+    }
+  }
+
+  Client& client_;
+  proto::Share share_;
+  bool json_;
+  StatusLine line_;
+  RateMeter rate_;
+  std::string told_;
+  Instant next_event_{};
+};
+
+void add_path(const ControlOptions& control, const AddOptions& options) {
+  if (!options.output.empty() || !options.reuse.empty())
+    throw Error(concat(options.source, " is a path, and -o and --reuse are for a link; leave them out"));
+  proto::Request request;
+  request.mutable_seed()->set_path(control::settled_path(options.source));
+  proto::Publishing& publishing = *request.mutable_seed()->mutable_publishing();
+  publishing.set_group(std::string(options.publish.group->name()));
+  publishing.set_block_words(options.publish.block_words);
+  publishing.set_generation_blocks(options.publish.generation_blocks);
+  for (const auto& [name, generators] : generator_choices()) {
+    if (options.generators == generators) publishing.set_generators(name);
+  }
+  Client client(control.peer.state_dir);
+  Follower follower(client, client.ask(request).status().shares(0), control.peer.json);
+  ControlOptions added = control;
+  added.share = follower.until_whole(0).path();
+  show_link(added);
+}
+
+void add_link(const ControlOptions& control, const AddOptions& options, const std::string& text) {
+  if (options.shapes_share)
+    throw Error(
+        "a link's share has its shape already; leave out --group, --generators, --block-words and "
+        "--generation-blocks");
+  proto::Request request;
+  proto::Request::Fetch& fetch = *request.mutable_fetch();
+  fetch.set_link(share::format_link(share::parse_link(text)));
+  std::error_code nowhere;
+  fetch.set_folder(std::filesystem::current_path(nowhere));
+  if (!options.output.empty()) fetch.set_path(control::settled_path(options.output));
+  if (!options.reuse.empty()) fetch.set_reuse(control::settled_path(options.reuse));
+  Client client(control.peer.state_dir);
+  const proto::Share added = client.ask(request).status().shares(0);
+  const bool json = control.peer.json;
+  if (added.state() == proto::Share::FAILED) throw Error(added.problem());
+  print_line(json ? control::share_event(added, "added").dump()
+                  : printable(concat("share ", added.number(), ": ", added.path())));
+  if (!options.wait) return;
+
+  Follower follower(client, added, json);
+  const proto::Share& whole = follower.until_whole(options.timeout_seconds);
+  print_line(json ? control::share_event(whole, "complete").dump()
+                  : concat("whole: ", human_bytes(static_cast<double>(whole.bytes())), " in ",
+                           fixed_point(whole.seconds(), 1), " s, ", whole.packets().rejected(),
+                           " packets rejected"));
+}
+
+}  // namespace
+
+void add_share(const ControlOptions& control, const AddOptions& options) {
+  if (options.source.empty()) throw Error("the path or link is empty; give one");
+  if (options.source == "-") {
+    add_link(control, options, {std::istreambuf_iterator<char>(std::cin), {}});
+  } else if (share::looks_like_link(options.source) && !is_present(options.source)) {
+    add_link(control, options, options.source);
+  } else {
+    add_path(control, options);
+  }
+}
+
+}  // namespace freshet::tools

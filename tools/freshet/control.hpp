@@ -1,0 +1,37 @@
+// The commands that talk to a daemon. They throw Error.
+#pragma once
+
+#include "daemon/share/publish.hpp"
+#include "tools/freshet/commands.hpp"
+
+namespace freshet::tools {
+
+struct ControlOptions {
+  PeerOptions peer;   // Only its state folder and --json count.
+  std::string share;  // Empty for all, where the command allows that.
+  std::string node;   // For unban.
+  bool delete_content = false;
+};
+
+struct AddOptions {
+  std::string source;  // A path, a link, or "-" for a link on standard input.
+  std::string output;
+  std::string reuse;
+  bool wait = false;
+  double timeout_seconds = kDefaultTimeoutSeconds;
+  share::PublishOptions publish;
+  std::optional<share::Generators> generators;
+  bool shapes_share = false;  // One of the flags for a path was given.
+};
+
+void add_share(const ControlOptions& control, const AddOptions& options);
+void show_list(const ControlOptions& options);
+void show_status(const ControlOptions& options);
+void show_peers(const ControlOptions& options);
+void show_link(const ControlOptions& options);
+void pause_share(const ControlOptions& options);
+void resume_share(const ControlOptions& options);
+void remove_share(const ControlOptions& options);
+void unban(const ControlOptions& options);
+
+}  // namespace freshet::tools

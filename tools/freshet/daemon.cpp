@@ -1,0 +1,85 @@
+#include "daemon/control/daemon.hpp"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "daemon/base/log.hpp"
+#include "daemon/web/server.hpp"
+#include "tools/freshet/commands.hpp"
+
+namespace freshet::tools {
+namespace {
+
+// Each neighbour of each share takes two descriptors, and the usual soft limit is 1,024.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// sd_notify(3), which is one datagram and not worth a dependency on systemd.
+void tell_service_manager(std::string_view news) {
+  const char* given = secure_getenv("NOTIFY_SOCKET");
+  const std::string_view name = given == nullptr ? "" : given;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (name.empty() || name.size() >= sizeof address.sun_path) return;
+  std::ranges::copy(name, address.sun_path);
+  if (name.front() == '@') address.sun_path[0] = '\0';
+  const File manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), name);
+  sendto(manager.descriptor(), news.data(), news.size(), MSG_NOSIGNAL,
+         reinterpret_cast<const sockaddr*>(&address),
+         static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size()));
+}
+
+Path download_folder(const std::string& given) {
+  if (given.empty()) return {};
+  std::error_code error;
+  std::filesystem::create_directories(given, error);
+  if (error) throw_file_error("create the download folder", given, error.value());
+  return control::settled_path(given);
+}
+
+}  // namespace
+
+void run_daemon(PeerOptions options, const std::string& version) {
+  raise_descriptor_limit();
+  const File lock = control::lock_state_folder(open_state_folder(options.state_dir).path());
+  log::set_level(log::Level::kNotice);
+  options.node.memory_bytes = options.daemon.memory_bytes;
+  Peer peer(options);
+  node::Node& node = peer.node();
+  net::EventLoop& loop = node.loop();
+
+  const auto print = [json = options.json](const JsonLine& event) {
+    if (json) event.print();
+  };
+  control::Daemon daemon(node, peer.backend(), peer.state(),
+                         {version, download_folder(options.daemon.download_dir), print});
+  std::optional<web::Server> page;
+  if (options.daemon.http) {
+    page.emplace(web::Options{*options.daemon.http, options.daemon.http_hosts},
+                 [&](web::Server::OnStatus on_status) {
+                   loop.post([&daemon, on_status = std::move(on_status)] {
+                     proto::Request::Query everything;
+                     everything.set_with_details(true);
+                     on_status(daemon.status(everything));
+                   });
+                 });
+  }
+
+  loop.on_stop_signal([&loop] { loop.stop(); });
+  const std::string http = page ? page->listener().text() : "";
+  log::notice("node ", peer.id().brief(), " listens on ", node.listener().text(), " and works on the ",
+              node.backend().name(), page ? concat("; its page is at http://", http, "/") : "");
+  print(JsonLine("ready", {{"node", peer.id().hex()},
+                           {"listen", node.listener().text()},
+                           {"http", http},
+                           {"backend", std::string(node.backend().name())}}));
+  tell_service_manager("READY=1");
+  loop.run();
+  tell_service_manager("STOPPING=1");
+}
+
+}  // namespace freshet::tools

@@ -1,0 +1,136 @@
+#include "tools/freshet/tables.hpp"
+
+#include <cmath>
+
+#include "core/util/bytes.hpp"
+#include "daemon/base/text.hpp"
+#include "daemon/control/events.hpp"
+#include "tools/common/table.hpp"
+
+namespace freshet::tools {
+namespace {
+
+constexpr std::size_t kBriefIdBytes = 6;
+constexpr double kStaleSeconds = 5;
+
+std::string brief(const std::string& id) { return to_hex(bytes_of(id.substr(0, kBriefIdBytes))); }
+std::string size(std::uint64_t bytes) { return human_bytes(static_cast<double>(bytes)); }
+std::string rate(double bytes_per_second) {
+  return bytes_per_second < 1 ? "-" : human_bytes(bytes_per_second) + "/s";
+}
+
+std::string time_span(double seconds) {
+  if (seconds < 100) return fixed_point(seconds, 0) + " s";
+  if (seconds < 100 * 60) return fixed_point(seconds / 60, 0) + " min";
+  return seconds < 48 * 3600 ? fixed_point(seconds / 3600, 1) + " h"
+                             : fixed_point(seconds / 86400, 1) + " days";
+}
+
+// Rounded down, so that only what is whole shows as 100%.
+std::string percent(std::uint64_t bytes, const proto::Share& share) {
+  if (share.total_bytes() == 0) return share.state() == proto::Share::SEEDING ? "100%" : "-";
+  return concat(static_cast<std::uint64_t>(__uint128_t{100} * bytes / share.total_bytes()), "%");
+}
+
+void print_field(const std::string& name, const std::string& text) {
+  constexpr std::size_t kNameWidth = 11;
+  print_line(concat(name, std::string(kNameWidth - name.size(), ' '), printable(text)));
+}
+
+std::string describe(const proto::Traffic& traffic) {
+  const auto direction = [](std::uint64_t bytes, const char* name, double now) {
+    return concat(size(bytes), name, now < 1 ? "" : concat(" (", rate(now), ")"));
+  };
+  return concat(direction(traffic.bytes_received(), " in", traffic.down_rate()), ", ",
+                direction(traffic.bytes_sent(), " out", traffic.up_rate()));
+}
+
+std::string describe_progress(const proto::Share& share) {
+  std::string text = control::state_name(share.state());
+  if (share.state() == proto::Share::SEEDING) return concat(text, " ", size(share.total_bytes()));
+  if (share.total_bytes() > 0)
+    text += concat(", ", percent(share.bytes(), share), " of ", size(share.total_bytes()));
+  if (const double speed = share.traffic().down_rate(); speed >= 1 && share.total_bytes() > share.bytes())
+    text +=
+        concat(", ", time_span(std::ceil(static_cast<double>(share.total_bytes() - share.bytes()) / speed)),
+               " left");
+  return text;
+}
+
+void print_receivers(const proto::Share& share) {
+  std::string summary = concat(share.whole_receiver_count(), " of ", share.receiver_count(), " whole");
+  std::vector<Row> rows{{"RECEIVER", "ADDRESS", "DONE", "HELD", ""}};
+  for (const proto::Share::Receiver& receiver : share.receivers()) {
+    std::string remark = receiver.is_slowest() ? "slowest" : "";
+    if (!receiver.is_whole() && receiver.seconds_since_heard() > kStaleSeconds)
+      remark += concat(remark.empty() ? "" : ", ", "last heard of ",
+                       time_span(receiver.seconds_since_heard()), " ago");
+    const std::string done = percent(receiver.bytes(), share);
+    if (receiver.is_slowest())
+      summary +=
+          concat("; the slowest is ", brief(receiver.node()), " at ", receiver.address(), ", with ", done);
+    rows.push_back({brief(receiver.node()), receiver.address(), done, size(receiver.bytes()), remark});
+  }
+  print_field("receivers", share.receivers().empty() ? "none yet" : summary);
+  if (share.receivers().empty()) return;
+  print_line("");
+  print_table(rows);
+}
+
+}  // namespace
+
+void print_shares(const proto::Status& status) {
+  if (status.shares().empty()) return print_line("no shares; add a path or a link with `freshet add`");
+  std::vector<Row> rows{{"SHARE", "STATE", "DONE", "SIZE", "DOWN", "UP", "PEERS", "PATH"}};
+  for (const proto::Share& share : status.shares()) {
+    const bool knows_size = share.total_bytes() > 0 || share.state() == proto::Share::SEEDING;
+    rows.push_back({concat(share.number()), control::state_name(share.state()), percent(share.bytes(), share),
+                    knows_size ? size(share.total_bytes()) : "-", rate(share.traffic().down_rate()),
+                    rate(share.traffic().up_rate()), concat(share.peer_count()), printable(share.path())});
+  }
+  print_table(rows);
+}
+
+void print_peers(const proto::Status& status) {
+  std::vector<Row> rows{{"SHARE", "PEER", "ADDRESS", "DONE", "DOWN", "UP", "RECEIVED", "SENT", ""}};
+  for (const proto::Share& share : status.shares()) {
+    for (const proto::Share::Peer& peer : share.peers()) {
+      const proto::Traffic& traffic = peer.traffic();
+      rows.push_back({concat(share.number()), brief(peer.node()), peer.address(),
+                      percent(peer.bytes(), share), rate(traffic.down_rate()), rate(traffic.up_rate()),
+                      size(traffic.bytes_received()), size(traffic.bytes_sent()), ""});
+    }
+    for (const proto::Ban& ban : share.bans()) {
+      rows.push_back({concat(share.number()), brief(ban.node()), ban.address(), "-", "-", "-", "-", "-",
+                      printable("banned: it " + ban.reason())});
+    }
+  }
+  if (rows.size() == 1) return print_line("no peers");
+  print_table(rows);
+}
+
+void print_node(const proto::Status& status) {
+  const proto::Node& node = status.node();
+  print_field("node", to_hex(bytes_of(node.id())));
+  print_field("daemon", concat("version ", node.version(), ", up for ", time_span(node.uptime_seconds()),
+                               ", on the ", node.backend()));
+  print_field("listening", node.listen());
+  print_field("discovery", node.discovery());
+  print_field("memory", concat(size(node.resident_bytes()), " in use; packets may take ",
+                               size(node.memory_budget_bytes())));
+  print_field("traffic", describe(node.traffic()));
+  print_field("shares", concat(status.shares_size()));
+}
+
+void print_share(const proto::Share& share) {
+  print_field("share", concat(share.number(), ": ", share.path()));
+  if (!share.content_id().empty()) print_field("content", to_hex(bytes_of(share.content_id())));
+  print_field("state", describe_progress(share));
+  if (!share.problem().empty()) print_field("problem", share.problem());
+  print_field("peers", concat(share.peer_count(), " connected, ", share.ban_count(), " banned; ",
+                              share.packets().rejected(), " packets rejected"));
+  print_field("traffic", describe(share.traffic()));
+  if (share.is_origin() && share.state() == proto::Share::SEEDING) print_receivers(share);
+}
+
+}  // namespace freshet::tools
