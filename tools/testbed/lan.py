@@ -38,17 +38,17 @@ def queue_discipline(mbit: float | None) -> str:
     return f"tbf rate {int(mbit * 1e6)}bit burst {burst} latency {_QUEUE_MS}ms"
 
 
-def _enter(namespace: str) -> list[object]:
+def enter(namespace: str) -> list[object]:
     return ["nsenter", f"--net=/run/netns/{namespace}"]
 
 
-def _batch(tool: str, namespace: str, *commands: str) -> None:
-    run(*_enter(namespace), tool, "-batch", "-", stdin="\n".join(commands) + "\n")
+def batch(tool: str, namespace: str, *commands: str) -> None:
+    run(*enter(namespace), tool, "-batch", "-", stdin="\n".join(commands) + "\n")
 
 
 def _bytes_through(namespace: str, device: str) -> int:
     # A queue counts the headers of every packet on the wire; a device, only one set for each offloaded batch.
-    queues = json.loads(run(*_enter(namespace), "tc", "-statistics", "-json", "qdisc", "show", "dev", device))
+    queues = json.loads(run(*enter(namespace), "tc", "-statistics", "-json", "qdisc", "show", "dev", device))
     return int(queues[0]["bytes"])
 
 
@@ -74,7 +74,7 @@ class Lan:
 
     def on(self, host: int, *argv: object) -> list[object]:
         """The command that runs argv on a host."""
-        return [*_enter(self._hosts[host]), *argv]
+        return [*enter(self._hosts[host]), *argv]
 
     def sent_bytes(self, host: int) -> int:
         return _bytes_through(self._hosts[host], "eth0")
@@ -87,7 +87,7 @@ class Lan:
             with uninterrupted():
                 run("ip", "netns", "add", namespace)
                 self._undo.callback(run, "ip", "netns", "delete", namespace)
-        _batch("ip", self._switch, "link add switch up type bridge mcast_snooping 0")
+        batch("ip", self._switch, "link add switch up type bridge mcast_snooping 0")
         for host in range(len(self._hosts)):
             self._connect(host)
             if self._network.loss:
@@ -97,13 +97,13 @@ class Lan:
 
     def _connect(self, host: int) -> None:
         namespace, link = self._hosts[host], self._network.links[host]
-        _batch(
+        batch(
             "ip",
             self._switch,
             f"link add port{host} type veth peer name eth0 address {_mac_address(host)} netns {namespace}",
             f"link set port{host} master switch up",
         )
-        _batch(
+        batch(
             "ip",
             namespace,
             "link set lo up",
@@ -112,12 +112,12 @@ class Lan:
             f"route add {_SUBNET}.0/24 dev eth0 congctl cubic",  # Linux's default, on every machine.
             "route add 224.0.0.0/4 dev eth0",
         )
-        _batch("tc", namespace, f"qdisc replace dev eth0 root {queue_discipline(link.up_mbit)}")
-        _batch("tc", self._switch, f"qdisc replace dev port{host} root {queue_discipline(link.down_mbit)}")
+        batch("tc", namespace, f"qdisc replace dev eth0 root {queue_discipline(link.up_mbit)}")
+        batch("tc", self._switch, f"qdisc replace dev port{host} root {queue_discipline(link.down_mbit)}")
 
     def _lose_packets(self, host: int) -> None:
         # Without offloaded batches, so that packets are lost one at a time.
-        _batch("ip", self._hosts[host], "link set eth0 gso_max_segs 1")
+        batch("ip", self._hosts[host], "link set eth0 gso_max_segs 1")
         rules = f"""table ip faults {{
             chain loss {{
                 type filter hook prerouting priority 0
@@ -130,13 +130,13 @@ class Lan:
     def _delay_packets(self) -> None:
         """Sends all that the hosts send through a delay line, and only then into the bridge."""
         processes = self._undo.enter_context(Processes())
-        argv = [*_enter(self._switch), *script("delay_line.py"), "line", self._network.delay_ms]
+        argv = [*enter(self._switch), *script("delay_line.py"), "line", self._network.delay_ms]
         processes.expect(processes.start("delay line", argv), "ready")
-        _batch("ip", self._switch, "link set line master switch txqueuelen 10000 up")
+        batch("ip", self._switch, "link set line master switch txqueuelen 10000 up")
         # Every frame now comes from the line, so the bridge cannot learn where the hosts are.
         hosts = range(len(self._hosts))
         places = (f"fdb replace {_mac_address(host)} dev port{host} master static" for host in hosts)
-        _batch(
+        batch(
             "bridge",
             self._switch,
             "link set dev line learning off flood off mcast_flood off bcast_flood off",
@@ -150,4 +150,4 @@ class Lan:
             }}
         }}
         """
-        run(*_enter(self._switch), "nft", "--file", "-", stdin=rules)
+        run(*enter(self._switch), "nft", "--file", "-", stdin=rules)

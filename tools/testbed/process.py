@@ -150,6 +150,12 @@ class Processes:
             raise BenchError(f"{process.name} never printed {event!r}: {process.last_words()}")
         return process.events[event].fields
 
+    def kill(self, process: Process) -> None:
+        """Returns once it has gone, and all that it printed has been read."""
+        process.signal(signal.SIGKILL)
+        self.listen_until(lambda: process.has_ended, time.monotonic() + _GRACE_SECONDS)
+        process.reap()
+
     def stop(self) -> None:
         """Ends them all, and gives each the time to print its last counters."""
         for process in self._all:
