@@ -89,10 +89,10 @@ void add_swarm(CLI::App& app, SwarmOptions& options) {
                                   ->delimiter(',')
                                   ->allow_extra_args(false));
   limit_to(coding_choices(), pass_on(command, "--coding", options.peer_flags, "For every peer"));
-  pass_on(command, "--up-limit", options.peer_flags, "For every peer");
-  pass_on(command, "--down-limit", options.peer_flags, "For every peer");
-  pass_on(command, "--gpu", options.peer_flags, "For every peer");
-  pass_on(command, "--gpu-memory", options.peer_flags, "For every peer");
+  pass_on(command, "--up-limit", options.peer_flags, "For every peer")->type_name("RATE");
+  pass_on(command, "--down-limit", options.peer_flags, "For every peer")->type_name("RATE");
+  pass_on(command, "--gpu", options.peer_flags, "For every peer")->type_name("N");
+  pass_on(command, "--gpu-memory", options.peer_flags, "For every peer")->type_name("SIZE");
   limit_to(verify_choices(), pass_on(command, "--verify", options.peer_flags, "For every peer"));
   limit_to(group_choices(), pass_on(command, "--group", options.seed_flags, "For the seed"));
   limit_to(generator_choices(), pass_on(command, "--generators", options.seed_flags, "For the seed"));
