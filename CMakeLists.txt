@@ -24,6 +24,13 @@ endif()
 add_subdirectory(daemon)
 add_subdirectory(tools)
 
+# A sanitizer's build is for tests alone.
+if(NOT FRESHET_SANITIZE)
+  include(cmake/Install.cmake)
+  include(cmake/Export.cmake)
+  include(cmake/Package.cmake)
+endif()
+
 if(FRESHET_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -29,6 +29,7 @@ if(FRESHET_WERROR)
   list(APPEND cxx_flags -Werror)
 endif()
 target_compile_options(freshet_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>")
+add_link_options(LINKER:-z,relro,-z,now) # The table of imported functions is then read-only.
 
 if(FRESHET_SANITIZE)
   add_compile_options(-fsanitize=${FRESHET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -40,5 +41,6 @@ endif()
 function(freshet_library name)
   cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   add_library(${name} STATIC ${arg_SOURCES})
-  target_link_libraries(${name} PUBLIC freshet_options ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  # Our warning flags stay out of what is exported.
+  target_link_libraries(${name} PUBLIC $<BUILD_INTERFACE:freshet_options> ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
