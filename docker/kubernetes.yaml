@@ -1,0 +1,76 @@
+# A daemon on every node. Each node needs the two folders below, owned by user 7441; see docs/install.md.
+
+# A pod network carries no multicast. This name resolves to every pod, and the daemons keep looking it up.
+apiVersion: v1
+kind: Service
+metadata:
+  name: freshet-peers
+  labels:
+    app.kubernetes.io/name: freshet
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: freshet
+  ports:
+    - {name: peers, port: 7441, targetPort: peers}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: freshet
+  labels:
+    app.kubernetes.io/name: freshet
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: freshet
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: freshet
+    spec:
+      automountServiceAccountToken: false
+      # A Service named freshet would otherwise set FRESHET_* variables.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 7441
+        runAsGroup: 7441
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: freshet
+          image: freshet:0.1.0
+          args: [daemon, --no-discovery, --peer, "freshet-peers:7441", --http, "[::]:7480", --memory, 512MiB]
+          ports:
+            - {name: peers, containerPort: 7441}
+            - {name: http, containerPort: 7480}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/freshet}
+            - {name: content, mountPath: /srv/freshet}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: state
+          hostPath: {path: /var/lib/freshet, type: Directory}
+        - name: content
+          hostPath: {path: /srv/freshet, type: Directory}
+        - name: tmp
+          emptyDir: {}
