@@ -10,11 +10,18 @@ namespace {
 
 constexpr const char* kSystemStateFolder = "/var/lib/freshet";  // As in config/freshet.service.
 
+std::vector<Path> default_folders() {
+  try {
+    return {store::StateFolder::default_path(), kSystemStateFolder};
+  } catch (const Error&) {
+    return {kSystemStateFolder};  // A boot script has no HOME.
+  }
+}
+
 }  // namespace
 
 Client::Client(const std::string& state_dir)
-    : folders_(state_dir.empty() ? std::vector<Path>{store::StateFolder::default_path(), kSystemStateFolder}
-                                 : std::vector<Path>{state_dir}) {}
+    : folders_(state_dir.empty() ? default_folders() : std::vector<Path>{state_dir}) {}
 
 proto::Reply Client::ask(const proto::Request& request) {
   for (const Path& folder : folders_) {
