@@ -1,6 +1,6 @@
 # A seed, four fetchers and a polluter on one bridge:
 #   docker compose -f docker/compose.yaml up --build
-# The seed's page is at http://127.0.0.1:7480. Each fetcher compares its copy, says so, and exits.
+# The seed's page is at http://127.0.0.1:7442. Each fetcher compares its copy, says so, and exits.
 name: freshet
 
 x-peer: &peer
@@ -18,8 +18,8 @@ services:
       context: ..
       dockerfile: docker/Dockerfile
     # Slow enough to watch.
-    command: [daemon, --http, "0.0.0.0:7480", --up-limit, 100mbit]
-    ports: ["127.0.0.1:7480:7480"]
+    command: [daemon, --http, "0.0.0.0:7442", --up-limit, 100mbit]
+    ports: ["127.0.0.1:7442:7442"]
     volumes: ["state:/var/lib/freshet", "content:/srv/freshet"]
     healthcheck:
       test: [CMD, freshet, list]

@@ -40,10 +40,10 @@ spec:
       containers:
         - name: freshet
           image: freshet:0.1.0
-          args: [daemon, --no-discovery, --peer, "freshet-peers:7441", --http, "[::]:7480", --memory, 512MiB]
+          args: [daemon, --no-discovery, --peer, "freshet-peers:7441", --http, "[::]:7442", --memory, 512MiB]
           ports:
             - {name: peers, containerPort: 7441}
-            - {name: http, containerPort: 7480}
+            - {name: http, containerPort: 7442}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2

@@ -58,11 +58,11 @@ function read_help(c,    count, i, heading, term, text) {
         text = substr(text, DESCRIPTION_COLUMN)
       }
       while (is_continuation(line[i + 1])) text = trim(text) " " trim(line[++i])
-      if (heading == "subcommands:") {
+      if (heading != "subcommands:") {
+        add_entry(c, trim(term), trim(text))
+      } else if (c == 0) {  # Those of a command are other spellings of these.
         command[++commands] = trim(term)
         summary[commands] = trim(text)
-      } else {
-        add_entry(c, trim(term), trim(text))
       }
     }
   }
@@ -93,7 +93,7 @@ function add_entry(c, term, text,    e) {
 function offer(name) {
   if (name ~ /^[a-z0-9].*[|]/) return "words"
   if (name ~ /DIR$/) return "folders"
-  return name ~ /(PATH|FILE|SCENARIO)/ ? "files" : "nothing"
+  return name ~ /(PATH|FILE|SCENARIO|SHARE|SOURCE)/ ? "files" : "nothing"
 }
 
 # The choices of "none|sample:P|batch" that are whole words, or the flags of "-o --output", rejoined.

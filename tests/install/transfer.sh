@@ -10,11 +10,13 @@ clean_up() {
 }
 trap clean_up EXIT
 cd "$work"
+# No settings or state of whoever runs this.
+unset "${!FRESHET_@}" "${!XDG_@}"
+export HOME=$work XDG_CONFIG_DIRS=$work
 local_only=(--listen 127.0.0.1:0 --no-discovery)
 head -c 5M /dev/urandom >original
 
-# Only the seed has the default state folder.
-HOME=$work XDG_STATE_HOME='' freshet seed original "${local_only[@]}" >seed.link &
+freshet seed original "${local_only[@]}" >seed.link &
 eventually test -s seed.link
 freshet fetch "$(<seed.link)" -o fetched --state-dir fetcher "${local_only[@]}"
 cmp original fetched
