@@ -114,7 +114,8 @@ TEST_F(Simulate, AMistakeInTheFileNamesItsLine) {
       {"[\n", ":1: "},
       {"a = [}", ":1: "},
       {"\xff\xfe", " is in UTF-16"},
-      {std::string(100'000, '\n'), " is over"}};
+      {std::string(300'000, '\n'), " is over"},
+      {std::string(9000, '.'), " has over 8192 dots"}};
   for (const auto& [text, cause] : cases)
     expect_error(simulate({write_scenario(text)}), 1, "scenario.toml" + cause);
 }

@@ -96,7 +96,7 @@ TEST(Golden, StateFolder) {
 
   // The first write takes it to version 2.
   EXPECT_TRUE(state.load_shares().empty());
-  EXPECT_EQ(state.save_share({0, id, {}}), 1U);
+  EXPECT_EQ(state.save_share({0, manifest->content_id(), {}}), 1U);
   EXPECT_EQ(state.load_seed("/source").value().secret, secret);
   EXPECT_EQ(state.load_checkpoint("/model").value().draft_name, "d");
 }
