@@ -61,7 +61,7 @@ export class ShareCard extends View {
     const left = slowest && timeLeft(share.total_bytes - slowest.bytes, this.#slowestPace.measure(seconds, slowest.bytes));
     return [
       size(share.total_bytes),
-      share.origin ? "published here" : share.seconds > 0 && `fetched in ${duration(share.seconds)}`,
+      share.origin ? "published here" : share.bytes_received > 0 && `fetched in ${duration(share.seconds)}`,
       left && `the slowest has ${left}`,
     ];
   }
