@@ -138,7 +138,7 @@ export class ShareCard extends View {
       view.setBar("bar", fraction);
       view.setText({
         address: receiver.address || shortId(receiver.peer),
-        held: phrases(isSilent ? "silent" : receiver.slowest && "slowest", percent(fraction)),
+        held: isSilent ? "silent" : percent(fraction),
       });
     });
   }
