@@ -37,7 +37,7 @@ Daemons::Daemon Daemons::start_daemon(int node, Arguments flags) {
   auto process = std::make_unique<lab::Child>(peer_command("freshet", node, flags));
   const JsonLine ready = await_event(*process, "ready");
   return {std::move(process), state_of(node), ready.text("node"),
-          HostPort::parse(ready.text("listen")).value()};
+          HostPort::parse(ready.text("listen")).value(), HostPort::parse(ready.text("http"))};
 }
 
 }  // namespace freshet::test

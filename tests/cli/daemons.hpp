@@ -14,6 +14,7 @@ class Daemons : public Processes {
     std::string state;
     std::string id;
     HostPort address;
+    std::optional<HostPort> http;
 
     // With --json.
     [[nodiscard]] Outcome ask(Arguments arguments) const;
