@@ -18,6 +18,7 @@ constexpr int kMostDoublings = 4;
 constexpr Duration kLastingConnection = 10s;
 constexpr Duration kLongestRest = 60s;
 constexpr Duration kHeadStart = 300ms;
+constexpr Duration kLinkLocalWait = 150ms;  // For the same peer's answer over IPv4.
 constexpr std::size_t kMostHintsCounted = 2;
 
 Duration retry_delay(int attempts) { return kFirstRetry * (1 << std::min(attempts - 1, kMostDoublings)); }
@@ -36,6 +37,7 @@ bool AddressBook::add_sighting(Instant now, const Endpoint& endpoint,
   if (is_new && entries_.size() >= kMaxEntries / 2) return false;
   Entry& entry = entries_[endpoint];
   entry.heard = now;
+  if (is_new && endpoint.is_link_local()) entry.not_before = now + kLinkLocalWait;
   if (!name || entry.name == name) return is_new;
   // Another process has the address now, so what was learnt of the last one no longer holds.
   entry.name = name;
@@ -60,10 +62,24 @@ void AddressBook::add_rumour(Instant now, PeerId source, const net::ListedPeer& 
 }
 
 bool AddressBook::is_due(Instant now, const Entry& entry, const Appetite& appetite) {
-  if (entry.dialing || now < entry.next_attempt || (entry.name && appetite.is_unwanted(*entry.name)))
+  if (entry.dialing || now < std::max(entry.next_attempt, entry.not_before) ||
+      (entry.name && appetite.is_unwanted(*entry.name)))
     return false;
   return !appetite.is_patient || entry.failure.empty() ||
          now - entry.last_attempt >= std::min(kLongestRest, (now - entry.failing_since) / 16);
+}
+
+// A link-local address cannot be passed on to other peers, so it waits while one that can is worth trying.
+void AddressBook::drop_link_local_aliases(std::vector<Endpoint>& due) const {
+  if (std::ranges::none_of(due, &Endpoint::is_link_local)) return;
+  std::set<std::optional<net::PeerName>> known_better;
+  for (const auto& [endpoint, entry] : entries_) {
+    const bool is_worth_trying = entry.source == PeerId{} && !entry.dialing && entry.failure.empty();
+    if (entry.name && is_worth_trying && !endpoint.is_link_local()) known_better.insert(entry.name);
+  }
+  std::erase_if(due, [&](const Endpoint& endpoint) {
+    return endpoint.is_link_local() && known_better.contains(entries_.at(endpoint).name);
+  });
 }
 
 // A peer is sighted once for each interface and address family. One address gets a head start.
@@ -96,6 +112,7 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
       due.push_back(endpoint);
     }
   }
+  drop_link_local_aliases(rumours);
   // Or a whole crowd would keep calling on a seed that is full.
   std::erase_if(due, [&](const Endpoint& hint) {
     const Entry& entry = entries_.at(hint);

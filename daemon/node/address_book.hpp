@@ -50,11 +50,13 @@ class AddressBook {
     int attempts = 0;  // Since it last gave a lasting connection.
     Instant last_attempt{};
     Instant next_attempt{};
+    Instant not_before{};  // Unlike next_attempt, no sighting brings it forward.
     std::string failure;
     Instant failing_since{};
   };
 
   [[nodiscard]] static bool is_due(Instant now, const Entry& entry, const Appetite& appetite);
+  void drop_link_local_aliases(std::vector<Endpoint>& due) const;
   void drop_aliases(Instant now, std::vector<Endpoint>& due) const;
 
   std::map<Endpoint, Entry> entries_;

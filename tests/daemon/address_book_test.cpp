@@ -61,6 +61,23 @@ TEST_F(Addresses, APeerThatIsSightedTwiceIsDialledOnceUnlessThatHangs) {
   EXPECT_EQ(due().size(), 1U);
 }
 
+TEST_F(Addresses, ALinkLocalAddressIsTheLastResort) {
+  const Endpoint link_local{{0xfe, 0x80}, 1, 2};
+  const auto one_due = [this] {
+    return book.take_due(now, {1, true, [](const net::PeerName&) { return false; }}, rng);
+  };
+  for (int round = 0; round < 10; ++round) {
+    book = {};
+    book.add_sighting(now, link_local, kOther);
+    EXPECT_TRUE(one_due().empty());
+    book.add_sighting(now, endpoint(1), kOther);
+    now += 1s;
+    ASSERT_EQ(one_due(), std::vector{endpoint(1)});
+    book.on_failed(now, endpoint(1), "no route");
+    EXPECT_EQ(one_due(), std::vector{link_local});
+  }
+}
+
 TEST_F(Addresses, ASightingCutsShortTheRestOfAHintThatFailed) {
   book.set_hints({endpoint(1)});
   for (int round = 0; round < 8; ++round) {

@@ -29,6 +29,11 @@ class MeetingTest(LanCase):
         self.assertTrue(any("[fe80::1%eth0]:7441" in text for _, _, text in fetch.lines))
         self.assert_completes(self.fetch(fetcher, link, "--no-discovery", "--peer", "[fe80::1%eth0]:7441"))
 
+    def test_link_local_ipv6_serves_where_ipv4_has_no_route(self) -> None:
+        seed = self.host("10.77.0.1/24", "fe80::1/64 nodad")
+        fetcher = self.host("10.77.1.2/24", "fe80::2/64 nodad")
+        self.assert_completes(self.fetch(fetcher, self.seed(seed)))
+
     def test_a_listener_on_a_second_address_is_found_there(self) -> None:
         seed = self.host("10.77.0.1/24", "10.77.0.9/24", "fe80::1/64 nodad", "fd77::1/64 nodad")
         fetcher = self.host("10.77.0.2/24", "fe80::2/64 nodad", "fd77::2/64 nodad")
