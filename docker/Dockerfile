@@ -16,7 +16,7 @@ WORKDIR /src
 COPY tools/install-deps tools/
 RUN tools/install-deps --package
 COPY . .
-RUN cmake -B build -G Ninja -DFRESHET_ALL_CARDS=ON \
+RUN cmake -B build -G Ninja -DFRESHET_ALL_CARDS=ON --no-warn-unused-cli \
  && cmake --build build --target package --parallel "$(nproc)"
 
 FROM ${FORM}-base AS image
