@@ -85,6 +85,7 @@ freshet_library(freshet_node
   SOURCES
     node/address_book.cpp
     node/census.cpp
+    node/copy_check.cpp
     node/fetching.cpp
     node/manifest_exchange.cpp
     node/neighbourhood.cpp

@@ -1,6 +1,7 @@
 // The three kinds of failure: bad input, a fault of the system, and a bug.
 #pragma once
 
+#include <new>
 #include <stdexcept>
 
 namespace freshet {
@@ -16,6 +17,17 @@ class InvalidData : public Error {
  public:
   using Error::Error;
 };
+
+// Runs `work`, for which running out of memory is an Error like any other: it ends that work, not the
+// process.
+template <class Work>
+auto within_memory(Work&& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw Error("out of memory; free some and try again");
+  }
+}
 
 // Guards an invariant of our own code, in every build type.
 inline void require(bool holds, const char* invariant) {

@@ -17,6 +17,18 @@ Path absolute_path(const std::string& given) {
   return settled_path(given);
 }
 
+// With every symlink followed, as far as it exists.
+Path real_path(const Path& path) {
+  std::error_code error;
+  const Path real = std::filesystem::weakly_canonical(path, error);
+  return error ? path : real;
+}
+
+bool overlap(const Path& one, const Path& other) {
+  const auto [rest_of_one, rest_of_other] = std::mismatch(one.begin(), one.end(), other.begin(), other.end());
+  return rest_of_one == one.end() || rest_of_other == other.end();
+}
+
 [[noreturn]] void throw_taken(const HostedShare& share) {
   throw Error(concat(share.record.path(), " is share ", share.number,
                      " already; choose another path, or `freshet remove ", share.number, "` first"));
@@ -80,14 +92,18 @@ Changes::Number Changes::seed(const proto::Request::Seed& request) {
   }
   if (!known->is_origin()) throw_taken(*known);
   if (known->run && serialize(known->record.publishing()) == serialize(request.publishing())) {
-    if (!known->is_whole()) return known->number;
+    if (!known->link) return known->number;
     const std::optional<store::SeedRecord> hashed = state_.load_seed(path);
     if (hashed && hashed->secret == known->link->ticket.secret &&
         hashed->fingerprint == store::fingerprint(source, state_.path()))
       return known->number;
   }
-  return restart(known->number,
-                 [&](HostedShare& share) { *share.record.mutable_publishing() = request.publishing(); });
+  return restart(known->number, [&](HostedShare& share) {
+    *share.record.mutable_publishing() = request.publishing();
+    share.record.clear_link();
+    share.record.clear_fingerprint();
+    share.link.reset();
+  });
 }
 
 Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
@@ -139,8 +155,19 @@ Changes::Number Changes::pause(Number number) {
 }
 
 Changes::Number Changes::resume(Number number) {
-  const bool is_running = runner_.steward().on_loop([&] { return shares_.at(number).run.has_value(); });
-  return is_running ? number : restart(number, [](HostedShare& /*share*/) {});
+  const HostedShare share = look_at([&] { return shares_.find(number); }).value();
+  // The fingerprint of one that has only just finished may not be recorded yet.
+  const bool has_changed = share.is_whole() && (share.record.fingerprint().empty() ? !is_present(share.path())
+                                                                                   : !is_as_verified(share));
+  return share.run && !has_changed ? number : restart(number, [](HostedShare& /*share*/) {});
+}
+
+bool Changes::is_as_verified(const HostedShare& share) const {
+  try {
+    return fingerprint_in(share.record) == store::fingerprint(store::open_root(share.path()), state_.path());
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Changes::Number Changes::restart(Number number, const std::function<void(HostedShare&)>& amend) {
@@ -149,7 +176,7 @@ Changes::Number Changes::restart(Number number, const std::function<void(HostedS
   runner_.steward().on_loop([&] {
     HostedShare& share = shares_.at(number);
     share.record.set_is_paused(false);
-    if (is_gone) share.record.clear_fingerprint();
+    if (is_gone && !share.is_origin()) share.record.clear_fingerprint();
     amend(share);
   });
   runner_.start(number);
@@ -177,11 +204,8 @@ Changes::Number Changes::unban(Number number, const std::string& digits) {
 
 proto::Reply Changes::remove(Number number, bool delete_content) {
   const HostedShare share = look_at([&] { return shares_.find(number); }).value();
-  if (const auto other =
-          look_at([&] { return delete_content ? shares_.find_overlapping(shares_.at(number)) : nullptr; })) {
-    throw Error(
-        concat(other->title(), " has files in common with it; remove that first, or leave out --delete"));
-  }
+  const Path real = real_path(share.path());
+  if (delete_content) require_no_overlap(share);
   proto::Reply reply = reply_with(number);
   if (delete_content) {
     pause(number);  // Which it stays, should the rest fail.
@@ -192,16 +216,30 @@ proto::Reply Changes::remove(Number number, bool delete_content) {
   state_.forget_share(number);
   runner_.steward().on_loop([&] { shares_.erase(number); });
   log::notice("removed ", share.title());
-  for (const Path& path : {store::DraftFolder::path_for(share.path()), share.path()}) {
+  for (const Path& path : {store::DraftFolder::path_for(share.path()), real, share.path()}) {
     if (is_present(path)) reply.set_kept(path);
   }
   return reply;
 }
 
-// What is at the path is deleted only if it has been found to be this share.
+void Changes::require_no_overlap(const HostedShare& share) {
+  const auto others = runner_.steward().on_loop([&] {
+    std::vector<std::pair<std::string, Path>> listed;
+    for (const auto& [number, other] : shares_.all()) {
+      if (number != share.number) listed.emplace_back(other.title(), other.path());
+    }
+    return listed;
+  });
+  for (const auto& [title, path] : others) {
+    if (overlap(share.path(), path) || overlap(share.path(), real_path(path)))
+      throw Error(concat(title, " has files in common with it; remove that first, or leave out --delete"));
+  }
+}
+
+// What is at the path is deleted only if it is being served as this share, or is untouched since it was.
 void Changes::erase_content(const HostedShare& share) {
   if (!share.is_origin()) store::Draft::discard(share.path(), state_);
-  const bool is_ours = share.is_origin() || share.is_whole() || !share.record.fingerprint().empty();
+  const bool is_ours = share.is_whole() || is_as_verified(share);
   if (const auto manifest =
           is_ours && share.link ? state_.load_manifest(share.link->ticket.content_id) : nullptr)
     store::erase_listed(share.path(), *manifest->file_table());

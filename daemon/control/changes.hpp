@@ -25,7 +25,9 @@ class Changes {
   Number restart(Number number, const std::function<void(HostedShare&)>& amend);
   Number unban(Number number, const std::string& digits);
   proto::Reply remove(Number number, bool delete_content);
+  void require_no_overlap(const HostedShare& share);
   void erase_content(const HostedShare& share);
+  [[nodiscard]] bool is_as_verified(const HostedShare& share) const;
 
   Number number_of(const proto::ShareName& name);
   // A copy, since the share itself belongs to the network thread. Empty if `find` gives null.

@@ -47,8 +47,8 @@ void Daemon::handle(const proto::Request& request, Server::Answer answer) {
     *reply.mutable_status() = status(request.query());
   } else if (request.has_link()) {
     const HostedShare& share = shares_.named(request.link());
-    const proto::Share& report = *reply.mutable_status()->add_shares() = report_share(share, false);
-    if (share.link && report.state() != proto::Share::HASHING) {
+    *reply.mutable_status()->add_shares() = report_share(share, false);
+    if (share.link) {
       reply.set_link(share::format_link(
           share.is_origin() ? node::link_to(share.link->ticket, share.path(), node_.own_hints())
                             : *share.link));

@@ -118,7 +118,7 @@ proto::Share report_share(const HostedShare& share, bool with_details) {
     report_session(share, report);
     report_receivers(*run.session, with_details, report);
     if (with_details) report_details(*run.session, report);
-  } else if (share.is_origin()) {
+  } else if (!share.link) {
     report.set_state(proto::Share::HASHING);
     report.set_bytes(run.hashing->done_bytes);
     report.set_total_bytes(run.hashing->total_bytes);

@@ -63,55 +63,58 @@ void Runner::save(std::uint64_t number) {
 }
 
 void Runner::start(std::uint64_t number) {
-  const auto [name, record] = steward_.on_loop([&] {
+  const auto started = steward_.on_loop([&] {
     HostedShare& share = shares_.at(number);
     require(!share.run, "a share runs once at a time");
     share.failure.clear();
     return std::pair(RunName{number, share.run.emplace().hashing}, share.record);
   });
-  if (record.has_publishing()) {
-    start_seed(name, record);
-    return;
-  }
-  try {
-    start_fetch(name, record);
-  } catch (const Error& error) {
-    fail_soon(name, error.what());
+  const auto prepare = [this, name = started.first, record = started.second] {
+    try {
+      within_memory([&] {
+        if (!record.has_publishing()) return start_fetch(name, record);
+        return record.link().empty() ? hash_source(name, record) : start_known_seed(name, record);
+      });
+    } catch (const Error& error) {
+      fail_soon(name, error.what());
+    }
+  };
+  if (started.second.link().empty()) {
+    sources_.post(prepare);
+  } else {
+    prepare();
   }
 }
 
-void Runner::start_seed(const RunName& name, const proto::StoredShare& record) {
-  sources_.post([this, name, record] {
-    try {
-      Run::Hashing& hashing = *name.hashing;
-      if (hashing.stop.stop_requested()) return;
-      node::SeedRequest request = seed_request(record.publishing());
-      request.on_progress = [&hashing](std::uint64_t done, std::uint64_t total) {
-        if (hashing.stop.stop_requested()) throw Error("hashing was stopped");
-        hashing.total_bytes = total;
-        hashing.done_bytes = done;
-      };
-      node::ShareSettings settings = node::prepare_seed(store::open_root(record.path()), request, state_,
-                                                        node_.backend(), hashing_workers_);
-      node_.loop().post(
-          [this, name, settings = std::move(settings)]() mutable { join_swarm(name, std::move(settings)); });
-    } catch (const Error& error) {
-      fail_soon(name, error.what());
-    } catch (const std::bad_alloc&) {
-      fail_soon(name, "out of memory; free some, or seed the folder in parts");
-    }
-  });
+void Runner::hash_source(const RunName& name, const proto::StoredShare& record) {
+  Run::Hashing& hashing = *name.hashing;
+  if (hashing.stop.stop_requested()) return;
+  node::SeedRequest request = seed_request(record.publishing());
+  request.on_progress = [&hashing](std::uint64_t done, std::uint64_t total) {
+    if (hashing.stop.stop_requested()) throw Error("hashing was stopped");
+    hashing.total_bytes = total;
+    hashing.done_bytes = done;
+  };
+  node::ShareSettings settings =
+      node::prepare_seed(store::open_root(record.path()), request, state_, node_.backend(), hashing_workers_);
+  node_.loop().post(
+      [this, name, settings = std::move(settings)]() mutable { join_swarm(name, std::move(settings)); });
+}
+
+// Only `add` gives a source a new link. An empty mount point must not cost a fleet the old one.
+void Runner::start_known_seed(const RunName& name, const proto::StoredShare& record) {
+  node::ShareSettings settings =
+      node::prepare_known_seed(record.path(), share::parse_link(record.link()).ticket,
+                               fingerprint_in(record).value_or(Digest{}), state_);
+  steward_.on_loop([&] { join_swarm(name, std::move(settings)); });
 }
 
 void Runner::start_fetch(const RunName& name, const proto::StoredShare& record) {
   node::FetchRequest request{share::parse_link(record.link()), record.path(), record.reuse()};
-  if (!record.fingerprint().empty()) {
-    // Its disk may only be unmounted, and fetching it again could fill another.
-    if (!is_present(request.target))
-      throw Error(concat(record.path(), " is gone; `freshet resume ", name.number, "` fetches it again"));
-    request.verified_as =
-        to_array<sizeof(Digest)>(bytes_of(record.fingerprint()), "a fingerprint has the wrong length");
-  }
+  request.verified_as = fingerprint_in(record);
+  // Its disk may only be unmounted, and fetching it again could fill another.
+  if (request.verified_as && !is_present(request.target))
+    throw Error(concat(record.path(), " is gone; `freshet resume ", name.number, "` fetches it again"));
   if (!is_present(request.reuse)) request.reuse.clear();
   // A promise that is destroyed makes its future ready.
   const auto lease = std::make_shared<std::promise<void>>();
@@ -139,13 +142,11 @@ HostedShare* Runner::running(const RunName& name) {
 void Runner::join_swarm(const RunName& name, node::ShareSettings settings) {
   HostedShare* share = running(name);
   if (share == nullptr) return;
-  if (share->is_origin() && (!share->link || share->link->ticket != settings.ticket)) {
+  if (!share->link) {
     if (const HostedShare* twin = shares_.find(settings.ticket)) {
       fail_soon(name, concat(twin->title(), " has the same link; remove one of the two"));
       return;
     }
-    if (share->link)
-      log::warn(share->title(), " has changed, and has a new link; see `freshet link ", share->number, "`");
     share->link = node::link_to(settings.ticket, share->path(), {});
     share->record.set_link(share::format_link(*share->link));
     later([this, name] { save(name.number); });
@@ -193,7 +194,7 @@ void Runner::on_complete(const RunName& name) {
   log::notice(share.title(), " is whole: ", human_bytes(static_cast<double>(report.bytes())), " at ",
               report.path());
   on_event_(share_event(report, "complete"));
-  if (!share.is_origin()) later([this, name, path = share.path()] { record_fingerprint(name, path); });
+  later([this, name, path = share.path()] { record_fingerprint(name, path); });
 }
 
 // So that the next start need not read it all again.

@@ -38,7 +38,8 @@ class Runner {
     std::shared_ptr<Run::Hashing> hashing;
   };
 
-  void start_seed(const RunName& name, const proto::StoredShare& record);
+  void hash_source(const RunName& name, const proto::StoredShare& record);
+  void start_known_seed(const RunName& name, const proto::StoredShare& record);
   void start_fetch(const RunName& name, const proto::StoredShare& record);
   void record_fingerprint(const RunName& name, const Path& path);
 

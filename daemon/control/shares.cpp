@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::size_t kLeastIdDigits = 6;
 
-bool lies_in(const Path& inner, const Path& outer) {
-  return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
-}
-
 bool answers_to(const HostedShare& share, const proto::ShareName& name) {
   const std::string& text = name.text();
   if (text == concat(share.number) || text == share.path().filename() || text == share.path() ||
@@ -48,12 +44,6 @@ HostedShare* Shares::find(const Path& path) {
   return find_if([&](const HostedShare& share) { return share.path() == path; });
 }
 
-HostedShare* Shares::find_overlapping(const HostedShare& share) {
-  return find_if([&](const HostedShare& other) {
-    return &other != &share && (lies_in(other.path(), share.path()) || lies_in(share.path(), other.path()));
-  });
-}
-
 HostedShare& Shares::named(const proto::ShareName& name) {
   HostedShare* share = find_if([&](const HostedShare& one) { return answers_to(one, name); });
   if (share == nullptr && share::looks_like_link(name.text())) {
@@ -74,6 +64,11 @@ HostedShare& Shares::named(const proto::ShareName& name) {
 
 NodeId node_of(const proto::Ban& ban) {
   return {to_array<32>(bytes_of(ban.node()), "a node ID has the wrong length")};
+}
+
+std::optional<Digest> fingerprint_in(const proto::StoredShare& record) {
+  if (record.fingerprint().empty()) return std::nullopt;
+  return to_array<sizeof(Digest)>(bytes_of(record.fingerprint()), "a fingerprint has the wrong length");
 }
 
 Path settled_path(const Path& path) {

@@ -52,8 +52,6 @@ class Shares {
   [[nodiscard]] HostedShare* find(std::uint64_t number);
   [[nodiscard]] HostedShare* find(const share::Ticket& ticket);
   [[nodiscard]] HostedShare* find(const Path& path);
-  // Another whose path lies in this one's, or the reverse.
-  [[nodiscard]] HostedShare* find_overlapping(const HostedShare& share);
 
   // Throws Error unless exactly one fits.
   [[nodiscard]] HostedShare& named(const proto::ShareName& name);
@@ -66,6 +64,7 @@ class Shares {
 };
 
 NodeId node_of(const proto::Ban& ban);
+std::optional<Digest> fingerprint_in(const proto::StoredShare& record);
 
 // Absolute, and spelled one way however it was typed. Its last name need not exist, and stays if it is a
 // symlink, as that is what the share is called.

@@ -21,7 +21,7 @@ class Steward {
   void post(std::function<void()> change, std::function<void(const Error&)> on_error) {
     thread_.post([this, change = std::move(change), on_error = std::move(on_error)] {
       try {
-        change();
+        within_memory(change);
       } catch (const Error& error) {
         loop_.post([on_error, error] { on_error(error); });
       } catch (...) {

@@ -62,8 +62,9 @@ void AddressBook::add_rumour(Instant now, PeerId source, const net::ListedPeer& 
 }
 
 bool AddressBook::is_due(Instant now, const Entry& entry, const Appetite& appetite) {
-  if (entry.dialing || now < std::max(entry.next_attempt, entry.not_before) ||
-      (entry.name && appetite.is_unwanted(*entry.name)))
+  if (entry.dialing || now < std::max(entry.next_attempt, entry.not_before)) return false;
+  // A hint is never forgotten, so a false name would hide it for good.
+  if (entry.name && (entry.name_is_proved || !entry.is_hint) && appetite.is_unwanted(*entry.name))
     return false;
   return !appetite.is_patient || entry.failure.empty() ||
          now - entry.last_attempt >= std::min(kLongestRest, (now - entry.failing_since) / 16);

@@ -1,53 +1,26 @@
-#include "daemon/base/log.hpp"
+#include "daemon/base/text.hpp"
+#include "daemon/node/copy_check.hpp"
 #include "daemon/node/file_shares.hpp"
-#include "daemon/store/compare.hpp"
 #include "daemon/store/reuse.hpp"
 #include "daemon/store/walk.hpp"
 
 namespace freshet::node {
 namespace {
 
-using store::Difference;
-
-// Permissions alone do not make it other content: a copy made by hand seldom has the same.
-void require_same_content(const store::Tree& tree, const std::vector<Difference>& differences) {
-  const auto describe = [&](const Difference& difference) {
-    return concat(difference.path.empty() ? "it" : difference.path, " ", difference.phrase());
-  };
-  const std::string& target = tree.root().path().native();
-  const auto serious = std::ranges::find_if(differences, [](const Difference& difference) {
-    return difference.kind != Difference::Kind::kPermissions;
-  });
-  if (serious != differences.end()) {
-    throw Error(concat(target, " already exists and is not this share (", describe(*serious),
-                       "); name another path with -o, and this one with --reuse if it is an older version"));
-  }
-  if (!differences.empty()) {
-    log::warn(target, " has the right content, but ", describe(differences.front()), "; it is left as it is");
-  }
-}
-
-// Returns when it last changed.
-store::ChangeTime check_mirror(const store::Tree& tree, const std::optional<Digest>& verified_as,
-                               const store::StateFolder& state, const share::Manifest& manifest,
-                               const std::stop_token& stop) {
-  if (verified_as) {
-    const store::Survey survey = store::survey(tree.root(), state.path());
-    if (survey.fingerprint == *verified_as) return survey.last_change;
-  }
-  const store::Comparison comparison = store::compare(tree, manifest, state.path(), stop);
-  require_same_content(tree, comparison.differences);
-  store::Draft::discard(tree.root().path(), state);
-  tree.root().sync_file_system();  // It may have been copied there only just now.
-  return comparison.last_change;
-}
-
 OpenedStore open_mirror(const Path& target, const std::optional<Digest>& verified_as,
                         const store::StateFolder& state, const share::Manifest& manifest, Backend& backend,
                         const std::stop_token& stop) {
   store::Draft::end_commit(target, manifest, state);
   const auto tree = std::make_shared<const store::Tree>(store::open_root(target), manifest.file_table());
-  const store::ChangeTime last_change = check_mirror(*tree, verified_as, state, manifest, stop);
+  const auto [last_change, fault, was_read] = check_copy(*tree, manifest, state.path(), verified_as, stop);
+  if (!fault.empty()) {
+    throw Error(concat(target.native(), " already exists and is not this share (", fault,
+                       "); name another path with -o, and this one with --reuse if it is an older version"));
+  }
+  if (was_read) {
+    store::Draft::discard(target, state);
+    tree->root().sync_file_system();  // It may have been copied there only just now.
+  }
   share::BlockSet found(manifest.geometry());
   for (std::uint64_t index = 0; index < manifest.geometry().blocks(); ++index) {
     if (!manifest.is_zero(BlockIndex{index})) found.insert(BlockIndex{index});

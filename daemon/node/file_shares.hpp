@@ -18,15 +18,19 @@ struct SeedRequest {
 ShareSettings prepare_seed(File source, const SeedRequest& request, const store::StateFolder& state,
                            Backend& backend, WorkerPool& workers);
 
+// Under a ticket that it had before. The share fails unless it still has that content. `verified_as` is as
+// for check_copy.
+ShareSettings prepare_known_seed(const Path& source, const share::Ticket& ticket, const Digest& verified_as,
+                                 const store::StateFolder& state);
+
 share::Link link_to(const share::Ticket& ticket, const Path& source, std::vector<HostPort> hints);
 
 struct FetchRequest {
   share::Link link;
   Path target;
-  Path reuse;  // An older version, or empty.
-  // The target's fingerprint when it was last found right. If it still has it, it is not read again.
-  std::optional<Digest> verified_as;
-  std::shared_ptr<void> lease;  // Held until the draft is closed and unlocked.
+  Path reuse;                         // An older version, or empty.
+  std::optional<Digest> verified_as;  // As for check_copy.
+  std::shared_ptr<void> lease;        // Held until the draft is closed and unlocked.
 };
 
 // Throws Error if it can be neither created nor read.

@@ -44,10 +44,10 @@ class Jobs {
   template <class Work, class Done>
   static auto bind_result(Work& work, Done done) {
     if constexpr (std::is_void_v<decltype(work())>) {
-      work();
+      within_memory(work);
       return done;
     } else {
-      return [done = std::move(done), result = work()]() mutable { done(std::move(result)); };
+      return [done = std::move(done), result = within_memory(work)]() mutable { done(std::move(result)); };
     }
   }
 

@@ -15,6 +15,7 @@ constexpr std::size_t kMoreNeighboursPerLag = 2;
 constexpr std::size_t kMostGivers = 20;
 constexpr std::size_t kMaxGuests = 64;
 constexpr std::size_t kMostGuestsRemembered = 1024;
+constexpr std::size_t kMostPartingsRemembered = 1024;
 
 constexpr std::size_t kPeersListed = 16;
 
@@ -164,9 +165,23 @@ void Neighbourhood::drop(PeerId peer, const std::string& reason) {
   member.connection->close();
   if (member.leave_at != kNever) return;
   log::info("peer ", member.name.node.brief(), " left: ", reason);
-  if (listener_.has_no_use_for(peer) && of_no_use_.size() < kMostGuestsRemembered)
-    of_no_use_.insert(member.name);
+  note_parting(member.name, listener_.use_of(peer));
   listener_.on_left(peer, member.connection->info());
+}
+
+// A seed that has gone is called again, as it may have restarted. If the same process then hangs up too, it
+// is full, and calling on would only push others out in turn.
+void Neighbourhood::note_parting(const net::PeerName& name, Use use) {
+  if (use == Use::kPackets) return;
+  if (redials_left_.size() >= kMostPartingsRemembered) redials_left_.clear();
+  const bool is_first = !redials_left_.contains(name);
+  redials_left_[name] = use == Use::kPresence && is_first ? 1 : 0;
+}
+
+bool Neighbourhood::is_unwanted(const net::PeerName& name) const {
+  const auto parted = redials_left_.find(name);
+  return name == host_.name() || is_banned(name.node) || find(name).has_value() ||
+         (parted != redials_left_.end() && parted->second == 0);
 }
 
 bool Neighbourhood::ban(const NodeId& node) {
@@ -215,7 +230,7 @@ void Neighbourhood::let_go() {
   for (const auto& [peer, member] : members_) {
     if (member.leave_at <= now) {
       leaving.emplace_back(peer, "there is no room");
-    } else if (!seeking_ && is_idle(peer) && listener_.has_no_use_for(peer)) {
+    } else if (!seeking_ && is_idle(peer) && listener_.use_of(peer) == Use::kNone) {
       leaving.emplace_back(peer, "both are whole");
     }
   }
@@ -232,13 +247,9 @@ void Neighbourhood::maintain() {
   const std::size_t wanted = kWantedNeighbours + kMoreNeighboursPerLag * listener_.lag();
   const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
   scout_.advance(room > 0);
-  const auto is_unwanted = [this](const net::PeerName& name) {
-    return name == host_.name() || is_banned(name.node) || of_no_use_.contains(name) ||
-           find(name).has_value();
-  };
   const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)),
-                                       room > 0 || neighbours.size() < kWantedNeighbours, is_unwanted,
-                                       room == 0};
+                                       room > 0 || neighbours.size() < kWantedNeighbours,
+                                       std::bind_front(&Neighbourhood::is_unwanted, this), room == 0};
   for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) {
     dial(endpoint);
     last_dial_ = now;

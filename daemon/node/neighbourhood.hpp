@@ -13,12 +13,19 @@ namespace freshet::node {
 // Keeps a share connected to a bounded set of peers: dialling, peer exchange, duplicates and bans.
 class Neighbourhood {
  public:
+  // What a connection is good for.
+  enum class Use {
+    kPackets,
+    kPresence,  // Both are whole, but a seed counts its peers.
+    kNone,
+  };
+
   class Listener : public net::Connection::Handler {
    public:
     virtual void on_joined(PeerId peer) = 0;
     virtual void on_left(PeerId peer, const net::PeerInfo& info) = 0;
-    [[nodiscard]] virtual bool has_no_use_for(PeerId peer) const = 0;  // Nor ever will.
-    [[nodiscard]] virtual std::size_t lag() const = 0;                 // As the engine's.
+    [[nodiscard]] virtual Use use_of(PeerId peer) const = 0;
+    [[nodiscard]] virtual std::size_t lag() const = 0;         // As the engine's.
     [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from acceptance to arrival.
   };
 
@@ -73,6 +80,8 @@ class Neighbourhood {
   bool make_room();
   void note_guest(const net::PeerInfo& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
+  void note_parting(const net::PeerName& name, Use use);
+  [[nodiscard]] bool is_unwanted(const net::PeerName& name) const;
   void let_go();
   void maintain();
   [[nodiscard]] std::size_t dials_due(Instant now, std::size_t busy) const;
@@ -88,7 +97,7 @@ class Neighbourhood {
   swarm::PeerMap<Member> members_;
   std::deque<std::pair<Instant, net::ListedPeer>> recent_guests_;
   std::set<NodeId> banned_;
-  std::set<net::PeerName> of_no_use_;  // Not dialled again.
+  std::map<net::PeerName, int> redials_left_;  // Of peers that were whole when we were.
   Traffic traffic_;
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;

@@ -1,6 +1,8 @@
 #include "daemon/base/log.hpp"
+#include "daemon/node/copy_check.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "daemon/store/served_tree.hpp"
+#include "daemon/store/walk.hpp"
 
 namespace freshet::node {
 namespace {
@@ -18,6 +20,18 @@ bool has_same_content(const share::Manifest& one, const share::Manifest& other) 
     if (!one.is_zero(block) && one.digest(block) != other.digest(block)) return false;
   }
   return true;
+}
+
+// A change can leave a file's status as it was, so once one is found the next seed must not go by that.
+std::shared_ptr<store::ServedTree> serve(const std::shared_ptr<const store::Tree>& tree,
+                                         store::ChangeTime good_at, const store::StateFolder& state) {
+  return std::make_shared<store::ServedTree>(tree, good_at, [state, source = tree->root().path()] {
+    try {
+      state.doubt_seed(source);
+    } catch (const Error& error) {
+      log::warn(error.what());
+    }
+  });
 }
 
 class Source {
@@ -48,18 +62,9 @@ class Source {
     return record;
   }
 
-  // A change can leave a file's status as it was, so once one is found the next seed must not go by that.
   [[nodiscard]] StoreOpener opener() const {
-    auto stream =
-        std::make_shared<store::ServedTree>(tree_, survey_.last_change, [state = state_, source = path()] {
-          try {
-            state.doubt_seed(source);
-          } catch (const Error& error) {
-            log::warn(error.what());
-          }
-        });
-    return [stream, checksums = checksums_](const share::Manifest& manifest, Backend& backend,
-                                            const std::stop_token& /*stop*/) {
+    return [stream = serve(tree_, survey_.last_change, state_), checksums = checksums_](
+               const share::Manifest& manifest, Backend& backend, const std::stop_token& /*stop*/) {
       return OpenedStore{store::open_block_store(manifest, stream, backend, kBlockCacheBytes, checksums)};
     };
   }
@@ -106,6 +111,28 @@ class Source {
 };
 
 }  // namespace
+
+ShareSettings prepare_known_seed(const Path& source, const share::Ticket& ticket, const Digest& verified_as,
+                                 const store::StateFolder& state) {
+  const auto open = [=](const share::Manifest& manifest, Backend& backend, const std::stop_token& stop) {
+    const auto tree = std::make_shared<const store::Tree>(store::open_root(source), manifest.file_table());
+    const CopyCheck check = check_copy(*tree, manifest, state.path(), verified_as, stop);
+    if (!check.fault.empty()) {
+      throw Error(concat(source.native(), " has changed (", check.fault,
+                         "); restore it and resume, or add it again for a new link"));
+    }
+    return OpenedStore{
+        store::open_block_store(manifest, serve(tree, check.last_change, state), backend, kBlockCacheBytes,
+                                std::make_shared<store::BlockChecksums>(manifest.geometry().blocks()))};
+  };
+  ShareSettings settings{.ticket = ticket,
+                         .manifest = state.load_manifest(ticket.content_id),
+                         .engine = {.holds_everything = true},
+                         .open_store = open,
+                         .needs_whole_manifest = true};
+  if (!settings.manifest) throw Error(concat("the manifest of ", source.native(), " is lost; add it again"));
+  return settings;
+}
 
 share::Link link_to(const share::Ticket& ticket, const Path& source, std::vector<HostPort> hints) {
   // "folder/" and "." have names too.

@@ -17,6 +17,7 @@ constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then 
 
 Session::Session(Host& host, ShareSettings settings)
     : settings_(std::move(settings)),
+      opener_(std::make_shared<StoreOpener>(std::exchange(settings_.open_store, nullptr))),
       host_(host),
       backend_(host.backend()),
       limits_(host.limits()),
@@ -45,13 +46,15 @@ void Session::apply_memory() {
 }
 
 std::shared_ptr<void> Session::hold_files() const {
-  return std::make_shared<std::pair<StoreOpener, std::shared_ptr<PacketWork>>>(settings_.open_store, work_);
+  return std::make_shared<std::pair<decltype(opener_), decltype(work_)>>(opener_, work_);
 }
 
-bool Session::has_no_use_for(PeerId peer) const {
-  if (!engine_ || !engine_->inventory().is_complete() || !engine_->peer_is_complete(peer)) return false;
-  return !census_.needs(peer) && !engine_->is_keeper() && !settings_.engine.losses_to_survive &&
-         !settings_.conduct->seeks_peers_when_whole();
+Neighbourhood::Use Session::use_of(PeerId peer) const {
+  if (!engine_ || !engine_->inventory().is_complete() || !engine_->peer_is_complete(peer) ||
+      settings_.conduct->seeks_peers_when_whole())
+    return Neighbourhood::Use::kPackets;
+  const bool is_counted = census_.needs(peer) || engine_->is_keeper() || settings_.engine.losses_to_survive;
+  return is_counted ? Neighbourhood::Use::kPresence : Neighbourhood::Use::kNone;
 }
 
 void Session::on_joined(PeerId peer) {
@@ -172,16 +175,18 @@ void Session::on_manifest_grown() {
   const bool can_open = settings_.needs_whole_manifest
                             ? manifest.is_whole()
                             : manifest.pages_held() >= manifest.header().file_pages;
-  if (settings_.open_store && can_open && !std::exchange(opening_store_, true)) open_store();
+  if (*opener_ && can_open && !std::exchange(opening_store_, true)) open_store();
   if (work_) engine_->on_ready(manifest.generations_described(), found_);
   on_engine_event();
 }
 
 void Session::open_store() {
   jobs_.run(
-      [manifest = exchange_.manifest(), open = settings_.open_store, verify = settings_.verify,
+      [manifest = exchange_.manifest(), opener = std::weak_ptr(opener_), verify = settings_.verify,
        &backend = backend_, stop = stop_.get_token()] {
-        OpenedStore opened = open(*manifest, backend, stop);
+        const auto open = opener.lock();
+        if (!open) throw Error("the share has stopped");
+        OpenedStore opened = (*open)(*manifest, backend, stop);
         auto work = std::make_shared<PacketWork>(manifest, std::move(opened.store), backend, verify,
                                                  kPacketShelfBytes, std::move(opened.deposits));
         return std::tuple(std::move(work), std::move(opened.found), std::move(opened.found_packets));

@@ -36,7 +36,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
  private:
   void on_joined(PeerId peer) override;
   void on_left(PeerId peer, const net::PeerInfo& info) override;
-  [[nodiscard]] bool has_no_use_for(PeerId peer) const override;
+  [[nodiscard]] Neighbourhood::Use use_of(PeerId peer) const override;
   [[nodiscard]] std::size_t lag() const override { return engine_ ? engine_->lag() : 0; }
   [[nodiscard]] Duration usual_latency() const override {
     return engine_ ? engine_->usual_latency() : Duration{};
@@ -70,6 +70,8 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void fail(const Error& error);
 
   ShareSettings settings_;
+  // It may hold a lock, so a job that is still queued only points to it.
+  std::shared_ptr<const StoreOpener> opener_;
   Host& host_;
   Backend& backend_;
   Limits& limits_;

@@ -1,5 +1,6 @@
 // A daemon's shares, from `add` to `remove`.
 #include <csignal>
+#include <utility>
 
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
@@ -131,6 +132,39 @@ TEST_F(Shares, AFinishedCopyIsDoubtedIfItChangesOrVanishesBetweenRuns) {
   EXPECT_NE(fetcher.status("copy").text("problem").find("is gone"), std::string::npos);
   fetcher.event("complete", {"add", link, "--wait"});
   EXPECT_TRUE(holds("copy", content));
+
+  fs::remove(folder / "copy");  // Under the running daemon.
+  fetcher.event("complete", {"add", link, "--wait"});
+  EXPECT_TRUE(holds("copy", content));
+}
+
+TEST_F(Shares, AFolderKeepsItsLinkThroughAnEmptyMountPointAndNamesThatAreAdded) {
+  fs::create_directory(folder / "tree");
+  write_file("tree/leaf", Bytes{2});
+  const std::string tree_link = origin.seed(folder / "tree");
+  const Daemon fetcher = start_daemon(1);
+  fetcher.event("complete", {"add", tree_link, "-o", folder / "mirror", "--wait"});
+
+  origin.event("paused", {"pause", "tree"});
+  fs::rename(folder / "tree", folder / "unmounted");
+  fs::create_directory(folder / "tree");
+  expect_error(origin.ask({"add", tree_link, "--wait"}), 1, "has changed (leaf is missing)");
+  fs::rename(folder / "unmounted", folder / "tree");
+  for (const char* name : {"tree/notes", "mirror/notes"}) write_file(name, Bytes{3});
+  for (const Daemon* daemon : {&std::as_const(origin), &fetcher})
+    daemon->event("complete", {"add", tree_link, "--wait"});
+  EXPECT_EQ(origin.event("link", {"link", "tree"}).text("link"), tree_link);
+  ASSERT_EQ(fetch(tree_link, "late", {}, 2).status, 0);
+  EXPECT_TRUE(holds("late/leaf", {2}) && !is_present(folder / "late/notes"));
+  EXPECT_NE(origin.seed(folder / "tree"), tree_link);
+}
+
+TEST_F(Shares, ASeedThatRestartsHearsFromItsReceiversAgain) {
+  const Daemon fetcher = start_daemon(1);
+  fetcher.event("complete", {"add", link, "-o", folder / "copy", "--wait"});
+  origin.process.reset();
+  origin = start_daemon(0, {"--listen", origin.address.text()});
+  EXPECT_TRUE(eventually([&] { return origin.status(link).number("receivers_whole") == 1; }));
 }
 
 TEST_F(Shares, AddingAgainChangesNothingUnlessTheSourceHas) {
@@ -166,6 +200,13 @@ TEST_F(Shares, DeletingTakesOnlyWhatIsTheShares) {
   fetcher.event("removed", {"remove", "precious", "--delete"});
   EXPECT_TRUE(holds("precious", {1}));
 
+  fetcher.event("complete",
+                {"add", origin.seed(write_file("small", Bytes{4})), "-o", folder / "replaced", "--wait"});
+  fetcher.event("paused", {"pause", "replaced"});
+  write_file("replaced", Bytes{5, 5});
+  EXPECT_NE(fetcher.event("removed", {"remove", "replaced", "--delete"}).text("kept"), "");
+  EXPECT_TRUE(holds("replaced", {5, 5}));
+
   fs::create_directory(folder / "tree");
   write_file("tree/leaf", Bytes{2});
   fetcher.event("complete", {"add", origin.seed(folder / "tree"), "-o", folder / "mirror", "--wait"});
@@ -173,8 +214,11 @@ TEST_F(Shares, DeletingTakesOnlyWhatIsTheShares) {
   fetcher.event("removed", {"remove", "mirror", "--delete"});
   EXPECT_TRUE(holds("mirror/mine", {3}) && !is_present(folder / "mirror/leaf"));
 
-  std::ignore = origin.seed(folder / "tree/leaf");
+  fs::create_symlink("tree/leaf", folder / "alias");
+  std::ignore = origin.seed(folder / "alias");
   expect_error(origin.ask({"remove", "tree", "--delete"}), 1, "files in common");
+  EXPECT_EQ(origin.event("removed", {"remove", "alias", "--delete"}).text("kept"),
+            fs::canonical(folder / "tree/leaf"));
   origin.event("removed", {"remove", "source", "--delete"});
   EXPECT_TRUE(holds("tree/leaf", {2}) && !is_present(folder / "source"));
 }

@@ -36,6 +36,12 @@ TEST_F(Addresses, AFalseNameHidesNoAddress) {
   EXPECT_EQ(due(), std::vector{endpoint(1)});
 }
 
+TEST_F(Addresses, AFalseSightingHidesNoHint) {
+  book.set_hints({endpoint(1)});
+  book.add_sighting(now, endpoint(1), kOurselves);
+  EXPECT_EQ(due(), std::vector{endpoint(1)});
+}
+
 TEST_F(Addresses, AHintIsTriedForEverAndARumourIsNot) {
   book.set_hints({endpoint(1)});
   book.add_rumour(now, PeerId{1}, {kOther, endpoint(2)});

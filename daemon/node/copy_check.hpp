@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stop_token>
+
+#include "daemon/store/compare.hpp"
+
+namespace freshet::node {
+
+struct CopyCheck {
+  store::ChangeTime last_change{};
+  std::string fault;  // The first thing that makes it other content, such as "a/b is missing". Empty if none.
+  bool was_read = false;
+};
+
+// Whether what is on disk may be served as this share. `verified_as` is its fingerprint when it was last
+// found right. If it still has that, it is not read; and names that have been put beside the share's since
+// are no fault.
+CopyCheck check_copy(const store::Tree& tree, const share::Manifest& manifest, const Path& state_folder,
+                     const std::optional<Digest>& verified_as, const std::stop_token& stop);
+
+}  // namespace freshet::node
