@@ -25,6 +25,9 @@ set(cxx_flags -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-miss
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND cxx_flags -Wno-restrict) # GCC 12 misreports std::string concatenation.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+  list(APPEND cxx_flags -Wno-subobject-linkage) # It takes the included sources for headers.
+endif()
 if(FRESHET_WERROR)
   list(APPEND cxx_flags -Werror)
 endif()

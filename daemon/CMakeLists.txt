@@ -80,6 +80,8 @@ freshet_library(freshet_net
     net/transport.cpp
   PUBLIC freshet_wire
   PRIVATE Boost::headers OpenSSL::SSL)
+# It needs the kernel's tcp.h, which clashes with the C library's.
+set_source_files_properties(net/send_limit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 freshet_library(freshet_node
   SOURCES

@@ -6,7 +6,7 @@
 
 namespace freshet::share {
 
-using Wire = proto::ManifestHeader;
+using WireHeader = proto::ManifestHeader;
 
 std::uint32_t Header::generator_pages() const {
   if (generators == Generators::kPublic) return 0;
@@ -29,11 +29,11 @@ void validate_geometry(const Geometry& geometry) {
 }
 
 Bytes encode_header(const Header& header) {
-  Wire wire;
+  WireHeader wire;
   wire.set_version(kManifestVersion);
   wire.set_group(raw(header.group->id()));
-  wire.set_generators(header.generators == Generators::kPublic ? Wire::GENERATORS_PUBLIC
-                                                               : Wire::GENERATORS_PUBLISHER);
+  wire.set_generators(header.generators == Generators::kPublic ? WireHeader::GENERATORS_PUBLIC
+                                                               : WireHeader::GENERATORS_PUBLISHER);
   wire.set_block_words(header.geometry.block_words);
   wire.set_generation_blocks(header.geometry.generation_blocks);
   wire.set_stream_bytes(header.geometry.stream_bytes);
@@ -47,14 +47,15 @@ Bytes encode_header(const Header& header) {
 
 Header decode_header(ByteView bytes) {
   validate(bytes.size() <= kMaxHeaderBytes, "the header is too long");
-  const auto wire = parse<Wire>(bytes, "the header cannot be read");
+  const auto wire = parse<WireHeader>(bytes, "the header cannot be read");
   const Group* group = find_group(GroupId{wire.group()});
   if (wire.version() != kManifestVersion || group == nullptr) {
     throw Error(concat("this program does not know the share's format (manifest version ", wire.version(),
                        ", group ", wire.group(), "); upgrade Freshet"));
   }
-  const bool is_public = wire.generators() == Wire::GENERATORS_PUBLIC;
-  validate(is_public || wire.generators() == Wire::GENERATORS_PUBLISHER, "the kind of generators is unknown");
+  const bool is_public = wire.generators() == WireHeader::GENERATORS_PUBLIC;
+  validate(is_public || wire.generators() == WireHeader::GENERATORS_PUBLISHER,
+           "the kind of generators is unknown");
   const Header header{group,
                       is_public ? Generators::kPublic : Generators::kPublisher,
                       {wire.block_words(), wire.generation_blocks(), wire.stream_bytes()},

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 // has no more than its share when the others come.
 constexpr std::size_t kGenerationsInTurn = 64;
 
-constexpr Duration kLongestSilence = 4s;
+constexpr Duration kLongestKeeperSilence = 4s;
 constexpr Duration kLongestPending = 30s;
 constexpr Duration kLongestTail = 1s;  // Once most neighbours have confirmed all.
 constexpr Duration kTimeBetweenChances = 500ms;
@@ -181,7 +181,8 @@ Instant Safekeeping::overdue_at(const Keeper& keeper) const {
   if (short_.size() == 0 &&
       2 * static_cast<std::size_t>(std::ranges::count_if(keepers_, is_done)) > keepers_.size())
     return oldest + kLongestTail;
-  return std::min(std::max(oldest, keeper.last_confirmation) + kLongestSilence, oldest + kLongestPending);
+  return std::min(std::max(oldest, keeper.last_confirmation) + kLongestKeeperSilence,
+                  oldest + kLongestPending);
 }
 
 void Safekeeping::give_up_on(Keeper& keeper) {

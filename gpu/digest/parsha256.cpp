@@ -9,7 +9,7 @@ namespace freshet::gpu {
 namespace {
 
 // The card starts on one chunk while the host looks up the messages of the next.
-constexpr std::size_t kMostChunkMessages = 1024;
+constexpr std::size_t kMostChunkTrees = 1024;
 
 // One task for each run of equally long messages. The blocks of a share are one run.
 std::span<const Digest> enqueue_digests(Lane& lane, ParshaParams params,
@@ -43,7 +43,7 @@ std::vector<Digest> parsha256_many(Device& device, ParshaParams params,
     const std::span<const Digest> results = enqueue_digests(lane, params, chunk.of(messages));
     return [&digests, results] { digests.insert(digests.end(), results.begin(), results.end()); };
   };
-  run_pipeline(device, messages.size(), message_bytes, enqueue, Overlap::kOn, kMostChunkMessages);
+  run_pipeline(device, messages.size(), message_bytes, enqueue, Overlap::kOn, kMostChunkTrees);
   return digests;
 }
 

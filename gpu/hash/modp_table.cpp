@@ -7,8 +7,8 @@ namespace {
 
 // Joining a hash's windows is 260 products in a row, for one hash or a whole chunk. A core does them over
 // twenty times as fast as a thread of the card.
-constexpr std::size_t kMostHashesJoinedOnCpu = 20;
-constexpr std::size_t kShortestSlice = 3;
+constexpr std::size_t kMostResiduesJoinedOnCpu = 20;
+constexpr std::size_t kShortestModpSlice = 3;
 
 template <int N>
 std::size_t table_bytes(std::size_t words, unsigned window_bits) {
@@ -28,7 +28,7 @@ class ModpTable final : public KeyTable {
                reinterpret_cast<Stored*>(memory_.get()),
                static_cast<unsigned>(key.words()),
                {window_bits}},
-        slicer_(device, Kernels::kThreadsPerMultiprocessor, sizeof(Stored), kShortestSlice) {
+        slicer_(device, Kernels::kThreadsPerMultiprocessor, sizeof(Stored), kShortestModpSlice) {
     Lane lane(device);
     Kernels::build_table(lane.stream(), upload_residues(lane, key.generators()), table_);
     lane.wait();
@@ -77,7 +77,7 @@ class ModpTable final : public KeyTable {
                             {table_.arithmetic, partials, run, windows.bits, runs, plain.data()});
       return ByteView(reinterpret_cast<const std::uint8_t*>(plain.data()), plain.size_bytes());
     };
-    if (count > kMostHashesJoinedOnCpu) {
+    if (count > kMostResiduesJoinedOnCpu) {
       return [results, joined = enqueue_join(windows.count(), count)] {
         std::ranges::copy(joined, results.begin());
       };

@@ -10,7 +10,7 @@
 namespace freshet::test {
 namespace {
 
-constexpr std::size_t kWords = 6;
+constexpr std::size_t kPacketWords = 6;
 
 // Forty packets of two generations from five senders; every fourth is a source block.
 class BatchCheck : public testing::TestWithParam<VerifyMode> {
@@ -47,7 +47,7 @@ class BatchCheck : public testing::TestWithParam<VerifyMode> {
   }
 
   Rng rng{1};
-  std::shared_ptr<const HashKey> key = HashKey::derive_public(ristretto255(), kWords);
+  std::shared_ptr<const HashKey> key = HashKey::derive_public(ristretto255(), kPacketWords);
   std::array<SourceBlocks, 2> generations{SourceBlocks(*key, 8, rng), SourceBlocks(*key, 3, rng)};
   std::deque<CodedPacket> sent;
   std::vector<UncheckedPacket> packets;

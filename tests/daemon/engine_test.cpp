@@ -14,10 +14,10 @@ using namespace swarm;
 
 constexpr PeerId kFirst{1};
 constexpr PeerId kSecond{2};
-constexpr std::size_t kBlocks = 8;
+constexpr std::size_t kEngineBlocks = 8;
 
 Coefficients vector_of(std::initializer_list<std::uint64_t> values) {
-  Coefficients vector(kBlocks);
+  Coefficients vector(kEngineBlocks);
   std::ranges::transform(values, vector.begin(), [](std::uint64_t value) { return Scalar::from_u64(value); });
   return vector;
 }
@@ -54,8 +54,8 @@ class FetchingEngine : public testing::Test {
   }
 
   // Two generations, of which the first is ready.
-  std::shared_ptr<share::Manifest> manifest =
-      share::Manifest::whole(publish_bytes(Rng(1).bytes(2 * kBlocks * 62), small_blocks(2, kBlocks)));
+  std::shared_ptr<share::Manifest> manifest = share::Manifest::whole(
+      publish_bytes(Rng(1).bytes(2 * kEngineBlocks * 62), small_blocks(2, kEngineBlocks)));
   Engine engine{*manifest, {}, Rng(2)};
   Instant now{};
   std::uint32_t offers = 0;
@@ -70,7 +70,7 @@ TEST_F(FetchingEngine, JudgesAnOfferAgainstWhatItAcceptedFromOthers) {
 
 TEST_F(FetchingEngine, GivesANewPeerASmallAllowanceEvenOfFirstCopies) {
   Update update;
-  for (std::uint32_t block = 0; block < kBlocks; ++block) {
+  for (std::uint32_t block = 0; block < kEngineBlocks; ++block) {
     update.offers.push_back({OfferId{block}, Generation{0}, SourceBlock{block}, OfferKind::kFirstCopy});
   }
   engine.on_update(now, kFirst, update);
@@ -136,8 +136,9 @@ TEST_F(FetchingEngine, AsksForEveryOfferAgainWhenItHasStalled) {
 TEST_F(FetchingEngine, RefusesMalformedOffers) {
   Coefficients too_large = vector_of({1});
   too_large[3] = Scalar::modulus();
-  for (const OfferedVector& vector : std::vector<OfferedVector>{
-           SourceBlock{kBlocks}, vector_of({}), too_large, unit_vector(kBlocks + 1, 0), Coefficients{}}) {
+  for (const OfferedVector& vector :
+       std::vector<OfferedVector>{SourceBlock{kEngineBlocks}, vector_of({}), too_large,
+                                  unit_vector(kEngineBlocks + 1, 0), Coefficients{}}) {
     expect_refused({.offers = {{OfferId{0}, Generation{0}, vector}}});
   }
   expect_refused({.offers = {{OfferId{0}, Generation{1}, SourceBlock{0}}}});
@@ -148,8 +149,8 @@ TEST_F(FetchingEngine, RefusesMalformedClaimsAndAnswers) {
   expect_refused({.answers = {{OfferId{7}, true}}});
   expect_refused({.retractions = {OfferId{7}}});
   expect_refused({.claims = {{Generation{2}}}});
-  expect_refused({.claims = {{Generation{0}, kBlocks + 1}}});
-  expect_refused({.claims = {{Generation{0}, 1, BlockMask{1} << kBlocks}}});
+  expect_refused({.claims = {{Generation{0}, kEngineBlocks + 1}}});
+  expect_refused({.claims = {{Generation{0}, 1, BlockMask{1} << kEngineBlocks}}});
   expect_refused({.claims = {{.rank = 1, .awaited = 2}}});
   expect_refused({.full_runs = {{Generation{1}, ~0U}}});
   expect_refused({.ready_generations = 3});
@@ -165,7 +166,8 @@ TEST_F(FetchingEngine, TakesOnlyTheAcceptedPayloadAndOnlyOnce) {
 }
 
 TEST_F(FetchingEngine, RacesALatePromiseOnceEverythingIsPromised) {
-  const auto one_block = share::Manifest::whole(publish_bytes(Rng(1).bytes(62), small_blocks(2, kBlocks)));
+  const auto one_block =
+      share::Manifest::whole(publish_bytes(Rng(1).bytes(62), small_blocks(2, kEngineBlocks)));
   Engine fetcher(*one_block, {}, Rng(3));
   Engine seed(*one_block, {.holds_everything = true}, Rng(4));
   fetcher.on_ready(1);

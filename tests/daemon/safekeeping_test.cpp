@@ -10,10 +10,10 @@ namespace {
 using namespace std::chrono_literals;
 using Settings = VirtualSwarm::PeerSettings;
 
-constexpr std::size_t kBlocks = 100;
+constexpr std::size_t kKeptBlocks = 100;
 
 Bytes content_with_a_hole() {
-  Bytes content = Rng(1).bytes(kBlocks * kSourceWordBytes);
+  Bytes content = Rng(1).bytes(kKeptBlocks * kSourceWordBytes);
   std::fill_n(&content[10 * kSourceWordBytes], 25 * kSourceWordBytes, 0);
   return content;
 }

@@ -14,8 +14,8 @@ using swarm::Coding;
 using Peer = VirtualSwarm::Peer;
 using Settings = VirtualSwarm::PeerSettings;
 
-constexpr std::size_t kBlocks = 960;
-constexpr std::size_t kBlockBytes = kSourceWordBytes;
+constexpr std::size_t kScheduledBlocks = 960;
+constexpr std::size_t kScheduledBlockBytes = kSourceWordBytes;
 constexpr Duration kPacketTime = 5ms;
 
 class Scheduling : public testing::TestWithParam<Coding> {
@@ -37,10 +37,12 @@ class Scheduling : public testing::TestWithParam<Coding> {
   // The time to the end, over that of one copy on a link with this time for a packet.
   double finish(Duration packet_time = kPacketTime) {
     EXPECT_TRUE(swarm.run_to_the_end());
-    return to_seconds(swarm.elapsed()) / (kBlocks * to_seconds(packet_time));
+    return to_seconds(swarm.elapsed()) / (kScheduledBlocks * to_seconds(packet_time));
   }
 
-  double seed_copies() { return static_cast<double>(swarm[0].engine->counters().packets_sent) / kBlocks; }
+  double seed_copies() {
+    return static_cast<double>(swarm[0].engine->counters().packets_sent) / kScheduledBlocks;
+  }
 
   std::uint64_t total(std::uint64_t swarm::Counters::* counter) {
     std::uint64_t sum = 0;
@@ -48,7 +50,7 @@ class Scheduling : public testing::TestWithParam<Coding> {
     return sum;
   }
 
-  VirtualSwarm swarm{Rng(7).bytes(kBlocks * kBlockBytes), small_blocks(1, 32), 1};
+  VirtualSwarm swarm{Rng(7).bytes(kScheduledBlocks * kScheduledBlockBytes), small_blocks(1, 32), 1};
 };
 
 INSTANTIATE_TEST_SUITE_P(, Scheduling, testing::Values(Coding::kAdaptive, Coding::kDense),
@@ -62,7 +64,7 @@ TEST_P(Scheduling, EqualPeersTakeOneCopyOfTimeAndOfTheSeed) {
   EXPECT_LT(finish(), 1.04);
   EXPECT_LT(seed_copies(), 1.02);
   EXPECT_LT(total(&swarm::Counters::packets_useless), 8U);
-  EXPECT_LT(swarm[1].messages_sent, (is_dense() ? 6 : 3) * kBlocks);
+  EXPECT_LT(swarm[1].messages_sent, (is_dense() ? 6 : 3) * kScheduledBlocks);
 }
 
 TEST_P(Scheduling, FourNeighboursEachAreEnough) {
@@ -88,7 +90,7 @@ TEST_P(Scheduling, ALongFastLinkIsFilledWithinAFewRoundTrips) {
   add(2, far);
   swarm.connect_all();
   ASSERT_TRUE(swarm.run_to_the_end());
-  EXPECT_LT(swarm.elapsed(), kBlocks * 500us + 12 * 20ms);
+  EXPECT_LT(swarm.elapsed(), kScheduledBlocks * 500us + 12 * 20ms);
 }
 
 TEST_P(Scheduling, DelayAddsOnlyRoundTrips) {
@@ -107,7 +109,7 @@ TEST_P(Scheduling, FastUplinksGetNewDataFirst) {
   EXPECT_LT(finish(), is_dense() ? 1.12 : 1.1);
   std::size_t to_the_slow = 0;
   for (std::size_t i = 5; i <= 8; ++i) to_the_slow += swarm[i].from_seeds;
-  EXPECT_LT(to_the_slow, kBlocks / 4);
+  EXPECT_LT(to_the_slow, kScheduledBlocks / 4);
 }
 
 TEST_P(Scheduling, TheSeedHelpsWhereUplinksAreTooFew) {
@@ -132,7 +134,7 @@ TEST_P(Scheduling, ASlowDownlinkHoldsUpNobodyElse) {
   add(1, link(kPacketTime, 8 * kPacketTime));
   swarm.connect_all();
   EXPECT_LT(finish(8 * kPacketTime), 1.02);
-  EXPECT_LT(swarm[1].finished, Instant{} + kBlocks * kPacketTime * 110 / 100);
+  EXPECT_LT(swarm[1].finished, Instant{} + kScheduledBlocks * kPacketTime * 110 / 100);
 }
 
 TEST_P(Scheduling, APeerThatOnlyTakesSoonGetsNothingNew) {
@@ -142,13 +144,13 @@ TEST_P(Scheduling, APeerThatOnlyTakesSoonGetsNothingNew) {
   add(1, taker);
   swarm.connect_all();
   EXPECT_LT(finish(), 1.1);
-  EXPECT_LT(swarm[8].from_seeds, kBlocks / 16);
+  EXPECT_LT(swarm[8].from_seeds, kScheduledBlocks / 16);
 }
 
 TEST_P(Scheduling, APeerThatFreezesNearTheEndLeavesNoTail) {
   add(9);
   swarm.connect_all();
-  swarm.run_for(kBlocks * kPacketTime * 95 / 100);
+  swarm.run_for(kScheduledBlocks * kPacketTime * 95 / 100);
   swarm[1].frozen = true;
   EXPECT_LT(finish(), 1.08);
 }
@@ -170,8 +172,8 @@ TEST_P(Scheduling, LateJoinersAreServedByPeers) {
   for (std::size_t late = 5; late <= 6; ++late) {
     for (std::size_t other = 0; other < late; ++other) swarm.connect(swarm[late], swarm[other]);
   }
-  EXPECT_LT(finish() - to_seconds(joined) / to_seconds(kBlocks * kPacketTime), 1.03);
-  EXPECT_LT(swarm[5].from_seeds + swarm[6].from_seeds, kBlocks / 10);
+  EXPECT_LT(finish() - to_seconds(joined) / to_seconds(kScheduledBlocks * kPacketTime), 1.03);
+  EXPECT_LT(swarm[5].from_seeds + swarm[6].from_seeds, kScheduledBlocks / 10);
 }
 
 TEST_P(Scheduling, PeersThatCannotReachEachOtherKeepTheSeedBusy) {
@@ -203,7 +205,7 @@ TEST_P(Scheduling, APeerThatRefusesEverythingDoesNotStarveTheOnlyOther) {
   swarm.connect(swarm[0], swarm[1]);
   swarm.connect(swarm[0], swarm[2]);
   ASSERT_TRUE(swarm.run_until([&] { return swarm[1].finished.has_value(); }));
-  EXPECT_LT(swarm.elapsed(), kBlocks * kPacketTime * 11 / 10);
+  EXPECT_LT(swarm.elapsed(), kScheduledBlocks * kPacketTime * 11 / 10);
 }
 
 TEST_P(Scheduling, PeersThatWithholdReceiptsDoNotFillTheSeedsWindow) {
@@ -222,12 +224,12 @@ TEST_P(Scheduling, NeighboursThatAcceptAndNeverReadDoNotSilenceARelay) {
   add(2, clogged);
   for (const std::size_t other : {0, 2, 3, 4}) swarm.connect(swarm[1], swarm[other]);
   ASSERT_TRUE(swarm.run_until([&] { return swarm[2].finished.has_value(); }));
-  EXPECT_LT(swarm.elapsed(), kBlocks * kPacketTime * 11 / 10);
+  EXPECT_LT(swarm.elapsed(), kScheduledBlocks * kPacketTime * 11 / 10);
 }
 
 // As when a fetcher's disk stalls, and all that was under way is then stored at once.
 TEST(Receipts, AnyNumberMayComeInOneUpdate) {
-  VirtualSwarm swarm(Rng(1).bytes(12'000 * kBlockBytes), small_blocks(1, 4), 1);
+  VirtualSwarm swarm(Rng(1).bytes(12'000 * kScheduledBlockBytes), small_blocks(1, 4), 1);
   const Settings far{.packet_time = 20us, .latency = 3ms};
   Settings seed = far;
   seed.is_seed = true;
@@ -248,7 +250,7 @@ TEST(Receipts, AnyNumberMayComeInOneUpdate) {
 
 // The bytes a second of a link that takes this long for a packet.
 double rate_of(Duration packet_time, Coding coding) {
-  return static_cast<double>(coding == Coding::kDense ? kCodedWordBytes : kBlockBytes) /
+  return static_cast<double>(coding == Coding::kDense ? kCodedWordBytes : kScheduledBlockBytes) /
          to_seconds(packet_time);
 }
 
@@ -270,7 +272,7 @@ TEST_P(Scheduling, ADownloadLimitIsHeldAndSlowsNobodyElse) {
   add(1, limited);
   swarm.connect_all();
   EXPECT_NEAR(finish(4 * kPacketTime), 1, 0.02);
-  EXPECT_LT(swarm[1].finished, Instant{} + kBlocks * kPacketTime * 110 / 100);
+  EXPECT_LT(swarm[1].finished, Instant{} + kScheduledBlocks * kPacketTime * 110 / 100);
 }
 
 TEST_P(Scheduling, APeerPromisesNothingThatItsLimitCannotDeliver) {

@@ -10,7 +10,7 @@
 namespace freshet::test {
 namespace {
 
-constexpr std::size_t kSmallBudget = std::size_t{64} << 20;
+constexpr std::size_t kSmallModpBudget = std::size_t{64} << 20;
 
 template <int N>
 void expect_arithmetic_matches_gmp(const ModpGroup& group) {
@@ -84,7 +84,7 @@ class CardModp : public CardTest, public testing::WithParamInterface<int> {
 INSTANTIATE_TEST_SUITE_P(Card, CardModp, testing::Values(1024, 2048), testing::PrintToStringParamName());
 
 TEST_P(CardModp, Smoke) {
-  card = gpu::open_card({.memory_bytes = kSmallBudget});
+  card = gpu::open_card({.memory_bytes = kSmallModpBudget});
   const auto key = key_of(7);
   expect_hashes(*key, 21);
   EXPECT_TRUE(card->holds(*key, true_equation(*key, 4)));
@@ -95,13 +95,13 @@ TEST_P(CardModp, HashesEqualTheCpuForAnyWidthOfBlock) {
 }
 
 TEST_P(CardModp, HashesEqualTheCpuForAnyBatchSize) {
-  card = gpu::open_card({.memory_bytes = kSmallBudget});  // Small chunks, so that lanes rotate.
+  card = gpu::open_card({.memory_bytes = kSmallModpBudget});  // Small chunks, so that lanes rotate.
   const auto key = key_of(5);
   for (const std::size_t count : {0, 1, 20, 21, 65, 1111}) expect_hashes(*key, count);
 }
 
 TEST_P(CardModp, HashesEqualTheCpuAsWindowsNarrow) {
-  card = gpu::open_card({.memory_bytes = kSmallBudget});
+  card = gpu::open_card({.memory_bytes = kSmallModpBudget});
   for (const std::size_t words : {17, 18, 19, 20, 129, 130, 1025}) expect_hashes(*key_of(words), 2);
 }
 

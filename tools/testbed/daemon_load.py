@@ -18,7 +18,7 @@ _FILE_BYTES = 512 << 20
 _IDLE_CONNECTIONS = 500
 _SHARES = 200
 _RUNS = 16
-_ROUNDS = 4
+_ROUNDS = 3
 _GREETINGS = (b"", b"\x16\x03\x01\x40\x00\x01", b"FRE")  # Silence, and the start of each kind of connection.
 
 
