@@ -31,6 +31,8 @@ constexpr Duration kPeerRequestInterval = 500ms;
 constexpr Duration kGuestTime = 500ms;
 constexpr Duration kGuestMemory = 30s;
 constexpr Duration kIdleTime = 5s;
+constexpr Duration kFirstPartingRest = 30s;
+constexpr Duration kLongestPartingRest = 24h;
 constexpr Duration kLeastGivingTime = 2s;
 constexpr int kPacketsPerGivingTime = 32;
 
@@ -165,23 +167,23 @@ void Neighbourhood::drop(PeerId peer, const std::string& reason) {
   member.connection->close();
   if (member.leave_at != kNever) return;
   log::info("peer ", member.name.node.brief(), " left: ", reason);
-  note_parting(member.name, listener_.use_of(peer));
+  if (listener_.use_of(peer) != Use::kPackets) note_parting(member.name);
   listener_.on_left(peer, member.connection->info());
 }
 
-// A seed that has gone is called again, as it may have restarted. If the same process then hangs up too, it
-// is full, and calling on would only push others out in turn.
-void Neighbourhood::note_parting(const net::PeerName& name, Use use) {
-  if (use == Use::kPackets) return;
-  if (redials_left_.size() >= kMostPartingsRemembered) redials_left_.clear();
-  const bool is_first = !redials_left_.contains(name);
-  redials_left_[name] = use == Use::kPresence && is_first ? 1 : 0;
+// A hint is called again at once, as another process may have its address by now. Each time that the same one
+// answers and parts, the rest is longer: calling on a seed that is full only pushes others out in turn.
+void Neighbourhood::note_parting(const net::PeerName& name) {
+  if (partings_.size() >= kMostPartingsRemembered) partings_.clear();
+  Parting& parting = partings_[name];
+  parting.rests_until = host_.now() + parting.next_rest;
+  parting.next_rest = std::clamp(4 * parting.next_rest, kFirstPartingRest, kLongestPartingRest);
 }
 
 bool Neighbourhood::is_unwanted(const net::PeerName& name) const {
-  const auto parted = redials_left_.find(name);
+  const auto parted = partings_.find(name);
   return name == host_.name() || is_banned(name.node) || find(name).has_value() ||
-         (parted != redials_left_.end() && parted->second == 0);
+         (parted != partings_.end() && host_.now() < parted->second.rests_until);
 }
 
 bool Neighbourhood::ban(const NodeId& node) {

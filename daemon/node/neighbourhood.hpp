@@ -75,12 +75,18 @@ class Neighbourhood {
     Traffic traffic;
   };
 
+  // From a peer that was whole when we were.
+  struct Parting {
+    Instant rests_until{};
+    Duration next_rest{};
+  };
+
   void adopt(const net::ConnectionRef& connection);
   [[nodiscard]] std::size_t givers() const;
   bool make_room();
   void note_guest(const net::PeerInfo& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
-  void note_parting(const net::PeerName& name, Use use);
+  void note_parting(const net::PeerName& name);
   [[nodiscard]] bool is_unwanted(const net::PeerName& name) const;
   void let_go();
   void maintain();
@@ -97,7 +103,7 @@ class Neighbourhood {
   swarm::PeerMap<Member> members_;
   std::deque<std::pair<Instant, net::ListedPeer>> recent_guests_;
   std::set<NodeId> banned_;
-  std::map<net::PeerName, int> redials_left_;  // Of peers that were whole when we were.
+  std::map<net::PeerName, Parting> partings_;
   Traffic traffic_;
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;

@@ -250,9 +250,12 @@ TEST_F(Shares, PeersThatAreBothWholeHangUpExceptOnTheSeed) {
   const Daemon other = start_daemon(2, {"--peer", one.address.text(), "-v"});
   one.event("complete", {"add", link, "-o", folder / "one", "--wait"});
   other.event("complete", {"add", link, "-o", folder / "other", "--wait"});
-  EXPECT_TRUE(eventually([&] {
-    return other.process->standard_error().find(one.id.substr(0, 12) + " left") != std::string::npos;
-  }));
+  const auto partings = [&] {
+    const std::string log = other.process->standard_error();
+    const std::string line = one.id.substr(0, 12) + " left";
+    return log.find(line) == std::string::npos ? 0 : log.find(line) == log.rfind(line) ? 1 : 2;
+  };
+  EXPECT_TRUE(eventually([&] { return partings() == 2 && other.status("1").number("peers") == 1; }));
   EXPECT_EQ(other.event("peer", {"peers"}).text("peer"), origin.id);
   EXPECT_EQ(origin.status(link).number("peers"), 2);
 }

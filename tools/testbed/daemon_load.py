@@ -86,9 +86,8 @@ def _beside_idle_connections(seed: Daemon, fetcher: Daemon, folder: Path) -> Non
         for count in sorted(rates_by_count, reverse=run % 2 == 1):  # Neither always goes first.
             rates_by_count[count].append(_rate(seed, fetcher, link, count))
     for count, rates in rates_by_count.items():
-        print(
-            f"{count} idle connections: {statistics.median(rates):.0f} MB/s ({min(rates):.0f} to {max(rates):.0f})"
-        )
+        spread = f"{min(rates):.0f} to {max(rates):.0f}"
+        print(f"{count} idle connections: {statistics.median(rates):.0f} MB/s ({spread})")
     seed.ask("remove", link, "--delete")
 
 
