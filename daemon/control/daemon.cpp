@@ -40,7 +40,7 @@ void Daemon::restore(const store::StateFolder& state) {
 }
 
 // Questions are answered at once, whatever change is under way.
-void Daemon::handle(const proto::Request& request, Server::Answer answer) {
+void Daemon::handle(const proto::Request& request, const Server::Answer& answer) {
   if (request.version() == 0) throw Error("the request names no version; set it to 1");
   proto::Reply reply;
   if (request.has_query()) {

@@ -26,7 +26,7 @@ class Daemon {
 
  private:
   void restore(const store::StateFolder& state);
-  void handle(const proto::Request& request, Server::Answer answer);
+  void handle(const proto::Request& request, const Server::Answer& answer);
   [[nodiscard]] proto::Node report_node();
 
   node::Node& node_;

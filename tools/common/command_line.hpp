@@ -30,7 +30,8 @@ template <class Target, class Value>
 CLI::Option* add_choice(CLI::App& command, const std::string& flag, Target& target,
                         const Choices<Value>& choices, const std::string& help) {
   const auto choose = [&target, choices](const std::string& name) {
-    target = find_choice(choices, name).value();
+    const Value chosen = find_choice(choices, name).value();
+    target = chosen;
   };
   return limit_to(choices, command.add_option_function<std::string>(flag, choose, help));
 }

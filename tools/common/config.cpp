@@ -26,14 +26,14 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 // By the XDG Base Directory Specification, which ignores relative paths.
 std::optional<Path> find_config_file() {
-  if (const std::string named = variable("FRESHET_CONFIG"); !named.empty()) return named;
+  if (std::string named = variable("FRESHET_CONFIG"); !named.empty()) return named;
   const std::string own = variable("XDG_CONFIG_HOME");
   std::vector<std::string> folders = split(variable("XDG_CONFIG_DIRS"), ":");
   if (folders.empty()) folders = {"/etc/xdg"};
   if (own.starts_with('/') || !variable("HOME").empty())
     folders.insert(folders.begin(), own.starts_with('/') ? own : variable("HOME") + "/.config");
   for (const std::string& folder : folders) {
-    const Path file = Path(folder) / "freshet/config.toml";
+    Path file = Path(folder) / "freshet/config.toml";
     if (file.is_absolute() && is_present(file)) return file;
   }
   return std::nullopt;
