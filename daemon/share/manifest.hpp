@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -24,7 +25,7 @@ struct Page {
 };
 
 // A header, and the pages that have come so far. One thread adds pages. Pages never change or move, so
-// other threads may read what was added before their work was handed to them.
+// other threads may read those that pages_held() counts.
 class Manifest {
  public:
   // The bytes have matched the content ID. Throws ManifestFault, or Error for a newer format.
@@ -69,7 +70,7 @@ class Manifest {
   Digest content_id_;
   Header header_;
   std::vector<std::unique_ptr<const Page>> pages_;
-  std::uint32_t pages_held_ = 0;
+  std::atomic<std::uint32_t> pages_held_ = 0;
   mutable std::mutex decoding_;
   mutable std::shared_ptr<const FileTable> file_table_;
 };
