@@ -6,7 +6,8 @@ namespace freshet {
 
 namespace gpu {
 class CardBackend;
-}
+class Device;
+}  // namespace gpu
 
 struct BackendOptions {
   BackendKind kind = BackendKind::kAuto;
@@ -19,6 +20,9 @@ struct BackendOptions {
 // Null for kCpu. Under kAuto also null where there is no GPU, silently, or an unusable one, with a warning.
 // Under kGpu those throw Error.
 std::unique_ptr<gpu::CardBackend> choose_card(const BackendOptions& options);
+
+// The same, for code that brings its own kernels.
+std::shared_ptr<gpu::Device> choose_device(const BackendOptions& options);
 
 std::unique_ptr<RoutedBackend> make_backend(const BackendOptions& options);
 

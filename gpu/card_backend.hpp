@@ -17,7 +17,8 @@ class CardBackend : public Backend {
   virtual void copy_to_card(ByteView bytes) = 0;
 };
 
-// Throws NoGpu or GpuFault.
+// These throw NoGpu or GpuFault.
+std::shared_ptr<Device> open_device(const BackendOptions& options);
 std::unique_ptr<CardBackend> open_card(const BackendOptions& options);
 
 }  // namespace freshet::gpu

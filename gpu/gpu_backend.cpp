@@ -14,7 +14,7 @@ namespace {
 class GpuBackend final : public CardBackend {
  public:
   explicit GpuBackend(const BackendOptions& options)
-      : device_(std::make_shared<Device>(options.device, options.memory_bytes)),
+      : device_(open_device(options)),
         hasher_(*device_),
         tensor_cores_(options.tensor_cores ? TensorCores::kUse : TensorCores::kAvoid) {}
 
@@ -80,6 +80,10 @@ class GpuBackend final : public CardBackend {
 };
 
 }  // namespace
+
+std::shared_ptr<Device> open_device(const BackendOptions& options) {
+  return std::make_shared<Device>(options.device, options.memory_bytes);
+}
 
 std::unique_ptr<CardBackend> open_card(const BackendOptions& options) {
   return std::make_unique<GpuBackend>(options);

@@ -2,8 +2,13 @@
 
 namespace freshet::gpu {
 
-std::unique_ptr<CardBackend> open_card(const BackendOptions& /*options*/) {
+std::shared_ptr<Device> open_device(const BackendOptions& /*options*/) {
   throw NoGpu("this build of Freshet is CPU-only; rebuild it with the CUDA Toolkit, or use --backend cpu");
+}
+
+std::unique_ptr<CardBackend> open_card(const BackendOptions& options) {
+  open_device(options);
+  return nullptr;
 }
 
 }  // namespace freshet::gpu

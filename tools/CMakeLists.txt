@@ -49,8 +49,16 @@ add_executable(freshet
   freshet/tables.cpp)
 target_link_libraries(freshet PRIVATE freshet_control freshet_tools freshet_web CLI11::CLI11)
 
+# The papers' other systems, which a transfer does not need.
+freshet_library(freshet_study
+  SOURCES lab/study/streams.cpp
+  PUBLIC freshet_base freshet_gpu)
+add_subdirectory(lab/compress)
+add_subdirectory(lab/crypt)
+add_subdirectory(lab/fhe)
+
 add_executable(freshet-lab lab/main.cpp)
-target_link_libraries(freshet-lab PRIVATE freshet_lab CLI11::CLI11)
+target_link_libraries(freshet-lab PRIVATE freshet_compress freshet_crypt freshet_fhe freshet_lab CLI11::CLI11)
 add_dependencies(freshet-lab freshet) # Its swarms run the product.
 if(FRESHET_BENCHMARKS)
   add_subdirectory(lab/bench)

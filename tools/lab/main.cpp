@@ -4,7 +4,10 @@
 #include "daemon/base/units.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/lab/bench/bench.hpp"
+#include "tools/lab/compress/flags.hpp"
+#include "tools/lab/crypt/flags.hpp"
 #include "tools/lab/defend.hpp"
+#include "tools/lab/fhe/flags.hpp"
 #include "tools/lab/hash.hpp"
 #include "tools/lab/pollute.hpp"
 #include "tools/lab/sim/command.hpp"
@@ -297,11 +300,9 @@ void add_bench(CLI::App& app, bench::Options& options) {
   command.add_option("NAME", options.names, "Default: all that the backend has")
       ->check(CLI::IsMember(bench::names()))
       ->option_text("...");
-  const auto flags = std::make_shared<PeerOptions>();
-  add_setting_flags(command, *flags, {Setting::Scope::kBackend});
   command.add_flag("--json", options.json, "Print one JSON object a benchmark");
-  command.callback([&options, flags] {
-    options.backend = flags->backend;
+  run_on_backend(command, [&options](const BackendOptions& backend) {
+    options.backend = backend;
     bench::run(options);
   });
 }
@@ -312,8 +313,9 @@ void add_bench(CLI::App& app, bench::Options& options) {
 
 int main(int argc, char** argv) {
   using namespace freshet::lab;
-  CLI::App app("Freshet's laboratory: test swarms, attacks, a simulator, digests and benchmarks.",
-               "freshet-lab");
+  CLI::App app(
+      "Freshet's laboratory: test swarms, attacks, a simulator, the papers' algorithms and benchmarks.",
+      "freshet-lab");
   SwarmOptions swarm_options;
   PolluteOptions pollute_options;
   DefendOptions defend_options;
@@ -324,6 +326,9 @@ int main(int argc, char** argv) {
   add_defend(app, defend_options);
   add_simulate(app, simulate_options);
   add_hash(app, hash_options);
+  add_crypt(app);
+  add_compress(app);
+  add_fhe(app);
 #ifdef FRESHET_BENCHMARKS
   freshet::bench::Options bench_options;
   add_bench(app, bench_options);

@@ -4,7 +4,10 @@ freshet_library(freshet_bench
     bignum_bench.cpp
     cipher_bench.cpp
     coding_bench.cpp
+    compress_bench.cpp
+    crypt_bench.cpp
     digest_bench.cpp
+    fhe_bench.cpp
     hash_bench.cpp
     hashing.cpp
     ntl_peer.cpp
@@ -12,7 +15,7 @@ freshet_library(freshet_bench
     run.cpp
     verify_bench.cpp
   PUBLIC freshet_gpu
-  PRIVATE fmt::fmt-header-only gmp::gmp OpenSSL::Crypto sodium::sodium)
+  PRIVATE freshet_compress freshet_crypt freshet_fhe fmt::fmt-header-only gmp::gmp OpenSSL::Crypto sodium::sodium)
 
 if(TARGET ntl::ntl)
   target_link_libraries(freshet_bench PRIVATE ntl::ntl)

@@ -12,8 +12,9 @@ namespace {
 
 Benchmarks all_benchmarks() {
   Benchmarks all;
-  for (const auto family : {hash_benchmarks, verify_benchmarks, coding_benchmarks, digest_benchmarks,
-                            cipher_benchmarks, bignum_benchmarks, paper_benchmarks}) {
+  for (const auto family :
+       {hash_benchmarks, verify_benchmarks, coding_benchmarks, digest_benchmarks, cipher_benchmarks,
+        bignum_benchmarks, paper_benchmarks, fhe_benchmarks, crypt_benchmarks, compress_benchmarks}) {
     std::ranges::copy(family(), std::back_inserter(all));
   }
   return all;

@@ -20,5 +20,8 @@ Benchmarks digest_benchmarks();
 Benchmarks cipher_benchmarks();
 Benchmarks bignum_benchmarks();
 Benchmarks paper_benchmarks();
+Benchmarks fhe_benchmarks();
+Benchmarks crypt_benchmarks();
+Benchmarks compress_benchmarks();
 
 }  // namespace freshet::bench

@@ -1,0 +1,1 @@
+add_library(freshet_fhe INTERFACE)
