@@ -1,5 +1,6 @@
 // AES-256-GCM (SP 800-38D) in one pass: a thread block sets up a record's key, encrypts it and hashes it.
 #include "core/cipher/ghash.hpp"
+#include "gpu/cipher/banked_table.cuh"
 #include "gpu/cipher/gcm_kernel.hpp"
 #include "gpu/device/launch.cuh"
 
@@ -17,26 +18,6 @@ constexpr unsigned kTagCounter = 1;
 constexpr unsigned kFirstTextCounter = 2;
 
 __device__ const aes256::RoundTable kRoundTable = aes256::round_table();
-
-// A copy of the round table in each bank, so that lookups never collide, whatever the data.
-struct alignas(16) BankedTable {
-  std::uint32_t entry[256][kWarpThreads];
-
-  __device__ void fill() {
-    constexpr unsigned kQuadsPerEntry = sizeof entry[0] / sizeof(uint4);
-    for (unsigned quad = threadIdx.x; quad < sizeof entry / sizeof(uint4); quad += kThreads) {
-      const std::uint32_t value = kRoundTable.entry[quad / kQuadsPerEntry];
-      reinterpret_cast<uint4*>(entry)[quad] = {value, value, value, value};
-    }
-  }
-
-  // One dot product picks the byte, scales it to a row and adds the lane's bank.
-  __device__ std::uint32_t operator()(std::uint32_t word, int byte) const {
-    constexpr unsigned kRowBytes = sizeof entry[0];
-    const unsigned offset = __dp4a(word, kRowBytes << 8 * byte, threadIdx.x % kWarpThreads * 4);
-    return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(entry) + offset);
-  }
-};
 
 struct Workspace {
   BankedTable table;
@@ -77,7 +58,7 @@ __device__ void set_up(Workspace& work, const GcmRecord& record) {
   if (thread < sizeof record / sizeof(uint4)) {
     reinterpret_cast<uint4*>(&work.record)[thread] = reinterpret_cast<const uint4*>(&record)[thread];
   }
-  work.table.fill();
+  work.table.fill(kRoundTable, kThreads);
   __syncthreads();
   if (thread == 0) aes256::expand_key(work.table, work.record.key, work.keys);
   __syncthreads();
