@@ -24,5 +24,6 @@ endif()
 
 if(FRESHET_HAVE_CUDA)
   target_sources(freshet_bench PRIVATE montgomery_kernel.cu word_powers.cu)
-  set_source_files_properties(bignum_bench.cpp paper_bench.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_CUDA)
+  set_source_files_properties(bignum_bench.cpp crypt_bench.cpp paper_bench.cpp PROPERTIES
+    COMPILE_DEFINITIONS FRESHET_HAVE_CUDA)
 endif()
