@@ -6,7 +6,7 @@ namespace freshet::crypt {
 namespace {
 
 constexpr std::size_t kMostKeyFileBytes = std::size_t{1} << 16;
-// A core takes about as long for this much DES as a card takes to start.
+// A core does less DES than this in under a second; a card takes 0.2 s or more to start.
 constexpr std::uintmax_t kLeastDesBytesForCard = std::uintmax_t{16} << 20;
 
 // Under `auto`, a card is started only for work that repays the wait.
