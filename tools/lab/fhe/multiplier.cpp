@@ -51,8 +51,9 @@ void Multiplier::run_tiles(TilePass pass, unsigned count) {
 }
 
 Sums Multiplier::join_tiles(unsigned count) {
-  for (auto stage = outer_.rbegin(); stage != outer_.rend(); ++stage) {
-    machine_.launch({points() >> stage->log_radix, count}, OuterPass<Direction::kBack>{*stage, workspace_});
+  for (std::size_t left = outer_.size(); left != 0; --left) {
+    const Stage& stage = outer_[left - 1];
+    machine_.launch({points() >> stage.log_radix, count}, OuterPass<Direction::kBack>{stage, workspace_});
   }
   return {.convolution = workspace_, .inverse_points = inverse_points_};
 }

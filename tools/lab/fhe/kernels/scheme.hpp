@@ -91,7 +91,7 @@ struct SelectDigits {
         const Word partner = hint(b);
         FRESHET_UNROLL
         for (unsigned column = 0; column < kColumns; ++column) {
-          partners[column] += partner * (shared.digits[element] >> column & 1U);
+          if ((shared.digits[element] >> column & 1U) != 0) partners[column] += partner;
         }
       }
       FRESHET_UNROLL

@@ -56,7 +56,7 @@ struct PointGroup {
   }
 
   // The first slot's twiddle is 1.
-  FRESHET_HD void twist(const Word* twiddles, unsigned stride) {
+  FRESHET_HD void twist(const Word* twiddles, std::size_t stride) {
     each([&](Word& value, unsigned slot) {
       if (slot != 0) value = field::multiply(value, twiddles[slot * stride]);
     });
