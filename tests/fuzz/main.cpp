@@ -10,7 +10,7 @@ namespace freshet::fuzz {
 namespace {
 
 constexpr std::array kTargets{&kLink,  &kAddress, &kUnits,  &kManifest, &kFileTable, &kMerkle,
-                              &kHello, &kControl, &kRecord, &kEngine,   &kDiscovery};
+                              &kHello, &kControl, &kRecord, &kEngine,   &kDiscovery, &kDecompress};
 
 const Target* chosen = nullptr;
 

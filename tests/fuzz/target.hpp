@@ -24,6 +24,7 @@ extern const Target kControl;
 extern const Target kRecord;
 extern const Target kEngine;
 extern const Target kDiscovery;
+extern const Target kDecompress;
 
 // Empty if `parse` throws the one exception that it may.
 template <class Refusal, class Parse>
