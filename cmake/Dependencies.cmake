@@ -42,3 +42,6 @@ freshet_find_library(ntl NTL/mat_ZZ_p.h)
 if(TARGET ntl::ntl)
   target_link_libraries(ntl::ntl INTERFACE gmp::gmp Threads::Threads)
 endif()
+
+# Only a peer in the benchmark of compression, which leaves out its rows without it.
+freshet_find_library(zstd zstd.h)

@@ -22,6 +22,11 @@ if(TARGET ntl::ntl)
   set_source_files_properties(ntl_peer.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_NTL)
 endif()
 
+if(TARGET zstd::zstd)
+  target_link_libraries(freshet_bench PRIVATE zstd::zstd)
+  set_source_files_properties(compress_bench.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_ZSTD)
+endif()
+
 if(FRESHET_HAVE_CUDA)
   target_sources(freshet_bench PRIVATE montgomery_kernel.cu word_powers.cu)
   set_source_files_properties(bignum_bench.cpp crypt_bench.cpp paper_bench.cpp PROPERTIES
