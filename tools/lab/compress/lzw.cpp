@@ -8,6 +8,9 @@
 namespace freshet::compress {
 namespace {
 
+// Roomy, since a collision costs a core a mispredicted branch.
+constexpr std::uint32_t kDictionarySlots = 32768;
+
 // Every string of the dictionary is in the output already, so it is copied from there.
 struct LzwString {
   const std::uint8_t* start;
@@ -23,7 +26,7 @@ constexpr auto kEveryByte = [] {
 }  // namespace
 
 std::size_t encode_lzw(ByteView plain, std::uint8_t* stored) {
-  LzwEncoder encoder(plain.data(), static_cast<std::uint32_t>(plain.size()), stored);
+  LzwEncoder<kDictionarySlots> encoder(plain.data(), static_cast<std::uint32_t>(plain.size()), stored);
   while (!encoder.is_done()) {
     std::array<std::uint32_t, kDictionarySlots> dictionary{};
     encoder.encode_segment(dictionary.data());

@@ -11,7 +11,7 @@ class WarpLzwEncoder {
   __device__ std::uint32_t encode(const std::uint8_t* plain, std::uint32_t size, std::uint8_t* stored,
                                   std::uint8_t* /*scratch*/) {
     const bool is_leader = warp::thread() == 0;
-    LzwEncoder encoder(plain, size, stored);
+    LzwEncoder<kSlots> encoder(plain, size, stored);
     while (warp::any(is_leader && !encoder.is_done())) {
       warp::clear(dictionary_);
       if (is_leader) encoder.encode_segment(dictionary_);
@@ -21,7 +21,10 @@ class WarpLzwEncoder {
   }
 
  private:
-  alignas(16) std::uint32_t dictionary_[kDictionarySlots];
+  // Small, since shared memory limits how many chunks a multiprocessor takes at once.
+  static constexpr std::uint32_t kSlots = 6144;
+
+  alignas(16) std::uint32_t dictionary_[kSlots];
 };
 
 // A code is a match with earlier output, so the dictionary is only where each code's output starts.

@@ -19,19 +19,13 @@ FRESHET_HD std::uint32_t lzw_width(std::uint32_t number) {
   return 9U + (number >= 256 ? 1 : 0) + (number >= 768 ? 1 : 0) + (number >= 1792 ? 1 : 0);
 }
 
-// The encoder's dictionary is a hash table of (prefix << 8 | byte) << 12 | code. Its size sets how many
-// chunks a multiprocessor takes at once.
-inline constexpr std::uint32_t kDictionarySlots = 6144;
-static_assert(kDictionarySlots > kSegmentCodes, "a search ends at an empty slot");
-
-FRESHET_HD std::uint32_t dictionary_slot(std::uint32_t key) {
-  const std::uint32_t hash = key * 0x9e3779b1;
-  return static_cast<std::uint32_t>(std::uint64_t{hash} * kDictionarySlots >> 32);
-}
-
-// Each step needs the one before it, so the CPU and one thread of a warp run this same code.
+// Each step needs the one before it, so the CPU and one thread of a warp run this same code. The
+// dictionary is a hash table of (prefix << 8 | byte) << 12 | code, whose size does not change the output.
+template <std::uint32_t kSlots>
 class LzwEncoder {
  public:
+  static_assert(kSlots > kSegmentCodes, "a search ends at an empty slot");
+
   // On the card, `stored` is aligned to a word.
   FRESHET_HD LzwEncoder(const std::uint8_t* plain, std::uint32_t size, std::uint8_t* stored)
       : plain_(plain), size_(size), stored_(stored) {}
@@ -52,15 +46,20 @@ class LzwEncoder {
   }
 
  private:
+  FRESHET_HD static std::uint32_t first_slot(std::uint32_t key) {
+    const std::uint32_t hash = key * 0x9e3779b1;
+    return static_cast<std::uint32_t>(std::uint64_t{hash} * kSlots >> 32);
+  }
+
   // Returns the string's code, and enters it with the byte after it as `new_code`.
   FRESHET_HD std::uint32_t take_longest_string(std::uint32_t* dictionary, std::uint32_t new_code) {
     std::uint32_t code = plain_[at_];
     while (++at_ < size_) {
       const std::uint32_t key = code << 8 | plain_[at_];
-      std::uint32_t slot = dictionary_slot(key);
+      std::uint32_t slot = first_slot(key);
       std::uint32_t entry = dictionary[slot];
       while (entry != 0 && entry >> kWidestLzwCode != key) {
-        slot = slot + 1 == kDictionarySlots ? 0 : slot + 1;
+        slot = slot + 1 == kSlots ? 0 : slot + 1;
         entry = dictionary[slot];
       }
       if (entry == 0) {
