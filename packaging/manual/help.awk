@@ -5,6 +5,7 @@
 #   For its entry e, from 1: flags[c, e]   "-o --output", or empty for a positional argument
 #                            value[c, e]   "PATH" or "auto|cpu|gpu", or empty for a switch
 #                            meaning[c, e]
+#   Nested commands, such as "fhe keygen", follow the others, up to described. Each has a parent[c].
 
 BEGIN {
   DESCRIPTION_COLUMN = 31  # Where CLI11 starts one.
@@ -14,7 +15,8 @@ BEGIN {
   version = line[1]
   read_help(0)
   if (commands == 0) fail("it lists no commands")
-  for (c = 1; c <= commands; c++) read_help(c)
+  described = commands
+  for (c = 1; c <= described; c++) read_help(c)
 }
 
 function fail(cause) {
@@ -60,9 +62,14 @@ function read_help(c,    count, i, heading, term, text) {
       while (is_continuation(line[i + 1])) text = trim(text) " " trim(line[++i])
       if (heading != "subcommands:") {
         add_entry(c, trim(term), trim(text))
-      } else if (c == 0) {  # Those of a command are other spellings of these.
+      } else if (c == 0) {
         command[++commands] = trim(term)
         summary[commands] = trim(text)
+        is_command[trim(term)] = 1
+      } else if (!(trim(term) in is_command)) {  # `daemon add` is only another spelling.
+        command[++described] = command[c] " " trim(term)
+        summary[described] = trim(text)
+        parent[described] = c
       }
     }
   }
@@ -93,7 +100,7 @@ function add_entry(c, term, text,    e) {
 function offer(name) {
   if (name ~ /^[a-z0-9].*[|]/) return "words"
   if (name ~ /DIR$/) return "folders"
-  return name ~ /(PATH|FILE|SCENARIO|SHARE|SOURCE)/ ? "files" : "nothing"
+  return name ~ /(PATH|FILE|SCENARIO|SHARE|SOURCE|^IN$|^OUT$)/ ? "files" : "nothing"
 }
 
 # The choices of "none|sample:P|batch" that are whole words, or the flags of "-o --output", rejoined.
@@ -106,6 +113,7 @@ function joined(list, separator,    count, parts, i, result) {
 }
 
 function takes_files(c,    e) {
+  for (e in parent) if (parent[e] == c && takes_files(e)) return 1
   for (e = 1; e <= entries[c]; e++) {
     if (flags[c, e] == "" && offer(value[c, e]) == "files") return 1
   }

@@ -3,7 +3,7 @@
 BEGIN {
   while ((getline text < ENVIRON["TEMPLATE"]) > 0) {
     sub(/@VERSION@/, version, text)
-    if (text == "@COMMANDS@") for (c = 1; c <= commands; c++) print_command(c)
+    if (text == "@COMMANDS@") for (c = 1; c <= commands; c++) print_family(c)
     else print text
   }
 }
@@ -14,6 +14,11 @@ function roff(text) {
   gsub(/`/, "\\(aq", text)
   gsub(/[|]/, "|\\:", text)  # A long list of choices may break there.
   return "\\&" text
+}
+
+function print_family(c,    nested) {
+  print_command(c)
+  for (nested = commands + 1; nested <= described; nested++) if (parent[nested] == c) print_command(nested)
 }
 
 function print_command(c,    e, term) {

@@ -43,6 +43,7 @@ for program in freshet freshet-lab; do
     done
   done
 done
+zgrep -q 'fhe keygen' "$prefix/share/man/man1/freshet-lab.1.gz" || fail "nested commands are not in the man page"
 [[ $(offered freshet fetch --coding d) == dense ]] || fail "the choices of a flag are not offered"
 
 "$here/transfer.sh"
