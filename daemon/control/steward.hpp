@@ -23,7 +23,7 @@ class Steward {
       try {
         within_memory(change);
       } catch (const Error& error) {
-        loop_.post([on_error, error] { on_error(error); });
+        loop_.post([on_error, message = std::string(error.what())] { on_error(Error(message)); });
       } catch (...) {
         loop_.post([bug = std::current_exception()] { std::rethrow_exception(bug); });
       }

@@ -105,6 +105,11 @@ TEST_F(BadInput, WrongUsage) {
   expect_error(run("freshet", {}), 2, "a command is needed");
   expect_error(run("freshet", {"sead", "x"}), 2, "sead is not a command");
   expect_error(run("freshet", {"fetch"}), 2, "LINK");
+  expect_error(run("freshet", {"fetch", "x", "freshet:abcdefghijklmnop"}), 2, "freshet:****************;");
+  expect_error(run("freshet-lab", {"crypt", "a", "b", "-K", "0123456789abcdef"}), 2, "****************");
+  expect_error(run("freshet-lab", {"fhe", "keygen", "--dimension", "64", "x"}), 2, "512");
+  expect_error(run("freshet-lab", {"fhe", "encrypt", "x", "2", "y"}), 2, "BIT");
+  expect_error(run("freshet-lab", {"fhe", "and", "x", "-", "-", "y"}), 1, "both be standard input");
   expect_error(run("freshet", {"seed", "x", "--coding", "thick"}), 2, "thick");
   expect_error(run("freshet", {"seed", "x", "--listen", "7441"}), 2, "HOST:PORT");
   expect_error(run("freshet", {"seed", "x", "--block-words", "0"}), 2, "--block-words");

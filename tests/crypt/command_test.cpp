@@ -42,6 +42,21 @@ TEST_P(CryptCommand, EncryptsFilesAndPipes) {
   EXPECT_TRUE(get("padded") == padded);
 }
 
+TEST_P(CryptCommand, ReplacesNothingButAPlainFile) {
+  put("block", from_hex("6bc1bee22e409f96e93d7e117393172a"));
+  put("log", Bytes{1});
+  ASSERT_EQ(run(concat("crypt", kAesCtr, " block /dev/stdout >>log")), 0) << text("errors");
+  EXPECT_EQ(to_hex(get("log")), "01874d6191b620e3261bef6864990db6ce");
+
+  expect_refusal(concat("echo '-----BEGIN RSA PRIVATE KEY-----' >key; crypt", kAesCtr, " block key"), 1,
+                 "is a key");
+  expect_refusal(concat("printf 'FRSHGH\\1\\0\\2\\0' >key; crypt", kAesCtr, " block key"), 1, "is a key");
+  expect_refusal(concat("ln -s out dangling; crypt", kAesCtr, " block dangling"), 1, "No such file");
+  EXPECT_EQ(run(concat("chown 1234:1234 block; old=$(stat -c %u:%g block); crypt", kAesCtr,
+                       " block block && test $(stat -c %u:%g block) = $old")),
+            0);
+}
+
 TEST_P(CryptCommand, MakesKeysAndSealsToThem) {
   put("plain", rng.bytes(200'000));
   ASSERT_EQ(run("crypt keygen --bits 2048 key pub && crypt seal pub plain - | crypt unseal key - back"), 0)

@@ -94,6 +94,18 @@ inline void run_configured(CLI::App& command, PeerOptions& options, std::functio
   });
 }
 
+// An argument that was not expected may be a key or a link, which must not reach a log.
+inline std::string without_secrets(std::string text) {
+  constexpr std::ptrdiff_t kShortestSecret = 16;
+  const auto is_part = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+  for (auto start = text.begin(); start != text.end();) {
+    const auto end = std::find_if_not(start, text.end(), is_part);
+    if (end - start >= kShortestSecret) std::fill(start, end, '*');
+    start = std::find_if(end, text.end(), is_part);
+  }
+  return text;
+}
+
 // Parses, which runs the chosen command's callback. Any failure becomes one line and an exit status.
 inline int run_command_line(CLI::App& app, int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
@@ -115,11 +127,13 @@ inline int run_command_line(CLI::App& app, int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     if (!chosen.empty()) {
-      return fail(
-          concat(error.what(), "; see `", app.get_name(), " ", chosen.front()->get_name(), " --help`"),
-          kExitUsage);
+      const bool quotes_strays = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
+      return fail(concat(quotes_strays ? without_secrets(error.what()) : error.what(), "; see `",
+                         app.get_name(), " ", chosen.front()->get_name(), " --help`"),
+                  kExitUsage);
     }
-    const std::string cause = argc > 1 ? concat(argv[1], " is not a command") : "a command is needed";
+    const std::string cause =
+        argc > 1 ? without_secrets(argv[1]) + " is not a command" : "a command is needed";
     return fail(concat(cause, "; see `", app.get_name(), " --help`"), kExitUsage);
   } catch (const Error& error) {
     return fail(error.what(), kExitFailed);

@@ -128,10 +128,11 @@ class CipherBench {
   PayloadDraft output_;
 };
 
+// Single DES is left out: its twin runs as triple DES, which would flatter the card.
 void cipher_modes(Run& run) {
   CipherBench bench(run);
   for (const char* name : {"aes-128-ctr", "aes-192-ctr", "aes-256-ctr", "aes-256-ecb", "aes-256-cbc",
-                           "des-ecb", "des-ede3-ecb", "des-ede3-cbc"}) {
+                           "des-ede3-ecb", "des-ede3-cbc"}) {
     bench.beside_openssl(name, Direction::kEncrypt);
   }
   for (const char* name : {"aes-256-ecb", "aes-256-cbc", "des-ede3-cbc"}) {

@@ -36,6 +36,8 @@ Keys read_public_key(const Arguments& arguments) {
 
 void run_gate(const Arguments& arguments,
               Ciphertext (*gate)(Evaluator&, const Ciphertext&, const Ciphertext&)) {
+  if (arguments.input == "-" && arguments.second_input == "-")
+    throw Error("A and B cannot both be standard input; name a file for one");
   const Keys keys = read_public_key(arguments);
   const Ciphertext a = read_ciphertext(arguments.input, keys.open);
   const Ciphertext b = read_ciphertext(arguments.second_input, keys.open);
