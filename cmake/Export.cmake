@@ -12,7 +12,6 @@ install(DIRECTORY core DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/freshet COMPONENT
   FILES_MATCHING PATTERN *.hpp)
 install(EXPORT Freshet NAMESPACE Freshet:: FILE FreshetTargets.cmake DESTINATION ${package_folder} COMPONENT library)
 
-# Before 1.0, any minor version may change the interface.
-write_basic_package_version_file(${FRESHET_GENERATED}/FreshetConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${FRESHET_GENERATED}/FreshetConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/FreshetConfig.cmake ${FRESHET_GENERATED}/FreshetConfigVersion.cmake
   DESTINATION ${package_folder} COMPONENT library)
