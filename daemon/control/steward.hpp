@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
+#include "core/util/error.hpp"
 #include "core/util/worker_pool.hpp"
 #include "daemon/net/event_loop.hpp"
 
@@ -33,11 +35,14 @@ class Steward {
   // Within a change: runs the task on the network thread, and returns its result or throws what it throws.
   template <class Task>
   auto on_loop(Task task) {
-    const auto packaged = std::make_shared<std::packaged_task<std::invoke_result_t<Task>()>>(std::move(task));
-    auto result = packaged->get_future();
-    loop_.post([packaged] { (*packaged)(); });
-    await(result);
-    return result.get();
+    using Result = std::invoke_result_t<Task>;
+    if constexpr (std::is_void_v<Result>) {
+      visit_loop(task);
+    } else {
+      std::optional<Result> result;
+      visit_loop([&] { result.emplace(task()); });
+      return std::move(*result);
+    }
   }
 
   template <class Future>
@@ -48,6 +53,23 @@ class Steward {
   }
 
  private:
+  // An Error crosses as its text: ThreadSanitizer cannot see how two threads share an exception.
+  void visit_loop(const std::function<void()>& task) {
+    const auto visit = std::make_shared<std::packaged_task<std::optional<std::string>()>>(
+        [&task]() -> std::optional<std::string> {
+          try {
+            task();
+            return std::nullopt;
+          } catch (const Error& error) {
+            return error.what();
+          }
+        });
+    auto outcome = visit->get_future();
+    loop_.post([visit] { (*visit)(); });
+    await(outcome);
+    if (const std::optional<std::string> refusal = outcome.get()) throw Error(*refusal);
+  }
+
   net::EventLoop& loop_;
   std::atomic<bool> is_stopping_ = false;
   WorkerPool thread_{1};
