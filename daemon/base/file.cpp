@@ -42,10 +42,6 @@ const char* remedy_for(int error_number) {
   }
 }
 
-Path unused_name_in(const Path& folder) {
-  return folder / concat(".freshet-", to_hex(secure_random<8>()), ".tmp");
-}
-
 // Repeats a read until `size` bytes are done or the file ends.
 template <class Call>
 std::size_t read_fully(std::size_t size, const Path& path, Call call) {
@@ -181,6 +177,10 @@ Bytes File::read_rest() const {
     bytes.resize(start + count);
   }
   return bytes;
+}
+
+Path unused_name_in(const Path& folder) {
+  return folder / concat(".freshet-", to_hex(secure_random<8>()), ".tmp");
 }
 
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }

@@ -62,6 +62,9 @@ class File {
 // The folder that holds `path`; "." for a bare name.
 Path folder_of(const Path& path);
 
+// Hidden and random, for a file that is still being written.
+Path unused_name_in(const Path& folder);
+
 // Even a symlink that leads nowhere.
 bool is_present(const Path& path);
 

@@ -20,7 +20,7 @@ class OpenSslEngine final : public Engine {
  public:
   explicit OpenSslEngine(const Cipher& cipher) {
     const std::string name(cipher.kind.name);
-    const Owned<EVP_CIPHER, EVP_CIPHER_free> method(EVP_CIPHER_fetch(nullptr, name.c_str(), nullptr));
+    const OpensslPtr<EVP_CIPHER, EVP_CIPHER_free> method(EVP_CIPHER_fetch(nullptr, name.c_str(), nullptr));
     if (!method)
       throw Error(concat("this machine's OpenSSL refuses ", name, "; enable its default provider"));
     must(EVP_CipherInit_ex(context_.get(), method.get(), nullptr, cipher.key.data(), cipher.iv.data(),
@@ -42,7 +42,7 @@ class OpenSslEngine final : public Engine {
   }
 
  private:
-  Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context_ = own<EVP_CIPHER_CTX_free>(EVP_CIPHER_CTX_new());
+  OpensslPtr<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context_ = own<EVP_CIPHER_CTX_free>(EVP_CIPHER_CTX_new());
 };
 
 }  // namespace

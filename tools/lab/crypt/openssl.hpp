@@ -1,33 +1,26 @@
 // Owners of OpenSSL's objects.
 #pragma once
 
-#include <memory>
-
 #include <openssl/bn.h>
 
 #include "core/util/bytes.hpp"
+#include "daemon/net/openssl_ptr.hpp"
 
 namespace freshet::crypt {
 
-template <auto Free>
-struct FreeWith {
-  void operator()(auto* object) const { Free(object); }
-};
-
-template <class Object, auto Free>
-using Owned = std::unique_ptr<Object, FreeWith<Free>>;
+using net::OpensslPtr;
 
 // For a call that fails only when memory runs out.
 template <auto Free, class Object>
-Owned<Object, Free> own(Object* object) {
+OpensslPtr<Object, Free> own(Object* object) {
   if (object == nullptr) throw std::bad_alloc();
-  return Owned<Object, Free>(object);
+  return OpensslPtr<Object, Free>(object);
 }
 
 // For a call that nothing the user gives can fail.
 inline void must(int status) { require(status > 0, "a call to OpenSSL failed"); }
 
-using Number = Owned<BIGNUM, BN_clear_free>;
+using Number = OpensslPtr<BIGNUM, BN_clear_free>;
 
 // From and to big-endian bytes.
 inline Number to_number(ByteView bytes = {}) {

@@ -5,15 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
 
 namespace freshet::lab {
 namespace {
-
-Path unused_name_beside(const Path& target) {
-  return folder_of(target) / concat(".freshet-", to_hex(secure_random<8>()), ".tmp");
-}
 
 // Such as /dev/stdout under `>> log`, which a rename would replace.
 std::optional<int> inherited_output(const struct stat& named) {
@@ -86,7 +81,7 @@ File OutputStream::open(const std::string& name, mode_t mode) {
   if (exists) mode &= existing.st_mode;
   int descriptor = ::open(folder_of(target_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
   if (descriptor < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) {
-    draft_ = unused_name_beside(target_);
+    draft_ = unused_name_in(folder_of(target_));
     descriptor = ::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   }
   if (descriptor < 0) throw_file_error("create", name, errno);
@@ -107,7 +102,7 @@ void OutputStream::commit(IfExists if_exists) {
   if (target_.empty()) return;
   file_.sync();
   if (draft_.empty()) {
-    draft_ = unused_name_beside(target_);
+    draft_ = unused_name_in(folder_of(target_));
     const std::string unnamed = concat("/proc/self/fd/", file_.descriptor());
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
       throw_file_error("create", target_, errno);
