@@ -1,7 +1,17 @@
 # One library a folder, so that the build holds the layers apart.
 
 freshet_library(freshet_base
-  SOURCES base/address.cpp base/file.cpp base/json_line.cpp base/log.cpp base/text.cpp base/units.cpp
+  SOURCES
+    base/address.cpp
+    base/console.cpp
+    base/file.cpp
+    base/json_line.cpp
+    base/log.cpp
+    base/output_queue.cpp
+    base/redact.cpp
+    base/stop_signals.cpp
+    base/text.cpp
+    base/units.cpp
   PUBLIC freshet_core
   PRIVATE nlohmann_json::nlohmann_json)
 # Header-only, so that a static build needs neither library at run time.

@@ -1,10 +1,9 @@
 #include "daemon/base/json_line.hpp"
 
-#include <cstdio>
-
 #include <nlohmann/json.hpp>
 
 #include "core/util/bytes.hpp"
+#include "daemon/base/redact.hpp"
 #include "daemon/base/text.hpp"
 
 namespace freshet {
@@ -29,12 +28,17 @@ std::optional<JsonLine> JsonLine::parse(std::string_view text) {
 
 std::string JsonLine::dump() const {
   Json object = Json::object();
-  for (const auto& [key, value] : fields_)
-    object[key] = std::visit([](const auto& plain) { return Json(plain); }, value);
+  for (const auto& [key, value] : fields_) {
+    const auto* text = std::get_if<std::string>(&value);
+    object[key] = text != nullptr && key != "link"
+                      ? Json(redact_links(*text))
+                      : std::visit([](const auto& plain) { return Json(plain); }, value);
+  }
   return object.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 void JsonLine::print() const { print_line(dump()); }
+void JsonLine::post(Importance importance) const { post_line(dump(), importance); }
 
 const JsonLine::Value* JsonLine::find(std::string_view key) const {
   for (const auto& [name, value] : fields_) {
@@ -57,12 +61,6 @@ double JsonLine::number(std::string_view key) const {
 void add_name(JsonLine::Fields& fields, const std::string& key, const std::string& name) {
   fields.emplace_back(key, name);
   if (printable(name) != name) fields.emplace_back(key + "_hex", to_hex(bytes_of(name)));
-}
-
-void print_line(std::string_view line) {
-  std::fwrite(line.data(), 1, line.size(), stdout);
-  std::fputc('\n', stdout);
-  std::fflush(stdout);
 }
 
 }  // namespace freshet

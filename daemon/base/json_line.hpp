@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "daemon/base/console.hpp"
+
 namespace freshet {
 
 class JsonLine {
@@ -20,9 +22,11 @@ class JsonLine {
   // Empty unless the text is an object. Nested values are left out.
   static std::optional<JsonLine> parse(std::string_view text);
 
-  // In ASCII, so that no name can break the line or drive a terminal.
+  // In ASCII, so that no name can break the line or drive a terminal. Only the key `link` shows a link.
   [[nodiscard]] std::string dump() const;
-  void print() const;  // To stdout, flushed.
+  // As print_line and post_line.
+  void print() const;
+  void post(Importance importance) const;
 
   // Empty or 0 for a key that is absent.
   [[nodiscard]] std::string text(std::string_view key) const;
@@ -36,8 +40,5 @@ class JsonLine {
 
 // JSON text cannot hold every name, so one that is not plain UTF-8 is given as KEY_hex too.
 void add_name(JsonLine::Fields& fields, const std::string& key, const std::string& name);
-
-// To stdout, flushed.
-void print_line(std::string_view line);
 
 }  // namespace freshet

@@ -1,19 +1,33 @@
 #include "daemon/base/log.hpp"
 
 #include <atomic>
+#include <mutex>
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
+
+#include "daemon/base/console.hpp"
+#include "daemon/base/redact.hpp"
 
 namespace freshet::log {
 namespace {
 
 std::atomic<Level> least_level = Level::kWarning;
 
+// It never waits long for the reader, so the network thread may log.
+class QueuedStderrSink final : public spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    post_to_stderr({line.data(), line.size()}, Importance::kEvent);
+  }
+  void flush_() override { flush_stderr(); }
+};
+
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
-    spdlog::logger made("freshet", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    spdlog::logger made("freshet", std::make_shared<QueuedStderrSink>());
     // On a terminal a line replaces the progress bar, which is then drawn again below it.
     made.set_pattern(concat(isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", "%H:%M:%S.%e %l: %v"));
     made.set_level(spdlog::level::debug);
@@ -33,7 +47,7 @@ void set_level(Level least) { least_level = least; }
 
 void write(Level level, std::string_view message) {
   if (level < least_level) return;
-  const std::string line = printable(message);
+  const std::string line = printable(redact_links(std::string(message)));
   logger().log(to_spdlog(level), spdlog::string_view_t(line));
 }
 

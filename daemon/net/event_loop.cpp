@@ -1,6 +1,5 @@
 #include "daemon/net/event_loop.hpp"
 
-#include <csignal>
 #include <optional>
 #include <utility>
 
@@ -8,8 +7,9 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+
+#include "daemon/base/stop_signals.hpp"
 
 namespace freshet::net {
 
@@ -17,7 +17,7 @@ namespace asio = boost::asio;
 
 struct EventLoop::State {
   asio::io_context context{1};
-  std::optional<asio::signal_set> signals;
+  std::optional<Readiness> stop_request;
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
@@ -33,11 +33,7 @@ void EventLoop::post(std::function<void()> task) { asio::post(state_->context, s
 asio::io_context& EventLoop::context() { return state_->context; }
 
 void EventLoop::on_stop_signal(std::function<void()> handler) {
-  state_->signals.emplace(state_->context, SIGINT, SIGTERM);
-  state_->signals->async_wait(
-      [handler = std::move(handler)](boost::system::error_code error, int /*signal*/) {
-        if (!error) handler();
-      });
+  state_->stop_request.emplace(*this, defer_stop_signals()).when_readable(std::move(handler));
 }
 
 struct Timer::State {

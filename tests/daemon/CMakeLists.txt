@@ -8,6 +8,7 @@ freshet_test(daemon_tests
     golden_test.cpp
     link_test.cpp
     manifest_test.cpp
+    output_queue_test.cpp
     roster_test.cpp
     safekeeping_test.cpp
     scheduling_test.cpp
