@@ -19,6 +19,13 @@ bool is_host_character(char c) {
          std::string_view(".-_:%").find(c) != std::string::npos;
 }
 
+// With or without a zone.
+bool is_ipv6_address(std::string_view text) {
+  in6_addr address{};
+  return inet_pton(AF_INET6, std::string(text.substr(0, text.find('%'))).c_str(), &address) == 1 &&
+         text.find(':', text.find('%')) == std::string_view::npos;
+}
+
 }  // namespace
 
 std::optional<HostPort> HostPort::parse(std::string_view text) {
@@ -32,6 +39,27 @@ std::optional<HostPort> HostPort::parse(std::string_view text) {
   const bool good_host = !host.empty() && host.size() <= 253 && std::ranges::all_of(host, is_host_character);
   if (error != std::errc{} || stop != end || !good_host) return std::nullopt;
   return parsed;
+}
+
+std::optional<HostPort> HostPort::parse(std::string_view text, std::uint16_t default_port) {
+  if (find_ambiguity(text, default_port)) return std::nullopt;
+  std::optional<HostPort> parsed = parse(text);
+  const auto is_usable = [&] {
+    return parsed && (parsed->host.find(':') == std::string::npos || is_ipv6_address(parsed->host));
+  };
+  if (is_usable()) return parsed;
+  // Digits alone are a port, though the resolver would take them for an address.
+  if (text.find_first_not_of("0123456789") == std::string_view::npos) return std::nullopt;
+  parsed = parse(concat(text, ":", default_port));
+  return is_usable() ? parsed : std::nullopt;
+}
+
+std::optional<std::string> HostPort::find_ambiguity(std::string_view text, std::uint16_t default_port) {
+  const std::optional<HostPort> split = parse(text);
+  if (!split || split->port == default_port || !is_ipv6_address(split->host) || !is_ipv6_address(text))
+    return std::nullopt;
+  return concat(text, " is ambiguous; write [", text, "] for an address alone or ", split->text(),
+                " for one with a port");
 }
 
 std::string HostPort::text() const {

@@ -21,6 +21,11 @@ struct HostPort {
 
   // "host:port", "[v6]:port" or "v6:port": the last colon starts the port.
   static std::optional<HostPort> parse(std::string_view text);
+  // The same, or a host alone. An IPv6 address that can be read both ways is refused, unless it ends in the
+  // default port.
+  static std::optional<HostPort> parse(std::string_view text, std::uint16_t default_port);
+  // For such an address: "<text> is ambiguous; write <one> or <the other>".
+  static std::optional<std::string> find_ambiguity(std::string_view text, std::uint16_t default_port);
   [[nodiscard]] std::string text() const;
   friend bool operator==(const HostPort&, const HostPort&) = default;
 };

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "core/digest/sha256.hpp"
+#include "daemon/base/redact.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/share/file_table.hpp"
 
@@ -181,6 +182,16 @@ bool looks_like_link(std::string_view text) {
   return std::ranges::equal(trim_punctuation(unwrap(text)).substr(0, kScheme.size()), kScheme, {}, lower);
 }
 
+bool holds_link(std::string_view text) {
+  if (redact_links(std::string(text)) != text) return true;
+  try {
+    parse_link(text);  // It may be wrapped into short lines.
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Link parse_link(std::string_view text) {
   if (!looks_like_link(text)) {
     throw Error(
@@ -188,6 +199,7 @@ Link parse_link(std::string_view text) {
   }
   const std::string unwrapped = unwrap(text);
   text = trim_punctuation(unwrapped).substr(kScheme.size());
+  if (text.starts_with("//")) text.remove_prefix(2);
   try {
     Link link{parse_ticket(take_until(text, "/@"))};
     if (skip(text, '/')) link.name = unescape_name(take_until(text, "@"));

@@ -34,8 +34,11 @@ std::string format_link(const Link& link);
 // It was meant as one, whether or not it parses.
 bool looks_like_link(std::string_view text);
 
-// Takes a link as people paste it: wrapped, quoted or with punctuation around it.
-// Throws Error, which never quotes the link: a damaged one still gives most of the secret away.
+// A link's secret may be somewhere in it, so it must not be shown.
+bool holds_link(std::string_view text);
+
+// Takes a link as people paste it: wrapped, quoted, with punctuation around it, or with "//" after
+// "freshet:". Throws Error, which never quotes the link: a damaged one still gives most of the secret away.
 Link parse_link(std::string_view text);
 
 }  // namespace freshet::share

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/util/random.hpp"
+#include "daemon/base/redact.hpp"
 #include "daemon/base/text.hpp"
 
 namespace freshet::test {
@@ -80,6 +81,24 @@ TEST(Link, MayBeWrappedAnywhere) {
   }
 }
 
+TEST(Link, MayHaveTwoSlashesAsAWebAddressDoes) {
+  for (const Link& link : {example(), Link{example().ticket}})
+    EXPECT_EQ(parse_link(format_link(link).insert(8, "//") + "/"), link);
+}
+
+TEST(Link, IsFoundAndRedactedInAnyText) {
+  const std::string link = format_link(example());
+  const std::string ticket = link.substr(8, 88);
+  EXPECT_EQ(redact_links("cannot open /a/" + link),
+            concat("cannot open /a/freshet:", std::string(88, '*'), link.substr(96)));
+  for (const std::string& text :
+       {ticket, "FRESHET://" + ticket.substr(3), std::string(link).insert(20, "\n")})
+    EXPECT_TRUE(holds_link(text)) << text;
+  for (const std::string& text : {std::string("freshet:7441"), std::string(64, 'a'),
+                                  std::string("Freshet: a good hundred peers and one polluter among them")})
+    EXPECT_FALSE(holds_link(text)) << text;
+}
+
 TEST(Link, InCapitalsChangesOnlyTheCaseOfItsName) {
   std::string text = format_link({example().ticket, "café.bin", {{"2001:db8::1", 9}}});
   for (char& c : text) c = static_cast<char>(std::toupper(c));
@@ -141,6 +160,27 @@ TEST(Address, KnowsWhatStaysOnTheMachineAndWhatCanBeShared) {
     EXPECT_FALSE(endpoint(text).is_shareable()) << text;
   }
   EXPECT_THROW(endpoint("peer.invalid:1"), Error);
+}
+
+TEST(Address, MayLackItsPort) {
+  const std::vector<std::pair<const char*, HostPort>> examples{
+      {"node7", {"node7", 7441}},
+      {"192.0.2.7", {"192.0.2.7", 7441}},
+      {"node7:9", {"node7", 9}},
+      {"::", {"::", 7441}},
+      {"::1", {"::1", 7441}},
+      {"[::1]", {"::1", 7441}},
+      {"[::1]:9", {"::1", 9}},
+      {"fe80::1%eth0", {"fe80::1%eth0", 7441}},
+      {"fe80::1%eth0:9", {"fe80::1%eth0", 9}},
+      {"2001:db8::1:a", {"2001:db8::1:a", 7441}},
+      {"2001:db8::1:7441", {"2001:db8::1", 7441}},
+      {"2001:db8::1:17441", {"2001:db8::1", 17441}},
+      {"1:2:3:4:5:6:7:8", {"1:2:3:4:5:6:7:8", 7441}}};
+  for (const auto& [text, address] : examples) EXPECT_EQ(HostPort::parse(text, 7441), address) << text;
+  for (const char* text :
+       {"", "7441", ":7441", "node7:", "node7:65536", "node7:http", "[::1", "2001:db8::1:2"})
+    EXPECT_EQ(HostPort::parse(text, 7441), std::nullopt) << text;
 }
 
 TEST(Printable, KeepsTextAndEscapesTheRest) {

@@ -1,6 +1,7 @@
 // What people type and paste.
 #include <cmath>
 
+#include "daemon/base/redact.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/base/units.hpp"
 #include "daemon/share/link.hpp"
@@ -16,13 +17,19 @@ std::vector<Bytes> as_inputs(std::initializer_list<std::string> texts) {
 }
 
 void check_link(std::string_view text) {
+  const std::string redacted = redact_links(std::string(text));
+  require(redacted.size() == text.size() && redact_links(redacted) == redacted, "redacting leaves no link");
+  const bool is_secret = share::holds_link(text);
   const auto link = unless_refused<Error>([&] { return share::parse_link(text); });
   if (!link) return;
+  require(is_secret, "whatever parses is kept secret");
   require(link->name != "." && link->name != ".." && link->name.find('/') == std::string::npos &&
               link->name.find('\0') == std::string::npos,
           "a link's name leads nowhere else");
   require(link->hints.size() <= share::kMaxLinkHints, "a link has few hints");
   const std::string plain = share::format_link(*link);
+  require(share::parse_link(std::string(plain).insert(8, "//")) == link, "a link may have slashes");
+  require(!redact_links(concat(text, " ", plain)).ends_with(plain), "a link is redacted after any text");
   require(share::parse_link(plain) == link, "a link survives formatting");
   require(share::parse_link(concat(" <", plain, ">.\n")) == link, "a link survives pasting");
 }
@@ -39,7 +46,20 @@ std::vector<Bytes> links() {
   return as_inputs({link, "“" + link + "”.", std::string(link).insert(60, "\r\n> \u200b"), "/+2e.x@[::1]:1"});
 }
 
+void check_address_without_port(std::string_view text) {
+  constexpr std::uint16_t kPort = 7441;
+  const std::optional<HostPort> address = HostPort::parse(text, kPort);
+  if (HostPort::find_ambiguity(text, kPort)) {
+    require(!address && HostPort::parse(HostPort::parse(text).value().text(), kPort),
+            "an ambiguous address can be spelled out");
+  }
+  if (!address) return;
+  require(HostPort::parse(address->text(), kPort) == address, "a port that is given stands");
+  require(address->port == kPort || HostPort::parse(text) == address, "any other port was given");
+}
+
 void fuzz_address(ByteView input) {
+  check_address_without_port(text_of(input));
   const std::optional<HostPort> address = HostPort::parse(text_of(input));
   if (!address) return;
   require(HostPort::parse(address->text()) == address, "an address survives formatting");
@@ -53,7 +73,8 @@ void fuzz_address(ByteView input) {
 }
 
 std::vector<Bytes> addresses() {
-  return as_inputs({"192.0.2.7:7441", "[2001:db8::1]:9", "fe80::1%1:65535", "localhost:0", "a-b.example:1"});
+  return as_inputs({"192.0.2.7:7441", "[2001:db8::1]:9", "fe80::1%1:65535", "localhost:0", "a-b.example:1",
+                    "node7", "[::1]", "2001:db8::1:2"});
 }
 
 void fuzz_units(ByteView input) {
@@ -64,10 +85,15 @@ void fuzz_units(ByteView input) {
     require(*size == 0 ? !rate : rate == static_cast<double>(*size), "a size is a rate in bytes");
   }
   if (rate) require(std::isfinite(*rate) && *rate > 0, "a rate is above zero");
+  require(rate || !find_rate_ambiguity(text_of(input)), "only a rate is an ambiguous one");
+  require(size || !find_size_ambiguity(text_of(input)), "only a size is an ambiguous one");
+  if (const std::optional<double> seconds = parse_seconds(text_of(input)))
+    require(*seconds >= 0, "a time is a number, and not negative");
 }
 
 std::vector<Bytes> quantities() {
-  return as_inputs({"512M", "1.5 GB", "2GiB", "999999999999999999", "100mbit", "1 Gbps", "10Mb/s", "nan"});
+  return as_inputs({"512M", "1.5 GB", "2GiB", "999999999999999999", "100mbit", "1 Gbps", "10Mb/s", "nan",
+                    "10Mb", "100", "1h30m", "0.5 ms"});
 }
 
 }  // namespace
