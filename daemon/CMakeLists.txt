@@ -12,6 +12,7 @@ freshet_library(freshet_base
     base/stop_signals.cpp
     base/text.cpp
     base/units.cpp
+    base/unix_socket.cpp
   PUBLIC freshet_core
   PRIVATE nlohmann_json::nlohmann_json)
 # Header-only, so that a static build needs neither library at run time.
@@ -62,6 +63,9 @@ freshet_library(freshet_store
     store/draft.cpp
     store/draft_folder.cpp
     store/erase.cpp
+    store/lock_support.cpp
+    store/machine_facts.cpp
+    store/machine_folders.cpp
     store/packet_shelf.cpp
     store/reuse.cpp
     store/served_tree.cpp

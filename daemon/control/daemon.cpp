@@ -7,16 +7,16 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/control/report.hpp"
+#include "daemon/store/lock_support.hpp"
 
 namespace freshet::control {
 
 File lock_state_folder(const Path& state_folder) {
   File lock(state_folder / "daemon.lock", O_RDWR | O_CREAT, S_IRUSR | S_IWUSR);
-  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error(concat("a daemon is running on ", state_folder.native(),
-                       " already; use that one, or name another --state-dir"));
-  }
-  return lock;
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0) return lock;
+  if (errno != EWOULDBLOCK) store::throw_no_locks(state_folder, errno);
+  throw Error(concat("a daemon is running on ", state_folder.native(),
+                     " already; use that one, or name another --state-dir"));
 }
 
 Daemon::Daemon(node::Node& node, const RoutedBackend& backend, const store::StateFolder& state,

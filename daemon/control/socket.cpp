@@ -2,38 +2,14 @@
 
 #include <cerrno>
 
-#include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "daemon/base/text.hpp"
+#include "daemon/base/unix_socket.hpp"
 
 namespace freshet::control {
 namespace {
-
-File make_socket(const Path& path, int flags) {
-  const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
-  if (descriptor < 0) throw_file_error("open", path, errno);
-  return {descriptor, path};
-}
-
-// Calls bind or connect, and returns its error number. An address holds only 107 bytes, so a longer path is
-// spelled through an open folder.
-int call_with_address(int (*call)(int, const sockaddr*, socklen_t), const File& socket) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  std::string spelled = socket.path();
-  std::optional<File> folder;
-  if (spelled.size() >= sizeof address.sun_path) {
-    const int descriptor = open(folder_of(socket.path()).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0) return errno;
-    folder.emplace(descriptor, socket.path());
-    spelled = concat("/proc/self/fd/", descriptor, "/", socket.path().filename().native());
-  }
-  std::ranges::copy(spelled, address.sun_path);
-  return call(socket.descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? 0
-                                                                                                     : errno;
-}
 
 [[noreturn]] void throw_cut_off() {
   throw Error("the daemon stopped before it answered; start it again, and see `freshet list`");
@@ -52,19 +28,19 @@ Bytes receive(const File& connection, std::size_t size) {
 }  // namespace
 
 File listen_in(const Path& state_folder) {
-  File socket = make_socket(socket_path(state_folder), SOCK_NONBLOCK);
+  File socket = make_unix_socket(socket_path(state_folder), SOCK_NONBLOCK);
   unlink(socket.path().c_str());
   // The name takes the socket's mode, so there is no moment at which others could open it.
   set_permissions(socket, S_IRUSR | S_IWUSR);
-  if (const int cause = call_with_address(bind, socket); cause != 0)
+  if (const int cause = bind_unix_socket(socket); cause != 0)
     throw_file_error("create", socket.path(), cause);
   if (listen(socket.descriptor(), SOMAXCONN) != 0) throw_file_error("listen on", socket.path(), errno);
   return socket;
 }
 
 std::optional<File> connect_to(const Path& state_folder) {
-  File socket = make_socket(socket_path(state_folder), 0);
-  const int cause = call_with_address(connect, socket);
+  File socket = make_unix_socket(socket_path(state_folder));
+  const int cause = connect_unix_socket(socket);
   if (cause == 0) return socket;
   if (cause == ENOENT || cause == ECONNREFUSED) return std::nullopt;
   if (cause != EACCES) throw_file_error("open", socket.path(), cause);

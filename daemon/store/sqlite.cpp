@@ -1,15 +1,33 @@
 #include "daemon/store/sqlite.hpp"
 
 #include <cerrno>
+#include <thread>
 
 #include <sqlite3.h>
 
+#include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
+#include "daemon/store/lock_support.hpp"
 
 namespace freshet::store {
 namespace {
 
-constexpr int kLockPatienceMilliseconds = 30'000;
+using namespace std::chrono_literals;
+
+constexpr auto kLockRetryInterval = 5ms;
+constexpr auto kLockProbeDelay = 100ms;  // Most waits are over by then.
+constexpr auto kLockTimeout = 30s;
+constexpr auto kLockTimeoutWhenStopping = 2s;
+
+// SQLite's busy handler: 0 gives up.
+int wait_for_lock(void* database_path, int retries) {
+  const auto waited = retries * kLockRetryInterval;
+  if (waited >= (is_stop_requested() ? kLockTimeoutWhenStopping : kLockTimeout)) return 0;
+  if (waited == kLockProbeDelay && find_lock_error(folder_of(*static_cast<const Path*>(database_path))) != 0)
+    return 0;
+  std::this_thread::sleep_for(kLockRetryInterval);
+  return 1;
+}
 
 int bind(sqlite3_stmt* statement, int position, const Database::Value& value) {
   const auto* bytes = std::get_if<ByteView>(&value);
@@ -43,7 +61,7 @@ Database::Database(Path path) : path_(std::move(path)) {
       sqlite3_open_v2(plain.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
   connection_.reset(opened);
   check(result);
-  sqlite3_busy_timeout(opened, kLockPatienceMilliseconds);
+  sqlite3_busy_handler(opened, wait_for_lock, &path_);
   // A rollback journal works on network disks too. EXTRA syncs its removal, which is the commit.
   run_script("PRAGMA synchronous = EXTRA");
 }
@@ -58,13 +76,16 @@ void Database::check(int result) const {
     case SQLITE_NOMEM:
       throw std::bad_alloc();
     case SQLITE_BUSY:
+      require_locks(folder_of(path_));
       throw Error(concat("another process keeps ", path, " locked; stop it, or name another --state-dir"));
     case SQLITE_FULL:
       throw_file_error("write", path_, ENOSPC);
     case SQLITE_READONLY:
       throw_file_error("write", path_, EACCES);
+    case SQLITE_PERM:
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
+      require_locks(folder_of(path_));
       throw_file_error("use", path_, find_cause(sqlite3_system_errno(connection_.get()), path_));
     default:
       throw Error(concat(path, " is damaged (", sqlite3_errmsg(connection_.get()),

@@ -36,6 +36,9 @@ class Database {
 
   // Creates the file, for its owner alone, if need be.
   explicit Database(Path path);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database() = default;
 
   // One statement. The values outlive the rows.
   [[nodiscard]] Rows query(const char* sql, std::initializer_list<Value> values = {}) const;

@@ -1,10 +1,10 @@
 #include "daemon/store/state_folder.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/log.hpp"
+#include "daemon/store/machine_folders.hpp"
 #include "daemon/store/sqlite.hpp"
 
 namespace freshet::store {
@@ -129,12 +129,12 @@ Array or_zeros(const Bytes& bytes) {
 StateFolder::StateFolder(Path path) : path_(std::move(path)) { make_private_folder(path_); }
 
 Path StateFolder::default_path() {
-  const char* state_home = secure_getenv("XDG_STATE_HOME");
-  if (state_home != nullptr && *state_home == '/') return Path(state_home) / "freshet";
-  const char* home = secure_getenv("HOME");
-  if (home == nullptr || *home == '\0') throw Error("HOME is not set; name a state folder with --state-dir");
-  return Path(home) / ".local/state/freshet";
+  const Path root = default_state_root();
+  make_private_folder(root);
+  return claim_machine_folder(root, MachineFacts::of_this_machine(root));
 }
+
+Path StateFolder::secrets_path() const { return state_root_of(path_); }
 
 std::shared_ptr<share::Manifest> StateFolder::load_manifest(const Digest& content_id) const {
   return read_from(database_file(), [&](const Database& database) {

@@ -33,10 +33,12 @@ class StateFolder {
  public:
   explicit StateFolder(Path path);  // Creates it, for its owner alone.
 
-  // $XDG_STATE_HOME/freshet, or ~/.local/state/freshet.
+  // This machine's own, in $XDG_STATE_HOME/freshet or ~/.local/state/freshet. It is created if need be.
   static Path default_path();
 
   [[nodiscard]] const Path& path() const { return path_; }
+  // What must stay out of shares: this folder, or the one that holds it and those of other machines.
+  [[nodiscard]] Path secrets_path() const;
   [[nodiscard]] Path identity_file() const { return path_ / "identity.pem"; }
   [[nodiscard]] Path database_file() const { return path_ / "state.db"; }
 

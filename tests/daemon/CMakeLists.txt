@@ -7,6 +7,7 @@ freshet_test(daemon_tests
     engine_test.cpp
     golden_test.cpp
     link_test.cpp
+    machine_folders_test.cpp
     manifest_test.cpp
     output_queue_test.cpp
     roster_test.cpp

@@ -3,7 +3,7 @@
 #include "daemon/base/text.hpp"
 #include "daemon/control/shares.hpp"
 #include "daemon/control/socket.hpp"
-#include "daemon/store/state_folder.hpp"
+#include "daemon/store/machine_folders.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -11,11 +11,15 @@ namespace {
 constexpr const char* kSystemStateFolder = "/var/lib/freshet";  // As in config/freshet.service.
 
 std::vector<Path> default_folders() {
+  Path root;
   try {
-    return {store::StateFolder::default_path(), kSystemStateFolder};
+    root = store::default_state_root();
   } catch (const Error&) {
     return {kSystemStateFolder};  // A boot script has no HOME.
   }
+  // A daemon of an earlier version is in the root. Its socket answers only on its own machine.
+  return {store::find_machine_folder(root, store::MachineFacts::of_this_machine(root)).value_or(root),
+          kSystemStateFolder};
 }
 
 }  // namespace
