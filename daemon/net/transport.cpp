@@ -21,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 using asio::use_awaitable;
 
-constexpr Duration kHandshakeTime = 10s;
+constexpr Duration kHandshakeTimeout = 10s;
 constexpr Duration kAcceptRetry = 100ms;
 constexpr std::size_t kMaxHandshakes = 256;  // Incoming.
 constexpr long kMaxCertificateBytes = 4096;
@@ -71,11 +71,34 @@ void listen_on(tcp::acceptor& acceptor, const std::optional<Endpoint>& wanted) {
   throw listen_failure(from_asio(choices.back()), error, "--listen");
 }
 
+DialFailure::Cause cause_of_connect_error(const boost::system::error_code& error) {
+  switch (error.value()) {
+    case ECONNREFUSED:
+      return DialFailure::Cause::kRefused;
+    case ETIMEDOUT:
+      return DialFailure::Cause::kConnectTimeout;
+    case EHOSTUNREACH:
+    case EHOSTDOWN:
+      return DialFailure::Cause::kHostUnreachable;
+    case EACCES:
+    case EPERM:
+      return DialFailure::Cause::kProhibited;
+    case ENETUNREACH:
+    case ENETDOWN:
+    case EAFNOSUPPORT:
+    case EADDRNOTAVAIL:
+    case EINVAL:  // A blackhole route, or a link-local address without a zone.
+      return DialFailure::Cause::kNoRoute;
+    default:
+      return DialFailure::Cause::kLocalError;
+  }
+}
+
 // Sockets that have not yet become a connection. They are closed when their time is up.
 struct Handshake : std::enable_shared_from_this<Handshake> {
   Handshake(asio::io_context& context, asio::ssl::context& tls)
       : sockets(std::make_shared<Sockets>(context, tls)),
-        deadline(context, kHandshakeTime),
+        deadline(context, kHandshakeTimeout),
         wake(context, kNever) {}
 
   void abort(const char* reason) {
@@ -98,6 +121,14 @@ struct Handshake : std::enable_shared_from_this<Handshake> {
     return abort_reason != nullptr ? abort_reason : cause;
   }
 
+  // Only its deadline aborts a handshake that is outgoing.
+  [[nodiscard]] DialFailure explain_dial(const std::exception_ptr& failure) const {
+    std::string text = explain(failure);
+    if (abort_reason == nullptr) return {dial_cause, std::move(text)};
+    if (is_connecting) return {DialFailure::Cause::kConnectTimeout, "the connection timed out"};
+    return {DialFailure::Cause::kHandshakeTimeout, std::move(text)};
+  }
+
   std::shared_ptr<Sockets> sockets;  // Null once they are a connection's.
   asio::ip::address from;            // Of one that is incoming.
   asio::steady_timer deadline;
@@ -105,6 +136,8 @@ struct Handshake : std::enable_shared_from_this<Handshake> {
   std::optional<bool> signature_is_valid;
   std::optional<DataGreeting> awaited;
   const char* abort_reason = nullptr;
+  bool is_connecting = false;
+  DialFailure::Cause dial_cause = DialFailure::Cause::kBadHandshake;  // Unless a step knows better.
 };
 
 }  // namespace
@@ -130,7 +163,7 @@ class Transport::State {
     asio::co_spawn(
         context_, greet_as_dialer(*handshake, endpoint, ticket),
         [handshake, on_dialed = std::move(on_dialed)](const std::exception_ptr& failure, ConnectionRef made) {
-          on_dialed(std::move(made), failure ? handshake->explain(failure) : "");
+          on_dialed(std::move(made), failure ? handshake->explain_dial(failure) : DialFailure{});
         });
   }
 
@@ -235,7 +268,7 @@ class Transport::State {
 
   Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, share::Ticket ticket) {
     Sockets& sockets = *handshake.sockets;
-    co_await connect(sockets.control.next_layer(), endpoint);
+    co_await connect(handshake, sockets.control.next_layer(), endpoint);
     co_await sockets.control.async_handshake(asio::ssl::stream_base::client, use_awaitable);
     const Exporter exporter = sockets.exporter();
     Bytes message = hello_message(exporter, ticket, Role::kDialer);
@@ -243,6 +276,7 @@ class Transport::State {
     try {
       co_await sockets.read_message(message, kMaxHelloBytes);
     } catch (const boost::system::system_error&) {
+      handshake.dial_cause = DialFailure::Cause::kNotServed;
       throw InvalidData("it does not serve this link, or not to this node");
     }
     const Hello hello = decode_hello(message);
@@ -251,22 +285,29 @@ class Transport::State {
     const PeerInfo peer = co_await identify(handshake, hello);
 
     handshake.throw_if_aborted();
-    co_await connect(sockets.data, endpoint);
+    co_await connect(handshake, sockets.data, endpoint);
     const DataGreeting greeting = data_greeting(data_token(exporter));
     co_await asio::async_write(sockets.data, asio::buffer(greeting), use_awaitable);
     co_return make_connection(std::move(handshake.sockets), peer, Role::kDialer, uplink);
   }
 
   // From the address that we listen on, which is where the peer will tell others to find us.
-  Task<> connect(Socket& socket, Endpoint endpoint) const {
+  Task<> connect(Handshake& handshake, Socket& socket, Endpoint endpoint) const {
     const tcp::endpoint remote = to_asio(endpoint);
-    socket.open(remote.protocol());
-    socket.set_option(tcp::no_delay(true));
-    if (!listener.is_wildcard() && listener.is_v4() == endpoint.is_v4() &&
-        listener.is_loopback() == endpoint.is_loopback()) {
-      socket.bind({to_asio(listener).address(), 0});
+    handshake.is_connecting = true;
+    try {
+      socket.open(remote.protocol());
+      socket.set_option(tcp::no_delay(true));
+      if (!listener.is_wildcard() && listener.is_v4() == endpoint.is_v4() &&
+          listener.is_loopback() == endpoint.is_loopback()) {
+        socket.bind({to_asio(listener).address(), 0});
+      }
+      co_await socket.async_connect(remote, use_awaitable);
+    } catch (const boost::system::system_error& error) {
+      handshake.dial_cause = cause_of_connect_error(error.code());
+      throw;
     }
-    co_await socket.async_connect(remote, use_awaitable);
+    handshake.is_connecting = false;
   }
 
   [[nodiscard]] Bytes hello_message(const Exporter& exporter, const share::Ticket& ticket, Role role) const {
@@ -280,8 +321,10 @@ class Transport::State {
   Task<PeerInfo> identify(Handshake& handshake, Hello hello) {
     Sockets& sockets = *handshake.sockets;
     Credentials credentials = read_credentials(SSL_get0_peer_certificate(sockets.control.native_handle()));
-    validate(options_.allowed.empty() || std::ranges::count(options_.allowed, credentials.node) > 0,
-             "its node ID is not among those of --allow");
+    if (!options_.allowed.empty() && std::ranges::count(options_.allowed, credentials.node) == 0) {
+      handshake.dial_cause = DialFailure::Cause::kNotAllowedHere;
+      throw InvalidData("its node ID is not among those of --allow");
+    }
     PeerInfo peer{{credentials.node, hello.instance},
                   from_asio(sockets.control.next_layer().remote_endpoint()),
                   data_token(sockets.exporter()),

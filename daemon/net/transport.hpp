@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "daemon/net/connection.hpp"
+#include "daemon/net/dial_failure.hpp"
 #include "daemon/net/event_loop.hpp"
 #include "daemon/net/identity.hpp"
 #include "daemon/share/link.hpp"
@@ -17,7 +18,7 @@ class Transport {
  public:
   using OnConnection = std::function<void(ConnectionRef)>;
   // The connection, or else null and the reason.
-  using OnDialed = std::function<void(ConnectionRef, const std::string& failure)>;
+  using OnDialed = std::function<void(ConnectionRef, const DialFailure& failure)>;
 
   // Verifies a signature off the network thread, and answers on it.
   using VerifySignature = std::function<void(PssJob, std::function<void(bool valid)>)>;

@@ -23,6 +23,10 @@ constexpr std::size_t kMostHintsCounted = 2;
 
 Duration retry_delay(int attempts) { return kFirstRetry * (1 << std::min(attempts - 1, kMostDoublings)); }
 
+net::DialFailure with_address(const Endpoint& endpoint, const net::DialFailure& failure) {
+  return {failure.cause, concat(endpoint.text(), " (", failure.text, ")")};
+}
+
 }  // namespace
 
 void AddressBook::set_hints(std::set<Endpoint> hints) {
@@ -66,7 +70,7 @@ bool AddressBook::is_due(Instant now, const Entry& entry, const Appetite& appeti
   // A hint is never forgotten, so a false name would hide it for good.
   if (entry.name && (entry.name_is_proved || !entry.is_hint) && appetite.is_unwanted(*entry.name))
     return false;
-  return !appetite.is_patient || entry.failure.empty() ||
+  return !appetite.is_patient || !entry.failure ||
          now - entry.last_attempt >= std::min(kLongestRest, (now - entry.failing_since) / 16);
 }
 
@@ -75,7 +79,7 @@ void AddressBook::drop_link_local_aliases(std::vector<Endpoint>& due) const {
   if (std::ranges::none_of(due, &Endpoint::is_link_local)) return;
   std::set<std::optional<net::PeerName>> known_better;
   for (const auto& [endpoint, entry] : entries_) {
-    const bool is_worth_trying = entry.source == PeerId{} && !entry.dialing && entry.failure.empty();
+    const bool is_worth_trying = entry.source == PeerId{} && !entry.dialing && !entry.failure;
     if (entry.name && is_worth_trying && !endpoint.is_link_local()) known_better.insert(entry.name);
   }
   std::erase_if(due, [&](const Endpoint& endpoint) {
@@ -123,7 +127,7 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
   drop_aliases(now, due);
   for (const Endpoint& endpoint : due) {
     Entry& entry = entries_.at(endpoint);
-    if (entry.failure.empty() && now - entry.last_attempt > kLastingConnection) entry.attempts = 0;
+    if (!entry.failure && now - entry.last_attempt > kLastingConnection) entry.attempts = 0;
     entry.dialing = true;
     ++dialing_;
     entry.last_attempt = now;
@@ -138,17 +142,16 @@ void AddressBook::on_answered(Instant now, const Endpoint& endpoint, const net::
   dialing_ -= std::exchange(entry.dialing, false) ? 1 : 0;
   entry.name = name;
   entry.name_is_proved = true;
-  entry.failure.clear();
+  entry.failure.reset();
   entry.next_attempt = now + retry_delay(entry.attempts);
 }
 
-void AddressBook::on_failed(Instant now, const Endpoint& endpoint, std::string reason) {
+void AddressBook::on_failed(Instant now, const Endpoint& endpoint, net::DialFailure failure) {
   Entry& entry = entries_.at(endpoint);
   dialing_ -= std::exchange(entry.dialing, false) ? 1 : 0;
-  if (entry.failure.empty()) entry.failing_since = now;
-  entry.failure = std::move(reason);
-  if (!entry.is_hint && entry.source == PeerId{})
-    failed_sighting_ = concat(endpoint.text(), " (", entry.failure, ")");
+  if (!entry.failure) entry.failing_since = now;
+  entry.failure = std::move(failure);
+  if (!entry.is_hint && entry.source == PeerId{}) failed_sighting_ = with_address(endpoint, *entry.failure);
   entry.next_attempt = now + retry_delay(entry.attempts);
   if (!entry.is_hint && entry.attempts >= kAttemptsPerRumour) entries_.erase(endpoint);
 }
@@ -159,13 +162,18 @@ std::size_t AddressBook::promising_dials() const {
   return dialing_ - hints + std::min(hints, kMostHintsCounted);
 }
 
-std::vector<std::string> AddressBook::failures() const {
-  std::vector<std::string> lines;
+std::vector<net::DialFailure> AddressBook::failures() const {
+  const net::DialFailure no_answer{net::DialFailure::Cause::kNoAnswerYet, "no answer"};
+  std::vector<net::DialFailure> lines;
   for (const auto& [endpoint, entry] : entries_) {
-    if (!entry.is_hint || (entry.failure.empty() && entry.name)) continue;
-    lines.push_back(concat(endpoint.text(), " (", entry.failure.empty() ? "no answer" : entry.failure, ")"));
+    // A sighting behind a firewall would otherwise go unmentioned until its dial has timed out.
+    const bool is_sighting = !entry.is_hint && entry.source == PeerId{};
+    if (is_sighting && entry.dialing && !failed_sighting_ && lines.empty())
+      lines.push_back(with_address(endpoint, no_answer));
+    if (entry.is_hint && (entry.failure || !entry.name_is_proved))
+      lines.push_back(with_address(endpoint, entry.failure.value_or(no_answer)));
   }
-  if (!failed_sighting_.empty()) lines.push_back(failed_sighting_);
+  if (failed_sighting_) lines.push_back(*failed_sighting_);
   return lines;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/util/random.hpp"
+#include "daemon/net/dial_failure.hpp"
 #include "daemon/net/wire.hpp"
 
 namespace freshet::node {
@@ -31,13 +32,13 @@ class AddressBook {
   std::vector<Endpoint> take_due(Instant now, const Appetite& appetite, Rng& rng);
 
   void on_answered(Instant now, const Endpoint& endpoint, const net::PeerName& name);
-  void on_failed(Instant now, const Endpoint& endpoint, std::string reason);
+  void on_failed(Instant now, const Endpoint& endpoint, net::DialFailure failure);
 
   [[nodiscard]] std::size_t dialing() const { return dialing_; }
   // A link's hints may all be stale, and each takes long to fail. So only a few of those count.
   [[nodiscard]] std::size_t promising_dials() const;
   // "address (reason)" for each hint that has failed, and the last sighting that has.
-  [[nodiscard]] std::vector<std::string> failures() const;
+  [[nodiscard]] std::vector<net::DialFailure> failures() const;
 
  private:
   struct Entry {
@@ -51,7 +52,7 @@ class AddressBook {
     Instant last_attempt{};
     Instant next_attempt{};
     Instant not_before{};  // Unlike next_attempt, no sighting brings it forward.
-    std::string failure;
+    std::optional<net::DialFailure> failure;
     Instant failing_since{};
   };
 
@@ -62,7 +63,7 @@ class AddressBook {
   std::map<Endpoint, Entry> entries_;
   std::set<Endpoint> hints_;
   std::size_t dialing_ = 0;
-  std::string failed_sighting_;
+  std::optional<net::DialFailure> failed_sighting_;
 };
 
 }  // namespace freshet::node

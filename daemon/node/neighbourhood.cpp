@@ -267,13 +267,13 @@ void Neighbourhood::maintain() {
 void Neighbourhood::dial(const Endpoint& endpoint) {
   host_.dial(endpoint, ticket_,
              [this, alive = std::weak_ptr(alive_), endpoint](const net::ConnectionRef& made,
-                                                             const std::string& failure) {
+                                                             const net::DialFailure& failure) {
                if (alive.expired()) return;
                if (made) {
                  addresses_.on_answered(host_.now(), endpoint, made->info().name);
                  adopt(made);
                } else {
-                 log::debug("cannot reach ", endpoint.text(), ": ", failure);
+                 log::debug("cannot reach ", endpoint.text(), ": ", failure.text);
                  addresses_.on_failed(host_.now(), endpoint, failure);
                }
              });

@@ -63,7 +63,7 @@ class Neighbourhood {
   void stop_seeking() { seeking_ = false; }
 
   // Why each peer that we were told of is not connected.
-  [[nodiscard]] std::vector<std::string> failures() const { return scout_.failures(); }
+  [[nodiscard]] std::vector<net::DialFailure> failures() const { return scout_.failures(); }
 
  private:
   struct Member {

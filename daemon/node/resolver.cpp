@@ -4,6 +4,15 @@
 
 namespace freshet::node {
 
+Resolver::~Resolver() {
+  {
+    const std::scoped_lock lock(lifetime_->mutex);
+    lifetime_->is_over = true;
+  }
+  if (std::ranges::any_of(entries_, [](const auto& entry) { return entry.second.stale_at == kNever; }))
+    std::thread([threads = std::move(threads_)]() mutable { threads.reset(); }).detach();
+}
+
 void Resolver::look_up(const HostPort& name, OnAnswer on_answer) {
   std::erase_if(entries_, [now = Clock::now()](const auto& entry) { return entry.second.stale_at <= now; });
   const auto [place, is_new] = entries_.try_emplace(name.text());
@@ -14,14 +23,15 @@ void Resolver::look_up(const HostPort& name, OnAnswer on_answer) {
   }
   entry.waiting.push_back(std::move(on_answer));
   if (!is_new) return;
-  threads_.post([this, name] {
+  threads_->post([this, name, lifetime = lifetime_] {
     Answer answer;
     try {
       answer.endpoints = resolve(name, Lookup::kAnyName);
     } catch (const Error& error) {
       answer.failure = error.what();
     }
-    loop_.post([this, key = name.text(), answer] { finish(key, answer); });
+    const std::scoped_lock lock(lifetime->mutex);
+    if (!lifetime->is_over) loop_.post([this, key = name.text(), answer] { finish(key, answer); });
   });
 }
 

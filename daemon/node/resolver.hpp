@@ -21,6 +21,10 @@ class Resolver {
   using OnAnswer = std::function<void(const Answer&)>;
 
   explicit Resolver(net::EventLoop& loop) : loop_(loop) {}
+  Resolver(const Resolver&) = delete;
+  Resolver& operator=(const Resolver&) = delete;
+  // It does not wait for a lookup, which cannot be cancelled and may take half a minute.
+  ~Resolver();
 
   // The handler is called from the loop.
   void look_up(const HostPort& name, OnAnswer on_answer);
@@ -32,11 +36,18 @@ class Resolver {
     std::vector<OnAnswer> waiting;
   };
 
+  // Shared with the threads, which may outlive the resolver.
+  struct Lifetime {
+    std::mutex mutex;
+    bool is_over = false;
+  };
+
   void finish(const std::string& key, const Answer& answer);
 
   net::EventLoop& loop_;
   std::map<std::string, Entry> entries_;
-  WorkerPool threads_{2};
+  std::shared_ptr<Lifetime> lifetime_ = std::make_shared<Lifetime>();
+  std::unique_ptr<WorkerPool> threads_ = std::make_unique<WorkerPool>(2);
 };
 
 }  // namespace freshet::node

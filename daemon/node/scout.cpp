@@ -41,7 +41,8 @@ void Scout::add(const HostPort& hint) {
       return;
     }
   }
-  unusable_.push_back(concat(hint.text(), " (not tried, as --listen is on loopback)"));
+  unusable_.push_back({net::DialFailure::Cause::kListensOnLoopback,
+                       concat(hint.text(), " (not tried, as --listen is on loopback)")});
 }
 
 void Scout::advance(bool wants_peers) {
@@ -80,18 +81,22 @@ void Scout::update_hints() {
   book_.set_hints(std::move(hints));
 }
 
-std::vector<std::string> Scout::failures() const {
-  std::vector<std::string> lines = book_.failures();
+std::vector<net::DialFailure> Scout::failures() const {
+  using Cause = net::DialFailure::Cause;
+  std::vector<net::DialFailure> lines = book_.failures();
   lines.insert(lines.end(), unusable_.begin(), unusable_.end());
   for (const auto& [name, answer, next_lookup] : names_) {
-    if (answer.endpoints.empty()) lines.push_back(concat(name.text(), " (", answer.failure, ")"));
+    if (answer.endpoints.empty())
+      lines.push_back({Cause::kUnresolved, concat(name.text(), " (", answer.failure, ")")});
     if (answer.endpoints.size() > kMostHintsPerName)
-      lines.push_back(concat("the ", answer.endpoints.size(), " addresses of ", name.text()));
+      lines.push_back(
+          {Cause::kNoAddress, concat("the ", answer.endpoints.size(), " addresses of ", name.text())});
   }
   if (const discovery::Discovery* lan = host_.discovery()) {
-    lines.push_back(concat(lan->describe(), has_sighted_ ? " (a peer has answered)" : " (nobody answered)"));
+    lines.push_back({Cause::kNoAddress, concat(lan->describe(), has_sighted_ ? " (a peer has answered)"
+                                                                             : " (nobody answered)")});
   } else {
-    lines.emplace_back("discovery is off");
+    lines.push_back({Cause::kNoAddress, "discovery is off"});
   }
   return lines;
 }

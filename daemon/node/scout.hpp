@@ -21,7 +21,7 @@ class Scout {
   void advance(bool wants_peers);
 
   // Each way to a peer that has led nowhere, and why.
-  [[nodiscard]] std::vector<std::string> failures() const;
+  [[nodiscard]] std::vector<net::DialFailure> failures() const;
 
  private:
   struct Name {
@@ -40,7 +40,7 @@ class Scout {
   std::function<void()> on_news_;
   std::set<Endpoint> addresses_;
   std::vector<Name> names_;  // Never grows after construction.
-  std::vector<std::string> unusable_;
+  std::vector<net::DialFailure> unusable_;
   bool has_sighted_ = false;
   std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
 };

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "daemon/net/dial_failure.hpp"
 #include "daemon/swarm/inventory.hpp"
 
 namespace freshet::node {
@@ -17,7 +18,7 @@ struct Circumstances {
   const share::Manifest* manifest = nullptr;
   const swarm::Inventory* inventory = nullptr;  // Null until the store is open.
   std::size_t peers = 0;
-  std::vector<std::string> unreachable;
+  std::vector<net::DialFailure> unreachable;
   std::set<std::uint32_t> withdrawn;  // Entries, on the word of peers.
 };
 

@@ -9,6 +9,7 @@ using namespace std::chrono_literals;
 
 const net::PeerName kOurselves{{{1}}, 1};
 const net::PeerName kOther{{{2}}, 2};
+const net::DialFailure kRefusal{net::DialFailure::Cause::kRefused, "refused"};
 
 Endpoint endpoint(int port) { return {{0x20, 0x01}, static_cast<std::uint16_t>(port)}; }
 
@@ -49,12 +50,12 @@ TEST_F(Addresses, AHintIsTriedForEverAndARumourIsNot) {
   for (int round = 0; round < 10; ++round, now += 2s) {
     for (const Endpoint& tried : due()) {
       ++attempts[tried.port];
-      book.on_failed(now, tried, "refused");
+      book.on_failed(now, tried, kRefusal);
     }
     EXPECT_TRUE(due().empty()) << "no pause after a failure";
   }
   EXPECT_EQ(attempts, (std::map<int, int>{{1, 10}, {2, 3}}));
-  EXPECT_EQ(book.failures(), std::vector<std::string>{"[2001::]:1 (refused)"});
+  EXPECT_EQ(book.failures(), (std::vector<net::DialFailure>{{kRefusal.cause, "[2001::]:1 (refused)"}}));
 }
 
 TEST_F(Addresses, APeerThatIsSightedTwiceIsDialledOnceUnlessThatHangs) {
@@ -65,6 +66,12 @@ TEST_F(Addresses, APeerThatIsSightedTwiceIsDialledOnceUnlessThatHangs) {
   EXPECT_TRUE(due().empty());
   now += 1s;
   EXPECT_EQ(due().size(), 1U);
+}
+
+TEST_F(Addresses, ASightingThatDoesNotAnswerIsReportedBeforeItsDialEnds) {
+  book.add_sighting(now, endpoint(1), kOther);
+  ASSERT_EQ(due().size(), 1U);
+  EXPECT_EQ(book.failures().at(0).cause, net::DialFailure::Cause::kNoAnswerYet);
 }
 
 TEST_F(Addresses, ALinkLocalAddressIsTheLastResort) {
@@ -79,7 +86,7 @@ TEST_F(Addresses, ALinkLocalAddressIsTheLastResort) {
     book.add_sighting(now, endpoint(1), kOther);
     now += 1s;
     ASSERT_EQ(one_due(), std::vector{endpoint(1)});
-    book.on_failed(now, endpoint(1), "no route");
+    book.on_failed(now, endpoint(1), {net::DialFailure::Cause::kNoRoute, "no route"});
     EXPECT_EQ(one_due(), std::vector{link_local});
   }
 }
@@ -88,7 +95,7 @@ TEST_F(Addresses, ASightingCutsShortTheRestOfAHintThatFailed) {
   book.set_hints({endpoint(1)});
   for (int round = 0; round < 8; ++round) {
     now += 2s;
-    book.on_failed(now, due().at(0), "refused");
+    book.on_failed(now, due().at(0), kRefusal);
   }
   now += 200ms;
   EXPECT_TRUE(due().empty());
@@ -102,7 +109,7 @@ TEST_F(Addresses, StaleHintsCrowdNobodyOutAndAreTriedEverLessByAPeerThatNeedsNon
   book.set_hints(hints);
   for (const Endpoint& tried : due()) {
     EXPECT_LE(book.promising_dials(), 2U);
-    book.on_failed(now, tried, "refused");
+    book.on_failed(now, tried, kRefusal);
   }
   book.set_hints({endpoint(1)});
   int attempts = 0;
@@ -110,7 +117,7 @@ TEST_F(Addresses, StaleHintsCrowdNobodyOutAndAreTriedEverLessByAPeerThatNeedsNon
     for (const Endpoint& tried :
          book.take_due(now, {0, true, [](const net::PeerName&) { return false; }, true}, rng)) {
       ++attempts;
-      book.on_failed(now, tried, "refused");
+      book.on_failed(now, tried, kRefusal);
     }
   }
   EXPECT_TRUE(attempts > 60 && attempts < 150) << attempts;

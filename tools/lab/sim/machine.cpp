@@ -54,7 +54,9 @@ void answer(const World& world, Timeline::Site& from, const Terminal& dialer,
   from.send(dialer.port->site, from.now() + world.timeline.delay(),
             [&world, dialer, on_dialed = std::move(on_dialed), made = std::move(made)] {
               if (world.machine_at(dialer.listener) != nullptr) {
-                on_dialed(made, made ? "" : "Connection refused");
+                on_dialed(made,
+                          made ? net::DialFailure{}
+                               : net::DialFailure{net::DialFailure::Cause::kRefused, "Connection refused"});
               } else if (made) {
                 made->close();
               }
