@@ -2,8 +2,10 @@ freshet_library(freshet_tools
   SOURCES
     common/config.cpp
     common/peer.cpp
+    common/program.cpp
     common/progress_bar.cpp
     common/reporter.cpp
+    common/secret_input.cpp
     common/settings.cpp
     common/table.cpp
     common/toml_file.cpp

@@ -2,6 +2,13 @@ freshet_test(cli_tests
   SOURCES attack_test.cpp bad_input_test.cpp drop_off_test.cpp folder_test.cpp processes.cpp protocol_test.cpp raw_peer.cpp transfer_test.cpp
   LIBRARIES freshet_control freshet_lab OpenSSL::SSL)
 add_dependencies(cli_tests freshet freshet-lab)
+target_sources(cli_tests PRIVATE process_life_test.cpp secrets_test.cpp shared_home_test.cpp typed_input_test.cpp)
+set_source_files_properties(process_life_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
+add_library(lockless_disk MODULE lockless_disk.cpp)
+target_link_libraries(lockless_disk PRIVATE freshet_options)
+set_target_properties(lockless_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(cli_tests lockless_disk)
 
 target_sources(cli_tests PRIVATE control_test.cpp daemon_test.cpp daemons.cpp simulate_test.cpp)
 set_source_files_properties(simulate_test.cpp PROPERTIES

@@ -103,7 +103,8 @@ TEST_F(Config, AMistakeNamesItsLineOrVariable) {
        {std::pair{"\nlisen = ':1'", ":2: unknown key lisen"},
         {"\n\n[daemon]", ":3: unknown key daemon"},
         {"memory = 512", ":1: memory has a wrong value; make it a size of 16M"},
-        {"peers = [\n'a:1',\n'b',\n]", ":3: peers has a wrong value; make it HOST:PORT"},
+        {"peers = [\n'a:1',\n'b:',\n]", ":3: peers has a wrong value; make it HOST or HOST:PORT"},
+        {"down_limit = 100", ":1: down_limit: 100 is ambiguous"},
         {"allow = ['abc']", ":1: allow has a wrong value"},
         {"discovery = 'never'", ":1: discovery has a wrong value; make it true or false"},
         {"state_dir = true", ":1: state_dir has a wrong value"},
@@ -113,6 +114,15 @@ TEST_F(Config, AMistakeNamesItsLineOrVariable) {
   }
   set("FRESHET_BACKEND", "tpu");
   EXPECT_EQ(complaint(), "FRESHET_BACKEND has the wrong value tpu; make it one of auto|cpu|gpu");
+}
+
+TEST_F(Config, AnAddressWithoutAPortGetsItsUsualOne) {
+  write("listen = '::'\nadvertise = 'node7'\npeers = ['192.0.2.7', '2001:db8::1']\nhttp = '0.0.0.0'");
+  const tools::PeerOptions options = completed();
+  EXPECT_EQ(options.node.listen.value().text(), "[::]:7441");
+  EXPECT_EQ(options.node.advertise, (HostPort{"node7", 7441}));
+  EXPECT_EQ(options.node.peers, (std::vector<HostPort>{{"192.0.2.7", 7441}, {"2001:db8::1", 7441}}));
+  EXPECT_EQ(options.daemon.http.value().text(), "0.0.0.0:7442");
 }
 
 TEST_F(Config, TheSampleShowsEverySettingAndSetsNone) {

@@ -2,21 +2,20 @@
 // main files include this.
 #pragma once
 
-#include <csignal>
-#include <cstdio>
-#include <iostream>
+#include <sstream>
 
 #include <CLI/CLI.hpp>
 
 #include "daemon/base/json_line.hpp"
+#include "daemon/base/units.hpp"
 #include "tools/common/choices.hpp"
 #include "tools/common/config.hpp"
+#include "tools/common/program.hpp"
+#include "tools/common/secret_input.hpp"
 #include "tools/common/settings.hpp"
+#include "tools/common/usage_error.hpp"
 
 namespace freshet::tools {
-
-inline constexpr int kExitFailed = 1;
-inline constexpr int kExitUsage = 2;
 
 // Accepts only these names, and lists them in the help.
 template <class Value>
@@ -36,17 +35,50 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, Target& targ
   return limit_to(choices, command.add_option_function<std::string>(flag, choose, help));
 }
 
-inline void add_setting_flag(CLI::App& command, const Setting& setting, PeerOptions& options) {
-  const auto set = [&setting, &options](const std::string& text) {
-    options.settled.insert(setting.key);
-    if (!setting.set(options, text))
-      throw CLI::ValidationError(setting.flag, concat(text, " is not ", setting.wanted));
+// Links come as an argument, as "-" for standard input, or from FRESHET_LINK. See argument_or_link.
+inline CLI::Option* add_link_argument(CLI::App& command) {
+  return command.add_option("LINK")
+      ->description("The share's link, or - to read it from standard input (default: $FRESHET_LINK)")
+      ->type_name("");
+}
+
+inline std::optional<std::string> given_value(const CLI::Option& option) {
+  return option.count() == 0 ? std::nullopt : std::optional(option.results().front());
+}
+
+inline std::string take_link(const CLI::Option& argument) {
+  return argument_or_link(given_value(argument), argument.get_name());
+}
+
+inline CLI::Option* add_duration(CLI::App& command, const std::string& flag, double most_seconds,
+                                 const std::function<void(double)>& set, const std::string& help) {
+  const auto parse = [=](const std::string& text) {
+    const std::optional<double> seconds = parse_seconds(text);
+    if (!seconds) throw CLI::ValidationError(flag, text + " is not a time, such as 30s, 5m or 1h");
+    if (*seconds > most_seconds)
+      throw CLI::ValidationError(flag,
+                                 concat("it must be from 0 to ", fixed_point(most_seconds, 0), " seconds"));
+    set(*seconds);
   };
+  return command.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
+}
+
+inline void set_from_flag(const Setting& setting, PeerOptions& options, const std::string& text) {
+  options.settled.insert(setting.key);
+  if (const auto objection = setting.find_objection(text))
+    throw CLI::ValidationError(setting.flag, *objection);
+  if (!setting.set(options, text))
+    throw CLI::ValidationError(setting.flag, concat(text, " is not ", setting.wanted));
+}
+
+inline void add_setting_flag(CLI::App& command, const Setting& setting, PeerOptions& options) {
+  const auto set = [&setting, &options](const std::string& text) { set_from_flag(setting, options, text); };
   const auto set_each = [set](const std::vector<std::string>& texts) { std::ranges::for_each(texts, set); };
   switch (setting.form) {
     case Setting::Form::kSwitch:
       command.add_flag_callback(setting.flag, [set] { set("true"); }, setting.help);
-      command.add_flag_callback("--no-" + setting.flag.substr(2), [set] { set("false"); }, "Do not");
+      command.add_flag_callback(
+          "--no-" + setting.flag.substr(2), [set] { set("false"); }, concat("Turn ", setting.key, " off"));
       return;
     case Setting::Form::kCount:
       command.add_flag_function(
@@ -76,9 +108,9 @@ inline void add_state_flags(CLI::App& command, PeerOptions& options) {
   add_setting_flags(command, options, {Setting::Scope::kState});
   command
       .add_option("--config", options.config_file,
-                  "A TOML file of settings (default: ~/.config/freshet/config.toml)")
+                  "Read settings from this TOML file (default: ~/.config/freshet/config.toml)")
       ->type_name("FILE");
-  command.add_flag("--json", options.json, "Print one JSON event a line on stdout");
+  command.add_flag("--json", options.json, "Print events on standard output, one JSON object a line");
 }
 
 inline void add_peer_flags(CLI::App& command, PeerOptions& options) {
@@ -106,24 +138,41 @@ inline std::string without_secrets(std::string text) {
   return text;
 }
 
-// Parses, which runs the chosen command's callback. Any failure becomes one line and an exit status.
-inline int run_command_line(CLI::App& app, int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+// This check comes before any other, whose complaint would quote the value.
+inline void refuse_misplaced_links(CLI::App& command) {
+  const CLI::Validator no_link([](const std::string& text) { return find_misplaced_link(text).value_or(""); },
+                               "");
+  for (CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_name();
+    if (name != "LINK" && name != "SOURCE" && name != "SHARE") option->transform(no_link);
+  }
+  for (CLI::App* nested : command.get_subcommands([](CLI::App* /*any*/) { return true; }))
+    refuse_misplaced_links(*nested);
+}
+
+// Which runs the chosen command's callback, or prints the help or the version.
+inline void parse_arguments(CLI::App& app, const std::vector<std::string>& arguments) {
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    print_line(text.view().substr(0, text.view().rfind('\n')));
+  }
+}
+
+// Any failure becomes one line and an exit status.
+inline int run_command_line(CLI::App& app, const Program& program) {
   app.set_version_flag("--version", concat(app.get_name(), " " FRESHET_VERSION));
   app.require_subcommand(1);
-  const auto fail = [&](const std::string& message, int status) {
-    if (std::find(argv, argv + argc, std::string_view("--json")) != argv + argc) {
-      JsonLine("error", {{"message", message}}).print();
-    }
-    std::fputs(concat(app.get_name(), ": ", printable(message), "\n").c_str(), stderr);
-    return status;
+  refuse_misplaced_links(app);
+  const std::vector<std::string>& arguments = program.arguments();
+  const auto fail = [&program](const std::string& message, int status) {
+    return program.fail(message, status);
   };
   try {
-    app.parse(argc, argv);
-    return 0;
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
+    parse_arguments(app, arguments);
+    return program.succeed();
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     if (!chosen.empty()) {
@@ -133,8 +182,10 @@ inline int run_command_line(CLI::App& app, int argc, char** argv) {
                   kExitUsage);
     }
     const std::string cause =
-        argc > 1 ? without_secrets(argv[1]) + " is not a command" : "a command is needed";
+        arguments.empty() ? "a command is needed" : without_secrets(arguments.front()) + " is not a command";
     return fail(concat(cause, "; see `", app.get_name(), " --help`"), kExitUsage);
+  } catch (const UsageError& error) {
+    return fail(error.what(), kExitUsage);
   } catch (const Error& error) {
     return fail(error.what(), kExitFailed);
   } catch (const std::bad_alloc&) {

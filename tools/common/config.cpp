@@ -5,6 +5,7 @@
 #include "daemon/base/text.hpp"
 #include "tools/common/settings.hpp"
 #include "tools/common/toml_file.hpp"
+#include "tools/common/usage_error.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -26,7 +27,10 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 // By the XDG Base Directory Specification, which ignores relative paths.
 std::optional<Path> find_config_file() {
-  if (std::string named = variable("FRESHET_CONFIG"); !named.empty()) return named;
+  if (std::string named = variable("FRESHET_CONFIG"); !named.empty()) {
+    if (const auto misplaced = find_misplaced_link(named)) throw Error("FRESHET_CONFIG: " + *misplaced);
+    return named;
+  }
   const std::string own = variable("XDG_CONFIG_HOME");
   std::vector<std::string> folders = split(variable("XDG_CONFIG_DIRS"), ":");
   if (folders.empty()) folders = {"/etc/xdg"};
@@ -45,6 +49,8 @@ void apply_environment(PeerOptions& options) {
     if (text.empty() || !options.settled.insert(setting.key).second) continue;
     for (const std::string& item :
          setting.form == Setting::Form::kList ? split(text, ", \t\r\n") : std::vector{text}) {
+      if (const auto objection = setting.find_objection(item))
+        throw Error(concat(setting.variable(), ": ", *objection));
       if (!setting.set(options, item))
         throw Error(concat(setting.variable(), " has the wrong value ", item, "; make it ", setting.wanted));
     }
@@ -64,6 +70,7 @@ void apply_value(const Setting& setting, const TomlValue& value, const Path& fil
   for (const TomlValue& item : setting.form == Form::kList ? value.items() : std::vector{value}) {
     const bool must_be_text = setting.form == Form::kPath || setting.form == Form::kList;
     const std::string text = must_be_text ? item.text() : item.spelling(setting.wanted);
+    if (const auto objection = setting.find_objection(text)) item.complain(*objection);
     if (!setting.set(options, setting.form == Form::kPath ? path_from(file, text) : text))
       item.refuse(setting.wanted);
   }
@@ -86,9 +93,13 @@ void apply_file(const Path& file, PeerOptions& options) {
 }  // namespace
 
 void complete_options(PeerOptions& options) {
-  apply_environment(options);
-  const std::optional<Path> file = options.config_file.empty() ? find_config_file() : options.config_file;
-  if (file) apply_file(*file, options);
+  try {
+    apply_environment(options);
+    const std::optional<Path> file = options.config_file.empty() ? find_config_file() : options.config_file;
+    if (file) apply_file(*file, options);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
 }
 
 }  // namespace freshet::tools

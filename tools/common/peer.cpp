@@ -4,6 +4,7 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/node/session.hpp"
+#include "daemon/store/lock_support.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -18,6 +19,13 @@ std::unique_ptr<RoutedBackend> open_backend(BackendOptions options) {
   return make_backend(options);
 }
 
+// Before any long work, whose result could then not be saved.
+store::StateFolder open_state_with_locks(const std::string& state_dir) {
+  store::StateFolder state = open_state_folder(state_dir);
+  store::require_locks(state.path());
+  return state;
+}
+
 }  // namespace
 
 store::StateFolder open_state_folder(const std::string& state_dir) {
@@ -25,7 +33,7 @@ store::StateFolder open_state_folder(const std::string& state_dir) {
 }
 
 Peer::Peer(const PeerOptions& options)
-    : state_(open_state_folder(options.state_dir)),
+    : state_(open_state_with_locks(options.state_dir)),
       identity_(net::Identity::load_or_create(state_.identity_file())),
       backend_(open_backend(options.backend)),
       reporter_(options.json, started_, *backend_),

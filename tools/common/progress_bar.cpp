@@ -1,12 +1,12 @@
 #include "tools/common/progress_bar.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <utility>
 
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "daemon/base/console.hpp"
 #include "daemon/base/text.hpp"
 
 namespace freshet::tools {
@@ -60,12 +60,12 @@ std::size_t StatusLine::columns() {
 
 void StatusLine::show(std::string_view text) {
   if (isatty(STDERR_FILENO) == 0) return;
-  std::fputs(concat("\r", text.substr(0, columns()), "\x1b[K").c_str(), stderr);
+  post_to_stderr(concat("\r", text.substr(0, columns()), "\x1b[K"), Importance::kProgress);
   shown_ = true;
 }
 
 void StatusLine::clear() {
-  if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
+  if (std::exchange(shown_, false)) post_to_stderr("\r\x1b[K", Importance::kEvent);
 }
 
 }  // namespace freshet::tools

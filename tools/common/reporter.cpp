@@ -1,7 +1,6 @@
 #include "tools/common/reporter.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <utility>
 
 #include "daemon/base/log.hpp"
@@ -21,8 +20,8 @@ std::uint64_t safe_bytes(const node::ShareStatus& status) {
 
 }  // namespace
 
-void Reporter::print_with_counters(std::string event, JsonLine::Fields fields,
-                                   const swarm::Counters& counters) const {
+JsonLine Reporter::with_counters(std::string event, JsonLine::Fields fields,
+                                 const swarm::Counters& counters) const {
   fields.insert(fields.end(), {{"packets_received", counters.packets_received},
                                {"packets_coded", counters.packets_coded},
                                {"packets_useless", counters.packets_useless},
@@ -34,7 +33,7 @@ void Reporter::print_with_counters(std::string event, JsonLine::Fields fields,
     fields.emplace_back(concat(service, "_cpu"), on_cpu);
     fields.emplace_back(concat(service, "_gpu"), on_gpu);
   }
-  JsonLine(std::move(event), std::move(fields)).print();
+  return JsonLine(std::move(event), std::move(fields));
 }
 
 bool Reporter::is_due(Instant now) {
@@ -54,9 +53,9 @@ void Reporter::link(const std::string& text, const NodeId& node) {
   line_.clear();
   if (json_) {
     JsonLine("link", {{"link", text}, {"node", node.hex()}, {"backend", std::string(backend_.name())}})
-        .print();
+        .post(Importance::kResult);
   } else {
-    print_line(text);
+    post_line(text, Importance::kResult);
   }
 }
 
@@ -71,7 +70,8 @@ void Reporter::progress(const node::ShareStatus& status, bool serving, bool last
                             {"bytes_per_second", serving ? 0 : std::round(rate)},
                             {"peers", std::uint64_t{status.peers}}};
     if (status.safety) fields.emplace_back("safe_bytes", done);
-    print_with_counters("progress", std::move(fields), status.counters);
+    with_counters("progress", std::move(fields), status.counters)
+        .post(last ? Importance::kEvent : Importance::kProgress);
   } else if (status.safety) {
     line_.show(format_progress(done, status.held_bytes, rate,
                                "safe with " + count_peers(status.safety->keepers), StatusLine::columns()));
@@ -91,8 +91,11 @@ void Reporter::progress(const node::ShareStatus& status, bool serving, bool last
 
 void Reporter::waiting(const node::Shortfall& shortfall) {
   line_.clear();
-  log::warn("waiting for ", shortfall.lacking, ": ", shortfall.reason);
-  if (json_) JsonLine("waiting", {{"lacking", shortfall.lacking}, {"reason", shortfall.reason}}).print();
+  const auto& [lacking, reason, remedy] = shortfall;
+  log::warn("waiting for ", lacking, ": ", reason, "; ", remedy);
+  if (json_)
+    JsonLine("waiting", {{"lacking", lacking}, {"reason", reason}, {"remedy", remedy}})
+        .post(Importance::kEvent);
 }
 
 void Reporter::keepers_wanted(std::size_t keepers, std::size_t losses) {
@@ -101,7 +104,8 @@ void Reporter::keepers_wanted(std::size_t keepers, std::size_t losses) {
   const std::size_t more = losses + 1 - keepers;
   waiting({concat(more, more == 1 ? " more peer" : " more peers"),
            concat("to survive the loss of ", losses, " takes ", count_peers(losses + 1), ", and ", keepers,
-                  keepers == 1 ? " is" : " are", " here")});
+                  keepers == 1 ? " is" : " are", " here"),
+           "start more fetches, or lower --leave-when-safe"});
 }
 
 void Reporter::safe(const node::ShareStatus& status, std::size_t losses) {
@@ -110,35 +114,36 @@ void Reporter::safe(const node::ShareStatus& status, std::size_t losses) {
                         static_cast<double>(std::max<std::uint64_t>(1, safety.needed_blocks));
   line_.clear();
   if (json_) {
-    print_with_counters("safe",
-                        {{"peers", std::uint64_t{safety.keepers}},
-                         {"copies", std::round(copies * 1e3) / 1e3},
-                         {"seconds", seconds_run()}},
-                        status.counters);
+    with_counters("safe",
+                  {{"peers", std::uint64_t{safety.keepers}},
+                   {"copies", std::round(copies * 1e3) / 1e3},
+                   {"seconds", seconds_run()}},
+                  status.counters)
+        .post(Importance::kResult);
   } else {
-    std::fputs(concat("safe to leave after ", fixed_point(copies, 2),
-                      " copies: the others can finish without any ", losses, " of them\n")
-                   .c_str(),
-               stderr);
+    post_to_stderr(concat("safe to leave after ", fixed_point(copies, 2),
+                          " copies: the others can finish without any ", losses, " of them\n"),
+                   Importance::kEvent);
   }
 }
 
 double Reporter::seconds_run() const { return std::round(to_seconds(Clock::now() - started_) * 1e6) / 1e6; }
 
 void Reporter::banned(const NodeId& node, const std::string& reason) const {
-  if (json_) JsonLine("peer_banned", {{"peer", node.hex()}, {"reason", reason}}).print();
+  if (json_) JsonLine("peer_banned", {{"peer", node.hex()}, {"reason", reason}}).post(Importance::kEvent);
 }
 
 void Reporter::complete(const Path& path, const node::ShareStatus& status) {
   const double seconds = seconds_run();
   line_.clear();
   if (json_) {
-    print_with_counters("complete",
-                        {{"path", path.native()},
-                         {"bytes", status.held_bytes},
-                         {"bytes_found", status.found_bytes},
-                         {"seconds", seconds}},
-                        status.counters);
+    with_counters("complete",
+                  {{"path", path.native()},
+                   {"bytes", status.held_bytes},
+                   {"bytes_found", status.found_bytes},
+                   {"seconds", seconds}},
+                  status.counters)
+        .post(Importance::kResult);
     return;
   }
   const auto bytes = static_cast<double>(status.held_bytes);
@@ -149,7 +154,7 @@ void Reporter::complete(const Path& path, const node::ShareStatus& status) {
   const std::string summary = concat("fetched ", printable(path.native()), ": ", human_bytes(bytes), " in ",
                                      fixed_point(seconds, 1), " s (", human_bytes(bytes / seconds), "/s), ",
                                      status.counters.packets_rejected, " packets rejected", found, "\n");
-  std::fputs(summary.c_str(), stderr);
+  post_to_stderr(summary, Importance::kEvent);
 }
 
 }  // namespace freshet::tools

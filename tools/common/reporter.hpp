@@ -9,6 +9,7 @@
 namespace freshet::tools {
 
 // What a peer tells its user: events on stdout under --json, and otherwise a progress bar on stderr.
+// Nothing here waits for the reader.
 class Reporter {
  public:
   Reporter(bool json, Instant started, const RoutedBackend& backend)
@@ -28,7 +29,8 @@ class Reporter {
  private:
   [[nodiscard]] double seconds_run() const;
   bool is_due(Instant now);
-  void print_with_counters(std::string event, JsonLine::Fields fields, const swarm::Counters& counters) const;
+  [[nodiscard]] JsonLine with_counters(std::string event, JsonLine::Fields fields,
+                                       const swarm::Counters& counters) const;
 
   bool json_;
   Instant started_;

@@ -2,7 +2,9 @@
 
 #include <charconv>
 
+#include "daemon/base/file.hpp"
 #include "daemon/base/units.hpp"
+#include "daemon/net/transport.hpp"
 #include "tools/common/choices.hpp"
 
 namespace freshet::tools {
@@ -12,10 +14,10 @@ using Scope = Setting::Scope;
 using Form = Setting::Form;
 using Text = const std::string&;
 
-constexpr const char* kDefaultHttpPort = "7442";
+constexpr std::uint16_t kDefaultHttpPort = 7442;
 constexpr std::size_t kLeastMemory = 16'000'000;
 
-constexpr const char* kHostPortWanted = "HOST:PORT, such as 192.0.2.7:7441 or [::1]:7441";
+constexpr const char* kHostPortWanted = "HOST or HOST:PORT, such as 192.0.2.7, node7:7441 or [::1]:7441";
 constexpr const char* kRateWanted = "a rate above zero, such as 50M, 10MiB/s or 100mbit, or none";
 
 template <class Target, class Value>
@@ -48,13 +50,13 @@ std::optional<bool> parse_switch(Text text) {
 }
 
 std::optional<HostPort> parse_peer(Text text) {
-  const std::optional<HostPort> peer = HostPort::parse(text);
+  const std::optional<HostPort> peer = HostPort::parse(text, net::kDefaultPort);
   return peer && peer->port != 0 ? peer : std::nullopt;
 }
 
-std::optional<Endpoint> parse_address(Text text) {
+std::optional<Endpoint> parse_address(Text text, std::uint16_t default_port) {
   try {
-    const std::optional<HostPort> address = HostPort::parse(text);
+    const std::optional<HostPort> address = HostPort::parse(text, default_port);
     return address ? std::optional(resolve(*address, Lookup::kLocalOnly).at(0)) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
@@ -77,9 +79,19 @@ bool set_limit(std::optional<double>& limit, Text text) {
 // A port alone is on loopback.
 bool set_http(std::optional<Endpoint>& http, Text text) {
   const std::string port =
-      text.empty() || text == "true" ? kDefaultHttpPort : text.substr(text.starts_with(':') ? 1 : 0);
-  http = parse_address(parse_number(port, UINT16_MAX) ? "127.0.0.1:" + port : text);
+      text.empty() || text == "true" ? concat(kDefaultHttpPort) : text.substr(text.starts_with(':') ? 1 : 0);
+  http = parse_address(parse_number(port, UINT16_MAX) ? "127.0.0.1:" + port : text, kDefaultHttpPort);
   return http || text == "none" || text == "false";
+}
+
+template <std::uint16_t DefaultPort>
+std::optional<std::string> find_address_ambiguity(std::string_view text) {
+  return HostPort::find_ambiguity(text, DefaultPort);
+}
+
+// Zero is refused, so "--up-limit 1" is the established way to say that a peer sends next to nothing.
+std::optional<std::string> find_up_limit_ambiguity(std::string_view text) {
+  return text == "1" ? std::nullopt : find_rate_ambiguity(text);
 }
 
 template <class Value, class Place>
@@ -99,74 +111,97 @@ Setting choice(const char* key, Scope scope, const Choices<Value>& choices, cons
 std::vector<Setting> make_settings() {
   return {
       {"state_dir", "--state-dir", Scope::kState, Form::kPath, "DIR",
-       "Identity, manifests and progress (default: ~/.local/state/freshet)", "a path",
-       [](PeerOptions& options, Text text) { return assign(options.state_dir, parse_word(text)); }},
-      {"listen", "--listen", Scope::kPeer, Form::kValue, "ADDR:PORT",
-       "Default: every interface, port 7441 if it is free",
-       "HOST:PORT with an IP address, such as 0.0.0.0:7441 or [::1]:7441",
-       [](PeerOptions& options, Text text) { return assign(options.node.listen, parse_address(text)); }},
-      {"peers", "--peer", Scope::kPeer, Form::kList, "HOST:PORT", "A peer to connect to; repeatable",
-       kHostPortWanted,
-       [](PeerOptions& options, Text text) { return push(options.node.peers, parse_peer(text)); }},
+       "Keep the identity, manifests and progress here (default: this machine's folder in "
+       "~/.local/state/freshet)",
+       "a path", [](PeerOptions& options, Text text) { return assign(options.state_dir, parse_word(text)); }},
+      {"listen", "--listen", Scope::kPeer, Form::kValue, "ADDR[:PORT]",
+       "Listen for peers here (default: every interface, on port 7441 if it is free)",
+       "HOST or HOST:PORT with an IP address, such as 0.0.0.0 or [::1]:7441",
+       [](PeerOptions& options, Text text) {
+         return assign(options.node.listen, parse_address(text, net::kDefaultPort));
+       },
+       find_address_ambiguity<net::kDefaultPort>},
+      {"peers", "--peer", Scope::kPeer, Form::kList, "HOST[:PORT]",
+       "Connect to this peer, by default on port 7441 (may be repeated)", kHostPortWanted,
+       [](PeerOptions& options, Text text) { return push(options.node.peers, parse_peer(text)); },
+       find_address_ambiguity<net::kDefaultPort>},
       {"discovery", "--discovery", Scope::kPeer, Form::kSwitch, "",
        "Find peers on the LAN by multicast (default: on)", "true or false",
        [](PeerOptions& options, Text text) { return assign(options.node.discovery, parse_switch(text)); }},
       {"interfaces", "--interface", Scope::kPeer, Form::kList, "NAME",
-       "For discovery and the link's addresses; repeatable (default: all)",
+       "Use this interface for discovery and for the addresses in links (may be repeated; default: all)",
        "an interface's name, such as eth0",
        [](PeerOptions& options, Text text) { return push(options.node.interfaces, parse_word(text)); }},
-      {"advertise", "--advertise", Scope::kPeer, Form::kValue, "HOST:PORT",
-       "Where others reach this node, such as through a mapped port", kHostPortWanted,
-       [](PeerOptions& options, Text text) { return assign(options.node.advertise, parse_peer(text)); }},
+      {"advertise", "--advertise", Scope::kPeer, Form::kValue, "HOST[:PORT]",
+       "Tell others to reach this node here, such as at a mapped port", kHostPortWanted,
+       [](PeerOptions& options, Text text) { return assign(options.node.advertise, parse_peer(text)); },
+       find_address_ambiguity<net::kDefaultPort>},
       {"allow", "--allow", Scope::kPeer, Form::kList, "NODE_ID",
-       "Talk only to these nodes; repeatable (default: whoever has the link)",
+       "Talk only to the nodes named this way (may be repeated; default: whoever has the link)",
        "a node ID: the 64 digits that `freshet id` prints",
        [](PeerOptions& options, Text text) { return push(options.node.allowed, parse_node(text)); }},
       choice("backend", Scope::kBackend, backend_choices(),
-             "auto sends a batch where it is faster (default: auto)",
+             "Choose the processor; auto uses the GPU where that is faster (default: auto)",
              [](PeerOptions& options) -> auto& { return options.backend.kind; }),
-      {"gpu", "--gpu", Scope::kBackend, Form::kValue, "N", "Which card (default: 0)",
+      {"gpu", "--gpu", Scope::kBackend, Form::kValue, "N", "Use the GPU with this number (default: 0)",
        "a number from 0 to 1023",
        [](PeerOptions& options, Text text) {
          return assign(options.backend.device, parse_number(text, 1023));
        }},
       {"gpu_memory", "--gpu-memory", Scope::kBackend, Form::kValue, "SIZE",
-       "For tables and buffers on the card (default: 2G)", "a size, such as 2G or 512MiB",
-       [](PeerOptions& options, Text text) {
-         return assign(options.backend.memory_bytes, parse_size(text));
-       }},
-      choice("coding", Scope::kPeer, coding_choices(), "dense sends only combinations (default: adaptive)",
+       "Use at most this much GPU memory for tables and buffers (default: 2G)",
+       "a size, such as 2G or 512MiB",
+       [](PeerOptions& options, Text text) { return assign(options.backend.memory_bytes, parse_size(text)); },
+       find_size_ambiguity},
+      choice("coding", Scope::kPeer, coding_choices(),
+             "Choose what to send; dense sends only combinations of blocks (default: adaptive)",
              [](PeerOptions& options) -> auto& { return options.node.coding; }),
-      choice("verify", Scope::kPeer, verify_choices(), "each hashes every packet alone (default: batch)",
+      choice("verify", Scope::kPeer, verify_choices(),
+             "Check packets in batches, or each alone, which is far slower (default: batch)",
              [](PeerOptions& options) -> auto& { return options.node.verify; }),
       {"up_limit", "--up-limit", Scope::kPeer, Form::kValue, "RATE",
-       "Such as 50M, 10MiB/s or 100mbit (default: none)", kRateWanted,
-       [](PeerOptions& options, Text text) { return set_limit(options.node.up_limit, text); }},
-      {"down_limit", "--down-limit", Scope::kPeer, Form::kValue, "RATE", "The same, for what comes in",
-       kRateWanted, [](PeerOptions& options, Text text) { return set_limit(options.node.down_limit, text); }},
+       "Send at most this fast, such as 50MB/s or 100mbit (default: none)", kRateWanted,
+       [](PeerOptions& options, Text text) { return set_limit(options.node.up_limit, text); },
+       find_up_limit_ambiguity},
+      {"down_limit", "--down-limit", Scope::kPeer, Form::kValue, "RATE",
+       "Receive at most this fast, such as 50MB/s or 100mbit (default: none)", kRateWanted,
+       [](PeerOptions& options, Text text) { return set_limit(options.node.down_limit, text); },
+       find_rate_ambiguity},
       {"verbose", "-v,--verbose", Scope::kPeer, Form::kCount, "",
-       "Log peers joining and leaving; twice, failed attempts too", "0, 1 or 2",
+       "Log peers that join and leave; give it twice to log failed attempts too", "0, 1 or 2",
        [](PeerOptions& options, Text text) { return assign(options.verbosity, parse_number(text, 2)); }},
       {"memory", "--memory", Scope::kDaemon, Form::kValue, "SIZE",
-       "For the packets of all shares together (default: 512MiB)", "a size of 16M or more, such as 512MiB",
+       "Use at most this much memory for the packets of all shares (default: 512MiB)",
+       "a size of 16M or more, such as 512MiB",
        [](PeerOptions& options, Text text) {
          return assign(options.daemon.memory_bytes, parse_size(text)) &&
                 options.daemon.memory_bytes >= kLeastMemory;
        }},
       {"download_dir", "--download-dir", Scope::kDaemon, Form::kPath, "DIR",
-       "Where `add` puts a link without -o (default: the folder it is run in)", "a path",
+       "Put shares that are added without -o here (default: the folder that `add` is run in)", "a path",
        [](PeerOptions& options, Text text) { return assign(options.daemon.download_dir, parse_word(text)); }},
       {"http", "--http", Scope::kDaemon, Form::kOptionalValue, "[[ADDR:]PORT]",
-       "Serve the live page and metrics; alone, on 127.0.0.1:7442",
+       "Serve the live page and metrics here, or on 127.0.0.1:7442 if no value is given",
        "a port, ADDR:PORT such as 0.0.0.0:7442, or none",
-       [](PeerOptions& options, Text text) { return set_http(options.daemon.http, text); }},
+       [](PeerOptions& options, Text text) { return set_http(options.daemon.http, text); },
+       find_address_ambiguity<kDefaultHttpPort>},
       {"http_hosts", "--http-host", Scope::kDaemon, Form::kList, "NAME",
-       "A name under which the page may be opened; repeatable", "a host name",
+       "Let the page be opened under this host name (may be repeated)", "a host name",
        [](PeerOptions& options, Text text) { return push(options.daemon.http_hosts, parse_word(text)); }},
   };
 }
 
 }  // namespace
+
+std::optional<std::string> find_misplaced_link(const std::string& text) {
+  if (!share::holds_link(text) || is_present(text)) return std::nullopt;
+  return "a link does not belong here; give links to `freshet fetch` or `freshet add`";
+}
+
+std::optional<std::string> Setting::find_objection(const std::string& text) const {
+  if (auto misplaced = find_misplaced_link(text)) return misplaced;
+  return find_ambiguity != nullptr ? find_ambiguity(text) : std::nullopt;
+}
 
 std::string Setting::variable() const {
   std::string name = "FRESHET_" + key;

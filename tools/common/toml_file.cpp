@@ -14,6 +14,7 @@
 
 #include "core/util/error.hpp"
 #include "daemon/base/text.hpp"
+#include "daemon/base/units.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -113,6 +114,13 @@ double TomlValue::number(double least, double most) const {
   refuse(concat("a number from ", fixed_point(least, 0), " to ", fixed_point(most, 0)));
 }
 
+double TomlValue::seconds(double most) const {
+  const std::optional<double> value =
+      place_->node->is_string() ? parse_seconds(text()) : place_->node->value<double>();
+  if (value && *value >= 0 && *value <= most) return *value;
+  refuse(concat("a time from 0 to ", fixed_point(most, 0), R"( seconds, such as 2, "500ms" or "5m")"));
+}
+
 std::string TomlValue::spelling(std::string_view wanted) const {
   if (const auto* whole = place_->node->as_integer()) return concat(whole->get());
   if (const auto* truth = place_->node->as_boolean()) return truth->get() ? "true" : "false";
@@ -122,6 +130,10 @@ std::string TomlValue::spelling(std::string_view wanted) const {
 
 void TomlValue::refuse(std::string_view wanted) const {
   fail(place_->file, place_->node->source(), concat(place_->key, " has a wrong value; make it ", wanted));
+}
+
+void TomlValue::complain(std::string_view complaint) const {
+  fail(place_->file, place_->node->source(), concat(place_->key, ": ", complaint));
 }
 
 }  // namespace freshet::tools

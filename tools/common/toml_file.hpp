@@ -24,6 +24,9 @@ class TomlValue {
   [[nodiscard]] std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
   [[nodiscard]] double number(double least, double most) const;
 
+  // A number, or text with a unit such as "5m".
+  [[nodiscard]] double seconds(double most) const;
+
   // Text as it is, a whole number as its digits, and true or false as that word.
   [[nodiscard]] std::string spelling(std::string_view wanted) const;
 
@@ -37,6 +40,8 @@ class TomlValue {
 
   // "<file>:<line>: <key> has a wrong value; make it <wanted>".
   [[noreturn]] void refuse(std::string_view wanted) const;
+  // "<file>:<line>: <key>: <complaint>".
+  [[noreturn]] void complain(std::string_view complaint) const;
 
  private:
   struct Place;  // Hides toml++, which is slow to compile.

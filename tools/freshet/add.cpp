@@ -1,10 +1,10 @@
-#include <iostream>
 #include <thread>
 
 #include "daemon/base/log.hpp"
 #include "daemon/control/events.hpp"
 #include "daemon/control/shares.hpp"
 #include "tools/common/choices.hpp"
+#include "tools/common/stopwatch.hpp"
 #include "tools/freshet/client.hpp"
 #include "tools/freshet/control.hpp"
 
@@ -38,12 +38,13 @@ class Follower {
   }
 
  private:
-  void throw_if_stuck(double timeout_seconds) const {
+  void throw_if_stuck(double timeout_seconds) {
     if (share_.state() == proto::Share::FAILED) throw Error(share_.problem());
     if (share_.state() == proto::Share::PAUSED)
       throw Error(
           concat("the share has been paused; `freshet resume ", share_.number(), "` goes on with it"));
-    if (timeout_seconds <= 0 || share_.seconds_without_progress() < timeout_seconds) return;
+    const Duration idle = progress_.at_most(from_seconds(share_.seconds_without_progress()));
+    if (timeout_seconds <= 0 || to_seconds(idle) < timeout_seconds) return;
     throw Error(concat("no progress for ", fixed_point(timeout_seconds, timeout_seconds < 10 ? 1 : 0),
                        " s, but the daemon keeps trying",
                        share_.problem().empty() ? "; see `freshet status`" : ", " + share_.problem()));
@@ -58,7 +59,7 @@ class Follower {
     if (json_) {
       if (now < next_event_) return;
       next_event_ = now + 500ms;
-      control::share_event(share_, "progress").print();
+      control::share_event(share_, "progress").post(Importance::kProgress);
     } else if (share_.total_bytes() == 0) {
       line_.show(control::state_name(share_.state()));
     } else {
@@ -72,6 +73,7 @@ class Follower {
   bool json_;
   StatusLine line_;
   RateMeter rate_;
+  Stopwatch progress_;
   std::string told_;
   Instant next_event_{};
 };
@@ -127,9 +129,7 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
 
 void add_share(const ControlOptions& control, const AddOptions& options) {
   if (options.source.empty()) throw Error("the path or link is empty; give one");
-  if (options.source == "-") {
-    add_link(control, options, {std::istreambuf_iterator<char>(std::cin), {}});
-  } else if (share::looks_like_link(options.source) && !is_present(options.source)) {
+  if (share::looks_like_link(options.source) && !is_present(options.source)) {
     add_link(control, options, options.source);
   } else {
     add_path(control, options);

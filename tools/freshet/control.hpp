@@ -14,7 +14,7 @@ struct ControlOptions {
 };
 
 struct AddOptions {
-  std::string source;  // A path, a link, or "-" for a link on standard input.
+  std::string source;  // A path or a link.
   std::string output;
   std::string reuse;
   bool wait = false;

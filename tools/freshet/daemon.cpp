@@ -53,7 +53,7 @@ void run_daemon(PeerOptions options, const std::string& version) {
   net::EventLoop& loop = node.loop();
 
   const auto print = [json = options.json](const JsonLine& event) {
-    if (json) event.print();
+    if (json) event.post(Importance::kEvent);
   };
   control::Daemon daemon(node, peer.backend(), peer.state(),
                          {version, download_folder(options.daemon.download_dir), print});

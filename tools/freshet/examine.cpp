@@ -1,4 +1,5 @@
 // The commands that need only a share's manifest.
+#include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/store/compare.hpp"
 #include "daemon/store/walk.hpp"
@@ -22,6 +23,7 @@ std::shared_ptr<const share::Manifest> obtain_manifest(const ExamineOptions& opt
     return !manifest;
   });
   if (!manifest) throw Error("stopped before the manifest had come; run the same command again");
+  exit_on_stop_signals();  // What follows may be long, and has nothing to save.
   state.save_manifest(*manifest);
   return manifest;
 }

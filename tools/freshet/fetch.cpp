@@ -1,3 +1,4 @@
+#include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "tools/freshet/commands.hpp"
@@ -42,9 +43,9 @@ Path target_of(const FetchOptions& options, const share::Link& link) {
 void fetch(const FetchOptions& options) {
   const share::Link link = share::parse_link(options.link);
   const Path target = target_of(options, link);
-  node::ShareSettings settings =
-      node::prepare_fetch({link, target, options.reuse}, open_state_folder(options.peer.state_dir));
   Peer peer(options.peer);
+  defer_stop_signals();  // Unwinding removes a draft that is still empty.
+  node::ShareSettings settings = node::prepare_fetch({link, target, options.reuse}, peer.state());
 
   std::optional<Linger> completed;
   Patience patience(peer, options.timeout_seconds);

@@ -1,24 +1,9 @@
 #pragma once
 
-#include <utility>
-
 #include "tools/common/peer.hpp"
+#include "tools/common/stopwatch.hpp"
 
 namespace freshet::tools {
-
-// Tells how long a count has stood still.
-class Stopwatch {
- public:
-  Duration since_change(std::uint64_t count) {
-    const Instant now = Clock::now();
-    if (std::exchange(count_, count) != count) changed_ = now;
-    return now - changed_;
-  }
-
- private:
-  std::uint64_t count_ = 0;
-  Instant changed_ = Clock::now();
-};
 
 // Says what a peer that gets nothing is waiting for, and in the end gives up.
 class Patience {

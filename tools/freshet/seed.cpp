@@ -25,6 +25,7 @@ void seed(const SeedOptions& options) {
   };
   peer.run(std::move(settings), [&](const node::ShareStatus& status) {
     if (!serving) return true;
+    check_stdout();  // Nobody could fetch without the link.
     reporter.progress(status, true);
     if (!status.safety) return true;
     if (status.has_withdrawn_files)

@@ -1,5 +1,6 @@
 #include "tools/lab/defend.hpp"
 
+#include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "daemon/store/served_tree.hpp"
@@ -21,11 +22,12 @@ std::shared_ptr<const store::Stream> open_truth(const Path& path) {
 }  // namespace
 
 void defend(const DefendOptions& options) {
-  node::ShareSettings settings = node::prepare_fetch({share::parse_link(options.link), options.output},
-                                                     tools::open_state_folder(options.peer.state_dir));
-  const auto pollution =
-      make_defender(settings, options.defence, open_truth(options.truth), Rng::from_entropy().next());
+  const share::Link link = share::parse_link(options.link);
+  const auto truth = open_truth(options.truth);
   tools::Peer peer(options.peer);
+  defer_stop_signals();  // Unwinding removes a draft that is still empty.
+  node::ShareSettings settings = node::prepare_fetch({link, options.output}, peer.state());
+  const auto pollution = make_defender(settings, options.defence, truth, Rng::from_entropy().next());
   bool is_complete = false;
   settings.on_complete = [&] {
     is_complete = true;
@@ -38,9 +40,10 @@ void defend(const DefendOptions& options) {
   const std::uint64_t kept = pollution->kept;
   const std::uint64_t sent = pollution->sent;
   const std::uint64_t written = pollution->written;
-  print_line(options.peer.json
-                 ? JsonLine("pollution", {{"kept", kept}, {"sent", sent}, {"written", written}}).dump()
-                 : concat("polluted packets: ", kept, " kept, ", sent, " sent, ", written, " written"));
+  post_line(options.peer.json
+                ? JsonLine("pollution", {{"kept", kept}, {"sent", sent}, {"written", written}}).dump()
+                : concat("polluted packets: ", kept, " kept, ", sent, " sent, ", written, " written"),
+            Importance::kResult);
   if (!is_complete)
     throw Error(concat("stopped before ", options.output, " was whole; run the same command to go on"));
 }

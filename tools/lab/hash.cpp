@@ -48,12 +48,11 @@ std::string checksum_line(const Digest& digest, const std::string& name) {
 
 }  // namespace
 
-Digest sha256_of_file(const std::string& path) { return sha256(Contents(path).bytes()); }
-
 void hash_files(const HashOptions& options) {
   for (const std::string& name : options.files.empty() ? std::vector<std::string>{"-"} : options.files) {
+    const Contents contents(name);
     const Digest digest =
-        options.parsha ? parsha256(Contents(name).bytes(), options.params) : sha256_of_file(name);
+        options.parsha ? parsha256(contents.bytes(), options.params) : sha256(contents.bytes());
     print_line(checksum_line(digest, name));
   }
 }

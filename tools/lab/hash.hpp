@@ -16,6 +16,4 @@ struct HashOptions {
 // Prints a line for each file, as sha256sum does.
 void hash_files(const HashOptions& options);
 
-Digest sha256_of_file(const std::string& path);
-
 }  // namespace freshet::lab

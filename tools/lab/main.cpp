@@ -19,13 +19,25 @@ namespace {
 
 using namespace freshet::tools;
 
-// A flag that the swarm's peers get as it was typed.
+// A flag that the swarm's seed gets as it was typed.
 CLI::Option* pass_on(CLI::App& command, const std::string& flag, std::vector<std::string>& flags,
                      const std::string& help) {
   return command
       .add_option_function<std::string>(
           flag, [&flags, flag](const std::string& value) { flags.insert(flags.end(), {flag, value}); }, help)
       ->type_name("");
+}
+
+// The same for a setting, which is checked here and not only once a peer has started.
+void pass_on_setting(CLI::App& command, const std::string& key, std::vector<std::string>& flags) {
+  const Setting& setting = *std::ranges::find(all_settings(), key, &Setting::key);
+  const auto check_and_keep = [&setting, &flags](const std::string& value) {
+    PeerOptions unused;
+    set_from_flag(setting, unused, value);
+    flags.insert(flags.end(), {setting.flag, value});
+  };
+  command.add_option_function<std::string>(setting.flag, check_and_keep, "Pass this setting to every peer")
+      ->option_text(setting.placeholder);
 }
 
 Defence parse_defence(const std::string& text) {
@@ -39,7 +51,7 @@ template <class Target>
 CLI::Option* add_defence(CLI::App& command, Target& target, const std::string& help) {
   return command
       .add_option_function<std::string>(
-          "--defence", [&target](const std::string& text) { target = parse_defence(text); }, help)
+          "--defence,--defense", [&target](const std::string& text) { target = parse_defence(text); }, help)
       ->option_text("none|sample:P|batch|each");
 }
 
@@ -56,77 +68,87 @@ CLI::Option* add_number(CLI::App& command, const std::string& flag, double most,
 
 void add_seconds(CLI::App& command, const std::string& flag, Duration& target, const std::string& help,
                  double most = kMostSeconds) {
-  add_number(
-      command, flag, most, [&target](double seconds) { target = from_seconds(seconds); }, help)
-      ->type_name("SECONDS");
+  add_duration(command, flag, most, [&target](double seconds) { target = from_seconds(seconds); }, help);
 }
 
 void add_attack_flags(CLI::App& command, AttackPlan& plan) {
   Choices<Attack> attacks;
   for (const std::string_view name : kAttackNames) attacks.emplace_back(name, parse_attack(name).value());
-  add_choice(command, "--attack", plan.attack, attacks, "How to lie (default: random)");
+  add_choice(command, "--attack", plan.attack, attacks, "Lie in this way (default: random)");
   add_number(
       command, "--lie-share", 1, [&plan](double share) { plan.lie_share = share; },
-      "How often to lie, from 0 to 1 (default: 1)")
+      "Lie this often, from 0 to 1 (default: 1)")
       ->type_name("P");
-  add_seconds(command, "--start", plan.start, "Be honest for so long first (default: 0)");
+  add_seconds(command, "--start", plan.start, "Be honest for this long first, such as 30s (default: 0)");
 }
 
 void add_swarm(CLI::App& app, SwarmOptions& options) {
   constexpr std::size_t kMostPeers = 64;
   CLI::App& command =
       *app.add_subcommand("swarm", "Run a seed, fetchers and polluters on loopback, and compare the copies");
-  command.add_option("FILE", options.file, "What to share (default: random bytes)")->type_name("");
-  command.add_option("--megabytes", options.random_megabytes, "The size of the random file (default: 64)")
-      ->check(CLI::Range(0, 1'000'000));
-  command.add_option("--fetchers", options.fetchers, "Default: 4")
-      ->check(CLI::Range(std::size_t{1}, kMostPeers));
-  command.add_option("--polluters", options.polluters, "Default: 1")
-      ->check(CLI::Range(std::size_t{0}, kMostPeers));
+  command.add_option("FILE", options.file, "The file to share (default: random bytes)")->type_name("");
+  command
+      .add_option("--megabytes", options.random_megabytes,
+                  "Share this many megabytes of random bytes (default: 64)")
+      ->check(CLI::Range(0, 1'000'000))
+      ->option_text("N");
+  command.add_option("--fetchers", options.fetchers, "Start this many fetchers (default: 4)")
+      ->check(CLI::Range(std::size_t{1}, kMostPeers))
+      ->option_text("N");
+  command.add_option("--polluters", options.polluters, "Start this many polluters (default: 1)")
+      ->check(CLI::Range(std::size_t{0}, kMostPeers))
+      ->option_text("N");
   add_attack_flags(command, options.plan);
   add_defence(command, options.defence,
               "Run the lab's fetchers, which report pollution, in place of freshet");
-  limit_to(backend_choices(), command
-                                  .add_option("--backend", options.backends,
-                                              "A list such as gpu,cpu is dealt out in turn, from the seed on")
-                                  ->delimiter(',')
-                                  ->allow_extra_args(false));
-  limit_to(coding_choices(), pass_on(command, "--coding", options.peer_flags, "For every peer"));
-  pass_on(command, "--up-limit", options.peer_flags, "For every peer")->type_name("RATE");
-  pass_on(command, "--down-limit", options.peer_flags, "For every peer")->type_name("RATE");
-  pass_on(command, "--gpu", options.peer_flags, "For every peer")->type_name("N");
-  pass_on(command, "--gpu-memory", options.peer_flags, "For every peer")->type_name("SIZE");
-  limit_to(verify_choices(), pass_on(command, "--verify", options.peer_flags, "For every peer"));
-  limit_to(group_choices(), pass_on(command, "--group", options.seed_flags, "For the seed"));
-  limit_to(generator_choices(), pass_on(command, "--generators", options.seed_flags, "For the seed"));
-  pass_on(command, "--block-words", options.seed_flags, "For the seed")
-      ->check(CLI::Range(std::size_t{1}, kMaxBlockWords));
-  pass_on(command, "--generation-blocks", options.seed_flags, "For the seed")
-      ->check(CLI::Range(std::size_t{1}, kMaxGenerationBlocks));
-  command.add_flag("--json", options.json, "Print one JSON object a peer");
+  limit_to(backend_choices(),
+           command
+               .add_option("--backend", options.backends,
+                           "Give these backends to the peers in turn, the seed first, such as gpu,cpu")
+               ->delimiter(',')
+               ->allow_extra_args(false));
+  for (const char* key : {"coding", "up_limit", "down_limit", "gpu", "gpu_memory", "verify"})
+    pass_on_setting(command, key, options.peer_flags);
+  limit_to(group_choices(), pass_on(command, "--group", options.seed_flags, "Pass this flag to the seed"));
+  limit_to(generator_choices(),
+           pass_on(command, "--generators", options.seed_flags, "Pass this flag to the seed"));
+  pass_on(command, "--block-words", options.seed_flags, "Pass this flag to the seed")
+      ->check(CLI::Range(std::size_t{1}, kMaxBlockWords))
+      ->option_text("M");
+  pass_on(command, "--generation-blocks", options.seed_flags, "Pass this flag to the seed")
+      ->check(CLI::Range(std::size_t{1}, kMaxGenerationBlocks))
+      ->option_text("N");
+  command.add_flag("--json", options.json, "Print one JSON object for each peer");
   command.callback([&options] { run_swarm(options); });
 }
 
 void add_pollute(CLI::App& app, PolluteOptions& options) {
   CLI::App& command =
       *app.add_subcommand("pollute", "Join a test swarm of your own as a lying peer, until stopped");
-  command.add_option("LINK", options.link, "What `freshet seed` printed")->required()->type_name("");
+  const CLI::Option* link = add_link_argument(command);
   add_attack_flags(command, options.plan);
   add_peer_flags(command, options.peer);
-  run_configured(command, options.peer, [&options] { pollute(options); });
+  run_configured(command, options.peer, [&options, link] {
+    options.link = take_link(*link);
+    pollute(options);
+  });
 }
 
 void add_defend(CLI::App& app, DefendOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "defend", "Fetch under a chosen defence until stopped, and count the pollution that got past");
-  command.add_option("LINK", options.link, "What `freshet seed` printed")->required()->type_name("");
-  command.add_option("-o,--output", options.output, "What to create")->required()->type_name("PATH");
-  command.add_option("--truth", options.truth, "The file that was seeded, to judge by")
+  const CLI::Option* link = add_link_argument(command);
+  command.add_option("-o,--output", options.output, "Create the copy here")->required()->type_name("PATH");
+  command
+      .add_option("--truth", options.truth, "Judge packets by this file, which is the one that was seeded")
       ->required()
       ->type_name("FILE");
-  add_defence(command, options.defence, "Default: batch");
+  add_defence(command, options.defence, "Check combinations in this way (default: batch)");
   add_peer_flags(command, options.peer);
-  run_configured(command, options.peer, [&options] { defend(options); });
+  run_configured(command, options.peer, [&options, link] {
+    options.link = take_link(*link);
+    defend(options);
+  });
 }
 
 // In decimal only: CLI11 would read 010 as eight, and -1 as a huge number.
@@ -159,13 +181,14 @@ void add_link_flags(CLI::App& command, const std::string& prefix, const std::str
   const auto add = [&](const std::string& direction, double LinkRates::* member) {
     const std::string flag = concat("--", prefix, direction);
     const auto parse = [=](const std::string& text) {
+      if (const auto ambiguity = find_rate_ambiguity(text)) throw CLI::ValidationError(flag, *ambiguity);
       const std::optional<double> rate = parse_rate(text);
       if (!rate) throw CLI::ValidationError(flag, concat(text, " is not ", kRateWanted));
       set(member, *rate);
     };
     command
-        .add_option_function<std::string>(flag, parse,
-                                          concat(whose, " ", direction, "link (default: 100mbit)"))
+        .add_option_function<std::string>(
+            flag, parse, concat("Set the rate of ", whose, " ", direction, "link (default: 100mbit)"))
         ->type_name("RATE");
   };
   add("up", &LinkRates::up);
@@ -178,35 +201,35 @@ void add_content_flags(CLI::App& command, Scenario& scenario) {
     if (!bytes) throw CLI::ValidationError("--size", concat(text, " is not ", kSizeWanted));
     scenario.bytes = *bytes;
   };
-  command.add_option_function<std::string>("--size", set_size, "Of the file (default: 64MiB)")
+  command.add_option_function<std::string>("--size", set_size, "Share a file of this size (default: 64MiB)")
       ->type_name("SIZE");
   add_choice(command, "--coding", scenario.coding, coding_choices(),
-             "Defences differ most under dense (default: adaptive)");
+             "Choose what peers send; defences differ most under dense (default: adaptive)");
   add_count(
       command, "--generation-blocks", 1, kMaxGenerationBlocks,
       [&scenario](std::uint64_t blocks) { scenario.generation_blocks = static_cast<std::uint32_t>(blocks); },
-      "Blocks that are mixed together (default: 32)");
+      "Mix blocks together in groups of N (default: 32)");
 }
 
 void add_network_flags(CLI::App& command, Scenario& scenario) {
   add_count(
       command, "--peers", 1, kMostSimulatedPeers,
       [&scenario](std::uint64_t count) { scenario.fetchers = {{count, scenario.fetchers.front().link}}; },
-      "Honest fetchers, all like the file's first group (default: 8)");
-  add_link_flags(command, "", "Every fetcher's", [&scenario](double LinkRates::* direction, double rate) {
+      "Simulate N honest fetchers, all like the scenario's first group (default: 8)");
+  add_link_flags(command, "", "every fetcher's", [&scenario](double LinkRates::* direction, double rate) {
     for (PeerGroup& group : scenario.fetchers) group.link.*direction = rate;
   });
-  add_link_flags(command, "seed-", "The seed's", [&scenario](double LinkRates::* direction, double rate) {
+  add_link_flags(command, "seed-", "the seed's", [&scenario](double LinkRates::* direction, double rate) {
     scenario.seed_link.*direction = rate;
   });
-  add_seconds(command, "--delay", scenario.delay, "One way, between any two (default: 0.0001)",
-              kMostDelaySeconds);
+  add_seconds(command, "--delay", scenario.delay,
+              "Set the one-way delay between any two peers (default: 0.1ms)", kMostDelaySeconds);
   add_count(
       command, "--attackers", 0, kMostSimulatedPeers,
       [&scenario](std::uint64_t count) { scenario.attackers.count = count; },
-      "Beside the fetchers (default: 0)");
+      "Add N attackers to the fetchers (default: 0)");
   add_link_flags(
-      command, "attacker-", "Every attacker's",
+      command, "attacker-", "every attacker's",
       [&scenario](double LinkRates::* direction, double rate) { scenario.attackers.link.*direction = rate; });
   add_attack_flags(command, scenario.attack);
 }
@@ -223,16 +246,16 @@ void add_churn_flags(CLI::App& command, Scenario& scenario) {
       scenario.victims.push_back(parse_count("--victims", text, 0, kMostSimulatedPeers));
   };
   add_seconds(command, "--join-within", scenario.join_within,
-              "Peers start at random moments of this time (default: 0)", kMostJoinSeconds);
+              "Start the peers at random moments within this time (default: 0)", kMostJoinSeconds);
   CLI::Option* deaths = add_count(command, "--deaths", 0, kMostSimulatedPeers, set_deaths,
-                                  "Fetchers that die, drawn at random (default: 0)");
-  add_list(command, "--victims", set_victims, "Or which ones die, counted from 0")
+                                  "Kill N fetchers, drawn at random (default: 0)");
+  add_list(command, "--victims", set_victims, "Kill these fetchers, counted from 0")
       ->option_text("N,...")
       ->excludes(deaths);
   add_count(
       command, "--leave-when-safe", 0, kMostLosses,
       [&scenario](std::uint64_t losses) { scenario.leave_when_safe = losses; },
-      "The seed leaves once any K fetchers could be lost; the deaths come then")
+      "Have the seed leave once any K fetchers could be lost, and kill fetchers only then")
       ->type_name("K");
 }
 
@@ -253,19 +276,19 @@ void add_simulate(CLI::App& app, SimulateOptions& options) {
   add_content_flags(command, experiment.scenario);
   add_network_flags(command, experiment.scenario);
   add_churn_flags(command, experiment.scenario);
-  add_list(command, "--defence", set_defences,
-           "One run for each of none, sample:P, batch, each (default: batch)")
+  add_list(command, "--defence,--defense", set_defences,
+           "Run once under each of these: none, sample:P, batch or each (default: batch)")
       ->option_text("NAME,...");
   add_count(
       command, "--random-seed", 0, UINT64_MAX,
       [&experiment](std::uint64_t seed) { experiment.scenario.random_seed = seed; },
-      "The same seed gives the same run (default: 1)");
+      "Seed the random numbers; the same seed gives the same run (default: 1)");
   add_number(
       command, "--most-floors", kMostFloors,
       [&experiment](double floors) { experiment.scenario.most_floors = floors; },
-      "Cut a run off after X times the floor and 10 seconds (default: 20)")
+      "End a run after X times the least possible time, plus 10 seconds (default: 20)")
       ->type_name("X");
-  command.add_option("--title", experiment.title, "Of the report")->type_name("TEXT");
+  command.add_option("--title", experiment.title, "Give the report this title")->type_name("TEXT");
   command.add_option("--report", options.report, "Write an HTML page with charts")->type_name("FILE");
   command.add_option("--chart", options.chart, "Write the chart of polluted peers as SVG")->type_name("FILE");
   command.add_option("--csv", options.samples_csv, "Write the totals over time")->type_name("FILE");
@@ -281,14 +304,15 @@ void add_simulate(CLI::App& app, SimulateOptions& options) {
 
 void add_hash(CLI::App& app, HashOptions& options) {
   CLI::App& command = *app.add_subcommand("hash", "Print digests of files, as sha256sum does");
-  command.add_option("FILE", options.files, "Default: standard input")->type_name("");
-  CLI::Option* parsha = command.add_flag("--parsha256", options.parsha, "PARSHA-256 instead of SHA-256");
+  command.add_option("FILE", options.files, "The files to hash (default: standard input)")->type_name("");
+  CLI::Option* parsha = command.add_flag("--parsha256", options.parsha, "Use PARSHA-256 instead of SHA-256");
   command
       .add_option("-T", options.params.max_height,
-                  concat("The greatest tree height (default: ", options.params.max_height, ")"))
+                  concat("Limit the tree to this height (default: ", options.params.max_height, ")"))
       ->check(CLI::Range(1U, ~0U))
+      ->option_text("N")
       ->needs(parsha);
-  command.add_option("-l", options.params.iv_bits, "Bits of IV (default: 0)")
+  command.add_option("-l", options.params.iv_bits, "Use an IV of this many bits (default: 0)")
       ->check(CLI::IsMember({0, 128, 256}))
       ->needs(parsha);
   command.callback([&options] { hash_files(options); });
@@ -297,10 +321,10 @@ void add_hash(CLI::App& app, HashOptions& options) {
 #ifdef FRESHET_BENCHMARKS
 void add_bench(CLI::App& app, bench::Options& options) {
   CLI::App& command = *app.add_subcommand("bench", "Measure the code that the daemon runs");
-  command.add_option("NAME", options.names, "Default: all that the backend has")
+  command.add_option("NAME", options.names, "The benchmarks to run (default: all that the backend has)")
       ->check(CLI::IsMember(bench::names()))
       ->option_text("...");
-  command.add_flag("--json", options.json, "Print one JSON object a benchmark");
+  command.add_flag("--json", options.json, "Print one JSON object for each benchmark");
   run_on_backend(command, [&options](const BackendOptions& backend) {
     options.backend = backend;
     bench::run(options);
@@ -313,9 +337,10 @@ void add_bench(CLI::App& app, bench::Options& options) {
 
 int main(int argc, char** argv) {
   using namespace freshet::lab;
+  const freshet::tools::Program program("freshet-lab", argc, argv, is_cipher_key);
   CLI::App app(
       "Freshet's laboratory: test swarms, attacks, a simulator, the papers' algorithms and benchmarks.",
-      "freshet-lab");
+      program.name());
   SwarmOptions swarm_options;
   PolluteOptions pollute_options;
   DefendOptions defend_options;
@@ -333,5 +358,5 @@ int main(int argc, char** argv) {
   freshet::bench::Options bench_options;
   add_bench(app, bench_options);
 #endif
-  return freshet::tools::run_command_line(app, argc, argv);
+  return freshet::tools::run_command_line(app, program);
 }

@@ -3,6 +3,7 @@
 #include <thread>
 #include <utility>
 
+#include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "tools/lab/attack/attacker.hpp"
@@ -30,9 +31,10 @@ bool attack_once(const PolluteOptions& options, const share::Link& link, const s
     const bool is_ready = options.plan.poses_as_seed() ? status.verified : status.total_bytes.has_value();
     if (is_ready && !std::exchange(has_greeted, true)) {
       const std::string address = peer.node().listener().text();
-      print_line(options.peer.json
-                     ? JsonLine("polluting", {{"node", peer.id().hex()}, {"address", address}}).dump()
-                     : concat("polluting from ", address, " as ", peer.id().hex()));
+      post_line(options.peer.json
+                    ? JsonLine("polluting", {{"node", peer.id().hex()}, {"address", address}}).dump()
+                    : concat("polluting from ", address, " as ", peer.id().hex()),
+                is_sybil ? Importance::kEvent : Importance::kResult);
     }
     peer.reporter().progress(status, status.verified);
     is_over = Clock::now() >= end;
@@ -48,7 +50,8 @@ void pollute(const PolluteOptions& options) {
   const share::Link link = share::parse_link(options.link);
   const store::StateFolder state = tools::open_state_folder(options.peer.state_dir);
   if (options.plan.attack == Attack::kSybil) std::this_thread::sleep_for(options.plan.start);
-  for (bool goes_on = true; goes_on;) goes_on = attack_once(options, link, state);
+  defer_stop_signals();  // Unwinding removes the scratch folder.
+  for (bool goes_on = true; goes_on && !is_stop_requested();) goes_on = attack_once(options, link, state);
 }
 
 }  // namespace freshet::lab

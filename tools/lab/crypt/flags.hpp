@@ -5,14 +5,22 @@
 
 namespace freshet::lab {
 
+// In whichever argument of `crypt` it was put. The shortest key is DES's.
+inline bool is_cipher_key(std::string_view command, std::string_view value) {
+  return command == "crypt" && value.size() >= 16 &&
+         value.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+}
+
 class CryptFlags {
  public:
   explicit CryptFlags(CLI::App& command) {
     add_cipher_flags(command);
     keygen_ = add_subcommand(command, "keygen", "Make an RSA key pair, as PEM files. Not constant-time");
-    keygen_->add_option("--bits", bits_, "Default: 3072")->check(CLI::IsMember({2048, 3072, 4096}));
-    add_path(*keygen_, "PRIVATE", key_file_, "A new file, which only you can read")->required();
-    add_path(*keygen_, "PUBLIC", public_file_, "A new file")->required();
+    keygen_->add_option("--bits", bits_, "Make a key of this many bits (default: 3072)")
+        ->check(CLI::IsMember({2048, 3072, 4096}));
+    add_path(*keygen_, "PRIVATE", key_file_, "A new file for the private key, which only you can read")
+        ->required();
+    add_path(*keygen_, "PUBLIC", public_file_, "A new file for the public key")->required();
     seal_ = add_subcommand(command, "seal", "Encrypt a file to an RSA key, so that any change is detected");
     add_sealing_paths(*seal_, "PUBLIC", "The recipient's key");
     unseal_ = add_subcommand(command, "unseal", "Check and decrypt a sealed file");
@@ -36,14 +44,22 @@ class CryptFlags {
   }
 
   void add_cipher_flags(CLI::App& command) {
-    required_ = {command.add_option("--cipher", cipher_name_, "One of those below")->type_name("NAME"),
-                 command.add_option("--key", key_hex_, "The whole key; not a password")->type_name("HEX"),
+    required_ = {command.add_option("--cipher", cipher_name_, "Use this cipher, one of those listed below")
+                     ->type_name("NAME"),
                  add_path(command, "IN", files_.input, "A file, or - for standard input"),
                  add_path(command, "OUT", files_.output, "A file, or - for standard output")};
     optional_ = {
-        command.add_option("--iv", iv_hex_, "One block, new for each file. ECB needs none")->type_name("HEX"),
-        command.add_flag("-d,--decrypt", decrypt_, "Decrypt"),
-        command.add_flag("--no-pad", no_pad_, "No PKCS #7 padding: ECB and CBC then take whole blocks")};
+        command
+            .add_option("--key", key_hex_,
+                        "Use this key, which is not a password; - reads it from standard input (default: "
+                        "$FRESHET_KEY)")
+            ->type_name("HEX"),
+        command
+            .add_option("--iv", iv_hex_, "Use this IV, one block that is new for each file; ECB needs none")
+            ->type_name("HEX"),
+        command.add_flag("-d,--decrypt", decrypt_, "Decrypt instead of encrypting"),
+        command.add_flag("--no-pad", no_pad_,
+                         "Leave out PKCS #7 padding; ECB and CBC then take only whole blocks")};
     command.footer(
         "Ciphers: aes-128-ecb, aes-128-cbc, aes-128-ctr, and the same with 192 and 256;\n"
         "des-ecb, des-cbc (des), des-ede3-ecb (des-ede3), des-ede3-cbc (des3).\n"
@@ -68,10 +84,24 @@ class CryptFlags {
     add_path(command, "OUT", files_.output, "A file, or - for standard output")->required();
   }
 
+  [[nodiscard]] std::string key() const {
+    if (key_hex_.empty()) {
+      const std::optional<std::string> variable = tools::secret_from_environment("FRESHET_KEY");
+      if (!variable) throw CLI::RequiredError("--key");
+      return *variable;
+    }
+    if (key_hex_ != "-") return key_hex_;
+    if (files_.input == "-") throw CLI::ValidationError("--key and IN cannot both be standard input");
+    std::string text = tools::read_secret_from_stdin("key");
+    std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+    return text;
+  }
+
   [[nodiscard]] crypt::Cipher cipher() const {
+    const std::string key_hex = key();
     const auto direction = decrypt_ ? crypt::Direction::kDecrypt : crypt::Direction::kEncrypt;
     try {
-      return crypt::parse_cipher(cipher_name_, direction, key_hex_, iv_hex_);
+      return crypt::parse_cipher(cipher_name_, direction, key_hex, iv_hex_);
     } catch (const Error& misuse) {
       throw CLI::ValidationError(misuse.what());
     }

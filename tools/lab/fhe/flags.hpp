@@ -34,22 +34,22 @@ inline void add_fhe(CLI::App& app) {
   };
 
   add_command("keygen", "Write public.key, recrypt.key and secret.key", fhe::run_keygen)
-      .add_option("--dimension", arguments->dimension, "Of the lattice")
+      .add_option("--dimension", arguments->dimension, "Use a lattice of this dimension")
       ->required()
       ->check(CLI::IsMember({"512", "2048"}))
       ->option_text("512|2048");
 
   CLI::App& encrypt = add_command("encrypt", "Encrypt one bit", fhe::run_encrypt);
-  encrypt.add_option("BIT", arguments->bit, "0 or 1")
+  encrypt.add_option("BIT", arguments->bit, "The bit to encrypt, 0 or 1")
       ->required()
       ->check(CLI::IsMember({"0", "1"}))
       ->option_text(" ");
   add_output(encrypt);
 
-  for (CLI::App* gate : {&add_command("and", "The AND of two encrypted bits", fhe::run_and),
-                         &add_command("xor", "The XOR of two encrypted bits", fhe::run_xor)}) {
+  for (CLI::App* gate : {&add_command("and", "Compute the AND of two encrypted bits", fhe::run_and),
+                         &add_command("xor", "Compute the XOR of two encrypted bits", fhe::run_xor)}) {
     add_input(*gate, "A");
-    add_path(*gate, "B", arguments->second_input, "Another");
+    add_path(*gate, "B", arguments->second_input, "Another ciphertext, or - for standard input");
     add_output(*gate);
   }
 
@@ -58,7 +58,7 @@ inline void add_fhe(CLI::App& app) {
   add_input(recrypt, "IN");
   add_output(recrypt);
 
-  add_input(add_command("decrypt", "Print the bit; needs secret.key", fhe::run_decrypt), "IN");
+  add_input(add_command("decrypt", "Print the bit, which needs secret.key", fhe::run_decrypt), "IN");
 }
 
 }  // namespace freshet::lab

@@ -18,7 +18,9 @@ namespace {
 void write_text(const std::string& path, std::string_view text, std::ios::openmode mode = std::ios::trunc) {
   std::ofstream file(path, mode);
   if (!file) throw_file_error("create", path, errno);
-  if (!(file << text << std::flush)) throw_file_error("write", path, errno);
+  file << text;
+  file.close();
+  if (!file) throw_file_error("write", path, errno);
 }
 
 // A wrong path should not cost a long run, nor an interrupted run the last report.

@@ -22,10 +22,15 @@ std::string attack_wanted() {
   return names;
 }
 
+double read_rate(const TomlValue& value) {
+  if (const auto ambiguity = find_rate_ambiguity(value.spelling(kRateWanted))) value.complain(*ambiguity);
+  return value.parsed(parse_rate, kRateWanted);
+}
+
 LinkRates read_link(const TomlValue& table) {
   LinkRates link;
-  if (const auto up = table.find("up")) link.up = up->parsed(parse_rate, kRateWanted);
-  if (const auto down = table.find("down")) link.down = down->parsed(parse_rate, kRateWanted);
+  if (const auto up = table.find("up")) link.up = read_rate(*up);
+  if (const auto down = table.find("down")) link.down = read_rate(*down);
   return link;
 }
 
@@ -54,13 +59,13 @@ void read_attackers(const TomlValue& table, Scenario& scenario) {
     scenario.attack.attack = attack->parsed(parse_attack, attack_wanted());
   if (const auto share = table.find("lie_share")) scenario.attack.lie_share = share->number(0, 1);
   if (const auto start = table.find("start"))
-    scenario.attack.start = from_seconds(start->number(0, kMostSeconds));
+    scenario.attack.start = from_seconds(start->seconds(kMostSeconds));
 }
 
 void read_churn(const TomlValue& table, Scenario& scenario) {
   table.allow_only({"join_within", "deaths", "victims"});
   if (const auto time = table.find("join_within"))
-    scenario.join_within = from_seconds(time->number(0, kMostJoinSeconds));
+    scenario.join_within = from_seconds(time->seconds(kMostJoinSeconds));
   const auto deaths = table.find("deaths");
   if (deaths) scenario.deaths = deaths->count(0, kMostSimulatedPeers);
   if (const auto victims = table.find("victims")) {
@@ -78,8 +83,7 @@ Scenario read_scenario(const TomlValue& top) {
     scenario.coding = coding->parsed(parse_coding, "adaptive or dense");
   if (const auto blocks = top.find("generation_blocks"))
     scenario.generation_blocks = static_cast<std::uint32_t>(blocks->count(1, kMaxGenerationBlocks));
-  if (const auto delay = top.find("delay"))
-    scenario.delay = from_seconds(delay->number(0, kMostDelaySeconds));
+  if (const auto delay = top.find("delay")) scenario.delay = from_seconds(delay->seconds(kMostDelaySeconds));
   if (const auto seed = top.find("random_seed")) scenario.random_seed = seed->count(0, INT64_MAX);
   if (const auto floors = top.find("most_floors")) scenario.most_floors = floors->number(0, kMostFloors);
   if (const auto table = top.find("seed")) read_seed(*table, scenario);
@@ -93,11 +97,14 @@ Scenario read_scenario(const TomlValue& top) {
 
 Experiment read_scenario_file(const Path& path) {
   const TomlValue top = TomlValue::load(path);
-  top.allow_only({"title", "defences", "size", "coding", "generation_blocks", "delay", "random_seed",
-                  "most_floors", "seed", "fetchers", "attackers", "churn"});
+  top.allow_only({"title", "defences", "defenses", "size", "coding", "generation_blocks", "delay",
+                  "random_seed", "most_floors", "seed", "fetchers", "attackers", "churn"});
   Experiment experiment{.file_name = path.filename(), .scenario = read_scenario(top)};
   if (const auto title = top.find("title")) experiment.title = title->text();
-  if (const auto defences = top.find("defences")) {
+  const auto british = top.find("defences");
+  const auto american = top.find("defenses");
+  if (british && american) american->complain("it is another spelling of defences; keep one of the two");
+  if (const auto& defences = british ? british : american) {
     experiment.defences.clear();
     for (const TomlValue& defence : defences->items())
       experiment.defences.push_back(

@@ -25,16 +25,35 @@ std::string read_from(const File& file, std::uint64_t offset) {
   return std::string(text_of(bytes));
 }
 
+std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& variables) {
+  std::vector<std::string> all = variables;
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
+    const std::string_view text = *inherited;
+    const auto overrides = [name = text.substr(0, text.find('=') + 1)](const std::string& variable) {
+      return variable.starts_with(name);
+    };
+    if (std::ranges::none_of(variables, overrides)) all.emplace_back(text);
+  }
+  return all;
+}
+
 }  // namespace
 
 // Output goes to files, not pipes, so a child never blocks on a parent that is busy.
-Child::Child(const std::vector<std::string>& arguments)
+Child::Child(const std::vector<std::string>& arguments, const std::vector<std::string>& variables)
     : out_(File::scratch(temporary_root())), err_(File::scratch(temporary_root())) {
   if (access(arguments.front().c_str(), X_OK) != 0) throw_file_error("run", arguments.front(), errno);
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
-  argv.push_back(nullptr);
+  const std::vector<std::string> environment = environment_with(variables);
+  const std::vector<char*> argv = pointers_to(arguments);
+  const std::vector<char*> envp = pointers_to(environment);
 
   pid_ = fork();
   if (pid_ < 0) throw_file_error("run", arguments.front(), errno);
@@ -42,7 +61,7 @@ Child::Child(const std::vector<std::string>& arguments)
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(out_.descriptor(), STDOUT_FILENO);
   dup2(err_.descriptor(), STDERR_FILENO);
-  execv(argv.front(), argv.data());
+  execve(argv.front(), argv.data(), envp.data());
   _exit(127);
 }
 

@@ -14,7 +14,8 @@ namespace freshet::lab {
 // A program that we started, with its output captured. It never outlives this object or this process.
 class Child {
  public:
-  explicit Child(const std::vector<std::string>& arguments);
+  // `variables` are NAME=VALUE, and override those of this process.
+  explicit Child(const std::vector<std::string>& arguments, const std::vector<std::string>& variables = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -24,6 +25,7 @@ class Child {
   // Empty if it is still running at the deadline.
   std::optional<int> wait(Duration patience);
   void signal(int number);
+  [[nodiscard]] pid_t pid() const { return pid_; }
 
   // Whole lines of stdout that have not been taken yet.
   std::vector<std::string> take_lines();

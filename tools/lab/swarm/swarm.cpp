@@ -7,10 +7,11 @@
 #include <fcntl.h>
 
 #include "core/util/random.hpp"
+#include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/store/walk.hpp"
 #include "tools/common/progress_bar.hpp"
-#include "tools/lab/hash.hpp"
+#include "tools/common/stopwatch.hpp"
 #include "tools/lab/swarm/child.hpp"
 #include "tools/lab/swarm/results.hpp"
 
@@ -21,17 +22,29 @@ using namespace std::chrono_literals;
 using Arguments = std::vector<std::string>;
 
 constexpr Duration kPollInterval = 10ms;
-constexpr Duration kIdentityTime = 300s;
-constexpr Duration kLongestStall = 60s;
-constexpr Duration kStopTime = 10s;
+constexpr Duration kStallTimeout = 60s;
+constexpr Duration kStopTimeout = 10s;
 
-volatile std::sig_atomic_t interrupted = 0;
+void throw_if_interrupted() {
+  if (is_stop_requested()) throw Error("the swarm was interrupted; run it again for its results");
+}
+
+// Waits for a command that prints one line.
+std::string await_line(Child& child, std::string_view task) {
+  while (!child.wait(kPollInterval)) throw_if_interrupted();
+  throw_if_interrupted();  // Ctrl-C reaches the child too.
+  if (child.exit_status() != 0) throw Error(concat("cannot ", task, ": ", child.standard_error()));
+  return child.take_lines().at(0);
+}
 
 void write_random_file(const std::string& path, std::size_t megabytes) {
   constexpr std::size_t kMegabyte = 1'000'000;
   const File file(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
   Rng rng = Rng::from_entropy();
-  for (std::size_t i = 0; i < megabytes; ++i) file.write_at(i * kMegabyte, rng.bytes(kMegabyte));
+  for (std::size_t i = 0; i < megabytes; ++i) {
+    throw_if_interrupted();
+    file.write_at(i * kMegabyte, rng.bytes(kMegabyte));
+  }
 }
 
 struct Member {
@@ -81,8 +94,8 @@ class Swarm {
     create_identities();
     Arguments seeding{product_, "seed"};
     seeding.insert(seeding.end(), options_.seed_flags.begin(), options_.seed_flags.end());
-    start(0, seeding, source_);
-    const std::string link = await_greeting(members_.front()).text("link");
+    start(0, seeding, {"--", source_});
+    link_ = await_greeting(members_.front()).text("link");
 
     const Arguments polluting{lab_,          "pollute",
                               "--attack",    std::string(options_.plan.name()),
@@ -94,14 +107,14 @@ class Swarm {
     // Polluters that need no data are in place first, and the fetchers are sent straight to them.
     const bool lie_in_wait = !options_.plan.fetches_data() && options_.plan.start == Duration{};
     for (std::size_t i = 1 + options_.fetchers; i < members_.size(); ++i) {
-      start(i, polluting, link);
+      start(i, polluting);
       if (lie_in_wait)
         fetching.insert(fetching.end(), {"--peer", await_greeting(members_[i]).text("address")});
     }
     for (std::size_t i = 1; i <= options_.fetchers; ++i) {
       Arguments arguments = fetching;
       arguments.insert(arguments.end(), {"-o", copy_of(members_[i])});
-      start(i, arguments, link);
+      start(i, arguments);
     }
     await_fetchers();
     return stop_and_collect();
@@ -120,14 +133,18 @@ class Swarm {
     std::deque<Child> makers;
     for (const Member& member : members_)
       makers.emplace_back(Arguments{product_, "id", "--state-dir", state_of(member)});
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      if (makers[i].wait(kIdentityTime) != 0)
-        throw Error(concat("no identity could be made: ", makers[i].standard_error()));
-      members_[i].result.nodes = {makers[i].take_lines().at(0)};
-    }
+    for (std::size_t i = 0; i < members_.size(); ++i)
+      members_[i].result.nodes = {await_line(makers[i], "make an identity")};
   }
 
-  void start(std::size_t index, Arguments arguments, const std::string& operand) {
+  // In another process, which can be ended in mid-file.
+  [[nodiscard]] std::string digest_of(const std::string& file) const {
+    Child hasher({lab_, "hash", "--", std::filesystem::absolute(file)});
+    const std::string line = await_line(hasher, "compare the copies");
+    return line.substr(line.starts_with('\\') ? 1 : 0, 2 * sizeof(Digest));
+  }
+
+  void start(std::size_t index, Arguments arguments, const Arguments& operands = {}) {
     Member& member = members_[index];
     const bool lies = member.result.role == Role::kPolluter;
     member.result.backend = lies ? "cpu" : options_.backends[index % options_.backends.size()];
@@ -135,13 +152,13 @@ class Swarm {
                      {"--state-dir", state_of(member), "--listen", "127.0.0.1:0", "--no-discovery",
                       "--config", "/dev/null", "--json", "--backend", member.result.backend});
     arguments.insert(arguments.end(), options_.peer_flags.begin(), options_.peer_flags.end());
-    arguments.insert(arguments.end(), {"--", operand});
-    member.process = std::make_unique<Child>(arguments);
+    arguments.insert(arguments.end(), operands.begin(), operands.end());
+    member.process = std::make_unique<Child>(arguments, Arguments{"FRESHET_LINK=" + link_});
   }
 
   void listen_to_all() {
     std::this_thread::sleep_for(kPollInterval);
-    if (interrupted != 0) throw Error("the swarm was interrupted");
+    throw_if_interrupted();
     for (Member& member : members_) {
       if (member.process) member.listen();
     }
@@ -160,8 +177,8 @@ class Swarm {
   void await_fetchers() {
     tools::RateMeter rate;
     std::uint64_t most_bytes = 0;
-    Instant give_up = Clock::now() + kLongestStall;
-    for (std::size_t running = 1; running > 0 && Clock::now() < give_up;) {
+    tools::Stopwatch progress;
+    for (std::size_t running = 1; running > 0 && progress.since_change(most_bytes) < kStallTimeout;) {
       listen_to_all();
       running = 0;
       std::uint64_t bytes = 0;
@@ -169,7 +186,7 @@ class Swarm {
         running += members_[i].ended || members_[i].has_finished ? 0 : 1;
         bytes += static_cast<std::uint64_t>(members_[i].result.figures.number("bytes"));
       }
-      if (bytes > most_bytes) std::tie(most_bytes, give_up) = std::pair(bytes, Clock::now() + kLongestStall);
+      most_bytes = std::max(most_bytes, bytes);
       status_.show(tools::format_progress(bytes, size_ * options_.fetchers, rate.update(Clock::now(), bytes),
                                           concat(running, " fetching"), tools::StatusLine::columns()));
     }
@@ -180,15 +197,14 @@ class Swarm {
     std::vector<PeerResult> results;
     for (Member& member : members_) {
       member.process->signal(SIGTERM);
-      member.process->wait(kStopTime);
+      member.process->wait(kStopTimeout);
       member.listen();
       if (member.result.role == Role::kPolluter && member.process->exit_status() == 128 + SIGTERM)
-        member.result.failure.clear();  // Between two IDs.
+        member.result.failure.clear();  // It was still starting.
       PeerResult& result = results.emplace_back(member.result);
       result.peak_memory_bytes = member.process->peak_memory_bytes();
-      if (result.role == Role::kSeed) result.sha256 = to_hex(sha256_of_file(source_));
-      if (result.role == Role::kFetcher && result.failure.empty())
-        result.sha256 = to_hex(sha256_of_file(copy_of(member)));
+      if (result.role == Role::kSeed) result.sha256 = digest_of(source_);
+      if (result.role == Role::kFetcher && result.failure.empty()) result.sha256 = digest_of(copy_of(member));
     }
     status_.clear();
     return results;
@@ -199,6 +215,7 @@ class Swarm {
   std::string lab_ = sibling_program("freshet-lab");
   TemporaryFolder folder_;
   std::string source_;
+  std::string link_;  // Empty until the seed has printed it.
   std::uint64_t size_ = 0;
   std::vector<Member> members_;  // The seed, the fetchers, the polluters.
   tools::StatusLine status_;
@@ -208,8 +225,9 @@ class Swarm {
 
 void run_swarm(const SwarmOptions& options) {
   // Unwinding, unlike dying, removes the copies.
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int /*number*/) { interrupted = 1; });
+  defer_stop_signals();
   const std::vector<PeerResult> results = Swarm(options).run();
+  exit_on_stop_signals();
   print_results(results, options.json);
   const std::string verdict = judge_results(results);
   if (!options.json) print_line(concat("\n", verdict));
