@@ -41,7 +41,10 @@ class LivePage : public Daemons {
 
 TEST_F(LivePage, DrawsAShareAndKeepsItsNameAsText) {
   const auto chromium = find_program("chromium");
-  if (!chromium) GTEST_SKIP() << "chromium is not installed";
+  if (!chromium) {
+    ASSERT_EQ(secure_getenv("CI"), nullptr) << "tools/install-deps --check did not install chromium";
+    GTEST_SKIP() << "chromium is not installed; run tools/install-deps --check";
+  }
   const std::string document = render(*chromium, seed);
   for (const std::string& part : Arguments{
            R"(data-link="live")",
