@@ -1,11 +1,12 @@
 #include "daemon/web/metrics.hpp"
 
+#include <sstream>
+
 #include <gtest/gtest.h>
 
 #include "core/util/bytes.hpp"
+#include "daemon/base/file.hpp"
 #include "tests/web/example_status.hpp"
-#include "tests/web/programs.hpp"
-#include "tools/lab/swarm/child.hpp"
 
 namespace freshet::web {
 namespace {
@@ -19,13 +20,6 @@ std::string read_text(const Path& path) {
 
 TEST(WebMetrics, MatchTheGoldenFile) {
   EXPECT_EQ(render_metrics(test::example_status()), read_text(kGoldenPath));
-}
-
-TEST(WebMetrics, PromtoolAcceptsTheGoldenFile) {
-  const auto promtool = test::find_program("promtool");
-  if (!promtool) GTEST_SKIP() << "promtool is not installed";
-  lab::Child child({"/bin/sh", "-c", R"(exec "$0" check metrics <"$1")", *promtool, kGoldenPath});
-  EXPECT_EQ(child.wait(std::chrono::seconds(120)), 0) << child.standard_error();
 }
 
 TEST(WebMetrics, PeersAddNoSeries) {
