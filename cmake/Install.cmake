@@ -7,7 +7,7 @@ file(MAKE_DIRECTORY ${FRESHET_GENERATED})
 install(TARGETS freshet freshet-lab COMPONENT programs)
 install(FILES README.md LICENSE TYPE DOC COMPONENT programs)
 install(DIRECTORY docs TYPE DOC COMPONENT programs)
-install(DIRECTORY config TYPE DOC COMPONENT programs FILES_MATCHING PATTERN *.toml)
+install(DIRECTORY config TYPE DOC COMPONENT programs FILES_MATCHING PATTERN *.toml PATTERN *.yaml)
 # systemd looks in lib, whatever the folder for libraries is called.
 install(FILES config/freshet.service DESTINATION lib/systemd/system COMPONENT programs)
 
