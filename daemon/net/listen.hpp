@@ -1,6 +1,7 @@
 // Opening a TCP port, for peers and for the live page. This header brings in Asio.
 #pragma once
 
+#include <tuple>
 #include <utility>
 
 #include <boost/asio/ip/tcp.hpp>
@@ -28,10 +29,17 @@ inline Endpoint from_asio(const tcp::endpoint& endpoint) {
   return {v6.to_bytes(), endpoint.port(), static_cast<std::uint32_t>(v6.scope_id())};
 }
 
-inline boost::system::error_code try_listen(tcp::acceptor& acceptor, const tcp::endpoint& endpoint) {
+// [::] means every address of the machine, so it becomes 0.0.0.0 where the kernel has no IPv6.
+inline boost::system::error_code try_listen(tcp::acceptor& acceptor, tcp::endpoint endpoint) {
   try {
     acceptor.close();
-    acceptor.open(endpoint.protocol());
+    boost::system::error_code error;
+    std::ignore = acceptor.open(endpoint.protocol(), error);
+    if (error == asio::error::address_family_not_supported && endpoint.address().is_unspecified()) {
+      endpoint = {tcp::v4(), endpoint.port()};
+      std::ignore = acceptor.open(endpoint.protocol(), error);
+    }
+    if (error) return error;
     acceptor.set_option(tcp::acceptor::reuse_address(true));
     if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
     acceptor.bind(endpoint);
