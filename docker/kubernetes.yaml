@@ -32,6 +32,11 @@ spec:
       automountServiceAccountToken: false
       # A Service named freshet would otherwise set FRESHET_* variables.
       enableServiceLinks: false
+      # GPU nodes are often tainted to keep other pods off. Add any taint of your own.
+      tolerations:
+        - {key: nvidia.com/gpu, operator: Exists}
+        - {key: amd.com/gpu, operator: Exists}
+        - {key: sku, operator: Equal, value: gpu}
       securityContext:
         runAsNonRoot: true
         runAsUser: 7441
@@ -40,6 +45,7 @@ spec:
       containers:
         - name: freshet
           image: freshet:0.1.0
+          # [::] is every address, IPv4 too, and works on a node without IPv6.
           args: [daemon, --no-discovery, --peer, "freshet-peers:7441", --http, "[::]:7442", --memory, 512MiB]
           ports:
             - {name: peers, containerPort: 7441}
@@ -47,6 +53,7 @@ spec:
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
+            timeoutSeconds: 5
             failureThreshold: 60
           readinessProbe:
             httpGet: {path: /healthz, port: http}
