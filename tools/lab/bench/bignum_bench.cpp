@@ -37,7 +37,8 @@ void report_batches(Run& run, const std::string& variant, const std::vector<Job>
   Figure figure{.value = rate(run.backend(), jobs.size()), .unit = "/s", .variant = variant};
   if (!run.on_gpu()) return run.report(figure);
   CpuBackend cpu;
-  figure.peer = {"OpenSSL", rate(cpu, kCpuJobs)};
+  // Its exponentiation is OpenSSL's, but the padding is ours, and no Montgomery context is kept for a key.
+  figure.peer = {"Freshet's CPU backend", rate(cpu, kCpuJobs)};
   run.report(figure);
   for (const std::size_t count : {1, 32, 128}) {
     run.report({.value = 1e3 * seconds_for(run.backend(), std::span(jobs).first(count)),

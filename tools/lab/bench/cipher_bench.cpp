@@ -74,7 +74,7 @@ double gb_per_second(std::size_t records, double seconds) {
 void aes256gcm(Run& run) {
   const std::size_t count = run.on_gpu() ? 8192 : kPeerRecords;
   const Traffic traffic(run, count);
-  CpuBackend cpu;
+  CpuBackend cpu(Isa::kPortable);  // At any other level, a CPU with VAES runs Freshet's own cipher.
   const Peer openssl{"OpenSSL AES-256-GCM",
                      gb_per_second(kPeerRecords, traffic.seconds_to_open(
                                                      cpu, std::span(traffic.sealed()).first(kPeerRecords)))};
