@@ -5,6 +5,7 @@ from testbed.bounds import bottleneck_mbit
 from testbed.cases import all_cases, random_mix, select
 from testbed.freshet import case_flags
 from testbed.lan import queue_discipline
+from testbed.results import Fault, missed_fault
 from testbed.scenario import Case, Link, Network
 from testbed.system import BenchError
 
@@ -30,6 +31,10 @@ class BoundsTest(unittest.TestCase):
     def test_a_frozen_host_neither_needs_nor_gives(self) -> None:
         case = swarm(Link(100, 100), Link(100, 1), Link(10, 100), Link(10, 100))
         self.assertEqual(bottleneck_mbit(replace(case, frozen=1)), 60)
+
+    def test_a_killed_seed_leaves_the_rest_to_the_fetchers(self) -> None:
+        case = swarm(Link(100, 100), Link(10, 100), Link(20, 100))
+        self.assertEqual(bottleneck_mbit(replace(case, kill_seed_after_copies=1.5)), 60)
 
     def test_unshaped_links_have_no_bound(self) -> None:
         self.assertIsNone(bottleneck_mbit(swarm(Link(), Link())))
@@ -69,6 +74,22 @@ class CasesTest(unittest.TestCase):
                 if case.drop_off and host == 0:
                     wanted = ["--leave-when-safe", "2"]
                 self.assertEqual(case_flags(case, host), wanted)
+
+    def test_the_swarm_cannot_be_near_its_end_when_a_busy_seed_is_killed(self) -> None:
+        case = select(["seed-killed"])[0]
+        uplinks = [link.up_mbit or 0 for link in case.network.links]
+        most_copies_delivered = (case.kill_seed_after_copies or 0) * sum(uplinks) / uplinks[0]
+        self.assertTrue(0 < most_copies_delivered < 0.75 * len(case.fetchers))
+
+    def test_every_fault_must_take_place_before_the_end(self) -> None:
+        for case in select(["seed-killed", "drop-off", "freeze"]):
+            self.assertTrue(missed_fault(case, None))
+            self.assertTrue(missed_fault(case, Fault(9, 1.0)))
+            self.assertIsNone(missed_fault(case, Fault(9, 0.9)))
+        self.assertIsNone(missed_fault(select(["8x100"])[0], None))
+
+    def test_a_takers_limit_has_a_unit(self) -> None:
+        self.assertEqual(case_flags(select(["taker"])[0], 1), ["--up-limit", "1B/s"])
 
     def test_folders_are_for_freshet_alone(self) -> None:
         self.assertEqual({case.is_for_freshet_alone for case in select(["folders"])}, {True})

@@ -41,6 +41,20 @@ class ParsingTest(unittest.TestCase):
             with self.subTest(flag), redirect_stderr(io.StringIO()), self.assertRaisesRegex(SystemExit, "2"):
                 parse_arguments([flag])
 
+    def test_a_record_is_of_the_defaults_and_of_one_sitting(self) -> None:
+        self.assertEqual(parse_arguments(["--record=x", "--runs=1", "--size=8MiB"]).record, Path("x"))
+        for flag in (
+            "pair",
+            "--only=freshet",
+            "--flag=-v",
+            "--env=A=b",
+            "--floors=y",
+            "--load=y",
+            "--runs=0",
+        ):
+            with self.subTest(flag), redirect_stderr(io.StringIO()), self.assertRaisesRegex(SystemExit, "2"):
+                parse_arguments(["--record=x", flag])
+
 
 class FilesTest(unittest.TestCase):
     def setUp(self) -> None:

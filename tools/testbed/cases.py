@@ -21,7 +21,7 @@ def _even(fetchers: int, mbit: float | None) -> Network:
 
 def drop_off(name: str, victims: tuple[int, ...]) -> Case:
     network = Network((Link(400, 400), *(Link(15, 50),) * 8))
-    title = "Drop-off: the seed leaves and two fetchers die"
+    title = "8 fetchers, the seed leaves and two of them die"
     case = Case(name, "table", title, 24 * MIB, network, Targets(seed_copies=1.6))
     return replace(case, drop_off=DropOff(victims, gone_by_seconds=3))
 
@@ -31,6 +31,8 @@ def _table() -> list[Case]:
         return Case(name, "table", title, mib * MIB, network, targets)
 
     uneven = Network((Link(100, 100), *(Link(200, 100), Link(10, 100)) * 4))
+    # On even links the swarm ends as the seed's first copy does, so there would be no seed left to kill.
+    slow_relays = Network((Link(100, 100), *(Link(50, 100),) * 8))
     dense_targets = Targets(ratio=1.15, useless_share=0.01)
     return [
         case("8x100", "8 fetchers, 100 Mbit/s", 128, _even(8, 100), Targets(ratio=1.03, seed_copies=1.02)),
@@ -41,7 +43,7 @@ def _table() -> list[Case]:
         ),
         case("uneven", "8 fetchers, uplinks of 10 and 200 Mbit/s", 128, uneven, _NEAR_BOUND),
         replace(
-            case("seed-killed", "Seed killed after 1.05 copies", 128, _even(8, 100), Targets()),
+            case("seed-killed", "8 fetchers, seed killed after 1.05 copies", 64, slow_relays, Targets()),
             kill_seed_after_copies=1.05,
         ),
         drop_off("drop-off", (1, 2)),

@@ -5,17 +5,13 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import groupby
 
-from testbed.summary import Row
+from testbed.summary import LABELS, Row
 from testbed.system import BenchError
-from testbed.units import format_size
+from testbed.units import format_ratio, format_size
 
 # An image cannot know the colour of the page behind it, so each of these has contrast on white and on black.
 _INK = "#737c87"
-_BARS = {
-    "freshet": ("Freshet, defaults", "#1f7fe8"),
-    "libtorrent-tuned": ("libtorrent, tuned", "#c9821e"),
-    "libtorrent": ("libtorrent, defaults", "#8c959f"),
-}
+_BARS = {"freshet": "#1f7fe8", "libtorrent-tuned": "#c9821e", "libtorrent": "#8c959f"}
 
 _WIDTH = 820
 _MARGIN = 8
@@ -36,29 +32,25 @@ def _box(x: float, y: float, width: float, colour: str) -> str:
     return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="13" rx="2" fill="{colour}"/>'
 
 
-def _ratio(row: Row) -> float:
-    return row.figures["ratio"].value or math.inf
-
-
 def _heading(contenders: set[str]) -> Iterator[str]:
     title = "Time until every machine has the file, in plain TCP copies (less is better)"
     yield _text(_MARGIN, 20, title, 'font-size="16" font-weight="600"')
-    for index, (label, colour) in enumerate(bar for name, bar in _BARS.items() if name in contenders):
+    for index, name in enumerate(name for name in _BARS if name in contenders):
         x = _MARGIN + index * _LEGEND_PITCH
-        yield _box(x, 35, 13, colour)
-        yield _text(x + 19, 46, label)
+        yield _box(x, 35, 13, _BARS[name])
+        yield _text(x + 19, 46, LABELS[name])
 
 
 def _bar(row: Row, y: float, pixels_per_copy: float) -> Iterator[str]:
-    ratio, colour = _ratio(row), _BARS[row.contender][1]
+    ratio, colour = row.ratio, _BARS[row.contender]
     style = f'fill="{colour}" font-weight="600"' if row.contender == "freshet" else ""
     if math.isinf(ratio):
         yield _box(_BARS_LEFT, y, 3, colour)
-        yield _text(_BARS_LEFT + 9, y + 11, "did not finish", style)
+        yield _text(_BARS_LEFT + 9, y + 11, format_ratio(ratio), style)
         return
     length = min(ratio, _LARGEST_RATIO) * pixels_per_copy
     yield _box(_BARS_LEFT, y, length, colour)
-    yield _text(_BARS_LEFT + length + 6, y + 11, f"{ratio:.2f}" + " »" * (ratio > _LARGEST_RATIO), style)
+    yield _text(_BARS_LEFT + length + 6, y + 11, format_ratio(ratio) + " »" * (ratio > _LARGEST_RATIO), style)
 
 
 def _case(rows: Sequence[Row], top: float, pixels_per_copy: float) -> Iterator[str]:
@@ -74,7 +66,7 @@ def draw(rows: Sequence[Row]) -> str:
     rows = [row for row in rows if row.case.is_shaped and row.contender in _BARS]
     if not rows:
         raise BenchError("there is nothing to chart; name a shaped case, such as 8x100")
-    longest = max([1.0, *filter(math.isfinite, map(_ratio, rows))])
+    longest = max([1.0, *(row.ratio for row in rows if math.isfinite(row.ratio))])
     pixels_per_copy = _LONGEST_BAR / min(longest, _LARGEST_RATIO)
 
     bars: list[str] = []

@@ -4,25 +4,27 @@ import argparse
 import os
 import shutil
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from testbed import cases, chart, report, results
+from testbed import cases, chart, plan, provenance, report, results
 from testbed.contender import Contender
 from testbed.floors import Floors
 from testbed.freshet import Freshet
 from testbed.results import Run
 from testbed.scenario import Case
 from testbed.summary import CONTENDERS, summarise
-from testbed.system import BenchError, unwind_on_signals
-from testbed.torrent import Torrent
+from testbed.system import REPOSITORY, BenchError, unwind_on_signals
+from testbed.torrent import Torrent, libtorrent_version
 from testbed.trial import run_trial
 from testbed.units import parse_size
 from testbed.workspace import scratch_folder, workspace_for
 
-_REPOSITORY = Path(__file__).resolve().parents[2]
+_PYTHON = REPOSITORY / ".venv/bin/python"
+# These would change what is measured, or bring in what was measured at another time.
+_NOT_WITH_RECORD = ("cases", "list", "only", "env", "flag", "floors", "load", "chart")
 
 
 def _size(text: str) -> int:
@@ -56,7 +58,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="swarm-bench",
         description="Times swarms on shaped network namespaces, against one plain TCP copy. Needs root.",
-        epilog="Exits 1 if Freshet misses a target.",
+        epilog="Exits 1 if Freshet misses a target or, with --record, only if one of its runs fails.",
     )
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help="a case, a group, all, or mix-N for any N (default: table)")
@@ -69,7 +71,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--bin",
         type=Path,
-        default=_REPOSITORY / "build/bin/freshet",
+        default=REPOSITORY / "build/bin/freshet",
         metavar="PATH",
         help="the freshet to time",
     )
@@ -93,9 +95,23 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         help="add runs from --json; repeatable",
     )
     add("--chart", type=Path, metavar="FILE.svg", help="draw the ratios of the shaped cases")
+    add(
+        "--record",
+        type=Path,
+        metavar="FILE",
+        help="measure the README's cases, and replace FILE with the runs, date, commit and machine",
+    )
     add("--keep", type=Path, metavar="DIR", help="keep each process's output, with times")
     add("--verbose", action="store_true", help="print every host's figures after each run")
-    return parser.parse_intermixed_args(argv)
+    options = parser.parse_intermixed_args(argv)
+    is_changed = any(
+        getattr(options, name) not in ([], parser.get_default(name)) for name in _NOT_WITH_RECORD
+    )
+    if options.record and (is_changed or options.runs == 0):
+        parser.error(
+            "--record chooses its own cases, programs and settings; --size and --runs can shorten it"
+        )
+    return options
 
 
 def _contenders(options: argparse.Namespace, scratch: Path) -> list[Contender]:
@@ -108,33 +124,33 @@ def _contenders(options: argparse.Namespace, scratch: Path) -> list[Contender]:
         if (lab := options.bin.with_name("freshet-lab")).is_file():
             shutil.copy(lab, scratch)
         contenders.append(Freshet(binary, dict(options.env), options.flag))
-    python = _REPOSITORY / ".venv/bin/python"
-    torrents = [Torrent(python, is_tuned) for is_tuned in (False, True)]
+    torrents = [Torrent(_PYTHON, is_tuned) for is_tuned in (False, True)]
     if chosen := [torrent for torrent in torrents if torrent.name in options.only]:
-        if not any(_REPOSITORY.glob(".venv/lib/*/site-packages/libtorrent*")):
-            raise BenchError("libtorrent is missing; run tools/install-deps --bench, or pass --only freshet")
+        libtorrent_version(_PYTHON)  # So that its absence shows before any run.
         contenders += chosen
     return contenders
 
 
 def _run_case(
-    case: Case, contenders: Sequence[Contender], floors: Floors, options: argparse.Namespace
+    case: Case,
+    counts: Mapping[str, int],
+    contenders: Sequence[Contender],
+    floors: Floors,
+    options: argparse.Namespace,
 ) -> Generator[Run, None, None]:
     floor = floors.of(case)
-    if "plain" in options.only and not case.limit:
+    if "plain" in counts and not case.limit:
         yield Run(case.name, "plain", case.size, floor.seconds, floor.seconds)
     if entrants := [contender for contender in contenders if contender.enters(case)]:
         with workspace_for(case) as workspace:
             for number in range(1, options.runs + 1):
-                for contender in entrants:
+                for contender in (each for each in entrants if number <= counts.get(each.name, 0)):
                     keep = options.keep and options.keep / f"{case.name}-{contender.name}-{number}"
                     yield run_trial(case, contender, floor, workspace, keep)
 
 
-def _measure(options: argparse.Namespace) -> list[Run]:
-    chosen = [
-        replace(case, size=options.size or case.size) for case in cases.select(options.cases or ["table"])
-    ]
+def _measure(runs_by_case: Mapping[str, Mapping[str, int]], options: argparse.Namespace) -> list[Run]:
+    chosen = [replace(case, size=options.size or case.size) for case in cases.select(list(runs_by_case))]
     if os.geteuid() != 0:
         raise BenchError("network namespaces need root; run this with sudo")
     runs = []
@@ -142,7 +158,7 @@ def _measure(options: argparse.Namespace) -> list[Run]:
     with scratch_folder() as scratch:
         contenders = _contenders(options, scratch)
         for case in chosen:
-            with closing(_run_case(case, contenders, floors, options)) as case_runs:
+            with closing(_run_case(case, runs_by_case[case.name], contenders, floors, options)) as case_runs:
                 for run in case_runs:
                     _announce(case, run, options)
                     runs.append(run)
@@ -158,13 +174,24 @@ def _announce(case: Case, run: Run, options: argparse.Namespace) -> None:
         print(report.hosts(case, run), file=sys.stderr)
 
 
+def _record(options: argparse.Namespace) -> int:
+    if not os.access(options.record.parent, os.W_OK):
+        raise BenchError(f"cannot write {options.record}; name a file in a folder that you may write")
+    origin = provenance.of_this_run(libtorrent_version(_PYTHON))
+    runs = _measure(plan.RUNS_BY_CASE, options)
+    results.save_record(options.record, origin, runs)
+    print(report.medians(summarise(runs)))
+    return 1 if any(run.failures for run in runs if run.contender == "freshet") else 0
+
+
 def _bench(options: argparse.Namespace) -> int:
     if options.list:
         print(report.catalogue(cases.select(options.cases or ["all"])))
         return 0
     runs = [run for path in options.load for run in results.load(path)]
     if options.runs > 0:
-        runs += _measure(options)
+        counts = dict.fromkeys(options.only, options.runs)
+        runs += _measure({case.name: counts for case in cases.select(options.cases or ["table"])}, options)
     names = options.cases or ([] if options.runs == 0 else ["table"])
     if names:
         runs = [run for case in cases.select(names) for run in runs if run.case == case.name]
@@ -181,7 +208,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parse_arguments(argv)
     unwind_on_signals()
     try:
-        return _bench(options)
+        return _record(options) if options.record else _bench(options)
     except (BenchError, OSError) as error:
         print(f"swarm-bench: {error}", file=sys.stderr)
         return 1

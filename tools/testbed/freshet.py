@@ -17,7 +17,7 @@ def case_flags(case: Case, host: int) -> list[str]:
     if case.limit and host == case.limit.host:
         flags += ["--up-limit" if case.limit.upward else "--down-limit", case.limit.text]
     if host == case.taker:
-        flags += ["--up-limit", "1"]
+        flags += ["--up-limit", "1B/s"]
     if case.late and host != SEED:
         flags.append("--keep-seeding")  # Or the first to finish would leave before the others came.
     if case.drop_off and host == SEED:

@@ -12,7 +12,7 @@ class Fuse:
         self._busy_copies = 0.0
 
     def blows(self, now: float, copies: float) -> bool:
-        """Time is counted in plain copies, so a full uplink sends one copy in one unit."""
+        """The unit of time is what one copy takes on the seed's uplink."""
         if copies - self._busy_copies > _CHATTER_COPIES:
             self._busy_at, self._busy_copies = now, copies
         return copies >= 1 and copies + (now - self._busy_at) >= self._fatal_copies

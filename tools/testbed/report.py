@@ -46,8 +46,9 @@ def medians(rows: Sequence[Row]) -> str:
 def outcome(run: Run) -> str:
     text = f"{run.case}, {run.contender}: "
     text += f"{run.seconds:.3f} s, {run.ratio:.3f} of {run.floor_seconds:.3f} s" if run.seconds else "failed"
-    if run.seed_killed_at_seconds is not None:
-        text += f"; the seed was killed at {run.seed_killed_at_seconds:.2f} s"
+    if fault := run.fault:
+        text += f"; the fault came at {fault.seconds:.2f} s"
+        text += f", when a fetcher had {fault.least_received_copies:.0%} of a copy"
     return "\n  ".join((text, *run.failures))
 
 

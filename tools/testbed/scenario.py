@@ -101,6 +101,11 @@ class Case:
         return [host for host in self.fetchers if host not in (self.frozen, *self.attackers, *victims)]
 
     @property
+    def has_fault(self) -> bool:
+        """Whether a host is to be killed or frozen."""
+        return bool(self.kill_seed_after_copies or self.drop_off or self.frozen)
+
+    @property
     def is_shaped(self) -> bool:
         return any(link != Link() for link in self.network.links)
 

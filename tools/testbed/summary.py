@@ -1,5 +1,6 @@
 """Medians of the runs, held against the targets."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -10,6 +11,11 @@ from testbed.scenario import SEED, Case
 from testbed.units import MIB
 
 CONTENDERS = ("freshet", "libtorrent", "libtorrent-tuned", "plain")
+LABELS = {
+    "freshet": "Freshet, defaults",
+    "libtorrent-tuned": "libtorrent, tuned",
+    "libtorrent": "libtorrent, defaults",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,10 @@ class Row:
     runs: int
     finished: int
     figures: dict[str, Figure]
+
+    @property
+    def ratio(self) -> float:
+        return self.figures["ratio"].value or math.inf
 
     @property
     def is_missed(self) -> bool:

@@ -9,7 +9,7 @@ from testbed.contender import Stage, host_name
 from testbed.lan import address, script
 from testbed.process import Process
 from testbed.scenario import SEED, Case
-from testbed.system import run
+from testbed.system import BenchError, run
 from testbed.units import MIB
 
 
@@ -53,6 +53,13 @@ _FOR_A_FAST_LINK = Profile(
     },
     piece_bytes=4 * MIB,
 )
+
+
+def libtorrent_version(python: Path) -> str:
+    try:
+        return run(python, "-c", "import libtorrent; print(libtorrent.__version__)").strip()
+    except BenchError:
+        raise BenchError("libtorrent is missing; run tools/install-deps --bench") from None
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,18 @@ import itertools
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from testbed.bounds import bottleneck_mbit
 from testbed.comparison import difference
 from testbed.contender import Contender, Stage
 from testbed.floors import Floor
 from testbed.fuse import Fuse
 from testbed.lan import Lan
 from testbed.process import Processes
-from testbed.results import HostResult, Run
+from testbed.results import Fault, HostResult, Run, missed_fault
 from testbed.scenario import SEED, Case, DropOff
 from testbed.system import stolen_seconds
 from testbed.workspace import Workspace
@@ -38,7 +39,7 @@ class _Trial:
             os.sync()  # Or the fetcher's own syncs would write back what the last run left.
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._agenda_order = itertools.count()
-        self._seed_killed_at: float | None = None
+        self._fault: Fault | None = None
         self._cpu_before = [peer.cpu_seconds() for peer in self._peers]
         self._stolen_before = stolen_seconds()
         self.started = time.monotonic()
@@ -49,7 +50,7 @@ class _Trial:
             self._at(self._joins_after_seconds(host), self._peers[host].release)
         if case.frozen:
             self._at(
-                floor_seconds * _FREEZE_AT_FLOORS, partial(self._peers[case.frozen].signal, signal.SIGSTOP)
+                floor_seconds * _FREEZE_AT_FLOORS, partial(self._inject_fault, [case.frozen], signal.SIGSTOP)
             )
         if case.kill_seed_after_copies:
             self._at(0, partial(self._watch_seed, Fuse(case.kill_seed_after_copies)))
@@ -71,7 +72,9 @@ class _Trial:
         stolen = stolen_seconds() - self._stolen_before
         self._stage.processes.stop()
         hosts = tuple(self._host_result(host, cpu_seconds[host]) for host in self._case.hosts)
-        failures = tuple(filter(None, map(self._failure, self._case.timed_fetchers)))
+        missed = missed_fault(self._case, self._fault)
+        found = (missed, *map(self._failure, self._case.timed_fetchers))
+        failures = tuple(dict.fromkeys(filter(None, found)))
         seconds = None if failures else max(hosts[host].seconds or 0 for host in self._case.timed_fetchers)
         case, name = self._case, self._contender.name
         return Run(
@@ -82,7 +85,7 @@ class _Trial:
             seconds,
             hosts,
             failures,
-            self._seed_killed_at,
+            self._fault,
             stolen,
         )
 
@@ -99,11 +102,12 @@ class _Trial:
     def _watch_seed(self, fuse: Fuse) -> None:
         copies = self._stage.lan.sent_bytes(SEED) / self._floor.wire_bytes
         elapsed = time.monotonic() - self.started
-        if fuse.blows(elapsed / self._floor.seconds, copies):
-            self._peers[SEED].signal(signal.SIGKILL)
-            self._seed_killed_at = elapsed
+        bottleneck, uplink = bottleneck_mbit(self._case), self._case.network.links[SEED].up_mbit
+        copy_seconds = self._floor.seconds * (bottleneck / uplink if bottleneck and uplink else 1)
+        if fuse.blows(elapsed / copy_seconds, copies):
+            self._inject_fault([SEED], signal.SIGKILL)
             return
-        soonest = (1 - copies) * self._floor.seconds
+        soonest = (1 - copies) * copy_seconds
         self._at(elapsed + max(soonest, _SHORTEST_POLL_SECONDS), partial(self._watch_seed, fuse))
 
     def _watch_drop_off(self, drop_off: DropOff) -> None:
@@ -111,9 +115,18 @@ class _Trial:
         if not self._peers[SEED].has_ended and elapsed < drop_off.gone_by_seconds:
             self._at(elapsed + _SHORTEST_POLL_SECONDS, partial(self._watch_drop_off, drop_off))
             return
-        for host in (SEED, *drop_off.victims):
-            self._peers[host].signal(signal.SIGKILL)
-        self._seed_killed_at = elapsed
+        self._peers[SEED].signal(signal.SIGKILL)
+        self._inject_fault(drop_off.victims, signal.SIGKILL)
+
+    def _inject_fault(self, hosts: Sequence[int], number: int) -> None:
+        if any(self._peers[host].has_ended for host in hosts):
+            return
+        for host in hosts:
+            self._peers[host].signal(number)
+        seconds = time.monotonic() - self.started
+        # Read after the signal, so that it can only overstate how far the swarm had come.
+        least_bytes = min(map(self._stage.lan.received_bytes, self._case.timed_fetchers))
+        self._fault = Fault(seconds, least_bytes / self._floor.wire_bytes)
 
     def _host_result(self, host: int, cpu_seconds: float) -> HostResult:
         peer, lan = self._peers[host], self._stage.lan

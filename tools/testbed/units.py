@@ -1,5 +1,6 @@
 """Sizes and rates as people type them."""
 
+import math
 import re
 
 MIB = 1 << 20
@@ -15,6 +16,11 @@ def parse_size(text: str) -> int:
     if size == 0:
         raise ValueError(f"{text!r} is not a size; try 64MiB or 1G")
     return size
+
+
+def format_ratio(ratio: float) -> str:
+    """The same digits in every table and chart."""
+    return "did not finish" if math.isinf(ratio) else f"{ratio:.2f}"
 
 
 def format_size(size: int) -> str:
