@@ -39,7 +39,8 @@ def _freshet_line(row: Row, runs: Sequence[Run]) -> list[str]:
     ratios = [run.ratio for run in runs if (run.case, run.contender) == (row.case.name, row.contender)]
     extremes = [_ratio(row, pick(ratios)) if len(ratios) > 1 else "" for pick in (min, max)]
     ratio = row.figures["ratio"]
-    target = [f"{ratio.most:.2f}", "no" if ratio.is_missed else "yes"] if ratio.most else ["", ""]
+    is_met = row.finished == row.runs and not ratio.is_missed
+    target = [f"{ratio.most:.2f}", "yes" if is_met else "no"] if ratio.most else ["", ""]
     what = [f"`{row.case.name}`", row.case.title, format_size(row.size)]
     return [*what, _finished(row), _ratio(row), *extremes, *target, _seed_copies(row)]
 
