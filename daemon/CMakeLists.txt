@@ -30,6 +30,7 @@ freshet_library(freshet_share
     share/link.cpp
     share/manifest.cpp
     share/merkle.cpp
+    share/outside_links.cpp
     share/publish.cpp
   PUBLIC freshet_base
   PRIVATE freshet_proto)
@@ -61,8 +62,13 @@ freshet_library(freshet_store
     store/compare.cpp
     store/deposit_file.cpp
     store/draft.cpp
+    store/draft_check.cpp
+    store/draft_commit.cpp
     store/draft_folder.cpp
+    store/draft_writer.cpp
     store/erase.cpp
+    store/file_system.cpp
+    store/fingerprint.cpp
     store/lock_support.cpp
     store/machine_facts.cpp
     store/machine_folders.cpp
@@ -73,8 +79,10 @@ freshet_library(freshet_store
     store/sqlite.cpp
     store/state_folder.cpp
     store/survey.cpp
+    store/symlinks.cpp
     store/tree.cpp
     store/walk.cpp
+    store/writer_watch.cpp
   PUBLIC freshet_share
   PRIVATE sqlite3::sqlite3)
 
@@ -103,6 +111,7 @@ freshet_library(freshet_node
     node/census.cpp
     node/copy_check.cpp
     node/fetching.cpp
+    node/link_warnings.cpp
     node/manifest_exchange.cpp
     node/neighbourhood.cpp
     node/node.cpp
@@ -114,6 +123,7 @@ freshet_library(freshet_node
     node/seeding.cpp
     node/session.cpp
     node/session_status.cpp
+    node/session_store.cpp
     node/shortfall.cpp
   PUBLIC freshet_discovery freshet_net freshet_store freshet_swarm)
 
@@ -125,11 +135,14 @@ freshet_library(freshet_control
   SOURCES
     control/changes.cpp
     control/daemon.cpp
+    control/disk_monitor.cpp
+    control/on_disk.cpp
     control/report.cpp
     control/runner.cpp
     control/server.cpp
     control/shares.cpp
     control/socket.cpp
+    control/stored_receivers.cpp
   PUBLIC freshet_events freshet_gpu freshet_node)
 
 add_subdirectory(discovery)

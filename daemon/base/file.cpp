@@ -1,5 +1,6 @@
 #include "daemon/base/file.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -60,16 +61,23 @@ mode_t inherited_bits(const struct stat& status) {
   return S_ISDIR(status.st_mode) ? status.st_mode & S_ISGID : 0;
 }
 
-void check_chmod(int result, const Path& path) {
+bool check_chmod(int result, const Path& path) {
   if (result != 0 && errno != EPERM && errno != EOPNOTSUPP)
     throw_file_error("set the permissions of", path, errno);
+  return result == 0;
 }
 
 }  // namespace
 
 void throw_file_error(std::string_view action, const Path& path, int error_number) {
-  throw Error(concat("cannot ", action, " ", path.native(), ": ",
-                     std::generic_category().message(error_number), "; ", remedy_for(error_number)));
+  throw FileError(concat("cannot ", action, " ", path.native(), ": ",
+                         std::generic_category().message(error_number), "; ", remedy_for(error_number)),
+                  error_number);
+}
+
+bool FileError::means_gone() const {
+  constexpr std::array kCauses{ENOENT, ENOTDIR, EISDIR, ELOOP, ENXIO, ESTALE};
+  return std::ranges::count(kCauses, error_number_) > 0;
 }
 
 File::File(Path path, int open_flags, mode_t mode)
@@ -81,7 +89,21 @@ File::File(File&& other) noexcept
     : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
 
 File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) throw_file_error("write", path_, errno);
+}
+
+File File::duplicate() const {
+  const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) throw_file_error("open", path_, errno);
+  return {copy, path_};
+}
+
+void File::redirect_to(const File& other) const {
+  if (dup3(other.descriptor_, descriptor_, O_CLOEXEC) < 0) throw_file_error("open", path_, errno);
 }
 
 File File::scratch(const Path& folder) {
@@ -92,7 +114,8 @@ File File::scratch(const Path& folder) {
 
 std::optional<File> File::try_open_within(const std::string& relative, int open_flags) const {
   const char* name = relative.empty() ? "." : relative.c_str();
-  const int flags = open_flags | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY;
+  // openat2 refuses flags that mean nothing beside O_PATH.
+  const int flags = open_flags | O_CLOEXEC | O_NOFOLLOW | ((open_flags & O_PATH) != 0 ? 0 : O_NOCTTY);
   open_how how{.flags = static_cast<std::uint64_t>(flags), .resolve = RESOLVE_NO_SYMLINKS};
   auto opened = static_cast<int>(syscall(SYS_openat2, descriptor_, name, &how, sizeof how));
   // Before Linux 5.6, and in some containers, only the last name can be held to that.
@@ -101,10 +124,10 @@ std::optional<File> File::try_open_within(const std::string& relative, int open_
   return File(opened, path_of(relative));
 }
 
-File File::open_within(const std::string& relative, int open_flags) const {
+File File::open_within(const std::string& relative, int open_flags, Path shown_as) const {
   std::optional<File> file = try_open_within(relative, open_flags);
-  const int cause = errno;
-  if (!file) throw_file_error("open", path_of(relative), cause);
+  if (!file) throw_file_error("open", shown_as, errno);
+  file->path_ = std::move(shown_as);
   return std::move(*file);
 }
 
@@ -185,20 +208,31 @@ Path unused_name_in(const Path& folder) {
 
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
+Path real_path(const Path& path) {
+  std::error_code error;
+  const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  if (error) return path;
+  return real.has_filename() ? real : real.parent_path();
+}
+
+bool is_within(const Path& path, const Path& folder) {
+  return std::mismatch(path.begin(), path.end(), folder.begin(), folder.end()).second == folder.end();
+}
+
 bool is_present(const Path& path) {
   struct stat status{};
   return lstat(path.c_str(), &status) == 0;
 }
 
-void set_permissions(const File& folder, const std::string& relative, mode_t mode) {
+bool set_permissions(const File& folder, const std::string& relative, mode_t mode) {
   const Path path = folder.path_of(relative);
   struct stat status{};
   fstatat(folder.descriptor(), relative.c_str(), &status, AT_SYMLINK_NOFOLLOW);
-  check_chmod(fchmodat(folder.descriptor(), relative.c_str(), mode | inherited_bits(status), 0), path);
+  return check_chmod(fchmodat(folder.descriptor(), relative.c_str(), mode | inherited_bits(status), 0), path);
 }
 
-void set_permissions(const File& file, mode_t mode) {
-  check_chmod(fchmod(file.descriptor(), mode | inherited_bits(file.status())), file.path());
+bool set_permissions(const File& file, mode_t mode) {
+  return check_chmod(fchmod(file.descriptor(), mode | inherited_bits(file.status())), file.path());
 }
 
 int rename_without_replacing(int from_folder, const Path& from, const Path& to) {
@@ -231,10 +265,11 @@ bool rename_durably(const Path& from, const Path& to, IfExists if_exists) {
 }
 
 void write_private_file(const Path& path, ByteView bytes, IfExists if_exists) {
-  const File draft(unused_name_in(folder_of(path)), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  File draft(unused_name_in(folder_of(path)), O_WRONLY | O_CREAT | O_EXCL, 0600);
   try {
     draft.write_at(0, bytes);
     draft.sync();
+    draft.close();
     if (!rename_durably(draft.path(), path, if_exists)) unlink(draft.path().c_str());
   } catch (...) {
     unlink(draft.path().c_str());

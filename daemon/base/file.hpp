@@ -6,12 +6,24 @@
 #include <sys/stat.h>
 
 #include "core/util/bytes.hpp"
+#include "core/util/error.hpp"
 
 namespace freshet {
 
 using Path = std::filesystem::path;
 
-// Throws Error: "cannot <action> <path>: <cause>; <remedy>".
+class FileError : public Error {
+ public:
+  FileError(const std::string& message, int error_number) : Error(message), error_number_(error_number) {}
+
+  // The name was removed, or something else took its place. The disk is not at fault.
+  [[nodiscard]] bool means_gone() const;
+
+ private:
+  int error_number_;
+};
+
+// Throws FileError: "cannot <action> <path>: <cause>; <remedy>".
 [[noreturn]] void throw_file_error(std::string_view action, const Path& path, int error_number);
 
 // An open descriptor. Reads and writes are positioned, so any thread may make them.
@@ -26,12 +38,21 @@ class File {
   File& operator=(const File&) = delete;
   ~File();
 
+  // For a file that was written: a network disk may report a failed write only now.
+  void close();
+  [[nodiscard]] File duplicate() const;
+  // From now on this descriptor is the other's file, also for threads that are using it.
+  void redirect_to(const File& other) const;
+
   // In `folder`, under no name: it vanishes when closed.
   static File scratch(const Path& folder);
 
   // Something below this folder, reached through no symlink. Empty, with errno set, if it cannot be opened.
   [[nodiscard]] std::optional<File> try_open_within(const std::string& relative, int open_flags) const;
-  [[nodiscard]] File open_within(const std::string& relative, int open_flags) const;
+  [[nodiscard]] File open_within(const std::string& relative, int open_flags) const {
+    return open_within(relative, open_flags, path_of(relative));
+  }
+  [[nodiscard]] File open_within(const std::string& relative, int open_flags, Path shown_as) const;
   [[nodiscard]] Path path_of(const std::string& relative) const {
     return relative.empty() ? path_ : path_ / relative;
   }
@@ -62,15 +83,21 @@ class File {
 // The folder that holds `path`; "." for a bare name.
 Path folder_of(const Path& path);
 
+// Absolute, with every symlink followed as far as it exists. As given, if that cannot be found out.
+Path real_path(const Path& path);
+
+// By their names alone. A folder is within itself.
+bool is_within(const Path& path, const Path& folder);
+
 // Hidden and random, for a file that is still being written.
 Path unused_name_in(const Path& folder);
 
 // Even a symlink that leads nowhere.
 bool is_present(const Path& path);
 
-// A file system without permission bits is no error: the content still counts.
-void set_permissions(const File& folder, const std::string& relative, mode_t mode);
-void set_permissions(const File& file, mode_t mode);
+// A file system without permission bits is no error: the content still counts. These return false there.
+bool set_permissions(const File& folder, const std::string& relative, mode_t mode);
+bool set_permissions(const File& file, mode_t mode);
 
 std::optional<Bytes> read_file_if_present(const Path& path);
 

@@ -2,9 +2,11 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/base/proto_bytes.hpp"
+#include "daemon/control/on_disk.hpp"
 #include "daemon/control/report.hpp"
 #include "daemon/store/draft.hpp"
 #include "daemon/store/erase.hpp"
+#include "daemon/store/survey.hpp"
 #include "daemon/store/walk.hpp"
 
 namespace freshet::control {
@@ -17,17 +19,7 @@ Path absolute_path(const std::string& given) {
   return settled_path(given);
 }
 
-// With every symlink followed, as far as it exists.
-Path real_path(const Path& path) {
-  std::error_code error;
-  const Path real = std::filesystem::weakly_canonical(path, error);
-  return error ? path : real;
-}
-
-bool overlap(const Path& one, const Path& other) {
-  const auto [rest_of_one, rest_of_other] = std::mismatch(one.begin(), one.end(), other.begin(), other.end());
-  return rest_of_one == one.end() || rest_of_other == other.end();
-}
+bool overlap(const Path& one, const Path& other) { return is_within(one, other) || is_within(other, one); }
 
 [[noreturn]] void throw_taken(const HostedShare& share) {
   throw Error(concat(share.record.path(), " is share ", share.number,
@@ -82,8 +74,10 @@ proto::Reply Changes::reply_with(Number number) {
 Changes::Number Changes::seed(const proto::Request::Seed& request) {
   const Path path = absolute_path(request.path());
   seed_request(request.publishing());
-  const File source = store::open_root(path);
   const std::optional<HostedShare> known = look_at([&] { return shares_.find(path); });
+  // A boot script must not replace the fleet's link with that of a bare mount point.
+  if (known && known->is_origin() && lacks_its_disk(known->record, state_)) return resume(known->number);
+  const File source = store::open_root(path);
   if (!known) {
     proto::StoredShare record;
     record.set_path(path);
@@ -93,16 +87,27 @@ Changes::Number Changes::seed(const proto::Request::Seed& request) {
   if (!known->is_origin()) throw_taken(*known);
   if (known->run && serialize(known->record.publishing()) == serialize(request.publishing())) {
     if (!known->link) return known->number;
-    const std::optional<store::SeedRecord> hashed = state_.load_seed(path);
-    if (hashed && hashed->secret == known->link->ticket.secret &&
-        hashed->fingerprint == store::fingerprint(source, state_.path()))
+    if (known->is_whole() && known->last_read_as == store::survey_fingerprint(source, state_.secrets_path(),
+                                                                              follow_in(known->record))) {
+      if (fingerprint_in(known->record) != known->last_read_as) read_while_serving(known->number);
       return known->number;
+    }
   }
   return restart(known->number, [&](HostedShare& share) {
     *share.record.mutable_publishing() = request.publishing();
-    share.record.clear_link();
-    share.record.clear_fingerprint();
-    share.link.reset();
+    share.forget_link();
+  });
+}
+
+// On this disk, times do not prove that nothing has changed.
+void Changes::read_while_serving(Number number) {
+  runner_.steward().on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    if (!share.run) return;
+    share.last_read_as = {};
+    share.run->is_rechecking = true;
+    share.run->takes_new_link = true;
+    ++share.epoch;
   });
 }
 
@@ -111,7 +116,8 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   const Path reuse = request.reuse().empty() ? Path() : absolute_path(request.reuse());
   if (!reuse.empty()) store::open_root(reuse);
   if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); })) {
-    if (!request.path().empty() && absolute_path(request.path()) != known->path()) {
+    const Path given = request.path().empty() ? known->path() : absolute_path(request.path());
+    if (given != known->path() && given / link.name != known->path()) {
       throw Error(concat("that link is share ", known->number, " already, at ", known->record.path(),
                          "; copy it from there, or `freshet remove ", known->number, "` first"));
     }
@@ -128,17 +134,25 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   if (request.path().empty() && link.name.empty()) throw Error("the link carries no name; give one with -o");
   const Path folder = download_folder_.empty() ? Path(request.folder()) : download_folder_;
   const Path path = absolute_path(request.path().empty() ? (folder / link.name).native() : request.path());
-  if (const std::optional<HostedShare> other = look_at([&] { return shares_.find(path); }))
-    throw_taken(*other);
+  const bool names_folder = !request.path().empty() && node::names_folder(request.path());
+  const std::optional<HostedShare> other = look_at([&] { return shares_.find(path); });
+  if (other && !(names_folder && other->record.names_folder())) throw_taken(*other);
+  if (request.path().empty() && !download_folder_.empty()) {
+    std::error_code error;
+    std::filesystem::create_directories(download_folder_, error);
+    if (error) throw_file_error("create the download folder", download_folder_, error.value());
+  }
   node::check_target(path);
   proto::StoredShare record;
   record.set_path(path);
+  record.set_names_folder(names_folder);
   record.set_link(share::format_link(link));
   record.set_reuse(reuse);
   return add(record);
 }
 
-Changes::Number Changes::add(const proto::StoredShare& record) {
+Changes::Number Changes::add(proto::StoredShare record) {
+  *record.mutable_mount() = mount_record(record.path());
   const Digest content_id =
       record.link().empty() ? Digest{} : share::parse_link(record.link()).ticket.content_id;
   const Number number = state_.save_share({0, content_id, serialize(record)});
@@ -156,26 +170,21 @@ Changes::Number Changes::pause(Number number) {
 
 Changes::Number Changes::resume(Number number) {
   const HostedShare share = look_at([&] { return shares_.find(number); }).value();
-  // The fingerprint of one that has only just finished may not be recorded yet.
-  const bool has_changed = share.is_whole() && (share.record.fingerprint().empty() ? !is_present(share.path())
-                                                                                   : !is_as_verified(share));
+  const bool has_changed =
+      share.run && share.run->time_taken &&
+      (!share.is_whole() || !share.manifest ||
+       share.last_read_as != fingerprint_at(share.path(), *share.manifest, follow_in(share.record)));
   return share.run && !has_changed ? number : restart(number, [](HostedShare& /*share*/) {});
-}
-
-bool Changes::is_as_verified(const HostedShare& share) const {
-  try {
-    return fingerprint_in(share.record) == store::fingerprint(store::open_root(share.path()), state_.path());
-  } catch (const Error&) {
-    return false;
-  }
 }
 
 Changes::Number Changes::restart(Number number, const std::function<void(HostedShare&)>& amend) {
   runner_.stop(number);
-  const bool is_gone = !is_present(look_at([&] { return shares_.find(number); })->path());
+  const proto::StoredShare record = look_at([&] { return shares_.find(number); })->record;
+  const bool is_gone = store::is_vacant(record.path()) && !lacks_its_disk(record, state_);
   runner_.steward().on_loop([&] {
     HostedShare& share = shares_.at(number);
     share.record.set_is_paused(false);
+    share.last_read_as = {};
     if (is_gone && !share.is_origin()) share.record.clear_fingerprint();
     amend(share);
   });
@@ -209,14 +218,14 @@ proto::Reply Changes::remove(Number number, bool delete_content) {
   proto::Reply reply = reply_with(number);
   if (delete_content) {
     pause(number);  // Which it stays, should the rest fail.
-    erase_content(share);
+    erase_content(look_at([&] { return shares_.find(number); }).value());
   } else {
     runner_.stop(number);
   }
   state_.forget_share(number);
   runner_.steward().on_loop([&] { shares_.erase(number); });
   log::notice("removed ", share.title());
-  for (const Path& path : {store::DraftFolder::path_for(share.path()), real, share.path()}) {
+  for (const Path& path : {store::DraftFolder::find(share.path()).value_or(real), real, share.path()}) {
     if (is_present(path)) reply.set_kept(path);
   }
   return reply;
@@ -236,13 +245,16 @@ void Changes::require_no_overlap(const HostedShare& share) {
   }
 }
 
-// What is at the path is deleted only if it is being served as this share, or is untouched since it was.
+// A path that never held the share may be the user's own older version, with some files in common.
 void Changes::erase_content(const HostedShare& share) {
-  if (!share.is_origin()) store::Draft::discard(share.path(), state_);
-  const bool is_ours = share.is_whole() || is_as_verified(share);
+  using Place = store::DraftFolder::Place;
+  if (!share.is_origin()) {
+    for (const Place place : {Place::kBeside, Place::kInside})
+      store::Draft::discard(share.path(), place, state_);
+  }
   if (const auto manifest =
-          is_ours && share.link ? state_.load_manifest(share.link->ticket.content_id) : nullptr)
-    store::erase_listed(share.path(), *manifest->file_table());
+          share.was_whole() && share.link ? state_.load_manifest(share.link->ticket.content_id) : nullptr)
+    store::erase_verified(share.path(), *manifest, runner_.steward().stop_token());
   if (share.is_origin() && !is_present(share.path())) state_.forget_seed(share.path());
 }
 

@@ -18,8 +18,9 @@ class Changes {
   using Number = std::uint64_t;
 
   Number seed(const proto::Request::Seed& request);
+  void read_while_serving(Number number);
   Number fetch(const proto::Request::Fetch& request);
-  Number add(const proto::StoredShare& record);
+  Number add(proto::StoredShare record);
   Number pause(Number number);
   Number resume(Number number);
   Number restart(Number number, const std::function<void(HostedShare&)>& amend);
@@ -27,7 +28,6 @@ class Changes {
   proto::Reply remove(Number number, bool delete_content);
   void require_no_overlap(const HostedShare& share);
   void erase_content(const HostedShare& share);
-  [[nodiscard]] bool is_as_verified(const HostedShare& share) const;
 
   Number number_of(const proto::ShareName& name);
   // A copy, since the share itself belongs to the network thread. Empty if `find` gives null.

@@ -26,6 +26,7 @@ Daemon::Daemon(node::Node& node, const RoutedBackend& backend, const store::Stat
       version_(std::move(options.version)),
       changes_(state, shares_, runner_, std::move(options.download_folder)),
       runner_(node, state, shares_, std::move(options.on_event)),
+      monitor_(node.loop(), state, shares_, runner_),
       server_(node.loop(), state.path(), std::bind_front(&Daemon::handle, this)) {
   restore(state);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/control/changes.hpp"
+#include "daemon/control/disk_monitor.hpp"
 #include "daemon/control/server.hpp"
 #include "gpu/routed_backend.hpp"
 
@@ -36,6 +37,7 @@ class Daemon {
   Shares shares_;
   Changes changes_;
   Runner runner_;  // Its threads use the two above, so it is destroyed first.
+  DiskMonitor monitor_;
   Server server_;
 };
 

@@ -26,7 +26,8 @@ JsonLine receiver_event(const proto::Share& share, const proto::Share::Receiver&
                                {"bytes", receiver.bytes()},
                                {"whole", receiver.is_whole()},
                                {"seconds_since_heard", in_milliseconds(receiver.seconds_since_heard())},
-                               {"slowest", receiver.is_slowest()}});
+                               {"slowest", receiver.is_slowest()},
+                               {"left", receiver.has_left()}});
 }
 
 JsonLine map_event(const proto::Share& share) {

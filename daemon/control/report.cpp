@@ -26,7 +26,8 @@ void report_receivers(const node::Session& session, bool with_details, proto::Sh
     entry.set_bytes(receiver.held_bytes);
     entry.set_is_whole(receiver.is_whole);
     entry.set_seconds_since_heard(to_seconds(Clock::now() - receiver.heard));
-    entry.set_is_slowest(!receiver.is_whole && !std::exchange(has_slowest, true));
+    entry.set_has_left(receiver.has_left);
+    entry.set_is_slowest(!receiver.is_whole && !receiver.has_left && !std::exchange(has_slowest, true));
   }
 }
 
@@ -65,9 +66,13 @@ void report_session(const HostedShare& share, proto::Share& report) {
   report.set_seconds_without_progress(to_seconds(status.time_without_progress));
   add_traffic(*report.mutable_traffic(), status.traffic);
   report_packets(status.counters, *report.mutable_packets());
-  if (share.is_whole()) {
+  for (const std::string& line : session.warnings()) report.add_warnings(line);
+  if (!share.run->fault.empty()) {
+    report.set_state(proto::Share::FAILED);
+    report.set_problem(share.run->fault);
+  } else if (share.is_whole() && !share.run->is_rechecking && !status.has_withdrawn_files) {
     report.set_state(proto::Share::SEEDING);
-  } else if (status.is_checking || share.is_origin()) {
+  } else if (status.is_checking || share.is_origin() || share.is_whole()) {
     report.set_state(proto::Share::CHECKING);
   } else if (status.time_without_progress < kQuietTime) {
     report.set_state(proto::Share::FETCHING);
@@ -75,11 +80,6 @@ void report_session(const HostedShare& share, proto::Share& report) {
     const auto [lacking, reason, remedy] = session.shortfall();
     report.set_state(proto::Share::WAITING);
     report.set_problem(concat("waiting for ", lacking, ": ", reason, "; ", remedy));
-  }
-  if (status.has_withdrawn_files && report.problem().empty()) {
-    report.set_problem(share.is_origin()
-                           ? "files have changed on disk, and are withheld; add the path again for a new link"
-                           : "files have changed on disk, and are withheld; see `freshet verify`");
   }
 }
 
@@ -104,6 +104,17 @@ proto::Share report_share(const HostedShare& share, bool with_details) {
   report.set_total_bytes(share.record.total_bytes());
   report.set_ban_count(share.record.bans_size());
   if (with_details) *report.mutable_bans() = share.record.bans();
+  if (share.waits_for_mount_since) {
+    report.set_state(proto::Share::WAITING);
+    report.set_seconds_without_progress(to_seconds(Clock::now() - *share.waits_for_mount_since));
+    const proto::StoredShare::Mount& mount = share.record.mount();
+    report.set_problem(concat("waiting for its disk: ",
+                              share.record.has_mount()
+                                  ? concat(mount.source(), " is not mounted at ", mount.point())
+                                  : concat("what was fetched to ", report.path(), " is not there"),
+                              "; mount it, or remove the share and add it again"));
+    return report;
+  }
   if (!share.run) {
     const bool is_due = share.failure.empty() && !share.record.is_paused();
     report.set_state(is_due                     ? proto::Share::CHECKING

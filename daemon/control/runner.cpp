@@ -5,8 +5,10 @@
 #include "daemon/base/log.hpp"
 #include "daemon/base/proto_bytes.hpp"
 #include "daemon/control/events.hpp"
+#include "daemon/control/on_disk.hpp"
 #include "daemon/control/report.hpp"
-#include "daemon/store/survey.hpp"
+#include "daemon/control/stored_receivers.hpp"
+#include "daemon/store/draft_folder.hpp"
 #include "daemon/store/walk.hpp"
 
 namespace freshet::control {
@@ -14,6 +16,22 @@ namespace {
 
 // IDs are free, so a liar could otherwise make the list grow without end. The oldest ban is lifted.
 constexpr int kMaxBans = 256;
+
+// One share's receivers are saved this often at most, however many shares have news: each save is a sync.
+constexpr Duration kReceiversSaveInterval = std::chrono::milliseconds(500);
+
+store::ShareRecord to_stored(const HostedShare& share) {
+  return {share.number, share.link ? share.link->ticket.content_id : Digest{}, serialize(share.record)};
+}
+
+// Copies them to the share's record. False if they have not changed.
+bool take_receivers(HostedShare& share) {
+  if (!share.run || share.run->session == nullptr) return false;
+  const node::Roster& roster = share.run->session->roster();
+  if (std::exchange(share.run->stored_revision, roster.revision()) == roster.revision()) return false;
+  store_receivers(roster.entries(), share.record);
+  return true;
+}
 
 }  // namespace
 
@@ -41,12 +59,37 @@ Runner::Runner(node::Node& node, store::StateFolder state, Shares& shares, OnEve
       shares_(shares),
       on_event_(std::move(on_event)),
       hashing_workers_(node.workers().size()),
-      steward_(node.loop()) {}
+      receivers_timer_(node.loop(), [this] { save_some_receivers(); }),
+      steward_(node.loop()) {
+  receivers_timer_.wake_soon();
+}
 
 Runner::~Runner() {
   for (auto& [number, share] : shares_.all()) {
     if (share.run) share.run->hashing->stop.request_stop();
   }
+  steward_.stop();
+  try {
+    // Also those whose save was still waiting for the steward.
+    for (auto& [number, share] : shares_.all()) {
+      if (take_receivers(share) || (share.run && number == receivers_saved_last_))
+        state_.save_share(to_stored(share));
+    }
+  } catch (const Error& error) {
+    log::warn(error.what());
+  }
+}
+
+void Runner::save_some_receivers() {
+  auto& all = shares_.all();
+  const auto has_news = [](auto& entry) { return take_receivers(entry.second); };
+  auto next = std::find_if(all.upper_bound(receivers_saved_last_), all.end(), has_news);
+  if (next == all.end()) next = std::ranges::find_if(all, has_news);
+  const auto again = [this] { receivers_timer_.wake_by(Clock::now() + kReceiversSaveInterval); };
+  if (next == all.end()) return again();
+  receivers_saved_last_ = next->first;
+  later([this, number = next->first] { save(number); });
+  later([this, again] { node_.loop().post(again); });
 }
 
 void Runner::later(std::function<void()> change) {
@@ -57,7 +100,7 @@ void Runner::save(std::uint64_t number) {
   const auto record = steward_.on_loop([&]() -> std::optional<store::ShareRecord> {
     const HostedShare* share = shares_.find(number);
     if (share == nullptr) return std::nullopt;
-    return {{number, share->link ? share->link->ticket.content_id : Digest{}, serialize(share->record)}};
+    return to_stored(*share);
   });
   if (record) state_.save_share(*record);
 }
@@ -67,11 +110,14 @@ void Runner::start(std::uint64_t number) {
     HostedShare& share = shares_.at(number);
     require(!share.run, "a share runs once at a time");
     share.failure.clear();
+    share.waits_for_mount_since.reset();
+    ++share.epoch;
     return std::pair(RunName{number, share.run.emplace().hashing}, share.record);
   });
   const auto prepare = [this, name = started.first, record = started.second] {
     try {
       within_memory([&] {
+        if (lacks_its_disk(record, state_)) return wait_for_mount(name);
         if (!record.has_publishing()) return start_fetch(name, record);
         return record.link().empty() ? hash_source(name, record) : start_known_seed(name, record);
       });
@@ -90,6 +136,7 @@ void Runner::hash_source(const RunName& name, const proto::StoredShare& record) 
   Run::Hashing& hashing = *name.hashing;
   if (hashing.stop.stop_requested()) return;
   node::SeedRequest request = seed_request(record.publishing());
+  request.follow = follow_in(record);
   request.on_progress = [&hashing](std::uint64_t done, std::uint64_t total) {
     if (hashing.stop.stop_requested()) throw Error("hashing was stopped");
     hashing.total_bytes = total;
@@ -104,16 +151,21 @@ void Runner::hash_source(const RunName& name, const proto::StoredShare& record) 
 // Only `add` gives a source a new link. An empty mount point must not cost a fleet the old one.
 void Runner::start_known_seed(const RunName& name, const proto::StoredShare& record) {
   node::ShareSettings settings =
-      node::prepare_known_seed(record.path(), share::parse_link(record.link()).ticket,
+      node::prepare_known_seed(record.path(), follow_in(record), share::parse_link(record.link()).ticket,
                                fingerprint_in(record).value_or(Digest{}), state_);
   steward_.on_loop([&] { join_swarm(name, std::move(settings)); });
 }
 
 void Runner::start_fetch(const RunName& name, const proto::StoredShare& record) {
   node::FetchRequest request{share::parse_link(record.link()), record.path(), record.reuse()};
+  request.names_folder = record.names_folder();
   request.verified_as = fingerprint_in(record);
-  // Its disk may only be unmounted, and fetching it again could fill another.
-  if (request.verified_as && !is_present(request.target))
+  request.on_target = [this, name, &loop = node_.loop()](const Path& target) {
+    loop.post([this, name, target] { on_target(name, target); });
+  };
+  // Whoever deleted it may have wanted the space. Some shares are themselves an empty folder.
+  if (request.verified_as &&
+      (!is_present(request.target) || (record.total_bytes() > 0 && store::is_vacant(request.target))))
     throw Error(concat(record.path(), " is gone; `freshet resume ", name.number, "` fetches it again"));
   if (!is_present(request.reuse)) request.reuse.clear();
   // A promise that is destroyed makes its future ready.
@@ -130,6 +182,8 @@ void Runner::stop(std::uint64_t number) {
   const std::shared_future<void> closed = steward_.on_loop([&] {
     HostedShare& share = shares_.at(number);
     if (share.run) end_run(share);
+    share.waits_for_mount_since.reset();
+    ++share.epoch;
     return share.draft_closed;
   });
   if (closed.valid()) steward_.await(closed);
@@ -151,7 +205,7 @@ void Runner::join_swarm(const RunName& name, node::ShareSettings settings) {
     share->record.set_link(share::format_link(*share->link));
     later([this, name] { save(name.number); });
   }
-  settings.watches_receivers = share->is_origin();
+  if (share->is_origin()) settings.receivers = stored_receivers(share->record);
   for (const proto::Ban& ban : share->record.bans()) settings.banned.push_back(node_of(ban));
   settings.on_ban = [this, share](const node::Ban& ban) { on_ban(*share, ban); };
   settings.on_complete = [this, name] { on_complete(name); };
@@ -170,21 +224,57 @@ void Runner::end_run(HostedShare& share) {
     // It is still this share's, but must be read again before it is called whole.
     if (status.has_withdrawn_files && !share.record.fingerprint().empty())
       share.record.set_fingerprint(proto_field(Digest{}));
+    if (take_receivers(share)) later([this, number = share.number] { save(number); });
     add_traffic(ended_traffic_, status.traffic);
     node_.remove_share(*session);
   }
   share.run.reset();
+  share.manifest.reset();
+  ++share.epoch;
 }
 
 void Runner::fail_soon(const RunName& name, const std::string& failure) {
   node_.loop().post([this, name, failure] {
     HostedShare* share = running(name);
     if (share == nullptr) return;
+    const std::string known = share->run->fault;
     end_run(*share);
-    share->failure = failure;
-    log::warn(share->title(), " has failed: ", failure);
-    on_event_(share_event(report_share(*share, false), "failed"));
+    share->failure = known.empty() ? failure : known;
+    if (known.empty()) report_failure(*share, failure);
   });
+}
+
+void Runner::report_failure(const HostedShare& share, const std::string& failure) {
+  log::warn(share.title(), " has failed: ", failure);
+  on_event_(share_event(report_share(share, false), "failed"));
+}
+
+void Runner::on_content_changed(HostedShare& share, const std::string& fault) {
+  const bool is_news = std::exchange(share.run->fault, fault).empty();
+  if (!share.is_origin()) {
+    end_run(share);
+    share.failure = fault;
+  }
+  if (is_news) report_failure(share, fault);
+}
+
+void Runner::wait_for_mount(const RunName& name) {
+  node_.loop().post([this, name] {
+    HostedShare* share = running(name);
+    if (share == nullptr) return;
+    end_run(*share);
+    share->waits_for_mount_since = Clock::now();
+    log::warn(share->title(), " is ", report_share(*share, false).problem());
+  });
+}
+
+void Runner::on_target(const RunName& name, const Path& target) {
+  HostedShare* share = running(name);
+  if (share == nullptr) return;
+  share->record.set_path(target);
+  if (share->record.names_folder()) later([this, name] { save(name.number); });
+  share->record.clear_names_folder();
+  later([this, name, target] { record_mount(name, target); });
 }
 
 void Runner::on_complete(const RunName& name) {
@@ -194,17 +284,26 @@ void Runner::on_complete(const RunName& name) {
   log::notice(share.title(), " is whole: ", human_bytes(static_cast<double>(report.bytes())), " at ",
               report.path());
   on_event_(share_event(report, "complete"));
-  later([this, name, path = share.path()] { record_fingerprint(name, path); });
+
+  const store::Verified verified = share.run->session->verified().value();
+  share.manifest = share.run->session->whole_manifest();
+  share.last_read_as = verified.fingerprint;
+  // So that the next start need not read it all again.
+  const std::string fingerprint = proto_field(verified.for_later_runs());
+  share.record.set_total_bytes(report.total_bytes());
+  if (std::exchange(*share.record.mutable_fingerprint(), fingerprint) != fingerprint)
+    later([this, name] { save(name.number); });
+  later([this, name, path = share.path()] { record_mount(name, path); });
 }
 
-// So that the next start need not read it all again.
-void Runner::record_fingerprint(const RunName& name, const Path& path) {
-  if (!is_present(path)) return;
-  const std::string fingerprint = proto_field(store::fingerprint(store::open_root(path), state_.path()));
+void Runner::record_mount(const RunName& name, const Path& path) {
+  const proto::StoredShare::Mount mount = mount_record(path);
+  // If it is not there any more, this is the mount beneath.
+  if (store::is_vacant(path) && !store::DraftFolder::find(path)) return;
   const bool is_news = steward_.on_loop([&] {
-    HostedShare* share = shares_.find(name.number);
+    HostedShare* share = running(name);
     return share != nullptr &&
-           std::exchange(*share->record.mutable_fingerprint(), fingerprint) != fingerprint;
+           serialize(std::exchange(*share->record.mutable_mount(), mount)) != serialize(mount);
   });
   if (is_news) save(name.number);
 }

@@ -20,13 +20,17 @@ class Runner {
 
   [[nodiscard]] Steward& steward() { return steward_; }
 
-  // These three are for the steward's thread. A share that cannot start is marked as failed.
+  // These three are for the steward's thread. A share that cannot start is marked as failed, or
+  // as waiting for its disk.
   void start(std::uint64_t number);  // It is not running.
   void stop(std::uint64_t number);   // Returns once its progress is on disk, and its draft is unlocked.
   void save(std::uint64_t number);
 
   // From any thread: a change that nobody waits for.
   void later(std::function<void()> change);
+
+  // On the loop. A copy stops. A source serves on what is still right, since a fleet may have the rest.
+  void on_content_changed(HostedShare& share, const std::string& fault);
 
   // On the loop. Of all shares since the daemon started.
   [[nodiscard]] proto::Traffic traffic() const;
@@ -41,15 +45,21 @@ class Runner {
   void hash_source(const RunName& name, const proto::StoredShare& record);
   void start_known_seed(const RunName& name, const proto::StoredShare& record);
   void start_fetch(const RunName& name, const proto::StoredShare& record);
-  void record_fingerprint(const RunName& name, const Path& path);
+  void record_mount(const RunName& name, const Path& path);
 
   // On the loop.
   [[nodiscard]] HostedShare* running(const RunName& name);  // Null if that run has ended.
   void join_swarm(const RunName& name, node::ShareSettings settings);
+  void save_some_receivers();
   void end_run(HostedShare& share);
+  void on_target(const RunName& name, const Path& target);
   void on_complete(const RunName& name);
+  void report_failure(const HostedShare& share, const std::string& failure);
   void on_ban(HostedShare& share, const node::Ban& ban);
-  void fail_soon(const RunName& name, const std::string& failure);  // From any thread.
+
+  // From any thread.
+  void fail_soon(const RunName& name, const std::string& failure);
+  void wait_for_mount(const RunName& name);
 
   node::Node& node_;
   store::StateFolder state_;
@@ -58,6 +68,8 @@ class Runner {
   proto::Traffic ended_traffic_;
   WorkerPool hashing_workers_;  // Apart from the node's, which packets would then have to wait for.
   WorkerPool sources_{2};       // So that a small source need not wait for a large one.
+  net::Timer receivers_timer_;
+  std::uint64_t receivers_saved_last_ = 0;
   Steward steward_;
 };
 

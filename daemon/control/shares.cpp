@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kLeastIdDigits = 6;
 
 bool answers_to(const HostedShare& share, const proto::ShareName& name) {
+  if (name.number() != 0) return name.number() == share.number;
   const std::string& text = name.text();
   if (text == concat(share.number) || text == share.path().filename() || text == share.path() ||
       name.path() == share.path())
@@ -20,6 +21,12 @@ bool answers_to(const HostedShare& share, const proto::ShareName& name) {
 
 std::string HostedShare::title() const {
   return concat("share ", number, " (", path().filename().native(), ")");
+}
+
+void HostedShare::forget_link() {
+  record.clear_link();
+  record.clear_fingerprint();
+  link.reset();
 }
 
 HostedShare& Shares::add(std::uint64_t number, proto::StoredShare record) {
@@ -69,6 +76,10 @@ NodeId node_of(const proto::Ban& ban) {
 std::optional<Digest> fingerprint_in(const proto::StoredShare& record) {
   if (record.fingerprint().empty()) return std::nullopt;
   return to_array<sizeof(Digest)>(bytes_of(record.fingerprint()), "a fingerprint has the wrong length");
+}
+
+store::Follow follow_in(const proto::StoredShare& record) {
+  return record.publishing().follows_links() ? store::Follow::kAll : store::Follow::kCacheBlobs;
 }
 
 Path settled_path(const Path& path) {

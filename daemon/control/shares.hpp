@@ -22,20 +22,31 @@ struct Run {
   node::Session* session = nullptr;  // Null until it has been prepared.
   Instant started = Clock::now();
   std::optional<Duration> time_taken;  // Once it is whole and in place.
+  bool is_rechecking = false;          // Its files have been touched since, and are being read.
+  bool takes_new_link = false;         // If they have changed, since the source has been added again.
+  std::uint64_t stored_revision = 0;   // Of its roster.
+  std::string fault;                   // Of a source that has changed. What is still right is served.
 };
 
 // One of a daemon's shares.
 struct HostedShare {
   [[nodiscard]] bool is_origin() const { return record.has_publishing(); }
-  [[nodiscard]] bool is_whole() const { return run && run->time_taken; }
+  [[nodiscard]] bool is_whole() const { return run && run->time_taken && run->fault.empty(); }
+  [[nodiscard]] bool was_whole() const { return !record.fingerprint().empty(); }
   [[nodiscard]] Path path() const { return record.path(); }
   [[nodiscard]] std::string title() const;  // "share 3 (model.bin)".
+  void forget_link();                       // The next start hashes the source.
 
   std::uint64_t number = 0;
   proto::StoredShare record;
   std::optional<share::Link> link;  // The record's. Empty until a source has been hashed.
   std::optional<Run> run;
+  std::uint64_t epoch = 0;  // Rises whenever what was seen on disk so far no longer counts.
   std::string failure;
+  std::optional<Instant> waits_for_mount_since;
+  // Of content that was whole: its manifest, if that is at hand, and its fingerprint when it was last read.
+  std::shared_ptr<const share::Manifest> manifest;
+  Digest last_read_as{};
   std::shared_future<void> draft_closed;  // Of its last fetch.
 };
 
@@ -65,6 +76,7 @@ class Shares {
 
 NodeId node_of(const proto::Ban& ban);
 std::optional<Digest> fingerprint_in(const proto::StoredShare& record);
+store::Follow follow_in(const proto::StoredShare& record);
 
 // Absolute, and spelled one way however it was typed. Its last name need not exist, and stays if it is a
 // symlink, as that is what the share is called.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <optional>
+#include <stop_token>
 
 #include "core/util/error.hpp"
 #include "core/util/worker_pool.hpp"
@@ -16,12 +16,19 @@ class Steward {
   explicit Steward(net::EventLoop& loop) : loop_(loop) {}
   Steward(const Steward&) = delete;
   Steward& operator=(const Steward&) = delete;
+  ~Steward() { stop(); }
+
   // Once the loop has stopped. A change that is under way ends at its next wait, and the rest are dropped.
-  ~Steward() { is_stopping_ = true; }
+  void stop() {
+    stop_.request_stop();
+    thread_.reset();
+  }
+
+  [[nodiscard]] std::stop_token stop_token() const { return stop_.get_token(); }
 
   // From any thread. `on_error` is called on the loop; any other exception is a bug, and leaves through it.
   void post(std::function<void()> change, std::function<void(const Error&)> on_error) {
-    thread_.post([this, change = std::move(change), on_error = std::move(on_error)] {
+    thread_->post([this, change = std::move(change), on_error = std::move(on_error)] {
       try {
         within_memory(change);
       } catch (const Error& error) {
@@ -48,7 +55,7 @@ class Steward {
   template <class Future>
   void await(const Future& future) const {
     while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
-      if (is_stopping_) throw Error("the daemon is stopping");
+      if (stop_.stop_requested()) throw Error("the daemon is stopping");
     }
   }
 
@@ -71,8 +78,8 @@ class Steward {
   }
 
   net::EventLoop& loop_;
-  std::atomic<bool> is_stopping_ = false;
-  WorkerPool thread_{1};
+  std::stop_source stop_;
+  std::optional<WorkerPool> thread_{std::in_place, 1U};
 };
 
 }  // namespace freshet::control

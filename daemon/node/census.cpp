@@ -6,15 +6,21 @@ namespace freshet::node {
 namespace {
 
 constexpr Duration kInterval = std::chrono::milliseconds(500);
+// A probe is a handshake, which takes some milliseconds of a core. A node makes one this often at most.
+constexpr Duration kTimePerProbe = std::chrono::milliseconds(60);
 
 }  // namespace
 
-Census::Census(Host& host, const Neighbourhood& neighbours, bool is_watching, BlocksOf blocks_of)
+Census::Census(Host& host, Neighbourhood& neighbours, std::optional<Watch> watch, BlocksOf blocks_of)
     : host_(host),
       neighbours_(neighbours),
-      is_watching_(is_watching),
+      is_watching_(watch.has_value()),
+      whole_blocks_(watch ? watch->whole_blocks : 0),
       blocks_of_(std::move(blocks_of)),
-      timer_(host.make_alarm([this] { tick(); })) {}
+      roster_(watch ? std::move(watch->receivers) : Roster::Entries{}),
+      timer_(host.make_alarm([this] { tick(); })) {
+  if (!roster_.entries().empty()) timer_->wake_soon();
+}
 
 void Census::on_joined(PeerId peer) {
   if (!is_watching_) return;
@@ -46,7 +52,10 @@ void Census::on_report(PeerId from, const net::ProgressReport& report) {
   for (const PeerId peer : neighbours_.peers())
     known_better.insert(neighbours_.connection(peer)->info().name.node);
   const NodeId& source = neighbours_.connection(from)->info().name.node;
-  for (const net::Progress& other : report) {
+  // As in a list of peers, a loopback address means something only on the same machine.
+  const bool is_local = neighbours_.connection(from)->info().listener.is_loopback();
+  for (net::Progress other : report) {
+    if (other.address.is_loopback() && !is_local) other.address.port = 0;
     if (!known_better.contains(other.node) && !neighbours_.is_banned(other.node))
       roster_.hear(host_.now(), source, other);
   }
@@ -62,6 +71,22 @@ void Census::note(PeerId peer, const net::PeerInfo& info) {
   news_[progress.node] = progress;
 }
 
+// One that has come back is kept as a neighbour, to learn how much it holds now.
+void Census::probe(const NodeId& node) {
+  const Roster::Entry& entry = roster_.entries().at(node);
+  if (!entry.address.is_shareable() || !host_.may_dial(entry.address)) return;
+  neighbours_.probe(entry.address, entry.has_left,
+                    [this, node, started = host_.now()](const std::optional<NodeId>& found,
+                                                        const net::DialFailure& failure) {
+                      using Result = Roster::ProbeResult;
+                      const bool is_refused = !found && failure.cause == net::DialFailure::Cause::kNotServed;
+                      roster_.on_probed(host_.now(), started, node,
+                                        found == node ? Result::kServes
+                                        : is_refused  ? Result::kDoesNotServe
+                                                      : Result::kNoAnswer);
+                    });
+}
+
 void Census::tick() {
   const std::vector<PeerId> peers = neighbours_.peers();
   for (const PeerId peer : peers) note(peer, neighbours_.connection(peer)->info());
@@ -70,7 +95,14 @@ void Census::tick() {
   if (!report.empty()) {
     for (const PeerId watcher : watchers_) neighbours_.send(watcher, report);
   }
-  if (!watchers_.empty() || (is_watching_ && !peers.empty())) timer_->wake_by(host_.now() + kInterval);
+  Instant& paid_until = host_.limits().probes_paid_until;
+  paid_until = std::max(paid_until, host_.now() - kInterval);
+  for (const NodeId& node :
+       roster_.take_due_probes(host_.now(), whole_blocks_, (host_.now() - paid_until) / kTimePerProbe)) {
+    paid_until += kTimePerProbe;
+    probe(node);
+  }
+  if (!watchers_.empty() || !roster_.entries().empty()) timer_->wake_by(host_.now() + kInterval);
 }
 
 }  // namespace freshet::node

@@ -6,13 +6,19 @@
 namespace freshet::node {
 
 // Lets a seed follow receivers that are not its neighbours: it asks those that are to report on theirs.
-// Reports are sent only on change, so a swarm at rest is silent.
+// Reports are sent only on change, so a swarm at rest is silent but for probes.
 class Census {
  public:
   // Empty until the peer has the header.
   using BlocksOf = std::function<std::optional<std::uint64_t>(PeerId)>;
 
-  Census(Host& host, const Neighbourhood& neighbours, bool is_watching, BlocksOf blocks_of);
+  // Only a seed, which knows `whole_blocks`, has receivers to watch.
+  struct Watch {
+    Roster::Entries receivers;
+    std::uint64_t whole_blocks = 0;
+  };
+
+  Census(Host& host, Neighbourhood& neighbours, std::optional<Watch> watch, BlocksOf blocks_of);
 
   void on_joined(PeerId peer);
   // Before the engine forgets it.
@@ -27,11 +33,13 @@ class Census {
 
  private:
   void note(PeerId peer, const net::PeerInfo& info);
+  void probe(const NodeId& node);
   void tick();
 
   Host& host_;
-  const Neighbourhood& neighbours_;
+  Neighbourhood& neighbours_;
   bool is_watching_;
+  std::uint64_t whole_blocks_;
   BlocksOf blocks_of_;
   Roster roster_;
   std::set<PeerId> watchers_;

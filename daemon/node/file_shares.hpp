@@ -12,16 +12,18 @@ struct SeedRequest {
   // Empty: those of a stored manifest, or else whichever are faster on this backend.
   std::optional<share::Generators> generators;
   share::PublishProgress on_progress;
+  store::Follow follow = store::Follow::kCacheBlobs;
 };
 
-// Hashes the source, unless the state folder has its manifest already. Unchanged content keeps its ticket.
+// Hashes the source, unless its status proves that the stored manifest still fits. Unchanged content keeps
+// its ticket.
 ShareSettings prepare_seed(File source, const SeedRequest& request, const store::StateFolder& state,
                            Backend& backend, WorkerPool& workers);
 
 // Under a ticket that it had before. The share fails unless it still has that content. `verified_as` is as
 // for check_copy.
-ShareSettings prepare_known_seed(const Path& source, const share::Ticket& ticket, const Digest& verified_as,
-                                 const store::StateFolder& state);
+ShareSettings prepare_known_seed(const Path& source, store::Follow follow, const share::Ticket& ticket,
+                                 const Digest& verified_as, const store::StateFolder& state);
 
 share::Link link_to(const share::Ticket& ticket, const Path& source, std::vector<HostPort> hints);
 
@@ -29,15 +31,21 @@ struct FetchRequest {
   share::Link link;
   Path target;
   Path reuse;                         // An older version, or empty.
+  bool names_folder = false;          // The user's path is a folder, so a single file goes inside it.
   std::optional<Digest> verified_as;  // As for check_copy.
   std::shared_ptr<void> lease;        // Held until the draft is closed and unlocked.
+  // Told where the share is, once the store is open. On a worker; may be null.
+  std::function<void(const Path&)> on_target;
 };
+
+// For a path that a user gave: it ends in a slash, or is a folder.
+bool names_folder(const Path& output);
 
 // Throws Error if it can be neither created nor read.
 void check_target(const Path& target);
 
-// Throws Error at once if the target cannot be created. One that exists is checked, and served if it is
-// right.
+// Throws Error at once if the target cannot be created. An empty folder is filled. Anything else that
+// exists is checked, and served if it is right.
 ShareSettings prepare_fetch(const FetchRequest& request, const store::StateFolder& state);
 
 }  // namespace freshet::node

@@ -19,6 +19,7 @@ class Resolver;
 struct Limits {
   std::optional<swarm::RateLimit> up;
   std::optional<swarm::RateLimit> down;
+  Instant probes_paid_until{};  // Probes of receivers are limited for all shares together too.
 };
 
 // As net::Timer.

@@ -264,6 +264,16 @@ void Neighbourhood::maintain() {
   timer_->wake_by(now + (room > 0 ? kDialInterval : seeking_ ? kMaintenanceInterval : kRestingInterval));
 }
 
+void Neighbourhood::probe(const Endpoint& endpoint, bool keep, OnProbed on_probed) {
+  host_.dial(endpoint, ticket_,
+             [this, alive = std::weak_ptr(alive_), keep, on_probed = std::move(on_probed)](
+                 const net::ConnectionRef& made, const net::DialFailure& failure) {
+               if (alive.expired()) return;
+               on_probed(made ? std::optional(made->info().name.node) : std::nullopt, failure);
+               if (made) keep ? adopt(made) : made->close();
+             });
+}
+
 void Neighbourhood::dial(const Endpoint& endpoint) {
   host_.dial(endpoint, ticket_,
              [this, alive = std::weak_ptr(alive_), endpoint](const net::ConnectionRef& made,

@@ -59,8 +59,12 @@ class Neighbourhood {
   void on_peer_request(PeerId peer) const { send(peer, list_for(peer)); }
   void on_peer_list(PeerId from, const net::PeerList& peers);
 
+  // Finds out who serves the share at this address, if anybody does. The connection ends unless it is kept.
+  using OnProbed = std::function<void(const std::optional<NodeId>&, const net::DialFailure&)>;
+  void probe(const Endpoint& endpoint, bool keep, OnProbed on_probed);
+
   // A peer that wants nothing more stops looking for others, save those it was told of; they come to it.
-  void stop_seeking() { seeking_ = false; }
+  void set_seeking(bool is_seeking) { seeking_ = is_seeking; }
 
   // Why each peer that we were told of is not connected.
   [[nodiscard]] std::vector<net::DialFailure> failures() const { return scout_.failures(); }

@@ -22,7 +22,7 @@ void PacketWork::set_budgets(std::size_t cache_bytes, std::size_t shelf_bytes) {
 }
 
 void PacketWork::finish() {
-  store_->commit();
+  storage().commit();
   const std::scoped_lock lock(key_mutex_);
   key_.reset();
 }
@@ -162,12 +162,12 @@ std::vector<swarm::Checked> PacketWork::keep(const swarm::Check& batch, std::spa
 void PacketWork::sync() {
   const std::scoped_lock lock(syncing_);
   if (!deposits_) {
-    store_->checkpoint();
+    storage().checkpoint();
     return;
   }
   const std::vector<std::uint64_t> spent = deposits_->take_spent();
   deposits_->sync();
-  store_->checkpoint();
+  storage().checkpoint();
   deposits_->reuse(spent);
 }
 

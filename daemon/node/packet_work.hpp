@@ -20,7 +20,7 @@ class PacketWork {
              Backend& backend, VerifyMode verify, std::size_t shelf_bytes,
              std::shared_ptr<store::DepositFile> deposits = nullptr);
 
-  [[nodiscard]] store::BlockStore& store() { return *store_; }
+  [[nodiscard]] store::Storage& storage() { return store_->storage(); }
 
   // Recipes with the same ingredients share one pass over them.
   std::vector<Made> make(std::span<const swarm::Recipe> recipes);
@@ -34,6 +34,8 @@ class PacketWork {
   std::vector<bool> decode(std::span<const swarm::Decode> generations);
   // Makes all that is stored outlast a crash.
   void sync();
+  // After a call has thrown: whether that was for stored data that is lost. Does not block.
+  bool has_found_damage() { return (deposits_ && deposits_->take_damage()) || storage().is_damaged(); }
   // Once every block is stored and checked: puts the share in place.
   void finish();
 

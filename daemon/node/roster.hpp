@@ -18,17 +18,35 @@ class Roster {
     std::uint64_t blocks = 0;
     Instant heard{};
     std::optional<NodeId> source;  // Empty if the peer itself said so.
+    bool has_left = false;         // It answered a probe, but no longer serves the share.
+    Instant next_probe{};
+    Duration probe_backoff{};
   };
+  using Entries = std::map<NodeId, Entry>;
+
+  enum class ProbeResult { kServes, kDoesNotServe, kNoAnswer };
+
+  explicit Roster(Entries entries = {}) : entries_(std::move(entries)) {}
 
   void observe(Instant now, const net::Progress& neighbour);
   void hear(Instant now, const NodeId& source, const net::Progress& other);
   // With all that it has said of others.
   void forget(const NodeId& node);
 
-  [[nodiscard]] const std::map<NodeId, Entry>& entries() const { return entries_; }
+  // A whole peer that is not connected says nothing when it drops the share, so it is asked now and then.
+  // Returns up to `most` whose turn it is, the longest overdue first.
+  std::vector<NodeId> take_due_probes(Instant now, std::uint64_t whole_blocks, std::size_t most);
+  // The result is ignored if the peer has been heard of since the probe started.
+  void on_probed(Instant now, Instant started, const NodeId& node, ProbeResult result);
+
+  [[nodiscard]] const Entries& entries() const { return entries_; }
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }  // Rises with each change of progress.
 
  private:
-  std::map<NodeId, Entry> entries_;
+  void update(Instant now, const net::Progress& progress, const std::optional<NodeId>& source);
+
+  Entries entries_;
+  std::uint64_t revision_ = 0;
 };
 
 }  // namespace freshet::node

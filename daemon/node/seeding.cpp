@@ -1,6 +1,8 @@
 #include "daemon/base/log.hpp"
 #include "daemon/node/copy_check.hpp"
 #include "daemon/node/file_shares.hpp"
+#include "daemon/node/link_warnings.hpp"
+#include "daemon/store/file_system.hpp"
 #include "daemon/store/served_tree.hpp"
 #include "daemon/store/walk.hpp"
 
@@ -24,8 +26,9 @@ bool has_same_content(const share::Manifest& one, const share::Manifest& other) 
 
 // A change can leave a file's status as it was, so once one is found the next seed must not go by that.
 std::shared_ptr<store::ServedTree> serve(const std::shared_ptr<const store::Tree>& tree,
-                                         store::ChangeTime good_at, const store::StateFolder& state) {
-  return std::make_shared<store::ServedTree>(tree, good_at, [state, source = tree->root().path()] {
+                                         store::ChangeTime good_at, const store::Verified& verified,
+                                         const store::StateFolder& state) {
+  return std::make_shared<store::ServedTree>(tree, good_at, verified, [state, source = tree->root().path()] {
     try {
       state.doubt_seed(source);
     } catch (const Error& error) {
@@ -39,21 +42,29 @@ class Source {
   Source(File root, const SeedRequest& request, const store::StateFolder& state)
       : request_(request),
         state_(state),
-        survey_(store::survey(root, state.path())),
+        survey_(store::survey(root, state.secrets_path(), request.follow)),
         table_(std::make_shared<share::FileTable>(std::move(survey_.table))),
         geometry_(share::choose_geometry(*table_, request.options)),
-        tree_(std::make_shared<const store::Tree>(std::move(root), table_)),
+        tree_(std::make_shared<const store::Tree>(std::move(root), table_, request.follow)),
         checksums_(std::make_shared<store::BlockChecksums>(geometry_.blocks())) {
-    for (const std::string& line : survey_.skipped) log::warn(line);
+    require_more_than_outside_links(*table_, path());
   }
 
   store::SeedRecord current_record(Backend& backend, WorkerPool& workers) {
     std::optional<store::SeedRecord> stored = state_.load_seed(path());
     if (stored && !has_requested_shape(stored->manifest->header())) stored.reset();
-    if (stored && stored->fingerprint == survey_.fingerprint) return std::move(*stored);
+    const auto& [fingerprint, last_change] = survey_.fingerprint;
+    verified_ = {fingerprint, true};
+    if (stored && stored->fingerprint == fingerprint) return std::move(*stored);
 
-    store::SeedRecord record{survey_.fingerprint, secure_random<sizeof(share::Secret)>(),
+    verified_.is_reliable = store::make_changes_visible(*tree_, last_change);
+    // Or a power cut could keep a file's times and lose its bytes.
+    auto synced = std::async(std::launch::async, [this] {
+      if (verified_.is_reliable) store::sync_tree(*tree_);
+    });
+    store::SeedRecord record{verified_.for_later_runs(), secure_random<sizeof(share::Secret)>(),
                              hash(backend, workers)};
+    synced.get();
     if (stored && has_same_content(*stored->manifest, *record.manifest)) {
       record.secret = stored->secret;
       record.manifest = std::move(stored->manifest);
@@ -63,9 +74,13 @@ class Source {
   }
 
   [[nodiscard]] StoreOpener opener() const {
-    return [stream = serve(tree_, survey_.last_change, state_), checksums = checksums_](
-               const share::Manifest& manifest, Backend& backend, const std::stop_token& /*stop*/) {
-      return OpenedStore{store::open_block_store(manifest, stream, backend, kBlockCacheBytes, checksums)};
+    std::vector<std::string> warnings = outside_link_warnings(*table_, path());
+    warnings.insert(warnings.begin(), survey_.skipped.begin(), survey_.skipped.end());
+    return [stream = serve(tree_, survey_.fingerprint.last_change, verified_, state_), checksums = checksums_,
+            warnings](const share::Manifest& manifest, Backend& backend, const std::stop_token& /*stop*/) {
+      return OpenedStore{
+          .store = store::open_block_store(manifest, stream, backend, kBlockCacheBytes, checksums),
+          .warnings = warnings};
     };
   }
 
@@ -97,13 +112,16 @@ class Source {
         backend.name() == "gpu" ? share::Generators::kPublic : share::Generators::kPublisher);
     auto manifest = share::Manifest::whole(
         share::publish(*table_, {read, is_hole}, options, backend, workers, request_.on_progress));
-    if (store::fingerprint(tree_->root(), state_.path()) != survey_.fingerprint) throw_changed(path());
+    if (store::survey_fingerprint(tree_->root(), state_.secrets_path(), request_.follow) !=
+        survey_.fingerprint.digest)
+      throw_changed(path());
     return manifest;
   }
 
   const SeedRequest& request_;
   const store::StateFolder& state_;
   store::Survey survey_;
+  store::Verified verified_;
   std::shared_ptr<share::FileTable> table_;
   share::Geometry geometry_;
   std::shared_ptr<const store::Tree> tree_;
@@ -112,18 +130,21 @@ class Source {
 
 }  // namespace
 
-ShareSettings prepare_known_seed(const Path& source, const share::Ticket& ticket, const Digest& verified_as,
-                                 const store::StateFolder& state) {
+ShareSettings prepare_known_seed(const Path& source, store::Follow follow, const share::Ticket& ticket,
+                                 const Digest& verified_as, const store::StateFolder& state) {
   const auto open = [=](const share::Manifest& manifest, Backend& backend, const std::stop_token& stop) {
-    const auto tree = std::make_shared<const store::Tree>(store::open_root(source), manifest.file_table());
-    const CopyCheck check = check_copy(*tree, manifest, state.path(), verified_as, stop);
+    const auto tree =
+        std::make_shared<const store::Tree>(store::open_root(source), manifest.file_table(), follow);
+    const CopyCheck check = check_copy(*tree, manifest, state.secrets_path(), verified_as, stop);
     if (!check.fault.empty()) {
       throw Error(concat(source.native(), " has changed (", check.fault,
-                         "); restore it and resume, or add it again for a new link"));
+                         "); restore it, or add it again for a new link"));
     }
     return OpenedStore{
-        store::open_block_store(manifest, serve(tree, check.last_change, state), backend, kBlockCacheBytes,
-                                std::make_shared<store::BlockChecksums>(manifest.geometry().blocks()))};
+        .store = store::open_block_store(
+            manifest, serve(tree, check.last_change, check.verified, state), backend, kBlockCacheBytes,
+            std::make_shared<store::BlockChecksums>(manifest.geometry().blocks())),
+        .warnings = outside_link_warnings(tree->table(), source)};
   };
   ShareSettings settings{.ticket = ticket,
                          .manifest = state.load_manifest(ticket.content_id),

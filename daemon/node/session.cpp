@@ -13,6 +13,11 @@ namespace {
 constexpr Duration kRound = std::chrono::milliseconds(1);
 constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
 
+std::optional<Census::Watch> take_watch(ShareSettings& settings) {
+  if (!settings.receivers) return std::nullopt;
+  return Census::Watch{std::move(*settings.receivers), settings.manifest->geometry().blocks()};
+}
+
 }  // namespace
 
 Session::Session(Host& host, ShareSettings settings)
@@ -25,11 +30,10 @@ Session::Session(Host& host, ShareSettings settings)
       neighbours_(host, *settings_.conduct, settings_.ticket, settings_.hints, *this),
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
-      census_(host, neighbours_, settings_.watches_receivers,
-              [this](PeerId peer) { return blocks_held_by(peer); }),
+      census_(host, neighbours_, take_watch(settings_), [this](PeerId peer) { return blocks_held_by(peer); }),
       last_progress_(host.now()),
       timer_(host.make_alarm([this] { advance(); })),
-      checkpoint_timer_(host.make_alarm([this] { checkpoint(); })) {
+      store_timer_(host.make_alarm([this] { on_store_timer(); })) {
   for (const NodeId& node : settings_.banned) neighbours_.ban(node);
   if (settings_.manifest) on_manifest_grown();
 }
@@ -64,7 +68,7 @@ void Session::on_joined(PeerId peer) {
 }
 
 void Session::on_blocks_withdrawn() {
-  net::ChangedFiles files{work_->store().changed_files()};
+  net::ChangedFiles files{work_->storage().changed_files()};
   files.entries.resize(std::min(files.entries.size(), net::kMaxChangedFiles));
   if (std::exchange(changed_here_, files) == files) return;
   for (const PeerId peer : neighbours_.peers()) neighbours_.send(peer, changed_here_);
@@ -151,20 +155,25 @@ void Session::enlist(PeerId peer) {
   }
 }
 
+void Session::start_engine(swarm::Counters so_far) {
+  swarm::Config config = settings_.engine;
+  config.awaits_commit = !config.holds_everything;
+  config.parallel_jobs = host_.worker_count();
+  config.up_limit = limits_.up ? &*limits_.up : nullptr;
+  config.down_limit = limits_.down ? &*limits_.down : nullptr;
+  engine_.emplace(*exchange_.manifest(), config, host_.make_rng(), so_far);
+  apply_memory();
+}
+
 void Session::on_manifest_grown() {
   const share::Manifest& manifest = *exchange_.manifest();
   last_progress_ = host_.now();
   if (!engine_) {
-    swarm::Config config = settings_.engine;
-    config.parallel_jobs = host_.worker_count();
-    config.up_limit = limits_.up ? &*limits_.up : nullptr;
-    config.down_limit = limits_.down ? &*limits_.down : nullptr;
     settings_.conduct->on_header(manifest);
     if (const Group& group = *manifest.header().group; group.is_weak()) {
       log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
     }
-    engine_.emplace(manifest, config, host_.make_rng());
-    apply_memory();
+    start_engine({});
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
   }
   if (manifest.is_whole() && settings_.keep_manifest) {
@@ -176,41 +185,11 @@ void Session::on_manifest_grown() {
                             ? manifest.is_whole()
                             : manifest.pages_held() >= manifest.header().file_pages;
   if (*opener_ && can_open && !std::exchange(opening_store_, true)) open_store();
-  if (work_) engine_->on_ready(manifest.generations_described(), found_);
+  if (pipeline_) {
+    engine_->on_ready(manifest.generations_described(), found_);
+    check_store();
+  }
   on_engine_event();
-}
-
-void Session::open_store() {
-  jobs_.run(
-      [manifest = exchange_.manifest(), opener = std::weak_ptr(opener_), verify = settings_.verify,
-       &backend = backend_, stop = stop_.get_token()] {
-        const auto open = opener.lock();
-        if (!open) throw Error("the share has stopped");
-        OpenedStore opened = (*open)(*manifest, backend, stop);
-        auto work = std::make_shared<PacketWork>(manifest, std::move(opened.store), backend, verify,
-                                                 kPacketShelfBytes, std::move(opened.deposits));
-        return std::tuple(std::move(work), std::move(opened.found), std::move(opened.found_packets));
-      },
-      [this](auto opened) {
-        std::vector<swarm::StoredPacket> packets;
-        std::tie(work_, found_, packets) = std::move(opened);
-        blocks_found_ = found_.count();
-        apply_memory();
-        pipeline_.emplace(jobs_, backend_, work_, settings_.conduct, exchange_.manifest()->geometry(),
-                          *engine_, static_cast<Pipeline::Listener&>(*this));
-        checkpoint_timer_->wake_by(host_.now() + store::kCheckpointInterval);
-        on_manifest_grown();
-        const std::uint64_t held = engine_->inventory().blocks_held();
-        for (swarm::StoredPacket& packet : packets) engine_->restore(std::move(packet));
-        blocks_found_ += engine_->inventory().blocks_held() - held;
-      },
-      settings_.needs_whole_manifest ? JobKind::kLong : JobKind::kPlain);
-}
-
-void Session::checkpoint() {
-  if (failed_ || engine_->inventory().is_complete()) return;
-  jobs_.run([work = work_] { work->sync(); },
-            [this] { checkpoint_timer_->wake_by(host_.now() + store::kCheckpointInterval); });
 }
 
 Instant Session::next_round() const { return rounds_paid_until_ - (kRoundsAtOnce - 1) * kRound; }
@@ -254,13 +233,6 @@ void Session::perform(swarm::Action action) {
                         [&](swarm::Check& batch) { waiting_checks_.push_back(std::move(batch)); },
                         [&](auto& job) { pipeline_->submit(std::move(job)); }},
              action);
-}
-
-void Session::finish() {
-  if (!settings_.conduct->seeks_peers_when_whole()) neighbours_.stop_seeking();
-  whole_before_us_ = neighbours_.peers();
-  std::erase_if(whole_before_us_, [this](PeerId peer) { return !engine_->peer_is_complete(peer); });
-  jobs_.run([work = work_] { work->finish(); }, [this] { settings_.on_complete(); });
 }
 
 void Session::ban(const NodeId& node, const std::string& reason) {

@@ -23,9 +23,12 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   [[nodiscard]] std::vector<NeighbourStatus> neighbours() const;
   [[nodiscard]] std::vector<ReceiverStatus> receivers()
       const;  // If it watches them; the least advanced first.
+  [[nodiscard]] const Roster& roster() const { return census_.roster(); }
   [[nodiscard]] GenerationMap generation_map() const;
   [[nodiscard]] std::optional<NodeId> node_of(PeerId peer) const;               // Empty once it has gone.
   [[nodiscard]] std::shared_ptr<const share::Manifest> whole_manifest() const;  // Or null.
+  [[nodiscard]] std::optional<store::Verified> verified() const;                // Once it is complete.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   void lift_ban(const NodeId& node) { neighbours_.lift_ban(node); }
   // What is in memory beyond a smaller budget goes as it is used up.
@@ -58,9 +61,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void serve_part(PeerId peer, std::uint32_t index);
   void on_part(PeerId peer, net::Part part);
   void on_manifest_grown();
-  void open_store();
-  void checkpoint();
-  void finish();
+  void start_engine(swarm::Counters so_far);
   void enlist(PeerId peer);
   [[nodiscard]] Instant next_round() const;
   void advance();
@@ -68,6 +69,15 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   void perform(swarm::Action action);
   void ban(const NodeId& node, const std::string& reason);
   void fail(const Error& error);
+
+  // In session_store.cpp.
+  void open_store();
+  void start_pipeline(std::vector<swarm::StoredPacket> packets);
+  void on_store_timer();
+  void check_store();
+  void finish();
+  void on_store_error(const Error& error);
+  void repair_store();
 
   ShareSettings settings_;
   // It may hold a lock, so a job that is still queued only points to it.
@@ -80,11 +90,17 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   ManifestExchange exchange_;
   Census census_;
   std::optional<swarm::Engine> engine_;  // From the header on.
-  std::shared_ptr<PacketWork> work_;     // These two from the file table and generators on.
+  std::shared_ptr<PacketWork> work_;  // These three from the file table on; the last two not during a repair.
+  std::optional<Jobs> store_jobs_;
   std::optional<Pipeline> pipeline_;
   std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
   share::BlockSet found_;
   std::uint64_t blocks_found_ = 0;
+  std::vector<std::string> warnings_;
+  std::shared_ptr<std::vector<swarm::StoredPacket>> rescued_packets_;  // During a repair.
+  int repairs_ = 0;
+  bool is_checking_store_ = false;
+  bool is_committed_ = false;
   net::ChangedFiles changed_here_;
   std::map<PeerId, net::ChangedFiles> changed_at_;
   std::vector<PeerId> whole_before_us_;
@@ -95,7 +111,7 @@ class Session final : private Neighbourhood::Listener, private Pipeline::Listene
   bool failed_ = false;
   Instant rounds_paid_until_{};
   std::unique_ptr<Alarm> timer_;
-  std::unique_ptr<Alarm> checkpoint_timer_;
+  std::unique_ptr<Alarm> store_timer_;
 };
 
 }  // namespace freshet::node

@@ -20,7 +20,11 @@ std::uint64_t Session::bytes_of_blocks(std::uint64_t blocks) const {
 }
 
 std::optional<std::uint64_t> Session::blocks_held_by(PeerId peer) const {
-  return engine_ && engine_->has_peer(peer) ? std::optional(engine_->blocks_held_by(peer)) : std::nullopt;
+  if (!engine_ || !engine_->has_peer(peer)) return std::nullopt;
+  // The last block counts only once the peer says that its copy is synced and in place.
+  const std::uint64_t blocks = exchange_.manifest()->geometry().blocks();
+  const std::uint64_t most = engine_->peer_is_complete(peer) || blocks == 0 ? blocks : blocks - 1;
+  return std::min(engine_->blocks_held_by(peer), most);
 }
 
 ShareStatus Session::status() const {
@@ -44,7 +48,7 @@ ShareStatus Session::status() const {
   status.is_keeper = engine_->is_keeper();
   status.has_withdrawn_files = !changed_here_.entries.empty();
   status.safety = engine_->safety();
-  status.verified = work_ && engine_->inventory().is_complete();
+  status.verified = pipeline_ && engine_->inventory().is_complete();
   status.counters = engine_->counters();
   if (status.verified || status.waits_for_disk) status.time_without_progress = {};
   return status;
@@ -58,7 +62,7 @@ bool Session::is_busy() const {
 }
 
 Shortfall Session::shortfall() const {
-  Circumstances now{exchange_.manifest().get(), work_ ? &engine_->inventory() : nullptr,
+  Circumstances now{exchange_.manifest().get(), pipeline_ ? &engine_->inventory() : nullptr,
                     neighbours_.peers().size(), neighbours_.failures()};
   for (const auto& [peer, files] : changed_at_)
     now.withdrawn.insert(files.entries.begin(), files.entries.end());
@@ -78,8 +82,10 @@ std::vector<NeighbourStatus> Session::neighbours() const {
 std::vector<ReceiverStatus> Session::receivers() const {
   std::vector<ReceiverStatus> listed;
   for (const auto& [node, entry] : census_.roster().entries()) {
-    const bool is_whole = exchange_.manifest() && entry.blocks >= exchange_.manifest()->geometry().blocks();
-    listed.push_back({node, entry.address, bytes_of_blocks(entry.blocks), is_whole, entry.heard});
+    const bool is_whole =
+        !entry.has_left && exchange_.manifest() && entry.blocks >= exchange_.manifest()->geometry().blocks();
+    listed.push_back(
+        {node, entry.address, bytes_of_blocks(entry.blocks), is_whole, entry.heard, entry.has_left});
   }
   std::ranges::stable_sort(listed, {}, &ReceiverStatus::held_bytes);
   return listed;
@@ -109,6 +115,10 @@ GenerationMap Session::generation_map() const {
 std::optional<NodeId> Session::node_of(PeerId peer) const {
   const net::Connection* to = neighbours_.connection(peer);
   return to == nullptr ? std::nullopt : std::optional(to->info().name.node);
+}
+
+std::optional<store::Verified> Session::verified() const {
+  return work_ ? work_->storage().verified() : std::nullopt;
 }
 
 std::shared_ptr<const share::Manifest> Session::whole_manifest() const {

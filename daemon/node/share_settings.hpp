@@ -7,6 +7,7 @@
 
 #include "core/hash/batch_check.hpp"
 #include "daemon/node/conduct.hpp"
+#include "daemon/node/roster.hpp"
 #include "daemon/node/share_status.hpp"
 #include "daemon/share/block_set.hpp"
 #include "daemon/share/link.hpp"
@@ -52,6 +53,7 @@ struct OpenedStore {
   share::BlockSet found;  // In it already: from a checkpoint, an older version, or a target that was right.
   std::shared_ptr<store::DepositFile> deposits;    // Null where nothing is fetched to a disk.
   std::vector<swarm::StoredPacket> found_packets;  // These need the whole manifest.
+  std::vector<std::string> warnings;               // Of what a copy will lack.
 };
 
 // Called once, on a worker, when the file table has come. Once it is asked to stop, its result is ignored.
@@ -68,7 +70,7 @@ struct ShareSettings {
   VerifyMode verify = VerifyMode::kBatch;
   std::shared_ptr<Conduct> conduct = std::make_shared<Conduct>();
   std::vector<NodeId> banned;
-  bool watches_receivers = false;
+  std::optional<Roster::Entries> receivers;  // Of a seed that is to watch them: those that it knew before.
 
   // Called on the network thread.
   std::function<void(const Ban&)> on_ban;

@@ -41,6 +41,7 @@ struct ReceiverStatus {
   std::uint64_t held_bytes = 0;
   bool is_whole = false;
   Instant heard{};
+  bool has_left = false;
 };
 
 // How full each stretch of generations is, from 0 to 255. Only a whole stretch is 255.

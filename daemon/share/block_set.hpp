@@ -18,6 +18,11 @@ class BlockSet {
   void insert(BlockIndex block) { bitmap_.at(raw(block) / 8) |= bit(block); }
   void erase(BlockIndex block) { bitmap_.at(raw(block) / 8) &= static_cast<std::uint8_t>(~bit(block)); }
 
+  // The other is of the same share.
+  void intersect(const BlockSet& other) {
+    for (std::size_t i = 0; i < bitmap_.size(); ++i) bitmap_[i] &= other.bitmap_.at(i);
+  }
+
   [[nodiscard]] bool contains(BlockIndex block) const {
     return raw(block) / 8 < bitmap_.size() && (bitmap_[raw(block) / 8] & bit(block)) != 0;
   }

@@ -16,7 +16,8 @@ Wire to_wire(const Entry& entry) {
   Wire wire;
   wire.set_path(entry.path);
   wire.set_kind(static_cast<Wire::Kind>(Wire::KIND_FILE + raw(entry.kind)));
-  wire.set_mode(entry.mode);
+  wire.set_mode(entry.mode & ~kStickyBit);
+  wire.set_is_sticky((entry.mode & kStickyBit) != 0);
   wire.set_size(entry.size);
   wire.set_link_target(entry.link_target);
   wire.set_mark(entry.mark);
@@ -30,6 +31,8 @@ Entry from_wire(const Wire& wire) {
       wire.path(), EntryKind{wire.kind() - Wire::KIND_FILE}, wire.mode(), wire.size(), wire.link_target(), 0,
       wire.mark()};
   validate((entry.mode & ~kPermissionBits) == 0, "an entry has more than permission bits");
+  validate(entry.kind == EntryKind::kFolder || !wire.is_sticky(), "only a folder is sticky");
+  if (wire.is_sticky()) entry.mode |= kStickyBit;
   validate(entry.kind == EntryKind::kFile || entry.size == 0, "only a file has a size");
   validate((entry.kind == EntryKind::kSymlink) != entry.link_target.empty(), "only a symlink has a target");
   validate(entry.path.size() <= kMaxPathBytes && entry.link_target.size() <= kMaxPathBytes,

@@ -14,6 +14,7 @@ inline constexpr std::size_t kMaxNameBytes = 255;
 inline constexpr std::size_t kMaxPathBytes = 4095;
 inline constexpr std::size_t kMaxFilePageBytes = std::size_t{128} << 10;
 inline constexpr std::uint32_t kPermissionBits = 0777;
+inline constexpr std::uint32_t kStickyBit = 01000;  // Kept for folders: it protects each user's files there.
 
 enum class EntryKind { kFile, kFolder, kSymlink };
 

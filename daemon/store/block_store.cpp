@@ -60,7 +60,7 @@ class StreamBlocks final : public BlockStore {
         cache_(blocks_within(cache_bytes)),
         checksums_(std::move(checksums)) {}
 
-  [[nodiscard]] Path scratch_folder() const override { return folder_of(stream_->path()); }
+  [[nodiscard]] Path scratch_folder() const override { return stream_->scratch_folder(); }
 
   Payloads load(std::span<const BlockIndex> blocks, Use use) override {
     Payloads loaded(blocks.size());
@@ -113,9 +113,7 @@ class StreamBlocks final : public BlockStore {
 
   void set_cache_bytes(std::size_t bytes) override { cache_.set_capacity(blocks_within(bytes)); }
 
-  [[nodiscard]] std::vector<std::uint32_t> changed_files() const override { return stream_->changed_files(); }
-  void checkpoint() override { stream_->checkpoint(); }
-  void commit() override { stream_->commit(); }
+  [[nodiscard]] Storage& storage() override { return *stream_; }
 
  private:
   static constexpr std::size_t kBookkeepingBytes = 256;

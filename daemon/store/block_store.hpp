@@ -32,10 +32,7 @@ class BlockStore {
 
   virtual void set_cache_bytes(std::size_t /*bytes*/) {}
 
-  // As for a Stream.
-  [[nodiscard]] virtual std::vector<std::uint32_t> changed_files() const { return {}; }
-  virtual void checkpoint() {}
-  virtual void commit() {}
+  [[nodiscard]] virtual Storage& storage() = 0;
 };
 
 // Blocks of a stream, checked whenever they are read from it. The most recent `cache_bytes` stay in memory,

@@ -1,6 +1,8 @@
 #include "daemon/store/compare.hpp"
 
 #include "core/digest/parsha256.hpp"
+#include "daemon/store/file_system.hpp"
+#include "daemon/store/skeleton.hpp"
 #include "daemon/store/walk.hpp"
 
 namespace freshet::store {
@@ -26,7 +28,6 @@ std::optional<Kind> difference_in_status(const share::Entry& wanted,
   if (!found || found->kind != wanted.kind) return Kind::kKind;
   if (found->size != wanted.size) return Kind::kSize;
   if (found->link_target != wanted.link_target) return Kind::kLinkTarget;
-  if (found->mode != wanted.mode && wanted.kind != share::EntryKind::kSymlink) return Kind::kPermissions;
   return std::nullopt;
 }
 
@@ -37,21 +38,23 @@ class Comparer {
       : tree_(tree),
         table_(tree.table()),
         manifest_(manifest),
-        exclusions_(secrets),
+        exclusions_(tree.root(), secrets),
         stop_(stop),
         verdicts_(table_.size(), Kind::kMissing) {}
 
-  Comparison run() {
-    if (!compare_name("", tree_.root().status())) return {{{"", Kind::kKind}}};
-    walk(tree_.root(),
-         [this](const std::string& path, const struct stat& status) { return compare_name(path, status); });
-    compare_blocks();
+  std::vector<Difference> run(Depth depth) {
+    if (!compare_name("", tree_.root().status())) return {{"", Kind::kKind}};
+    walk(tree_.root(), std::bind_front(&Comparer::compare_name, this), [this](const std::string& path) {
+      const std::optional<std::size_t> entry = share::find_entry(table_, path);
+      const bool stands_in = entry && table_[*entry].kind != share::EntryKind::kSymlink;
+      return stands_in ? tree_.symlinks().destination(path) : std::nullopt;
+    });
+    if (depth == Depth::kContent) compare_blocks();
     for (std::size_t i = 0; i < table_.size(); ++i) {
-      if (const std::optional<Kind> kind = verdicts_[i])
-        result_.differences.push_back({table_[i].path, *kind});
+      if (const std::optional<Kind> kind = verdicts_[i]) differences_.push_back({table_[i].path, *kind});
     }
-    std::ranges::sort(result_.differences, {}, &Difference::path);
-    return std::move(result_);
+    std::ranges::sort(differences_, {}, &Difference::path);
+    return std::move(differences_);
   }
 
  private:
@@ -62,14 +65,29 @@ class Comparer {
   // Whether it is of the right kind.
   bool compare_name(const std::string& path, const struct stat& status) {
     stop_if_asked();
-    result_.last_change = std::max(result_.last_change, change_time(status));
     const std::optional<std::size_t> entry = share::find_entry(table_, path);
     if (!entry) {
-      if (exclusions_.reason(status) == nullptr) result_.differences.push_back({path, Kind::kExtra});
+      if (exclusions_.reason(path, status) == nullptr && path != kLostAndFound)
+        differences_.push_back({path, Kind::kExtra});
       return false;
     }
-    verdicts_[*entry] = difference_in_status(table_[*entry], describe(tree_.root(), path, status));
-    return verdicts_[*entry] != Kind::kKind;
+    std::optional<Kind>& verdict = verdicts_[*entry];
+    verdict = difference_in_status(table_[*entry], describe(tree_.root(), path, status));
+    if (!verdict && !has_right_mode(table_[*entry], status.st_mode & ALLPERMS)) verdict = Kind::kPermissions;
+    return verdict != Kind::kKind;
+  }
+
+  [[nodiscard]] bool has_right_mode(const share::Entry& wanted, mode_t mode) const {
+    if (wanted.kind == share::EntryKind::kSymlink) return true;
+    if (wanted.kind == share::EntryKind::kFile) return (mode & ~S_ISVTX) == wanted.mode;
+    // A team's folder hands this bit down to every folder that is made in it.
+    struct stat parent{};
+    if ((mode & S_ISGID) != 0 && stat((tree_.root().path_of(wanted.path) / "..").c_str(), &parent) == 0)
+      mode &= ~(parent.st_mode & S_ISGID);
+    if (mode == wanted.mode || !wanted.path.empty()) return mode == wanted.mode;
+    // The top folder may have been there before the fetch, which never opens it wider. A volume's is often
+    // not the user's to change at all.
+    return narrowed_mode(mode & ~(S_ISUID | S_ISGID), wanted) == mode || is_mount_point(tree_.root().path());
   }
 
   [[nodiscard]] bool is_blamed(std::size_t entry) const {
@@ -126,7 +144,7 @@ class Comparer {
   Exclusions exclusions_;
   const std::stop_token& stop_;
   std::vector<std::optional<Kind>> verdicts_;
-  Comparison result_;
+  std::vector<Difference> differences_;
 };
 
 }  // namespace
@@ -134,9 +152,9 @@ class Comparer {
 const char* Difference::name() const { return kWordings.at(raw(kind)).name; }
 const char* Difference::phrase() const { return kWordings.at(raw(kind)).phrase; }
 
-Comparison compare(const Tree& tree, const share::Manifest& manifest, const Path& secrets,
-                   const std::stop_token& stop) {
-  return Comparer(tree, manifest, secrets, stop).run();
+std::vector<Difference> compare(const Tree& tree, const share::Manifest& manifest, const Path& secrets,
+                                const std::stop_token& stop, Depth depth) {
+  return Comparer(tree, manifest, secrets, stop).run(depth);
 }
 
 }  // namespace freshet::store

@@ -22,13 +22,11 @@ struct Difference {
   friend bool operator==(const Difference&, const Difference&) = default;
 };
 
-struct Comparison {
-  std::vector<Difference> differences;  // By path.
-  ChangeTime last_change{};
-};
+enum class Depth { kStatus, kContent };
 
-// The tree has the table of the manifest, which is whole. Reads all but holes. Throws Error when stopped.
-Comparison compare(const Tree& tree, const share::Manifest& manifest, const Path& secrets = {},
-                   const std::stop_token& stop = {});
+// By path. The tree has the table of the manifest, which is whole. Reads all content but holes. Throws Error
+// when stopped.
+std::vector<Difference> compare(const Tree& tree, const share::Manifest& manifest, const Path& secrets = {},
+                                const std::stop_token& stop = {}, Depth depth = Depth::kContent);
 
 }  // namespace freshet::store

@@ -37,6 +37,7 @@ class DepositFile::Kept final : public swarm::CheckedPayload {
   [[nodiscard]] PayloadRef load() const override {
     const std::optional<Bytes> record = file_->read(slot_);
     if (!record) {
+      file_->is_damaged_ = true;
       throw Error(concat("the data fetched for ", file_->folder_->target().native(),
                          " changed on disk; check the disk and fetch again"));
     }

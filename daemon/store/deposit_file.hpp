@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <set>
 
@@ -21,6 +22,9 @@ class DepositFile : public std::enable_shared_from_this<DepositFile> {
 
   swarm::CheckedRef keep(Generation generation, const Coefficients& vector, ByteView payload);
   void sync();  // One at a time. Once it has failed, it always does.
+
+  // Whether a packet has failed to load since the last call.
+  bool take_damage() { return is_damaged_.exchange(false); }
 
   // A packet is spent when its generation is stored and its last handle is gone. Its slot may be used again
   // once a checkpoint has been taken since.
@@ -45,6 +49,7 @@ class DepositFile : public std::enable_shared_from_this<DepositFile> {
   std::vector<std::uint64_t> spent_;
   std::vector<std::uint64_t> free_;
   std::optional<Error> sync_failure_;
+  std::atomic<bool> is_damaged_ = false;
   bool is_dirty_ = false;
   bool is_name_synced_ = false;
 };

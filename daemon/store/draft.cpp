@@ -1,3 +1,4 @@
+// Opens a draft, writes it and records its progress.
 #include "daemon/store/draft.hpp"
 
 #include <cerrno>
@@ -17,11 +18,6 @@ namespace {
 // Writing back as we go leaves a sync little to do.
 constexpr std::uint64_t kWritebackBytes = std::uint64_t{8} << 20;
 
-// A folder that its owner may not write cannot be moved to another parent.
-bool closes_late(const share::Entry& root) {
-  return root.kind == share::EntryKind::kFolder && root.mode != working_mode(root);
-}
-
 std::optional<Checkpoint> checkpoint_of(const DraftFolder& folder, const Digest& content_id,
                                         const StateFolder& state) {
   std::optional<Checkpoint> last = state.load_checkpoint(folder.target());
@@ -33,26 +29,40 @@ std::optional<Checkpoint> checkpoint_of(const DraftFolder& folder, const Digest&
 }  // namespace
 
 Draft::Draft(std::shared_ptr<DraftFolder> folder, const share::Manifest& manifest, StateFolder state,
-             const std::stop_token& stop)
+             std::stop_token stop)
     : folder_(std::move(folder)),
       state_(std::move(state)),
+      manifest_(manifest),
       geometry_(manifest.geometry()),
       table_(manifest.file_table()),
-      recorded_{manifest.content_id()} {
+      stop_(std::move(stop)),
+      disk_(traits_of(folder_->folder())),
+      recorded_{manifest.content_id()},
+      tracker_(table_->size(), disk_.is_local),
+      writer_(*table_, tracker_,
+              [this](const share::Entry& entry, int access) {
+                if (is_folder()) return tree_->root().open_within(entry.path, access | O_NONBLOCK);
+                return folder_->folder().open_within(recorded_.draft_name, access | O_NONBLOCK, path());
+              }),
+      unchecked_(geometry_) {
+  folder_->restore();  // The manifest may have taken long to come.
   if (resume()) {
-    check_space(manifest.header());
+    check_space();
   } else if (manifest.is_whole() && adopt_leftover()) {
-    check_space(manifest.header());
-    salvage(manifest, stop);
+    check_space();
+    salvage();
   } else {
-    start_afresh(manifest.header());
+    if (folder_->content())
+      log::warn("an earlier fetch to ", path().native(), " was of other content, and is removed");
+    start_afresh();
   }
 }
 
 Draft::~Draft() {
-  if (is_in_place_ || failure_) return;
+  if (is_in_place_ || failure_ || !folder_->is_intact()) return;
   try {
     if (written_.count() > 0 || folder_->has_deposits()) {
+      writer_.close_all();
       checkpoint();
     } else {
       folder_->clear();
@@ -63,105 +73,138 @@ Draft::~Draft() {
   }
 }
 
-void Draft::open_tree(int create_flags) {
-  const int flags = (is_folder() ? O_RDONLY | O_DIRECTORY : O_RDWR | create_flags) | O_NOFOLLOW | O_CLOEXEC;
-  const int root =
-      openat(folder_->folder().descriptor(), recorded_.draft_name.c_str(), flags, S_IRUSR | S_IWUSR);
-  if (root < 0) throw_file_error("create", path(), errno);
-  tree_ = std::make_shared<Tree>(File(root, path()), table_);
-  skeleton_ = std::make_unique<Skeleton>(*tree_);
-}
-
-void Draft::reopen_tree() {
-  set_permissions(folder_->folder(), recorded_.draft_name, working_mode(table_->front()));
-  open_tree(0);
-  skeleton_->adopt();
-}
-
 bool Draft::needs_salvage(const DraftFolder& folder, const Digest& content_id, const StateFolder& state) {
   return folder.content() && !checkpoint_of(folder, content_id, state);
+}
+
+void Draft::discard(const Path& target, DraftFolder::Place place, const StateFolder& state) {
+  if (!is_present(DraftFolder::path_for(target, place))) return;
+  const DraftFolder folder(target, place);
+  folder.clear();
+  state.forget_checkpoint(target);
+}
+
+bool Draft::has_root(const std::string& name) const {
+  struct stat root{};
+  return fstatat(folder_->folder().descriptor(), name.c_str(), &root, AT_SYMLINK_NOFOLLOW) == 0 &&
+         (is_folder() ? S_ISDIR(root.st_mode) : S_ISREG(root.st_mode));
+}
+
+void Draft::open_tree() {
+  auto tree = std::make_shared<Tree>(folder_->folder().open_within(recorded_.draft_name, O_RDONLY, path()),
+                                     table_, Follow::kNone);
+  skeleton_ = std::make_unique<Skeleton>(*tree, tracker_);
+  const std::scoped_lock lock(reading_);
+  tree_ = std::move(tree);
+}
+
+// Takes over what is under the draft's name, and forgets the blocks of files that are missing or cut short.
+void Draft::adopt_tree() {
+  const auto on_lost = [this](const share::Entry& entry, std::uint64_t bytes_left) {
+    if (bytes_left >= entry.size) return;
+    const std::uint64_t end = ceil_div(entry.offset + entry.size, geometry_.block_bytes());
+    for (auto block = (entry.offset + bytes_left) / geometry_.block_bytes(); block < end; ++block)
+      written_.erase(BlockIndex{block});
+  };
+  const share::Entry& root = table_->front();
+  const File& folder = folder_->folder();
+  const struct stat found = folder.open_within(recorded_.draft_name, O_PATH, path()).status();
+  tracker_.compare(0, found);
+  const bool has_wrong_mode = own_mode(found) != working_mode(root);
+  const bool has_wrong_size = !is_folder() && std::cmp_not_equal(found.st_size, root.size);
+  if (has_wrong_mode) set_permissions(folder, recorded_.draft_name, working_mode(root));
+  if (has_wrong_size) {
+    on_lost(root, found.st_size);
+    File file = folder.open_within(recorded_.draft_name, O_WRONLY, path());
+    file.resize(root.size);
+    file.close();
+  }
+  open_tree();
+  if (has_wrong_mode || has_wrong_size) tracker_.record(0, tree_->root().status());
+  skeleton_->adopt(on_lost);
+  take_tracked_changes();
 }
 
 bool Draft::resume() {
   if (!folder_->content()) return false;
   std::optional<Checkpoint> last = checkpoint_of(*folder_, recorded_.content_id, state_);
-  struct stat root{};
-  if (!last || last->blocks.bitmap().size() != share::BlockSet(geometry_).bitmap().size() ||
-      fstatat(folder_->folder().descriptor(), last->draft_name.c_str(), &root, AT_SYMLINK_NOFOLLOW) != 0 ||
-      !fits(table_->front(), root)) {
+  if (!last || last->blocks.bitmap().size() != unchecked_.bitmap().size() || !has_root(last->draft_name))
     return false;
-  }
   recorded_ = std::move(*last);
   written_ = recorded_.blocks;
-  reopen_tree();
-  for (std::size_t i = 0; i < table_->size(); ++i) {
-    const share::Entry& lost = (*table_)[i];
-    if (skeleton_->exists(i) || lost.size == 0) continue;
-    const std::uint64_t end = ceil_div(lost.offset + lost.size, geometry_.block_bytes());
-    for (auto block = lost.offset / geometry_.block_bytes(); block < end; ++block)
-      written_.erase(BlockIndex{block});
-  }
-  // Before a lost file is made again, or it would look intact next time.
-  if (written_ != recorded_.blocks) {
-    recorded_.blocks = written_;
-    state_.save_checkpoint(path(), recorded_);
-  }
+  adopt_tree();
+  record_losses();
   return true;
 }
 
+// Before a lost block is written again: it would look right in memory, even if its sync then failed.
+void Draft::record_losses() {
+  share::BlockSet left = written();
+  left.intersect(recorded_.blocks);
+  if (left == recorded_.blocks) return;
+  recorded_.blocks = std::move(left);
+  state_.save_checkpoint(path(), recorded_);
+}
+
 // The new name is synced first, so that no older checkpoint can come to describe what is written from now on.
+// Without a lock, another fetch might still be writing it.
 bool Draft::adopt_leftover() {
   const File& folder = folder_->folder();
   const std::optional<std::string> name = folder_->content();
-  struct stat root{};
-  if (!name || fstatat(folder.descriptor(), name->c_str(), &root, AT_SYMLINK_NOFOLLOW) != 0 ||
-      !fits(table_->front(), root)) {
-    return false;
-  }
+  if (!name || !has_root(*name) || !folder_->is_locked()) return false;
   recorded_.draft_name = to_hex(secure_random<16>());
   recorded_.blocks = written_ = share::BlockSet(geometry_);
   if (rename_without_replacing(folder.descriptor(), *name, folder.path_of(recorded_.draft_name)) != 0) {
     throw_file_error("create", path(), errno);
   }
   folder.sync();
-  reopen_tree();
+  adopt_tree();
   return true;
 }
 
 // Blocks are written again even when they are right: after a failed sync they may be in memory only.
-void Draft::salvage(const share::Manifest& manifest, const std::stop_token& stop) {
+void Draft::salvage() {
+  unchecked_ = share::BlockSet(geometry_);
   Bytes bytes(geometry_.block_bytes());
   for (std::uint64_t index = 0; index < geometry_.blocks(); ++index) {
-    if (stop.stop_requested()) throw Error("the salvage was stopped");
+    if (stop_.stop_requested()) throw Error("the salvage was stopped");
     const BlockIndex block{index};
     const std::uint64_t offset = geometry_.offset_of(block);
     const std::array used{ByteView(bytes).first(geometry_.bytes_in(block))};
     if (tree_->is_hole(offset, used[0].size())) continue;
     std::ignore = tree_->read(offset, bytes);
-    if (manifest.is_zero(block)) {
+    if (manifest_.is_zero(block)) {
       std::ranges::fill(bytes, 0);
-      skeleton_->build_until(offset + used[0].size());
-      tree_->write(offset, used);
-    } else if (parsha256(bytes, kBlockDigestParams) == manifest.digest(block)) {
+      write_locked(offset, used);
+    } else if (parsha256(bytes, kBlockDigestParams) == manifest_.digest(block)) {
       write(offset, used);
     }
   }
 }
 
 // Each start has a name of its own, so no checkpoint, in any state folder, can be taken for another draft's.
-void Draft::start_afresh(const share::Header& header) {
-  if (folder_->content())
-    log::warn("an earlier fetch to ", path().native(), " was of other content, and is removed");
+void Draft::start_afresh() {
+  skeleton_.reset();
   folder_->clear();
   recorded_.draft_name = to_hex(secure_random<16>());
-  recorded_.blocks = written_ = share::BlockSet(geometry_);
-  check_space(header);
+  recorded_.blocks = written_ = unchecked_ = share::BlockSet(geometry_);
+  has_synced_ = false;
+  check_space();
+  const int folder = folder_->folder().descriptor();
+  const char* name = recorded_.draft_name.c_str();
   try {
-    if (is_folder() && mkdirat(folder_->folder().descriptor(), recorded_.draft_name.c_str(), S_IRWXU) != 0) {
-      throw_file_error("create", path(), errno);
+    const int made = is_folder()
+                         ? mkdirat(folder, name, S_IRWXU)
+                         : openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (made < 0) throw_file_error("create", path(), errno);
+    if (!is_folder()) {
+      File file(made, path());
+      file.resize(table_->front().size);
+      file.close();
     }
-    open_tree(O_CREAT | O_EXCL);
-    if (!is_folder()) tree_->root().resize(table_->front().size);
+    open_tree();
+    set_permissions(tree_->root(), working_mode(table_->front()));
+    tracker_.record(0, tree_->root().status());
   } catch (const Error&) {
     folder_->clear();
     throw;
@@ -169,7 +212,8 @@ void Draft::start_afresh(const share::Header& header) {
 }
 
 // By the least that it can take. What was written after the last checkpoint has its room already.
-void Draft::check_space(const share::Header& header) const {
+void Draft::check_space() const {
+  const share::Header& header = manifest_.header();
   struct statvfs disk{};
   if (fstatvfs(folder_->folder().descriptor(), &disk) != 0 || disk.f_blocks == 0) return;
   const std::uint64_t taken = !skeleton_ ? 0 : skeleton_->bytes_adopted();
@@ -194,118 +238,91 @@ share::BlockSet Draft::written() const {
   return written_;
 }
 
-void Draft::write(std::uint64_t offset, std::span<const ByteView> pieces) {
+bool Draft::read(std::uint64_t offset, MutableBytes out) const {
+  const std::shared_lock lock(reading_);
+  return tree_->read(offset, out).empty();
+}
+
+void Draft::write_locked(std::uint64_t offset, std::span<const ByteView> pieces) {
   std::uint64_t end = offset;
   for (const ByteView piece : pieces) end += piece.size();
-  std::unique_lock lock(writing_);
-  if (served_) return;
   skeleton_->build_until(end);
-  tree_->write(offset, pieces);
-  for (std::uint64_t at = offset; at < end; at += geometry_.block_bytes()) {
-    written_.insert(BlockIndex{at / geometry_.block_bytes()});
-  }
+  writer_.write(offset, pieces);
   bytes_since_writeback_ += end - offset;
+  take_tracked_changes();
+}
+
+void Draft::write(std::uint64_t offset, std::span<const ByteView> pieces) {
+  std::unique_lock lock(writing_);
+  if (is_damaged_) throw_damaged(path());
+  if (is_closed_) return;
+  noting_damage([&] { write_locked(offset, pieces); });
+  for (const ByteView piece : pieces) {
+    for (const std::uint64_t end = offset + piece.size(); offset < end; offset += geometry_.block_bytes())
+      written_.insert(BlockIndex{offset / geometry_.block_bytes()});
+  }
   if (is_folder() || bytes_since_writeback_ < kWritebackBytes) return;
   bytes_since_writeback_ = 0;
+  const std::shared_ptr<const Tree> tree = tree_;
   lock.unlock();
-  sync_file_range(tree_->root().descriptor(), 0, 0,
+  sync_file_range(tree->root().descriptor(), 0, 0,
                   SYNC_FILE_RANGE_WRITE);  // A hint; the sync reports errors.
 }
 
-// Other blocks may have changed too. Without its checkpoint, the next fetch reads them all.
-void Draft::on_changed(std::uint64_t offset, std::size_t size) {
-  const std::scoped_lock lock(syncing_);
-  if (is_in_place_) {
-    served_->on_changed(offset, size);
-    return;
-  }
-  const std::size_t entry = std::min(share::entry_at(*table_, offset), table_->size() - 1);
-  failure_.emplace(concat("the data fetched for ", tree_->path_of(entry).native(),
-                          " changed on disk; check the disk and fetch again"));
-  state_.forget_checkpoint(path());
-  throw Error(failure_->what());
-}
-
-std::vector<std::uint32_t> Draft::changed_files() const {
-  return is_in_place_ ? served_->changed_files() : std::vector<std::uint32_t>{};
-}
-
-// One call for a whole folder, however many files it has. A sync that has failed is never tried again: the
-// kernel drops the pages that it could not write, and would call the second try a success.
-void Draft::sync(bool with_permissions) {
-  if (failure_) throw Error(failure_->what());
+// A sync that has failed is never tried again: the kernel drops the pages that it could not write, and would
+// call the second try a success.
+void Draft::sync(DraftWriter::Unsynced unsynced, bool is_last) {
   try {
-    if (is_folder()) {
-      tree_->root().sync_file_system();
-    } else if (with_permissions) {
-      tree_->root().sync();
-    } else {
+    // Even where it reports no errors, it leaves the syncs of single files little to do.
+    if (is_folder()) tree_->root().sync_file_system();
+    for (File& file : unsynced.open_files) {
+      file.sync_data();
+      file.close();
+    }
+    if (!is_folder() && !is_last) {
       tree_->root().sync_data();
       if (!std::exchange(has_synced_, true)) folder_->sync_names();
+    } else if (!is_folder() || !disk_.has_reliable_syncfs) {
+      for (std::size_t i = 0; i < table_->size(); ++i) {
+        if (is_last || unsynced.closed_files[i]) sync_entry((*table_)[i]);
+      }
     }
-  } catch (const Error& error) {
-    failure_ = error;
+  } catch (const FileError& error) {
+    if (!error.means_gone()) failure_.emplace(error.what());
     throw;
   }
 }
 
+void Draft::sync_entry(const share::Entry& entry) const {
+  if (entry.kind == share::EntryKind::kSymlink) return;
+  const File& root = tree_->root();
+  const File file =
+      entry.path.empty() ? root.duplicate() : root.open_within(entry.path, O_RDONLY | O_NONBLOCK);
+  file.sync();
+  // So that reading it back tells what the server has.
+  if (!disk_.is_local) posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
 void Draft::checkpoint() {
   const std::scoped_lock lock(syncing_);
-  Checkpoint next{recorded_.content_id, recorded_.draft_name, written()};
-  // A draft that lost its size would be cleared away, and the deposits with it.
-  const bool guards_deposits = !is_folder() && !has_synced_ && folder_->has_deposits();
-  if (!failure_ && (is_in_place_ || (next.blocks == recorded_.blocks && !guards_deposits))) return;
-  sync(false);
-  state_.save_checkpoint(path(), next);
-  recorded_ = std::move(next);
-}
-
-void Draft::commit() {
-  const std::scoped_lock lock(syncing_);
-  const share::Entry& root = table_->front();
-  {
-    const std::scoped_lock no_writes(writing_);
-    skeleton_->finish();
-    set_permissions(tree_->root(), closes_late(root) ? working_mode(root) : root.mode);
-    served_ = std::make_unique<ServedTree>(tree_, change_time(tree_->root().status()));
-  }
-  sync(true);
-  if (closes_late(root)) state_.save_checkpoint(path(), recorded_);  // For end_commit.
-  put_in_place();
-  if (closes_late(root)) {
-    set_permissions(tree_->root(), root.mode);
-    tree_->root().sync();
-  }
-  folder_->sync_parent();
-  if (closes_late(root) || has_synced_ || recorded_.blocks.count() > 0) state_.forget_checkpoint(path());
-  folder_->remove_deposits();
-  folder_->remove_if_empty();
-}
-
-void Draft::put_in_place() {
-  if (rename_without_replacing(folder_->folder().descriptor(), recorded_.draft_name, path()) != 0) {
-    if (errno != EEXIST) throw_file_error("create", path(), errno);
-    throw Error(concat(path().native(),
-                       " appeared during the fetch and was left alone; move it away and fetch again"));
-  }
-  is_in_place_ = true;
-}
-
-void Draft::end_commit(const Path& target, const share::Manifest& manifest, const StateFolder& state) {
-  const Path folder = DraftFolder::path_for(target);
-  const share::Entry& root = manifest.file_table()->front();
-  if (!closes_late(root) || !is_present(folder)) return;
-  const std::optional<Checkpoint> last = state.load_checkpoint(target);
-  if (last && last->content_id == manifest.content_id() && !is_present(folder / last->draft_name)) {
-    set_permissions(File(target, O_RDONLY | O_DIRECTORY | O_NOFOLLOW), root.mode);
-  }
-}
-
-void Draft::discard(const Path& target, const StateFolder& state) {
-  if (!is_present(DraftFolder::path_for(target))) return;
-  const DraftFolder folder(target);
-  folder.clear();
-  state.forget_checkpoint(target);
+  if (is_in_place_) return;
+  if (failure_) throw Error(failure_->what());
+  noting_damage([this] {
+    if (!folder_->is_intact() || !has_root(recorded_.draft_name)) throw_damaged(path());
+    std::unique_lock no_writes(writing_);
+    writer_.look_for_other_writers();
+    take_tracked_changes();
+    Checkpoint next{recorded_.content_id, recorded_.draft_name, written_};
+    // A draft that lost its name would be cleared away, and the deposits with it.
+    const bool guards_deposits = !is_folder() && !has_synced_ && folder_->has_deposits();
+    if (next.blocks == recorded_.blocks && !guards_deposits) return;
+    DraftWriter::Unsynced unsynced =
+        disk_.has_reliable_syncfs ? DraftWriter::Unsynced() : writer_.take_unsynced();
+    no_writes.unlock();
+    sync(std::move(unsynced), false);
+    state_.save_checkpoint(path(), next);
+    recorded_.blocks = std::move(next.blocks);
+  });
 }
 
 }  // namespace freshet::store

@@ -1,17 +1,19 @@
 #include "daemon/store/erase.hpp"
 
 #include <cerrno>
-#include <ranges>
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "daemon/store/compare.hpp"
+#include "daemon/store/walk.hpp"
+
 namespace freshet::store {
 namespace {
 
-// The name is gone, has become another kind of thing, or holds what is not ours.
+// The name is gone, has become another kind of thing, holds what is not ours, or is a mount point.
 bool is_not_ours(int error_number) {
-  constexpr std::array kCauses{ENOENT, ENOTDIR, EISDIR, ELOOP, ENOTEMPTY, EEXIST};
+  constexpr std::array kCauses{ENOENT, ENOTDIR, EISDIR, ELOOP, ENOTEMPTY, EEXIST, EBUSY};
   return std::ranges::count(kCauses, error_number) > 0;
 }
 
@@ -38,19 +40,48 @@ void erase_within(const File& root, const share::Entry& entry) {
     throw_file_error("delete", root.path_of(entry.path), cause);
 }
 
+// Without the change time, which moves when another hard link of the file is deleted.
+Stamp stamp_but_for_links(std::optional<struct stat> status) {
+  if (!status) return 0;
+  status->st_ctim = {};
+  return stamp_of(*status);
+}
+
 }  // namespace
 
-void erase_listed(const Path& root, const share::FileTable& table) {
+void erase_verified(const Path& root, const share::Manifest& manifest, const std::stop_token& stop) {
   std::error_code absent;
-  const std::filesystem::file_status status = std::filesystem::symlink_status(root, absent);
-  if (is_directory(status)) {
-    const File folder(root, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    // Backwards, a folder comes after all that it holds.
-    for (const share::Entry& entry : table | std::views::drop(1) | std::views::reverse)
-      erase_within(folder, entry);
+  const std::filesystem::file_status status = std::filesystem::status(root, absent);
+  if (!is_directory(status) && !is_regular_file(status)) return;
+  const Tree tree(open_root(root), manifest.file_table());
+  const share::FileTable& table = tree.table();
+
+  // Taken before the content is read, and compared again at the last moment. 0 is what must stay.
+  std::vector<Stamp> stamps(table.size());
+  for (std::size_t i = 0; i < table.size(); ++i) stamps[i] = stamp_but_for_links(tree.status(i));
+  bool is_exact = true;
+  for (const auto& [path, kind] : compare(tree, manifest, {}, stop)) {
+    if (kind == Difference::Kind::kPermissions) continue;
+    if (path.empty()) return;
+    is_exact = false;
+    if (const std::optional<std::size_t> entry = share::find_entry(table, path)) stamps[*entry] = 0;
   }
-  if (unlinkat(AT_FDCWD, root.c_str(), is_symlink(status) ? 0 : flags_for(table.front())) == 0) return;
-  if (const int cause = errno; !is_not_ours(cause)) throw_file_error("delete", root, cause);
+
+  tree.close_files();
+  const bool is_link = std::filesystem::is_symlink(root, absent);
+  if (is_link && !is_exact) return;
+  // Backwards, a folder comes after all that it holds.
+  for (std::size_t i = table.size() - 1; i > 0 && !is_link; --i) {
+    if (stamps[i] != 0 && stamps[i] == stamp_but_for_links(tree.status(i)))
+      erase_within(tree.root(), table[i]);
+  }
+  struct stat named{};
+  if (stat(root.c_str(), &named) != 0 || stamp_but_for_links(named) != stamps[0]) return;
+  if (unlinkat(AT_FDCWD, root.c_str(), is_link ? 0 : flags_for(table.front())) == 0) return;
+  // A folder that was fetched into may lie where its user cannot remove it.
+  const int cause = errno;
+  const bool may_stay = is_directory(status) && (cause == EACCES || cause == EPERM || cause == EROFS);
+  if (!is_not_ours(cause) && !may_stay) throw_file_error("delete", root, cause);
 }
 
 }  // namespace freshet::store

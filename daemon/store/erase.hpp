@@ -1,12 +1,15 @@
 #pragma once
 
+#include <stop_token>
+
 #include "daemon/base/file.hpp"
-#include "daemon/share/file_table.hpp"
+#include "daemon/share/manifest.hpp"
 
 namespace freshet::store {
 
-// Deletes the names that the table lists, and follows no symlink. Whatever else has been put there stays,
-// with the folders that hold it.
-void erase_listed(const Path& root, const share::FileTable& table);
+// Reads what is at `root`, and deletes the files and symlinks that prove to be the share's. Whatever else is
+// there stays, with the folders that hold it, and so does all that a symlink leads to. Throws Error when
+// stopped.
+void erase_verified(const Path& root, const share::Manifest& manifest, const std::stop_token& stop = {});
 
 }  // namespace freshet::store

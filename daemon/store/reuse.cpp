@@ -2,6 +2,7 @@
 
 #include "core/digest/parsha256.hpp"
 #include "daemon/base/log.hpp"
+#include "daemon/store/survey.hpp"
 #include "daemon/store/walk.hpp"
 
 namespace freshet::store {

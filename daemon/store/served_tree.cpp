@@ -1,7 +1,5 @@
 #include "daemon/store/served_tree.hpp"
 
-#include <fcntl.h>
-
 #include "daemon/base/log.hpp"
 
 namespace freshet::store {
@@ -13,15 +11,17 @@ constexpr std::size_t kMostReported = 64;
 }  // namespace
 
 const char* ServedTree::fate_of(std::size_t entry) const {
-  const share::Entry& file = tree_->table()[entry];
-  struct stat status{};
-  if (fstatat(tree_->root().descriptor(), file.path.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) !=
-          0 ||
-      status.st_nlink == 0) {
-    return "has been removed or replaced";
-  }
-  if (static_cast<std::uint64_t>(status.st_size) < file.size) return "has been cut short";
-  return change_time(status) > good_at_ ? "has changed" : nullptr;
+  const std::optional<struct stat> status = tree_->status(entry);
+  if (!status || status->st_nlink == 0) return "has been removed or replaced";
+  if (static_cast<std::uint64_t>(status->st_size) < tree_->table()[entry].size) return "has been cut short";
+  return change_time(*status) > good_at_ ? "has changed" : nullptr;
+}
+
+void ServedTree::release_deleted_files() {
+  tree_->close_deleted_files();
+  if (tree_->root().status().st_nlink > 0) return;
+  throw Error(concat(tree_->root().path().native(),
+                     " has been deleted or replaced, so nothing is left to serve; seed or fetch it again"));
 }
 
 void ServedTree::on_changed(std::uint64_t offset, std::size_t size) {

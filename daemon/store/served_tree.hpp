@@ -4,8 +4,6 @@
 #include <set>
 
 #include "daemon/store/stream.hpp"
-#include "daemon/store/survey.hpp"
-#include "daemon/store/tree.hpp"
 
 namespace freshet::store {
 
@@ -14,10 +12,18 @@ namespace freshet::store {
 class ServedTree final : public Stream {
  public:
   // Nothing in the tree had changed after `good_at` when it was found right. `on_first_change` may be null.
-  ServedTree(std::shared_ptr<const Tree> tree, ChangeTime good_at, std::function<void()> on_first_change = {})
-      : tree_(std::move(tree)), good_at_(good_at), on_first_change_(std::move(on_first_change)) {}
+  ServedTree(std::shared_ptr<const Tree> tree, ChangeTime good_at, const Verified& verified = {},
+             std::function<void()> on_first_change = {})
+      : tree_(std::move(tree)),
+        good_at_(good_at),
+        verified_(verified),
+        on_first_change_(std::move(on_first_change)) {
+    verified_.root_inode = tree_->root().status().st_ino;
+  }
 
-  [[nodiscard]] const Path& path() const override { return tree_->root().path(); }
+  [[nodiscard]] Path scratch_folder() const override { return folder_of(tree_->root().path()); }
+  [[nodiscard]] std::optional<Verified> verified() const override { return verified_; }
+  void release_deleted_files() override;
   [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override {
     return tree_->read(offset, out).empty();
   }
@@ -31,6 +37,7 @@ class ServedTree final : public Stream {
 
   std::shared_ptr<const Tree> tree_;
   ChangeTime good_at_;
+  Verified verified_;
   std::function<void()> on_first_change_;
   mutable std::mutex mutex_;
   std::set<std::uint32_t> reported_;

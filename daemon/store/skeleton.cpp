@@ -1,7 +1,7 @@
 #include "daemon/store/skeleton.hpp"
 
 #include <cerrno>
-#include <ranges>
+#include <utility>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -24,53 +24,116 @@ mode_t working_mode(const share::Entry& entry) {
   return entry.mode | (entry.kind == EntryKind::kFolder ? S_IRWXU : S_IRUSR | S_IWUSR);
 }
 
-bool fits(const share::Entry& entry, const struct stat& status) {
-  if (entry.kind == EntryKind::kFolder) return S_ISDIR(status.st_mode);
-  return entry.kind == EntryKind::kFile && S_ISREG(status.st_mode) &&
-         static_cast<std::uint64_t>(status.st_size) == entry.size;
+mode_t own_mode(const struct stat& status) {
+  return status.st_mode & ALLPERMS & ~(S_ISDIR(status.st_mode) ? S_ISGID : 0);
 }
 
-void Skeleton::adopt() {
+mode_t narrowed_mode(mode_t mode, const share::Entry& root) {
+  const mode_t narrowed = mode & (root.mode | S_IRWXU | S_ISGID);
+  // The sticky bit matters only where others may write.
+  return narrowed |
+         ((narrowed & (S_IWGRP | S_IWOTH)) != 0 ? (mode | root.mode) & S_ISVTX : mode & root.mode & S_ISVTX);
+}
+
+// But for a file's size.
+bool Skeleton::fits(const share::Entry& entry, const struct stat& status) const {
+  if (entry.kind == EntryKind::kFolder) return S_ISDIR(status.st_mode);
+  if (entry.kind == EntryKind::kFile) return S_ISREG(status.st_mode);
+  // After a power cut a symlink may be empty.
+  std::string target(entry.link_target.size() + 1, '\0');
+  const ssize_t length = readlinkat(root_.descriptor(), entry.path.c_str(), target.data(), target.size());
+  return length >= 0 && target.substr(0, length) == entry.link_target;
+}
+
+struct stat Skeleton::status_of(std::size_t entry) const {
+  const std::optional<struct stat> status = tree_.status(entry);
+  if (!status) throw_file_error("examine", tree_.path_of(entry), errno);
+  return *status;
+}
+
+void Skeleton::adopt(const OnLost& on_lost) {
   bytes_adopted_ = root_.status().st_blocks * kStatBlockBytes;
-  walk(root_, [this](const std::string& path, const struct stat& status) {
-    const std::optional<std::size_t> entry = share::find_entry(table_, path);
-    if (!entry || !fits(table_[*entry], status)) {
+  walk(root_, [&](const std::string& path, const struct stat& status) {
+    const std::optional<std::size_t> index = share::find_entry(table_, path);
+    if (!index || !fits(table_[*index], status)) {
       remove_tree(root_, path);
       return false;
     }
-    const mode_t mode = working_mode(table_[*entry]);
-    if ((status.st_mode & share::kPermissionBits) != mode) set_permissions(root_, path, mode);
-    exists_[*entry] = true;
+    const share::Entry& entry = table_[*index];
+    exists_[*index] = true;
     bytes_adopted_ += status.st_blocks * kStatBlockBytes;
+    tracker_.compare(*index, status);
+    if (entry.kind != EntryKind::kSymlink && own_mode(status) != working_mode(entry)) {
+      set_permissions(root_, path, working_mode(entry));
+      tracker_.record(*index, status_of(*index));
+    }
+    if (entry.kind == EntryKind::kFile && std::cmp_not_equal(status.st_size, entry.size)) {
+      on_lost(entry, status.st_size);
+      File file = root_.open_within(path, O_WRONLY);
+      file.resize(entry.size);
+      tracker_.record(*index, file.status());
+      file.close();
+    }
     return true;
   });
+  for (std::size_t i = 0; i < table_.size(); ++i) {
+    if (!exists_[i]) on_lost(table_[i], 0);
+  }
 }
 
 void Skeleton::build_until(std::uint64_t offset) {
   for (; built_ < table_.size() && table_[built_].offset < offset; ++built_) {
     if (failure_) throw Error(failure_->what());
     try {
-      if (!exists_[built_]) make(table_[built_]);
+      if (!exists_[built_]) make(built_);
     } catch (const Error& error) {
-      failure_ = error;
+      failure_.emplace(error.what());
       throw;
     }
     exists_[built_] = true;
   }
 }
 
+bool Skeleton::set_mode(std::size_t entry, mode_t mode) const {
+  return entry == 0 ? set_permissions(root_, mode) : set_permissions(root_, table_[entry].path, mode);
+}
+
 // Backwards, so that a folder is closed only after what it holds.
-void Skeleton::finish() {
-  build_until(std::numeric_limits<std::uint64_t>::max());
-  for (const share::Entry& entry : table_ | std::views::drop(1) | std::views::reverse) {
-    if (entry.kind != EntryKind::kSymlink && entry.mode != working_mode(entry)) {
-      set_permissions(root_, entry.path, entry.mode);
-    }
+bool Skeleton::change_modes(const ModeRule& from, const ModeRule& to) {
+  bool has_changed = false;
+  for (std::size_t i = table_.size(); i-- > 0;) {
+    const share::Entry& entry = table_[i];
+    if (entry.kind == EntryKind::kSymlink || from(entry) == to(entry)) continue;
+    tracker_.compare(i, status_of(i));
+    set_mode(i, to(entry));
+    tracker_.record(i, status_of(i));
+    has_changed = true;
   }
+  return has_changed;
+}
+
+// Extra names are found by their count, since some disks list a name in another spelling than it was given.
+std::optional<Path> Skeleton::find_misfit(const ModeRule& mode) {
+  std::size_t names = 1;
+  for (std::size_t i = 0; i < table_.size(); ++i) {
+    const share::Entry& entry = table_[i];
+    const struct stat status = status_of(i);
+    if (!fits(entry, status) ||
+        (entry.kind == EntryKind::kFile && std::cmp_not_equal(status.st_size, entry.size)))
+      return tree_.path_of(i);
+    // Another mode is nobody's doing on a disk that refuses to set one.
+    if (tracker_.is_on() && entry.kind != EntryKind::kSymlink && own_mode(status) != mode(entry) &&
+        set_mode(i, mode(entry)))
+      return tree_.path_of(i);
+    tracker_.compare(i, status);
+    if (entry.kind == EntryKind::kFolder) names += list_names(root_.open_within(entry.path, O_PATH)).size();
+  }
+  return names == table_.size() ? std::nullopt : std::optional(root_.path());
 }
 
 // Each name is new, and its parent is a folder that was made here, so nothing is reached through a symlink.
-void Skeleton::make(const share::Entry& entry) const {
+void Skeleton::make(std::size_t index) {
+  const share::Entry& entry = table_[index];
   const auto check = [&](int result) {
     const int cause = errno;
     if (result < 0 && cause == EEXIST) throw_clash(entry);
@@ -87,9 +150,11 @@ void Skeleton::make(const share::Entry& entry) const {
   } else {
     const int descriptor =
         check(openat(root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-    const File file(descriptor, root_.path_of(entry.path));
+    File file(descriptor, root_.path_of(entry.path));
     set_permissions(file, working_mode(entry));
     if (entry.size > 0) file.resize(entry.size);
+    if (tracker_.is_on()) tracker_.record(index, file.status());
+    file.close();
   }
 }
 
@@ -108,7 +173,8 @@ void Skeleton::throw_clash(const share::Entry& entry) const {
                          " for one name; fetch to a disk that tells them apart"));
     }
   }
-  throw_file_error("create", root_.path_of(entry.path), EEXIST);
+  throw FileError(concat(root_.path_of(entry.path).native(), " was made by another program; fetch again"),
+                  ESTALE);
 }
 
 }  // namespace freshet::store

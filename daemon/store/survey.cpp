@@ -1,77 +1,86 @@
 #include "daemon/store/survey.hpp"
 
-#include "core/digest/sha256.hpp"
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "daemon/base/text.hpp"
+#include "daemon/store/draft_folder.hpp"
+#include "daemon/store/file_system.hpp"
 #include "daemon/store/walk.hpp"
 
 namespace freshet::store {
 namespace {
 
-// The change time is there because, unlike the modification time, it cannot be set back. A folder's times
-// also move for names that are skipped. Folders list their names in any order, hence the exclusive or.
-void add_to(Digest& fingerprint, const std::string& path, const struct stat& status) {
-  std::string facts = concat(path, "/", status.st_mode);
-  if (!S_ISDIR(status.st_mode)) {
-    facts += concat(" ", status.st_ino, " ", status.st_size, " ", status.st_mtim.tv_sec, ".",
-                    status.st_mtim.tv_nsec, " ", change_time(status).count());
-  }
-  std::ranges::transform(fingerprint, sha256(bytes_of(facts)), fingerprint.begin(),
-                         std::bit_xor<std::uint8_t>{});
-}
+constexpr std::size_t kMaxSkippedNamed = 20;
 
 // The root too. `skip` hears of the rest, and why.
 template <class Visit, class Skip>
-void for_each_shareable(const File& root, const Path& secrets, Visit visit, Skip skip) {
-  const Exclusions exclusions(secrets);
-  if (const char* what = exclusions.reason(root.status())) {
-    throw Error(concat(root.path().native(), " is ", what, "; name another --state-dir"));
-  }
-  visit(std::string(), root.status());
-  walk(root, [&](const std::string& path, const struct stat& status) {
-    const char* what = exclusions.reason(status);
+void for_each_shareable(const File& root, const Path& secrets, Follow follow, Visit visit, Skip skip) {
+  const Exclusions exclusions(root, secrets);
+  const SymlinkPolicy symlinks(root.path(), follow);
+  const auto visit_unless_excluded = [&](const std::string& path, const struct stat& status) {
+    const char* what = exclusions.reason(path, status);
     if (what == nullptr) {
-      visit(path, status);
+      visit(describe(root, path, status).value(), status);
+    } else if (path.empty()) {
+      throw Error(concat(root.path().native(), " is ", what, "; name another --state-dir"));
     } else {
       skip(path, what);
     }
     return what == nullptr;
+  };
+  visit_unless_excluded("", root.status());
+  walk(root, visit_unless_excluded, [&](const std::string& path) {
+    const std::optional<Path> destination = symlinks.destination(path);
+    return destination && !exclusions.is_secret(*destination) ? destination : std::nullopt;
   });
 }
 
 }  // namespace
 
-const char* Exclusions::reason(const struct stat& status) const {
-  if (has_secrets_ && status.st_dev == secrets_.st_dev && status.st_ino == secrets_.st_ino) {
+Exclusions::Exclusions(const File& root, const Path& secrets)
+    : root_(root), secrets_path_(real_path(secrets)), has_secrets_(stat(secrets.c_str(), &secrets_) == 0) {}
+
+const char* Exclusions::reason(const std::string& path, const struct stat& status) const {
+  if (!S_ISDIR(status.st_mode))
+    return S_ISREG(status.st_mode) || S_ISLNK(status.st_mode) ? nullptr : "a socket, a pipe or a device";
+  if (has_secrets_ && status.st_dev == secrets_.st_dev && status.st_ino == secrets_.st_ino)
     return "the state folder, and holds this node's key";
-  }
-  const bool is_plain = S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode);
-  return is_plain ? nullptr : "a socket, a pipe or a device";
+  const std::string name = Path(path).filename();
+  if (DraftFolder::is_draft_folder_name(name)) return "an unfinished fetch";
+  if (name == kLostAndFound && (faccessat(root_.descriptor(), path.c_str(), R_OK, AT_EACCESS) != 0 ||
+                                is_mount_point(root_.path_of(path).parent_path())))
+    return "the file system's own";
+  return nullptr;
 }
 
-Survey survey(const File& root, const Path& secrets) {
+Survey survey(const File& root, const Path& secrets, Follow follow) {
   Survey found;
-  const auto add = [&](const std::string& path, const struct stat& status) {
+  std::size_t skipped = 0;
+  const auto add = [&](share::Entry entry, const struct stat& status) {
     if (found.table.size() == share::kMaxEntries) {
       throw Error(concat(root.path().native(), " holds more than 16,777,216 names; seed it in parts"));
     }
-    if (std::optional<share::Entry> entry = describe(root, path, status))
-      found.table.push_back(std::move(*entry));
-    add_to(found.fingerprint, path, status);
-    found.last_change = std::max(found.last_change, change_time(status));
+    found.fingerprint.add(entry, status);
+    found.table.push_back(std::move(entry));
   };
-  for_each_shareable(root, secrets, add, [&](const std::string& path, const char* what) {
-    found.skipped.push_back(concat(root.path_of(path).native(), " is skipped: it is ", what));
+  for_each_shareable(root, secrets, follow, add, [&](const std::string& path, const char* what) {
+    if (++skipped <= kMaxSkippedNamed)
+      found.skipped.push_back(concat(root.path_of(path).native(), " is skipped: it is ", what));
   });
+  if (skipped > kMaxSkippedNamed)
+    found.skipped.push_back(concat(skipped - kMaxSkippedNamed, " more names are skipped"));
   std::ranges::sort(found.table, {}, &share::Entry::path);
   return found;
 }
 
-Digest fingerprint(const File& root, const Path& secrets) {
-  Digest sum{};
+Digest survey_fingerprint(const File& root, const Path& secrets, Follow follow) {
+  Fingerprint sum;
   for_each_shareable(
-      root, secrets, [&](const std::string& path, const struct stat& status) { add_to(sum, path, status); },
+      root, secrets, follow,
+      [&](const share::Entry& entry, const struct stat& status) { sum.add(entry, status); },
       [](const std::string& /*path*/, const char* /*what*/) {});
-  return sum;
+  return sum.digest;
 }
 
 }  // namespace freshet::store

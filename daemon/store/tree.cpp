@@ -7,85 +7,76 @@
 namespace freshet::store {
 namespace {
 
-constexpr std::size_t kMostOpenFiles = 16;
+constexpr std::size_t kMaxFilesKeptOpen = 16;
 
 // As against a fault of the disk, or a want of descriptors.
-bool means_gone(int error_number) {
+bool is_gone_or_closed(int error_number) {
   constexpr std::array kCauses{ENOENT, ENOTDIR, ELOOP, EACCES, EPERM, ENXIO, ESTALE};
   return std::ranges::find(kCauses, error_number) != kCauses.end();
 }
 
 bool is_named_file(const File& file) {
-  const struct stat status = file.status();
-  return S_ISREG(status.st_mode) && status.st_nlink > 0;
+  struct stat status{};
+  return fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 0;
 }
-
-// Hands out the bytes of some pieces in order.
-class PieceCursor {
- public:
-  explicit PieceCursor(std::span<const ByteView> pieces) : pieces_(pieces) {}
-
-  std::vector<ByteView> take_until(std::size_t end) {
-    std::vector<ByteView> taken;
-    while (position_ < end) {
-      if (rest_.empty()) {
-        rest_ = pieces_.front();
-        pieces_ = pieces_.subspan(1);
-      }
-      taken.push_back(rest_.first(std::min(rest_.size(), end - position_)));
-      rest_ = rest_.subspan(taken.back().size());
-      position_ += taken.back().size();
-    }
-    return taken;
-  }
-
-  void skip_padding_until(std::size_t end) {
-    if (!std::ranges::all_of(take_until(end), is_all_zero)) {
-      throw share::ManifestFault("the padding between two files is not zero");
-    }
-  }
-
- private:
-  std::span<const ByteView> pieces_;
-  ByteView rest_;
-  std::size_t position_ = 0;
-};
 
 }  // namespace
 
-Tree::FileRef Tree::find_kept(std::size_t entry, int access) const {
-  if (table()[entry].path.empty()) return root_;
-  const std::scoped_lock lock(mutex_);
-  for (const Kept& kept : kept_) {
-    if (kept.entry == entry && kept.access == access) return kept.file;
-  }
-  return nullptr;
+std::optional<struct stat> Tree::status(std::size_t entry) const {
+  const share::Entry& wanted = table()[entry];
+  struct stat status{};
+  if (fstatat(root_->descriptor(), wanted.path.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) != 0)
+    return std::nullopt;
+  if (!S_ISLNK(status.st_mode) || wanted.kind == share::EntryKind::kSymlink) return status;
+  const std::optional<Path> destination = symlinks_.destination(wanted.path);
+  return !destination || lstat(destination->c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
 }
 
-// A file stays open only if more of it will be wanted.
-Tree::FileRef Tree::keep(const share::Extent& extent, int access, File file) const {
-  auto opened = std::make_shared<const File>(std::move(file));
-  if (extent.size == table()[extent.entry].size) return opened;
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(kept_, [&](const Kept& kept) { return kept.entry == extent.entry && kept.access == access; });
-  if (kept_.size() == kMostOpenFiles) kept_.pop_front();
-  kept_.push_back({extent.entry, access, opened});
-  return opened;
+std::optional<File> Tree::try_open(const std::string& path) const {
+  constexpr int kFlags = O_RDONLY | O_NONBLOCK;
+  std::optional<File> file = root_->try_open_within(path, kFlags);
+  if (file || errno != ELOOP) return file;
+  if (const std::optional<Path> destination = symlinks_.destination(path))
+    return File("/", O_PATH).try_open_within(destination->relative_path(), kFlags);
+  errno = ELOOP;
+  return std::nullopt;
 }
 
-Tree::FileRef Tree::open_to_read(const share::Extent& extent) const {
-  if (FileRef kept = find_kept(extent.entry, O_RDONLY); kept && is_named_file(*kept)) return kept;
-  const std::string& path = table()[extent.entry].path;
-  if (path.empty()) return nullptr;
-  std::optional<File> file = root_->try_open_within(path, O_RDONLY | O_NONBLOCK);
+Tree::FileRef Tree::open(std::size_t entry) const {
+  const std::string& path = table()[entry].path;
+  if (path.empty()) return is_named_file(*root_) ? root_ : nullptr;
+  std::optional<File> file = try_open(path);
   const int cause = errno;
-  if (!file && !means_gone(cause)) throw_file_error("open", path_of(extent.entry), cause);
-  return file && is_named_file(*file) ? keep(extent, O_RDONLY, std::move(*file)) : nullptr;
+  if (!file && !is_gone_or_closed(cause)) throw_file_error("open", path_of(entry), cause);
+  return file && is_named_file(*file) ? std::make_shared<const File>(std::move(*file)) : nullptr;
 }
 
-Tree::FileRef Tree::open_to_write(const share::Extent& extent) {
-  if (FileRef kept = find_kept(extent.entry, O_WRONLY)) return kept;
-  return keep(extent, O_WRONLY, root_->open_within(table()[extent.entry].path, O_WRONLY));
+Tree::FileRef Tree::open_and_keep(const share::Extent& extent) const {
+  if (extent.entry == 0) return open(0);
+  std::unique_lock lock(mutex_);
+  const auto found = std::ranges::find(kept_, extent.entry, &Kept::entry);
+  FileRef file = found == kept_.end() ? nullptr : found->file;
+  lock.unlock();
+  if (file && is_named_file(*file)) return file;
+
+  file = open(extent.entry);
+  lock.lock();
+  std::erase_if(kept_, [&](const Kept& kept) { return kept.entry == extent.entry; });
+  // It stays open only if more of it will be wanted.
+  if (!file || extent.size == table()[extent.entry].size) return file;
+  if (kept_.size() == kMaxFilesKeptOpen) kept_.pop_front();
+  kept_.push_back({extent.entry, file});
+  return file;
+}
+
+void Tree::close_files() const {
+  const std::scoped_lock lock(mutex_);
+  kept_.clear();
+}
+
+void Tree::close_deleted_files() const {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(kept_, [](const Kept& kept) { return !is_named_file(*kept.file); });
 }
 
 std::vector<std::size_t> Tree::read(std::uint64_t offset, MutableBytes out) const {
@@ -93,7 +84,7 @@ std::vector<std::size_t> Tree::read(std::uint64_t offset, MutableBytes out) cons
   std::size_t filled = 0;
   for (const share::Extent& extent : share::extents_of(table(), offset, out.size())) {
     std::ranges::fill(out.subspan(filled, extent.in_range - filled), 0);
-    const FileRef file = open_to_read(extent);
+    const FileRef file = open_and_keep(extent);
     const std::size_t count =
         file ? file->read_at(extent.in_file, out.subspan(extent.in_range, extent.size)) : 0;
     if (count < extent.size) lacking.push_back(extent.entry);
@@ -105,7 +96,7 @@ std::vector<std::size_t> Tree::read(std::uint64_t offset, MutableBytes out) cons
 
 void Tree::throw_if_closed(std::size_t entry) const {
   const std::string& path = table()[entry].path;
-  if (path.empty() || root_->try_open_within(path, O_RDONLY | O_NONBLOCK)) return;
+  if (path.empty() || try_open(path)) return;
   if (const int cause = errno; cause == EACCES || cause == EPERM)
     throw_file_error("open", path_of(entry), cause);
 }
@@ -115,19 +106,8 @@ bool Tree::is_hole(std::uint64_t offset, std::size_t size) const {
   if (entry == table().size()) return false;
   const share::Entry& file = table()[entry];
   if (offset < file.offset || offset + size > file.offset + file.size) return false;
-  const FileRef opened = open_to_read({entry, offset - file.offset, 0, size});
+  const FileRef opened = open_and_keep({entry, offset - file.offset, 0, size});
   return opened && opened->is_hole(offset - file.offset, size);
-}
-
-void Tree::write(std::uint64_t offset, std::span<const ByteView> pieces) {
-  std::size_t size = 0;
-  for (const ByteView piece : pieces) size += piece.size();
-  PieceCursor cursor(pieces);
-  for (const share::Extent& extent : share::extents_of(table(), offset, size)) {
-    cursor.skip_padding_until(extent.in_range);
-    open_to_write(extent)->write_at(extent.in_file, cursor.take_until(extent.in_range + extent.size));
-  }
-  cursor.skip_padding_until(size);
 }
 
 }  // namespace freshet::store

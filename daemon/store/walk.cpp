@@ -47,22 +47,39 @@ struct stat status_of(const File& folder, const char* name) {
 
 }  // namespace
 
-void walk(const File& root, const Visitor& visit) {
+void walk(const File& root, const Visitor& visit, const LinkResolver& resolve) {
+  struct Folder {
+    std::string path;
+    Path real;  // Only at and below a symlink that was followed.
+  };
   if (!S_ISDIR(root.status().st_mode)) return;
-  for (std::vector<std::string> waiting{""}; !waiting.empty();) {
-    const std::string parent = std::move(waiting.back());
+  for (std::vector<Folder> waiting(1); !waiting.empty();) {
+    const Folder parent = std::move(waiting.back());
     waiting.pop_back();
-    const File folder = root.open_within(parent, O_RDONLY | O_DIRECTORY);
+    const File folder = parent.real.empty() ? root.open_within(parent.path, O_RDONLY | O_DIRECTORY)
+                                            : File(parent.real, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     for_each_name(folder, [&](const char* name) {
-      std::string path = parent.empty() ? name : concat(parent, "/", name);
-      if (path.size() > share::kMaxPathBytes) {
+      Folder child{parent.path.empty() ? name : concat(parent.path, "/", name)};
+      if (child.path.size() > share::kMaxPathBytes) {
         throw Error(
-            concat("a path in ", root.path().native(), " is longer than 4,095 bytes; shorten ", path));
+            concat("a path in ", root.path().native(), " is longer than 4,095 bytes; shorten ", child.path));
       }
-      const struct stat status = status_of(folder, name);
-      if (visit(path, status) && S_ISDIR(status.st_mode)) waiting.push_back(std::move(path));
+      if (!parent.real.empty()) child.real = parent.real / name;
+      struct stat status = status_of(folder, name);
+      if (auto end = S_ISLNK(status.st_mode) && resolve ? resolve(child.path) : std::nullopt) {
+        child.real = std::move(*end);
+        status = status_of(folder, child.real.c_str());
+      }
+      if (visit(child.path, status) && S_ISDIR(status.st_mode)) waiting.push_back(std::move(child));
     });
   }
+}
+
+std::vector<std::string> list_names(const File& folder) {
+  std::vector<std::string> names;
+  for_each_name(folder.open_within("", O_RDONLY | O_DIRECTORY),
+                [&](const char* name) { names.emplace_back(name); });
+  return names;
 }
 
 std::optional<share::Entry> describe(const File& root, const std::string& path, const struct stat& status) {
@@ -70,7 +87,8 @@ std::optional<share::Entry> describe(const File& root, const std::string& path, 
   const std::uint32_t mode = status.st_mode & share::kPermissionBits;
   if (S_ISREG(status.st_mode))
     return {{path, EntryKind::kFile, mode, static_cast<std::uint64_t>(status.st_size)}};
-  if (S_ISDIR(status.st_mode)) return {{path, EntryKind::kFolder, mode}};
+  if (S_ISDIR(status.st_mode))
+    return {{path, EntryKind::kFolder, mode | (status.st_mode & share::kStickyBit)}};
   if (!S_ISLNK(status.st_mode)) return std::nullopt;
   std::array<char, share::kMaxPathBytes> target{};
   const ssize_t length = readlinkat(root.descriptor(), path.c_str(), target.data(), target.size());

@@ -1,4 +1,4 @@
-// Lists and removes trees of any depth, with one descriptor open and no symlink followed.
+// Lists and removes trees of any depth, with one descriptor open and no symlink followed unasked.
 #pragma once
 
 #include <functional>
@@ -11,8 +11,15 @@ namespace freshet::store {
 // Gets a path from the root. Returns whether to enter it, if it is a folder.
 using Visitor = std::function<bool(const std::string& path, const struct stat& status)>;
 
+// Gets a symlink's path from the root. Returns the real path of what is to be visited in its place, if
+// anything.
+using LinkResolver = std::function<std::optional<Path>(const std::string& path)>;
+
 // All that lies below the root, which may be a file. A folder comes before what it holds.
-void walk(const File& root, const Visitor& visit);
+void walk(const File& root, const Visitor& visit, const LinkResolver& resolve = {});
+
+// Those directly in the folder.
+std::vector<std::string> list_names(const File& folder);
 
 // Empty for a socket, a pipe or a device.
 std::optional<share::Entry> describe(const File& root, const std::string& path, const struct stat& status);

@@ -14,11 +14,13 @@ constexpr Duration kLagInterval = std::chrono::milliseconds(250);
 
 }  // namespace
 
-Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng& rng)
+Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng& rng, const Counters& so_far)
     : geometry_(manifest.geometry()),
       holds_everything_(config.holds_everything),
+      awaits_commit_(config.awaits_commit),
       wants_confirmations_(config.losses_to_survive.has_value()),
       rng_(rng),
+      counters_(so_far),
       inventory_(manifest, config.holds_everything),
       intake_(geometry_, inventory_, config, counters_, *this, rng_),
       supply_(manifest, inventory_, config, rng_),
@@ -198,7 +200,7 @@ std::vector<Action> Engine::poll(Instant now) {
   for (auto& [peer, neighbour] : neighbours_) {
     neighbour.outbox.set_pace(usual_latency());
     while (std::optional<Update> update =
-               neighbour.outbox.take(now, inventory_, geometry_, wants_nothing())) {
+               neighbour.outbox.take(now, inventory_, geometry_, wants_nothing() && !awaits_commit_)) {
       if (supply_.is_complete(peer)) update->upload_time = upload_time();
       if (update->receipts > 0) update->thanks = take_thanks(neighbour);
       act(Send{peer, std::move(*update)});

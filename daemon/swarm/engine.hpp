@@ -16,7 +16,7 @@ namespace freshet::swarm {
 class Engine final : private Intake::Listener {
  public:
   // The manifest outlives the engine, and may still be gaining pages.
-  Engine(const share::Manifest& manifest, const Config& config, const Rng& rng);
+  Engine(const share::Manifest& manifest, const Config& config, const Rng& rng, const Counters& so_far = {});
 
   // Packets of this many generations can now be checked and stored. The `found` blocks are in the store
   // already.
@@ -57,6 +57,7 @@ class Engine final : private Intake::Listener {
   void on_checked(Instant now, std::span<const Checked> results);
   void on_decoded(Instant now, Generation generation, bool digests_matched);
   void on_synced(Instant now);
+  void on_committed() { awaits_commit_ = false; }
 
   [[nodiscard]] std::vector<Action> poll(Instant now);
   [[nodiscard]] Instant deadline() const;
@@ -113,6 +114,7 @@ class Engine final : private Intake::Listener {
 
   share::Geometry geometry_;
   bool holds_everything_;
+  bool awaits_commit_;
   bool wants_confirmations_;
   Rng rng_;
   Counters counters_;

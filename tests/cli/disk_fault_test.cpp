@@ -163,6 +163,50 @@ TEST_P(FaultyFetch, ThePowerMayGoWhileAFullDiskIsCheckpointed) {
   for_sampled_calls(2, [&](std::uint64_t call) { return cut_and_recover(half_the_room(), call, false); });
 }
 
+TEST_P(FaultyFetch, AWriteErrorThatOnlyTheCloseReportsFailsTheFetch) {
+  for (const bool is_remote : {false, true}) {
+    start_afresh();
+    std::ignore = expect_finished(fetch_on_disk({.is_remote = is_remote}));
+    const auto closes =
+        static_cast<std::uint64_t>(std::ranges::count(log().calls(), Kind::kClose, &DiskCall::kind));
+    ASSERT_GT(closes, 0U);
+    for (const std::uint64_t close : {std::uint64_t{0}, closes / 2, closes - 1}) {
+      start_afresh();
+      expect_disk_error(fetch_on_disk({.is_remote = is_remote, .failing_close = close}), ENOSPC, true);
+      EXPECT_FALSE(has_copy());
+      recover(0);
+    }
+  }
+}
+
+TEST_P(FaultyFetch, WhereSyncfsProvesNothingEachFileIsSynced) {
+  std::ignore = expect_finished(fetch_on_disk({.is_remote = true}));
+  std::vector<Path> unsynced = log().unsynced(copy);
+  std::erase_if(unsynced,
+                [](const Path& path) { return fs::is_symlink(path); });  // Synced with their folders.
+  EXPECT_EQ(unsynced, std::vector<Path>());
+}
+
+TEST_P(FaultyFetch, AWriteThatARemoteDiskLosesIsFetchedAgain) {
+  const Outcome outcome = fetch_on_disk({.is_remote = true, .lost_write = 0});
+  std::ignore = expect_finished(outcome);
+  EXPECT_NE(outcome.err.find("will be fetched again"), std::string::npos) << outcome.err;
+}
+
+TEST_P(FaultyFetch, TwoFetchesMeetWhereLocksOnFoldersAreLocal) {
+  const auto first =
+      start_on_disk({.is_remote = true}, 1, {"fetch", seed.link, "-o", copy, "--down-limit", "1kB/s"});
+  await_event(*first, "progress");
+  expect_error(finish(*start_on_disk({.is_remote = true}, 2, {"fetch", seed.link, "-o", copy})), 1,
+               "another process is fetching");
+}
+
+TEST_P(FaultyFetch, ADiskWithoutLocksTakesAFetchButNoDraftOfAnotherIsAdopted) {
+  leave_a_checkpoint();
+  fs::remove_all(state_of(1));
+  EXPECT_EQ(expect_finished(fetch_on_disk({.has_no_locks_in_drafts = true})).number("bytes_found"), 0);
+}
+
 // Whether the draft was synced, a transaction ended with the removal of its journal, and more data followed.
 bool has_written_past_a_checkpoint(const DiskLog& log) {
   const auto is_data = [](const DiskCall& call) { return call.kind == Kind::kWrite && call.is_in_draft; };
@@ -226,6 +270,23 @@ TEST_F(FaultyDisk, AnyCallOfASeedMayFailAndAPrintedLinkStaysValid) {
     start_afresh();
     EXPECT_EQ(expect_finished(fetch_on_disk({})).number("bytes_found"), 0);
     return faults.first_failing_call < calls.calls().size();
+  });
+}
+
+TEST_F(FaultyDisk, ThePowerMayGoAtAnyCallWhileAnEmptyFolderIsFilled) {
+  make_source(Shape::kFolder, 1, 12, 80'000);
+  seed = start_seed(source, kSmallGenerations);
+  for_sampled_calls(0, [&](std::uint64_t call) {
+    start_afresh();
+    fs::create_directory(copy);
+    const Outcome outcome = fetch_on_disk({.killed_before_call = call});
+    SCOPED_TRACE(concat("the power went after ", log().describe(call - 1)));
+    if (outcome.status == 0) {
+      EXPECT_EQ(log().unsynced(copy), std::vector<Path>());
+    }
+    log().cut_power(copy.parent_path(), rng);
+    std::ignore = expect_finished(fetch_on_disk({}));
+    return outcome.status == 128 + SIGKILL;
   });
 }
 

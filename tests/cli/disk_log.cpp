@@ -39,7 +39,10 @@ DiskLog::DiskLog(const Path& file) {
 }
 
 void DiskLog::replay(const DiskCall& call) {
-  if (call.kind == Kind::kSyncFile || call.kind == Kind::kSyncDisk) return replay_sync(call);
+  if (call.kind == Kind::kClose && !call.was_failed) return;
+  // A close that fails has lost the writes, as a sync that fails has.
+  if (call.kind == Kind::kSyncFile || call.kind == Kind::kSyncDisk || call.kind == Kind::kClose)
+    return replay_sync(call);
   if (call.was_failed || call.inode == 0) return;
   if (call.kind == Kind::kCreate || call.kind == Kind::kRemove) {  // Inode numbers are used again.
     pending_.erase(call.inode);
@@ -70,7 +73,8 @@ void DiskLog::replay_sync(const DiskCall& call) {
 }
 
 std::string DiskLog::describe(std::uint64_t call) const {
-  constexpr std::array kNames{"create", "write", "resize", "chmod", "rename to", "remove", "sync", "syncfs"};
+  constexpr std::array kNames{"create", "write", "resize", "chmod", "rename to",
+                              "remove", "sync",  "syncfs", "close"};
   if (call >= calls_.size()) return "past the last call";
   return concat("call ", call, ": ", kNames.at(static_cast<std::size_t>(calls_[call].kind)), " ",
                 printable(calls_[call].description.data()));

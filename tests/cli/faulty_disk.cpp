@@ -13,10 +13,12 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 namespace freshet::test {
@@ -56,7 +58,7 @@ class Disk {
     log_ = libc("open", (folder + kDiskLogName).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC, 0);
     const int faults = libc("open", (folder + kDiskFaultsName).c_str(), O_RDONLY | O_CLOEXEC, 0);
     if (log_ < 0 || read(faults, &faults_, sizeof faults_) != sizeof faults_) std::abort();
-    close(faults);
+    libc("close", faults);
   }
 
   [[nodiscard]] const DiskFaults& faults() const { return faults_; }
@@ -83,7 +85,9 @@ class Disk {
       errno = error_number;
       return -1;
     }
-    const auto result = action();
+    const bool is_lost =
+        call.kind == Kind::kWrite && call.is_in_draft && draft_writes_++ == faults_.lost_write;
+    const auto result = is_lost ? static_cast<decltype(action())>(call.size) : action();
     const int error_number = errno;
     if (call.kind == Kind::kCreate) call.inode = inode_at(path);
     if (result < 0) call.inode = 0;
@@ -98,6 +102,7 @@ class Disk {
     if (number == faults_.killed_before_call) raise(SIGKILL);
     if (number >= faults_.first_failing_call && number <= faults_.last_failing_call)
       return faults_.error_number;
+    if (call.kind == Kind::kClose && closes_++ == faults_.failing_close) return ENOSPC;
     if (call.is_in_draft) draft_bytes_ += call.size;
     return call.is_in_draft && call.size > 0 && draft_bytes_ > faults_.room_in_draft_bytes ? ENOSPC : 0;
   }
@@ -112,6 +117,8 @@ class Disk {
   std::mutex mutex_;
   std::uint64_t calls_ = 0;
   std::uint64_t draft_bytes_ = 0;
+  std::uint64_t draft_writes_ = 0;
+  std::uint64_t closes_ = 0;
 };
 
 // Never destroyed, since the program's own destructors still use the disk.
@@ -224,7 +231,33 @@ REPLACE(int, unlink, (const char* name)) { return faulty_unlinkat(AT_FDCWD, name
 
 REPLACE(int, fsync, (int descriptor)) { return pretend_to_sync(Kind::kSyncFile, descriptor); }
 REPLACE(int, fdatasync, (int descriptor)) { return pretend_to_sync(Kind::kSyncFile, descriptor); }
-REPLACE(int, syncfs, (int descriptor)) { return pretend_to_sync(Kind::kSyncDisk, descriptor); }
+REPLACE(int, syncfs, (int descriptor)) {
+  return disk().faults().is_remote ? 0 : pretend_to_sync(Kind::kSyncDisk, descriptor);
+}
+
+// The descriptor is gone even when this fails.
+REPLACE(int, close, (int descriptor)) {
+  const bool was_written = (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY;
+  const std::string path = was_written ? path_of(descriptor) : "";
+  const int result = libc("close", descriptor);
+  if (path.find(".part") == std::string::npos) return result;
+  return disk().change({Kind::kClose}, path, [result] { return result; });
+}
+
+REPLACE(int, flock, (int descriptor, int operation)) {
+  const std::string path = path_of(descriptor);
+  if (disk().faults().is_remote && std::filesystem::is_directory(path)) return 0;
+  if (!disk().faults().has_no_locks_in_drafts || path.find(".part") == std::string::npos)
+    return libc("flock", descriptor, operation);
+  errno = ENOLCK;
+  return -1;
+}
+
+REPLACE(int, fstatfs, (int descriptor, struct statfs* status)) {
+  const int result = libc("fstatfs", descriptor, status);
+  if (disk().faults().is_remote) status->f_type = FUSE_SUPER_MAGIC;
+  return result;
+}
 
 REPLACE(int, fstatat, (int folder, const char* name, struct stat* status, int flags)) {
   return libc("fstatat", folder, disk().stored(folder, name).c_str(), status, flags);

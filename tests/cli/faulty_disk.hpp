@@ -25,10 +25,15 @@ struct DiskFaults {
   std::uint64_t reported_free_bytes = kUnreached;
   unsigned sync_milliseconds = 0;  // What other threads write meanwhile is not synced.
   bool is_case_blind = false;
+  // It calls itself FUSE, syncfs does nothing, and a lock on a folder keeps nobody out.
+  bool is_remote = false;
+  bool has_no_locks_in_drafts = false;
+  std::uint64_t failing_close = kUnreached;  // Of those of written files in a draft, from 0.
+  std::uint64_t lost_write = kUnreached;     // Of those to a draft, from 0. It reports success.
 };
 
 struct DiskCall {
-  enum class Kind { kCreate, kWrite, kResize, kSetMode, kRename, kRemove, kSyncFile, kSyncDisk };
+  enum class Kind { kCreate, kWrite, kResize, kSetMode, kRename, kRemove, kSyncFile, kSyncDisk, kClose };
 
   Kind kind = Kind::kCreate;
   bool was_failed = false;

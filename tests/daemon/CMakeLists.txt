@@ -17,6 +17,7 @@ freshet_test(daemon_tests
     state_folder_test.cpp
     store_test.cpp
     swarm_test.cpp
+    symlink_test.cpp
     tree_test.cpp
     units_test.cpp
     uplink_test.cpp

@@ -37,6 +37,15 @@ TEST(Golden, FolderPage) {
             "0a05100218ed030a0a0a0161100118800320050a0b0a016c100318ff032a0161");
 }
 
+TEST(Golden, StickyFolder) {
+  const share::FileTable table{{"", share::EntryKind::kFolder, 01777}};
+  const Bytes page = from_hex("0a07100218ff033801");
+  EXPECT_EQ(share::encode_file_pages(table).at(0), page);
+  share::Header header{.geometry = {1, 1}};
+  header.entries = 1;
+  EXPECT_EQ(share::decode_file_pages(std::array{ByteView(page)}, header), table);
+}
+
 TEST(Golden, FolderWithMarksPaddingAndAPageOfZeros) {
   using share::EntryKind;
   share::FileTable table{{"", EntryKind::kFolder, 0755},
@@ -93,6 +102,8 @@ TEST(Golden, StateFolder) {
   EXPECT_EQ(checkpoint.draft_name, "d");
   EXPECT_TRUE(checkpoint.blocks.contains(BlockIndex{2}) && !checkpoint.blocks.contains(BlockIndex{1}));
   EXPECT_EQ(store::DraftFolder::path_for("/model"), "/.freshet-9372c470eeadd5ec.part");
+  EXPECT_EQ(store::DraftFolder::path_for("/model", store::DraftFolder::Place::kInside),
+            "/model/.freshet-cdb4ee2aea69cc6a.part");
 
   // The first write takes it to version 2.
   EXPECT_TRUE(state.load_shares().empty());
@@ -130,6 +141,25 @@ TEST(Golden, StateFolderWithShares) {
   expected.set_bytes(2);
   expected.set_total_bytes(3);
   EXPECT_EQ(to_hex(record.body), to_hex(serialize(expected)));
+}
+
+TEST(Golden, StoredShareWithItsMountAndReceivers) {
+  proto::StoredShare share;
+  share.mutable_publishing()->set_follows_links(true);
+  share.mutable_mount()->set_point("/m");
+  share.mutable_mount()->set_source("s");
+  share.mutable_mount()->set_root_id("r");
+  share.set_names_folder(true);
+  proto::StoredShare::Receiver& receiver = *share.add_receivers();
+  receiver.set_node("n");
+  receiver.set_address("a");
+  receiver.set_blocks(2);
+  receiver.set_unix_seconds(3);
+  receiver.set_has_left(true);
+  receiver.set_source("s");
+  share.set_receivers_of("l");
+  EXPECT_EQ(to_hex(serialize(share)),
+            "1a022801520a0a022f6d1201731a01725801620f0a016e1201611802200328013201736a016c");
 }
 
 TEST(Golden, Link) {

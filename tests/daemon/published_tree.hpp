@@ -5,6 +5,7 @@
 
 #include "daemon/store/block_store.hpp"
 #include "daemon/store/draft.hpp"
+#include "daemon/store/survey.hpp"
 #include "daemon/store/walk.hpp"
 #include "tests/daemon/test_share.hpp"
 #include "tests/support/trees.hpp"
@@ -16,10 +17,10 @@ class PublishedTree : public testing::Test {
  protected:
   static constexpr std::size_t kBlockBytes = 20 * kSourceWordBytes;
 
-  void publish() {
+  void publish(store::Follow follow = store::Follow::kCacheBlobs) {
     File root = store::open_root(source);
-    const auto table = std::make_shared<share::FileTable>(store::survey(root).table);
-    tree = std::make_shared<store::Tree>(std::move(root), table);
+    const auto table = std::make_shared<share::FileTable>(store::survey(root, state.path(), follow).table);
+    tree = std::make_shared<store::Tree>(std::move(root), table, follow);
     const auto read = [this](std::uint64_t offset, MutableBytes out) {
       ASSERT_TRUE(tree->read(offset, out).empty());
     };
@@ -27,8 +28,10 @@ class PublishedTree : public testing::Test {
     manifest = share::Manifest::whole(share::publish(*table, {read}, small_blocks(20, 4), backend, workers));
   }
 
-  [[nodiscard]] std::unique_ptr<store::Draft> open_draft() const {
-    return std::make_unique<store::Draft>(std::make_shared<store::DraftFolder>(target), *manifest, state);
+  [[nodiscard]] std::unique_ptr<store::Draft> open_draft(
+      store::DraftFolder::Place place = store::DraftFolder::Place::kBeside) const {
+    return std::make_unique<store::Draft>(std::make_shared<store::DraftFolder>(target, place), *manifest,
+                                          state);
   }
 
   // Those that a fetch would still ask for.

@@ -42,6 +42,31 @@ TEST(Roster, ThoseNotHeardOfForLongestMakeWay) {
   EXPECT_FALSE(roster.entries().contains(node(0)));
 }
 
+TEST(Roster, OnlyWholePeersThatFellSilentAreProbedAndLessAndLessOften) {
+  using Result = node::Roster::ProbeResult;
+  node::Roster roster;
+  roster.observe(kStart, {node(1), {}, 100});
+  roster.observe(kStart, {node(2), {}, 49});
+  EXPECT_TRUE(roster.take_due_probes(kStart + 500ms, 100, 4).empty());
+  int probes = 0;
+  for (Instant now = kStart; now < kStart + 1h; now += 1s) {
+    for (const NodeId& due : roster.take_due_probes(now, 100, 4)) {
+      EXPECT_EQ(due, node(1));
+      roster.on_probed(now, now, due, Result::kNoAnswer);
+      ++probes;
+    }
+  }
+  EXPECT_EQ(probes, 15);
+  EXPECT_EQ(roster.entries().at(node(1)).blocks, 100U);
+
+  roster.observe(kStart + 2h, {node(1), {}, 100});
+  roster.on_probed(kStart + 2h, kStart + 1h, node(1), Result::kDoesNotServe);
+  EXPECT_FALSE(roster.entries().at(node(1)).has_left);
+  roster.on_probed(kStart + 3h, kStart + 3h, node(1), Result::kDoesNotServe);
+  EXPECT_TRUE(roster.entries().at(node(1)).has_left);
+  EXPECT_EQ(roster.entries().at(node(1)).blocks, 0U);
+}
+
 TEST(Meter, FollowsASteadyRateAndFallsToZero) {
   Meter meter;
   for (int tick = 0; tick < 350; ++tick) meter.add(kStart + tick * 10ms, 1000);

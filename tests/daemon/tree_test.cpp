@@ -25,8 +25,7 @@ class Trees : public PublishedTree {
   }
 
   [[nodiscard]] std::vector<Difference> differences() const {
-    return store::compare(store::Tree(store::open_root(source), manifest->file_table()), *manifest)
-        .differences;
+    return store::compare(store::Tree(store::open_root(source), manifest->file_table()), *manifest);
   }
 
   // Reads every block as a seed would, and returns the names that it withdraws.
@@ -69,6 +68,36 @@ TEST_F(Trees, AComparisonTellsEveryKindOfDifference) {
                                                     {"link", Kind::kLinkTarget}}));
 }
 
+TEST_F(Trees, AComparisonReportsSetIdAndStickyBitsThatTheShareLacks) {
+  fs::permissions(source / "a", fs::perms::set_uid, fs::perm_options::add);
+  fs::permissions(source / "b", fs::perms::set_gid, fs::perm_options::add);
+  for (const fs::perms bit : {fs::perms::set_gid, fs::perms::sticky_bit}) {
+    fs::permissions(source / "folder", bit, fs::perm_options::add);
+    EXPECT_EQ(differences(),
+              (std::vector<Difference>{
+                  {"a", Kind::kPermissions}, {"b", Kind::kPermissions}, {"folder", Kind::kPermissions}}));
+    fs::permissions(source / "folder", bit, fs::perm_options::remove);
+  }
+}
+
+TEST_F(Trees, TheGroupBitOfATeamsFolderAndANarrowerTopFolderAreNoDifference) {
+  fs::permissions(source, fs::perms{0700});
+  for (const Path& path : {folder.path(), source, source / "folder"})
+    fs::permissions(path, fs::perms::set_gid, fs::perm_options::add);
+  EXPECT_TRUE(differences().empty());
+  fs::permissions(source, fs::perms::others_write, fs::perm_options::add);
+  EXPECT_EQ(differences(), (std::vector<Difference>{{"", Kind::kPermissions}}));
+}
+
+TEST_F(Trees, AFingerprintIgnoresNamesBesideTheSharesOwn) {
+  const Digest before = store::fingerprint(*tree).digest;
+  EXPECT_EQ(before, store::survey(tree->root()).fingerprint.digest);
+  put_file(source / "folder/notes", {});
+  EXPECT_EQ(store::fingerprint(*tree).digest, before);
+  fs::remove(source / "folder/c");
+  EXPECT_NE(store::fingerprint(*tree).digest, before);
+}
+
 TEST_F(Trees, AFolderThatBecomesASymlinkIsNotFollowed) {
   fs::rename(source / "folder", folder / "moved");
   fs::create_directory_symlink(folder / "moved", source / "folder");
@@ -92,9 +121,11 @@ TEST_F(Trees, ASurveySkipsPipesAndTheStateFolderAndSaysSo) {
   EXPECT_THROW(store::survey(root, source), Error);
   EXPECT_EQ(found.skipped.size(), 2U);
   EXPECT_EQ(found.table.size(), 5U);
-  EXPECT_EQ(found.fingerprint, store::fingerprint(root, source / "folder"));
+  EXPECT_EQ(found.fingerprint.digest,
+            store::survey_fingerprint(root, source / "folder", store::Follow::kNone));
   fs::rename(source / "a", source / "z");
-  EXPECT_NE(found.fingerprint, store::fingerprint(root, source / "folder"));
+  EXPECT_NE(found.fingerprint.digest,
+            store::survey_fingerprint(root, source / "folder", store::Follow::kNone));
 }
 
 TEST_F(Trees, APathPastTheLimitIsRefused) {
@@ -109,26 +140,60 @@ TEST_F(Trees, APathPastTheLimitIsRefused) {
   store::remove_tree(tree->root(), name);
 }
 
-TEST(Erase, TakesWhatIsListedAndFollowsNoSymlink) {
-  const lab::TemporaryFolder folder;
-  for (const char* name : {"root/locked", "root/moved", "root/shared", "outside"})
-    fs::create_directories(folder / name);
-  for (const char* name : {"root/locked/a", "root/moved/a", "root/shared/a", "root/gone", "outside/a"})
-    put_file(folder / name, Bytes{1});
-  fs::create_directory_symlink(folder / "outside", folder / "root/link");
-  fs::permissions(folder / "root/locked", fs::perms::owner_read | fs::perms::owner_exec);
-  const share::FileTable table = store::survey(store::open_root(folder / "root")).table;
+class Erase : public PublishedTree {
+ protected:
+  std::set<std::string> erase() {
+    store::erase_verified(source, *manifest);
+    std::set<std::string> left;
+    for (const auto& entry : fs::recursive_directory_iterator(folder.path()))
+      left.insert(entry.path().lexically_relative(folder.path()));
+    left.erase("state");
+    return left;
+  }
+};
 
-  fs::remove(folder / "root/gone");
-  fs::remove_all(folder / "root/moved");
-  fs::create_directory_symlink(folder / "outside", folder / "root/moved");
-  put_file(folder / "root/shared/mine", Bytes{2});
-  store::erase_listed(folder / "root", table);
-  std::set<std::string> left;
-  for (const auto& entry : fs::recursive_directory_iterator(folder.path()))
-    left.insert(entry.path().lexically_relative(folder.path()));
-  EXPECT_EQ(left, (std::set<std::string>{"outside", "outside/a", "root", "root/moved", "root/shared",
-                                         "root/shared/mine"}));
+TEST_F(Erase, TakesWhatIsListedAndFollowsNoSymlink) {
+  for (const char* name : {"source/locked", "source/moved", "source/shared", "outside"})
+    fs::create_directories(folder / name);
+  for (const char* name :
+       {"source/locked/a", "source/moved/a", "source/shared/a", "source/gone", "outside/a"})
+    put_file(folder / name, Bytes{1});
+  fs::create_directory_symlink(folder / "outside", source / "link");
+  fs::create_hard_link(source / "shared/a", source / "twin");
+  fs::permissions(source / "locked", fs::perms::owner_read | fs::perms::owner_exec);
+  publish();
+
+  fs::remove(source / "gone");
+  fs::remove_all(source / "moved");
+  fs::create_directory_symlink(folder / "outside", source / "moved");
+  put_file(source / "shared/mine", Bytes{2});
+  EXPECT_EQ(erase(), (std::set<std::string>{"outside", "outside/a", "source", "source/moved", "source/shared",
+                                            "source/shared/mine"}));
+}
+
+TEST_F(Erase, KeepsWhateverHasTakenASharedNamesPlace) {
+  fs::create_directory(source);
+  for (const char* name : {"edited", "grown", "same", "same large", "edited large"})
+    put_file(source / name,
+             Rng(*name).bytes(std::string_view(name).ends_with("large") ? 3 * kBlockBytes : 50));
+  fs::create_symlink("same", source / "link");
+  publish();
+  flip_byte(source / "edited", 7);
+  flip_byte(source / "edited large", kBlockBytes);
+  fs::resize_file(source / "grown", 51);
+  fs::remove(source / "link");
+  fs::create_symlink("edited", source / "link");
+  EXPECT_EQ(erase(), (std::set<std::string>{"source", "source/edited", "source/edited large", "source/grown",
+                                            "source/link"}));
+}
+
+TEST_F(Erase, KeepsASingleFileThatDiffersInOneByte) {
+  put_file(source, Rng(1).bytes(3 * kBlockBytes));
+  publish();
+  flip_byte(source, 5);
+  EXPECT_EQ(erase(), std::set<std::string>{"source"});
+  flip_byte(source, 5);
+  EXPECT_TRUE(erase().empty());
 }
 
 }  // namespace

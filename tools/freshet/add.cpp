@@ -34,6 +34,7 @@ class Follower {
       share_ = client_.ask(request).status().shares(0);
     }
     line_.clear();
+    for (const std::string& warning : share_.warnings()) log::warn(warning);
     return share_;
   }
 
@@ -85,6 +86,7 @@ void add_path(const ControlOptions& control, const AddOptions& options) {
   request.mutable_seed()->set_path(control::settled_path(options.source));
   proto::Publishing& publishing = *request.mutable_seed()->mutable_publishing();
   publishing.set_group(std::string(options.publish.group->name()));
+  publishing.set_follows_links(options.follow_links);
   publishing.set_block_words(options.publish.block_words);
   publishing.set_generation_blocks(options.publish.generation_blocks);
   for (const auto& [name, generators] : generator_choices()) {
@@ -100,14 +102,18 @@ void add_path(const ControlOptions& control, const AddOptions& options) {
 void add_link(const ControlOptions& control, const AddOptions& options, const std::string& text) {
   if (options.shapes_share)
     throw Error(
-        "a link's share has its shape already; leave out --group, --generators, --block-words and "
+        "a link's share has its shape already; leave out --follow-links, --group, --generators, "
+        "--block-words and "
         "--generation-blocks");
   proto::Request request;
   proto::Request::Fetch& fetch = *request.mutable_fetch();
   fetch.set_link(share::format_link(share::parse_link(text)));
   std::error_code nowhere;
   fetch.set_folder(std::filesystem::current_path(nowhere));
-  if (!options.output.empty()) fetch.set_path(control::settled_path(options.output));
+  if (!options.output.empty()) {
+    const Path path = control::settled_path(options.output);
+    fetch.set_path(options.output.ends_with('/') ? path / "" : path);
+  }
   if (!options.reuse.empty()) fetch.set_reuse(control::settled_path(options.reuse));
   Client client(control.peer.state_dir);
   const proto::Share added = client.ask(request).status().shares(0);

@@ -58,6 +58,7 @@ proto::ShareName share_name(const std::string& text) {
 
 proto::ShareName share_name(const proto::Share& share) {
   proto::ShareName name;
+  name.set_number(share.number());
   name.set_path(share.path());
   return name;
 }

@@ -19,7 +19,7 @@ class Client {
 };
 
 proto::ShareName share_name(const std::string& text);
-// Unlike the digits alone, it cannot be taken for another share's name.
+// Unlike the digits as text, it cannot be taken for another share's name.
 proto::ShareName share_name(const proto::Share& share);
 
 }  // namespace freshet::tools

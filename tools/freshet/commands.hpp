@@ -13,6 +13,7 @@ struct SeedOptions {
   std::string path;
   share::PublishOptions publish;
   std::optional<share::Generators> generators;  // Empty: whichever is faster on this machine.
+  bool follow_links = false;
 };
 
 struct FetchOptions {

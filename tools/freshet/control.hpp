@@ -21,6 +21,7 @@ struct AddOptions {
   double timeout_seconds = kDefaultTimeoutSeconds;
   share::PublishOptions publish;
   std::optional<share::Generators> generators;
+  bool follow_links = false;
   bool shapes_share = false;  // One of the flags for a path was given.
 };
 

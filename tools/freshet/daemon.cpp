@@ -33,12 +33,9 @@ void tell_service_manager(std::string_view news) {
          static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size()));
 }
 
+// It is created only when a link is added, since its disk may not be mounted yet.
 Path download_folder(const std::string& given) {
-  if (given.empty()) return {};
-  std::error_code error;
-  std::filesystem::create_directories(given, error);
-  if (error) throw_file_error("create the download folder", given, error.value());
-  return control::settled_path(given);
+  return given.empty() ? Path() : control::settled_path(given);
 }
 
 }  // namespace

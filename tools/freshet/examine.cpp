@@ -91,7 +91,7 @@ void verify(const ExamineOptions& options) {
   const auto manifest = obtain_manifest(options, link);
   const store::Tree tree(std::move(root), manifest->file_table());
   const std::vector<store::Difference> differences =
-      store::compare(tree, *manifest, open_state_folder(options.peer.state_dir).path()).differences;
+      store::compare(tree, *manifest, open_state_folder(options.peer.state_dir).secrets_path());
   for (const store::Difference& difference : differences) {
     JsonLine::Fields fields{{"kind", difference.name()}};
     add_name(fields, "path", difference.path);

@@ -1,5 +1,5 @@
+#include "daemon/base/log.hpp"
 #include "daemon/base/stop_signals.hpp"
-#include "daemon/base/text.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "tools/freshet/commands.hpp"
 #include "tools/freshet/patience.hpp"
@@ -34,18 +34,22 @@ class Linger {
 
 Path target_of(const FetchOptions& options, const share::Link& link) {
   if (options.output.empty() && link.name.empty()) throw Error("the link carries no name; give one with -o");
-  const Path target = options.output.empty() ? link.name : options.output;
-  return target.has_filename() ? target : target.parent_path();
+  const Path given = options.output.empty() ? link.name : options.output;
+  const Path target = given.has_filename() ? given : given.parent_path();
+  return share::is_plain_name(target.filename().native()) ? target : real_path(target);
 }
 
 }  // namespace
 
 void fetch(const FetchOptions& options) {
   const share::Link link = share::parse_link(options.link);
-  const Path target = target_of(options, link);
+  Path target = target_of(options, link);
+  node::FetchRequest request{link, target, options.reuse,
+                             !options.output.empty() && node::names_folder(options.output)};
+  request.on_target = [&target](const Path& found) { target = found; };
   Peer peer(options.peer);
   defer_stop_signals();  // Unwinding removes a draft that is still empty.
-  node::ShareSettings settings = node::prepare_fetch({link, target, options.reuse}, peer.state());
+  node::ShareSettings settings = node::prepare_fetch(request, peer.state());
 
   std::optional<Linger> completed;
   Patience patience(peer, options.timeout_seconds);
@@ -53,16 +57,24 @@ void fetch(const FetchOptions& options) {
     completed.emplace();
     peer.reporter().complete(target, peer.status());
   };
-  peer.run(std::move(settings), [&](const node::ShareStatus& status) {
+  const auto goes_on = [&](const node::ShareStatus& status) {
     if (!completed || options.keep_seeding) peer.reporter().progress(status, completed.has_value());
     if (!completed) {
       patience.watch(status);
       return true;
     }
     return options.keep_seeding || completed->goes_on(status);
-  });
+  };
+  try {
+    peer.run(std::move(settings), goes_on);
+  } catch (const Error& error) {
+    // The copy is its user's from `complete` on, to delete or change.
+    if (!completed || options.keep_seeding) throw;
+    log::info("no longer serving: ", error.what());
+  }
   if (!completed)
-    throw Error(concat("stopped before ", target.native(), " was whole; run the same command to go on"));
+    throw Error(
+        concat("stopped before ", request.target.native(), " was whole; run the same command to go on"));
 }
 
 }  // namespace freshet::tools

@@ -9,8 +9,10 @@ namespace {
 
 // Returns the flags.
 std::vector<CLI::Option*> add_shape_flags(CLI::App& command, share::PublishOptions& publish,
-                                          std::optional<share::Generators>& generators) {
-  return {add_choice(command, "--group", publish.group, group_choices(),
+                                          std::optional<share::Generators>& generators, bool& follow_links) {
+  return {command.add_flag("--follow-links", follow_links,
+                           "Send the files and folders that symlinks lead to, instead of the links"),
+          add_choice(command, "--group", publish.group, group_choices(),
                      "Use this group for the homomorphic hash (default: ristretto255)"),
           add_choice(command, "--generators", generators, generator_choices(),
                      "Choose the hash's generators; a CPU is much faster with publisher (default: public "
@@ -32,7 +34,7 @@ void add_seed(CLI::App& app, SeedOptions& options) {
       *app.add_subcommand("seed", "Print the link of a file or folder, and serve it until stopped");
   command.add_option("PATH", options.path, "The file or folder to share")->required()->type_name("");
   add_peer_flags(command, options.peer);
-  add_shape_flags(command, options.publish, options.generators);
+  add_shape_flags(command, options.publish, options.generators, options.follow_links);
   command
       .add_option("--leave-when-safe", options.losses_to_survive,
                   "Exit once the other peers could finish even if any K of them were lost")
@@ -48,7 +50,10 @@ void add_timeout(CLI::App& command, double& seconds) {
 }
 
 void add_target_flags(CLI::App& command, std::string& output, std::string& reuse) {
-  command.add_option("-o,--output", output, "Create the copy here (default: the name in the link)")
+  command
+      .add_option("-o,--output", output,
+                  "Put the copy here; a folder share fills an empty folder, and a file goes inside a folder "
+                  "(default: the name in the link)")
       ->type_name("PATH");
   command
       .add_option("--reuse", reuse, "Copy matching blocks from this older version instead of fetching them")
@@ -118,7 +123,8 @@ void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
   add_target_flags(command, options.output, options.reuse);
   command.add_flag("--wait", options.wait, "Exit only once the link's share is whole and verified");
   add_timeout(command, options.timeout_seconds);
-  const std::vector<CLI::Option*> shape = add_shape_flags(command, options.publish, options.generators);
+  const std::vector<CLI::Option*> shape =
+      add_shape_flags(command, options.publish, options.generators, options.follow_links);
   add_state_flags(command, control.peer);
   run_configured(command, control.peer, [&control, &options, shape, source] {
     options.source = take_link(*source);
@@ -161,7 +167,8 @@ void add_control_commands(CLI::App& app, ControlOptions& options, AddOptions& ad
   add("pause", Share::kOrVariable, pause_share, "Stop fetching and serving a share, and keep its progress");
   add("resume", Share::kOrVariable, resume_share, "Resume a share that is paused or has failed");
   add("remove", Share::kRequired, remove_share, "Have the daemon forget a share; its content stays")
-      ->add_flag("--delete", options.delete_content, "Delete its files too, even those of a seed");
+      ->add_flag("--delete", options.delete_content,
+                 "Also delete the files that still match the share, even those of a seed");
   add("unban", Share::kRequired, unban, "Lift a ban")
       ->add_option("NODE", options.node, "The banned node's ID, or its first digits")
       ->required()

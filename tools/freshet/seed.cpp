@@ -12,6 +12,7 @@ void seed(const SeedOptions& options) {
 
   node::SeedRequest request{options.publish, options.generators,
                             [&](std::uint64_t done, std::uint64_t total) { reporter.hashing(done, total); }};
+  if (options.follow_links) request.follow = store::Follow::kAll;
   node::ShareSettings settings =
       node::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
 

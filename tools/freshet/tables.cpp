@@ -62,9 +62,12 @@ void print_receivers(const proto::Share& share) {
   std::vector<Row> rows{{"RECEIVER", "ADDRESS", "DONE", "HELD", ""}};
   for (const proto::Share::Receiver& receiver : share.receivers()) {
     std::string remark = receiver.is_slowest() ? "slowest" : "";
-    if (!receiver.is_whole() && receiver.seconds_since_heard() > kStaleSeconds)
+    if (receiver.has_left()) {
+      remark = "no longer serves it";
+    } else if (receiver.seconds_since_heard() > kStaleSeconds) {
       remark += concat(remark.empty() ? "" : ", ", "last heard of ",
                        time_span(receiver.seconds_since_heard()), " ago");
+    }
     const std::string done = percent(receiver.bytes(), share);
     if (receiver.is_slowest())
       summary +=
@@ -127,6 +130,7 @@ void print_share(const proto::Share& share) {
   if (!share.content_id().empty()) print_field("content", to_hex(bytes_of(share.content_id())));
   print_field("state", describe_progress(share));
   if (!share.problem().empty()) print_field("problem", share.problem());
+  for (const std::string& warning : share.warnings()) print_field("warning", warning);
   print_field("peers", concat(share.peer_count(), " connected, ", share.ban_count(), " banned; ",
                               share.packets().rejected(), " packets rejected"));
   print_field("traffic", describe(share.traffic()));

@@ -4,6 +4,7 @@
 #include "daemon/base/text.hpp"
 #include "daemon/node/file_shares.hpp"
 #include "daemon/store/served_tree.hpp"
+#include "daemon/store/survey.hpp"
 #include "daemon/store/walk.hpp"
 #include "tools/lab/attack/defender.hpp"
 

@@ -138,7 +138,7 @@ export class ShareCard extends View {
       view.setBar("bar", fraction);
       view.setText({
         address: receiver.address || shortId(receiver.peer),
-        held: isSilent ? "silent" : percent(fraction),
+        held: receiver.left ? "left" : isSilent ? "silent" : percent(fraction),
       });
     });
   }

@@ -22,8 +22,10 @@ class BlankBlocks final : public store::BlockStore {
     return {blocks.size(), blank_};
   }
   void save(std::vector<store::Block> /*blocks*/) override { require(false, "a seed takes nothing"); }
+  [[nodiscard]] store::Storage& storage() override { return storage_; }
 
  private:
+  store::Storage storage_;
   PayloadRef blank_;
 };
 

@@ -38,7 +38,7 @@ class Referee {
   [[nodiscard]] Bytes read(BlockIndex block) const {
     Bytes bytes(geometry_.block_bytes());
     if (!truth_->read(geometry_.offset_of(block), MutableBytes(bytes).first(geometry_.bytes_in(block)))) {
-      throw Error(truth_->path().native() + " is shorter than the share; name the file that was seeded");
+      throw Error("the true file is shorter than the share; name the file that was seeded");
     }
     return bytes;
   }
@@ -56,8 +56,7 @@ class WatchedStore final : public store::BlockStore {
   Payloads load(std::span<const BlockIndex> blocks, store::Use use) override {
     return inner_->load(blocks, use);
   }
-  void checkpoint() override { inner_->checkpoint(); }
-  void commit() override { inner_->commit(); }
+  [[nodiscard]] store::Storage& storage() override { return inner_->storage(); }
 
   void save(std::vector<store::Block> blocks) override {
     for (const auto& [index, payload] : blocks)

@@ -7,7 +7,7 @@ namespace freshet::lab {
 struct MemoryStream final : store::Stream {
   explicit MemoryStream(Bytes content) : bytes(std::move(content)) {}
 
-  [[nodiscard]] const Path& path() const override { return name; }
+  [[nodiscard]] Path scratch_folder() const override { return std::filesystem::temp_directory_path(); }
   [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override {
     std::ranges::copy(ByteView(bytes).subspan(offset, out.size()), out.begin());
     return true;
@@ -19,7 +19,6 @@ struct MemoryStream final : store::Stream {
   void on_changed(std::uint64_t /*offset*/, std::size_t /*size*/) override {}
 
   Bytes bytes;
-  Path name = std::filesystem::temp_directory_path() / "in-memory";
 };
 
 }  // namespace freshet::lab

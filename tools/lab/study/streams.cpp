@@ -99,7 +99,7 @@ void OutputStream::write(ByteView bytes) {
 }
 
 void OutputStream::commit(IfExists if_exists) {
-  if (target_.empty()) return;
+  if (target_.empty()) return file_.close();
   file_.sync();
   if (draft_.empty()) {
     draft_ = unused_name_in(folder_of(target_));
@@ -107,6 +107,7 @@ void OutputStream::commit(IfExists if_exists) {
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
       throw_file_error("create", target_, errno);
   }
+  file_.close();
   if (!rename_durably(draft_, target_, if_exists))
     throw Error(concat(target_.native(), " exists already; remove it, or choose another path"));
   draft_.clear();

@@ -39,12 +39,13 @@ std::string await_line(Child& child, std::string_view task) {
 
 void write_random_file(const std::string& path, std::size_t megabytes) {
   constexpr std::size_t kMegabyte = 1'000'000;
-  const File file(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+  File file(path, O_WRONLY | O_CREAT | O_EXCL, 0644);
   Rng rng = Rng::from_entropy();
   for (std::size_t i = 0; i < megabytes; ++i) {
     throw_if_interrupted();
     file.write_at(i * kMegabyte, rng.bytes(kMegabyte));
   }
+  file.close();
 }
 
 struct Member {
