@@ -12,10 +12,12 @@ constexpr std::size_t kMostPacketsPerBuffer = 32;
 
 // The kernel reads each record's description once, so it stays in host memory. Outputs are left to fill in.
 std::span<GcmRecord> describe(Lane& lane, std::span<const RecordJob> jobs) {
-  const std::span<GcmRecord> records = lane.mapped<GcmRecord>(jobs.size());
+  const std::span<GcmRecord> records = lane.mapped_secret<GcmRecord>(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const auto& [key, nonce, header] = jobs[i].seal;
-    records[i] = {.key = std::bit_cast<aes256::Key>(key), .header = std::bit_cast<aes256::Block>(header)};
+    records[i] = {.header = std::bit_cast<aes256::Block>(header)};
+    static_assert(sizeof records[i].key == sizeof key);
+    std::memcpy(&records[i].key, key.data(), key.size());  // A temporary would leave a copy on the stack.
     std::memcpy(&records[i].nonce, nonce.data(), nonce.size());
   }
   return records;

@@ -1,3 +1,5 @@
+// AES-256-GCM on the GPU. Not constant-time. A call wipes its keys, and what it derived from them, from pinned
+// and shared memory before it returns or throws. They never enter the GPU's global memory.
 #pragma once
 
 #include "core/backend/backend.hpp"

@@ -21,7 +21,7 @@ __device__ const aes256::RoundTable kRoundTable = aes256::round_table();
 
 struct Workspace {
   BankedTable table;
-  GcmRecord record;
+  GcmRecord record;  // From here on, all is the key or derived from it.
   aes256::RoundKeys keys;
   Block tag_mask;
   Element powers[kThreads + 1];  // Of the hash key H, from the first on.
@@ -109,6 +109,14 @@ __device__ std::uint8_t tag_byte(const Workspace& work, unsigned text_bytes) {
                   : __byte_perm(tag.word[2], tag.word[3], lane % 8);
 }
 
+// Shared memory keeps its contents for the next kernel on the multiprocessor. The stores are volatile, or the
+// compiler could drop them as dead.
+__device__ void wipe_secrets(Workspace& work) {
+  volatile auto* words = reinterpret_cast<std::uint32_t*>(&work);
+  constexpr unsigned kFirst = offsetof(Workspace, record) / sizeof *words;
+  for (unsigned i = kFirst + threadIdx.x; i < sizeof work / sizeof *words; i += kThreads) words[i] = 0;
+}
+
 __global__ void __launch_bounds__(kThreads, 2) gcm_records(GcmTask task) {
   __shared__ Workspace work;
   const bool sealing = task.direction == GcmDirection::kSeal;
@@ -121,16 +129,19 @@ __global__ void __launch_bounds__(kThreads, 2) gcm_records(GcmTask task) {
       sum_over_warp(crypt_and_hash(work, sealing, reinterpret_cast<const Block*>(input.data), text_bytes));
   if (thread % kWarpThreads == 0) work.warp_sums[thread / kWarpThreads] = sum;
   __syncthreads();  // Also puts the tag after the last block, whose spare bytes it overwrites.
-  if (thread >= kWarpThreads) return;
 
-  const std::uint8_t byte = tag_byte(work, text_bytes);
-  if (sealing) {
-    if (thread < kBlockBytes) work.record.output[text_bytes + thread] = byte;
-  } else {
-    const bool authentic =
-        __all_sync(kAllLanes, thread >= kBlockBytes || input.data[text_bytes + thread] == byte);
-    if (thread == 0) task.authentic[blockIdx.x] = authentic;
+  if (thread < kWarpThreads) {
+    const std::uint8_t byte = tag_byte(work, text_bytes);
+    if (sealing) {
+      if (thread < kBlockBytes) work.record.output[text_bytes + thread] = byte;
+    } else {
+      const bool authentic =
+          __all_sync(kAllLanes, thread >= kBlockBytes || input.data[text_bytes + thread] == byte);
+      if (thread == 0) task.authentic[blockIdx.x] = authentic;
+    }
   }
+  __syncthreads();
+  wipe_secrets(work);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "gpu/device/lane.hpp"
 
 #include <chrono>
+#include <cstring>
 #include <thread>
 
 #include <cuda_runtime_api.h>
@@ -10,6 +11,7 @@ namespace freshet::gpu {
 // The stream is idle already, unless an exception is passing; that one is the error to report.
 Lane::~Lane() {
   cudaStreamSynchronize(stream());
+  for (const std::span<std::byte> secret : secrets_) explicit_bzero(secret.data(), secret.size());
   device_.give_back(std::move(queue_));
 }
 

@@ -30,6 +30,14 @@ class Lane {
     return {hold<T>(device_.take_staging_memory(count * sizeof(T))), count};
   }
 
+  // The same, for keys: wiped when the lane is destroyed, however its work ended.
+  template <class T>
+  std::span<T> mapped_secret(std::size_t count) {
+    const std::span<T> values = mapped<T>(count);
+    secrets_.push_back(std::as_writable_bytes(values));
+    return values;
+  }
+
   // A copy on the card of `count` values that `fill(std::span<T>)` writes.
   template <class T, class Fill>
   const T* upload(std::size_t count, Fill fill) {
@@ -65,6 +73,7 @@ class Lane {
   Device& device_;
   Queue queue_;
   std::vector<Buffer> buffers_;
+  std::vector<std::span<std::byte>> secrets_;  // Within buffers_.
   std::vector<std::shared_ptr<const void>> owners_;
 };
 
