@@ -1,6 +1,7 @@
 #include "gpu/routing.hpp"
 
 #include <cmath>
+#include <limits>
 
 namespace freshet::gpu {
 namespace {
@@ -17,7 +18,6 @@ constexpr double kCoreHashWord = 3e-6;  // In ristretto255; it grows with the si
 constexpr double kCoreMixTerm = 1.1e-9;
 constexpr double kCoreDecodeTerm = 8e-9;
 constexpr double kCoreDigestByte = 1 / 1.4e9;
-constexpr double kCoreCipherByte = 1 / 2.5e9;
 constexpr double kCoreRsaPublic = 60e-6;
 
 // One exponentiation at 2,048 bits: on a core, and on one of the card's many slow teams of threads.
@@ -84,9 +84,7 @@ Workload sha256_workload(std::span<const PayloadRef> messages) {
 }
 
 Workload cipher_workload(Service service, std::span<const RecordJob> records) {
-  double bytes = 0;
-  for (const RecordJob& record : records) bytes += static_cast<double>(record.input->size());
-  return {service, records.size(), bytes * kCoreCipherByte, kCardCall + 2 * bytes * kBusByte};
+  return {service, records.size(), 0, std::numeric_limits<double>::infinity()};
 }
 
 Workload rsa_workload(std::size_t public_operations) {

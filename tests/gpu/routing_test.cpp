@@ -82,6 +82,19 @@ TEST_F(Routing, AutoKeepsSmallBatchesOnTheCpuAndGpuDoesNot) {
   }
 }
 
+TEST_F(Routing, RecordsGoToTheGpuOnlyUnderGpu) {
+  for (const auto& [kind, expected] :
+       {std::pair{BackendKind::kAuto, std::pair{256, 0}}, {BackendKind::kGpu, {0, 256}}}) {
+    const auto routed = backend(kind);
+    std::vector<RecordJob> records(256, {Rng(2).next<RecordSeal>(), blocks.front()});
+    const Payloads sealed = routed->seal(records);
+    for (RecordJob& record : records) record.input = sealed.front();
+    EXPECT_EQ(contents(routed->open(records).back()), contents(blocks.front()));
+    EXPECT_EQ(cpu_and_gpu(*routed, gpu::Service::kSeal), expected);
+    EXPECT_EQ(cpu_and_gpu(*routed, gpu::Service::kOpen), expected);
+  }
+}
+
 TEST_F(Routing, UnderAutoAFailingCardWarnsOnceAndLosesNothing) {
   const auto routed = backend(BackendKind::kAuto);
   const MixJob job = large_mix();
