@@ -9,10 +9,12 @@ freshet_library(freshet_gpu
 
 if(FRESHET_HAVE_CUDA)
   target_sources(freshet_gpu PRIVATE
+    device/context.cpp
     device/copy_kernel.cu
     device/device.cpp
     device/lane.cpp
     device/payloads.cpp
+    device/pinned_pool.cpp
     device/pipeline.cpp
     gpu_backend.cpp)
   foreach(service cipher coding digest hash rsa)

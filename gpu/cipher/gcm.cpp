@@ -34,7 +34,7 @@ Finish enqueue_seals(Lane& lane, std::span<const RecordJob> jobs, std::span<Payl
   std::vector<std::pair<MutableBytes, const std::uint8_t*>> downloads;  // Once pinned memory has run out.
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     PayloadDraft draft = allocate_pinned_payload(lane.device(), jobs[i].input->size() + kRecordTagBytes);
-    if (is_pinned(*draft.payload)) {
+    if (is_pinned(lane.device(), *draft.payload)) {
       records[i].output = draft.bytes.data();
     } else {
       records[i].output = lane.scratch<std::uint8_t>(draft.bytes.size());

@@ -11,8 +11,6 @@ namespace {
 constexpr std::size_t kMiB = std::size_t{1} << 20;
 constexpr std::size_t kLeastBudgetBytes = 64 * kMiB;
 constexpr std::size_t kMostChunkBytes = 32 * kMiB;
-// Pinned slabs are small because they count as resident at once, and the network thread waits for them.
-constexpr std::size_t kPinnedSlabBytes = 2 * kMiB;
 constexpr int kHighestPriority = -100;  // The driver clamps it. See launch_in_background.
 
 std::string cuda_version(int packed) {
@@ -38,7 +36,7 @@ int count_cards() {
   return count;
 }
 
-CardFacts start_card(int ordinal, std::size_t memory_bytes) {
+void check_arguments(int ordinal, std::size_t memory_bytes) {
   if (const int count = count_cards(); ordinal < 0 || ordinal >= count) {
     throw GpuFault("there is no GPU " + std::to_string(ordinal) + "; choose one from 0 to " +
                    std::to_string(count - 1));
@@ -46,10 +44,18 @@ CardFacts start_card(int ordinal, std::size_t memory_bytes) {
   if (memory_bytes < kLeastBudgetBytes) {
     throw GpuFault("the GPU memory limit is below 64 MiB; raise it, or use --backend cpu");
   }
+}
+
+std::shared_ptr<const Context> open_context(int ordinal, std::size_t memory_bytes) {
+  check_arguments(ordinal, memory_bytes);
+  return std::make_shared<Context>(ordinal);
+}
+
+// The calling thread has selected the GPU.
+CardFacts examine_device(int ordinal, std::size_t memory_bytes) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, ordinal), "describing the card");
   const std::string name = properties.name;
-  check(cudaSetDevice(ordinal), "opening the card");
   if (!kernels_run_here()) {
     throw GpuFault("this build has no code that the " + name + " and its driver can run; rebuild with " +
                    "-DCMAKE_CUDA_ARCHITECTURES=native, or use --backend cpu");
@@ -68,24 +74,29 @@ cudaError_t allocate_pinned(void** memory, std::size_t bytes) {
   return cudaHostAlloc(memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
 }
 
-MemoryPool::SlabSource slab_source(int ordinal, cudaError_t (*allocate)(void**, std::size_t),
+// Each slab keeps the context, with which it would be freed.
+MemoryPool::SlabSource slab_source(const std::shared_ptr<const Context>& context,
+                                   cudaError_t (*allocate)(void**, std::size_t),
                                    cudaError_t (*release)(void*)) {
   return [=](std::size_t bytes) -> MemoryPool::Slab {
     void* memory = nullptr;
-    if (cudaSetDevice(ordinal) != cudaSuccess || allocate(&memory, bytes) != cudaSuccess) {
+    if (!context->select() || allocate(&memory, bytes) != cudaSuccess) {
       cudaGetLastError();  // Or the next launch would be blamed.
       return nullptr;
     }
     return {static_cast<std::uint8_t*>(memory), [=](std::uint8_t* slab) {
-              cudaSetDevice(ordinal);
+              context->select();
               release(slab);
             }};
   };
 }
 
-std::shared_ptr<MemoryPool> pinned_pool(const CardFacts& card) {
-  return std::make_shared<MemoryPool>(slab_source(card.ordinal, allocate_pinned, cudaFreeHost),
-                                      kPinnedSlabBytes, card.budget_bytes);
+// Where kernels would see registered memory at another address, payloads stay in ordinary memory.
+std::size_t payload_budget(const CardFacts& facts) {
+  int same_address = 0;
+  check(cudaDeviceGetAttribute(&same_address, cudaDevAttrCanUseHostPointerForRegisteredMem, facts.ordinal),
+        "describing the GPU");
+  return same_address != 0 ? facts.budget_bytes : 0;
 }
 
 Buffer take_or_throw(MemoryPool& pool, std::size_t size, const char* kind) {
@@ -112,12 +123,24 @@ void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 void Queue::Destroy::operator()(CUstream_st* handle) const noexcept { cudaStreamDestroy(handle); }
 void Queue::Destroy::operator()(CUevent_st* handle) const noexcept { cudaEventDestroy(handle); }
 
+bool is_shareable(int ordinal, std::size_t memory_bytes) {
+  check_arguments(ordinal, memory_bytes);
+  int mode = cudaComputeModeProhibited;
+  check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal), "reading the compute mode");
+  return mode == cudaComputeModeDefault;
+}
+
 Device::Device(int ordinal, std::size_t memory_bytes)
-    : card_(start_card(ordinal, memory_bytes)),
-      card_memory_(std::make_shared<MemoryPool>(slab_source(ordinal, cudaMalloc, cudaFree), chunk_bytes(),
+    : context_(open_context(ordinal, memory_bytes)),
+      card_(examine_device(ordinal, memory_bytes)),
+      card_memory_(std::make_shared<MemoryPool>(slab_source(context_, cudaMalloc, cudaFree), chunk_bytes(),
                                                 card_.budget_bytes)),
-      payload_memory_(pinned_pool(card_)),
-      staging_memory_(pinned_pool(card_)) {}
+      payload_memory_(*context_, payload_budget(card_)),
+      staging_memory_(std::make_shared<MemoryPool>(slab_source(context_, allocate_pinned, cudaFreeHost),
+                                                   kPinnedSlabBytes, card_.budget_bytes)) {}
+
+// For the queues' destructors: this thread may never have used the GPU.
+Device::~Device() { context_->select(); }
 
 std::size_t Device::chunk_bytes() const {
   return std::min(kMostChunkBytes, std::bit_floor(card_.budget_bytes / 48));

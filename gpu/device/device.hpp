@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "gpu/device/memory_pool.hpp"
+#include "gpu/device/pinned_pool.hpp"
 #include "gpu/device/stream.hpp"
 
 namespace freshet::gpu {
@@ -26,11 +26,18 @@ struct Queue {
   std::unique_ptr<CUevent_st, Destroy> idle;
 };
 
-// Thread-safe. Own it through a shared_ptr: payloads on the card keep it alive.
+// Whether the GPU's compute mode lets any number of processes use it. Creates no context. Throws NoGpu, or
+// GpuFault if Device would refuse these arguments.
+bool is_shareable(int ordinal, std::size_t memory_bytes);
+
+// Thread-safe. Own it through a shared_ptr: payloads on the card keep it alive, and pinned ones do not.
 class Device : public std::enable_shared_from_this<Device> {
  public:
   // Throws NoGpu or GpuFault.
   Device(int ordinal, std::size_t memory_bytes);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
 
   [[nodiscard]] const CardFacts& card() const { return card_; }
 
@@ -41,17 +48,17 @@ class Device : public std::enable_shared_from_this<Device> {
   Buffer take_card_memory(std::size_t size);
   Buffer take_staging_memory(std::size_t size);
 
-  // Pinned, and at the same address in kernels. Null when the budget is spent.
-  Buffer try_take_payload_memory(std::size_t size) { return payload_memory_->try_take(size); }
+  [[nodiscard]] PinnedPool& payload_memory() { return payload_memory_; }
 
   // Also makes this card the calling thread's.
   Queue take_queue();
   void give_back(Queue queue);
 
  private:
+  std::shared_ptr<const Context> context_;  // First, so that it is destroyed last.
   CardFacts card_;
   std::shared_ptr<MemoryPool> card_memory_;
-  std::shared_ptr<MemoryPool> payload_memory_;
+  PinnedPool payload_memory_;
   std::shared_ptr<MemoryPool> staging_memory_;  // Apart, so that payloads cannot starve a launch.
 
   std::mutex mutex_;

@@ -16,6 +16,13 @@ Buffer MemoryPool::try_take(std::size_t size) {
   return {memory, ReturnToPool{shared_from_this(), padded}};
 }
 
+void MemoryPool::stop_recycling() {
+  std::vector<Slab> idle;
+  const std::scoped_lock lock(mutex_);
+  recycles_ = false;
+  idle = remove_idle_slabs();
+}
+
 std::uint8_t* MemoryPool::take_free_range(std::size_t size) {
   const std::scoped_lock lock(mutex_);
   const auto best = free_by_size_.lower_bound({size, nullptr});
@@ -66,6 +73,7 @@ std::vector<MemoryPool::Slab> MemoryPool::remove_idle_slabs() {
 
 // Slabs may lie end to end, but a range never spans two.
 void MemoryPool::give_back(std::uint8_t* start, std::size_t size) {
+  Slab idle;  // Freed outside the lock.
   const std::scoped_lock lock(mutex_);
   if (const auto next = free_by_start_.find(start + size);
       next != free_by_start_.end() && !slabs_.contains(next->first)) {
@@ -81,7 +89,14 @@ void MemoryPool::give_back(std::uint8_t* start, std::size_t size) {
       size += previous_size;
     }
   }
-  insert_range(start, size);
+  if (const auto slab = recycles_ ? slabs_.end() : slabs_.find(start);
+      slab != slabs_.end() && slab->second.size == size) {
+    reserved_bytes_ -= size;
+    idle = std::move(slab->second.memory);
+    slabs_.erase(slab);
+  } else {
+    insert_range(start, size);
+  }
 }
 
 void MemoryPool::insert_range(std::uint8_t* start, std::size_t size) {

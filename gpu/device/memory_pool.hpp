@@ -43,6 +43,9 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   // Null when the limit or the source refuses.
   Buffer try_take(std::size_t size);
 
+  // Frees the idle slabs now, and each other one when its last buffer returns.
+  void stop_recycling();
+
  private:
   friend ReturnToPool;
 
@@ -63,6 +66,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   std::size_t limit_bytes_;
 
   std::mutex mutex_;
+  bool recycles_ = true;
   std::size_t reserved_bytes_ = 0;
   std::map<std::uint8_t*, OwnedSlab> slabs_;
   std::map<std::uint8_t*, std::size_t> free_by_start_;

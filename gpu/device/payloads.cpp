@@ -14,6 +14,7 @@ class PinnedPayload final : public Payload {
 
   [[nodiscard]] std::size_t size() const override { return size_; }
   [[nodiscard]] ByteView bytes() const override { return {buffer_.get(), size_}; }
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
 
  private:
   Buffer buffer_;
@@ -91,11 +92,11 @@ class Transfer {
       return;
     }
     const ByteView bytes = payload.bytes();
-    add({{bytes.data(), bytes.size()}, to}, is_pinned(payload));
+    add({{bytes.data(), bytes.size()}, to}, is_pinned(lane_.device(), payload));
   }
 
   void to_host(CardSpan from, const PayloadDraft& to) {
-    add({from, to.bytes.data()}, is_pinned(*to.payload));
+    add({from, to.bytes.data()}, is_pinned(lane_.device(), *to.payload));
   }
 
   void launch() {
@@ -134,13 +135,16 @@ Payloads CardGroup::download() {
 }  // namespace
 
 PayloadDraft allocate_pinned_payload(Device& device, std::size_t size) {
-  Buffer buffer = device.try_take_payload_memory(size);
+  Buffer buffer = device.payload_memory().try_take(size);
   if (!buffer) return allocate_host_payload(size);
   const MutableBytes bytes(buffer.get(), size);
   return {std::make_shared<PinnedPayload>(std::move(buffer), size), bytes};
 }
 
-bool is_pinned(const Payload& payload) { return typeid(payload) == typeid(PinnedPayload); }
+bool is_pinned(Device& device, const Payload& payload) {
+  return typeid(payload) == typeid(PinnedPayload) &&
+         device.payload_memory().owns(static_cast<const PinnedPayload&>(payload).buffer());
+}
 
 CardDrafts allocate_card_payloads(Lane& lane, std::size_t count, std::size_t size) {
   const auto group = std::make_shared<CardGroup>(lane.device(), count, size);
@@ -157,7 +161,7 @@ const CardSpan* locate(Lane& lane, std::span<const PayloadRef> payloads, Reads r
     std::size_t absent_bytes = 0;
     for (std::size_t i = 0; i < payloads.size(); ++i) {
       const Payload& payload = *payloads[i];
-      if (reads == Reads::kOnce && is_pinned(payload)) {
+      if (reads == Reads::kOnce && is_pinned(lane.device(), payload)) {
         table[i] = {payload.bytes().data(), payload.size()};
       } else if (const CardPayload* resident = as_resident(payload, lane.device())) {
         table[i] = resident->span();

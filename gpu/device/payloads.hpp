@@ -9,7 +9,9 @@ namespace freshet::gpu {
 
 // Ordinary host memory once the pinned budget is spent.
 PayloadDraft allocate_pinned_payload(Device& device, std::size_t size);
-bool is_pinned(const Payload& payload);
+
+// Whether this device's kernels reach it. One from a device that has been closed is ordinary memory.
+bool is_pinned(Device& device, const Payload& payload);
 
 // Equally long payloads on the card, for a kernel to fill. Hand them on after the lane has waited.
 // They share one buffer, which lives as long as any of them; the first bytes() downloads them all.

@@ -15,6 +15,7 @@ freshet_test(gpu_tests
   LIBRARIES freshet_gpu gmp::gmp OpenSSL::Crypto)
 
 if(FRESHET_HAVE_CUDA)
-  target_sources(gpu_tests PRIVATE bignum_kernel.cu key_wipe_test.cpp shared_memory_kernel.cu)
+  target_sources(gpu_tests PRIVATE bignum_kernel.cu context_test.cpp key_wipe_test.cpp shared_memory_kernel.cu)
+  target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
   set_source_files_properties(bignum_test.cpp PROPERTIES COMPILE_DEFINITIONS FRESHET_HAVE_CUDA)
 endif()

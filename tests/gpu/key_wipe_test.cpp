@@ -25,9 +25,9 @@ class KeyWipe : public CardTest {
     sealed.assign(plain.size(), {seal, cpu.seal({plain.data(), 1}).front()});
   }
 
-  // The staging pool has one slab of 2 MiB, which this takes whole.
+  // The staging pool has one slab, which this takes whole.
   [[nodiscard]] Bytes staging_memory() const {
-    constexpr std::size_t kBytes = (std::size_t{2} << 20) - gpu::kBufferSlack;
+    constexpr std::size_t kBytes = gpu::kPinnedSlabBytes - gpu::kBufferSlack;
     const gpu::Buffer slab = device->take_staging_memory(kBytes);
     return {slab.get(), slab.get() + kBytes};
   }

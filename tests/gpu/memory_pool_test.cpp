@@ -66,6 +66,21 @@ TEST_F(MemoryPool, ARefusalByTheSourceCostsNoBudget) {
   EXPECT_TRUE(pool->try_take(50 * kSlab));
 }
 
+TEST_F(MemoryPool, OnceItStopsRecyclingItKeepsOnlySlabsInUse) {
+  const auto pool = make_pool(3);
+  Buffer first = pool->try_take(1500);
+  Buffer neighbour = pool->try_take(1500);
+  const Buffer other = pool->try_take(3000);
+  pool->try_take(3000).reset();
+  ASSERT_EQ(live_slabs, 3);
+  pool->stop_recycling();
+  EXPECT_EQ(live_slabs, 2);
+  first.reset();
+  EXPECT_EQ(live_slabs, 2);
+  neighbour.reset();
+  EXPECT_EQ(live_slabs, 1);
+}
+
 TEST_F(MemoryPool, ABufferKeepsItsSlabAlive) {
   {
     const Buffer buffer = make_pool(1)->try_take(1);

@@ -1,0 +1,59 @@
+// When the process has a CUDA context, as the driver itself reports it.
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include "core/digest/parsha256.hpp"
+#include "gpu/device/device.hpp"
+#include "tests/gpu/card_test.hpp"
+
+namespace freshet::test {
+namespace {
+
+class GpuContext : public CardTest {
+ protected:
+  static bool has_context() {
+    static const auto get_state = reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDevicePrimaryCtxGetState"));
+    unsigned flags = 0;
+    int active = 0;
+    EXPECT_EQ(get_state(0, &flags, &active), CUDA_SUCCESS);
+    return active != 0;
+  }
+};
+
+TEST_F(GpuContext, EndsWithTheLastThingOnTheGpu) {
+  const Payloads original{copy_to_payload(rng.bytes(1000))};
+  auto second = gpu::open_card({});
+  Payloads resident = second->upload(original);
+  second.reset();
+  card.reset();
+  EXPECT_TRUE(has_context());
+  EXPECT_TRUE(same_payloads(resident, original));
+  resident.clear();
+  EXPECT_FALSE(has_context());
+}
+
+TEST_F(GpuContext, PinnedPayloadsOutliveItAndServeTheNext) {
+  const auto key = HashKey::derive_public(*all_groups().front(), 50);
+  HashEquation equation = true_equation(*key, 12);
+  for (PayloadRef& payload : equation.payloads) payload = pinned(payload);
+  const std::vector<Digest> digests = cpu.digest(kBlockDigestParams, equation.payloads);
+  ASSERT_TRUE(card->holds(*key, equation));
+
+  card.reset();
+  EXPECT_FALSE(has_context());
+  EXPECT_EQ(cpu.digest(kBlockDigestParams, equation.payloads), digests);
+
+  card = gpu::open_card({});
+  EXPECT_EQ(card->digest(kBlockDigestParams, equation.payloads), digests);
+  EXPECT_TRUE(card->holds(*key, equation));
+}
+
+TEST_F(GpuContext, ReadingTheComputeModeCreatesNone) {
+  card.reset();
+  gpu::is_shareable(0, BackendOptions().memory_bytes);
+  EXPECT_FALSE(has_context());
+}
+
+}  // namespace
+}  // namespace freshet::test
