@@ -10,7 +10,9 @@ namespace {
 using aes256::Block;
 using ghash::Element;
 
-constexpr unsigned kThreads = 512;
+// Two blocks of this size leave a thread 128 registers. With fewer, some spill to the GPU's global memory,
+// where nothing can wipe them.
+constexpr unsigned kThreads = 256;
 constexpr unsigned kWarps = kThreads / kWarpThreads;
 constexpr unsigned kBlockBytes = sizeof(Block);
 constexpr unsigned kAllLanes = 0xffffffff;

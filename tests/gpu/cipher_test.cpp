@@ -102,7 +102,7 @@ TEST_F(CardCipher, MatchesTheNistVectors) {
 TEST_F(CardCipher, EqualsOpenSslAtEveryEdgeOfLength) {
   std::vector<std::size_t> sizes;
   for (std::size_t size = 0; size <= 80; ++size) sizes.push_back(size);
-  for (const std::size_t edge : {512, 8192, 16384, 63488, 65536, 262144}) {
+  for (const std::size_t edge : {512, 4096, 8192, 16384, 63488, 65536, 262144}) {
     for (const std::size_t below : {0, 1, 16, 17, 32, 33, 48, 49}) sizes.push_back(edge + 16 - below);
   }
   for (int i = 0; i < 20; ++i) sizes.push_back(rng.below(262144));

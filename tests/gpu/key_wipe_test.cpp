@@ -53,7 +53,7 @@ class KeyWipe : public CardTest {
     }
     const ghash::Element hash_key = ghash::to_element(aes256::encrypt(table, keys, {}));
     ghash::Element power = hash_key;
-    for (int exponent = 1; exponent <= 512; exponent *= 2, power = power * power) {
+    for (int exponent = 1; exponent <= 256; exponent *= 2, power = power * power) {
       EXPECT_FALSE(occurs_in(memory, power)) << "power " << exponent << " of the hash key";
     }
   }
