@@ -3,6 +3,7 @@ freshet_library(freshet_gpu
   SOURCES
     backend_choice.cpp
     device/memory_pool.cpp
+    on_demand_gpu.cpp
     routed_backend.cpp
     routing.cpp
   PUBLIC freshet_core)

@@ -5,11 +5,24 @@
 namespace freshet {
 namespace {
 
+class CudaDriver final : public gpu::Driver {
+ public:
+  explicit CudaDriver(BackendOptions options) : options_(std::move(options)) {}
+
+  bool is_shareable() override { return gpu::is_shareable(options_); }
+  std::unique_ptr<Backend> open() override { return gpu::open_card(options_); }
+
+ private:
+  BackendOptions options_;
+};
+
 template <class Pointer>
 Pointer choose(const BackendOptions& options, Pointer (*open)(const BackendOptions&)) {
   if (options.kind == BackendKind::kCpu) return nullptr;
   if (options.kind == BackendKind::kGpu) return open(options);
   try {
+    CudaDriver driver(options);
+    gpu::require_shareable(driver);
     return open(options);
   } catch (const gpu::NoGpu&) {
     return nullptr;
@@ -30,7 +43,15 @@ std::shared_ptr<gpu::Device> choose_device(const BackendOptions& options) {
 }
 
 std::unique_ptr<RoutedBackend> make_backend(const BackendOptions& options) {
-  return std::make_unique<RoutedBackend>(choose_card(options), options.kind, options.warn);
+  if (options.kind == BackendKind::kCpu) return std::make_unique<RoutedBackend>();
+  if (options.kind == BackendKind::kGpu) return std::make_unique<RoutedBackend>(gpu::open_card(options));
+  try {
+    auto on_demand = std::make_unique<gpu::OnDemandGpu>(std::make_unique<CudaDriver>(options), options.warn);
+    on_demand->start();
+    return std::make_unique<RoutedBackend>(std::move(on_demand));
+  } catch (const gpu::NoGpu&) {
+    return std::make_unique<RoutedBackend>();
+  }
 }
 
 }  // namespace freshet

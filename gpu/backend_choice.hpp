@@ -17,13 +17,14 @@ struct BackendOptions {
   bool tensor_cores = true;  // False keeps coding on the integer units, as a card before Ampere does.
 };
 
-// Null for kCpu. Under kAuto also null where there is no GPU, silently, or an unusable one, with a warning.
-// Under kGpu those throw Error.
+// Opens the GPU now. Null for kCpu. Under kAuto also null where there is no GPU, silently, or an unusable or
+// exclusive one, with a warning. Under kGpu one that cannot be opened throws Error.
 std::unique_ptr<gpu::CardBackend> choose_card(const BackendOptions& options);
 
 // The same, for code that brings its own kernels.
 std::shared_ptr<gpu::Device> choose_device(const BackendOptions& options);
 
+// Under kAuto it does not open the GPU yet.
 std::unique_ptr<RoutedBackend> make_backend(const BackendOptions& options);
 
 }  // namespace freshet

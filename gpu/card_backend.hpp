@@ -18,6 +18,7 @@ class CardBackend : public Backend {
 };
 
 // These throw NoGpu or GpuFault.
+bool is_shareable(const BackendOptions& options);  // As in Driver.
 std::shared_ptr<Device> open_device(const BackendOptions& options);
 std::unique_ptr<CardBackend> open_card(const BackendOptions& options);
 

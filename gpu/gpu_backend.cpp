@@ -19,7 +19,7 @@ class GpuBackend final : public CardBackend {
         tensor_cores_(options.tensor_cores ? TensorCores::kUse : TensorCores::kAvoid) {}
 
   [[nodiscard]] std::string_view name() const override { return "gpu"; }
-  [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{4} << 20; }
+  [[nodiscard]] std::size_t ideal_batch_bytes() const override { return kGpuBatchBytes; }
   [[nodiscard]] std::string card_name() const override { return device_->card().name; }
 
   PayloadDraft allocate(std::size_t size) override { return allocate_pinned_payload(*device_, size); }
@@ -80,6 +80,10 @@ class GpuBackend final : public CardBackend {
 };
 
 }  // namespace
+
+bool is_shareable(const BackendOptions& options) {
+  return is_shareable(options.device, options.memory_bytes);
+}
 
 std::shared_ptr<Device> open_device(const BackendOptions& options) {
   return std::make_shared<Device>(options.device, options.memory_bytes);

@@ -6,6 +6,8 @@ std::shared_ptr<Device> open_device(const BackendOptions& /*options*/) {
   throw NoGpu("this build of Freshet is CPU-only; rebuild it with the CUDA Toolkit, or use --backend cpu");
 }
 
+bool is_shareable(const BackendOptions& options) { return open_device(options) != nullptr; }
+
 std::unique_ptr<CardBackend> open_card(const BackendOptions& options) {
   open_device(options);
   return nullptr;

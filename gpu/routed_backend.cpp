@@ -19,23 +19,24 @@ void bring_to_host(Result& result) {
 
 }  // namespace
 
-RoutedBackend::RoutedBackend(std::unique_ptr<Backend> card, BackendKind kind, Warn warn)
-    : card_(std::move(card)), kind_(kind), warn_(std::move(warn)), card_works_(card_ != nullptr) {}
-
 template <class Call>
 auto RoutedBackend::route(const gpu::Workload& workload, Call call) {
   const auto service = static_cast<std::size_t>(workload.service);
-  const bool insists = kind_ == BackendKind::kGpu;
-  if (card_works_ && workload.items > 0 && (insists || workload.is_faster_on_card())) {
-    try {
-      auto result = call(*card_);
-      if (!insists) bring_to_host(result);
-      on_gpu_[service] += workload.items;
-      return result;
-    } catch (const gpu::GpuFault& fault) {
-      if (insists) throw;
-      if (card_works_.exchange(false) && warn_)
-        warn_(std::string("working on the CPU from here on: ") + fault.what());
+  if (forced_ && workload.items > 0) {
+    auto result = call(*forced_);
+    on_gpu_[service] += workload.items;
+    return result;
+  }
+  if (const double saved = workload.seconds_saved_by_gpu(); on_demand_ && saved > 0) {
+    if (const gpu::OnDemandGpu::Lease lease = on_demand_->lease_for(saved)) {
+      try {
+        auto result = call(*lease);
+        bring_to_host(result);
+        on_gpu_[service] += workload.items;
+        return result;
+      } catch (const gpu::GpuFault& fault) {
+        on_demand_->on_failure(fault);
+      }
     }
   }
   on_cpu_[service] += workload.items;
@@ -48,16 +49,27 @@ std::vector<RoutedBackend::Usage> RoutedBackend::usage() const {
   return all;
 }
 
+// It opens the GPU before it answers: public generators would be far too slow if that then failed.
+bool RoutedBackend::prepare_gpu_hashing(std::uint64_t bytes) {
+  return forced_ ||
+         (on_demand_ && bytes >= gpu::kMinGpuShareBytes && on_demand_->lease_for(gpu::kOpeningSeconds));
+}
+
+// The same whether the GPU is open or not, because a transfer asks once, at its start.
 std::size_t RoutedBackend::ideal_batch_bytes() const {
-  return card_works_ ? card_->ideal_batch_bytes() : core_.ideal_batch_bytes();
+  return has_gpu() ? gpu::kGpuBatchBytes : core_.ideal_batch_bytes();
 }
 
 PayloadDraft RoutedBackend::allocate(std::size_t size) {
-  return card_works_ ? card_->allocate(size) : allocate_host_payload(size);
+  if (forced_) return forced_->allocate(size);
+  if (on_demand_) {
+    if (const gpu::OnDemandGpu::Lease lease = on_demand_->lease_if_open()) return lease->allocate(size);
+  }
+  return allocate_host_payload(size);
 }
 
 Payloads RoutedBackend::set_apart(std::span<const PayloadRef> payloads) {
-  return kind_ == BackendKind::kGpu ? card_->set_apart(payloads) : core_.set_apart(payloads);
+  return forced_ ? forced_->set_apart(payloads) : core_.set_apart(payloads);
 }
 
 Bytes RoutedBackend::hash(const HashKey& key, std::span<const PayloadRef> payloads) {

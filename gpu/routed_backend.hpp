@@ -1,15 +1,15 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 
 #include "core/backend/cpu_backend.hpp"
+#include "gpu/on_demand_gpu.hpp"
 #include "gpu/routing.hpp"
 
 namespace freshet {
 
 enum class BackendKind {
-  kAuto,  // Each batch goes where it is faster. If the card fails, the CPU takes over and nothing is lost.
+  kAuto,  // Large work opens the GPU. Records stay on the CPU, which also takes over if the GPU fails.
   kCpu,
   kGpu,  // Every batch goes to the card, payloads stay there, and its failure is an error.
 };
@@ -17,7 +17,7 @@ enum class BackendKind {
 // The daemon's backend: sends each batch to the CPU or to a card, and counts what ran where.
 class RoutedBackend final : public Backend {
  public:
-  using Warn = std::function<void(const std::string&)>;
+  using Warn = gpu::OnDemandGpu::Warn;
 
   struct Usage {
     std::string_view service;
@@ -25,12 +25,15 @@ class RoutedBackend final : public Backend {
     std::uint64_t on_gpu;
   };
 
-  // Without a card everything runs on the CPU. `warn` is called at most once, from any thread.
-  RoutedBackend(std::unique_ptr<Backend> card, BackendKind kind, Warn warn);
+  // One for each BackendKind: kCpu, kGpu and kAuto.
+  RoutedBackend() = default;
+  explicit RoutedBackend(std::unique_ptr<Backend> gpu) : forced_(std::move(gpu)) {}
+  explicit RoutedBackend(std::unique_ptr<gpu::OnDemandGpu> gpu) : on_demand_(std::move(gpu)) {}
 
   [[nodiscard]] std::vector<Usage> usage() const;
 
-  [[nodiscard]] std::string_view name() const override { return card_works_ ? "gpu" : "cpu"; }
+  [[nodiscard]] std::string_view name() const override { return has_gpu() ? "gpu" : "cpu"; }
+  bool prepare_gpu_hashing(std::uint64_t bytes) override;
   [[nodiscard]] std::size_t ideal_batch_bytes() const override;
   PayloadDraft allocate(std::size_t size) override;
   Payloads set_apart(std::span<const PayloadRef> payloads) override;
@@ -59,14 +62,14 @@ class RoutedBackend final : public Backend {
 
   using Counters = std::array<std::atomic<std::uint64_t>, gpu::kServiceNames.size()>;
 
+  [[nodiscard]] bool has_gpu() const { return forced_ || (on_demand_ && on_demand_->is_usable()); }
+
   template <class Call>
   auto route(const gpu::Workload& workload, Call call);
 
-  std::unique_ptr<Backend> card_;
+  std::unique_ptr<Backend> forced_;
+  std::unique_ptr<gpu::OnDemandGpu> on_demand_;
   Core core_{*this};
-  BackendKind kind_;
-  Warn warn_;
-  std::atomic<bool> card_works_;
   Counters on_cpu_{};
   Counters on_gpu_{};
 };

@@ -14,7 +14,9 @@ constexpr double kCardRsaCall = 500e-6;
 constexpr double kBusByte = 1 / 20e9;
 constexpr double kCardThreadDigestByte = 1 / 40e6;
 
-constexpr double kCoreHashWord = 3e-6;  // In ristretto255; it grows with the size of an element.
+constexpr double kCoreRistrettoWord = 1e-6;
+constexpr double kCoreModp1024Word = 9e-6;
+constexpr double kCoreModp2048Word = 32e-6;
 constexpr double kCoreMixTerm = 1.1e-9;
 constexpr double kCoreDecodeTerm = 8e-9;
 constexpr double kCoreDigestByte = 1 / 1.4e9;
@@ -31,7 +33,9 @@ double total_bytes(std::span<const PayloadRef> payloads) {
 }
 
 double core_hash_seconds(const HashKey& key, std::size_t hashes) {
-  return static_cast<double>(hashes * key.words() * key.group().element_bytes()) / 32 * kCoreHashWord;
+  const auto words = static_cast<double>(hashes * key.words());
+  if (key.group().id() == GroupId::kRistretto255) return words * kCoreRistrettoWord;
+  return words * (key.group().id() == GroupId::kModp1024 ? kCoreModp1024Word : kCoreModp2048Word);
 }
 
 void add_product(Workload& workload, std::size_t words, std::size_t inputs, std::size_t outputs,

@@ -10,6 +10,13 @@ enum class Service { kHash, kCheck, kMix, kDecode, kDigest, kSeal, kOpen, kRsa }
 inline constexpr std::array<std::string_view, 8> kServiceNames{"hash",   "check", "mix",  "decode",
                                                                "digest", "seal",  "open", "rsa"};
 
+// Backend::ideal_batch_bytes of a GPU.
+inline constexpr std::size_t kGpuBatchBytes = std::size_t{4} << 20;
+
+// From this size on, a share is published on the GPU. One core publishes a smaller one, with publisher
+// generators, in about the time that a GPU takes to open.
+inline constexpr std::uint64_t kMinGpuShareBytes = std::uint64_t{256} << 20;
+
 // A batch, as far as the choice goes. The times are estimates, good to a factor of about two.
 struct Workload {
   Service service;
@@ -17,7 +24,7 @@ struct Workload {
   double core_seconds;
   double card_seconds;  // From host memory to host memory.
 
-  [[nodiscard]] bool is_faster_on_card() const { return card_seconds < core_seconds; }
+  [[nodiscard]] double seconds_saved_by_gpu() const { return core_seconds - card_seconds; }
 };
 
 Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads);

@@ -2,8 +2,8 @@
 //
 // Every call takes a whole batch, returns when its results are ready, and is thread-safe. Batches run
 // asynchronously by being handed to a WorkerPool: calls from different threads overlap, on different cores
-// or streams, and the network thread never makes one (allocate excepted). Results do not depend on the
-// backend, and any backend's payloads are valid inputs.
+// or streams. The network thread calls only name, ideal_batch_bytes and allocate, which never wait for a GPU
+// to open or close. Results do not depend on the backend, and any backend's payloads are valid inputs.
 #pragma once
 
 #include <span>
@@ -53,7 +53,12 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  // "gpu" if large work goes to a GPU, whether or not that is open now. Otherwise "cpu".
   [[nodiscard]] virtual std::string_view name() const = 0;
+
+  // Announces that so many bytes are about to be hashed, and tells whether a GPU will do it. May wait for one
+  // to open.
+  virtual bool prepare_gpu_hashing(std::uint64_t /*bytes*/) { return name() == "gpu"; }
 
   // The payload in one call beyond which a larger batch adds more delay than speed.
   [[nodiscard]] virtual std::size_t ideal_batch_bytes() const = 0;

@@ -108,8 +108,10 @@ class Source {
       return tree_->is_hole(offset, size);
     };
     share::PublishOptions options = request_.options;
-    options.generators = request_.generators.value_or(
-        backend.name() == "gpu" ? share::Generators::kPublic : share::Generators::kPublisher);
+    const bool on_gpu = request_.generators != share::Generators::kPublisher &&
+                        backend.prepare_gpu_hashing(geometry_.stream_bytes);
+    options.generators =
+        request_.generators.value_or(on_gpu ? share::Generators::kPublic : share::Generators::kPublisher);
     auto manifest = share::Manifest::whole(
         share::publish(*table_, {read, is_hole}, options, backend, workers, request_.on_progress));
     if (store::survey_fingerprint(tree_->root(), state_.secrets_path(), request_.follow) !=

@@ -5,6 +5,7 @@ freshet_test(daemon_tests
     deposit_file_test.cpp
     draft_test.cpp
     engine_test.cpp
+    generator_choice_test.cpp
     golden_test.cpp
     link_test.cpp
     machine_folders_test.cpp

@@ -9,6 +9,7 @@ freshet_test(gpu_tests
     hash_test.cpp
     memory_pool_test.cpp
     modp_test.cpp
+    on_demand_test.cpp
     payload_test.cpp
     routing_test.cpp
     rsa_test.cpp

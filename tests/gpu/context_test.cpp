@@ -34,7 +34,7 @@ TEST_F(GpuContext, EndsWithTheLastThingOnTheGpu) {
 }
 
 TEST_F(GpuContext, PinnedPayloadsOutliveItAndServeTheNext) {
-  const auto key = HashKey::derive_public(*all_groups().front(), 50);
+  const auto key = HashKey::derive_public(ristretto255(), 50);
   HashEquation equation = true_equation(*key, 12);
   for (PayloadRef& payload : equation.payloads) payload = pinned(payload);
   const std::vector<Digest> digests = cpu.digest(kBlockDigestParams, equation.payloads);
@@ -53,6 +53,22 @@ TEST_F(GpuContext, ReadingTheComputeModeCreatesNone) {
   card.reset();
   gpu::is_shareable(0, BackendOptions().memory_bytes);
   EXPECT_FALSE(has_context());
+}
+
+TEST_F(GpuContext, AutoCreatesOneOnlyForLargeWork) {
+  card.reset();
+  const auto routed = make_backend({});
+  const auto key = HashKey::derive_public(ristretto255(), 2048);
+  const Payloads blocks(17, copy_to_payload(rng.bytes(2048 * kSourceWordBytes)));
+  routed->allocate(1000);
+  EXPECT_FALSE(routed->prepare_gpu_hashing(1'000'000));
+  const Bytes hashes = routed->hash(*key, blocks);
+  EXPECT_FALSE(has_context());
+
+  EXPECT_TRUE(routed->prepare_gpu_hashing(gpu::kMinGpuShareBytes));
+  EXPECT_TRUE(has_context());
+  EXPECT_EQ(routed->hash(*key, blocks), hashes);
+  EXPECT_EQ(routed->usage().at(static_cast<std::size_t>(gpu::Service::kHash)).on_gpu, blocks.size());
 }
 
 }  // namespace

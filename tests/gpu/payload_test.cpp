@@ -7,6 +7,18 @@ using CardPayloads = CardTest;
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
 
+// Hands over a backend that the test has opened.
+class OpenedDriver final : public gpu::Driver {
+ public:
+  explicit OpenedDriver(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {}
+
+  bool is_shareable() override { return true; }
+  std::unique_ptr<Backend> open() override { return std::move(backend_); }
+
+ private:
+  std::unique_ptr<Backend> backend_;
+};
+
 TEST_F(CardPayloads, SurviveTheTripAndOutliveTheirBackend) {
   Payloads originals;
   Payloads in_pinned_memory;
@@ -56,7 +68,9 @@ TEST_F(CardPayloads, UnderAutoAFullCardCostsOneWarningAndNoResult) {
   card = gpu::open_card({.memory_bytes = 64 * kMiB});
   gpu::CardBackend& shared = *card;
   int warnings = 0;
-  RoutedBackend routed(std::move(card), BackendKind::kAuto, [&](const std::string&) { ++warnings; });
+  RoutedBackend routed(std::make_unique<gpu::OnDemandGpu>(std::make_unique<OpenedDriver>(std::move(card)),
+                                                          [&](const std::string&) { ++warnings; }));
+  ASSERT_TRUE(routed.prepare_gpu_hashing(gpu::kMinGpuShareBytes));
   MixJob job{2048, tricky_payloads(32, 2048), {}};
   for (int row = 0; row < 16; ++row) job.weights.append_row(tricky_scalars(32, rng));
   const Payloads before = routed.mix({&job, 1}).front();

@@ -4,55 +4,21 @@
 #include <gtest/gtest.h>
 
 #include "core/digest/parsha256.hpp"
-#include "gpu/errors.hpp"
-#include "gpu/routed_backend.hpp"
+#include "tests/gpu/fake_driver.hpp"
 #include "tests/support/generation.hpp"
 
 namespace freshet::test {
 namespace {
 
-// Lost with its card.
-class Resident final : public Payload {
- public:
-  Resident(PayloadRef contents, const std::atomic<bool>& failed)
-      : contents_(std::move(contents)), failed_(failed) {}
-
-  [[nodiscard]] std::size_t size() const override { return contents_->size(); }
-  [[nodiscard]] ByteView bytes() const override { return host_copy()->bytes(); }
-  [[nodiscard]] PayloadRef host_copy() const override {
-    if (failed_) throw gpu::GpuFault("the card fell off the bus");
-    return contents_;
-  }
-
- private:
-  PayloadRef contents_;
-  const std::atomic<bool>& failed_;
-};
-
-class FragileCard final : public CpuBackend {
- public:
-  explicit FragileCard(const std::atomic<bool>& failed) : failed_(failed) {}
-
-  std::vector<Payloads> mix(std::span<const MixJob> jobs) override {
-    std::vector<Payloads> results = CpuBackend::mix(jobs);
-    for (PayloadRef& payload : results.front()) payload = std::make_shared<Resident>(payload, failed_);
-    return results;
-  }
-
-  std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override {
-    if (failed_) throw gpu::GpuFault("the card fell off the bus");
-    return CpuBackend::digest(params, messages);
-  }
-
- private:
-  const std::atomic<bool>& failed_;
-};
-
 class Routing : public testing::Test {
  protected:
+  // With its GPU open.
   std::unique_ptr<RoutedBackend> backend(BackendKind kind) {
-    return std::make_unique<RoutedBackend>(std::make_unique<FragileCard>(failed), kind,
-                                           [this](const std::string&) { ++warnings; });
+    auto routed = kind == BackendKind::kGpu
+                      ? std::make_unique<RoutedBackend>(std::make_unique<FakeGpuBackend>(fake))
+                      : std::make_unique<RoutedBackend>(on_demand(fake));
+    EXPECT_TRUE(routed->prepare_gpu_hashing(gpu::kMinGpuShareBytes));
+    return routed;
   }
 
   static std::pair<int, int> cpu_and_gpu(const RoutedBackend& routed, gpu::Service service) {
@@ -66,8 +32,7 @@ class Routing : public testing::Test {
     return job;
   }
 
-  std::atomic<bool> failed = false;
-  std::atomic<int> warnings = 0;
+  FakeGpu fake;
   Payloads blocks = Payloads(32, copy_to_payload(Rng(1).bytes(2048 * kSourceWordBytes)));
   std::vector<Digest> digests = CpuBackend().digest(kBlockDigestParams, blocks);
 };
@@ -101,7 +66,7 @@ TEST_F(Routing, UnderAutoAFailingCardWarnsOnceAndLosesNothing) {
   const Payloads before = routed->mix({&job, 1}).front();
   ASSERT_EQ(cpu_and_gpu(*routed, gpu::Service::kMix), std::pair(0, 16));
 
-  failed = true;
+  fake.failed = true;
   {
     std::array<std::jthread, 4> callers;
     for (std::jthread& caller : callers) {
@@ -110,23 +75,23 @@ TEST_F(Routing, UnderAutoAFailingCardWarnsOnceAndLosesNothing) {
   }
   const Payloads after = routed->mix({&job, 1}).front();
   for (std::size_t i = 0; i < before.size(); ++i) EXPECT_EQ(contents(before[i]), contents(after[i]));
-  EXPECT_EQ(warnings, 1);
+  EXPECT_EQ(fake.warnings, 1);
   EXPECT_EQ(routed->name(), "cpu");
 }
 
 TEST_F(Routing, UnderAutoAResultThatCannotBeFetchedIsComputedAgain) {
   const auto routed = backend(BackendKind::kAuto);
   const MixJob job = large_mix();
-  failed = true;
+  fake.failed = true;
   EXPECT_EQ(contents(routed->mix({&job, 1}).front().back()),
             contents(CpuBackend().mix({&job, 1}).front().back()));
   EXPECT_EQ(cpu_and_gpu(*routed, gpu::Service::kMix), std::pair(16, 0));
 }
 
 TEST_F(Routing, UnderGpuAFailingCardIsAnError) {
-  failed = true;
+  fake.failed = true;
   EXPECT_THROW(backend(BackendKind::kGpu)->digest(kBlockDigestParams, blocks), gpu::GpuFault);
-  EXPECT_EQ(warnings, 0);
+  EXPECT_EQ(fake.warnings, 0);
 }
 
 }  // namespace
