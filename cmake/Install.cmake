@@ -5,7 +5,7 @@ set(FRESHET_GENERATED ${PROJECT_BINARY_DIR}/packaging)
 file(MAKE_DIRECTORY ${FRESHET_GENERATED})
 
 install(TARGETS freshet freshet-lab COMPONENT programs)
-install(FILES README.md LICENSE TYPE DOC COMPONENT programs)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC COMPONENT programs)
 install(DIRECTORY docs TYPE DOC COMPONENT programs)
 install(DIRECTORY config TYPE DOC COMPONENT programs FILES_MATCHING PATTERN *.toml PATTERN *.yaml)
 # systemd looks in lib, whatever the folder for libraries is called.

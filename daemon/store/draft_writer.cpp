@@ -116,7 +116,11 @@ void DraftWriter::close(OpenFiles::iterator place) {
     throw;
   }
   // The watch hears of a writer only when that closes the file.
-  if (was_watched && has_writer(open_(table_[entry], O_RDONLY)).value_or(false)) unwatched_.insert(entry);
+  try {
+    if (was_watched && has_writer(open_(table_[entry], O_RDONLY)).value_or(false)) unwatched_.insert(entry);
+  } catch (const FileError&) {
+    tracker_.note_change(entry);  // It has been removed or replaced.
+  }
 }
 
 void DraftWriter::throw_if_failed() const {

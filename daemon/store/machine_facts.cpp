@@ -5,13 +5,13 @@
 #include <set>
 #include <sstream>
 
-#include <linux/magic.h>
+#include <fcntl.h>
 #include <sys/utsname.h>
-#include <sys/vfs.h>
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/json_line.hpp"
 #include "daemon/base/text.hpp"
+#include "daemon/store/file_system.hpp"
 
 namespace freshet::store {
 namespace {
@@ -46,17 +46,6 @@ std::string permanent_mac_addresses() {
   return text;
 }
 
-// A kind that is not listed counts as shared, which only leaves the decision to the other facts.
-bool is_on_local_disk(const Path& folder) {
-  constexpr std::uint32_t kZfsMagic = 0x2fc12fc1;
-  constexpr auto kLocalKinds =
-      std::to_array<std::uint32_t>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-                                    kZfsMagic, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC});
-  struct statfs disk{};
-  return statfs(folder.c_str(), &disk) == 0 &&
-         std::ranges::count(kLocalKinds, static_cast<std::uint32_t>(disk.f_type)) > 0;
-}
-
 bool have_word_in_common(const std::string& one, const std::string& other) {
   using Words = std::istream_iterator<std::string>;
   std::istringstream first(one);
@@ -71,11 +60,13 @@ MachineFacts MachineFacts::of_this_machine(const Path& state_folder) {
   utsname system{};
   uname(&system);
   return {machine_id_digest(), printable(system.nodename), first_word_of("/proc/sys/kernel/random/boot_id"),
-          permanent_mac_addresses(), is_on_local_disk(state_folder)};
+          permanent_mac_addresses(),
+          is_present(state_folder) && traits_of(File(state_folder, O_PATH)).is_local};
 }
 
 std::string MachineFacts::format() const {
-  return JsonLine("machine", {{"machine_id", machine_id},
+  return JsonLine("machine", {{"version", std::uint64_t{1}},
+                              {"machine_id", machine_id},
                               {"host_name", host_name},
                               {"boot_id", boot_id},
                               {"mac_addresses", mac_addresses},

@@ -157,7 +157,7 @@ TEST_F(Simulate, AHostileTitleAndFileNameStayText) {
 TEST_F(Simulate, EveryShippedScenarioIsValid) {
   std::size_t count = 0;
   for (const auto& entry : std::filesystem::directory_iterator(FRESHET_CONFIG_DIR)) {
-    if (entry.path().stem() == "freshet") continue;  // The daemon's own files.
+    if (entry.path().stem() == "freshet" || entry.path().extension() != ".toml") continue;  // The daemon's.
     EXPECT_EQ(lab::find_conflict(lab::read_scenario_file(entry.path())).value_or(""), "") << entry.path();
     ++count;
   }

@@ -61,6 +61,15 @@ TEST(MachineFacts, TellARenamedMachineFromAClone) {
   }
 }
 
+TEST(MachineFacts, HaveAPinnedFormat) {
+  const MachineFacts facts{"id", "node1", "boot1", "aa bb", true};
+  const std::string stored = R"({"event":"machine","version":1,"machine_id":"id","host_name":"node1",)"
+                             R"("boot_id":"boot1","mac_addresses":"aa bb","disk":"local"})"
+                             "\n";
+  EXPECT_EQ(facts.format(), stored);
+  EXPECT_EQ(MachineFacts::parse(stored), facts);
+}
+
 TEST_F(MachineFolders, ExactlyOneOfManyThatStartTogetherGetsTheRoot) {
   std::vector<std::future<Path>> claims;
   for (const char* name : {"a", "b", "c", "../d", "a", "b", "c", "../d"})

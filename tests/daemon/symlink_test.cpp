@@ -18,9 +18,9 @@ class Symlinks : public PublishedTree {
     put_file(folder / "private", Bytes{1});
   }
 
-  void link(const Path& path, const Path& target) const {
+  void link(const Path& path, const Path& leads_to) const {
     fs::create_directories((source / path).parent_path());
-    fs::create_symlink(target, source / path);
+    fs::create_symlink(leads_to, source / path);
   }
 
   [[nodiscard]] Names of_kind(share::EntryKind kind) const {

@@ -16,7 +16,7 @@ std::vector<CLI::Option*> add_shape_flags(CLI::App& command, share::PublishOptio
                      "Use this group for the homomorphic hash (default: ristretto255)"),
           add_choice(command, "--generators", generators, generator_choices(),
                      "Choose the hash's generators; a CPU is much faster with publisher (default: public "
-                     "with a GPU, otherwise publisher)"),
+                     "for a large share on a GPU, otherwise publisher)"),
           command
               .add_option("--block-words", publish.block_words,
                           "Put M words of 31 bytes in each block (default: 2048)")
