@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "daemon/base/file.hpp"
 
 namespace freshet::store {
@@ -22,6 +24,9 @@ class WriterWatch {
   [[nodiscard]] bool saw_writer() const;
 
  private:
+  struct Inotify;
+
+  std::shared_ptr<Inotify> inotify_;
   int watch_;
 };
 

@@ -1,5 +1,6 @@
 // The real programs on the disk of faulty_disk.cpp. FRESHET_FAULT_STRIDE=1 tries every call, not a sample.
 #include <csignal>
+#include <regex>
 
 #include <fcntl.h>
 
@@ -64,7 +65,9 @@ class FaultyDisk : public Interrupted {
 
   [[nodiscard]] DiskLog log() const { return DiskLog(control_.path().native() + kDiskLogName); }
 
-  void expect_disk_error(const Outcome& outcome, int error_number, bool is_lasting) const {
+  void expect_disk_error(Outcome outcome, int error_number, bool is_lasting) const {
+    // The folder has such symlinks, and is warned of them before any fault.
+    outcome.err = std::regex_replace(outcome.err, std::regex("warning: .* leads out of the share.*\n"), "");
     // SQLite loses the cause of a fault that has passed.
     const bool is_lost = !is_lasting && outcome.err.find("state.db: Input/output") != std::string::npos;
     expect_error(outcome, 1, std::generic_category().message(is_lost ? EIO : error_number));

@@ -39,7 +39,7 @@ for program in freshet freshet-lab; do
     flags=$(offered "$program" "$command" --)
     for flag in $("$program" "$command" --help | sed -nE 's/^ {2,10}(-., *)?(--[a-z0-9-]+).*/\2/p'); do
       grep -qxe "$flag" <<<"$flags" || fail "$program $command $flag is not offered"
-      [[ $flag == --help || $section == *"${flag}fR"* ]] || fail "$program $command $flag is not in the man page"
+      [[ $flag == --help || $section =~ $flag(fR|,) ]] || fail "$program $command $flag is not in the man page"
     done
   done
 done
