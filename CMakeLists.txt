@@ -23,6 +23,7 @@ if(FRESHET_FUZZ)
 endif()
 add_subdirectory(daemon)
 add_subdirectory(tools)
+add_custom_target(layers ALL COMMAND ${CMAKE_COMMAND} -P cmake/Layers.cmake WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # A sanitizer's build is for tests alone.
 if(NOT FRESHET_SANITIZE)

@@ -1,4 +1,4 @@
-# One library a folder, so that the build holds the layers apart.
+# One library a folder. cmake/Layers.cmake says which may include which.
 
 freshet_library(freshet_base
   SOURCES
@@ -21,18 +21,25 @@ target_include_directories(freshet_base SYSTEM PRIVATE
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(base/log.cpp PROPERTIES COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY")
 
-freshet_library(freshet_share
+freshet_library(freshet_manifest
   SOURCES
-    share/block_page.cpp
-    share/extents.cpp
-    share/file_table.cpp
-    share/header.cpp
-    share/link.cpp
-    share/manifest.cpp
-    share/merkle.cpp
-    share/outside_links.cpp
-    share/publish.cpp
+    manifest/block_page.cpp
+    manifest/extents.cpp
+    manifest/file_table.cpp
+    manifest/header.cpp
+    manifest/link.cpp
+    manifest/manifest.cpp
+    manifest/merkle.cpp
+    manifest/outside_links.cpp
+    manifest/publish.cpp
   PUBLIC freshet_base
+  PRIVATE freshet_proto)
+
+freshet_library(freshet_protocol
+  SOURCES
+    protocol/session_keys.cpp
+    protocol/wire.cpp
+  PUBLIC freshet_manifest
   PRIVATE freshet_proto)
 
 freshet_library(freshet_swarm
@@ -54,82 +61,97 @@ freshet_library(freshet_swarm
     swarm/safekeeping.cpp
     swarm/supply.cpp
     swarm/throttle.cpp
-  PUBLIC freshet_share)
+  PUBLIC freshet_manifest)
 
-freshet_library(freshet_store
+freshet_library(freshet_storage
   SOURCES
-    store/block_store.cpp
-    store/compare.cpp
-    store/deposit_file.cpp
-    store/draft.cpp
-    store/draft_check.cpp
-    store/draft_commit.cpp
-    store/draft_folder.cpp
-    store/draft_writer.cpp
-    store/erase.cpp
-    store/file_system.cpp
-    store/fingerprint.cpp
-    store/lock_support.cpp
-    store/machine_facts.cpp
-    store/machine_folders.cpp
-    store/packet_shelf.cpp
-    store/reuse.cpp
-    store/served_tree.cpp
-    store/skeleton.cpp
-    store/sqlite.cpp
-    store/state_folder.cpp
-    store/survey.cpp
-    store/symlinks.cpp
-    store/tree.cpp
-    store/walk.cpp
-    store/writer_watch.cpp
-  PUBLIC freshet_share
+    storage/blocks/block_store.cpp
+    storage/blocks/coded_packet_store.cpp
+    storage/blocks/served_tree.cpp
+    storage/blocks/tree.cpp
+    storage/download/deposit_file.cpp
+    storage/download/directory_builder.cpp
+    storage/download/download_check.cpp
+    storage/download/download_commit.cpp
+    storage/download/download_writer.cpp
+    storage/download/part_folder.cpp
+    storage/download/partial_download.cpp
+    storage/download/reuse.cpp
+    storage/download/writer_watch.cpp
+    storage/file_system.cpp
+    storage/scan/compare.cpp
+    storage/scan/erase.cpp
+    storage/scan/fingerprint.cpp
+    storage/scan/source_scan.cpp
+    storage/scan/symlinks.cpp
+    storage/scan/walk.cpp
+    storage/state/lock_support.cpp
+    storage/state/machine_facts.cpp
+    storage/state/machine_folders.cpp
+    storage/state/sqlite.cpp
+    storage/state/state_folder.cpp
+  PUBLIC freshet_manifest
   PRIVATE sqlite3::sqlite3)
-
-# The protocol's bytes, without its sockets.
-freshet_library(freshet_wire
-  SOURCES net/session_keys.cpp net/wire.cpp
-  PUBLIC freshet_share
-  PRIVATE freshet_proto)
 
 freshet_library(freshet_net
   SOURCES
     net/connection.cpp
     net/event_loop.cpp
     net/identity.cpp
+    net/interfaces.cpp
+    net/multicast_socket.cpp
+    net/netlink.cpp
     net/send_limit.cpp
-    net/uplink.cpp
     net/transport.cpp
-  PUBLIC freshet_wire
+    net/uplink.cpp
+  PUBLIC freshet_protocol
   PRIVATE Boost::headers OpenSSL::SSL)
-# It needs the kernel's tcp.h, which clashes with the C library's.
-set_source_files_properties(net/send_limit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These need the kernel's headers, which clash with the C library's.
+set_source_files_properties(net/netlink.cpp net/send_limit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-freshet_library(freshet_node
+# Discovery's bytes and timing, without its sockets.
+freshet_library(freshet_beacon
   SOURCES
-    node/address_book.cpp
-    node/census.cpp
-    node/copy_check.cpp
-    node/fetching.cpp
-    node/link_warnings.cpp
-    node/manifest_exchange.cpp
-    node/neighbourhood.cpp
-    node/node.cpp
-    node/packet_work.cpp
-    node/pipeline.cpp
-    node/resolver.cpp
-    node/roster.cpp
-    node/scout.cpp
-    node/seeding.cpp
-    node/session.cpp
-    node/session_status.cpp
-    node/session_store.cpp
-    node/shortfall.cpp
-  PUBLIC freshet_discovery freshet_net freshet_store freshet_swarm)
+    peers/discovery/datagram.cpp
+    peers/discovery/schedule.cpp
+  PUBLIC freshet_protocol
+  PRIVATE freshet_proto)
 
-freshet_library(freshet_events
-  SOURCES control/events.cpp
-  PUBLIC freshet_base freshet_proto)
+freshet_library(freshet_peers
+  SOURCES
+    peers/address_book.cpp
+    peers/discovery/discovery.cpp
+    peers/peer_finder.cpp
+    peers/peer_manager.cpp
+    peers/resolver.cpp
+  PUBLIC freshet_beacon freshet_net)
+
+freshet_library(freshet_dataplane
+  SOURCES
+    dataplane/packet_work.cpp
+    dataplane/pipeline.cpp
+  PUBLIC freshet_net freshet_storage freshet_swarm)
+
+freshet_library(freshet_status
+  SOURCES
+    status/events.cpp
+    status/progress_collector.cpp
+    status/progress_table.cpp
+    status/stall_diagnosis.cpp
+  PUBLIC freshet_peers freshet_proto freshet_swarm)
+
+freshet_library(freshet_session
+  SOURCES
+    session/copy_check.cpp
+    session/fetching.cpp
+    session/link_warnings.cpp
+    session/manifest_exchange.cpp
+    session/node.cpp
+    session/seeding.cpp
+    session/session.cpp
+    session/session_status.cpp
+    session/session_store.cpp
+  PUBLIC freshet_dataplane freshet_status)
 
 freshet_library(freshet_control
   SOURCES
@@ -138,12 +160,11 @@ freshet_library(freshet_control
     control/disk_monitor.cpp
     control/on_disk.cpp
     control/report.cpp
-    control/runner.cpp
     control/server.cpp
+    control/share_manager.cpp
     control/shares.cpp
     control/socket.cpp
     control/stored_receivers.cpp
-  PUBLIC freshet_events freshet_gpu freshet_node)
+  PUBLIC freshet_gpu freshet_session)
 
-add_subdirectory(discovery)
 add_subdirectory(web)

@@ -13,11 +13,11 @@ if(FRESHET_HAVE_CUDA)
     device/context.cpp
     device/copy_kernel.cu
     device/device.cpp
-    device/lane.cpp
+    device/stream_context.cpp
     device/payloads.cpp
     device/pinned_pool.cpp
     device/pipeline.cpp
-    gpu_backend.cpp)
+    cuda_backend.cpp)
   foreach(service cipher coding digest hash rsa)
     add_subdirectory(${service})
   endforeach()

@@ -1,6 +1,6 @@
 #include "gpu/backend_choice.hpp"
 
-#include "gpu/card_backend.hpp"
+#include "gpu/gpu_backend.hpp"
 
 namespace freshet {
 namespace {
@@ -10,7 +10,7 @@ class CudaDriver final : public gpu::Driver {
   explicit CudaDriver(BackendOptions options) : options_(std::move(options)) {}
 
   bool is_shareable() override { return gpu::is_shareable(options_); }
-  std::unique_ptr<Backend> open() override { return gpu::open_card(options_); }
+  std::unique_ptr<Backend> open() override { return gpu::open_gpu(options_); }
 
  private:
   BackendOptions options_;
@@ -34,8 +34,8 @@ Pointer choose(const BackendOptions& options, Pointer (*open)(const BackendOptio
 
 }  // namespace
 
-std::unique_ptr<gpu::CardBackend> choose_card(const BackendOptions& options) {
-  return choose(options, gpu::open_card);
+std::unique_ptr<gpu::GpuBackend> choose_gpu(const BackendOptions& options) {
+  return choose(options, gpu::open_gpu);
 }
 
 std::shared_ptr<gpu::Device> choose_device(const BackendOptions& options) {
@@ -44,7 +44,7 @@ std::shared_ptr<gpu::Device> choose_device(const BackendOptions& options) {
 
 std::unique_ptr<RoutedBackend> make_backend(const BackendOptions& options) {
   if (options.kind == BackendKind::kCpu) return std::make_unique<RoutedBackend>();
-  if (options.kind == BackendKind::kGpu) return std::make_unique<RoutedBackend>(gpu::open_card(options));
+  if (options.kind == BackendKind::kGpu) return std::make_unique<RoutedBackend>(gpu::open_gpu(options));
   try {
     auto on_demand = std::make_unique<gpu::OnDemandGpu>(std::make_unique<CudaDriver>(options), options.warn);
     on_demand->start();

@@ -4,13 +4,13 @@
 
 namespace freshet::gpu {
 
-// The build has no CUDA, or the machine no driver or no card.
+// The build has no CUDA, or the machine no driver or no GPU.
 class NoGpu : public Error {
  public:
   using Error::Error;
 };
 
-// A card that is there but full, too old or failing.
+// A GPU that is there but full, too old or failing.
 class GpuFault : public Error {
  public:
   using Error::Error;

@@ -1,4 +1,4 @@
-#include "gpu/card_backend.hpp"
+#include "gpu/gpu_backend.hpp"
 
 namespace freshet::gpu {
 
@@ -8,7 +8,7 @@ std::shared_ptr<Device> open_device(const BackendOptions& /*options*/) {
 
 bool is_shareable(const BackendOptions& options) { return open_device(options) != nullptr; }
 
-std::unique_ptr<CardBackend> open_card(const BackendOptions& options) {
+std::unique_ptr<GpuBackend> open_gpu(const BackendOptions& options) {
   open_device(options);
   return nullptr;
 }

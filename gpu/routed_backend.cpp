@@ -5,7 +5,7 @@
 namespace freshet {
 namespace {
 
-// Leaves nothing that depends on the card.
+// Leaves nothing that depends on the GPU.
 template <class Result>
 void bring_to_host(Result& result) {
   if constexpr (std::is_same_v<Result, Payloads>) {

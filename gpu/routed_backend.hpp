@@ -11,10 +11,10 @@ namespace freshet {
 enum class BackendKind {
   kAuto,  // Large work opens the GPU. Records stay on the CPU, which also takes over if the GPU fails.
   kCpu,
-  kGpu,  // Every batch goes to the card, payloads stay there, and its failure is an error.
+  kGpu,  // Every batch goes to the GPU, payloads stay there, and its failure is an error.
 };
 
-// The daemon's backend: sends each batch to the CPU or to a card, and counts what ran where.
+// The daemon's backend: sends each batch to the CPU or to a GPU, and counts what ran where.
 class RoutedBackend final : public Backend {
  public:
   using Warn = gpu::OnDemandGpu::Warn;
@@ -50,7 +50,7 @@ class RoutedBackend final : public Backend {
   std::vector<Bytes> mod_exp(std::span<const ModExpJob> jobs) override;
 
  private:
-  // The CPU's share of the work, with results in memory that the card reads fast.
+  // The CPU's share of the work, with results in memory that the GPU reads fast.
   class Core final : public CpuBackend {
    public:
     explicit Core(Backend& owner) : owner_(owner) {}

@@ -6,13 +6,13 @@
 namespace freshet::gpu {
 namespace {
 
-// In seconds, from docs/performance.md. A call to the card costs a fixed wait and its bytes' trip over the
+// In seconds, from docs/performance.md. A call to the GPU costs a fixed wait and its bytes' trip over the
 // bus; beside those, the kernels' own time hardly counts.
-constexpr double kCardCall = 120e-6;
-constexpr double kCardHashCall = 400e-6;
-constexpr double kCardRsaCall = 500e-6;
+constexpr double kGpuCall = 120e-6;
+constexpr double kGpuHashCall = 400e-6;
+constexpr double kGpuRsaCall = 500e-6;
 constexpr double kBusByte = 1 / 20e9;
-constexpr double kCardThreadDigestByte = 1 / 40e6;
+constexpr double kGpuThreadDigestByte = 1 / 40e6;
 
 constexpr double kCoreRistrettoWord = 1e-6;
 constexpr double kCoreModp1024Word = 9e-6;
@@ -22,9 +22,9 @@ constexpr double kCoreDecodeTerm = 8e-9;
 constexpr double kCoreDigestByte = 1 / 1.4e9;
 constexpr double kCoreRsaPublic = 60e-6;
 
-// One exponentiation at 2,048 bits: on a core, and on one of the card's many slow teams of threads.
+// One exponentiation at 2,048 bits: on a core, and on one of the GPU's many slow teams of threads.
 constexpr double kCoreModExp = 2.5e-3;
-constexpr double kCardModExp = 15e-3;
+constexpr double kGpuModExp = 15e-3;
 
 double total_bytes(std::span<const PayloadRef> payloads) {
   std::size_t bytes = 0;
@@ -42,32 +42,32 @@ void add_product(Workload& workload, std::size_t words, std::size_t inputs, std:
                  double term_seconds) {
   workload.items += outputs;
   workload.core_seconds += static_cast<double>(words * inputs * outputs) * term_seconds;
-  workload.card_seconds += static_cast<double>(words * (inputs + outputs) * kCodedWordBytes) * kBusByte;
+  workload.gpu_seconds += static_cast<double>(words * (inputs + outputs) * kCodedWordBytes) * kBusByte;
 }
 
 }  // namespace
 
 Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads) {
   return {Service::kHash, payloads.size(), core_hash_seconds(key, payloads.size()),
-          kCardHashCall + total_bytes(payloads) * kBusByte};
+          kGpuHashCall + total_bytes(payloads) * kBusByte};
 }
 
 Workload check_workload(const HashKey& key, const HashEquation& equation) {
   const std::size_t packets = equation.payloads.size();
   return {Service::kCheck, packets,
           core_hash_seconds(key, 1) + static_cast<double>(packets * key.words()) * kCoreDecodeTerm,
-          kCardHashCall + total_bytes(equation.payloads) * kBusByte};
+          kGpuHashCall + total_bytes(equation.payloads) * kBusByte};
 }
 
 Workload mix_workload(std::span<const MixJob> jobs) {
-  Workload workload{Service::kMix, 0, 0, kCardCall};
+  Workload workload{Service::kMix, 0, 0, kGpuCall};
   for (const MixJob& job : jobs)
     add_product(workload, job.words, job.inputs.size(), job.weights.rows(), kCoreMixTerm);
   return workload;
 }
 
 Workload decode_workload(std::span<const DecodeJob> jobs) {
-  Workload workload{Service::kDecode, 0, 0, kCardHashCall};
+  Workload workload{Service::kDecode, 0, 0, kGpuHashCall};
   for (const DecodeJob& job : jobs)
     add_product(workload, job.words, job.packets.size(), job.wanted.size(), kCoreDecodeTerm);
   return workload;
@@ -75,15 +75,15 @@ Workload decode_workload(std::span<const DecodeJob> jobs) {
 
 Workload digest_workload(std::span<const PayloadRef> messages) {
   const double bytes = total_bytes(messages);
-  return {Service::kDigest, messages.size(), bytes * kCoreDigestByte, kCardCall + bytes * kBusByte};
+  return {Service::kDigest, messages.size(), bytes * kCoreDigestByte, kGpuCall + bytes * kBusByte};
 }
 
-// One thread of the card takes a whole message, so the longest sets the pace.
+// One thread of the GPU takes a whole message, so the longest sets the pace.
 Workload sha256_workload(std::span<const PayloadRef> messages) {
   std::size_t longest = 0;
   for (const PayloadRef& message : messages) longest = std::max(longest, message->size());
   Workload workload = digest_workload(messages);
-  workload.card_seconds += static_cast<double>(longest) * kCardThreadDigestByte;
+  workload.gpu_seconds += static_cast<double>(longest) * kGpuThreadDigestByte;
   return workload;
 }
 
@@ -93,16 +93,16 @@ Workload cipher_workload(Service service, std::span<const RecordJob> records) {
 
 Workload rsa_workload(std::size_t public_operations) {
   return {Service::kRsa, public_operations, static_cast<double>(public_operations) * kCoreRsaPublic,
-          kCardRsaCall};
+          kGpuRsaCall};
 }
 
 Workload mod_exp_workload(std::span<const ModExpJob> jobs) {
-  Workload workload{Service::kRsa, jobs.size(), 0, kCardCall};
+  Workload workload{Service::kRsa, jobs.size(), 0, kGpuCall};
   for (const ModExpJob& job : jobs) {
     const double scale = std::pow(static_cast<double>(job.modulus.size()) / 256, 2) *
                          static_cast<double>(job.exponent.size()) / 256;
     workload.core_seconds += scale * kCoreModExp;
-    workload.card_seconds = std::max(workload.card_seconds, scale * kCardModExp);
+    workload.gpu_seconds = std::max(workload.gpu_seconds, scale * kGpuModExp);
   }
   return workload;
 }

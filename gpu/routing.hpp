@@ -22,9 +22,9 @@ struct Workload {
   Service service;
   std::size_t items;  // Blocks, packets, records or signatures: what the counters count.
   double core_seconds;
-  double card_seconds;  // From host memory to host memory.
+  double gpu_seconds;  // From host memory to host memory.
 
-  [[nodiscard]] double seconds_saved_by_gpu() const { return core_seconds - card_seconds; }
+  [[nodiscard]] double seconds_saved_by_gpu() const { return core_seconds - gpu_seconds; }
 };
 
 Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads);

@@ -9,7 +9,7 @@ freshet_library(freshet_tools
     common/settings.cpp
     common/table.cpp
     common/toml_file.cpp
-  PUBLIC freshet_node freshet_gpu
+  PUBLIC freshet_session freshet_gpu
   PRIVATE toml::headers)
 
 # Attack code lives here, and is never linked into the product.
@@ -46,21 +46,21 @@ add_executable(freshet
   freshet/examine.cpp
   freshet/fetch.cpp
   freshet/main.cpp
-  freshet/patience.cpp
   freshet/seed.cpp
+  freshet/stall_timeout.cpp
   freshet/tables.cpp)
 target_link_libraries(freshet PRIVATE freshet_control freshet_tools freshet_web CLI11::CLI11)
 
 # The papers' other systems, which a transfer does not need.
-freshet_library(freshet_study
-  SOURCES lab/study/streams.cpp
+freshet_library(freshet_research
+  SOURCES research/common/streams.cpp
   PUBLIC freshet_base freshet_gpu)
-add_subdirectory(lab/compress)
-add_subdirectory(lab/crypt)
-add_subdirectory(lab/fhe)
+add_subdirectory(research/compress)
+add_subdirectory(research/ciphers)
+add_subdirectory(research/fhe)
 
 add_executable(freshet-lab lab/main.cpp)
-target_link_libraries(freshet-lab PRIVATE freshet_compress freshet_crypt freshet_fhe freshet_lab CLI11::CLI11)
+target_link_libraries(freshet-lab PRIVATE freshet_compress freshet_ciphers freshet_fhe freshet_lab CLI11::CLI11)
 add_dependencies(freshet-lab freshet) # Its swarms run the product.
 if(FRESHET_BENCHMARKS)
   add_subdirectory(lab/bench)

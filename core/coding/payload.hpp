@@ -12,9 +12,9 @@ class Payload {
  public:
   virtual ~Payload() = default;
   [[nodiscard]] virtual std::size_t size() const = 0;
-  // In host memory. May wait for a copy from the card.
+  // In host memory. May wait for a copy from the GPU.
   [[nodiscard]] virtual ByteView bytes() const = 0;
-  // For a payload on a card: its copy in host memory, which holds on to nothing else. Null for any other.
+  // For a payload on a GPU: its copy in host memory, which holds on to nothing else. Null for any other.
   [[nodiscard]] virtual std::shared_ptr<const Payload> host_copy() const { return nullptr; }
 };
 

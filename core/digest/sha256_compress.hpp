@@ -39,7 +39,7 @@ FRESHET_HD std::uint32_t rotate_right(std::uint32_t value, int bits) {
 [[maybe_unused]] static __constant__ std::uint32_t opaque_one = 1;
 #endif
 
-// On the card, rotations and logic nearly fill the integer pipe. As a * 1 + b, a sum runs on the multiplier,
+// On the GPU, rotations and logic nearly fill the integer pipe. As a * 1 + b, a sum runs on the multiplier,
 // which is otherwise idle.
 FRESHET_HD std::uint32_t add(std::uint32_t a, std::uint32_t b) {
 #ifdef __CUDA_ARCH__

@@ -1,4 +1,4 @@
-// Unsigned integers in 32-bit limbs, the width of a GPU's multiplier. On the card a carry chain is PTX that
+// Unsigned integers in 32-bit limbs, the width of a GPU's multiplier. On the GPU a carry chain is PTX that
 // uses the carry flag; on the host the flag is a variable, so the same arithmetic is tested without a GPU.
 #pragma once
 

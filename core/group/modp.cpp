@@ -29,7 +29,7 @@ constexpr std::string_view kPrime2048 =
 
 // With this many bytes beyond p's, a hash modulo p is within 2^-128 of uniform.
 constexpr std::size_t kSurplusHashBytes = 16;
-constexpr std::size_t kLeastStrongBytes = 2048 / 8;  // NIST SP 800-131A.
+constexpr std::size_t kMinStrongBytes = 2048 / 8;  // NIST SP 800-131A.
 
 Bytes little_endian(std::string_view hex) {
   Bytes bytes = from_hex(hex);
@@ -72,7 +72,7 @@ class Subgroup final : public ModpGroup {
 
   [[nodiscard]] GroupId id() const override { return id_; }
   [[nodiscard]] std::string_view name() const override { return name_; }
-  [[nodiscard]] bool is_weak() const override { return modulus_.size() < kLeastStrongBytes; }
+  [[nodiscard]] bool is_weak() const override { return modulus_.size() < kMinStrongBytes; }
   [[nodiscard]] std::size_t element_bytes() const override { return modulus_.size(); }
   [[nodiscard]] ByteView modulus() const override { return modulus_; }
 

@@ -16,7 +16,7 @@ using Points = edwards::Point<Fe>;
 using Addends = edwards::Addend<Fe>;
 using Constants = ristretto::Constants<Fe>;
 
-static_assert(ristretto::kMostLanes % kLanes == 0);
+static_assert(ristretto::kMaxLanes % kLanes == 0);
 
 FRESHET_FORMULA void add_to(Points& p, const Points& q) { p = edwards::add(p, q); }
 FRESHET_FORMULA Fe power_p58(const Fe& z) { return edwards::power_p58(z); }

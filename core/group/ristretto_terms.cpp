@@ -16,7 +16,7 @@ Windows windows_for(std::span<const Scalar> exponents) {
   for (const Scalar& exponent : exponents) bits = std::max(bits, exponent.bit_width());
   return Windows::cheapest(bits, [&](const Windows& w) {
     // Each sum also ends with about one step that leaves lanes idle.
-    return w.count * (kTermCost * exponents.size() + kBucketCost * (w.buckets() + kMostLanes));
+    return w.count * (kTermCost * exponents.size() + kBucketCost * (w.buckets() + kMaxLanes));
   });
 }
 
@@ -35,7 +35,7 @@ Terms sorted_terms(std::span<const Scalar> exponents, Windows windows, unsigned 
   std::exclusive_scan(places.rbegin(), places.rend(), places.rbegin(), 0U);
   const std::size_t nonzero = places.front();
 
-  Terms terms(count * exponents.size() + kMostLanes);
+  Terms terms(count * exponents.size() + kMaxLanes);
   std::uint32_t addend = 0;
   for (unsigned window = first; window < first + count; ++window) {
     for (const Scalar& exponent : exponents) {
@@ -44,7 +44,7 @@ Terms sorted_terms(std::span<const Scalar> exponents, Windows windows, unsigned 
       terms[places[magnitude]++] = {addend++, magnitude, digit < 0};
     }
   }
-  terms.resize(ceil_div(nonzero, kMostLanes) * kMostLanes);
+  terms.resize(ceil_div(nonzero, kMaxLanes) * kMaxLanes);
   return terms;
 }
 

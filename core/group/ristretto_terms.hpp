@@ -17,9 +17,9 @@ struct Term {
   bool negative;
 };
 
-// By falling magnitude. Zero terms fill them up to a multiple of kMostLanes.
+// By falling magnitude. Zero terms fill them up to a multiple of kMaxLanes.
 using Terms = std::vector<Term>;
-inline constexpr std::size_t kMostLanes = 8;
+inline constexpr std::size_t kMaxLanes = 8;
 
 // The cheapest with a sum for each window, and with one sum over a table of every window's multiples.
 Windows windows_for(std::span<const Scalar> exponents);

@@ -7,14 +7,14 @@
 namespace freshet {
 namespace {
 
-constexpr std::size_t kLeastGeneratorsPerThread = 128;
+constexpr std::size_t kMinGeneratorsPerThread = 128;
 
 // Deriving or validating a generator of Z_p* is a whole exponentiation, and a fetch waits for all of them.
 // Calls visit(first, end) for ranges that cover them.
 template <class Visit>
 void share_among_threads(std::size_t count, const Visit& visit) {
   const std::size_t threads =
-      std::max<std::size_t>(1, std::min<std::size_t>(usable_cores(), count / kLeastGeneratorsPerThread));
+      std::max<std::size_t>(1, std::min<std::size_t>(usable_cores(), count / kMinGeneratorsPerThread));
   const auto visit_share = [&](std::size_t share) {
     visit(count * share / threads, count * (share + 1) / threads);
   };

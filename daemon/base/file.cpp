@@ -265,14 +265,14 @@ bool rename_durably(const Path& from, const Path& to, IfExists if_exists) {
 }
 
 void write_private_file(const Path& path, ByteView bytes, IfExists if_exists) {
-  File draft(unused_name_in(folder_of(path)), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  File partial(unused_name_in(folder_of(path)), O_WRONLY | O_CREAT | O_EXCL, 0600);
   try {
-    draft.write_at(0, bytes);
-    draft.sync();
-    draft.close();
-    if (!rename_durably(draft.path(), path, if_exists)) unlink(draft.path().c_str());
+    partial.write_at(0, bytes);
+    partial.sync();
+    partial.close();
+    if (!rename_durably(partial.path(), path, if_exists)) unlink(partial.path().c_str());
   } catch (...) {
-    unlink(draft.path().c_str());
+    unlink(partial.path().c_str());
     throw;
   }
 }

@@ -18,7 +18,7 @@ bool is_harmless(char32_t code) {
 
 // The length of the harmless character that `text` starts with, or 0.
 std::size_t harmless_length(ByteView text) {
-  constexpr std::array<char32_t, 5> kLeastCode{0, 0, 0x80, 0x800, 0x10000};
+  constexpr std::array<char32_t, 5> kMinCode{0, 0, 0x80, 0x800, 0x10000};
   const auto length = static_cast<std::size_t>(std::countl_one(text[0]));
   if (length == 0) return is_harmless(text[0]) ? 1 : 0;
   if (length == 1 || length > 4 || length > text.size()) return 0;
@@ -27,7 +27,7 @@ std::size_t harmless_length(ByteView text) {
     if ((byte & 0xc0) != 0x80) return 0;
     code = code << 6 | (byte & 0x3fU);
   }
-  return code >= kLeastCode[length] && is_harmless(code) ? length : 0;
+  return code >= kMinCode[length] && is_harmless(code) ? length : 0;
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 #include "daemon/base/proto_bytes.hpp"
 #include "daemon/control/on_disk.hpp"
 #include "daemon/control/report.hpp"
-#include "daemon/store/draft.hpp"
-#include "daemon/store/erase.hpp"
-#include "daemon/store/survey.hpp"
-#include "daemon/store/walk.hpp"
+#include "daemon/storage/download/partial_download.hpp"
+#include "daemon/storage/scan/erase.hpp"
+#include "daemon/storage/scan/source_scan.hpp"
+#include "daemon/storage/scan/walk.hpp"
 
 namespace freshet::control {
 namespace {
@@ -28,10 +28,10 @@ bool overlap(const Path& one, const Path& other) { return is_within(one, other) 
 
 }  // namespace
 
-Changes::Changes(store::StateFolder state, Shares& shares, Runner& runner, Path download_folder)
+Changes::Changes(storage::StateFolder state, Shares& shares, ShareManager& manager, Path download_folder)
     : state_(std::move(state)),
       shares_(shares),
-      runner_(runner),
+      manager_(manager),
       download_folder_(std::move(download_folder)) {}
 
 proto::Reply Changes::apply(const proto::Request& request) {
@@ -54,11 +54,11 @@ proto::Reply Changes::apply(const proto::Request& request) {
 }
 
 Changes::Number Changes::number_of(const proto::ShareName& name) {
-  return runner_.steward().on_loop([&] { return shares_.named(name).number; });
+  return manager_.admin().on_loop([&] { return shares_.named(name).number; });
 }
 
 std::optional<HostedShare> Changes::look_at(const std::function<HostedShare*()>& find) {
-  return runner_.steward().on_loop([&] {
+  return manager_.admin().on_loop([&] {
     const HostedShare* share = find();
     return share == nullptr ? std::nullopt : std::optional(*share);
   });
@@ -67,7 +67,7 @@ std::optional<HostedShare> Changes::look_at(const std::function<HostedShare*()>&
 proto::Reply Changes::reply_with(Number number) {
   proto::Reply reply;
   *reply.mutable_status()->add_shares() =
-      runner_.steward().on_loop([&] { return report_share(shares_.at(number), false); });
+      manager_.admin().on_loop([&] { return report_share(shares_.at(number), false); });
   return reply;
 }
 
@@ -77,7 +77,7 @@ Changes::Number Changes::seed(const proto::Request::Seed& request) {
   const std::optional<HostedShare> known = look_at([&] { return shares_.find(path); });
   // A boot script must not replace the fleet's link with that of a bare mount point.
   if (known && known->is_origin() && lacks_its_disk(known->record, state_)) return resume(known->number);
-  const File source = store::open_root(path);
+  const File source = storage::open_root(path);
   if (!known) {
     proto::StoredShare record;
     record.set_path(path);
@@ -87,7 +87,7 @@ Changes::Number Changes::seed(const proto::Request::Seed& request) {
   if (!known->is_origin()) throw_taken(*known);
   if (known->run && serialize(known->record.publishing()) == serialize(request.publishing())) {
     if (!known->link) return known->number;
-    if (known->is_whole() && known->last_read_as == store::survey_fingerprint(source, state_.secrets_path(),
+    if (known->is_whole() && known->last_read_as == storage::scan_fingerprint(source, state_.secrets_path(),
                                                                               follow_in(known->record))) {
       if (fingerprint_in(known->record) != known->last_read_as) read_while_serving(known->number);
       return known->number;
@@ -101,7 +101,7 @@ Changes::Number Changes::seed(const proto::Request::Seed& request) {
 
 // On this disk, times do not prove that nothing has changed.
 void Changes::read_while_serving(Number number) {
-  runner_.steward().on_loop([&] {
+  manager_.admin().on_loop([&] {
     HostedShare& share = shares_.at(number);
     if (!share.run) return;
     share.last_read_as = {};
@@ -112,9 +112,9 @@ void Changes::read_while_serving(Number number) {
 }
 
 Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
-  const share::Link link = share::parse_link(request.link());
+  const manifest::Link link = manifest::parse_link(request.link());
   const Path reuse = request.reuse().empty() ? Path() : absolute_path(request.reuse());
-  if (!reuse.empty()) store::open_root(reuse);
+  if (!reuse.empty()) storage::open_root(reuse);
   if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); })) {
     const Path given = request.path().empty() ? known->path() : absolute_path(request.path());
     if (given != known->path() && given / link.name != known->path()) {
@@ -126,7 +126,7 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
     if (known->is_origin() || known->is_whole() || !brings_news) return resume(known->number);
     return restart(known->number, [&](HostedShare& share) {
       share.link = link;
-      share.record.set_link(share::format_link(link));
+      share.record.set_link(manifest::format_link(link));
       if (!reuse.empty()) share.record.set_reuse(reuse);
     });
   }
@@ -134,7 +134,7 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   if (request.path().empty() && link.name.empty()) throw Error("the link carries no name; give one with -o");
   const Path folder = download_folder_.empty() ? Path(request.folder()) : download_folder_;
   const Path path = absolute_path(request.path().empty() ? (folder / link.name).native() : request.path());
-  const bool names_folder = !request.path().empty() && node::names_folder(request.path());
+  const bool names_folder = !request.path().empty() && session::names_folder(request.path());
   const std::optional<HostedShare> other = look_at([&] { return shares_.find(path); });
   if (other && !(names_folder && other->record.names_folder())) throw_taken(*other);
   if (request.path().empty() && !download_folder_.empty()) {
@@ -142,11 +142,11 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
     std::filesystem::create_directories(download_folder_, error);
     if (error) throw_file_error("create the download folder", download_folder_, error.value());
   }
-  node::check_target(path);
+  session::check_target(path);
   proto::StoredShare record;
   record.set_path(path);
   record.set_names_folder(names_folder);
-  record.set_link(share::format_link(link));
+  record.set_link(manifest::format_link(link));
   record.set_reuse(reuse);
   return add(record);
 }
@@ -154,17 +154,17 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
 Changes::Number Changes::add(proto::StoredShare record) {
   *record.mutable_mount() = mount_record(record.path());
   const Digest content_id =
-      record.link().empty() ? Digest{} : share::parse_link(record.link()).ticket.content_id;
+      record.link().empty() ? Digest{} : manifest::parse_link(record.link()).ticket.content_id;
   const Number number = state_.save_share({0, content_id, serialize(record)});
-  runner_.steward().on_loop([&] { log::notice("added ", shares_.add(number, record).title()); });
-  runner_.start(number);
+  manager_.admin().on_loop([&] { log::notice("added ", shares_.add(number, record).title()); });
+  manager_.start(number);
   return number;
 }
 
 Changes::Number Changes::pause(Number number) {
-  runner_.steward().on_loop([&] { shares_.at(number).record.set_is_paused(true); });
-  runner_.stop(number);
-  runner_.save(number);
+  manager_.admin().on_loop([&] { shares_.at(number).record.set_is_paused(true); });
+  manager_.stop(number);
+  manager_.save(number);
   return number;
 }
 
@@ -178,23 +178,23 @@ Changes::Number Changes::resume(Number number) {
 }
 
 Changes::Number Changes::restart(Number number, const std::function<void(HostedShare&)>& amend) {
-  runner_.stop(number);
+  manager_.stop(number);
   const proto::StoredShare record = look_at([&] { return shares_.find(number); })->record;
-  const bool is_gone = store::is_vacant(record.path()) && !lacks_its_disk(record, state_);
-  runner_.steward().on_loop([&] {
+  const bool is_gone = storage::is_vacant(record.path()) && !lacks_its_disk(record, state_);
+  manager_.admin().on_loop([&] {
     HostedShare& share = shares_.at(number);
     share.record.set_is_paused(false);
     share.last_read_as = {};
     if (is_gone && !share.is_origin()) share.record.clear_fingerprint();
     amend(share);
   });
-  runner_.start(number);
-  runner_.save(number);
+  manager_.start(number);
+  manager_.save(number);
   return number;
 }
 
 Changes::Number Changes::unban(Number number, const std::string& digits) {
-  runner_.steward().on_loop([&] {
+  manager_.admin().on_loop([&] {
     HostedShare& share = shares_.at(number);
     auto& bans = *share.record.mutable_bans();
     const auto fits = [&](const proto::Ban& ban) { return to_hex(bytes_of(ban.node())).starts_with(digits); };
@@ -207,7 +207,7 @@ Changes::Number Changes::unban(Number number, const std::string& digits) {
     if (share.run && share.run->session != nullptr) share.run->session->lift_ban(node_of(*ban));
     bans.erase(ban);
   });
-  runner_.save(number);
+  manager_.save(number);
   return number;
 }
 
@@ -220,19 +220,19 @@ proto::Reply Changes::remove(Number number, bool delete_content) {
     pause(number);  // Which it stays, should the rest fail.
     erase_content(look_at([&] { return shares_.find(number); }).value());
   } else {
-    runner_.stop(number);
+    manager_.stop(number);
   }
   state_.forget_share(number);
-  runner_.steward().on_loop([&] { shares_.erase(number); });
+  manager_.admin().on_loop([&] { shares_.erase(number); });
   log::notice("removed ", share.title());
-  for (const Path& path : {store::DraftFolder::find(share.path()).value_or(real), real, share.path()}) {
+  for (const Path& path : {storage::PartFolder::find(share.path()).value_or(real), real, share.path()}) {
     if (is_present(path)) reply.set_kept(path);
   }
   return reply;
 }
 
 void Changes::require_no_overlap(const HostedShare& share) {
-  const auto others = runner_.steward().on_loop([&] {
+  const auto others = manager_.admin().on_loop([&] {
     std::vector<std::pair<std::string, Path>> listed;
     for (const auto& [number, other] : shares_.all()) {
       if (number != share.number) listed.emplace_back(other.title(), other.path());
@@ -247,14 +247,14 @@ void Changes::require_no_overlap(const HostedShare& share) {
 
 // A path that never held the share may be the user's own older version, with some files in common.
 void Changes::erase_content(const HostedShare& share) {
-  using Place = store::DraftFolder::Place;
+  using Place = storage::PartFolder::Place;
   if (!share.is_origin()) {
     for (const Place place : {Place::kBeside, Place::kInside})
-      store::Draft::discard(share.path(), place, state_);
+      storage::PartialDownload::discard(share.path(), place, state_);
   }
   if (const auto manifest =
           share.was_whole() && share.link ? state_.load_manifest(share.link->ticket.content_id) : nullptr)
-    store::erase_verified(share.path(), *manifest, runner_.steward().stop_token());
+    storage::erase_verified(share.path(), *manifest, manager_.admin().stop_token());
   if (share.is_origin() && !is_present(share.path())) state_.forget_seed(share.path());
 }
 

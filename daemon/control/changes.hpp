@@ -1,15 +1,15 @@
 #pragma once
 
-#include "daemon/control/runner.hpp"
+#include "daemon/control/share_manager.hpp"
 
 namespace freshet::control {
 
 // Carries out the requests that change a daemon's shares. Each is on disk before it is answered. For the
-// steward's thread.
+// admin thread's thread.
 class Changes {
  public:
   // Without a download folder, a link is fetched into the client's own.
-  Changes(store::StateFolder state, Shares& shares, Runner& runner, Path download_folder);
+  Changes(storage::StateFolder state, Shares& shares, ShareManager& manager, Path download_folder);
 
   // Throws Error, and has then changed nothing that it does not mention.
   proto::Reply apply(const proto::Request& request);
@@ -34,9 +34,9 @@ class Changes {
   std::optional<HostedShare> look_at(const std::function<HostedShare*()>& find);
   proto::Reply reply_with(Number number);
 
-  store::StateFolder state_;
+  storage::StateFolder state_;
   Shares& shares_;
-  Runner& runner_;
+  ShareManager& manager_;
   Path download_folder_;
 };
 

@@ -7,36 +7,36 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/control/report.hpp"
-#include "daemon/store/lock_support.hpp"
+#include "daemon/storage/state/lock_support.hpp"
 
 namespace freshet::control {
 
 File lock_state_folder(const Path& state_folder) {
   File lock(state_folder / "daemon.lock", O_RDWR | O_CREAT, S_IRUSR | S_IWUSR);
   if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0) return lock;
-  if (errno != EWOULDBLOCK) store::throw_no_locks(state_folder, errno);
+  if (errno != EWOULDBLOCK) storage::throw_no_locks(state_folder, errno);
   throw Error(concat("a daemon is running on ", state_folder.native(),
                      " already; use that one, or name another --state-dir"));
 }
 
-Daemon::Daemon(node::Node& node, const RoutedBackend& backend, const store::StateFolder& state,
+Daemon::Daemon(session::Node& node, const RoutedBackend& backend, const storage::StateFolder& state,
                Options options)
     : node_(node),
       backend_(backend),
       version_(std::move(options.version)),
-      changes_(state, shares_, runner_, std::move(options.download_folder)),
-      runner_(node, state, shares_, std::move(options.on_event)),
-      monitor_(node.loop(), state, shares_, runner_),
+      changes_(state, shares_, manager_, std::move(options.download_folder)),
+      manager_(node, state, shares_, std::move(options.on_event)),
+      monitor_(node.loop(), state, shares_, manager_),
       server_(node.loop(), state.path(), std::bind_front(&Daemon::handle, this)) {
   restore(state);
 }
 
-void Daemon::restore(const store::StateFolder& state) {
-  for (const store::ShareRecord& stored : state.load_shares()) {
+void Daemon::restore(const storage::StateFolder& state) {
+  for (const storage::ShareRecord& stored : state.load_shares()) {
     const HostedShare& share = shares_.add(
         stored.number,
         parse<proto::StoredShare>(stored.body, "a share's record cannot be read; name another --state-dir"));
-    if (!share.record.is_paused()) runner_.later([this, number = share.number] { runner_.start(number); });
+    if (!share.record.is_paused()) manager_.later([this, number = share.number] { manager_.start(number); });
   }
 }
 
@@ -50,12 +50,12 @@ void Daemon::handle(const proto::Request& request, const Server::Answer& answer)
     const HostedShare& share = shares_.named(request.link());
     *reply.mutable_status()->add_shares() = report_share(share, false);
     if (share.link) {
-      reply.set_link(share::format_link(
-          share.is_origin() ? node::link_to(share.link->ticket, share.path(), node_.own_hints())
+      reply.set_link(manifest::format_link(
+          share.is_origin() ? session::link_to(share.link->ticket, share.path(), node_.own_hints())
                             : *share.link));
     }
   } else {
-    runner_.steward().post(
+    manager_.admin().post(
         [this, request, answer] {
           node_.loop().post([answer, done = changes_.apply(request)] { answer(done); });
         },
@@ -84,7 +84,7 @@ proto::Node Daemon::report_node() {
   node.set_discovery(node_.discovery() != nullptr ? node_.discovery()->describe() : "off");
   node.set_uptime_seconds(to_seconds(Clock::now() - started_));
   node.set_memory_budget_bytes(node_.options().memory_bytes.value_or(0));
-  *node.mutable_traffic() = runner_.traffic();
+  *node.mutable_traffic() = manager_.traffic();
   report_process(node);
   for (const auto& [service, on_cpu, on_gpu] : backend_.usage()) {
     proto::Node::Work& work = *node.add_work();

@@ -17,26 +17,27 @@ class Daemon {
   struct Options {
     std::string version;
     Path download_folder;
-    Runner::OnEvent on_event;
+    ShareManager::OnEvent on_event;
   };
 
   // The caller holds the lock. The shares that were not paused start again once the loop runs.
-  Daemon(node::Node& node, const RoutedBackend& backend, const store::StateFolder& state, Options options);
+  Daemon(session::Node& node, const RoutedBackend& backend, const storage::StateFolder& state,
+         Options options);
 
   [[nodiscard]] proto::Status status(const proto::Request::Query& query);
 
  private:
-  void restore(const store::StateFolder& state);
+  void restore(const storage::StateFolder& state);
   void handle(const proto::Request& request, const Server::Answer& answer);
   [[nodiscard]] proto::Node report_node();
 
-  node::Node& node_;
+  session::Node& node_;
   const RoutedBackend& backend_;
   std::string version_;
   Instant started_ = Clock::now();
   Shares shares_;
   Changes changes_;
-  Runner runner_;  // Its threads use the two above, so it is destroyed first.
+  ShareManager manager_;  // Its threads use the two above, so it is destroyed first.
   DiskMonitor monitor_;
   Server server_;
 };

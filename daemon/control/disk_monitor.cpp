@@ -3,8 +3,8 @@
 #include "daemon/base/log.hpp"
 #include "daemon/base/proto_bytes.hpp"
 #include "daemon/control/on_disk.hpp"
-#include "daemon/store/draft_folder.hpp"
-#include "daemon/store/walk.hpp"
+#include "daemon/storage/download/part_folder.hpp"
+#include "daemon/storage/scan/walk.hpp"
 
 namespace freshet::control {
 namespace {
@@ -21,8 +21,9 @@ bool needs_reading(const HostedShare& share) {
 
 }  // namespace
 
-DiskMonitor::DiskMonitor(net::EventLoop& loop, store::StateFolder state, Shares& shares, Runner& runner)
-    : loop_(loop), state_(std::move(state)), shares_(shares), runner_(runner), timer_(loop, [this] {
+DiskMonitor::DiskMonitor(net::EventLoop& loop, storage::StateFolder state, Shares& shares,
+                         ShareManager& manager)
+    : loop_(loop), state_(std::move(state)), shares_(shares), manager_(manager), timer_(loop, [this] {
         tick();
       }) {
   timer_.wake_soon();
@@ -114,14 +115,15 @@ void DiskMonitor::look_at_status(Subject subject, const Digest& last_read_as, bo
 void DiskMonitor::read_content(const Subject& subject, const Digest& fingerprint) {
   const Instant started = Clock::now();
   try {
-    const node::CopyCheck check = within_memory([&] {
-      const store::Tree tree(store::open_root(subject.path), subject.manifest->file_table(), subject.follow);
-      node::CopyCheck result =
-          node::check_copy(tree, *subject.manifest, state_.secrets_path(), Digest{}, stop_.get_token());
+    const session::CopyCheck check = within_memory([&] {
+      const storage::Tree tree(storage::open_root(subject.path), subject.manifest->file_table(),
+                               subject.follow);
+      session::CopyCheck result =
+          session::check_copy(tree, *subject.manifest, state_.secrets_path(), Digest{}, stop_.get_token());
       result.verified.root_inode = tree.root().status().st_ino;
       return result;
     });
-    const bool is_gone = !check.fault.empty() && store::is_vacant(subject.path);
+    const bool is_gone = !check.fault.empty() && storage::is_vacant(subject.path);
     report(subject, Clock::now() - started, [this, check, is_gone, fingerprint](HostedShare& share) {
       if (check.fault.empty()) return on_right(share, check.verified);
       share.last_read_as = fingerprint;
@@ -134,20 +136,20 @@ void DiskMonitor::read_content(const Subject& subject, const Digest& fingerprint
     // The cause may pass, so whatever can be opened is read again.
     report(subject, fingerprint == Digest{} ? Duration{} : kRetryAfterReadError,
            [this, fault = std::string(error.what()),
-            is_gone = store::is_vacant(subject.path)](HostedShare& share) {
+            is_gone = storage::is_vacant(subject.path)](HostedShare& share) {
              share.last_read_as = {};
              on_wrong(share, fault, is_gone);
            });
   }
 }
 
-void DiskMonitor::save_fingerprint(HostedShare& share, const store::Verified& verified) {
+void DiskMonitor::save_fingerprint(HostedShare& share, const storage::Verified& verified) {
   share.record.set_fingerprint(proto_field(verified.for_later_runs()));
-  runner_.later([&runner = runner_, number = share.number] { runner.save(number); });
+  manager_.later([&manager = manager_, number = share.number] { manager.save(number); });
 }
 
 // A session takes back no withdrawal, and keeps the root that it opened.
-void DiskMonitor::on_right(HostedShare& share, const store::Verified& verified) {
+void DiskMonitor::on_right(HostedShare& share, const storage::Verified& verified) {
   share.last_read_as = verified.fingerprint;
   save_fingerprint(share, verified);
   if (!share.is_whole() || share.run->session->status().has_withdrawn_files ||
@@ -162,23 +164,23 @@ void DiskMonitor::on_wrong(HostedShare& share, const std::string& fault, bool is
   save_fingerprint(share, {});
   // A start finds out whether the disk has gone.
   if (is_gone || share.run->takes_new_link) return restart(share, !is_gone);
-  runner_.on_content_changed(share, fault);
+  manager_.on_content_changed(share, fault);
 }
 
 void DiskMonitor::restart(const HostedShare& share, bool with_new_link) {
   const std::uint64_t number = share.number;
   next_look_[number] = kNever;
-  // The steward outlives this object, but the loop does not.
-  runner_.later([this, &runner = runner_, number, with_new_link, epoch = share.epoch] {
-    const bool is_current = runner.steward().on_loop([&] {
+  // The admin thread outlives this object, but the loop does not.
+  manager_.later([this, &manager = manager_, number, with_new_link, epoch = share.epoch] {
+    const bool is_current = manager.admin().on_loop([&] {
       next_look_.erase(number);
       const HostedShare* now = shares_.find(number);
       return now != nullptr && now->epoch == epoch && !now->record.is_paused();
     });
     if (!is_current) return;
-    runner.stop(number);
-    if (with_new_link) runner.steward().on_loop([&] { shares_.at(number).forget_link(); });
-    runner.start(number);
+    manager.stop(number);
+    if (with_new_link) manager.admin().on_loop([&] { shares_.at(number).forget_link(); });
+    manager.start(number);
   });
 }
 

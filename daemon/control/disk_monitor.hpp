@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/control/runner.hpp"
-#include "daemon/node/copy_check.hpp"
+#include "daemon/control/share_manager.hpp"
+#include "daemon/session/copy_check.hpp"
 
 namespace freshet::control {
 
@@ -9,7 +9,7 @@ namespace freshet::control {
 // `seeding`, and one whose files or disk come back goes on. For the network thread.
 class DiskMonitor {
  public:
-  DiskMonitor(net::EventLoop& loop, store::StateFolder state, Shares& shares, Runner& runner);
+  DiskMonitor(net::EventLoop& loop, storage::StateFolder state, Shares& shares, ShareManager& manager);
   DiskMonitor(const DiskMonitor&) = delete;
   DiskMonitor& operator=(const DiskMonitor&) = delete;
   ~DiskMonitor() { stop_.request_stop(); }
@@ -20,32 +20,32 @@ class DiskMonitor {
     std::uint64_t number;
     std::uint64_t epoch;
     Path path;
-    store::Follow follow;
+    storage::Follow follow;
     Digest content_id;
-    std::shared_ptr<const share::Manifest> manifest;
+    std::shared_ptr<const manifest::Manifest> manifest;
   };
 
   void tick();
   void look_for_disk(const Subject& subject, const proto::StoredShare& record);
   void look_at_status(Subject subject, const Digest& last_read_as, bool is_doubted);
   void read_content(const Subject& subject, const Digest& fingerprint);
-  void on_right(HostedShare& share, const store::Verified& verified);
+  void on_right(HostedShare& share, const storage::Verified& verified);
   void on_wrong(HostedShare& share, const std::string& fault, bool is_gone);
-  void save_fingerprint(HostedShare& share, const store::Verified& verified);
+  void save_fingerprint(HostedShare& share, const storage::Verified& verified);
   void restart(const HostedShare& share, bool with_new_link = false);
   [[nodiscard]] Duration rest_after(std::uint64_t number, Duration look_time);
   // From any thread. Calls `then` on the loop, unless the share has been started or stopped meanwhile.
   void report(const Subject& subject, Duration rest, std::function<void(HostedShare&)> then);
 
   net::EventLoop& loop_;
-  store::StateFolder state_;
+  storage::StateFolder state_;
   Shares& shares_;
-  Runner& runner_;
+  ShareManager& manager_;
   std::map<std::uint64_t, Instant> next_look_;    // By share; kNever during one.
   std::map<std::uint64_t, Duration> look_times_;  // The last of each share.
   Duration all_look_times_{};
   std::stop_source stop_;
-  net::Timer timer_;
+  net::LoopTimer timer_;
   WorkerPool reading_{1};  // Apart, so that reading one large share does not leave the others unwatched.
   WorkerPool looking_{1};
 };

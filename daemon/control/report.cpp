@@ -14,9 +14,9 @@ namespace {
 
 constexpr Duration kQuietTime = std::chrono::seconds(4);
 
-void report_receivers(const node::Session& session, bool with_details, proto::Share& report) {
+void report_receivers(const session::Session& session, bool with_details, proto::Share& report) {
   bool has_slowest = false;
-  for (const node::ReceiverStatus& receiver : session.receivers()) {
+  for (const status::ReceiverStatus& receiver : session.receivers()) {
     report.set_receiver_count(report.receiver_count() + 1);
     report.set_whole_receiver_count(report.whole_receiver_count() + (receiver.is_whole ? 1 : 0));
     if (!with_details) continue;
@@ -31,15 +31,15 @@ void report_receivers(const node::Session& session, bool with_details, proto::Sh
   }
 }
 
-void report_details(const node::Session& session, proto::Share& report) {
-  for (const node::NeighbourStatus& neighbour : session.neighbours()) {
+void report_details(const session::Session& session, proto::Share& report) {
+  for (const status::NeighbourStatus& neighbour : session.neighbours()) {
     proto::Share::Peer& entry = *report.add_peers();
     entry.set_node(proto_field(neighbour.node.bytes));
     entry.set_address(neighbour.address.text());
     entry.set_bytes(neighbour.held_bytes);
     add_traffic(*entry.mutable_traffic(), neighbour.traffic);
   }
-  const node::GenerationMap map = session.generation_map();
+  const status::GenerationMap map = session.generation_map();
   if (map.cells.empty()) return;
   report.mutable_map()->set_cells(proto_field(map.cells));
   report.mutable_map()->set_generations(map.generations);
@@ -57,8 +57,8 @@ void report_packets(const swarm::Counters& counters, proto::Share::Packets& pack
 }
 
 void report_session(const HostedShare& share, proto::Share& report) {
-  const node::Session& session = *share.run->session;
-  const node::ShareStatus status = session.status();
+  const session::Session& session = *share.run->session;
+  const status::ShareStatus status = session.status();
   report.set_bytes(status.held_bytes);
   report.set_total_bytes(status.total_bytes.value_or(0));
   report.set_bytes_found(status.found_bytes);
@@ -77,7 +77,7 @@ void report_session(const HostedShare& share, proto::Share& report) {
   } else if (status.time_without_progress < kQuietTime) {
     report.set_state(proto::Share::FETCHING);
   } else {
-    const auto [lacking, reason, remedy] = session.shortfall();
+    const auto [lacking, reason, remedy] = session.stall_diagnosis();
     report.set_state(proto::Share::WAITING);
     report.set_problem(concat("waiting for ", lacking, ": ", reason, "; ", remedy));
   }

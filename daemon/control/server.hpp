@@ -23,7 +23,7 @@ class Server {
   struct Client;
 
   void accept_one();
-  void admit(File socket);
+  void verify_and_store(File socket);
   void read(Client& client);
   void write(Client& client);
   void answer(Client& client, const proto::Reply& reply);
@@ -33,7 +33,7 @@ class Server {
   Handler handler_;
   File listener_;
   net::Readiness readiness_;
-  net::Timer retry_;
+  net::LoopTimer retry_;
   std::list<std::shared_ptr<Client>> clients_;  // Oldest first.
 };
 

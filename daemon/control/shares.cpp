@@ -5,7 +5,7 @@
 namespace freshet::control {
 namespace {
 
-constexpr std::size_t kLeastIdDigits = 6;
+constexpr std::size_t kMinIdDigits = 6;
 
 bool answers_to(const HostedShare& share, const proto::ShareName& name) {
   if (name.number() != 0) return name.number() == share.number;
@@ -13,8 +13,7 @@ bool answers_to(const HostedShare& share, const proto::ShareName& name) {
   if (text == concat(share.number) || text == share.path().filename() || text == share.path() ||
       name.path() == share.path())
     return true;
-  return share.link && text.size() >= kLeastIdDigits &&
-         to_hex(share.link->ticket.content_id).starts_with(text);
+  return share.link && text.size() >= kMinIdDigits && to_hex(share.link->ticket.content_id).starts_with(text);
 }
 
 }  // namespace
@@ -31,7 +30,7 @@ void HostedShare::forget_link() {
 
 HostedShare& Shares::add(std::uint64_t number, proto::StoredShare record) {
   HostedShare share{number, std::move(record)};
-  if (!share.record.link().empty()) share.link = share::parse_link(share.record.link());
+  if (!share.record.link().empty()) share.link = manifest::parse_link(share.record.link());
   return shares_[number] = std::move(share);
 }
 
@@ -43,7 +42,7 @@ HostedShare* Shares::find_if(Predicate fits) {
 
 HostedShare* Shares::find(std::uint64_t number) { return shares_.contains(number) ? &at(number) : nullptr; }
 
-HostedShare* Shares::find(const share::Ticket& ticket) {
+HostedShare* Shares::find(const manifest::Ticket& ticket) {
   return find_if([&](const HostedShare& share) { return share.link && share.link->ticket == ticket; });
 }
 
@@ -53,8 +52,8 @@ HostedShare* Shares::find(const Path& path) {
 
 HostedShare& Shares::named(const proto::ShareName& name) {
   HostedShare* share = find_if([&](const HostedShare& one) { return answers_to(one, name); });
-  if (share == nullptr && share::looks_like_link(name.text())) {
-    share = find(share::parse_link(name.text()).ticket);
+  if (share == nullptr && manifest::looks_like_link(name.text())) {
+    share = find(manifest::parse_link(name.text()).ticket);
     if (share == nullptr) throw Error("the daemon has no share with that link; add it with `freshet add`");
     return *share;
   }
@@ -78,13 +77,13 @@ std::optional<Digest> fingerprint_in(const proto::StoredShare& record) {
   return to_array<sizeof(Digest)>(bytes_of(record.fingerprint()), "a fingerprint has the wrong length");
 }
 
-store::Follow follow_in(const proto::StoredShare& record) {
-  return record.publishing().follows_links() ? store::Follow::kAll : store::Follow::kCacheBlobs;
+storage::Follow follow_in(const proto::StoredShare& record) {
+  return record.publishing().follows_links() ? storage::Follow::kAll : storage::Follow::kCacheBlobs;
 }
 
 Path settled_path(const Path& path) {
   const Path trimmed = path.has_filename() ? path : path.parent_path();
-  const bool has_own_name = share::is_plain_name(trimmed.filename().native());
+  const bool has_own_name = manifest::is_plain_name(trimmed.filename().native());
   std::error_code error;
   const Path absolute = std::filesystem::absolute(has_own_name ? folder_of(trimmed) : trimmed, error);
   const Path resolved = error ? Path() : std::filesystem::weakly_canonical(absolute, error);

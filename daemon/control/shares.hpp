@@ -4,7 +4,7 @@
 #include <future>
 #include <map>
 
-#include "daemon/node/session.hpp"
+#include "daemon/session/session.hpp"
 #include "proto/control.pb.h"
 
 namespace freshet::control {
@@ -19,12 +19,12 @@ struct Run {
   };
 
   std::shared_ptr<Hashing> hashing = std::make_shared<Hashing>();
-  node::Session* session = nullptr;  // Null until it has been prepared.
+  session::Session* session = nullptr;  // Null until it has been prepared.
   Instant started = Clock::now();
   std::optional<Duration> time_taken;  // Once it is whole and in place.
   bool is_rechecking = false;          // Its files have been touched since, and are being read.
   bool takes_new_link = false;         // If they have changed, since the source has been added again.
-  std::uint64_t stored_revision = 0;   // Of its roster.
+  std::uint64_t stored_revision = 0;   // Of its progress table.
   std::string fault;                   // Of a source that has changed. What is still right is served.
 };
 
@@ -39,15 +39,15 @@ struct HostedShare {
 
   std::uint64_t number = 0;
   proto::StoredShare record;
-  std::optional<share::Link> link;  // The record's. Empty until a source has been hashed.
+  std::optional<manifest::Link> link;  // The record's. Empty until a source has been hashed.
   std::optional<Run> run;
   std::uint64_t epoch = 0;  // Rises whenever what was seen on disk so far no longer counts.
   std::string failure;
   std::optional<Instant> waits_for_mount_since;
   // Of content that was whole: its manifest, if that is at hand, and its fingerprint when it was last read.
-  std::shared_ptr<const share::Manifest> manifest;
+  std::shared_ptr<const manifest::Manifest> manifest;
   Digest last_read_as{};
-  std::shared_future<void> draft_closed;  // Of its last fetch.
+  std::shared_future<void> partial_closed;  // Of its last fetch.
 };
 
 // A daemon's shares, and the ways to name one. For the network thread only.
@@ -61,7 +61,7 @@ class Shares {
 
   // These are null if there is none.
   [[nodiscard]] HostedShare* find(std::uint64_t number);
-  [[nodiscard]] HostedShare* find(const share::Ticket& ticket);
+  [[nodiscard]] HostedShare* find(const manifest::Ticket& ticket);
   [[nodiscard]] HostedShare* find(const Path& path);
 
   // Throws Error unless exactly one fits.
@@ -76,7 +76,7 @@ class Shares {
 
 NodeId node_of(const proto::Ban& ban);
 std::optional<Digest> fingerprint_in(const proto::StoredShare& record);
-store::Follow follow_in(const proto::StoredShare& record);
+storage::Follow follow_in(const proto::StoredShare& record);
 
 // Absolute, and spelled one way however it was typed. Its last name need not exist, and stays if it is a
 // symlink, as that is what the share is called.

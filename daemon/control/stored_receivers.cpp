@@ -20,7 +20,7 @@ NodeId node_in(const std::string& field) {
 
 }  // namespace
 
-void store_receivers(const node::Roster::Entries& receivers, proto::StoredShare& record) {
+void store_receivers(const status::ProgressTable::Entries& receivers, proto::StoredShare& record) {
   record.set_receivers_of(tag_of_link(record));
   record.clear_receivers();
   for (const auto& [node, entry] : receivers) {
@@ -35,13 +35,13 @@ void store_receivers(const node::Roster::Entries& receivers, proto::StoredShare&
   }
 }
 
-node::Roster::Entries stored_receivers(const proto::StoredShare& record) {
-  node::Roster::Entries receivers;
+status::ProgressTable::Entries stored_receivers(const proto::StoredShare& record) {
+  status::ProgressTable::Entries receivers;
   if (record.receivers_of() != tag_of_link(record)) return receivers;
   for (const proto::StoredShare::Receiver& stored : record.receivers()) {
     const std::chrono::seconds age(
         std::max<std::int64_t>(0, unix_seconds_now() - static_cast<std::int64_t>(stored.unix_seconds())));
-    node::Roster::Entry& entry = receivers[node_in(stored.node())];
+    status::ProgressTable::Entry& entry = receivers[node_in(stored.node())];
     entry = {.blocks = stored.blocks(), .heard = Clock::now() - age, .has_left = stored.has_left()};
     if (!stored.source().empty()) entry.source = node_in(stored.source());
     try {

@@ -16,7 +16,7 @@ namespace freshet::net {
 namespace {
 
 // A peer that asks for more than this without reading it is dropped.
-constexpr std::size_t kMaxQueuedControlBytes = 4 * kMaxControlBytes;
+constexpr std::size_t kMaxQueuedControlBytes = 4 * protocol::kMaxControlBytes;
 
 // With little unsent data in the kernel, "written" means "nearly sent", which the send window relies on.
 constexpr int kUnsentDataBytes = 64 << 10;
@@ -39,18 +39,18 @@ void tune(Socket& socket) {
 
 constexpr std::size_t kRecordsPerWrite = 16;
 constexpr std::size_t kControlReadBytes = 4096;
-constexpr std::size_t kMostBytesAwaited = 64 << 10;
+constexpr std::size_t kMaxBytesAwaited = 64 << 10;
 
 class SocketConnection final : public Connection,
                                private Uplink::Sender,
                                public std::enable_shared_from_this<SocketConnection> {
  public:
-  SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role,
+  SocketConnection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, protocol::Role our_role,
                    std::shared_ptr<Uplink> uplink)
       : sockets_(std::move(sockets)),
         info_(peer),
         sending_keys_(sockets_->exporter(), our_role),
-        receiving_keys_(sockets_->exporter(), opposite(our_role)),
+        receiving_keys_(sockets_->exporter(), protocol::opposite(our_role)),
         uplink_(std::move(uplink)),
         send_limit_(sockets_->data.native_handle()),
         turn_timer_(sockets_->data.get_executor()) {
@@ -71,14 +71,14 @@ class SocketConnection final : public Connection,
     spawn(&SocketConnection::read_records);
   }
 
-  void send_control(const Control& message) override {
+  void send_control(const protocol::Control& message) override {
     if (handler_ == nullptr) return;
     if (control_queue_.size() > kMaxQueuedControlBytes) {
       is_backed_up_ = true;
       sockets_->close();  // The readers then fail and report it.
       return;
     }
-    append_message(control_queue_, encode_control(message));
+    append_message(control_queue_, protocol::encode_control(message));
     if (!std::exchange(writing_control_, true)) spawn(&SocketConnection::write_control);
   }
 
@@ -100,7 +100,7 @@ class SocketConnection final : public Connection,
 
  private:
   struct Record {
-    RecordHeader::Encoded header;
+    protocol::RecordHeader::Encoded header;
     PayloadRef sealed;
 
     [[nodiscard]] std::size_t size() const { return header.size() + sealed->size(); }
@@ -138,9 +138,9 @@ class SocketConnection final : public Connection,
   // Returns what is left after the whole messages.
   ByteView handle_messages(ByteView bytes) {
     while (handler_ != nullptr && bytes.size() >= kLengthBytes) {
-      const std::size_t length = message_length(bytes.data(), kMaxControlBytes);
+      const std::size_t length = message_length(bytes.data(), protocol::kMaxControlBytes);
       if (bytes.size() < kLengthBytes + length) break;
-      handler_->on_control(peer_, decode_control(bytes.subspan(kLengthBytes, length)));
+      handler_->on_control(peer_, protocol::decode_control(bytes.subspan(kLengthBytes, length)));
       bytes = bytes.subspan(kLengthBytes + length);
     }
     return bytes;
@@ -148,7 +148,7 @@ class SocketConnection final : public Connection,
 
   // On a slow link a record comes in dozens of pieces, and each would wake this thread.
   void wake_only_for(std::size_t bytes) {
-    const int wanted = static_cast<int>(std::clamp<std::size_t>(bytes, 1, kMostBytesAwaited));
+    const int wanted = static_cast<int>(std::clamp<std::size_t>(bytes, 1, kMaxBytesAwaited));
     if (std::exchange(bytes_awaited_, wanted) == wanted) return;
     setsockopt(sockets_->data.native_handle(), SOL_SOCKET, SO_RCVLOWAT, &wanted, sizeof wanted);
   }
@@ -163,11 +163,11 @@ class SocketConnection final : public Connection,
 
   // Each read of a record's body also takes as much of the next header as has come.
   Task<> read_records() {
-    RecordHeader::Encoded encoded{};
+    protocol::RecordHeader::Encoded encoded{};
     for (asio::mutable_buffer header_room = asio::buffer(encoded);;) {
       if (header_room.size() > 0) co_await asio::async_read(sockets_->data, header_room, asio::use_awaitable);
       if (handler_ == nullptr) co_return;
-      const RecordHeader header = RecordHeader::decode(encoded);
+      const protocol::RecordHeader header = protocol::RecordHeader::decode(encoded);
       PayloadDraft sealed = handler_->on_record_start(peer_, header.offer, header.payload_bytes);
       header_room = asio::buffer(encoded);
       for (asio::mutable_buffer room(sealed.bytes.data(), sealed.bytes.size()); room.size() > 0;) {
@@ -229,7 +229,7 @@ class SocketConnection final : public Connection,
       }
       while (handler_ != nullptr && !record_queue_.empty() && written >= record_queue_.front().size()) {
         written -= record_queue_.front().size();
-        const RecordHeader header = RecordHeader::decode(record_queue_.front().header);
+        const protocol::RecordHeader header = protocol::RecordHeader::decode(record_queue_.front().header);
         handler_->on_record_sent(peer_, header.offer, header.payload_bytes);
         record_queue_.pop_front();
       }
@@ -239,8 +239,8 @@ class SocketConnection final : public Connection,
 
   std::shared_ptr<Sockets> sockets_;
   PeerInfo info_;
-  RecordKeys sending_keys_;
-  RecordKeys receiving_keys_;
+  protocol::RecordKeys sending_keys_;
+  protocol::RecordKeys receiving_keys_;
   std::shared_ptr<Uplink> uplink_;
   SendLimit send_limit_;
   asio::steady_timer turn_timer_;
@@ -267,7 +267,7 @@ std::string describe_failure(const std::exception_ptr& failure) {
   }
 }
 
-ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role,
+ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, protocol::Role our_role,
                               std::shared_ptr<Uplink> uplink) {
   return std::make_shared<SocketConnection>(std::move(sockets), peer, our_role, std::move(uplink));
 }

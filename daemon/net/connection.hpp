@@ -1,12 +1,12 @@
 #pragma once
 
 #include "core/backend/backend.hpp"
-#include "daemon/net/wire.hpp"
+#include "daemon/protocol/wire.hpp"
 
 namespace freshet::net {
 
 struct PeerInfo {
-  PeerName name;
+  protocol::PeerName name;
   Endpoint listener;     // The address it was seen at, with the port it says it listens on.
   Digest session_tag{};  // The same at both ends, and different for each connection.
   std::optional<Endpoint> advertised;
@@ -23,7 +23,7 @@ class Connection {
   class Handler {
    public:
     virtual ~Handler() = default;
-    virtual void on_control(PeerId peer, Control message) = 0;
+    virtual void on_control(PeerId peer, protocol::Control message) = 0;
     // Returns room for the sealed record: the payload and its tag.
     virtual PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) = 0;
     virtual void on_record(PeerId peer, OfferId offer, RecordJob sealed) = 0;
@@ -37,7 +37,7 @@ class Connection {
 
   // The handler is called from the loop, never from within these functions.
   virtual void start(PeerId peer, Handler& handler) = 0;
-  virtual void send_control(const Control& message) = 0;
+  virtual void send_control(const protocol::Control& message) = 0;
   virtual RecordSeal next_seal(OfferId offer, std::size_t payload_bytes) = 0;
   virtual void send_record(const RecordSeal& seal, PayloadRef sealed) = 0;
 

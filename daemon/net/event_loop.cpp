@@ -36,7 +36,7 @@ void EventLoop::on_stop_signal(std::function<void()> handler) {
   state_->stop_request.emplace(*this, defer_stop_signals()).when_readable(std::move(handler));
 }
 
-struct Timer::State {
+struct LoopTimer::State {
   State(asio::io_context& context, std::function<void()> on_time)
       : timer(context), handler(std::move(on_time)) {}
 
@@ -46,12 +46,12 @@ struct Timer::State {
   bool posted = false;
 };
 
-Timer::Timer(EventLoop& loop, std::function<void()> handler)
+LoopTimer::LoopTimer(EventLoop& loop, std::function<void()> handler)
     : state_(std::make_shared<State>(loop.context(), std::move(handler))) {}
 
-Timer::~Timer() = default;
+LoopTimer::~LoopTimer() = default;
 
-void Timer::wake_by(Instant deadline) {
+void LoopTimer::wake_by(Instant deadline) {
   if (deadline >= state_->armed_for) return;
   state_->armed_for = deadline;
   state_->timer.expires_at(deadline);
@@ -63,7 +63,7 @@ void Timer::wake_by(Instant deadline) {
   });
 }
 
-void Timer::wake_soon() {
+void LoopTimer::wake_soon() {
   if (std::exchange(state_->posted, true)) return;
   asio::post(state_->timer.get_executor(), [weak = std::weak_ptr(state_)] {
     const auto state = weak.lock();

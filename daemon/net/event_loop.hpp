@@ -37,12 +37,12 @@ class EventLoop {
 };
 
 // Calls its handler on the loop, never after its own destruction.
-class Timer {
+class LoopTimer {
  public:
-  Timer(EventLoop& loop, std::function<void()> handler);
-  Timer(const Timer&) = delete;
-  Timer& operator=(const Timer&) = delete;
-  ~Timer();
+  LoopTimer(EventLoop& loop, std::function<void()> handler);
+  LoopTimer(const LoopTimer&) = delete;
+  LoopTimer& operator=(const LoopTimer&) = delete;
+  ~LoopTimer();
 
   // Makes sure that the handler runs no later than this. Asking twice runs it once.
   void wake_by(Instant deadline);

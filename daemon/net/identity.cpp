@@ -8,8 +8,8 @@
 #include <openssl/ssl.h>
 
 #include "core/digest/sha256.hpp"
+#include "daemon/base/openssl_ptr.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/net/openssl_ptr.hpp"
 
 namespace freshet::net {
 namespace {

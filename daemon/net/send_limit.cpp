@@ -11,7 +11,7 @@
 namespace freshet::net {
 namespace {
 
-constexpr std::size_t kLeastSegments = 4;  // Fewer could wait for a delayed acknowledgement.
+constexpr std::size_t kMinSegments = 4;  // Fewer could wait for a delayed acknowledgement.
 constexpr std::size_t kLargestPiece = 24 << 10;
 constexpr std::size_t kLargestLimitInPieces = 128 << 10;
 constexpr std::size_t kLargestLimit = 384 << 10;  // About what an unprivileged process may ask for.
@@ -49,7 +49,7 @@ void SendLimit::adjust(Instant now, Uplink& uplink, std::size_t records_queued) 
     read_path(uplink);
   }
   const std::size_t share = uplink.bytes_in_flight(records_queued).value_or(kLargestLimit);
-  const std::size_t wanted = std::min(std::max(share, kLeastSegments * segment_bytes_), kLargestLimit);
+  const std::size_t wanted = std::min(std::max(share, kMinSegments * segment_bytes_), kLargestLimit);
   const bool is_near = wanted < kLargestLimit && wanted > limit_ - limit_ / 8 && wanted < limit_ + limit_ / 8;
   if (!can_lift_ || wanted == limit_ || is_near) return;
   limit_ = wanted;

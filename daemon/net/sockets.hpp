@@ -12,8 +12,8 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "daemon/net/connection.hpp"
-#include "daemon/net/session_keys.hpp"
 #include "daemon/net/uplink.hpp"
+#include "daemon/protocol/session_keys.hpp"
 
 namespace freshet::net {
 
@@ -36,7 +36,7 @@ struct Sockets {
   Sockets(asio::io_context& context, asio::ssl::context& tls) : control(context, tls), data(context) {}
 
   // Valid after the TLS handshake, for as long as these sockets are.
-  Exporter exporter() {
+  protocol::Exporter exporter() {
     return [session = control.native_handle()](std::string_view label, ByteView context) {
       Digest bytes{};
       require(SSL_export_keying_material(session, bytes.data(), bytes.size(), label.data(), label.size(),
@@ -72,7 +72,7 @@ inline void append_message(Bytes& stream, ByteView message) {
 std::string describe_failure(const std::exception_ptr& failure);
 
 // All of a node's connections share `uplink`.
-ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, Role our_role,
+ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, protocol::Role our_role,
                               std::shared_ptr<Uplink> uplink);
 
 }  // namespace freshet::net

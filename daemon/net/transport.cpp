@@ -158,7 +158,7 @@ class Transport::State {
     });
   }
 
-  void dial(const Endpoint& endpoint, const share::Ticket& ticket, OnDialed on_dialed) {
+  void dial(const Endpoint& endpoint, const manifest::Ticket& ticket, OnDialed on_dialed) {
     const auto handshake = begin_handshake();
     asio::co_spawn(
         context_, greet_as_dialer(*handshake, endpoint, ticket),
@@ -167,10 +167,10 @@ class Transport::State {
         });
   }
 
-  PeerName name;
+  protocol::PeerName name;
   Endpoint listener;
   std::shared_ptr<Uplink> uplink = std::make_shared<Uplink>();
-  std::vector<std::pair<share::Ticket, OnConnection>> services;
+  std::vector<std::pair<manifest::Ticket, OnConnection>> services;
 
  private:
   std::shared_ptr<Handshake> begin_handshake() {
@@ -245,50 +245,52 @@ class Transport::State {
     Sockets& sockets = *handshake.sockets;
     co_await sockets.control.async_handshake(asio::ssl::stream_base::server, use_awaitable);
     Bytes message;
-    co_await sockets.read_message(message, kMaxHelloBytes);
-    const Hello hello = decode_hello(message);
-    const Exporter exporter = sockets.exporter();
+    co_await sockets.read_message(message, protocol::kMaxHelloBytes);
+    const protocol::Hello hello = protocol::decode_hello(message);
+    const protocol::Exporter exporter = sockets.exporter();
     const auto is_proved = [&](const auto& service) {
-      return constant_time_equal(hello.proof, link_proof(exporter, service.first, Role::kDialer));
+      return constant_time_equal(hello.proof,
+                                 protocol::link_proof(exporter, service.first, protocol::Role::kDialer));
     };
     auto service = std::ranges::find_if(services, is_proved);
     validate(service != services.end(), "it proved no link that is served here");
-    const share::Ticket ticket = service->first;
+    const manifest::Ticket ticket = service->first;
     const PeerInfo peer = co_await identify(handshake, hello);
 
-    handshake.awaited = data_greeting(data_token(exporter));
-    message = hello_message(exporter, ticket, Role::kListener);
+    handshake.awaited = data_greeting(protocol::data_token(exporter));
+    message = hello_message(exporter, ticket, protocol::Role::kListener);
     co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
     if (handshake.awaited) co_await handshake.sleep();
     handshake.throw_if_aborted();
     service = std::ranges::find_if(services, is_proved);
     if (service != services.end())
-      service->second(make_connection(std::move(handshake.sockets), peer, Role::kListener, uplink));
+      service->second(make_connection(std::move(handshake.sockets), peer, protocol::Role::kListener, uplink));
   }
 
-  Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, share::Ticket ticket) {
+  Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, manifest::Ticket ticket) {
     Sockets& sockets = *handshake.sockets;
     co_await connect(handshake, sockets.control.next_layer(), endpoint);
     co_await sockets.control.async_handshake(asio::ssl::stream_base::client, use_awaitable);
-    const Exporter exporter = sockets.exporter();
-    Bytes message = hello_message(exporter, ticket, Role::kDialer);
+    const protocol::Exporter exporter = sockets.exporter();
+    Bytes message = hello_message(exporter, ticket, protocol::Role::kDialer);
     co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
     try {
-      co_await sockets.read_message(message, kMaxHelloBytes);
+      co_await sockets.read_message(message, protocol::kMaxHelloBytes);
     } catch (const boost::system::system_error&) {
       handshake.dial_cause = DialFailure::Cause::kNotServed;
       throw InvalidData("it does not serve this link, or not to this node");
     }
-    const Hello hello = decode_hello(message);
-    validate(constant_time_equal(hello.proof, link_proof(exporter, ticket, Role::kListener)),
-             "it does not know this link");
+    const protocol::Hello hello = protocol::decode_hello(message);
+    validate(
+        constant_time_equal(hello.proof, protocol::link_proof(exporter, ticket, protocol::Role::kListener)),
+        "it does not know this link");
     const PeerInfo peer = co_await identify(handshake, hello);
 
     handshake.throw_if_aborted();
     co_await connect(handshake, sockets.data, endpoint);
-    const DataGreeting greeting = data_greeting(data_token(exporter));
+    const DataGreeting greeting = data_greeting(protocol::data_token(exporter));
     co_await asio::async_write(sockets.data, asio::buffer(greeting), use_awaitable);
-    co_return make_connection(std::move(handshake.sockets), peer, Role::kDialer, uplink);
+    co_return make_connection(std::move(handshake.sockets), peer, protocol::Role::kDialer, uplink);
   }
 
   // From the address that we listen on, which is where the peer will tell others to find us.
@@ -310,15 +312,17 @@ class Transport::State {
     handshake.is_connecting = false;
   }
 
-  [[nodiscard]] Bytes hello_message(const Exporter& exporter, const share::Ticket& ticket, Role role) const {
+  [[nodiscard]] Bytes hello_message(const protocol::Exporter& exporter, const manifest::Ticket& ticket,
+                                    protocol::Role role) const {
     Bytes message;
-    append_message(message, encode_hello({kWireVersion, link_proof(exporter, ticket, role), name.instance,
-                                          listener.port, options_.advertised}));
+    append_message(
+        message, protocol::encode_hello({protocol::kWireVersion, protocol::link_proof(exporter, ticket, role),
+                                         name.instance, listener.port, options_.advertised}));
     return message;
   }
 
-  // After the proof of the link, so that a stranger cannot keep the workers or the card busy.
-  Task<PeerInfo> identify(Handshake& handshake, Hello hello) {
+  // After the proof of the link, so that a stranger cannot keep the workers or the GPU busy.
+  Task<PeerInfo> identify(Handshake& handshake, protocol::Hello hello) {
     Sockets& sockets = *handshake.sockets;
     Credentials credentials = read_credentials(SSL_get0_peer_certificate(sockets.control.native_handle()));
     if (!options_.allowed.empty() && std::ranges::count(options_.allowed, credentials.node) == 0) {
@@ -327,7 +331,7 @@ class Transport::State {
     }
     PeerInfo peer{{credentials.node, hello.instance},
                   from_asio(sockets.control.next_layer().remote_endpoint()),
-                  data_token(sockets.exporter()),
+                  protocol::data_token(sockets.exporter()),
                   hello.advertised};
     peer.listener.port = hello.listen_port;
     verify_(std::move(credentials.self_signature), [weak = handshake.weak_from_this()](bool valid) {
@@ -355,18 +359,18 @@ Transport::Transport(EventLoop& loop, const Identity& identity, Options options,
 Transport::~Transport() = default;
 
 const Endpoint& Transport::listener() const { return state_->listener; }
-const PeerName& Transport::name() const { return state_->name; }
+const protocol::PeerName& Transport::name() const { return state_->name; }
 bool Transport::is_uplink_underused() const { return state_->uplink->is_underused(); }
 
-void Transport::serve(const share::Ticket& ticket, OnConnection on_connection) {
+void Transport::serve(const manifest::Ticket& ticket, OnConnection on_connection) {
   state_->services.emplace_back(ticket, std::move(on_connection));
 }
 
-void Transport::stop_serving(const share::Ticket& ticket) {
+void Transport::stop_serving(const manifest::Ticket& ticket) {
   std::erase_if(state_->services, [&](const auto& service) { return service.first == ticket; });
 }
 
-void Transport::dial(const Endpoint& endpoint, const share::Ticket& ticket, OnDialed on_dialed) {
+void Transport::dial(const Endpoint& endpoint, const manifest::Ticket& ticket, OnDialed on_dialed) {
   require(may_dial(endpoint), "a node on loopback dials only loopback");
   state_->dial(endpoint, ticket, std::move(on_dialed));
 }

@@ -2,11 +2,11 @@
 
 #include <functional>
 
+#include "daemon/manifest/link.hpp"
 #include "daemon/net/connection.hpp"
 #include "daemon/net/dial_failure.hpp"
 #include "daemon/net/event_loop.hpp"
 #include "daemon/net/identity.hpp"
-#include "daemon/share/link.hpp"
 
 namespace freshet::net {
 
@@ -37,18 +37,18 @@ class Transport {
   ~Transport();
 
   [[nodiscard]] const Endpoint& listener() const;
-  [[nodiscard]] const PeerName& name() const;
+  [[nodiscard]] const protocol::PeerName& name() const;
   [[nodiscard]] bool is_uplink_underused() const;
 
   // Admits peers that prove this ticket.
-  void serve(const share::Ticket& ticket, OnConnection on_connection);
-  void stop_serving(const share::Ticket& ticket);
+  void serve(const manifest::Ticket& ticket, OnConnection on_connection);
+  void stop_serving(const manifest::Ticket& ticket);
 
   // A node that listens on loopback sends nothing off the machine.
   [[nodiscard]] bool may_dial(const Endpoint& endpoint) const {
     return !listener().is_loopback() || endpoint.is_loopback();
   }
-  void dial(const Endpoint& endpoint, const share::Ticket& ticket, OnDialed on_dialed);
+  void dial(const Endpoint& endpoint, const manifest::Ticket& ticket, OnDialed on_dialed);
 
  private:
   class State;

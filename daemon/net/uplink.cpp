@@ -19,14 +19,14 @@ constexpr Duration kLongRoundTrip = 10ms;
 constexpr Duration kProbeInterval = 4ms;
 constexpr double kGainWhenIdle = 1.02;
 constexpr double kGainWhenBusy = 0.975;
-constexpr double kMostGain = 4;
+constexpr double kMaxGain = 4;
 constexpr double kLooksRemembered = 32;
 
 // However many connections have work, about this many are sending at one time.
-constexpr std::size_t kMostSenders = 6;
-constexpr std::size_t kFewestTurns = 2;
+constexpr std::size_t kMaxSenders = 6;
+constexpr std::size_t kMinTurns = 2;
 // Less than this in flight would cost more in acknowledgements and wake-ups than it saves.
-constexpr std::size_t kLeastInFlight = 12 << 10;
+constexpr std::size_t kMinInFlight = 12 << 10;
 
 }  // namespace
 
@@ -38,7 +38,7 @@ std::size_t Uplink::budget() const {
 
 std::size_t Uplink::most_turns() const {
   if (round_trip_ >= kLongRoundTrip) return std::numeric_limits<std::size_t>::max();
-  return std::max(kFewestTurns, budget() / kLeastInFlight);
+  return std::max(kMinTurns, budget() / kMinInFlight);
 }
 
 void Uplink::forget(Sender& sender) {
@@ -82,7 +82,7 @@ std::optional<bool> Uplink::look_for_idleness(Instant now) {
 
 void Uplink::on_resuming(Instant now) {
   if (const std::optional<bool> is_idle = look_for_idleness(now)) {
-    gain_ = std::clamp(gain_ * (*is_idle ? kGainWhenIdle : kGainWhenBusy), 1.0, kMostGain);
+    gain_ = std::clamp(gain_ * (*is_idle ? kGainWhenIdle : kGainWhenBusy), 1.0, kMaxGain);
   }
 }
 
@@ -105,9 +105,9 @@ void Uplink::on_written(Instant now, Sender& sender, std::size_t bytes) {
 std::optional<std::size_t> Uplink::bytes_in_flight(std::size_t records_queued) const {
   if (round_trip_ >= kLongRoundTrip) return std::nullopt;
   const std::size_t senders =
-      std::min({std::max(usual_senders_, sample_.senders.size()), kMostSenders, most_turns()});
+      std::min({std::max(usual_senders_, sample_.senders.size()), kMaxSenders, most_turns()});
   const std::size_t demand = std::max<std::size_t>(3, records_queued) - 1;
-  return std::max(kLeastInFlight, budget() / senders) * demand * demand / 4;
+  return std::max(kMinInFlight, budget() / senders) * demand * demand / 4;
 }
 
 }  // namespace freshet::net

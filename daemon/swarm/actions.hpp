@@ -5,25 +5,13 @@
 #include <string>
 
 #include "core/hash/batch_check.hpp"
-#include "daemon/swarm/messages.hpp"
+#include "daemon/base/block_mask.hpp"
+#include "daemon/base/checked_payload.hpp"
+#include "daemon/protocol/messages.hpp"
 
 namespace freshet::swarm {
 
-// The payload of a packet that has passed its check, wherever the driver keeps it. Only these and checked
-// source blocks can be mixed. The engine holds the handles and never loads one.
-class CheckedPayload {
- public:
-  virtual ~CheckedPayload() = default;
-  [[nodiscard]] virtual PayloadRef load() const = 0;
-};
-using CheckedRef = std::shared_ptr<const CheckedPayload>;
-
-// One that an earlier fetch checked.
-struct StoredPacket {
-  Generation generation;
-  Coefficients vector;
-  CheckedRef payload;
-};
+using namespace protocol;
 
 // Follows an incoming packet from its acceptance to its verdict.
 enum class PacketId : std::uint64_t {};
@@ -37,7 +25,7 @@ struct Ingredients {
   friend bool operator==(const Ingredients&, const Ingredients&) = default;
 };
 
-struct Recipe {
+struct EncodePlan {
   Ingredients ingredients;
   Coefficients weights;  // One an ingredient; none for a source block that goes as it is.
 
@@ -53,11 +41,11 @@ struct Send {
 struct Transmit {
   PeerId peer;
   OfferId offer;
-  Recipe recipe;
+  EncodePlan plan;
 };
 
-// Store the block if it matches its digest; then call on_admitted.
-struct Admit {
+// Store the block if it matches its digest; then call on_stored.
+struct VerifyAndStore {
   PacketId packet;
   BlockIndex block;
   PayloadRef payload;
@@ -106,6 +94,6 @@ struct Sync {};
 // Every block is stored and checked.
 struct Finish {};
 
-using Action = std::variant<Send, Transmit, Admit, Check, Decode, Ban, Fault, Sync, Finish>;
+using Action = std::variant<Send, Transmit, VerifyAndStore, Check, Decode, Ban, Fault, Sync, Finish>;
 
 }  // namespace freshet::swarm

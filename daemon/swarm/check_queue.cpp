@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kRestPerWork = 3;
-constexpr Duration kLongestRest = 100ms;
+constexpr Duration kMaxRest = 100ms;
 constexpr Duration kRelaxedWait = 1500ms;
 
 }  // namespace
@@ -40,7 +40,7 @@ std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
 
 void CheckQueue::on_finished(Instant now) {
   --running_;
-  rested_ = now + std::min(kLongestRest, kRestPerWork * (now - started_));
+  rested_ = now + std::min(kMaxRest, kRestPerWork * (now - started_));
 }
 
 Instant CheckQueue::deadline() const {

@@ -68,19 +68,19 @@ Choice Chooser::rarest_source(Generation generation, const BlockMask& useful) {
   return choice;
 }
 
-OfferedVector Chooser::compose(const Choice& choice, const Stock& stock, Recipe& recipe) {
+OfferedVector Chooser::compose(const Choice& choice, const Stock& stock, EncodePlan& plan) {
   const std::size_t blocks = geometry_.blocks_in(choice.generation);
-  recipe.ingredients.generation = choice.generation;
+  plan.ingredients.generation = choice.generation;
   if (choice.source) {
-    recipe.ingredients.sources.set(*choice.source);
+    plan.ingredients.sources.set(*choice.source);
     return SourceBlock{static_cast<std::uint32_t>(*choice.source)};
   }
-  recipe.ingredients.sources = stock.mixable;
+  plan.ingredients.sources = stock.mixable;
   if (choice.point) {
     Coefficients vector(blocks);
     Scalar power = Scalar::from_u64(1);
     for_each_block(stock.mixable, [&](std::size_t block) {
-      vector[block] = recipe.weights.emplace_back(power);
+      vector[block] = plan.weights.emplace_back(power);
       power = power * Scalar::from_u64(*choice.point);
     });
     return vector;
@@ -88,16 +88,16 @@ OfferedVector Chooser::compose(const Choice& choice, const Stock& stock, Recipe&
   if (stock.whole) {
     const auto seed = rng_.next<VectorSeed>();
     const Coefficients vector = expand_vector_seed(seed, blocks);
-    for_each_block(stock.mixable, [&](std::size_t block) { recipe.weights.push_back(vector[block]); });
+    for_each_block(stock.mixable, [&](std::size_t block) { plan.weights.push_back(vector[block]); });
     return seed;
   }
   Recoder recoder(blocks, rng_);
   for_each_block(stock.mixable, [&](std::size_t block) { recoder.add_source(block); });
   for (const CodedPacket& packet : stock.coded) {
     recoder.add_coded(packet.vector);
-    recipe.ingredients.coded.push_back(packet.payload);
+    plan.ingredients.coded.push_back(packet.payload);
   }
-  recipe.weights = recoder.weights();
+  plan.weights = recoder.weights();
   return recoder.vector();
 }
 

@@ -12,7 +12,7 @@ class Chooser {
   // The oldest generations go first, so that they finish and leave memory. Among this many, rarity decides.
   static constexpr int kGenerationsCompared = 8;
 
-  Chooser(const share::Geometry& geometry, const Inventory& inventory, const Takers& takers, Coding coding,
+  Chooser(const manifest::Geometry& geometry, const Inventory& inventory, const Takers& takers, Coding coding,
           Rng& rng)
       : geometry_(geometry), inventory_(inventory), takers_(takers), coding_(coding), rng_(rng) {}
 
@@ -21,12 +21,12 @@ class Chooser {
   std::optional<Choice> choose_in(const Taker& taker, Generation generation);
 
   // Draws the vector, and says how to make its payload.
-  OfferedVector compose(const Choice& choice, const Stock& stock, Recipe& recipe);
+  OfferedVector compose(const Choice& choice, const Stock& stock, EncodePlan& plan);
 
  private:
   Choice rarest_source(Generation generation, const BlockMask& useful);
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   const Inventory& inventory_;
   const Takers& takers_;
   Coding coding_;

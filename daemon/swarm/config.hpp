@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "daemon/swarm/rate_limit.hpp"
+#include "daemon/base/rate_limit.hpp"
 
 namespace freshet::swarm {
 

@@ -6,7 +6,7 @@ namespace freshet::swarm {
 namespace {
 
 // Enough that the link stays busy while most of the givers have a queue of their own.
-constexpr std::size_t kLeastWindow = 3;
+constexpr std::size_t kMinWindow = 3;
 constexpr std::size_t kExtraPerLag = 2;
 constexpr std::size_t kOffersCompared = 8;
 constexpr Duration kCatchUpTime = std::chrono::milliseconds(200);  // Of deliveries at the most,
@@ -14,11 +14,11 @@ constexpr std::size_t kCatchUpOnSlowLinks = 8;                     // or so many
 
 // In units of the usual latency. The first rest outlasts the spread of a seed's last packets.
 constexpr int kFirstSpareRest = 8;
-constexpr int kLongestSpareRest = 32;
+constexpr int kMaxSpareRest = 32;
 
 }  // namespace
 
-Downlink::Downlink() : flow_(kLeastWindow) {}
+Downlink::Downlink() : flow_(kMinWindow) {}
 
 void Downlink::add_giver(PeerId peer, const NodeId& node) {
   givers_.add(peer, Giver{node});
@@ -60,7 +60,7 @@ void Downlink::on_delivered(Instant now, PeerId peer, OfferKind kind) {
   Giver& giver = givers_.at(peer);
   giver.spare_rest = latency < peers_latency_ * 7 / 10
                          ? giver.spare_rest / 4
-                         : std::min(2 * giver.spare_rest + usual / 8, kLongestSpareRest * usual);
+                         : std::min(2 * giver.spare_rest + usual / 8, kMaxSpareRest * usual);
   giver.spare_due = giver.last_turn + giver.spare_rest;
 }
 

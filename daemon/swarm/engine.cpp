@@ -9,12 +9,13 @@ namespace {
 constexpr Duration kStallTime = std::chrono::seconds(2);
 
 constexpr std::size_t kUsualLag = 12;  // In packets.
-constexpr std::size_t kMostLag = 6;
+constexpr std::size_t kMaxLag = 6;
 constexpr Duration kLagInterval = std::chrono::milliseconds(250);
 
 }  // namespace
 
-Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng& rng, const Counters& so_far)
+Engine::Engine(const manifest::Manifest& manifest, const Config& config, const Rng& rng,
+               const Counters& so_far)
     : geometry_(manifest.geometry()),
       holds_everything_(config.holds_everything),
       awaits_commit_(config.awaits_commit),
@@ -27,7 +28,7 @@ Engine::Engine(const share::Manifest& manifest, const Config& config, const Rng&
       throttle_(geometry_, config.up_limit),
       confirmations_(geometry_.generations()) {}
 
-void Engine::on_ready(std::uint32_t generations, const share::BlockSet& found) {
+void Engine::on_ready(std::uint32_t generations, const manifest::BlockSet& found) {
   const std::uint32_t first = inventory_.ready();
   for (const Generation generation : inventory_.extend(generations, found)) {
     on_claim_changed(generation, false);
@@ -113,9 +114,9 @@ void Engine::retract(PeerId peer, OfferId offer) {
   neighbours_.at(peer).outbox.retract(now_, offer);
 }
 
-void Engine::on_admitted(Instant now, PacketId packet, bool digest_matched) {
+void Engine::on_stored(Instant now, PacketId packet, bool digest_matched) {
   now_ = now;
-  intake_.on_admitted(now, packet, digest_matched);
+  intake_.on_stored(now, packet, digest_matched);
 }
 
 void Engine::on_checked(Instant now, std::span<const Checked> results) {
@@ -161,7 +162,7 @@ void Engine::measure_lag() {
   // A late joiner starts far behind, and is doing well if it keeps pace.
   if (inventory_.blocks_held() < kUsualLag) starting_gap_ = gap;
   starting_gap_ = std::min(starting_gap_, gap);
-  lag_ = std::min(kMostLag, (gap - starting_gap_) / kUsualLag);
+  lag_ = std::min(kMaxLag, (gap - starting_gap_) / kUsualLag);
   intake_.set_lag(lag_);
 }
 
@@ -188,7 +189,7 @@ void Engine::offer_and_transmit() {
 
 std::chrono::milliseconds Engine::upload_time() const {
   const Duration time = std::max(supply_.upload_time(), throttle_.packet_time());
-  return std::min(std::chrono::floor<std::chrono::milliseconds>(time), kLongestUploadTime);
+  return std::min(std::chrono::floor<std::chrono::milliseconds>(time), kMaxUploadTime);
 }
 
 std::vector<Action> Engine::poll(Instant now) {

@@ -16,11 +16,12 @@ namespace freshet::swarm {
 class Engine final : private Intake::Listener {
  public:
   // The manifest outlives the engine, and may still be gaining pages.
-  Engine(const share::Manifest& manifest, const Config& config, const Rng& rng, const Counters& so_far = {});
+  Engine(const manifest::Manifest& manifest, const Config& config, const Rng& rng,
+         const Counters& so_far = {});
 
   // Packets of this many generations can now be checked and stored. The `found` blocks are in the store
   // already.
-  void on_ready(std::uint32_t generations, const share::BlockSet& found = {});
+  void on_ready(std::uint32_t generations, const manifest::BlockSet& found = {});
 
   // Of a generation that is ready.
   void restore(StoredPacket packet) { intake_.restore(std::move(packet)); }
@@ -53,7 +54,7 @@ class Engine final : private Intake::Listener {
   void on_transmitted(Instant now, PeerId peer, OfferId offer);
   void on_unreadable(Instant now, PeerId peer, OfferId offer, Generation generation,
                      const BlockMask& changed);
-  void on_admitted(Instant now, PacketId packet, bool digest_matched);
+  void on_stored(Instant now, PacketId packet, bool digest_matched);
   void on_checked(Instant now, std::span<const Checked> results);
   void on_decoded(Instant now, Generation generation, bool digests_matched);
   void on_synced(Instant now);
@@ -112,7 +113,7 @@ class Engine final : private Intake::Listener {
   [[nodiscard]] std::chrono::milliseconds upload_time() const;
   [[nodiscard]] bool wants_nothing() const { return holds_everything_ || inventory_.is_complete(); }
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   bool holds_everything_;
   bool awaits_commit_;
   bool wants_confirmations_;

@@ -11,9 +11,9 @@ using namespace std::chrono_literals;
 
 // Covers the waits for a core that the quickest packet did not meet.
 constexpr Duration kSlack = 15ms;
-constexpr Duration kLongestQueueing = 100ms;  // A later answer was held back.
-constexpr Duration kFirstPatience = 250ms;
-constexpr std::size_t kLeastPerPath = 2;
+constexpr Duration kMaxQueueing = 100ms;  // A later answer was held back.
+constexpr Duration kFirstTimeout = 250ms;
+constexpr std::size_t kMinPerPath = 2;
 
 void smooth(Duration& average, Duration sample) {
   average = average == Duration{} ? sample : (3 * average + sample) / 4;
@@ -35,7 +35,7 @@ Duration Flow::on_delivered(Instant now, PeerId peer) {
 }
 
 void Flow::on_round_trip(PeerId peer, Duration time) {
-  smooth(paths_.at(peer).round_trip, std::min(time, kLongestQueueing));
+  smooth(paths_.at(peer).round_trip, std::min(time, kMaxQueueing));
 }
 
 void Flow::note_latency(Duration latency) {
@@ -58,7 +58,7 @@ void Flow::advance(Instant now) {
 Instant Flow::late_at(const Path& path) const {
   if (path.under_way.count() == 0) return kNever;
   return std::max(path.under_way.oldest(), path.last_delivery) +
-         (deliveries_ == 0 ? kFirstPatience : 2 * usual_latency_ + kSlack);
+         (deliveries_ == 0 ? kFirstTimeout : 2 * usual_latency_ + kSlack);
 }
 
 Instant Flow::neglected_at(const Path& path) {
@@ -71,7 +71,7 @@ bool Flow::has_room(std::size_t extra, std::size_t extra_per_path) const {
   std::size_t window = least_window_ + extra;
   for (const auto& [peer, path] : paths_) {
     if (now_ < late_at(path))
-      busy += std::min(path.under_way.count(), kLeastPerPath + extra_per_path + path.counted_until.count());
+      busy += std::min(path.under_way.count(), kMinPerPath + extra_per_path + path.counted_until.count());
     window += path.counted_until.count();
   }
   return busy < window;
@@ -81,7 +81,7 @@ bool Flow::has_room(std::size_t extra, std::size_t extra_per_path) const {
 bool Flow::has_room_on(PeerId peer, std::size_t extra) const {
   const Path& path = paths_.at(peer);
   const std::size_t least =
-      std::max(kLeastPerPath, least_window_ / paths_.size()) + (is_late(peer) ? 0 : extra);
+      std::max(kMinPerPath, least_window_ / paths_.size()) + (is_late(peer) ? 0 : extra);
   return path.under_way.count() < least + path.counted_until.count();
 }
 

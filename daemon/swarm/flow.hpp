@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "daemon/swarm/peer_map.hpp"
+#include "daemon/base/peer_map.hpp"
 #include "daemon/swarm/recent_events.hpp"
 
 namespace freshet::swarm {

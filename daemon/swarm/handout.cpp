@@ -4,30 +4,30 @@ namespace freshet::swarm {
 namespace {
 
 // A seed's uplink must never wait for an answer: the swarm cannot make up for that time.
-constexpr std::size_t kLeastSeedWindow = 3;
-constexpr std::size_t kMostExtraSeedWindow = 4;
+constexpr std::size_t kMinSeedWindow = 3;
+constexpr std::size_t kMaxExtraSeedWindow = 4;
 constexpr std::size_t kTakersPerExtraPacket = 4;  // In a large swarm their downlinks have longer queues.
 // In a swarm that keeps up, every peer has what the seed issued this many packets ago.
 constexpr std::size_t kPacketsSpreading = 96;
 
 }  // namespace
 
-Handout::Handout(const share::Manifest& manifest, const Inventory& inventory, const Takers& takers,
+Handout::Handout(const manifest::Manifest& manifest, const Inventory& inventory, const Takers& takers,
                  Chooser& chooser, const Config& config, Rng& rng)
     : geometry_(manifest.geometry()),
       inventory_(inventory),
       takers_(takers),
       chooser_(chooser),
       placement_(manifest, takers),
-      uplink_(kLeastSeedWindow) {
+      uplink_(kMinSeedWindow) {
   if (!config.losses_to_survive) return;
-  safekeeping_.emplace(manifest, takers, *config.losses_to_survive);
+  durability_.emplace(manifest, takers, *config.losses_to_survive);
   next_point_ = rng.next();
 }
 
 void Handout::add_taker(PeerId peer, const NodeId& node) {
   placement_.add_taker(peer, node);
-  if (safekeeping_) safekeeping_->add_keeper(peer, node);
+  if (durability_) durability_->add_keeper(peer, node);
   uplink_.add_path(peer);
   receipts_[peer];
 }
@@ -37,7 +37,7 @@ void Handout::remove_taker(PeerId peer) {
     if (offer.kind == OfferKind::kFirstCopy) placement_.on_refused(peer, offer.choice);
   }
   placement_.remove_taker(peer);
-  if (safekeeping_) safekeeping_->remove_keeper(peer);
+  if (durability_) durability_->remove_keeper(peer);
   uplink_.remove_path(peer);
   receipts_.erase(peer);
 }
@@ -50,8 +50,8 @@ void Handout::on_answer(Instant now, PeerId peer, const Answer& answer, const Op
   uplink_.on_round_trip(peer, now - offer.since);
   if (answer.accepted) return;
   uplink_.on_cancelled(peer, 1);
-  if (safekeeping_) {
-    safekeeping_->on_cancelled(peer, answer.id);
+  if (durability_) {
+    durability_->on_cancelled(peer, answer.id);
   } else {
     placement_.on_refused(peer, offer.choice);
   }
@@ -64,7 +64,7 @@ void Handout::on_sent(Instant now, PeerId peer) {
 
 void Handout::on_retracted(PeerId peer, OfferId offer) {
   uplink_.on_cancelled(peer, 1);
-  if (safekeeping_) safekeeping_->on_cancelled(peer, offer);
+  if (durability_) durability_->on_cancelled(peer, offer);
 }
 
 void Handout::on_report(Instant now, PeerId peer, const Update& update) {
@@ -74,7 +74,7 @@ void Handout::on_report(Instant now, PeerId peer, const Update& update) {
   receipts.early = std::min(receipts.early, kMaxOpenOffers);  // No more can be about to leave.
   placement_.on_report(now, peer);
   placement_.on_thanks(peer, update.thanks);
-  if (safekeeping_) safekeeping_->on_report(now, peer, update);
+  if (durability_) durability_->on_report(now, peer, update);
 }
 
 // A receipt counts only for a payload that has left.
@@ -88,14 +88,14 @@ void Handout::match_receipts(Instant now, PeerId peer) {
 
 // At first the window is small, so that the first packets arrive soon and can be passed on.
 std::size_t Handout::extra_window() const {
-  return std::min(std::max(kMostExtraSeedWindow, takers_.size() / kTakersPerExtraPacket),
+  return std::min(std::max(kMaxExtraSeedWindow, takers_.size() / kTakersPerExtraPacket),
                   uplink_.deliveries() / 4);
 }
 
 void Handout::make_offers(Instant now, std::vector<PeerId> in_need, Desk& desk) {
   placement_.advance(now);
   uplink_.advance(now);
-  if (safekeeping_) {
+  if (durability_) {
     offer_deposits(now, std::move(in_need), desk);
     return;
   }
@@ -164,7 +164,7 @@ std::optional<Choice> Handout::choose_first_copy(Instant now, const Taker& taker
 
 // The neighbour that has had the fewest goes first, so that all stay level.
 void Handout::offer_deposits(Instant now, std::vector<PeerId> takers, Desk& desk) {
-  safekeeping_->advance(now);
+  durability_->advance(now);
   const std::size_t extra = extra_window();
   while (!takers.empty()) {
     const auto next =
@@ -172,25 +172,25 @@ void Handout::offer_deposits(Instant now, std::vector<PeerId> takers, Desk& desk
     const bool has_room =
         (uplink_.has_room(extra + takers_.size(), extra / 2) || uplink_.is_neglected(*next)) &&
         uplink_.has_room_on(*next, extra / 2) && desk.has_room_for(*next);
-    const std::optional<Generation> generation = has_room ? safekeeping_->choose(*next) : std::nullopt;
+    const std::optional<Generation> generation = has_room ? durability_->choose(*next) : std::nullopt;
     if (!generation || !inventory_.stock(*generation).whole) {
       takers.erase(next);
       continue;
     }
     const OfferId offer =
         desk.offer(*next, {.generation = *generation, .point = next_point_++}, OfferKind::kDeposit);
-    safekeeping_->on_offered(*next, offer, *generation);
+    durability_->on_offered(*next, offer, *generation);
     uplink_.on_started(now, *next);
   }
 }
 
 Instant Handout::deadline() const {
-  if (safekeeping_) return std::min(safekeeping_->deadline(), uplink_.deadline());
+  if (durability_) return std::min(durability_->deadline(), uplink_.deadline());
   return std::min(placement_.deadline(), placement_.lacking().size() > 0 ? uplink_.deadline() : kNever);
 }
 
 std::optional<Safety> Handout::safety() const {
-  return safekeeping_ ? std::optional(safekeeping_->safety()) : std::nullopt;
+  return durability_ ? std::optional(durability_->safety()) : std::nullopt;
 }
 
 }  // namespace freshet::swarm

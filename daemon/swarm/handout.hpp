@@ -21,8 +21,8 @@ class Handout {
     virtual void offer_spares(std::vector<PeerId> peers, std::uint32_t end) = 0;
   };
 
-  Handout(const share::Manifest& manifest, const Inventory& inventory, const Takers& takers, Chooser& chooser,
-          const Config& config, Rng& rng);
+  Handout(const manifest::Manifest& manifest, const Inventory& inventory, const Takers& takers,
+          Chooser& chooser, const Config& config, Rng& rng);
 
   void add_taker(PeerId peer, const NodeId& node);
   void remove_taker(PeerId peer);
@@ -54,12 +54,12 @@ class Handout {
   std::optional<Choice> choose_first_copy(Instant now, const Taker& taker);
   void offer_deposits(Instant now, std::vector<PeerId> takers, Desk& desk);
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   const Inventory& inventory_;
   const Takers& takers_;
   Chooser& chooser_;
   Placement placement_;
-  std::optional<Safekeeping> safekeeping_;
+  std::optional<DurabilityPlanner> durability_;
   Flow uplink_;
   std::map<PeerId, Receipts> receipts_;
   bool is_uplink_underused_ = false;

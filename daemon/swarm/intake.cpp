@@ -8,8 +8,8 @@ namespace {
 // Blocks that match their digests are the manifest's word, not a peer's. No PeerId is 0.
 constexpr std::uint64_t kManifestAsSender = 0;
 
-constexpr std::size_t kFewestUnchecked = 16;
-constexpr std::size_t kMostUnchecked = 2048;
+constexpr std::size_t kMinUnchecked = 16;
+constexpr std::size_t kMaxUnchecked = 2048;
 
 void validate_vector(const OfferedVector& vector, std::size_t blocks) {
   if (const auto* source = std::get_if<SourceBlock>(&vector)) {
@@ -24,7 +24,7 @@ void validate_vector(const OfferedVector& vector, std::size_t blocks) {
 
 }  // namespace
 
-Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Config& config,
+Intake::Intake(const manifest::Geometry& geometry, Inventory& inventory, const Config& config,
                Counters& counters, Listener& listener, Rng& rng)
     : geometry_(geometry),
       inventory_(inventory),
@@ -36,7 +36,7 @@ Intake::Intake(const share::Geometry& geometry, Inventory& inventory, const Conf
 }
 
 void Intake::set_budget(std::size_t bytes) {
-  max_unchecked_ = std::clamp(bytes / geometry_.coded_bytes(), kFewestUnchecked, kMostUnchecked);
+  max_unchecked_ = std::clamp(bytes / geometry_.coded_bytes(), kMinUnchecked, kMaxUnchecked);
   max_decodes_ =
       std::clamp<std::size_t>(max_unchecked_ / geometry_.generation_blocks, 1, 2 * config_.parallel_jobs);
   checks_.set_full_batch(max_unchecked_ / 2);
@@ -117,18 +117,18 @@ void Intake::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payl
   }
   arrival.source = source->within;
   arrival.payload = payload;
-  ++admitting_;
+  ++storing_;
   if (digest_matched) {
-    on_admitted(now, promise.packet, *digest_matched);
+    on_stored(now, promise.packet, *digest_matched);
   } else {
-    listener_.act(
-        Admit{promise.packet, geometry_.block(promise.generation, source->within), std::move(payload)});
+    listener_.act(VerifyAndStore{promise.packet, geometry_.block(promise.generation, source->within),
+                                 std::move(payload)});
   }
 }
 
-void Intake::on_admitted(Instant now, PacketId packet, bool digest_matched) {
+void Intake::on_stored(Instant now, PacketId packet, bool digest_matched) {
   Arrival& arrival = arrivals_.at(packet);
-  --admitting_;
+  --storing_;
   arrival.digest_matched = digest_matched;
   if (digest_matched) {
     inventory_.hold_source(arrival.generation, packet);
@@ -324,7 +324,7 @@ void Intake::start_checks(Instant now) {
     starved |= giver.promises.is_empty() && !giver.waiting.empty() &&
                (!has_memory() || giver.promises.awaits_verdicts(most_promises()));
   }
-  const bool last_packets = inventory_.is_fully_claimed() && !expecting && admitting_ == 0;
+  const bool last_packets = inventory_.is_fully_claimed() && !expecting && storing_ == 0;
   for (Check& batch : checks_.take_due(now, starved || last_packets)) listener_.act(std::move(batch));
 }
 

@@ -30,7 +30,7 @@ class Intake {
     virtual void on_pollution(const NodeId& sender) = 0;
   };
 
-  Intake(const share::Geometry& geometry, Inventory& inventory, const Config& config, Counters& counters,
+  Intake(const manifest::Geometry& geometry, Inventory& inventory, const Config& config, Counters& counters,
          Listener& listener, Rng& rng);
 
   void add_peer(PeerId peer, const NodeId& node);
@@ -46,7 +46,7 @@ class Intake {
   [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, OfferId offer) const;
   void on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload,
                   std::optional<bool> digest_matched);
-  void on_admitted(Instant now, PacketId packet, bool digest_matched);
+  void on_stored(Instant now, PacketId packet, bool digest_matched);
   void on_checked(Instant now, std::span<const Checked> results);
   void restore(StoredPacket packet);
   void on_decoded(Generation generation, bool digests_matched);
@@ -91,7 +91,7 @@ class Intake {
   void cancel(const Promises::Promise& promise);
   void release(Generation generation, PacketId packet);
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   Inventory& inventory_;
   Config config_;
   Counters& counters_;
@@ -102,7 +102,7 @@ class Intake {
   Downlink downlink_;
   std::unordered_map<PacketId, Arrival> arrivals_;
   std::size_t unchecked_ = 0;  // Claimed, and without a verdict yet.
-  std::size_t admitting_ = 0;
+  std::size_t storing_ = 0;
   std::size_t decodes_ = 0;
   std::uint64_t packets_numbered_ = 0;
   std::uint64_t offers_swept_at_ = 0;

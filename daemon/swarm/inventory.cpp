@@ -13,13 +13,13 @@ bool insert(Subspace& span, BlockMask& sources, const PacketVector& vector) {
 
 }  // namespace
 
-Inventory::Inventory(const share::Manifest& manifest, bool holds_everything)
+Inventory::Inventory(const manifest::Manifest& manifest, bool holds_everything)
     : manifest_(manifest),
       geometry_(manifest.geometry()),
       holds_everything_(holds_everything),
       whole_(geometry_.generations()) {}
 
-std::vector<Generation> Inventory::extend(std::uint32_t generations, const share::BlockSet& found) {
+std::vector<Generation> Inventory::extend(std::uint32_t generations, const manifest::BlockSet& found) {
   std::vector<Generation> stocked;
   for (; ready_ < generations; ++ready_) {
     const Generation generation{ready_};

@@ -4,8 +4,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "daemon/share/block_set.hpp"
-#include "daemon/share/manifest.hpp"
+#include "daemon/manifest/block_set.hpp"
+#include "daemon/manifest/manifest.hpp"
 #include "daemon/swarm/actions.hpp"
 #include "daemon/swarm/generation_set.hpp"
 
@@ -33,10 +33,10 @@ struct Stock {
 // its offer is accepted, so the packets held are always independent.
 class Inventory {
  public:
-  Inventory(const share::Manifest& manifest, bool holds_everything);
+  Inventory(const manifest::Manifest& manifest, bool holds_everything);
 
   // The manifest now describes this many generations. Returns those of them that have blocks in `found`.
-  std::vector<Generation> extend(std::uint32_t generations, const share::BlockSet& found);
+  std::vector<Generation> extend(std::uint32_t generations, const manifest::BlockSet& found);
 
   [[nodiscard]] std::uint32_t ready() const { return ready_; }
   [[nodiscard]] bool is_complete() const { return whole_.size() == geometry_.generations(); }
@@ -99,8 +99,8 @@ class Inventory {
   void recompute_claims(Partial& partial);
   void make_whole(Generation generation);
 
-  const share::Manifest& manifest_;
-  share::Geometry geometry_;
+  const manifest::Manifest& manifest_;
+  manifest::Geometry geometry_;
   bool holds_everything_;
   std::uint32_t ready_ = 0;
   GenerationSet whole_;
@@ -111,17 +111,5 @@ class Inventory {
   std::uint64_t blocks_held_ = 0;
   std::uint64_t changes_ = 0;
 };
-
-// Calls `visit` with each block of the mask, in rising order.
-template <class Visit>
-void for_each_block(const BlockMask& mask, Visit visit) {
-  for (std::size_t block = 0, left = mask.count(); left > 0; ++block) {
-    if (!mask[block]) continue;
-    visit(block);
-    --left;
-  }
-}
-
-inline BlockMask first_blocks(std::size_t count) { return ~BlockMask{} >> (kMaxGenerationBlocks - count); }
 
 }  // namespace freshet::swarm

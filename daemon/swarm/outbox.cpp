@@ -71,8 +71,8 @@ void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
                                                      : std::clamp(pace_, kManyClaimsDelay, kClaimDelay)));
 }
 
-std::optional<Update> Outbox::take(Instant now, const Inventory& inventory, const share::Geometry& geometry,
-                                   bool complete) {
+std::optional<Update> Outbox::take(Instant now, const Inventory& inventory,
+                                   const manifest::Geometry& geometry, bool complete) {
   const bool news = inventory.ready() != told_ready_ || complete != told_complete_;
   if (!news && now < due_) return std::nullopt;
 

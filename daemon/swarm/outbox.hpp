@@ -22,7 +22,7 @@ class Outbox {
   void note_claim(Instant now, Generation generation, bool reopened);
 
   // Claims are read from the inventory now, so that they are never older than the answers before them.
-  std::optional<Update> take(Instant now, const Inventory& inventory, const share::Geometry& geometry,
+  std::optional<Update> take(Instant now, const Inventory& inventory, const manifest::Geometry& geometry,
                              bool complete);
   [[nodiscard]] Instant deadline() const { return due_; }
 

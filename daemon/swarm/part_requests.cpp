@@ -4,9 +4,9 @@ namespace freshet::swarm {
 namespace {
 
 constexpr std::uint32_t kPartsAhead = 6;
-constexpr Duration kPatience = std::chrono::seconds(1);
+constexpr Duration kTimeout = std::chrono::seconds(1);
 constexpr int kWaitPerFirstFew = 20;
-constexpr Duration kLongestWait = std::chrono::milliseconds(1500);
+constexpr Duration kMaxWait = std::chrono::milliseconds(1500);
 
 }  // namespace
 
@@ -45,7 +45,7 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
   const bool has_first_few = first_missing_ >= first_few_;
   if (has_first_few && seeds_spared_until_ == kNever) {
     // How long the first few took says how slow the seed's link is, and how crowded.
-    const Duration longest = std::min(kLongestWait, kWaitPerFirstFew * (now - first_asked_));
+    const Duration longest = std::min(kMaxWait, kWaitPerFirstFew * (now - first_asked_));
     seeds_spared_until_ = now + longest * share_of_wait_ / kWholeWait;
   }
   const bool may_ask_seeds = !has_first_few || !has_company || now >= seeds_spared_until_;
@@ -58,7 +58,7 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
     const std::optional<PeerId> holder = best_holder(part, may_ask_seeds);
     if (!holder) continue;
     holders_.at(*holder).asked.insert(part);
-    pending_[part] = {*holder, now + kPatience};
+    pending_[part] = {*holder, now + kTimeout};
     first_asked_ = std::min(first_asked_, now);
     requests.push_back({*holder, part});
   }

@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
-#include "daemon/share/geometry.hpp"
+#include "daemon/manifest/geometry.hpp"
+#include "daemon/swarm/actions.hpp"
 #include "daemon/swarm/generation_set.hpp"
-#include "daemon/swarm/messages.hpp"
 
 namespace freshet::swarm {
 
@@ -25,7 +25,8 @@ class PeerView {
     std::size_t unanswered = 0;
   };
 
-  explicit PeerView(const share::Geometry& geometry) : geometry_(geometry), full_(geometry.generations()) {}
+  explicit PeerView(const manifest::Geometry& geometry)
+      : geometry_(geometry), full_(geometry.generations()) {}
 
   // These throw InvalidData for what no honest peer says.
   void apply(const Claim& claim);
@@ -51,7 +52,7 @@ class PeerView {
   // Far more than an honest peer has unfinished. Further claims are forgotten, which only costs refusals.
   static constexpr std::size_t kMaxClaims = std::size_t{1} << 16;
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   std::uint32_t ready_ = 0;
   bool complete_ = false;
   GenerationSet full_;

@@ -9,15 +9,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kLeastPatience = 500ms;  // Longer than a claim waits to be sent.
-constexpr Duration kMostPatience = 10s;
+constexpr Duration kMinTimeout = 500ms;  // Longer than a claim waits to be sent.
+constexpr Duration kMaxTimeout = 10s;
 
 // A taker may have this many packets unplaced, and as many more as it placed within kLately.
 constexpr std::size_t kDozen = 12;
 constexpr Duration kLately = 100ms;
 // The same, between two thanks. Reports on combinations do not show who passed them on, but thanks do.
 constexpr std::size_t kGivenOnTrust = 2;
-constexpr std::uint64_t kMostWitnessLag = 24;  // Packets behind the median.
+constexpr std::uint64_t kMaxWitnessLag = 24;  // Packets behind the median.
 
 }  // namespace
 
@@ -69,9 +69,10 @@ void Placement::spend_quota(Instant now, Generation generation, Account& account
   if (account.quota > 0) return;
   lacking_.erase(generation);
   // Scaled by how long the quota took to hand out, so that it suits any link.
-  account.patience = std::clamp(kLeastPatience + 2 * (now - account.opened), account.patience, kMostPatience);
-  account.review = now + account.patience;
-  account.latest_review = now + 4 * account.patience;  // Progress can be feigned.
+  account.stall_timeout =
+      std::clamp(kMinTimeout + 2 * (now - account.opened), account.stall_timeout, kMaxTimeout);
+  account.review = now + account.stall_timeout;
+  account.latest_review = now + 4 * account.stall_timeout;  // Progress can be feigned.
 }
 
 void Placement::on_offered(Instant now, PeerId peer, const Choice& choice) {
@@ -108,7 +109,7 @@ void Placement::waive(Instant now, Generation generation) {
 void Placement::on_progress(Instant now, Generation generation) {
   const auto found = accounts_.find(generation);
   if (found != accounts_.end() && found->second.quota == 0)
-    found->second.review = std::min(now + found->second.patience, found->second.latest_review);
+    found->second.review = std::min(now + found->second.stall_timeout, found->second.latest_review);
 }
 
 // Reports do not say whose combination a neighbour holds, so those count as placed in the order given.
@@ -174,7 +175,7 @@ void Placement::review(Instant now, Generation generation, Account& account) {
       note_kept(peer, now - account.opened);
     }
   }
-  account = {missing, now, true, account.patience};
+  account = {missing, now, true, account.stall_timeout};
   if (missing > 0) lacking_.insert(generation);
 }
 
@@ -195,7 +196,7 @@ void Placement::choose_witnesses() {
   std::ranges::sort(holdings, std::greater{});
   witnesses_.clear();
   for (const auto& [held, peer] : holdings) {
-    if (held + kMostWitnessLag >= holdings[holdings.size() / 2].first) witnesses_.insert(peer);
+    if (held + kMaxWitnessLag >= holdings[holdings.size() / 2].first) witnesses_.insert(peer);
   }
 }
 
@@ -208,7 +209,7 @@ void Placement::advance(Instant now) {
   for (auto account = accounts_.begin(); account != accounts_.end();) {
     if (Account& due = account->second;
         due.review <= now && now < due.latest_review && awaits_its_turn(account->first))
-      due.review = std::min(now + due.patience, due.latest_review);
+      due.review = std::min(now + due.stall_timeout, due.latest_review);
     const bool is_due = account->second.review <= now;
     if (is_due) review(now, account->first, account->second);
     account = is_due && account->second.quota == 0 ? accounts_.erase(account) : std::next(account);

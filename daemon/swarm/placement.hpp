@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "daemon/share/manifest.hpp"
+#include "daemon/manifest/manifest.hpp"
 #include "daemon/swarm/generation_set.hpp"
 #include "daemon/swarm/taker.hpp"
 
@@ -24,7 +24,7 @@ class Placement {
     friend auto operator<=>(const Priority&, const Priority&) = default;
   };
 
-  Placement(const share::Manifest& manifest, const Takers& takers)
+  Placement(const manifest::Manifest& manifest, const Takers& takers)
       : manifest_(manifest), takers_(takers), lacking_(manifest.geometry().generations()) {}
 
   void add_generations(std::uint32_t first, std::uint32_t end);
@@ -65,7 +65,7 @@ class Placement {
     std::size_t quota = 0;
     Instant opened{};
     bool is_reissue = false;
-    Duration patience{};
+    Duration stall_timeout{};
     Instant review = kNever;  // Set while the quota is spent.
     Instant latest_review = kNever;
     std::vector<Handout> unplaced;
@@ -93,7 +93,7 @@ class Placement {
   [[nodiscard]] std::size_t reports_needed() const { return std::min<std::size_t>(2, witnesses_.size()); }
   [[nodiscard]] std::size_t unplaced_packets(Generation generation) const;
 
-  const share::Manifest& manifest_;
+  const manifest::Manifest& manifest_;
   const Takers& takers_;
   GenerationSet lacking_;
   std::map<Generation, Account> accounts_;  // Begun, and not yet seen to have spread.

@@ -8,9 +8,9 @@ using namespace std::chrono_literals;
 // IDs are free, so a new one may hold up only this many packets. Each good packet allows one more.
 constexpr std::size_t kStartingAllowance = 4;
 
-constexpr Duration kLongestSilence = 3s;
-constexpr Duration kLongestPromise = 20s;  // However busy the sender is with its other promises.
-constexpr Duration kBenchTime = 3s;        // Gives others the first chance at what has reopened.
+constexpr Duration kMaxSilence = 3s;
+constexpr Duration kMaxPromise = 20s;  // However busy the sender is with its other promises.
+constexpr Duration kBenchTime = 3s;    // Gives others the first chance at what has reopened.
 
 }  // namespace
 
@@ -70,7 +70,7 @@ void Promises::on_settled(bool good) {
 // For a peer with a live promise.
 Instant Promises::expiry() const {
   const Instant oldest = *live_since_.begin();
-  return std::min(std::max(oldest, last_payload_) + kLongestSilence, oldest + kLongestPromise);
+  return std::min(std::max(oldest, last_payload_) + kMaxSilence, oldest + kMaxPromise);
 }
 
 std::vector<Promises::Promise> Promises::lapse(Instant now, bool all) {

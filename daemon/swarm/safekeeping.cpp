@@ -12,16 +12,17 @@ using namespace std::chrono_literals;
 // has no more than its share when the others come.
 constexpr std::size_t kGenerationsInTurn = 64;
 
-constexpr Duration kLongestKeeperSilence = 4s;
-constexpr Duration kLongestPending = 30s;
-constexpr Duration kLongestTail = 1s;  // Once most neighbours have confirmed all.
+constexpr Duration kMaxKeeperSilence = 4s;
+constexpr Duration kMaxPending = 30s;
+constexpr Duration kMaxTail = 1s;  // Once most neighbours have confirmed all.
 constexpr Duration kTimeBetweenChances = 500ms;
 // So long one neighbour may have nothing to take while others lag, before all may take more.
-constexpr Duration kLongestIdleness = 600ms;
+constexpr Duration kMaxIdleness = 600ms;
 
 }  // namespace
 
-Safekeeping::Safekeeping(const share::Manifest& manifest, const Takers& takers, std::size_t losses)
+DurabilityPlanner::DurabilityPlanner(const manifest::Manifest& manifest, const Takers& takers,
+                                     std::size_t losses)
     : geometry_(manifest.geometry()),
       takers_(takers),
       losses_(losses),
@@ -35,14 +36,14 @@ Safekeeping::Safekeeping(const share::Manifest& manifest, const Takers& takers, 
   }
 }
 
-void Safekeeping::add_keeper(PeerId peer, const NodeId& node) {
+void DurabilityPlanner::add_keeper(PeerId peer, const NodeId& node) {
   const std::uint32_t generations = geometry_.generations();
   keepers_.emplace(peer, Keeper{node, Counts(generations), Counts(generations), GenerationSet(generations),
                                 GenerationSet(generations)});
   reconsider_everything();
 }
 
-void Safekeeping::remove_keeper(PeerId peer) {
+void DurabilityPlanner::remove_keeper(PeerId peer) {
   const Keeper& keeper = keepers_.at(peer);
   if (keeper.whole.size() == geometry_.generations() && left_whole_.size() <= losses_)
     left_whole_.insert(keeper.node);
@@ -50,7 +51,7 @@ void Safekeeping::remove_keeper(PeerId peer) {
   reconsider_everything();
 }
 
-void Safekeeping::reconsider_everything() {
+void DurabilityPlanner::reconsider_everything() {
   machines_.clear();
   for (auto& [peer, keeper] : keepers_) {
     machines_[keeper.node].push_back(&keeper);
@@ -61,7 +62,7 @@ void Safekeeping::reconsider_everything() {
   raise_level_at_ = kNever;
 }
 
-std::size_t Safekeeping::rank_after_losses(Generation generation, Counts Keeper::* held) const {
+std::size_t DurabilityPlanner::rank_after_losses(Generation generation, Counts Keeper::* held) const {
   if (machines_.size() <= losses_) return 0;
   std::vector<std::size_t> ranks;
   for (const auto& [node, processes] : machines_) {
@@ -74,7 +75,7 @@ std::size_t Safekeeping::rank_after_losses(Generation generation, Counts Keeper:
   return std::min<std::size_t>(needed_[raw(generation)], std::reduce(ranks.begin(), survivors_end));
 }
 
-void Safekeeping::recount(Generation generation) {
+void DurabilityPlanner::recount(Generation generation) {
   std::uint16_t& assured = assured_[raw(generation)];
   total_assured_ -= assured;
   assured = static_cast<std::uint16_t>(rank_after_losses(generation, &Keeper::confirmed));
@@ -88,13 +89,13 @@ void Safekeeping::recount(Generation generation) {
 }
 
 // What one neighbour may have. Whatever the K fullest hold is wasted, so this starts at an equal share.
-std::size_t Safekeeping::level(Generation generation) const {
+std::size_t DurabilityPlanner::level(Generation generation) const {
   const std::size_t survivors = std::max(machines_.size(), losses_ + 1) - losses_;
   const std::size_t needed = needed_[raw(generation)];
   return std::min(needed, ceil_div(needed, survivors) + extra_level_);
 }
 
-std::optional<Generation> Safekeeping::choose(PeerId peer) {
+std::optional<Generation> DurabilityPlanner::choose(PeerId peer) {
   Keeper& keeper = keepers_.at(peer);
   if (keeper.pending.size() >= kMaxOpenOffers || keeper.next_chance > now_) return std::nullopt;
   const PeerView& view = takers_.at(peer).view;
@@ -112,11 +113,11 @@ std::optional<Generation> Safekeeping::choose(PeerId peer) {
     if (!best || keeper.promised[raw(*g)] < keeper.promised[raw(*best)]) best = g;
   }
   if (keeper.candidates.size() == 0 && short_.size() > 0 && extra_level_ < geometry_.generation_blocks)
-    raise_level_at_ = std::min(raise_level_at_, now_ + kLongestIdleness);
+    raise_level_at_ = std::min(raise_level_at_, now_ + kMaxIdleness);
   return best;
 }
 
-void Safekeeping::on_offered(PeerId peer, OfferId offer, Generation generation) {
+void DurabilityPlanner::on_offered(PeerId peer, OfferId offer, Generation generation) {
   Keeper& keeper = keepers_.at(peer);
   keeper.pending[offer] = {generation, now_};
   ++keeper.promised[raw(generation)];
@@ -124,7 +125,7 @@ void Safekeeping::on_offered(PeerId peer, OfferId offer, Generation generation) 
   recount(generation);
 }
 
-void Safekeeping::on_cancelled(PeerId peer, OfferId offer) {
+void DurabilityPlanner::on_cancelled(PeerId peer, OfferId offer) {
   Keeper& keeper = keepers_.at(peer);
   keeper.overdue.erase(offer);
   const auto cancelled = keeper.pending.extract(offer);
@@ -136,7 +137,7 @@ void Safekeeping::on_cancelled(PeerId peer, OfferId offer) {
 }
 
 // Of a payload that has not even been accepted, a confirmation is a lie, and counts for nothing.
-void Safekeeping::on_report(Instant now, PeerId peer, const Update& update) {
+void DurabilityPlanner::on_report(Instant now, PeerId peer, const Update& update) {
   Keeper& keeper = keepers_.at(peer);
   for (const Claim& claim : update.claims) keeper.candidates.insert(claim.generation);
   for (const OfferId offer : update.stored_offers) {
@@ -151,7 +152,7 @@ void Safekeeping::on_report(Instant now, PeerId peer, const Update& update) {
   if (!update.stored_offers.empty() || !update.stored_runs.empty()) keeper.last_confirmation = now;
 }
 
-void Safekeeping::confirm_deposit(Keeper& keeper, OfferId offer) {
+void DurabilityPlanner::confirm_deposit(Keeper& keeper, OfferId offer) {
   auto confirmed = keeper.pending.extract(offer);
   if (confirmed.empty()) {
     confirmed = keeper.overdue.extract(offer);
@@ -163,7 +164,7 @@ void Safekeeping::confirm_deposit(Keeper& keeper, OfferId offer) {
   recount(confirmed.mapped().generation);
 }
 
-void Safekeeping::confirm_whole(Keeper& keeper, Generation generation) {
+void DurabilityPlanner::confirm_whole(Keeper& keeper, Generation generation) {
   validate(!keeper.whole.contains(generation), "a generation was confirmed twice");
   keeper.whole.insert(generation);
   keeper.next_chance.reset();
@@ -174,18 +175,17 @@ void Safekeeping::confirm_whole(Keeper& keeper, Generation generation) {
   recount(generation);
 }
 
-Instant Safekeeping::overdue_at(const Keeper& keeper) const {
+Instant DurabilityPlanner::overdue_at(const Keeper& keeper) const {
   if (keeper.pending.empty()) return kNever;
   const Instant oldest = keeper.pending.begin()->second.offered;
   const auto is_done = [](const auto& other) { return other.second.pending.empty(); };
   if (short_.size() == 0 &&
       2 * static_cast<std::size_t>(std::ranges::count_if(keepers_, is_done)) > keepers_.size())
-    return oldest + kLongestTail;
-  return std::min(std::max(oldest, keeper.last_confirmation) + kLongestKeeperSilence,
-                  oldest + kLongestPending);
+    return oldest + kMaxTail;
+  return std::min(std::max(oldest, keeper.last_confirmation) + kMaxKeeperSilence, oldest + kMaxPending);
 }
 
-void Safekeeping::give_up_on(Keeper& keeper) {
+void DurabilityPlanner::give_up_on(Keeper& keeper) {
   keeper.next_chance = now_ + kTimeBetweenChances;
   for (const auto& [offer, deposit] : std::exchange(keeper.pending, {})) {
     keeper.overdue[offer] = deposit;
@@ -196,7 +196,7 @@ void Safekeeping::give_up_on(Keeper& keeper) {
   }
 }
 
-void Safekeeping::advance(Instant now) {
+void DurabilityPlanner::advance(Instant now) {
   now_ = now;
   for (auto& [peer, keeper] : keepers_) {
     if (now >= overdue_at(keeper)) give_up_on(keeper);
@@ -207,7 +207,7 @@ void Safekeeping::advance(Instant now) {
   for (auto& [peer, keeper] : keepers_) keeper.candidates.insert_range(0, geometry_.generations());
 }
 
-Instant Safekeeping::deadline() const {
+Instant DurabilityPlanner::deadline() const {
   Instant earliest = raise_level_at_;
   for (const auto& [peer, keeper] : keepers_) {
     // Another's change may have made it overdue since the last advance.
@@ -219,7 +219,7 @@ Instant Safekeeping::deadline() const {
 
 // Packets are of no use without the manifest. A fetcher that has finished and gone is no source for the
 // others, so it counts only when none of them lacks anything.
-Safety Safekeeping::safety() const {
+Safety DurabilityPlanner::safety() const {
   std::set<NodeId> with_manifest;
   std::set<NodeId> whole = left_whole_;
   bool all_are_whole = true;

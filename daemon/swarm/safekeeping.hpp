@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "daemon/share/manifest.hpp"
+#include "daemon/manifest/manifest.hpp"
 #include "daemon/swarm/config.hpp"
 #include "daemon/swarm/taker.hpp"
 
@@ -13,9 +13,9 @@ namespace freshet::swarm {
 // should get the next. A deposit's vector is (1, x, x^2, ...) with an x of its own, and any m rows of a
 // Vandermonde matrix are independent. So the rank of any neighbours' deposits is their number, up to m, and
 // the worst loss is that of the K who hold the most: no subset needs eliminating.
-class Safekeeping {
+class DurabilityPlanner {
  public:
-  Safekeeping(const share::Manifest& manifest, const Takers& takers, std::size_t losses);
+  DurabilityPlanner(const manifest::Manifest& manifest, const Takers& takers, std::size_t losses);
 
   void add_keeper(PeerId peer, const NodeId& node);
   void remove_keeper(PeerId peer);
@@ -61,7 +61,7 @@ class Safekeeping {
   void recount(Generation generation);
   void reconsider_everything();
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   const Takers& takers_;
   std::size_t losses_;
   Counts needed_;  // The blocks that are not zero.

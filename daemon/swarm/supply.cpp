@@ -11,21 +11,21 @@ constexpr std::size_t kStandingSources = 8;
 constexpr std::size_t kStandingCombinations = 2;
 
 // So a neighbour that accepts and does not read ties up little.
-constexpr std::size_t kMostOpenAtRest = 24;
+constexpr std::size_t kMaxOpenAtRest = 24;
 
 // A neighbour this far in debt gets only what the uplink can spare. One that merely lags owes nothing.
-constexpr std::size_t kMostUnrequited = 12;
+constexpr std::size_t kMaxUnrequited = 12;
 
 // With this many waiting for the uplink, beyond those that keep it busy, nothing more is offered. A packet in
 // the queue of a much-wanted peer is claimed, so no idle peer can supply it.
-constexpr std::size_t kLongestQueue = 3;
-constexpr Duration kLeastSendPatience = std::chrono::milliseconds(100);
+constexpr std::size_t kMaxQueue = 3;
+constexpr Duration kMinSendPatience = std::chrono::milliseconds(100);
 
-bool is_in_debt(const Taker& taker) { return taker.has_held_news && taker.unrequited >= kMostUnrequited; }
+bool is_in_debt(const Taker& taker) { return taker.has_held_news && taker.unrequited >= kMaxUnrequited; }
 
 }  // namespace
 
-Supply::Supply(const share::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng)
+Supply::Supply(const manifest::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng)
     : geometry_(manifest.geometry()),
       inventory_(inventory),
       max_open_offers_(config.outflow_bytes / geometry_.coded_bytes()),
@@ -93,7 +93,7 @@ std::optional<Transmit> Supply::on_answer(Instant now, PeerId peer, const Answer
     taker.unsent.note(now);
     offer.accepted = true;
     offer.since = now;
-    return Transmit{peer, answer.id, std::move(offer.recipe)};
+    return Transmit{peer, answer.id, std::move(offer.plan)};
   }
   taker.open.erase(found);
   --open_offers_;
@@ -181,17 +181,17 @@ Supply::Load Supply::measure_load() {
   bool has_giver_waiting = false;
   for (auto& [peer, taker] : takers_) {
     moving += taker.window.sent_lately(round_.now);
-    non_givers += taker.unrequited < kMostUnrequited ? 0 : 1;
+    non_givers += taker.unrequited < kMaxUnrequited ? 0 : 1;
     if (taker.unsent.count() == 0) continue;
     // What waits far longer than is usual waits for its taker, not for our uplink.
-    const Instant stalled_at = taker.unsent.oldest() + 3 * usual_send_time_ + kLeastSendPatience;
+    const Instant stalled_at = taker.unsent.oldest() + 3 * usual_send_time_ + kMinSendPatience;
     if (stalled_at <= round_.now) continue;
     next_stall_ = std::min(next_stall_, stalled_at);
     queued += taker.unsent.count();
     has_giver_waiting |= !is_in_debt(taker);
   }
   // A swarm can carry one that never gives, as its seed never takes.
-  return {queued >= kLongestQueue + 2 * moving, has_giver_waiting && non_givers > 1};
+  return {queued >= kMaxQueue + 2 * moving, has_giver_waiting && non_givers > 1};
 }
 
 void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind) {
@@ -210,7 +210,7 @@ void Supply::fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferK
     if (load.is_backlogged && !taker.open.empty()) return false;
     const std::size_t moving = taker.window.sent_lately(round_.now);
     if (!has_room_for(peer) || taker.unanswered >= kStandingSources + moving ||
-        taker.open.size() >= kMostOpenAtRest + 2 * moving)
+        taker.open.size() >= kMaxOpenAtRest + 2 * moving)
       return false;
     const std::optional<Choice> choice = chooser_.choose(taker, end);
     if (!choice || (!choice->source && taker.unanswered >= kStandingCombinations + moving)) return false;
@@ -237,7 +237,7 @@ OfferId Supply::offer(PeerId peer, const Choice& choice, OfferKind kind) {
   const OfferId id{taker.offers_made++};
   PeerView::Partial& theirs = *taker.view.edit(choice.generation);
   round_.made.push_back({peer,
-                         {id, choice.generation, chooser_.compose(choice, stock, open.recipe), kind},
+                         {id, choice.generation, chooser_.compose(choice, stock, open.plan), kind},
                          choice.is_news || kind != OfferKind::kPlain || theirs.reopened});
   ++theirs.unanswered;
   ++taker.unanswered;

@@ -13,7 +13,7 @@ class Supply final : private Handout::Desk {
     bool is_urgent;  // The neighbour may be able to get it nowhere else.
   };
 
-  Supply(const share::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng);
+  Supply(const manifest::Manifest& manifest, const Inventory& inventory, const Config& config, Rng& rng);
 
   void add_peer(PeerId peer, const NodeId& node);
   void remove_peer(PeerId peer);
@@ -77,7 +77,7 @@ class Supply final : private Handout::Desk {
   }
   void fill_windows(std::vector<PeerId> in_turn, std::uint32_t end, OfferKind kind);
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   const Inventory& inventory_;
   std::size_t max_open_offers_;
   Takers takers_;

@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
+#include "daemon/base/peer_map.hpp"
 #include "daemon/swarm/actions.hpp"
-#include "daemon/swarm/peer_map.hpp"
 #include "daemon/swarm/peer_view.hpp"
 #include "daemon/swarm/send_window.hpp"
 
@@ -23,7 +23,7 @@ struct Choice {
 struct OpenOffer {
   Choice choice;
   OfferKind kind = OfferKind::kPlain;
-  Recipe recipe;
+  EncodePlan plan;
   std::size_t mixable_rank = 0;
   Instant since{};  // When it was made, or accepted.
   bool accepted = false;

@@ -5,8 +5,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kLongestBacklog = 500ms;
-constexpr Duration kLongestHoldUp = 2s;  // Less than a taker's patience.
+constexpr Duration kMaxBacklog = 500ms;
+constexpr Duration kMaxHoldUp = 2s;  // Less than a taker's patience.
 
 }  // namespace
 
@@ -22,7 +22,7 @@ Throttle::Released Throttle::release(Instant now) {
     if (allowed <= now) {
       if (limit_ != nullptr) limit_->spend(now, bytes_of(transmit));
       released.due.push_back(std::move(transmit));
-    } else if (allowed > since + kLongestHoldUp) {
+    } else if (allowed > since + kMaxHoldUp) {
       released.overdue.push_back(std::move(transmit));
     } else {
       break;
@@ -34,7 +34,7 @@ Throttle::Released Throttle::release(Instant now) {
 std::size_t Throttle::room(Instant now) const {
   if (limit_ == nullptr) return std::numeric_limits<std::size_t>::max();
   const Duration each = std::max(Duration{1}, limit_->time_for(geometry_.coded_bytes()));
-  const Duration left = now + kLongestBacklog - limit_->allows_at(now, geometry_.coded_bytes());
+  const Duration left = now + kMaxBacklog - limit_->allows_at(now, geometry_.coded_bytes());
   const auto fitting = left < Duration{} ? 0 : static_cast<std::size_t>(1 + left / each);
   return fitting - std::min(fitting, waiting_.size());
 }
@@ -42,7 +42,7 @@ std::size_t Throttle::room(Instant now) const {
 Instant Throttle::deadline(Instant now) const {
   if (limit_ == nullptr) return kNever;
   if (!waiting_.empty()) return limit_->allows_at(now, bytes_of(waiting_.front().transmit));
-  return room(now) == 0 ? limit_->allows_at(now, geometry_.coded_bytes()) - kLongestBacklog : kNever;
+  return room(now) == 0 ? limit_->allows_at(now, geometry_.coded_bytes()) - kMaxBacklog : kNever;
 }
 
 }  // namespace freshet::swarm

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "daemon/share/geometry.hpp"
+#include "daemon/base/rate_limit.hpp"
+#include "daemon/manifest/geometry.hpp"
 #include "daemon/swarm/actions.hpp"
-#include "daemon/swarm/rate_limit.hpp"
 
 namespace freshet::swarm {
 
@@ -17,7 +17,7 @@ class Throttle {
   };
 
   // Without a limit everything passes at once.
-  Throttle(const share::Geometry& geometry, RateLimit* limit) : geometry_(geometry), limit_(limit) {}
+  Throttle(const manifest::Geometry& geometry, RateLimit* limit) : geometry_(geometry), limit_(limit) {}
 
   void push(Instant now, Transmit transmit) { waiting_.push_back({std::move(transmit), now}); }
   void remove_peer(PeerId peer);
@@ -37,10 +37,10 @@ class Throttle {
   };
 
   [[nodiscard]] std::size_t bytes_of(const Transmit& transmit) const {
-    return geometry_.packet_bytes(transmit.recipe.is_coded());
+    return geometry_.packet_bytes(transmit.plan.is_coded());
   }
 
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   RateLimit* limit_;
   std::deque<Waiting> waiting_;
 };

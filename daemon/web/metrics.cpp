@@ -2,7 +2,7 @@
 
 #include "core/util/bytes.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/control/events.hpp"
+#include "daemon/status/events.hpp"
 
 namespace freshet::web {
 namespace {
@@ -141,7 +141,7 @@ void add_shares(Exposition& out, const proto::Status& status) {
   for (const auto& [share, labels] : labelled) {
     for (const Share::State state : all_states())
       out.sample(share.state() == state ? 1U : 0U,
-                 concat(labels, ",", label("state", control::state_name(state))));
+                 concat(labels, ",", label("state", status::state_name(state))));
   }
   for (const ShareMetric& metric : kShareMetrics) {
     out.family(metric.name, metric.help);

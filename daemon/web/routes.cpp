@@ -1,7 +1,7 @@
 #include "daemon/web/routes.hpp"
 
 #include "daemon/base/text.hpp"
-#include "daemon/control/events.hpp"
+#include "daemon/status/events.hpp"
 #include "daemon/web/hosts.hpp"
 #include "daemon/web/metrics.hpp"
 #include "daemon/web/page_files.hpp"
@@ -36,7 +36,7 @@ std::optional<Response> refusal(const Request& request, std::span<const std::str
 
 std::string event_lines(const proto::Status& status) {
   std::string lines;
-  for (const JsonLine& event : control::status_events(status)) lines += event.dump() + '\n';
+  for (const JsonLine& event : status::status_events(status)) lines += event.dump() + '\n';
   return lines;
 }
 

@@ -40,7 +40,7 @@ constexpr std::size_t kMaxDiscardedBytes = 64 << 10;
 constexpr auto kReadTime = 10s;
 constexpr auto kWriteTime = 30s;
 constexpr auto kStatusLifetime = 250ms;
-constexpr auto kStatusPatience = 3s;
+constexpr auto kStatusTimeout = 3s;
 constexpr auto kAcceptRetry = 100ms;
 
 auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
@@ -166,7 +166,7 @@ class Server::State {
       tcp::socket socket(context_);
       std::ignore = acceptor_.accept(socket, error);
       if (!error) {
-        admit(std::move(socket));
+        verify_and_store(std::move(socket));
       } else if (error == asio::error::no_descriptors && !clients_.empty()) {
         drop_longest_idle();
       } else if (error != asio::error::would_block) {
@@ -176,7 +176,7 @@ class Server::State {
     }
   }
 
-  void admit(tcp::socket socket) {
+  void verify_and_store(tcp::socket socket) {
     if (clients_.size() >= kMaxClients) drop_longest_idle();
     const auto client = clients_.emplace_back(std::make_shared<Client>(std::move(socket)));
     spawn(serve(*client), [this, client] { clients_.remove(client); });
@@ -224,7 +224,7 @@ class Server::State {
     if (asked >= snapshot_time_ + kStatusLifetime) {
       ask();
       error_code cancelled;
-      client.status_wait.expires_after(kStatusPatience);
+      client.status_wait.expires_after(kStatusTimeout);
       co_await client.status_wait.async_wait(into(cancelled));
       if (snapshot_time_ < asked) {
         co_return Response::line(code::kUnavailable,

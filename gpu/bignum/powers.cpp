@@ -58,7 +58,7 @@ void stage_base(const rsa::Power& power, MutableBytes to) {
                 to);
 }
 
-Finish enqueue_powers(Lane& lane, PowerShape shape, std::span<const std::size_t> jobs,
+Finish enqueue_powers(StreamContext& lane, PowerShape shape, std::span<const std::size_t> jobs,
                       std::span<const rsa::Power> powers, std::span<Bytes> results) {
   const std::size_t count = jobs.size();
   const std::span<Slice> moduli = lane.mapped<Slice>(count * shape.slices);
@@ -102,7 +102,7 @@ std::vector<Bytes> exponentiate(Device& device, std::span<const rsa::Power> powe
     const std::size_t job_bytes = slices * sizeof(Slice) + shape.exponent_limbs() * sizeof(std::uint32_t);
     run_pipeline(
         device, group.jobs.size(), [&](std::size_t) { return job_bytes; },
-        [&](Lane& lane, Chunk chunk) {
+        [&](StreamContext& lane, Chunk chunk) {
           return enqueue_powers(lane, shape, chunk.of(std::span(group.jobs)), powers, results);
         });
   }

@@ -7,11 +7,11 @@
 namespace freshet::gpu {
 namespace {
 
-// Opened packets that share a buffer stay on the card together, and are downloaded together.
-constexpr std::size_t kMostPacketsPerBuffer = 32;
+// Opened packets that share a buffer stay on the GPU together, and are downloaded together.
+constexpr std::size_t kMaxPacketsPerBuffer = 32;
 
 // The kernel reads each record's description once, so it stays in host memory. Outputs are left to fill in.
-std::span<GcmRecord> describe(Lane& lane, std::span<const RecordJob> jobs) {
+std::span<GcmRecord> describe(StreamContext& lane, std::span<const RecordJob> jobs) {
   const std::span<GcmRecord> records = lane.mapped_secret<GcmRecord>(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const auto& [key, nonce, header] = jobs[i].seal;
@@ -23,13 +23,13 @@ std::span<GcmRecord> describe(Lane& lane, std::span<const RecordJob> jobs) {
   return records;
 }
 
-const CardSpan* locate_inputs(Lane& lane, std::span<const RecordJob> jobs) {
+const DeviceSpan* locate_inputs(StreamContext& lane, std::span<const RecordJob> jobs) {
   Payloads inputs(jobs.size());
   std::ranges::transform(jobs, inputs.begin(), &RecordJob::input);
   return locate(lane, inputs, Reads::kOnce);
 }
 
-Finish enqueue_seals(Lane& lane, std::span<const RecordJob> jobs, std::span<PayloadRef> sealed) {
+Finish enqueue_seals(StreamContext& lane, std::span<const RecordJob> jobs, std::span<PayloadRef> sealed) {
   const std::span<GcmRecord> records = describe(lane, jobs);
   std::vector<std::pair<MutableBytes, const std::uint8_t*>> downloads;  // Once pinned memory has run out.
   for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -48,14 +48,14 @@ Finish enqueue_seals(Lane& lane, std::span<const RecordJob> jobs, std::span<Payl
   return {};
 }
 
-Finish enqueue_opens(Lane& lane, std::span<const RecordJob> jobs, std::span<PayloadRef> opened) {
+Finish enqueue_opens(StreamContext& lane, std::span<const RecordJob> jobs, std::span<PayloadRef> opened) {
   const std::span<GcmRecord> records = describe(lane, jobs);
   for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
     const std::size_t size = jobs[first].input->size();
     require(size >= kRecordTagBytes, "a sealed record ends with its tag");
-    const std::size_t limit = std::min(jobs.size(), first + kMostPacketsPerBuffer);
+    const std::size_t limit = std::min(jobs.size(), first + kMaxPacketsPerBuffer);
     while (end < limit && jobs[end].input->size() == size) ++end;
-    CardDrafts drafts = allocate_card_payloads(lane, end - first, size - kRecordTagBytes);
+    DeviceBuffers drafts = allocate_gpu_payloads(lane, end - first, size - kRecordTagBytes);
     for (std::size_t i = first; i < end; ++i) {
       records[i].output = drafts.first + (i - first) * drafts.pitch;
       opened[i] = std::move(drafts.payloads[i - first]);
@@ -78,7 +78,7 @@ Payloads run_records(Device& device, std::span<const RecordJob> jobs, Enqueue en
     require(jobs[i].input->size() <= kMaxRecordBytes, "a record is at most 2 GiB long");
     return padded_size(jobs[i].input->size());
   };
-  run_pipeline(device, jobs.size(), record_bytes, [&](Lane& lane, Chunk chunk) {
+  run_pipeline(device, jobs.size(), record_bytes, [&](StreamContext& lane, Chunk chunk) {
     return enqueue(lane, chunk.of(jobs), chunk.of(std::span(outputs)));
   });
   return outputs;

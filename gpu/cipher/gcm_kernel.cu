@@ -122,7 +122,7 @@ __device__ void wipe_secrets(Workspace& work) {
 __global__ void __launch_bounds__(kThreads, 2) gcm_records(GcmTask task) {
   __shared__ Workspace work;
   const bool sealing = task.direction == GcmDirection::kSeal;
-  const CardSpan input = task.inputs[blockIdx.x];
+  const DeviceSpan input = task.inputs[blockIdx.x];
   const unsigned text_bytes = input.size - (sealing ? 0 : kBlockBytes);
   const unsigned thread = threadIdx.x;
 

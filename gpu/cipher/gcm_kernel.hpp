@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/cipher/aes256.hpp"
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 #include "gpu/device/stream.hpp"
 
 namespace freshet::gpu {
@@ -13,7 +13,7 @@ struct GcmRecord {
   aes256::Key key;
   aes256::Block nonce;  // Twelve bytes; the kernel puts the counter in the last word.
   aes256::Block header;
-  std::uint8_t* output;  // On the card or pinned, and aligned and padded as any Buffer is.
+  std::uint8_t* output;  // On the GPU or pinned, and aligned and padded as any Buffer is.
 };
 
 enum class GcmDirection { kSeal, kOpen };
@@ -21,7 +21,7 @@ enum class GcmDirection { kSeal, kOpen };
 struct GcmTask {
   GcmDirection direction;
   unsigned count;
-  const CardSpan* inputs;
+  const DeviceSpan* inputs;
   const GcmRecord* records;
   bool* authentic;  // One for each record that is opened. Its output is written either way.
 };

@@ -11,7 +11,7 @@ const Matrix& coefficients(const MixJob& job) { return job.weights; }
 const Matrix& coefficients(const DecodeJob& job) { return job.vectors; }
 
 template <class Job>
-CardCoefficients upload_coefficients_of(Lane& lane, std::span<const Job> jobs) {
+GpuCoefficients upload_coefficients_of(StreamContext& lane, std::span<const Job> jobs) {
   std::vector<const Matrix*> matrices;
   matrices.reserve(jobs.size());
   for (const Job& job : jobs) matrices.push_back(&coefficients(job));
@@ -37,7 +37,7 @@ std::vector<Product> products_of(std::span<const Job> jobs) {
 }
 
 // The outputs are the caller's, however the batch is cut. Part of them counts all the same, so that a batch
-// whose inputs are on the card still comes in chunks, and the CPU prepares one while the card runs another.
+// whose inputs are on the GPU still comes in chunks, and the CPU prepares one while the GPU runs another.
 std::size_t chunk_share(const Device& device, const Product& product) {
   std::size_t bytes = product.outputs * product.words * kCodedWordBytes / 2;
   for (const PayloadRef& input : product.inputs) bytes += gathered_bytes(device, *input);
@@ -52,7 +52,7 @@ std::vector<Payloads> mix(Device& device, std::span<const MixJob> jobs, TensorCo
   const auto job_bytes = [&](std::size_t i) {
     return chunk_share(device, products[i]) + jobs[i].weights.cells().size_bytes();
   };
-  run_pipeline(device, jobs.size(), job_bytes, [&](Lane& lane, Chunk chunk) {
+  run_pipeline(device, jobs.size(), job_bytes, [&](StreamContext& lane, Chunk chunk) {
     return enqueue_products(lane, chunk.of(std::span(products)), upload_coefficients_of(lane, chunk.of(jobs)),
                             kCodedWordBytes, tensor_cores, chunk.of(std::span(results)));
   });
@@ -65,7 +65,7 @@ std::vector<Payloads> decode(Device& device, std::span<const DecodeJob> jobs, Te
   const auto job_bytes = [&](std::size_t i) {
     return chunk_share(device, products[i]) + inversion_bytes(jobs[i]);
   };
-  const auto enqueue = [&](Lane& lane, Chunk chunk) -> Finish {
+  const auto enqueue = [&](StreamContext& lane, Chunk chunk) -> Finish {
     const Inverses inverses =
         enqueue_inversions(lane, chunk.of(jobs), upload_coefficients_of(lane, chunk.of(jobs)));
     Finish drop_too_wide = enqueue_products(lane, chunk.of(std::span(products)), {inverses.weights, 8},

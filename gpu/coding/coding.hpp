@@ -1,4 +1,4 @@
-// Backend::mix and Backend::decode. The results stay on the card until somebody reads their bytes.
+// Backend::mix and Backend::decode. The results stay on the GPU until somebody reads their bytes.
 #pragma once
 
 #include "gpu/coding/products.hpp"

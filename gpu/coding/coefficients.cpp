@@ -4,11 +4,11 @@ namespace freshet::gpu {
 namespace {
 
 template <class Cell>
-CardCoefficients upload_cells(Lane& lane, std::span<const Matrix* const> matrices,
-                              std::span<const Cell> (Matrix::*cells)() const) {
+GpuCoefficients upload_cells(StreamContext& lane, std::span<const Matrix* const> matrices,
+                             std::span<const Cell> (Matrix::*cells)() const) {
   std::size_t count = 0;
   for (const Matrix* matrix : matrices) count += (matrix->*cells)().size();
-  const Cell* on_card = lane.upload<Cell>(count, [&](std::span<Cell> staged) {
+  const Cell* on_gpu = lane.upload<Cell>(count, [&](std::span<Cell> staged) {
     Cell* next = staged.data();
     for (const Matrix* matrix : matrices) {
       const std::span<const Cell> some = (matrix->*cells)();
@@ -16,12 +16,12 @@ CardCoefficients upload_cells(Lane& lane, std::span<const Matrix* const> matrice
     }
   });
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a narrow cell is exactly one limb.
-  return {reinterpret_cast<const std::uint32_t*>(on_card), sizeof(Cell) / sizeof(std::uint32_t)};
+  return {reinterpret_cast<const std::uint32_t*>(on_gpu), sizeof(Cell) / sizeof(std::uint32_t)};
 }
 
 }  // namespace
 
-CardCoefficients upload_coefficients(Lane& lane, std::span<const Matrix* const> matrices) {
+GpuCoefficients upload_coefficients(StreamContext& lane, std::span<const Matrix* const> matrices) {
   const bool narrow = std::ranges::all_of(
       matrices, [](const Matrix* matrix) { return matrix->narrow_cells().size() == matrix->cells().size(); });
   return narrow ? upload_cells(lane, matrices, &Matrix::narrow_cells)

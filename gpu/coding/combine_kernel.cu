@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kWarps* kWarpThreads, 2) combine(const Product
   WeightedSum<WeightLimbs> sums[Rows];
   for (unsigned first = 0; first < task.input_count; first += kStepInputs) {
     const unsigned count = min(kStepInputs, task.input_count - first);
-    CardSpan inputs[kStepInputs / kWarps];
+    DeviceSpan inputs[kStepInputs / kWarps];
 #pragma unroll
     for (unsigned i = 0; i < kStepInputs / kWarps; ++i) {
       inputs[i] = task.inputs[first + min(i * kWarps + warp, count - 1)];

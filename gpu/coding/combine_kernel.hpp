@@ -1,4 +1,4 @@
-// The product on the integer units of any card.
+// The product on the integer units of any GPU.
 #pragma once
 
 #include "gpu/coding/product_task.hpp"

@@ -10,7 +10,7 @@ constexpr unsigned kTileWords = kWarpThreads;  // 992 or 1,024 bytes: a multiple
 constexpr unsigned kTileQuads = 2 * kTileWords;
 
 // A warp reads its tile as one run of bytes, which is what the bus carries at full rate.
-__device__ void stage_tile(const CardSpan& input, unsigned stride, uint4* tile) {
+__device__ void stage_tile(const DeviceSpan& input, unsigned stride, uint4* tile) {
   const unsigned start = blockIdx.x * kTileWords * stride;
   const unsigned bytes = min(kTileWords * stride, static_cast<unsigned>(input.size) - start);
   const auto* quads = reinterpret_cast<const uint4*>(input.data + start);
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(kWarps* kWarpThreads) fold(FoldTask task) {
   WeightedSum<4> sum;
   bool in_range = true;
   for (unsigned j = warp; j < task.input_count; j += kWarps) {
-    const CardSpan input = task.inputs[j];
+    const DeviceSpan input = task.inputs[j];
     const unsigned stride = word_stride(input, task.words);
     stage_tile(input, stride, tiles[warp]);
     const Limbs<8> word = load_word(reinterpret_cast<const std::uint8_t*>(tiles[warp]), stride, threadIdx.x);

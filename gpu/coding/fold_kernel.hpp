@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/field/limbs32.hpp"
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 #include "gpu/device/stream.hpp"
 
 namespace freshet::gpu {
@@ -10,7 +10,7 @@ namespace freshet::gpu {
 using FoldWeight = Limbs<4>;
 
 struct FoldTask {
-  const CardSpan* inputs;  // Each byte is read once, so they may be in pinned host memory.
+  const DeviceSpan* inputs;  // Each byte is read once, so they may be in pinned host memory.
   const FoldWeight* weights;
   unsigned input_count;
   unsigned words;

@@ -7,7 +7,7 @@ namespace freshet::gpu {
 
 static_assert(kMaxInversionSize == kMaxGenerationBlocks && sizeof(Cell) == sizeof(Scalar));
 
-Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs, CardCoefficients vectors) {
+Inverses enqueue_inversions(StreamContext& lane, std::span<const DecodeJob> jobs, GpuCoefficients vectors) {
   std::size_t cell_count = 0;
   std::size_t result_count = 0;
   std::vector<std::uint32_t> wanted_rows;

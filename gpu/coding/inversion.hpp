@@ -1,4 +1,4 @@
-// The weights that turn a generation's packets into its wanted blocks, worked out on the card.
+// The weights that turn a generation's packets into its wanted blocks, worked out on the GPU.
 #pragma once
 
 #include "core/backend/backend.hpp"
@@ -12,9 +12,9 @@ struct Inverses {
 };
 
 // At least one job. `vectors` holds their matrices.
-Inverses enqueue_inversions(Lane& lane, std::span<const DecodeJob> jobs, CardCoefficients vectors);
+Inverses enqueue_inversions(StreamContext& lane, std::span<const DecodeJob> jobs, GpuCoefficients vectors);
 
-// The card memory that a job takes.
+// The GPU memory that a job takes.
 std::size_t inversion_bytes(const DecodeJob& job);
 
 }  // namespace freshet::gpu

@@ -7,7 +7,7 @@
 namespace freshet::gpu {
 namespace {
 
-constexpr unsigned kMostPanelRows = 32;
+constexpr unsigned kMaxPanelRows = 32;
 constexpr unsigned kApplyThreads = 256;
 constexpr unsigned kApplyRows = 4;
 constexpr unsigned kExtractThreads = 512;
@@ -37,8 +37,8 @@ __global__ void widen(const std::uint32_t* limbs, unsigned limbs_each, Cell* cel
 __global__ void __launch_bounds__(kPanelCells) eliminate_panel(const InversionTask* tasks, unsigned round) {
   __shared__ Cell pivot_row[2][kMaxInversionSize];  // Steps alternate between two, as they do for the scale.
   __shared__ Cell scales[2];
-  __shared__ Cell minus_pivot_column[kMostPanelRows];
-  __shared__ unsigned pivots[kMostPanelRows];
+  __shared__ Cell minus_pivot_column[kMaxPanelRows];
+  __shared__ unsigned pivots[kMaxPanelRows];
   __shared__ bool taken[kMaxInversionSize];
   const InversionTask& task = tasks[blockIdx.x];
   InversionState& state = *task.state;
@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(kPanelCells) eliminate_panel(const InversionTa
 // The same step with all of a panel's rows at once, so a cell is reduced once for the lot. The panel's own
 // rows are only brought to the new scale. The grid is (groups of rows, tasks).
 __global__ void __launch_bounds__(kApplyThreads) apply_panel(const InversionTask* tasks, unsigned round) {
-  __shared__ Cell factors[kApplyRows][kMostPanelRows];
+  __shared__ Cell factors[kApplyRows][kMaxPanelRows];
   const InversionTask task = tasks[blockIdx.y];
   InversionState& state = *task.state;
   const Panel panel(task.size, round);
@@ -170,16 +170,16 @@ void launch_widen(StreamHandle stream, const std::uint32_t* limbs, unsigned limb
 }
 
 void launch_inversions(StreamHandle stream, std::span<const InversionTask> tasks,
-                       const InversionTask* on_card) {
+                       const InversionTask* on_gpu) {
   const unsigned size = std::ranges::max(tasks, {}, &InversionTask::size).size;
   const unsigned rounds = blocks_for(size, panel_rows(size));  // No smaller matrix needs more.
   const unsigned count = tasks.size();
   for (unsigned round = 0; round < rounds; ++round) {
-    eliminate_panel<<<count, kPanelCells, 0, stream>>>(on_card, round);
+    eliminate_panel<<<count, kPanelCells, 0, stream>>>(on_gpu, round);
     if (rounds == 1) break;
-    apply_panel<<<dim3(blocks_for(size, kApplyRows), count), kApplyThreads, 0, stream>>>(on_card, round);
+    apply_panel<<<dim3(blocks_for(size, kApplyRows), count), kApplyThreads, 0, stream>>>(on_gpu, round);
   }
-  extract_inverse<<<count, kExtractThreads, 0, stream>>>(on_card);
+  extract_inverse<<<count, kExtractThreads, 0, stream>>>(on_gpu);
   check_launch("inversion");
 }
 

@@ -2,7 +2,7 @@
 //
 // The cells stand for themselves divided by one common scale. Eliminating with a pivot d multiplies that
 // scale by d, where the textbook divides a row by it. One block eliminates within a panel of rows, and then
-// the whole card applies that panel to the other rows. Up to 32 rows are a single panel.
+// the whole GPU applies that panel to the other rows. Up to 32 rows are a single panel.
 #pragma once
 
 #include <span>
@@ -47,8 +47,8 @@ struct InversionTask {
 void launch_widen(StreamHandle stream, const std::uint32_t* limbs, unsigned limbs_each, Cell* cells,
                   std::size_t count);
 
-// `on_card` is a copy of `tasks`.
+// `on_gpu` is a copy of `tasks`.
 void launch_inversions(StreamHandle stream, std::span<const InversionTask> tasks,
-                       const InversionTask* on_card);
+                       const InversionTask* on_gpu);
 
 }  // namespace freshet::gpu

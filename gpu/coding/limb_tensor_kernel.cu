@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(kWarps* kWarpThreads, 2) limb_tensor_product(c
   for (unsigned first = 0; first < task.input_count; first += kStepInputs) {
     // Four lanes fetch an input. Spare inputs repeat the last, with weights of zero.
     const unsigned slot = warp * kStepInputs / kWarps + lane / 4;
-    const CardSpan input = task.inputs[min(first + slot, task.input_count - 1)];
+    const DeviceSpan input = task.inputs[min(first + slot, task.input_count - 1)];
     std::uint32_t weights[kStepInputs / 4];
 #pragma unroll
     for (unsigned i = 0; i < kStepInputs / 4; ++i) {

@@ -26,7 +26,7 @@ __device__ inline void multiply_add(std::uint32_t (&sums)[4], uint4 rows, uint2 
   asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
       : "r"(rows.x), "r"(rows.y), "r"(rows.z), "r"(rows.w), "r"(column.x), "r"(column.y));
-#else  // For a later card that runs the PTX of Turing.
+#else  // For a later GPU that runs the PTX of Turing.
   const auto quarter = [](std::uint32_t* pair, std::uint32_t a, std::uint32_t b) {
     asm("mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
         : "+r"(pair[0]), "+r"(pair[1])

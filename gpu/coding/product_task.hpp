@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 
 namespace freshet::gpu {
 
 // Output r = sum over j of weights[r][j] * inputs[j], word by word.
 struct ProductTask {
-  const CardSpan* inputs;
+  const DeviceSpan* inputs;
   const std::uint32_t* weights;  // Row-major, of one limb each or of eight.
   std::uint8_t* outputs;
   bool* cut_short;  // One for each output: set when a word does not fit `output_stride`, and never cleared.

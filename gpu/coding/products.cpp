@@ -10,7 +10,7 @@ namespace freshet::gpu {
 namespace {
 
 // The inputs of the products that have outputs, end to end.
-const CardSpan* locate_inputs(Lane& lane, std::span<const Product> products) {
+const DeviceSpan* locate_inputs(StreamContext& lane, std::span<const Product> products) {
   Payloads inputs;
   inputs.reserve(products.size() * products.front().inputs.size());
   for (const Product& product : products) {
@@ -34,7 +34,7 @@ ProductTask some_outputs(ProductTask task, std::size_t first, std::size_t most) 
 
 // An expanded weight takes 1 KiB. So the tasks run in passes that share one buffer, and a task that is too
 // large for it is cut into groups of outputs.
-void enqueue_expanded(Lane& lane, std::span<const ProductTask> tasks, const ProductExtent& extent) {
+void enqueue_expanded(StreamContext& lane, std::span<const ProductTask> tasks, const ProductExtent& extent) {
   std::size_t total_bytes = 0;
   for (const ProductTask& task : tasks) total_bytes += expanded_bytes(task.output_count, task.input_count);
   const std::size_t capacity =
@@ -66,7 +66,7 @@ void enqueue_expanded(Lane& lane, std::span<const ProductTask> tasks, const Prod
   }
 }
 
-void enqueue_tasks(Lane& lane, std::span<const ProductTask> tasks, std::size_t weight_limbs,
+void enqueue_tasks(StreamContext& lane, std::span<const ProductTask> tasks, std::size_t weight_limbs,
                    TensorCores tensor_cores) {
   ProductExtent extent;
   for (const ProductTask& task : tasks) extent.include(task);
@@ -84,13 +84,13 @@ void enqueue_tasks(Lane& lane, std::span<const ProductTask> tasks, std::size_t w
 
 }  // namespace
 
-Finish enqueue_products(Lane& lane, std::span<const Product> products, CardCoefficients weights,
+Finish enqueue_products(StreamContext& lane, std::span<const Product> products, GpuCoefficients weights,
                         std::size_t output_stride, TensorCores tensor_cores, std::span<Payloads> results) {
   std::size_t outputs = 0;
   for (const Product& product : products) outputs += product.outputs;
   if (outputs == 0) return [] {};
 
-  const CardSpan* inputs = locate_inputs(lane, products);
+  const DeviceSpan* inputs = locate_inputs(lane, products);
   const std::span<bool> cut_short = lane.mapped<bool>(outputs);
   std::ranges::fill(cut_short, false);
 
@@ -99,7 +99,7 @@ Finish enqueue_products(Lane& lane, std::span<const Product> products, CardCoeff
   for (std::size_t i = 0; i < products.size(); ++i) {
     const Product& product = products[i];
     if (product.outputs == 0) continue;
-    CardDrafts drafts = allocate_card_payloads(lane, product.outputs, product.words * output_stride);
+    DeviceBuffers drafts = allocate_gpu_payloads(lane, product.outputs, product.words * output_stride);
     tasks.push_back({.inputs = inputs,
                      .weights = weights.limbs,
                      .outputs = drafts.first,

@@ -16,13 +16,13 @@ constexpr unsigned kBlockWords = 128;
 constexpr unsigned kThreads = kBlockWords / kWarpWords * kWarpThreads;
 constexpr unsigned kExpandThreads = 4 * kTensorGroupOutputs * kTensorStepInputs;
 
-// Steps in shared memory at once. Every card from Ampere on has room for two.
+// Steps in shared memory at once. Every GPU from Ampere on has room for two.
 constexpr unsigned kHopperStages = 4;
-constexpr unsigned kLeastStages = 2;
+constexpr unsigned kMinStages = 2;
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 constexpr unsigned kStages = kHopperStages;
 #else
-constexpr unsigned kStages = kLeastStages;
+constexpr unsigned kStages = kMinStages;
 #endif
 
 // B for one step of inputs and one group of outputs.
@@ -38,7 +38,7 @@ struct alignas(128) Step {
   ExpandedStep weights;
   InputTile inputs[kTensorStepInputs];
 };
-static_assert(kLeastStages * sizeof(Step) <= 99 * 1024);
+static_assert(kMinStages * sizeof(Step) <= 99 * 1024);
 
 union SharedMemory {
   Step steps[kStages];
@@ -209,7 +209,7 @@ __global__ void __launch_bounds__(kThreads, 1) tensor_product(const TensorTask* 
   const auto input_of = [&](unsigned step) {
     return task.inputs[min(step * kTensorStepInputs + slot, task.input_count - 1)];
   };
-  CardSpan next_input = input_of(0);
+  DeviceSpan next_input = input_of(0);
   const auto fetch = [&](unsigned step) {
     if (step < steps) {
       Step& to = shared.steps[step % kStages];
@@ -236,17 +236,17 @@ __global__ void __launch_bounds__(kThreads, 1) tensor_product(const TensorTask* 
   write_outputs(task, sums, shared);
 }
 
-int card_generation() {
+int gpu_generation() {
   int ordinal = 0;
   int major = 0;
-  check(cudaGetDevice(&ordinal), "describing the card");
-  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal), "describing the card");
+  check(cudaGetDevice(&ordinal), "describing the GPU");
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal), "describing the GPU");
   return major;
 }
 
 }  // namespace
 
-bool has_tensor_product() { return card_generation() >= 8; }
+bool has_tensor_product() { return gpu_generation() >= 8; }
 
 void launch_tensor_product(StreamHandle stream, const TensorTask* tasks, const ProductExtent& extent) {
   const unsigned groups = blocks_for(extent.most_outputs, kTensorGroupOutputs);
@@ -254,7 +254,7 @@ void launch_tensor_product(StreamHandle stream, const TensorTask* tasks, const P
   expand<<<weights_grid, dim3(4, kTensorGroupOutputs, kTensorStepInputs), 0, stream>>>(tasks);
   check_launch("expand");
 
-  const int shared_bytes = (card_generation() == 9 ? kHopperStages : kLeastStages) * sizeof(Step);
+  const int shared_bytes = (gpu_generation() == 9 ? kHopperStages : kMinStages) * sizeof(Step);
   check(cudaFuncSetAttribute(tensor_product, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
         "reserving shared memory");
   const dim3 grid(groups, blocks_for(extent.most_words, kBlockWords), extent.tasks);

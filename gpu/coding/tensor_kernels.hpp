@@ -28,7 +28,7 @@ struct TensorTask {
   std::uint8_t* expanded;  // Scratch.
 };
 
-// Of this thread's card: from Ampere on. Turing has too little shared memory, and not always tensor cores.
+// Of this thread's GPU: from Ampere on. Turing has too little shared memory, and not always tensor cores.
 bool has_tensor_product();
 
 void launch_tensor_product(StreamHandle stream, const TensorTask* tasks, const ProductExtent& extent);

@@ -20,7 +20,7 @@ struct WordTile {
 
   // Queues copies, which __pipeline_wait_prior awaits. Words past the payload's end keep stale bytes.
   template <unsigned Threads>
-  __device__ void fetch(const CardSpan& payload, unsigned words, unsigned first_word, unsigned thread) {
+  __device__ void fetch(const DeviceSpan& payload, unsigned words, unsigned first_word, unsigned thread) {
     static_assert(!Swizzled || Threads % 16 == 0);
     const unsigned width = word_stride(payload, words);
     const unsigned size = min(Words, words - first_word) * width;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/field/weighted_sum.hpp"
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 
 namespace freshet::gpu {
 
 // 32 for a coded payload, 31 for a source block.
-__device__ inline unsigned word_stride(const CardSpan& payload, unsigned words) {
+__device__ inline unsigned word_stride(const DeviceSpan& payload, unsigned words) {
   return payload.size == 32 * words ? 32 : 31;
 }
 

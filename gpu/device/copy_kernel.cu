@@ -7,8 +7,8 @@ namespace {
 constexpr unsigned kThreads = 256;
 constexpr unsigned kLoadsInFlight = 4;
 constexpr std::size_t kPieceQuads = kThreads * kLoadsInFlight;
-// Half a megabyte in flight fills the bus, and leaves the rest of the card to other lanes.
-constexpr unsigned kMostBlocks = 32;
+// Half a megabyte in flight fills the bus, and leaves the rest of the GPU to other lanes.
+constexpr unsigned kMaxBlocks = 32;
 
 __global__ void __launch_bounds__(kThreads)
     copy_pieces(const CopyTask* tasks, std::size_t pieces, std::size_t pieces_per_task) {
@@ -36,7 +36,7 @@ void launch_copy(StreamHandle stream, const CopyTask* tasks, std::size_t count, 
   const std::size_t pieces_per_task = blocks_for(longest_bytes, kPieceQuads * sizeof(uint4));
   const std::size_t pieces = count * pieces_per_task;
   if (pieces == 0) return;
-  const unsigned blocks = pieces < kMostBlocks ? pieces : kMostBlocks;
+  const unsigned blocks = pieces < kMaxBlocks ? pieces : kMaxBlocks;
   copy_pieces<<<blocks, kThreads, 0, stream>>>(tasks, pieces, pieces_per_task);
   check_launch("copy_pieces");
 }

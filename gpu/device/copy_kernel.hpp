@@ -1,20 +1,20 @@
 // Many scattered copies in one launch. The copy engine needs a call for each, which dominates at 64 KiB.
 #pragma once
 
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 #include "gpu/device/stream.hpp"
 
 namespace freshet::gpu {
 
-// Either end is on the card or pinned, and aligned and padded as any Buffer is.
+// Either end is on the GPU or pinned, and aligned and padded as any Buffer is.
 struct CopyTask {
-  CardSpan from;
+  DeviceSpan from;
   std::uint8_t* to;
 };
 
 void launch_copy(StreamHandle stream, const CopyTask* tasks, std::size_t count, std::size_t longest_bytes);
 
-// False when the build holds no code for the current card.
+// False when the build holds no code for the current GPU.
 bool kernels_run_here();
 
 }  // namespace freshet::gpu

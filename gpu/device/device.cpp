@@ -9,15 +9,15 @@ namespace freshet::gpu {
 namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
-constexpr std::size_t kLeastBudgetBytes = 64 * kMiB;
-constexpr std::size_t kMostChunkBytes = 32 * kMiB;
+constexpr std::size_t kMinBudgetBytes = 64 * kMiB;
+constexpr std::size_t kMaxChunkBytes = 32 * kMiB;
 constexpr int kHighestPriority = -100;  // The driver clamps it. See launch_in_background.
 
 std::string cuda_version(int packed) {
   return std::to_string(packed / 1000) + "." + std::to_string(packed % 1000 / 10);
 }
 
-int count_cards() {
+int count_gpus() {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     throw NoGpu("no NVIDIA driver is installed; install one, or use --backend cpu");
@@ -37,11 +37,11 @@ int count_cards() {
 }
 
 void check_arguments(int ordinal, std::size_t memory_bytes) {
-  if (const int count = count_cards(); ordinal < 0 || ordinal >= count) {
+  if (const int count = count_gpus(); ordinal < 0 || ordinal >= count) {
     throw GpuFault("there is no GPU " + std::to_string(ordinal) + "; choose one from 0 to " +
                    std::to_string(count - 1));
   }
-  if (memory_bytes < kLeastBudgetBytes) {
+  if (memory_bytes < kMinBudgetBytes) {
     throw GpuFault("the GPU memory limit is below 64 MiB; raise it, or use --backend cpu");
   }
 }
@@ -52,9 +52,9 @@ std::shared_ptr<const Context> open_context(int ordinal, std::size_t memory_byte
 }
 
 // The calling thread has selected the GPU.
-CardFacts examine_device(int ordinal, std::size_t memory_bytes) {
+GpuFacts examine_device(int ordinal, std::size_t memory_bytes) {
   cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, ordinal), "describing the card");
+  check(cudaGetDeviceProperties(&properties, ordinal), "describing the GPU");
   const std::string name = properties.name;
   if (!kernels_run_here()) {
     throw GpuFault("this build has no code that the " + name + " and its driver can run; rebuild with " +
@@ -63,7 +63,7 @@ CardFacts examine_device(int ordinal, std::size_t memory_bytes) {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
   check(cudaMemGetInfo(&free_bytes, &total_bytes), "measuring free memory");
-  if (free_bytes / 2 < kLeastBudgetBytes) {
+  if (free_bytes / 2 < kMinBudgetBytes) {
     throw GpuFault("the " + name + " has under 128 MiB free; stop what fills it, or use --backend cpu");
   }
   return {ordinal, name, static_cast<std::size_t>(properties.multiProcessorCount),
@@ -92,7 +92,7 @@ MemoryPool::SlabSource slab_source(const std::shared_ptr<const Context>& context
 }
 
 // Where kernels would see registered memory at another address, payloads stay in ordinary memory.
-std::size_t payload_budget(const CardFacts& facts) {
+std::size_t payload_budget(const GpuFacts& facts) {
   int same_address = 0;
   check(cudaDeviceGetAttribute(&same_address, cudaDevAttrCanUseHostPointerForRegisteredMem, facts.ordinal),
         "describing the GPU");
@@ -132,28 +132,28 @@ bool is_shareable(int ordinal, std::size_t memory_bytes) {
 
 Device::Device(int ordinal, std::size_t memory_bytes)
     : context_(open_context(ordinal, memory_bytes)),
-      card_(examine_device(ordinal, memory_bytes)),
-      card_memory_(std::make_shared<MemoryPool>(slab_source(context_, cudaMalloc, cudaFree), chunk_bytes(),
-                                                card_.budget_bytes)),
-      payload_memory_(*context_, payload_budget(card_)),
+      gpu_(examine_device(ordinal, memory_bytes)),
+      gpu_memory_(std::make_shared<MemoryPool>(slab_source(context_, cudaMalloc, cudaFree), chunk_bytes(),
+                                               gpu_.budget_bytes)),
+      payload_memory_(*context_, payload_budget(gpu_)),
       staging_memory_(std::make_shared<MemoryPool>(slab_source(context_, allocate_pinned, cudaFreeHost),
-                                                   kPinnedSlabBytes, card_.budget_bytes)) {}
+                                                   kPinnedSlabBytes, gpu_.budget_bytes)) {}
 
 // For the queues' destructors: this thread may never have used the GPU.
 Device::~Device() { context_->select(); }
 
 std::size_t Device::chunk_bytes() const {
-  return std::min(kMostChunkBytes, std::bit_floor(card_.budget_bytes / 48));
+  return std::min(kMaxChunkBytes, std::bit_floor(gpu_.budget_bytes / 48));
 }
 
-Buffer Device::take_card_memory(std::size_t size) { return take_or_throw(*card_memory_, size, "GPU"); }
+Buffer Device::take_gpu_memory(std::size_t size) { return take_or_throw(*gpu_memory_, size, "GPU"); }
 
 Buffer Device::take_staging_memory(std::size_t size) {
   return take_or_throw(*staging_memory_, size, "pinned");
 }
 
 Queue Device::take_queue() {
-  check(cudaSetDevice(card_.ordinal), "selecting the card");
+  check(cudaSetDevice(gpu_.ordinal), "selecting the GPU");
   {
     const std::scoped_lock lock(mutex_);
     if (!idle_queues_.empty()) {

@@ -1,4 +1,4 @@
-// One card, with the memory and streams that all services share.
+// One GPU, with the memory and streams that all services share.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace freshet::gpu {
 
-struct CardFacts {
+struct GpuFacts {
   int ordinal;
   std::string name;
   std::size_t multiprocessors;
@@ -30,7 +30,7 @@ struct Queue {
 // GpuFault if Device would refuse these arguments.
 bool is_shareable(int ordinal, std::size_t memory_bytes);
 
-// Thread-safe. Own it through a shared_ptr: payloads on the card keep it alive, and pinned ones do not.
+// Thread-safe. Own it through a shared_ptr: payloads on the GPU keep it alive, and pinned ones do not.
 class Device : public std::enable_shared_from_this<Device> {
  public:
   // Throws NoGpu or GpuFault.
@@ -39,25 +39,25 @@ class Device : public std::enable_shared_from_this<Device> {
   Device& operator=(const Device&) = delete;
   ~Device();
 
-  [[nodiscard]] const CardFacts& card() const { return card_; }
+  [[nodiscard]] const GpuFacts& gpu() const { return gpu_; }
 
   // How much of a batch one lane takes at a time.
   [[nodiscard]] std::size_t chunk_bytes() const;
 
   // These two throw GpuFault when the budget is spent.
-  Buffer take_card_memory(std::size_t size);
+  Buffer take_gpu_memory(std::size_t size);
   Buffer take_staging_memory(std::size_t size);
 
   [[nodiscard]] PinnedPool& payload_memory() { return payload_memory_; }
 
-  // Also makes this card the calling thread's.
+  // Also makes this GPU the calling thread's.
   Queue take_queue();
   void give_back(Queue queue);
 
  private:
   std::shared_ptr<const Context> context_;  // First, so that it is destroyed last.
-  CardFacts card_;
-  std::shared_ptr<MemoryPool> card_memory_;
+  GpuFacts gpu_;
+  std::shared_ptr<MemoryPool> gpu_memory_;
   PinnedPool payload_memory_;
   std::shared_ptr<MemoryPool> staging_memory_;  // Apart, so that payloads cannot starve a launch.
 

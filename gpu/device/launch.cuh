@@ -11,9 +11,9 @@ constexpr unsigned blocks_for(std::size_t items, std::size_t items_per_block) {
   return static_cast<unsigned>((items + items_per_block - 1) / items_per_block);
 }
 
-// For a kernel that fills the card for milliseconds. Lanes have the highest priority, so their copies and
+// For a kernel that fills the GPU for milliseconds. Lanes have the highest priority, so their copies and
 // short kernels take its blocks' places as those retire. At equal priority they would wait behind the long
-// kernels of all lanes, which would then finish together and leave the card idle.
+// kernels of all lanes, which would then finish together and leave the GPU idle.
 template <class Task>
 void launch_in_background(void (*kernel)(Task), dim3 grid, dim3 block, cudaStream_t stream, const Task& task,
                           std::size_t shared_bytes = 0) {

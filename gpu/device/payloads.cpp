@@ -21,40 +21,40 @@ class PinnedPayload final : public Payload {
   std::size_t size_;
 };
 
-class CardGroup;
+class GpuGroup;
 
-class CardPayload final : public Payload {
+class DevicePayload final : public Payload {
  public:
-  CardPayload(CardGroup& group, std::size_t index, int card, CardSpan span)
-      : group_(&group), index_(index), card_(card), span_(span) {}
+  DevicePayload(GpuGroup& group, std::size_t index, int gpu, DeviceSpan span)
+      : group_(&group), index_(index), gpu_(gpu), span_(span) {}
 
   [[nodiscard]] std::size_t size() const override { return span_.size; }
   [[nodiscard]] ByteView bytes() const override { return host_copy()->bytes(); }
   [[nodiscard]] PayloadRef host_copy() const override;
-  [[nodiscard]] bool is_on(const Device& device) const { return card_ == device.card().ordinal; }
-  [[nodiscard]] CardSpan span() const { return span_; }
+  [[nodiscard]] bool is_on(const Device& device) const { return gpu_ == device.gpu().ordinal; }
+  [[nodiscard]] DeviceSpan span() const { return span_; }
 
  private:
-  CardGroup* group_;
+  GpuGroup* group_;
   std::size_t index_;
-  int card_;  // Here, so that locating a payload does not touch its group.
-  CardSpan span_;
+  int gpu_;  // Here, so that locating a payload does not touch its group.
+  DeviceSpan span_;
 };
 
 // Owns its payloads; a reference to one shares ownership of the group, and so costs no allocation.
-class CardGroup {
+class GpuGroup {
  public:
-  CardGroup(Device& device, std::size_t count, std::size_t size)
-      : device_(device.shared_from_this()), buffer_(device.take_card_memory(count * padded_size(size))) {
+  GpuGroup(Device& device, std::size_t count, std::size_t size)
+      : device_(device.shared_from_this()), buffer_(device.take_gpu_memory(count * padded_size(size))) {
     payloads_.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
-      payloads_.emplace_back(*this, i, device.card().ordinal,
-                             CardSpan{buffer_.get() + i * padded_size(size), size});
+      payloads_.emplace_back(*this, i, device.gpu().ordinal,
+                             DeviceSpan{buffer_.get() + i * padded_size(size), size});
     }
   }
 
   [[nodiscard]] std::uint8_t* memory() const { return buffer_.get(); }
-  [[nodiscard]] std::span<const CardPayload> payloads() const { return payloads_; }
+  [[nodiscard]] std::span<const DevicePayload> payloads() const { return payloads_; }
 
   PayloadRef host_copy(std::size_t index) {
     const std::scoped_lock lock(mutex_);
@@ -67,27 +67,27 @@ class CardGroup {
 
   std::shared_ptr<Device> device_;
   Buffer buffer_;
-  std::vector<CardPayload> payloads_;
+  std::vector<DevicePayload> payloads_;
   std::mutex mutex_;
   Payloads host_copies_;
 };
 
-PayloadRef CardPayload::host_copy() const { return group_->host_copy(index_); }
+PayloadRef DevicePayload::host_copy() const { return group_->host_copy(index_); }
 
-// Null unless the payload is on this card.
-const CardPayload* as_resident(const Payload& payload, const Device& device) {
-  if (typeid(payload) != typeid(CardPayload)) return nullptr;
-  const auto& on_card = static_cast<const CardPayload&>(payload);
-  return on_card.is_on(device) ? &on_card : nullptr;
+// Null unless the payload is on this GPU.
+const DevicePayload* as_resident(const Payload& payload, const Device& device) {
+  if (typeid(payload) != typeid(DevicePayload)) return nullptr;
+  const auto& on_gpu = static_cast<const DevicePayload&>(payload);
+  return on_gpu.is_on(device) ? &on_gpu : nullptr;
 }
 
 // Collects the copies that a kernel can make; the copy engine takes those that touch pageable memory.
 class Transfer {
  public:
-  explicit Transfer(Lane& lane) : lane_(lane) {}
+  explicit Transfer(StreamContext& lane) : lane_(lane) {}
 
-  void to_card(const Payload& payload, std::uint8_t* to) {
-    if (const CardPayload* resident = as_resident(payload, lane_.device())) {
+  void to_gpu(const Payload& payload, std::uint8_t* to) {
+    if (const DevicePayload* resident = as_resident(payload, lane_.device())) {
       add({resident->span(), to}, true);
       return;
     }
@@ -95,7 +95,7 @@ class Transfer {
     add({{bytes.data(), bytes.size()}, to}, is_pinned(lane_.device(), payload));
   }
 
-  void to_host(CardSpan from, const PayloadDraft& to) {
+  void to_host(DeviceSpan from, const PayloadDraft& to) {
     add({from, to.bytes.data()}, is_pinned(lane_.device(), *to.payload));
   }
 
@@ -113,16 +113,16 @@ class Transfer {
     }
   }
 
-  Lane& lane_;
+  StreamContext& lane_;
   std::vector<CopyTask> tasks_;
   std::size_t longest_bytes_ = 0;
 };
 
-Payloads CardGroup::download() {
+Payloads GpuGroup::download() {
   Payloads copies;
-  Lane lane(*device_);
+  StreamContext lane(*device_);
   Transfer transfer(lane);
-  for (const CardPayload& payload : payloads_) {
+  for (const DevicePayload& payload : payloads_) {
     const PayloadDraft draft = allocate_pinned_payload(*device_, payload.size());
     copies.push_back(draft.payload);
     transfer.to_host(payload.span(), draft);
@@ -146,24 +146,24 @@ bool is_pinned(Device& device, const Payload& payload) {
          device.payload_memory().owns(static_cast<const PinnedPayload&>(payload).buffer());
 }
 
-CardDrafts allocate_card_payloads(Lane& lane, std::size_t count, std::size_t size) {
-  const auto group = std::make_shared<CardGroup>(lane.device(), count, size);
+DeviceBuffers allocate_gpu_payloads(StreamContext& lane, std::size_t count, std::size_t size) {
+  const auto group = std::make_shared<GpuGroup>(lane.device(), count, size);
   lane.keep_alive(group);
-  CardDrafts drafts{{}, group->memory(), padded_size(size)};
+  DeviceBuffers drafts{{}, group->memory(), padded_size(size)};
   drafts.payloads.reserve(count);
-  for (const CardPayload& payload : group->payloads()) drafts.payloads.emplace_back(group, &payload);
+  for (const DevicePayload& payload : group->payloads()) drafts.payloads.emplace_back(group, &payload);
   return drafts;
 }
 
-const CardSpan* locate(Lane& lane, std::span<const PayloadRef> payloads, Reads reads) {
-  return lane.upload<CardSpan>(payloads.size(), [&](std::span<CardSpan> table) {
+const DeviceSpan* locate(StreamContext& lane, std::span<const PayloadRef> payloads, Reads reads) {
+  return lane.upload<DeviceSpan>(payloads.size(), [&](std::span<DeviceSpan> table) {
     std::vector<std::size_t> absent;
     std::size_t absent_bytes = 0;
     for (std::size_t i = 0; i < payloads.size(); ++i) {
       const Payload& payload = *payloads[i];
       if (reads == Reads::kOnce && is_pinned(lane.device(), payload)) {
         table[i] = {payload.bytes().data(), payload.size()};
-      } else if (const CardPayload* resident = as_resident(payload, lane.device())) {
+      } else if (const DevicePayload* resident = as_resident(payload, lane.device())) {
         table[i] = resident->span();
       } else {
         absent.push_back(i);
@@ -176,7 +176,7 @@ const CardSpan* locate(Lane& lane, std::span<const PayloadRef> payloads, Reads r
     auto* next = lane.scratch<std::uint8_t>(absent_bytes);
     for (const std::size_t i : absent) {
       table[i] = {next, payloads[i]->size()};
-      transfer.to_card(*payloads[i], next);
+      transfer.to_gpu(*payloads[i], next);
       next += padded_size(table[i].size);
     }
     transfer.launch();
@@ -184,16 +184,16 @@ const CardSpan* locate(Lane& lane, std::span<const PayloadRef> payloads, Reads r
 }
 
 std::size_t gathered_bytes(const Device& device, const Payload& payload) {
-  return sizeof(CardSpan) + (as_resident(payload, device) != nullptr ? 0 : padded_size(payload.size()));
+  return sizeof(DeviceSpan) + (as_resident(payload, device) != nullptr ? 0 : padded_size(payload.size()));
 }
 
 Payloads upload_payloads(Device& device, std::span<const PayloadRef> payloads) {
   Payloads copies;
-  const auto enqueue = [&](Lane& lane, Chunk chunk) {
+  const auto enqueue = [&](StreamContext& lane, Chunk chunk) {
     Transfer transfer(lane);
     for (const PayloadRef& payload : chunk.of(payloads)) {
-      const CardDrafts draft = allocate_card_payloads(lane, 1, payload->size());
-      transfer.to_card(*payload, draft.first);
+      const DeviceBuffers draft = allocate_gpu_payloads(lane, 1, payload->size());
+      transfer.to_gpu(*payload, draft.first);
       copies.push_back(draft.payloads.front());
     }
     transfer.launch();

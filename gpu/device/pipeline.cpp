@@ -9,7 +9,7 @@ struct Stage {
   explicit Stage(Device& device) : lane(device) {}
 
   Finish finish;
-  Lane lane;  // Last, so that it waits before anything that `finish` owns is freed.
+  StreamContext lane;  // Last, so that it waits before anything that `finish` owns is freed.
 };
 
 void retire_oldest(std::deque<Stage>& stages) {
@@ -23,7 +23,7 @@ void retire_oldest(std::deque<Stage>& stages) {
 
 void run_pipeline(Device& device, std::size_t items,
                   const std::function<std::size_t(std::size_t)>& item_bytes,
-                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap,
+                  const std::function<Finish(StreamContext&, Chunk)>& enqueue, Overlap overlap,
                   std::size_t most_items) {
   const std::size_t most_bytes = device.chunk_bytes();
   std::deque<Stage> stages;

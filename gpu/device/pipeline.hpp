@@ -1,8 +1,8 @@
-// Runs a batch in chunks that rotate through several lanes. While the card computes one chunk, the next
+// Runs a batch in chunks that rotate through several lanes. While the GPU computes one chunk, the next
 // crosses the bus and the CPU finishes the one before.
 #pragma once
 
-#include "gpu/device/lane.hpp"
+#include "gpu/device/stream_context.hpp"
 
 namespace freshet::gpu {
 
@@ -26,11 +26,11 @@ inline constexpr std::size_t kMaxChunkItems = 32768;
 // The value is the number of lanes in flight.
 enum class Overlap { kOff = 1, kOn = 4, kDeep = 8 };
 
-// `item_bytes(i)` is the card memory that item i needs. `enqueue` queues a chunk's work, and does not wait;
+// `item_bytes(i)` is the GPU memory that item i needs. `enqueue` queues a chunk's work, and does not wait;
 // it may return an empty Finish. Chunks finish in order.
 void run_pipeline(Device& device, std::size_t items,
                   const std::function<std::size_t(std::size_t)>& item_bytes,
-                  const std::function<Finish(Lane&, Chunk)>& enqueue, Overlap overlap = Overlap::kOn,
+                  const std::function<Finish(StreamContext&, Chunk)>& enqueue, Overlap overlap = Overlap::kOn,
                   std::size_t most_items = kMaxChunkItems);
 
 }  // namespace freshet::gpu

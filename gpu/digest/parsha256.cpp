@@ -8,13 +8,13 @@
 namespace freshet::gpu {
 namespace {
 
-// The card starts on one chunk while the host looks up the messages of the next.
-constexpr std::size_t kMostChunkTrees = 1024;
+// The GPU starts on one chunk while the host looks up the messages of the next.
+constexpr std::size_t kMaxChunkTrees = 1024;
 
 // One task for each run of equally long messages. The blocks of a share are one run.
-std::span<const Digest> enqueue_digests(Lane& lane, ParshaParams params,
+std::span<const Digest> enqueue_digests(StreamContext& lane, ParshaParams params,
                                         std::span<const PayloadRef> messages) {
-  const CardSpan* located = locate(lane, messages, Reads::kOften);
+  const DeviceSpan* located = locate(lane, messages, Reads::kOften);
   const std::span<Digest> results = lane.mapped<Digest>(messages.size());
   for (std::size_t first = 0, end = 0; first < messages.size(); first = end) {
     const std::size_t size = messages[first]->size();
@@ -39,11 +39,11 @@ std::vector<Digest> parsha256_many(Device& device, ParshaParams params,
     const std::size_t scratch_bytes = parsha256_scratch_bytes(ParshaShape::of(messages[i]->size(), params));
     return gathered_bytes(device, *messages[i]) + scratch_bytes;
   };
-  const auto enqueue = [&](Lane& lane, Chunk chunk) -> Finish {
+  const auto enqueue = [&](StreamContext& lane, Chunk chunk) -> Finish {
     const std::span<const Digest> results = enqueue_digests(lane, params, chunk.of(messages));
     return [&digests, results] { digests.insert(digests.end(), results.begin(), results.end()); };
   };
-  run_pipeline(device, messages.size(), message_bytes, enqueue, Overlap::kOn, kMostChunkTrees);
+  run_pipeline(device, messages.size(), message_bytes, enqueue, Overlap::kOn, kMaxChunkTrees);
   return digests;
 }
 

@@ -1,5 +1,5 @@
 // PARSHA-256, with a thread for each lane. A low tree lives in a thread block, and its lanes meet at a
-// barrier after each round. A high one spreads over the card, and each round is a launch.
+// barrier after each round. A high one spreads over the GPU, and each round is a launch.
 #include "gpu/device/launch.cuh"
 #include "gpu/digest/parsha256_kernel.hpp"
 #include "gpu/digest/words.cuh"
@@ -52,7 +52,7 @@ __device__ void put_iv(std::uint64_t leaf_bytes, std::uint32_t (&block)[16]) {
 // The new value of a lane below round.lanes(). `previous(lane)` is a value of the round before.
 // All kinds of step share one compression, so a warp that mixes them does not pay twice.
 template <class Previous>
-__device__ State step(const ParshaShape& shape, const Round& round, const CardSpan& message, unsigned lane,
+__device__ State step(const ParshaShape& shape, const Round& round, const DeviceSpan& message, unsigned lane,
                       Previous previous) {
   State chain;
   std::uint32_t block[16] = {};
@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(kThreads) parsha256_low_trees(ParshaTask task)
   const unsigned tree = thread % trees;
   const unsigned lane = thread / trees;
   const unsigned index = blockIdx.x * trees + tree;
-  const CardSpan message = task.messages[min(index, task.count - 1)];  // Spare trees repeat the last.
+  const DeviceSpan message = task.messages[min(index, task.count - 1)];  // Spare trees repeat the last.
 
   for (Round round = Round::first(task.shape);; round = round.next(task.shape)) {
     if (lane < round.lanes()) {
@@ -117,7 +117,7 @@ __global__ void __launch_bounds__(kThreads) parsha256_round(ParshaTask task, Rou
   const auto values_of = [&](std::uint64_t number) {
     return reinterpret_cast<Value*>(task.scratch) + ((2 * blockIdx.y + number % 2) << task.shape.height);
   };
-  const CardSpan message = task.messages[blockIdx.y];
+  const DeviceSpan message = task.messages[blockIdx.y];
   const State value = step(task.shape, round, message, lane,
                            [&](unsigned child) { return Value(values_of(round.number + 1)[child]).state; });
   if (round.is_last()) {

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "core/digest/parsha256_shape.hpp"
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 #include "gpu/device/stream.hpp"
 
 namespace freshet::gpu {
 
-// Equally long messages on the card, whose trees therefore advance in step.
+// Equally long messages on the GPU, whose trees therefore advance in step.
 struct ParshaTask {
-  const CardSpan* messages;
+  const DeviceSpan* messages;
   unsigned count;
   ParshaShape shape;
   std::uint8_t* scratch;  // parsha256_scratch_bytes() for each message.

@@ -6,7 +6,7 @@
 namespace freshet::gpu {
 namespace {
 
-// A warp for each of a multiprocessor's schedulers, so that a small batch spreads over the card.
+// A warp for each of a multiprocessor's schedulers, so that a small batch spreads over the GPU.
 constexpr unsigned kThreads = 4 * kWarpThreads;
 constexpr unsigned kBlockBytes = 64;
 constexpr unsigned kLengthBytes = 8;
@@ -16,7 +16,7 @@ struct RawBlock {
 };
 
 // A block that the message does not fill: its end, then a one bit, zeros and, in the last block, the length.
-__device__ void read_padded(const CardSpan& message, std::uint64_t number, bool last,
+__device__ void read_padded(const DeviceSpan& message, std::uint64_t number, bool last,
                             std::uint32_t (&block)[16]) {
   read_words<4>(message, number * kBlockBytes, block);
   if (number == message.size / kBlockBytes) {
@@ -28,9 +28,9 @@ __device__ void read_padded(const CardSpan& message, std::uint64_t number, bool 
 }
 
 __global__ void __launch_bounds__(kThreads)
-    sha256_messages(const CardSpan* messages, unsigned count, std::uint8_t* digests) {
+    sha256_messages(const DeviceSpan* messages, unsigned count, std::uint8_t* digests) {
   if (grid_thread() >= count) return;
-  const CardSpan message = messages[grid_thread()];
+  const DeviceSpan message = messages[grid_thread()];
   const std::uint64_t full_blocks = message.size / kBlockBytes;
   const std::uint64_t last_block = (message.size + kLengthBytes) / kBlockBytes;
 
@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-void launch_sha256(StreamHandle stream, const CardSpan* messages, unsigned count, std::uint8_t* digests) {
+void launch_sha256(StreamHandle stream, const DeviceSpan* messages, unsigned count, std::uint8_t* digests) {
   sha256_messages<<<blocks_for(count, kThreads), kThreads, 0, stream>>>(messages, count, digests);
   check_launch("sha256_messages");
 }

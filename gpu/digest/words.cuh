@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/digest/sha256_compress.hpp"
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 
 namespace freshet::gpu {
 
@@ -17,7 +17,7 @@ __device__ inline void unpack_quad(const uint4& quad, std::uint32_t* words) {
 
 // 16 * Quads bytes from `offset`, a multiple of 16. Past its end the message reads as zeros.
 template <int Quads>
-__device__ void read_words(const CardSpan& message, std::uint64_t offset, std::uint32_t* words) {
+__device__ void read_words(const DeviceSpan& message, std::uint64_t offset, std::uint32_t* words) {
   const auto* quads = reinterpret_cast<const uint4*>(message.data + offset);
   if (offset + 16 * Quads <= message.size) {
 #pragma unroll

@@ -31,7 +31,7 @@ void require_widths(const HashKey& key, std::span<const PayloadRef> payloads) {
   for (const PayloadRef& payload : payloads) word_bytes(payload->size(), key.words());
 }
 
-const FoldWeight* upload_weights(Lane& lane, std::span<const Scalar> weights) {
+const FoldWeight* upload_weights(StreamContext& lane, std::span<const Scalar> weights) {
   return lane.upload<FoldWeight>(weights.size(), [&](std::span<FoldWeight> staged) {
     for (std::size_t j = 0; j < weights.size(); ++j) {
       require((weights[j].limb[2] | weights[j].limb[3]) == 0, "a weight of the batch check is below 2^128");
@@ -47,7 +47,7 @@ Bytes right_side(Device& device, const KeyTable& table, const Group& group, cons
   std::deque<Bytes> parts;
   run_pipeline(
       device, equation.exponents.size(), [&](std::size_t) { return table.row_bytes(); },
-      [&](Lane& lane, Chunk chunk) {
+      [&](StreamContext& lane, Chunk chunk) {
         return table.enqueue_multi_exp(
             lane, ByteView(equation.bases).subspan(chunk.first * size, chunk.count * size),
             chunk.of(std::span(equation.exponents)), parts.emplace_back(size));
@@ -60,7 +60,7 @@ Bytes right_side(Device& device, const KeyTable& table, const Group& group, cons
 
 }  // namespace
 
-Hasher::Hasher(Device& device) : device_(device), budget_bytes_(device.card().budget_bytes / 2) {}
+Hasher::Hasher(Device& device) : device_(device), budget_bytes_(device.gpu().budget_bytes / 2) {}
 
 // Builds under the lock: that takes milliseconds, and whoever waits most likely wants the same table.
 std::shared_ptr<const KeyTable> Hasher::table_for(const HashKey& key) {
@@ -96,7 +96,7 @@ Bytes Hasher::hash(const HashKey& key, std::span<const PayloadRef> payloads, Ove
       std::max(padded_size(key.words() * kCodedWordBytes), 2 * table->row_bytes());
   run_pipeline(
       device_, payloads.size(), [&](std::size_t) { return payload_bytes; },
-      [&](Lane& lane, Chunk chunk) {
+      [&](StreamContext& lane, Chunk chunk) {
         const auto out =
             MutableBytes(hashes).subspan(chunk.first * element_bytes, chunk.count * element_bytes);
         return table->enqueue_hashes(lane, locate(lane, chunk.of(payloads), Reads::kOften), chunk.count, out);
@@ -114,10 +114,10 @@ bool Hasher::holds(const HashKey& key, const HashEquation& equation) {
   const std::shared_ptr<const KeyTable> table = table_for(key);
 
   Bytes left(key.group().element_bytes());
-  Lane lane(device_);
+  StreamContext lane(device_);
   const std::size_t sum_bytes = key.words() * kCodedWordBytes;
   auto* sum = lane.scratch<std::uint8_t>(sum_bytes);
-  const CardSpan* sum_span = lane.upload(std::array{CardSpan{sum, sum_bytes}});
+  const DeviceSpan* sum_span = lane.upload(std::array{DeviceSpan{sum, sum_bytes}});
   bool& out_of_range = lane.mapped<bool>(1).front();
   out_of_range = false;
   launch_fold(lane.stream(), {.inputs = locate(lane, equation.payloads, Reads::kOnce),

@@ -1,8 +1,8 @@
-// What a group brings to hashing on the card: the precomputed powers of one key's generators.
+// What a group brings to hashing on the GPU: the precomputed powers of one key's generators.
 #pragma once
 
 #include "core/backend/backend.hpp"
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 #include "gpu/device/pipeline.hpp"
 
 namespace freshet::gpu {
@@ -15,12 +15,12 @@ class KeyTable {
   // The size of one partial result for each window.
   [[nodiscard]] virtual std::size_t row_bytes() const = 0;
 
-  // Its Finish writes the hashes of `count` payloads, which are on the card, end to end.
-  virtual Finish enqueue_hashes(Lane& lane, const CardSpan* payloads, std::size_t count,
+  // Its Finish writes the hashes of `count` payloads, which are on the GPU, end to end.
+  virtual Finish enqueue_hashes(StreamContext& lane, const DeviceSpan* payloads, std::size_t count,
                                 MutableBytes hashes) const = 0;
 
   // Its Finish writes Group::vartime_multi_exp of at least one base. Either may throw InvalidData.
-  virtual Finish enqueue_multi_exp(Lane& lane, ByteView bases, std::span<const Scalar> exponents,
+  virtual Finish enqueue_multi_exp(StreamContext& lane, ByteView bases, std::span<const Scalar> exponents,
                                    MutableBytes product) const = 0;
 };
 
@@ -30,12 +30,12 @@ struct Slices {
 };
 
 // Shares out a key's generators among the threads of one payload and window, which form a column. The fewer
-// the columns, the shorter the slices, so that even one payload spreads over the card.
+// the columns, the shorter the slices, so that even one payload spreads over the GPU.
 class Slicer {
  public:
   Slicer(const Device& device, std::size_t threads_per_multiprocessor, std::size_t partial_bytes,
          std::size_t shortest_slice)
-      : most_partials_(std::min(kWaves * device.card().multiprocessors * threads_per_multiprocessor,
+      : most_partials_(std::min(kWaves * device.gpu().multiprocessors * threads_per_multiprocessor,
                                 device.chunk_bytes() / partial_bytes)),
         shortest_slice_(shortest_slice) {}
 
@@ -46,7 +46,7 @@ class Slicer {
   }
 
  private:
-  // Enough threads to fill the card this often, so that the last, partial filling costs little.
+  // Enough threads to fill the GPU this often, so that the last, partial filling costs little.
   static constexpr std::size_t kWaves = 3;
 
   std::size_t most_partials_;

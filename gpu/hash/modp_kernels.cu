@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks<N>)
   const unsigned columns = task.payload_count * windows.count();
   const unsigned column = grid_thread();
   if (column >= columns) return;
-  const gpu::CardSpan payload = task.payloads[column / windows.count()];
+  const gpu::DeviceSpan payload = task.payloads[column / windows.count()];
   const auto* words = reinterpret_cast<const std::uint32_t*>(payload.data);
   const DigitReader reader(windows, column % windows.count(), gpu::word_stride(payload, task.table.words));
   const auto power = [&](unsigned index) -> const Stored<N>& {

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "core/group/stored_residue.hpp"
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 #include "gpu/device/stream.hpp"
 #include "gpu/hash/modp_windows.hpp"
 
@@ -29,7 +29,7 @@ struct Kernels {
   // Row r of `partials` covers the generators from r * slice_words, up to slice_words of them.
   struct SliceTask {
     Table table;
-    const gpu::CardSpan* payloads;
+    const gpu::DeviceSpan* payloads;
     unsigned payload_count;
     unsigned slice_words;
     Stored<N>* partials;

@@ -6,8 +6,8 @@ namespace freshet::gpu {
 namespace {
 
 // Joining a hash's windows is 260 products in a row, for one hash or a whole chunk. A core does them over
-// twenty times as fast as a thread of the card.
-constexpr std::size_t kMostResiduesJoinedOnCpu = 20;
+// twenty times as fast as a thread of the GPU.
+constexpr std::size_t kMaxResiduesJoinedOnCpu = 20;
 constexpr std::size_t kShortestModpSlice = 3;
 
 template <int N>
@@ -23,20 +23,20 @@ class ModpTable final : public KeyTable {
  public:
   ModpTable(Device& device, const HashKey& key, unsigned window_bits)
       : group_(dynamic_cast<const ModpGroup&>(key.group())),
-        memory_(device.take_card_memory(table_bytes<N>(key.words(), window_bits))),
+        memory_(device.take_gpu_memory(table_bytes<N>(key.words(), window_bits))),
         table_{modp::Arithmetic<N>(load_le<Limbs<N>>(group_.modulus().data())),
                reinterpret_cast<Stored*>(memory_.get()),
                static_cast<unsigned>(key.words()),
                {window_bits}},
         slicer_(device, Kernels::kThreadsPerMultiprocessor, sizeof(Stored), kShortestModpSlice) {
-    Lane lane(device);
+    StreamContext lane(device);
     Kernels::build_table(lane.stream(), upload_residues(lane, key.generators()), table_);
     lane.wait();
   }
 
   [[nodiscard]] std::size_t row_bytes() const override { return table_.windows.count() * sizeof(Stored); }
 
-  Finish enqueue_hashes(Lane& lane, const CardSpan* payloads, std::size_t count,
+  Finish enqueue_hashes(StreamContext& lane, const DeviceSpan* payloads, std::size_t count,
                         MutableBytes hashes) const override {
     const std::size_t columns = count * table_.windows.count();
     const Slices slices = slicer_.cut(table_.words, columns);
@@ -46,7 +46,7 @@ class ModpTable final : public KeyTable {
     return enqueue_results(lane, partials, slices.count, static_cast<unsigned>(count), hashes);
   }
 
-  Finish enqueue_multi_exp(Lane& lane, ByteView bases, std::span<const Scalar> exponents,
+  Finish enqueue_multi_exp(StreamContext& lane, ByteView bases, std::span<const Scalar> exponents,
                            MutableBytes product) const override {
     group_.validate_residues(bases);
     const auto rows = static_cast<unsigned>(exponents.size());
@@ -62,12 +62,12 @@ class ModpTable final : public KeyTable {
   }
 
  private:
-  static const Stored* upload_residues(Lane& lane, ByteView residues) {
+  static const Stored* upload_residues(StreamContext& lane, ByteView residues) {
     return reinterpret_cast<const Stored*>(lane.upload(residues));
   }
 
   // From partial products to `count` elements.
-  Finish enqueue_results(Lane& lane, Stored* partials, unsigned rows, unsigned count,
+  Finish enqueue_results(StreamContext& lane, Stored* partials, unsigned rows, unsigned count,
                          MutableBytes results) const {
     const modp::Windows windows = table_.windows;
     Kernels::multiply_columns(lane.stream(), {table_.arithmetic, partials, rows, count * windows.count()});
@@ -77,7 +77,7 @@ class ModpTable final : public KeyTable {
                             {table_.arithmetic, partials, run, windows.bits, runs, plain.data()});
       return ByteView(reinterpret_cast<const std::uint8_t*>(plain.data()), plain.size_bytes());
     };
-    if (count > kMostResiduesJoinedOnCpu) {
+    if (count > kMaxResiduesJoinedOnCpu) {
       return [results, joined = enqueue_join(windows.count(), count)] {
         std::ranges::copy(joined, results.begin());
       };

@@ -16,8 +16,8 @@ __device__ Fe32 load_constant(const Fe32* from) {
 }
 
 // edwards::add or edwards::subtract, without a branch: signs differ within a warp.
-__device__ CardPoint add_multiple(const CardPoint& p, const TableEntry* multiples, int digit) {
-  const CardAddend& q = multiples[abs(digit)].halved;
+__device__ GpuPoint add_multiple(const GpuPoint& p, const TableEntry* multiples, int digit) {
+  const GpuAddend& q = multiples[abs(digit)].halved;
   const bool negative = digit < 0;
   const Fe32 a = (p.y - p.x) * load_constant(negative ? &q.y_plus_x : &q.y_minus_x);
   const Fe32 b = (p.y + p.x) * load_constant(negative ? &q.y_minus_x : &q.y_plus_x);
@@ -41,14 +41,14 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor) sum_slices
   const unsigned columns = task.payload_count * windows.count();
   const unsigned column = grid_thread();
   if (column >= columns) return;
-  const CardSpan payload = task.payloads[column / windows.count()];
+  const DeviceSpan payload = task.payloads[column / windows.count()];
   const auto* words = reinterpret_cast<const std::uint32_t*>(payload.data);
   const DigitReader reader(windows, column % windows.count(), word_stride(payload, task.table.words));
 
   const unsigned first = blockIdx.y * task.slice_words;
   const unsigned end = min(first + task.slice_words, task.table.words);
   const TableEntry* multiples = task.table.entries + std::size_t{first} * windows.table_entries();
-  CardPoint sum = CardPoint::identity();
+  GpuPoint sum = GpuPoint::identity();
   int digit = reader.digit(words, first);
 #pragma unroll 1
   for (unsigned index = first; index < end; ++index) {
@@ -66,41 +66,41 @@ __global__ void __launch_bounds__(kThreads) base_terms(BaseTask task) {
   const unsigned index = grid_thread() / task.windows.count();
   if (index >= task.count) return;
   const Fe32 encoding = task.bases[index];
-  CardPoint base;
+  GpuPoint base;
   if (!ristretto::decode_point(encoding, base) || encoding.canonical().limbs != encoding.limbs) {
     *task.invalid = true;
   }
   const int digit =
       DigitReader(task.windows, grid_thread() % task.windows.count(), 32).digit(task.exponents, index);
-  const CardAddend signed_base = CardAddend::from_affine(digit < 0 ? -base.x : base.x, base.y);
+  const GpuAddend signed_base = GpuAddend::from_affine(digit < 0 ? -base.x : base.x, base.y);
   task.partials[grid_thread()] = small_multiple(signed_base, abs(digit), task.windows.bits);
 }
 
 // The blockDim.y threads of a column, a power of two, share out its rows and then add up as a tree.
 __global__ void __launch_bounds__(kThreads) sum_columns(ColumnTask task) {
-  __shared__ CardPoint shares[kThreads];
+  __shared__ GpuPoint shares[kThreads];
   const unsigned column = min(grid_thread(), task.columns - 1);  // Spare threads repeat the last.
-  const CardPoint* partials = task.partials + column;
-  CardPoint sum = partials[threadIdx.y * task.columns];
+  const GpuPoint* partials = task.partials + column;
+  GpuPoint sum = partials[threadIdx.y * task.columns];
 #pragma unroll 1
   for (unsigned row = threadIdx.y + blockDim.y; row < task.rows; row += blockDim.y) {
-    sum = edwards::add(sum, CardPoint(partials[row * task.columns]));
+    sum = edwards::add(sum, GpuPoint(partials[row * task.columns]));
   }
   const unsigned own = threadIdx.y * blockDim.x + threadIdx.x;
 #pragma unroll 1
   for (unsigned half = blockDim.y / 2; half > 0; half /= 2) {
     if (threadIdx.y >= half && threadIdx.y < 2 * half) shares[own] = sum;
     __syncthreads();
-    if (threadIdx.y < half) sum = edwards::add(sum, CardPoint(shares[own + half * blockDim.x]));
+    if (threadIdx.y < half) sum = edwards::add(sum, GpuPoint(shares[own + half * blockDim.x]));
   }
   if (threadIdx.y == 0 && grid_thread() < task.columns) task.sums[column] = sum;
 }
 
 __global__ void __launch_bounds__(kThreads)
-    encode_hashes(const CardPoint* window_sums, Windows windows, unsigned count, Fe32* encodings) {
+    encode_hashes(const GpuPoint* window_sums, Windows windows, unsigned count, Fe32* encodings) {
   const unsigned index = grid_thread();
   if (index >= count) return;
-  const CardPoint hash = join_windows(window_sums + index * windows.count(), windows);
+  const GpuPoint hash = join_windows(window_sums + index * windows.count(), windows);
   encodings[index] = ristretto::encode_point(hash).canonical();
 }
 
@@ -127,7 +127,7 @@ void launch_sum_columns(StreamHandle stream, const ColumnTask& task, std::size_t
   check_launch("sum_columns");
 }
 
-void launch_encode_hashes(StreamHandle stream, const CardPoint* window_sums, Windows windows, unsigned count,
+void launch_encode_hashes(StreamHandle stream, const GpuPoint* window_sums, Windows windows, unsigned count,
                           Fe32* encodings) {
   encode_hashes<<<blocks_for(count, kThreads), kThreads, 0, stream>>>(window_sums, windows, count, encodings);
   check_launch("encode_hashes");

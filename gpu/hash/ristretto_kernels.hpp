@@ -2,7 +2,7 @@
 // window, windows varying fastest; adding up a column gives that window's sum.
 #pragma once
 
-#include "gpu/device/card_span.hpp"
+#include "gpu/device/device_span.hpp"
 #include "gpu/device/stream.hpp"
 #include "gpu/hash/ristretto_windows.hpp"
 
@@ -23,10 +23,10 @@ void launch_build_table(StreamHandle stream, const Fe32* generators, const Gener
 // Row r of `partials` sums the generators from r * slice_words, up to slice_words of them.
 struct SliceTask {
   GeneratorTable table;
-  const CardSpan* payloads;
+  const DeviceSpan* payloads;
   unsigned payload_count;
   unsigned slice_words;
-  CardPoint* partials;
+  GpuPoint* partials;
 };
 
 void launch_sum_slices(StreamHandle stream, const SliceTask& task);
@@ -37,23 +37,23 @@ struct BaseTask {
   const std::uint32_t* exponents;  // As coded words.
   unsigned count;
   Windows windows;
-  CardPoint* partials;
+  GpuPoint* partials;
   bool* invalid;  // Set when a base encodes no element, and never cleared.
 };
 
 void launch_base_terms(StreamHandle stream, const BaseTask& task);
 
 struct ColumnTask {
-  const CardPoint* partials;
+  const GpuPoint* partials;
   unsigned rows;
   unsigned columns;
-  CardPoint* sums;
+  GpuPoint* sums;
 };
 
-// `spare_threads` is how many the card can run at once.
+// `spare_threads` is how many the GPU can run at once.
 void launch_sum_columns(StreamHandle stream, const ColumnTask& task, std::size_t spare_threads);
 
-void launch_encode_hashes(StreamHandle stream, const CardPoint* window_sums, Windows windows, unsigned count,
+void launch_encode_hashes(StreamHandle stream, const GpuPoint* window_sums, Windows windows, unsigned count,
                           Fe32* encodings);
 
 }  // namespace freshet::gpu

@@ -18,11 +18,11 @@ __global__ void __launch_bounds__(kThreads) build_table(const Fe32* generators, 
   const unsigned length = min(kRunLength, entries - first);
   TableEntry* run = table.entries + std::size_t{blockIdx.x} * entries + first;
 
-  CardPoint generator;
+  GpuPoint generator;
   ristretto::decode_point(generators[blockIdx.x], generator);
-  const CardAddend step = CardAddend::from_affine(generator.x, generator.y);
+  const GpuAddend step = GpuAddend::from_affine(generator.x, generator.y);
 
-  CardPoint multiple = small_multiple(step, first, table.windows.bits);
+  GpuPoint multiple = small_multiple(step, first, table.windows.bits);
   Fe32 product = ristretto::Constants<Fe32>::one();
 #pragma unroll 1
   for (unsigned i = 0; i < length; ++i) {

@@ -13,18 +13,18 @@
 
 namespace freshet::gpu {
 
-using CardPoint = edwards::Point<Fe32>;
-using CardAddend = edwards::Addend<Fe32>;
+using GpuPoint = edwards::Point<Fe32>;
+using GpuAddend = edwards::Addend<Fe32>;
 
 // An addend with every coordinate halved. That scales all four terms of the addition alike, and spares it
 // the doubling of z.
 struct TableEntry {
-  CardAddend halved;
+  GpuAddend halved;
 
   static FRESHET_HD TableEntry from_affine(const Fe32& x, const Fe32& y) {
     const Fe32 half =
         Fe32::from_words(~std::uint64_t{8}, ~std::uint64_t{0}, ~std::uint64_t{0}, ~std::uint64_t{0} >> 2);
-    const CardAddend whole = CardAddend::from_affine(x, y);
+    const GpuAddend whole = GpuAddend::from_affine(x, y);
     return {{whole.y_plus_x * half, whole.y_minus_x * half, whole.xy2d * half}};
   }
 };
@@ -67,8 +67,8 @@ class DigitReader {
 };
 
 // factor * point, for a factor below 2^bits.
-FRESHET_HD CardPoint small_multiple(const CardAddend& point, unsigned factor, unsigned bits) {
-  CardPoint multiple = CardPoint::identity();
+FRESHET_HD GpuPoint small_multiple(const GpuAddend& point, unsigned factor, unsigned bits) {
+  GpuPoint multiple = GpuPoint::identity();
   FRESHET_NO_UNROLL
   for (unsigned bit = bits; bit-- > 0;) {
     multiple = edwards::twice(multiple);

@@ -19,7 +19,7 @@ class BadInput : public Processes {
   // A link whose seed has gone.
   std::string stale_link() { return start_seed(write_file("source", Bytes(100, 1))).link; }
 
-  [[nodiscard]] bool has_draft() const {
+  [[nodiscard]] bool has_partial() const {
     return std::ranges::any_of(std::filesystem::directory_iterator(folder.path()),
                                [](const auto& entry) { return entry.path().extension() == ".part"; });
   }
@@ -66,23 +66,23 @@ TEST_F(BadInput, AnExistingOrImpossibleTarget) {
 
 TEST_F(BadInput, AnUnreachableSeed) {
   expect_error(fetch(stale_link(), "copy", {"--timeout", "1"}), 1, "Connection refused");
-  EXPECT_FALSE(has_draft() || std::filesystem::exists(folder / "copy"));
+  EXPECT_FALSE(has_partial() || std::filesystem::exists(folder / "copy"));
 }
 
 TEST_F(BadInput, AnInterruptedFetchFailsAndLeavesNothing) {
   const auto fetcher = start_fetch(stale_link(), "copy");
   await_event(*fetcher, "progress");
-  EXPECT_TRUE(has_draft());
+  EXPECT_TRUE(has_partial());
   fetcher->signal(SIGINT);
   expect_error(finish(*fetcher), 1, "stopped before");
-  EXPECT_FALSE(has_draft());
+  EXPECT_FALSE(has_partial());
 }
 
 TEST_F(BadInput, AWrongSecret) {
   const Seed seed = start_seed(write_file("source", Bytes(100, 1)));
-  share::Link link = share::parse_link(seed.link);
+  manifest::Link link = manifest::parse_link(seed.link);
   link.ticket.secret[0] ^= 1;
-  expect_error(fetch(share::format_link(link), "copy", {"--timeout", "2"}), 1, "does not serve this link");
+  expect_error(fetch(manifest::format_link(link), "copy", {"--timeout", "2"}), 1, "does not serve this link");
 }
 
 TEST_F(BadInput, ASourceThatChangesIsWithdrawnAndItsDenseSeedIsNotBanned) {

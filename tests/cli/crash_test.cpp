@@ -37,7 +37,7 @@ class Kills : public Interrupted, public testing::WithParamInterface<Variant> {
     const Outcome early = kill_within(hashing, 60ms);
     Seed seed = start_seed(source, seed_flags({"--up-limit", limit_}));
     for (const JsonLine& event : early.events("link"))
-      EXPECT_EQ(share::parse_link(event.text("link")).ticket, share::parse_link(seed.link).ticket);
+      EXPECT_EQ(manifest::parse_link(event.text("link")).ticket, manifest::parse_link(seed.link).ticket);
 
     kill_within(*start_fetch(seed.link, copy), 2500ms);
     const std::uint64_t saved = kill_after_checkpoint(*start_fetch(seed.link, copy));
@@ -84,7 +84,7 @@ class Kills : public Interrupted, public testing::WithParamInterface<Variant> {
   std::uint64_t kill_after_checkpoint(lab::Child& fetcher) {
     const std::uint64_t before = blocks_checkpointed();
     std::uint64_t blocks = before;
-    for (const Instant deadline = Clock::now() + kPatience;
+    for (const Instant deadline = Clock::now() + kTimeout;
          blocks == before && !fetcher.wait(20ms) && Clock::now() < deadline;)
       blocks = blocks_checkpointed();
     EXPECT_TRUE(blocks > before || has_copy()) << "no checkpoint came";

@@ -4,7 +4,7 @@
 
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/store/draft_folder.hpp"
+#include "daemon/storage/download/part_folder.hpp"
 #include "tests/cli/daemons.hpp"
 
 namespace freshet::test {
@@ -49,13 +49,14 @@ TEST_F(Shares, TheSeedNamesTheSlowestAndSeesPastItsNeighbours) {
   // This seed talks only to the relay.
   const Daemon relay = start_daemon(1);
   const Daemon seed = start_daemon(2, {"--allow", relay.id});
-  share::Link far_link = share::parse_link(seed.seed(folder / "source"));
-  relay.event("complete", {"add", share::format_link(far_link), "-o", folder / "near", "--wait"});
-  expect_error(fetch(share::format_link(far_link), "refused", {"--timeout", "1"}, 3), 1, "not to this node");
+  manifest::Link far_link = manifest::parse_link(seed.seed(folder / "source"));
+  relay.event("complete", {"add", manifest::format_link(far_link), "-o", folder / "near", "--wait"});
+  expect_error(fetch(manifest::format_link(far_link), "refused", {"--timeout", "1"}, 3), 1,
+               "not to this node");
 
   far_link.hints = {relay.address};
   const Daemon far = start_daemon(3, {"--down-limit", "200k"});
-  far.event("added", {"add", share::format_link(far_link), "-o", folder / "far"});
+  far.event("added", {"add", manifest::format_link(far_link), "-o", folder / "far"});
   ASSERT_TRUE(eventually([&] {
     const std::vector<JsonLine> receivers = seed.ask({"status", "1"}).events("receiver");
     return receivers.size() == 2 && receivers[0].text("peer") == far.id && receivers[0].number("bytes") > 0;
@@ -178,10 +179,10 @@ TEST_F(Shares, AddingAgainChangesNothingUnlessTheSourceHas) {
   EXPECT_TRUE(holds("copy", Bytes(1000, 2)));
 }
 
-TEST_F(Shares, RemovingKeepsContentAndDrafts) {
+TEST_F(Shares, RemovingKeepsContentAndDownloads) {
   const Daemon fetcher = start_slow_fetch(1, "copy");
-  const Path draft = store::DraftFolder::path_for(folder / "copy");
-  EXPECT_EQ(Path(fetcher.event("removed", {"remove", link}).text("kept")).filename(), draft.filename());
+  const Path partial = storage::PartFolder::path_for(folder / "copy");
+  EXPECT_EQ(Path(fetcher.event("removed", {"remove", link}).text("kept")).filename(), partial.filename());
   EXPECT_GT(fetch(link, "copy").events("complete").at(0).number("bytes_found"), 0);
 
   origin.event("removed", {"remove", folder / "source"});
@@ -193,7 +194,7 @@ TEST_F(Shares, RemovingKeepsContentAndDrafts) {
 TEST_F(Shares, DeletingTakesOnlyWhatIsTheShares) {
   const Daemon fetcher = start_slow_fetch(1, "copy");
   EXPECT_EQ(fetcher.event("removed", {"remove", "copy", "--delete"}).text("kept"), "");
-  EXPECT_FALSE(is_present(store::DraftFolder::path_for(folder / "copy")));
+  EXPECT_FALSE(is_present(storage::PartFolder::path_for(folder / "copy")));
 
   write_file("precious", Bytes{1});
   expect_error(fetcher.ask({"add", link, "-o", folder / "precious", "--wait"}), 1, "is not this share");
@@ -226,12 +227,12 @@ TEST_F(Shares, DeletingTakesOnlyWhatIsTheShares) {
 TEST_F(Shares, ABanOutlastsARestartUntilItIsLifted) {
   lab::Child liar(peer_command("freshet-lab", 2, {"pollute", link}));
   const JsonLine polluting = await_event(liar, "polluting");
-  share::Link via_liar = share::parse_link(link);
+  manifest::Link via_liar = manifest::parse_link(link);
   via_liar.hints = {HostPort::parse(polluting.text("address")).value()};
   origin.event("paused", {"pause", link});
 
   Daemon fetcher = start_daemon(1);
-  fetcher.event("added", {"add", share::format_link(via_liar), "-o", folder / "copy"});
+  fetcher.event("added", {"add", manifest::format_link(via_liar), "-o", folder / "copy"});
   EXPECT_EQ(await_event(*fetcher.process, "peer_banned").text("peer"), polluting.text("node"));
   fetcher.event("resumed", {"resume", "copy"});  // Behind the record of the ban.
   fetcher.process.reset();
@@ -302,7 +303,7 @@ TEST_F(Shares, NamesStayTextAndOnlyTheLinkHoldsTheSecret) {
   }
   EXPECT_NE(shown.find("a\\x1b[2J\\x0a\\xff"), std::string::npos);
   for (const std::string& unfit :
-       {std::string("\x1b"), std::string("freshet:"), to_hex(share::parse_link(link).ticket.secret)})
+       {std::string("\x1b"), std::string("freshet:"), to_hex(manifest::parse_link(link).ticket.secret)})
     EXPECT_EQ(shown.find(unfit), std::string::npos);
 }
 

@@ -5,7 +5,7 @@
 namespace freshet::test {
 
 bool eventually(const std::function<bool()>& is_so) {
-  for (const Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+  for (const Instant deadline = Clock::now() + kTimeout; Clock::now() < deadline;) {
     if (is_so()) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }

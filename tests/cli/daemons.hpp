@@ -33,7 +33,7 @@ class Daemons : public Processes {
   Daemon start_daemon(int node, Arguments flags = {});
 };
 
-// Polls. False if it is still not so after kPatience.
+// Polls. False if it is still not so after kTimeout.
 bool eventually(const std::function<bool()>& is_so);
 
 }  // namespace freshet::test

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using Kind = DiskCall::Kind;
 
-constexpr std::uint64_t kMostCalls = 2000;
+constexpr std::uint64_t kMaxCalls = 2000;
 const Arguments kSmallGenerations{"--block-words", "64", "--generation-blocks", "4"};
 
 // Calls `attempt` with every so many numbers of calls, until it returns that the process made fewer.
@@ -23,7 +23,7 @@ void for_sampled_calls(std::uint64_t offset, Attempt attempt) {
   const std::uint64_t stride = std::max<std::uint64_t>(1, number_from_environment("FRESHET_FAULT_STRIDE", 7));
   std::uint64_t attempts = 0;
   for (std::uint64_t call = offset % stride; attempt(call) && !testing::Test::HasFailure(); call += stride) {
-    ASSERT_LT(call, kMostCalls);
+    ASSERT_LT(call, kMaxCalls);
     ++attempts;
   }
   EXPECT_TRUE(attempts > 0 || testing::Test::HasFailure()) << "no call was reached";
@@ -91,7 +91,7 @@ class FaultyFetch : public FaultyDisk, public testing::WithParamInterface<Shape>
     start_afresh();
   }
 
-  [[nodiscard]] DiskFaults half_the_room() const { return {.room_in_draft_bytes = total_bytes / 2}; }
+  [[nodiscard]] DiskFaults half_the_room() const { return {.room_in_partial_bytes = total_bytes / 2}; }
 
   // Returns its blocks.
   std::uint64_t leave_a_checkpoint() {
@@ -145,7 +145,7 @@ INSTANTIATE_TEST_SUITE_P(, FaultyFetch, testing::Values(Shape::kFile, Shape::kFo
 
 TEST_P(FaultyFetch, SuccessComesOnlyOnceAllIsSynced) {
   EXPECT_EQ(expect_finished(fetch_on_disk({})).number("bytes_found"), 0);
-  EXPECT_TRUE(std::ranges::any_of(log().calls(), &DiskCall::is_in_draft));
+  EXPECT_TRUE(std::ranges::any_of(log().calls(), &DiskCall::is_in_partial));
   EXPECT_EQ(log().unsynced(copy), std::vector<Path>());
 }
 
@@ -204,18 +204,21 @@ TEST_P(FaultyFetch, TwoFetchesMeetWhereLocksOnFoldersAreLocal) {
                "another process is fetching");
 }
 
-TEST_P(FaultyFetch, ADiskWithoutLocksTakesAFetchButNoDraftOfAnotherIsAdopted) {
+TEST_P(FaultyFetch, ADiskWithoutLocksTakesAFetchButNoDownloadOfAnotherIsAdopted) {
   leave_a_checkpoint();
   fs::remove_all(state_of(1));
-  EXPECT_EQ(expect_finished(fetch_on_disk({.has_no_locks_in_drafts = true})).number("bytes_found"), 0);
+  EXPECT_EQ(expect_finished(fetch_on_disk({.has_no_locks_in_partials = true})).number("bytes_found"), 0);
 }
 
-// Whether the draft was synced, a transaction ended with the removal of its journal, and more data followed.
+// Whether the partial download was synced, a transaction ended with the removal of its journal, and more data
+// followed.
 bool has_written_past_a_checkpoint(const DiskLog& log) {
-  const auto is_data = [](const DiskCall& call) { return call.kind == Kind::kWrite && call.is_in_draft; };
-  const auto is_commit = [](const DiskCall& call) { return call.kind == Kind::kRemove && !call.is_in_draft; };
+  const auto is_data = [](const DiskCall& call) { return call.kind == Kind::kWrite && call.is_in_partial; };
+  const auto is_commit = [](const DiskCall& call) {
+    return call.kind == Kind::kRemove && !call.is_in_partial;
+  };
   const auto is_sync = [](const DiskCall& call) {
-    return call.is_in_draft && (call.kind == Kind::kSyncFile || call.kind == Kind::kSyncDisk);
+    return call.is_in_partial && (call.kind == Kind::kSyncFile || call.kind == Kind::kSyncDisk);
   };
   const auto end = log.calls().end();
   const auto commit = std::find_if(std::find_if(log.calls().begin(), end, is_sync), end, is_commit);
@@ -227,7 +230,7 @@ TEST_P(FaultyFetch, WhatIsWrittenDuringAndAfterACheckpointIsNotTrusted) {
   const auto fetcher =
       start_on_disk({.sync_milliseconds = 100}, 1,
                     {"fetch", seed.link, "-o", copy, "--down-limit", concat(total_bytes / 30)});
-  for (const Instant deadline = Clock::now() + kPatience; !has_written_past_a_checkpoint(log());) {
+  for (const Instant deadline = Clock::now() + kTimeout; !has_written_past_a_checkpoint(log());) {
     ASSERT_FALSE(fetcher->wait(std::chrono::milliseconds(10))) << fetcher->standard_error();
     ASSERT_LT(Clock::now(), deadline);
   }
@@ -242,14 +245,14 @@ TEST_P(FaultyFetch, WhatIsWrittenDuringAndAfterACheckpointIsNotTrusted) {
 TEST_P(FaultyFetch, TooLittleSpaceIsRefusedBeforeAnyDataIsWritten) {
   expect_error(fetch_on_disk({.reported_free_bytes = total_bytes / 2}), 1, "space");
   EXPECT_TRUE(std::ranges::none_of(
-      log().calls(), [](const DiskCall& call) { return call.is_in_draft && call.kind == Kind::kWrite; }));
+      log().calls(), [](const DiskCall& call) { return call.is_in_partial && call.kind == Kind::kWrite; }));
   EXPECT_FALSE(has_copy());
   recover(0);
 }
 
-std::optional<share::Ticket> ticket_unless_it_fails(lab::Child& seed) {
+std::optional<manifest::Ticket> ticket_unless_it_fails(lab::Child& seed) {
   try {
-    return share::parse_link(await_event(seed, "link").text("link")).ticket;
+    return manifest::parse_link(await_event(seed, "link").text("link")).ticket;
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -260,7 +263,7 @@ TEST_F(FaultyDisk, AnyCallOfASeedMayFailAndAPrintedLinkStaysValid) {
   for_sampled_failures([&](const DiskFaults& faults) {
     fs::remove_all(state_of(0));
     const auto process = start_on_disk(faults, 0, {"seed", source});
-    const std::optional<share::Ticket> printed = ticket_unless_it_fails(*process);
+    const std::optional<manifest::Ticket> printed = ticket_unless_it_fails(*process);
     process->signal(SIGKILL);
     const Outcome outcome = finish(*process);
     const DiskLog calls = log();
@@ -269,7 +272,7 @@ TEST_F(FaultyDisk, AnyCallOfASeedMayFailAndAPrintedLinkStaysValid) {
 
     calls.cut_power(state_of(0), rng);
     seed = start_seed(source);
-    EXPECT_TRUE(!printed || *printed == share::parse_link(seed.link).ticket) << "the link changed";
+    EXPECT_TRUE(!printed || *printed == manifest::parse_link(seed.link).ticket) << "the link changed";
     start_afresh();
     EXPECT_EQ(expect_finished(fetch_on_disk({})).number("bytes_found"), 0);
     return faults.first_failing_call < calls.calls().size();

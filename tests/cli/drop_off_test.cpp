@@ -2,7 +2,7 @@
 
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/store/draft_folder.hpp"
+#include "daemon/storage/download/part_folder.hpp"
 #include "tests/cli/processes.hpp"
 
 namespace freshet::test {
@@ -37,7 +37,7 @@ TEST_F(DropOff, WhatWasConfirmedOutlastsTheSeedALossAndAKillOfAllTheRest) {
   }
   for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
     EXPECT_TRUE(entry.path().extension() != ".part" ||
-                entry.path() == store::DraftFolder::path_for(folder / "copy1"));
+                entry.path() == storage::PartFolder::path_for(folder / "copy1"));
   }
 }
 

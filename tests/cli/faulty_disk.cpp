@@ -76,7 +76,7 @@ class Disk {
   auto change(DiskCall call, const std::string& path, Action action) -> decltype(action()) {
     if (!path.starts_with(root_)) return action();
     const std::scoped_lock lock(mutex_);
-    call.is_in_draft = path.find(".part", root_.size()) != std::string::npos;
+    call.is_in_partial = path.find(".part", root_.size()) != std::string::npos;
     path.copy(call.description.data(), call.description.size() - 1, root_.size());
     call.inode = inode_at(call.kind == Kind::kRename ? path.substr(0, path.rfind('/')) : path);
     if (const int error_number = next_fault(call); error_number != 0) {
@@ -86,7 +86,7 @@ class Disk {
       return -1;
     }
     const bool is_lost =
-        call.kind == Kind::kWrite && call.is_in_draft && draft_writes_++ == faults_.lost_write;
+        call.kind == Kind::kWrite && call.is_in_partial && partial_writes_++ == faults_.lost_write;
     const auto result = is_lost ? static_cast<decltype(action())>(call.size) : action();
     const int error_number = errno;
     if (call.kind == Kind::kCreate) call.inode = inode_at(path);
@@ -103,8 +103,8 @@ class Disk {
     if (number >= faults_.first_failing_call && number <= faults_.last_failing_call)
       return faults_.error_number;
     if (call.kind == Kind::kClose && closes_++ == faults_.failing_close) return ENOSPC;
-    if (call.is_in_draft) draft_bytes_ += call.size;
-    return call.is_in_draft && call.size > 0 && draft_bytes_ > faults_.room_in_draft_bytes ? ENOSPC : 0;
+    if (call.is_in_partial) partial_bytes_ += call.size;
+    return call.is_in_partial && call.size > 0 && partial_bytes_ > faults_.room_in_partial_bytes ? ENOSPC : 0;
   }
 
   void log(const DiskCall& call) const {
@@ -116,8 +116,8 @@ class Disk {
   int log_ = -1;
   std::mutex mutex_;
   std::uint64_t calls_ = 0;
-  std::uint64_t draft_bytes_ = 0;
-  std::uint64_t draft_writes_ = 0;
+  std::uint64_t partial_bytes_ = 0;
+  std::uint64_t partial_writes_ = 0;
   std::uint64_t closes_ = 0;
 };
 
@@ -247,7 +247,7 @@ REPLACE(int, close, (int descriptor)) {
 REPLACE(int, flock, (int descriptor, int operation)) {
   const std::string path = path_of(descriptor);
   if (disk().faults().is_remote && std::filesystem::is_directory(path)) return 0;
-  if (!disk().faults().has_no_locks_in_drafts || path.find(".part") == std::string::npos)
+  if (!disk().faults().has_no_locks_in_partials || path.find(".part") == std::string::npos)
     return libc("flock", descriptor, operation);
   errno = ENOLCK;
   return -1;

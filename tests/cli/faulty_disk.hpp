@@ -21,15 +21,15 @@ struct DiskFaults {
   std::uint64_t last_failing_call = kUnreached;
   int error_number = 0;
   std::uint64_t killed_before_call = kUnreached;
-  std::uint64_t room_in_draft_bytes = kUnreached;  // Writes past it fail with ENOSPC.
+  std::uint64_t room_in_partial_bytes = kUnreached;  // Writes past it fail with ENOSPC.
   std::uint64_t reported_free_bytes = kUnreached;
   unsigned sync_milliseconds = 0;  // What other threads write meanwhile is not synced.
   bool is_case_blind = false;
   // It calls itself FUSE, syncfs does nothing, and a lock on a folder keeps nobody out.
   bool is_remote = false;
-  bool has_no_locks_in_drafts = false;
-  std::uint64_t failing_close = kUnreached;  // Of those of written files in a draft, from 0.
-  std::uint64_t lost_write = kUnreached;     // Of those to a draft, from 0. It reports success.
+  bool has_no_locks_in_partials = false;
+  std::uint64_t failing_close = kUnreached;  // Of those of written files in a partial download, from 0.
+  std::uint64_t lost_write = kUnreached;     // Of those to a partial download, from 0. It reports success.
 };
 
 struct DiskCall {
@@ -37,7 +37,7 @@ struct DiskCall {
 
   Kind kind = Kind::kCreate;
   bool was_failed = false;
-  bool is_in_draft = false;
+  bool is_in_partial = false;
   std::uint64_t inode = 0;  // For a rename, of the new parent. 0 for a file without a name.
   std::uint64_t offset = 0;
   std::uint64_t size = 0;

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "core/util/random.hpp"
-#include "daemon/store/draft_folder.hpp"
+#include "daemon/storage/download/part_folder.hpp"
 #include "tests/cli/daemons.hpp"
 #include "tests/support/trees.hpp"
 
@@ -18,20 +18,20 @@ bool mentions(const std::string& text, std::string_view part) { return text.find
 
 struct Damage {
   const char* name;
-  void (*apply)(const Path& draft_folder, const Path& file);
+  void (*apply)(const Path& part_folder, const Path& file);
 };
 
 void PrintTo(const Damage& damage, std::ostream* out) { *out << damage.name; }
 
 constexpr std::array kDamages{
     Damage{"Overwritten",
-           [](const Path& /*draft_folder*/, const Path& file) {
+           [](const Path& /*part_folder*/, const Path& file) {
              File(file, O_WRONLY).write_at(0, Bytes(fs::file_size(file), 'X'));
            }},
-    Damage{"CutShort", [](const Path& /*draft_folder*/, const Path& file) { fs::resize_file(file, 5); }},
-    Damage{"Removed", [](const Path& /*draft_folder*/, const Path& file) { fs::remove(file); }},
+    Damage{"CutShort", [](const Path& /*part_folder*/, const Path& file) { fs::resize_file(file, 5); }},
+    Damage{"Removed", [](const Path& /*part_folder*/, const Path& file) { fs::remove(file); }},
     Damage{"DraftFolderRemoved",
-           [](const Path& draft_folder, const Path& /*file*/) { fs::remove_all(draft_folder); }}};
+           [](const Path& part_folder, const Path& /*file*/) { fs::remove_all(part_folder); }}};
 
 class DamagedDownload : public Daemons, public testing::WithParamInterface<Damage> {
  protected:
@@ -44,10 +44,10 @@ class DamagedDownload : public Daemons, public testing::WithParamInterface<Damag
   }
 
   void damage(const std::string& name) const {
-    const Path draft_folder = store::DraftFolder::path_for(folder / name);
-    for (const Path& path : fs::recursive_directory_iterator(draft_folder)) {
+    const Path part_folder = storage::PartFolder::path_for(folder / name);
+    for (const Path& path : fs::recursive_directory_iterator(part_folder)) {
       if (fs::is_regular_file(path) && fs::file_size(path) == content.size())
-        return GetParam().apply(draft_folder, path);
+        return GetParam().apply(part_folder, path);
     }
     FAIL() << "there is no draft";
   }
@@ -68,7 +68,7 @@ TEST_P(DamagedDownload, IsFetchedAgainByTheSameProcess) {
     const auto fetcher = start_and_freeze(seed.link, "copy");
     ASSERT_TRUE(eventually([&] {
       fetcher->signal(SIGSTOP);
-      if (std::distance(fs::recursive_directory_iterator(store::DraftFolder::path_for(folder / "copy")),
+      if (std::distance(fs::recursive_directory_iterator(storage::PartFolder::path_for(folder / "copy")),
                         {}) >= (source == std::string("tree") ? 3 : 2))
         return true;
       fetcher->signal(SIGCONT);
@@ -81,7 +81,7 @@ TEST_P(DamagedDownload, IsFetchedAgainByTheSameProcess) {
     EXPECT_EQ(describe_tree(folder / "copy"), describe_tree(folder / source));
     EXPECT_TRUE(mentions(outcome.err, "will be fetched again")) << outcome.err;
     EXPECT_TRUE(outcome.events("peer_banned").empty());
-    EXPECT_FALSE(store::DraftFolder::find(folder / "copy"));
+    EXPECT_FALSE(storage::PartFolder::find(folder / "copy"));
   }
 }
 
@@ -128,7 +128,7 @@ TEST_F(Sources, OneThatWasFilledThroughAMappingIsSeededWithItsNewContent) {
     const Seed seed = start_seed(path);
     ASSERT_EQ(fetch(seed.link, "copy").status, 0);
     EXPECT_TRUE(holds("copy", content)) << path;
-    EXPECT_EQ(share::parse_link(start_seed(path).link).ticket, share::parse_link(seed.link).ticket);
+    EXPECT_EQ(manifest::parse_link(start_seed(path).link).ticket, manifest::parse_link(seed.link).ticket);
   }
 }
 
@@ -224,7 +224,7 @@ TEST_F(Outputs, AFolderThatIsMadeBetweenTwoRunsGetsTheProgress) {
   fs::create_directory(folder / "copy");
   EXPECT_GT(fetch(seed.link, "copy").events("complete").at(0).number("bytes_found"), 0);
   EXPECT_EQ(describe_tree(folder / "copy"), describe_tree(source));
-  EXPECT_FALSE(store::DraftFolder::find(folder / "copy"));
+  EXPECT_FALSE(storage::PartFolder::find(folder / "copy"));
 }
 
 TEST_F(Outputs, AFileGoesInsideAFolder) {

@@ -2,7 +2,7 @@
 
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/store/state_folder.hpp"
+#include "daemon/storage/state/state_folder.hpp"
 #include "tests/support/trees.hpp"
 
 namespace freshet::test {
@@ -52,12 +52,12 @@ JsonLine Interrupted::expect_finished(const Outcome& outcome) const {
 }
 
 std::uint64_t Interrupted::blocks_checkpointed() {
-  const auto checkpoint = store::StateFolder(state_of(1)).load_checkpoint(copy);
+  const auto checkpoint = storage::StateFolder(state_of(1)).load_checkpoint(copy);
   return checkpoint ? checkpoint->blocks.count() : 0;
 }
 
 void Interrupted::expect_resumed(const JsonLine& complete, std::uint64_t saved_blocks) {
-  const auto manifest = store::StateFolder(state_of(0)).load_seed(source).value().manifest;
+  const auto manifest = storage::StateFolder(state_of(0)).load_seed(source).value().manifest;
   const std::uint64_t missing = manifest->geometry().blocks() - manifest->header().zero_blocks - saved_blocks;
   EXPECT_LE(complete.number("packets_received") - complete.number("packets_useless"),
             static_cast<double>(missing));

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/util/random.hpp"
-#include "daemon/store/sqlite.hpp"
+#include "daemon/storage/state/sqlite.hpp"
 #include "tests/cli/shell.hpp"
 
 namespace freshet::test {
@@ -156,7 +156,7 @@ TEST_F(ProcessOne, StopsWithoutWaitingForANameServer) {
 TEST_F(ProcessLife, VerifyEndsAtASignalAfterItHasAskedAPeer) {
   const Seed seed = start_seed(source, {"-v"});
   const std::string state = state_of(1);
-  const store::Database holder(state + "/state.db");
+  const storage::Database holder(state + "/state.db");
   holder.run_script("BEGIN IMMEDIATE");
   lab::Child verifier(peer_command("freshet", 1, {"verify", seed.link, source}));
   const auto is_saving = [&] {

@@ -6,7 +6,7 @@
 
 #include "daemon/base/text.hpp"
 #include "daemon/net/identity.hpp"
-#include "daemon/store/state_folder.hpp"
+#include "daemon/storage/state/state_folder.hpp"
 
 namespace freshet::test {
 namespace {
@@ -27,7 +27,7 @@ std::vector<JsonLine> Outcome::events(std::string_view name) const {
 }
 
 Outcome finish(lab::Child& child) {
-  const int status = child.wait(kPatience).value_or(-1);
+  const int status = child.wait(kTimeout).value_or(-1);
   return {status, child.take_lines(), child.standard_error()};
 }
 
@@ -38,7 +38,7 @@ Outcome run(const std::string& program, Arguments arguments) {
 }
 
 JsonLine await_event(lab::Child& child, std::string_view name) {
-  for (const Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+  for (const Instant deadline = Clock::now() + kTimeout; Clock::now() < deadline;) {
     const bool ended = child.wait(std::chrono::milliseconds(2)).has_value();
     const auto found = Outcome{.out = child.take_lines()}.events(name);
     if (!found.empty()) return found.front();
@@ -56,10 +56,10 @@ void expect_error(const Outcome& outcome, int status, std::string_view cause) {
 
 std::string Processes::state_of(int node) {
   const Path kept =
-      store::StateFolder(lab::sibling_program(concat("../test-identities/", node))).identity_file();
+      storage::StateFolder(lab::sibling_program(concat("../test-identities/", node))).identity_file();
   net::Identity::load_or_create(kept);
   std::string state = folder / concat("state", node);
-  write_private_file(store::StateFolder(state).identity_file(), read_file_if_present(kept).value(),
+  write_private_file(storage::StateFolder(state).identity_file(), read_file_if_present(kept).value(),
                      IfExists::kKeep);
   return state;
 }

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "daemon/base/json_line.hpp"
-#include "daemon/share/link.hpp"
+#include "daemon/manifest/link.hpp"
 #include "tools/lab/swarm/child.hpp"
 
 namespace freshet::test {
@@ -12,7 +12,7 @@ namespace freshet::test {
 using Arguments = std::vector<std::string>;
 
 // Only a bound on a hang; no test measures time.
-inline constexpr Duration kPatience = std::chrono::seconds(120);
+inline constexpr Duration kTimeout = std::chrono::seconds(120);
 
 struct Outcome {
   int status = -1;
@@ -37,7 +37,7 @@ class Processes : public testing::Test {
     std::unique_ptr<lab::Child> process;
     std::string link;
 
-    [[nodiscard]] HostPort address() const { return share::parse_link(link).hints.at(0); }
+    [[nodiscard]] HostPort address() const { return manifest::parse_link(link).hints.at(0); }
   };
 
   // Each number is another node. Keys are slow to make, so they are kept beside the test program.

@@ -14,7 +14,7 @@ class Protocol : public Processes {
   Bytes content = Rng(1).bytes(62);
   Seed seed = start_seed(write_file("source", content), {"--generators", "public", "-vv"});
   std::uint16_t port = seed.address().port;
-  share::Ticket ticket = share::parse_link(seed.link).ticket;
+  manifest::Ticket ticket = manifest::parse_link(seed.link).ticket;
   net::Identity identity = net::Identity::load_or_create(state_of(2) + "/identity.pem");
 
   void expect_seed_still_serves() {
@@ -23,7 +23,7 @@ class Protocol : public Processes {
   }
 
   static bool comes_to_log(lab::Child& child, std::string_view text) {
-    for (const Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+    for (const Instant deadline = Clock::now() + kTimeout; Clock::now() < deadline;) {
       const bool ended = child.wait(std::chrono::milliseconds(2)).has_value();
       if (child.standard_error().find(text) != std::string::npos) return true;
       if (ended) break;
@@ -38,7 +38,7 @@ class Protocol : public Processes {
   // Puts a fetcher with no peers on the seed's port.
   std::unique_ptr<lab::Child> lone_fetcher() {
     seed.process.reset();
-    auto fetcher = start_fetch(share::format_link({ticket}), "copy", {"--listen", seed.address().text()});
+    auto fetcher = start_fetch(manifest::format_link({ticket}), "copy", {"--listen", seed.address().text()});
     await_event(*fetcher, "progress");
     return fetcher;
   }
@@ -46,17 +46,19 @@ class Protocol : public Processes {
   // Serves the true manifest, and offers the only block.
   void offer_block(RawPeer& peer, bool serve_manifest) {
     const auto manifest =
-        share::Manifest::whole(publish_bytes(content, {.generators = share::Generators::kPublic}));
+        manifest::Manifest::whole(publish_bytes(content, {.generators = manifest::Generators::kPublic}));
     ASSERT_TRUE(peer.greet(ticket));
-    peer.send(net::PartsHeld{3});
+    peer.send(protocol::PartsHeld{3});
     for (std::uint32_t part = 0; serve_manifest && part < 3; ++part) {
-      peer.await<net::PartRequest>([&](net::PartRequest request) { return request.index == part; });
-      peer.send(part == 0 ? net::Part{0, manifest->header_bytes()}
-                          : net::Part{part, manifest->page(part - 1).body, manifest->page(part - 1).proof});
+      peer.await<protocol::PartRequest>([&](protocol::PartRequest request) { return request.index == part; });
+      peer.send(part == 0
+                    ? protocol::Part{0, manifest->header_bytes()}
+                    : protocol::Part{part, manifest->page(part - 1).body, manifest->page(part - 1).proof});
     }
-    peer.await<swarm::Update>([](const swarm::Update& update) { return update.ready_generations == 1; });
-    peer.send(swarm::Update{.offers = {{OfferId{0}, Generation{0}, swarm::SourceBlock{0}}}});
-    peer.await<swarm::Update>([](const swarm::Update& update) { return !update.answers.empty(); });
+    peer.await<protocol::Update>(
+        [](const protocol::Update& update) { return update.ready_generations == 1; });
+    peer.send(protocol::Update{.offers = {{OfferId{0}, Generation{0}, protocol::SourceBlock{0}}}});
+    peer.await<protocol::Update>([](const protocol::Update& update) { return !update.answers.empty(); });
   }
 };
 
@@ -65,7 +67,7 @@ TEST_F(Protocol, AStrangerIsToldNothing) {
   EXPECT_FALSE(knows_only_the_id.greet({ticket.content_id, {}}));
 
   RawPeer skips_the_proof(port, identity);
-  skips_the_proof.send(net::PartRequest{0});
+  skips_the_proof.send(protocol::PartRequest{0});
   EXPECT_FALSE(skips_the_proof.receive());
 
   for (const std::string& opening :
@@ -78,7 +80,7 @@ TEST_F(Protocol, AStrangerIsToldNothing) {
 }
 
 TEST_F(Protocol, ACertificateWithAFalseSignatureIsRefused) {
-  net::OpensslPtr<X509, X509_free> forged;
+  OpensslPtr<X509, X509_free> forged;
   RawPeer peer(port, identity, [&](SSL_CTX* context) {
     forged.reset(X509_dup(SSL_CTX_get0_certificate(context)));
     const ASN1_BIT_STRING* signature = nullptr;
@@ -100,9 +102,9 @@ TEST(Certificate, OnlyRsa3072WithAShortExponentIsAcceptable) {
     }
     store_le(&der[2], __builtin_bswap16(static_cast<std::uint16_t>(der.size() - 4)));
     const std::uint8_t* cursor = der.data();
-    const net::OpensslPtr<EVP_PKEY, EVP_PKEY_free> key(
+    const OpensslPtr<EVP_PKEY, EVP_PKEY_free> key(
         d2i_PublicKey(EVP_PKEY_RSA, nullptr, &cursor, std::ssize(der)));
-    const net::OpensslPtr<X509, X509_free> certificate(X509_new());
+    const OpensslPtr<X509, X509_free> certificate(X509_new());
     EXPECT_EQ(X509_set_pubkey(certificate.get(), key.get()), 1);
     return net::has_acceptable_key(certificate.get());
   };
@@ -127,21 +129,21 @@ TEST_F(Protocol, AMalformedMessageEndsThatConnectionOnly) {
   const std::vector<std::function<void(RawPeer&)>> offences{
       [](RawPeer& peer) { peer.send_bytes(Bytes(4, 0xff)); },
       [](RawPeer& peer) { peer.send_framed(Bytes(9, 0xff)); },
-      [](RawPeer& peer) { peer.send(net::PartRequest{~0U}); },
-      [](RawPeer& peer) { peer.send(net::Part{}); },
-      [](RawPeer& peer) { peer.send(swarm::Update{.claims = {{Generation{~0U}}}}); },
+      [](RawPeer& peer) { peer.send(protocol::PartRequest{~0U}); },
+      [](RawPeer& peer) { peer.send(protocol::Part{}); },
+      [](RawPeer& peer) { peer.send(protocol::Update{.claims = {{Generation{~0U}}}}); },
       [](RawPeer& peer) { peer.data().send(Bytes(kRecordHeaderBytes, 0xff)); },
       [](RawPeer& peer) { peer.send_record(OfferId{0}, Bytes(62), false); }};
   for (const auto& offend : offences) {
     RawPeer peer(port, identity);
     ASSERT_TRUE(peer.greet(ticket));
-    peer.send(net::PartsHeld{1});
+    peer.send(protocol::PartsHeld{1});
     offend(peer);
     EXPECT_TRUE(peer.is_dropped());
     EXPECT_TRUE(peer.data().is_closed_in_silence());
   }
-  bystander.send(net::PartRequest{0});
-  bystander.await<net::Part>([](const net::Part& part) { return part.index == 0; });
+  bystander.send(protocol::PartRequest{0});
+  bystander.await<protocol::Part>([](const protocol::Part& part) { return part.index == 0; });
   expect_seed_still_serves();
 }
 
@@ -171,29 +173,29 @@ Bytes length_prefix(std::size_t length) {
 
 TEST_F(Protocol, WhatIsTooLongIsRefusedBeforeItsBodyComes) {
   RawPeer greeting(port, identity);
-  greeting.send_bytes(length_prefix(net::kMaxHelloBytes + 1));
+  greeting.send_bytes(length_prefix(protocol::kMaxHelloBytes + 1));
   expect_seed_logs("turned a connection away: a message is too long");
 
   RawPeer control(port, identity);
   ASSERT_TRUE(control.greet(ticket));
-  control.send_bytes(length_prefix(net::kMaxControlBytes + 1));
+  control.send_bytes(length_prefix(protocol::kMaxControlBytes + 1));
   expect_seed_logs("left: a message is too long");
 
   RawPeer record(port, identity);
   ASSERT_TRUE(record.greet(ticket));
-  record.data().send(net::RecordHeader{net::kMaxPayloadBytes + 1}.encode());
+  record.data().send(protocol::RecordHeader{protocol::kMaxPayloadBytes + 1}.encode());
   expect_seed_logs("left: a record is too long");
 }
 
 TEST_F(Protocol, TheLongestMessageIsTaken) {
   // Field 31, which no version has, and a length that makes the whole 2^20 bytes.
   Bytes message = from_hex("fa01fbff3f");
-  message.resize(net::kMaxControlBytes);
+  message.resize(protocol::kMaxControlBytes);
   RawPeer peer(port, identity);
   ASSERT_TRUE(peer.greet(ticket));
   peer.send_framed(message);
-  peer.send(net::PartRequest{0});
-  peer.await<net::Part>([](const net::Part& part) { return part.index == 0; });
+  peer.send(protocol::PartRequest{0});
+  peer.await<protocol::Part>([](const protocol::Part& part) { return part.index == 0; });
 }
 
 TEST_F(Protocol, ALongChainOfCertificatesIsRefused) {
@@ -208,7 +210,7 @@ TEST_F(Protocol, APeerThatAsksWithoutReadingIsDropped) {
   // These make each list of peers a hundred times longer than the request for it.
   std::deque<RawPeer> listed;
   for (int i = 0; i < 16; ++i) ASSERT_TRUE(listed.emplace_back(port, identity).greet(ticket, port));
-  const Bytes request = net::encode_control(net::PeerRequest{});
+  const Bytes request = protocol::encode_control(protocol::PeerRequest{});
   Bytes requests;
   for (int i = 0; i < 30'000; ++i) {
     append(requests, length_prefix(request.size()));
@@ -224,7 +226,7 @@ TEST_F(Protocol, APeerPastTheLastPlaceIsToldOfOthersAndLetGo) {
   std::deque<RawPeer> neighbours;
   for (int i = 0; i < 41; ++i) ASSERT_TRUE(neighbours.emplace_back(port, identity).greet(ticket, port));
   RawPeer& last = neighbours.back();
-  last.await<net::PeerList>([](const net::PeerList& peers) { return !peers.empty(); });
+  last.await<protocol::PeerList>([](const protocol::PeerList& peers) { return !peers.empty(); });
   // On a slow machine the first has been idle for long enough to give up its place.
   const bool took_a_place = last.receive().has_value();
   EXPECT_TRUE((took_a_place ? neighbours.front() : last).is_dropped());
@@ -268,9 +270,9 @@ TEST_F(Protocol, AFalseHeaderBansItsNode) {
   const auto fetcher = lone_fetcher();
   RawPeer liar(port, identity);
   ASSERT_TRUE(liar.greet(ticket));
-  liar.send(net::PartsHeld{1});
-  liar.await<net::PartRequest>([](net::PartRequest) { return true; });
-  liar.send(net::Part{0, {1, 2, 3}});
+  liar.send(protocol::PartsHeld{1});
+  liar.await<protocol::PartRequest>([](protocol::PartRequest) { return true; });
+  liar.send(protocol::Part{0, {1, 2, 3}});
   EXPECT_EQ(await_event(*fetcher, "peer_banned").text("peer"), identity.id().hex());
 }
 

@@ -14,8 +14,8 @@ namespace freshet::test {
 RawSocket::RawSocket(std::uint16_t loopback_port)
     : descriptor_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   std::signal(SIGPIPE, SIG_IGN);
-  const timeval patience{.tv_sec = 30};
-  setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const timeval stall_timeout{.tv_sec = 30};
+  setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &stall_timeout, sizeof stall_timeout);
   const sockaddr_in address{AF_INET, htons(loopback_port), {htonl(INADDR_LOOPBACK)}};
   require(connect(descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
           "the peer listens");
@@ -44,7 +44,7 @@ RawPeer::RawPeer(std::uint16_t loopback_port, const net::Identity& identity,
           "the peer speaks TLS 1.3");
 }
 
-net::Exporter RawPeer::exporter() const {
+protocol::Exporter RawPeer::exporter() const {
   return [this](std::string_view label, ByteView context) {
     Digest bytes{};
     SSL_export_keying_material(tls_.get(), bytes.data(), bytes.size(), label.data(), label.size(),
@@ -56,13 +56,13 @@ net::Exporter RawPeer::exporter() const {
 Bytes RawPeer::data_greeting() const {
   Bytes greeting;
   append(greeting, bytes_of("FRESHET1"));
-  append(greeting, net::data_token(exporter()));
+  append(greeting, protocol::data_token(exporter()));
   return greeting;
 }
 
-bool RawPeer::greet(const share::Ticket& ticket, std::uint16_t listen_port) {
-  send_framed(net::encode_hello(
-      {1, net::link_proof(exporter(), ticket, net::Role::kDialer), Rng::from_entropy().next(), listen_port}));
+bool RawPeer::greet(const manifest::Ticket& ticket, std::uint16_t listen_port) {
+  send_framed(protocol::encode_hello({1, protocol::link_proof(exporter(), ticket, protocol::Role::kDialer),
+                                      Rng::from_entropy().next(), listen_port}));
   if (!receive()) return false;
   data_.emplace(port_).send(data_greeting());
   return true;
@@ -80,7 +80,8 @@ void RawPeer::send_framed(ByteView message) {
 }
 
 void RawPeer::send_record(OfferId offer, ByteView payload, bool spoil_tag) {
-  const RecordSeal seal = net::RecordKeys(exporter(), net::Role::kDialer).next_seal(offer, payload.size());
+  const RecordSeal seal =
+      protocol::RecordKeys(exporter(), protocol::Role::kDialer).next_seal(offer, payload.size());
   Bytes record(seal.header.begin(), seal.header.end());
   record.resize(kRecordHeaderBytes + payload.size() + kRecordTagBytes);
   gcm_seal(seal.key, seal.nonce, seal.header, payload, MutableBytes(record).subspan(kRecordHeaderBytes));
@@ -106,8 +107,8 @@ std::optional<Bytes> RawPeer::receive() {
 }
 
 bool RawPeer::is_dropped() {
-  constexpr int kMostMessages = 20;
-  for (int i = 0; i < kMostMessages; ++i) {
+  constexpr int kMaxMessages = 20;
+  for (int i = 0; i < kMaxMessages; ++i) {
     if (!receive()) return !timed_out_;
   }
   return false;

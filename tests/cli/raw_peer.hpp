@@ -4,10 +4,10 @@
 
 #include <openssl/ssl.h>
 
+#include "daemon/base/openssl_ptr.hpp"
 #include "daemon/net/identity.hpp"
-#include "daemon/net/openssl_ptr.hpp"
-#include "daemon/net/session_keys.hpp"
-#include "daemon/net/wire.hpp"
+#include "daemon/protocol/session_keys.hpp"
+#include "daemon/protocol/wire.hpp"
 
 namespace freshet::test {
 
@@ -34,12 +34,12 @@ class RawPeer {
           const std::function<void(SSL_CTX*)>& adjust = {});
 
   // True when the listener answers; the data connection is then open too.
-  bool greet(const share::Ticket& ticket, std::uint16_t listen_port = 0);
+  bool greet(const manifest::Ticket& ticket, std::uint16_t listen_port = 0);
   [[nodiscard]] Bytes data_greeting() const;
 
   void send_bytes(ByteView bytes);
   void send_framed(ByteView message);
-  void send(const net::Control& message) { send_framed(net::encode_control(message)); }
+  void send(const protocol::Control& message) { send_framed(protocol::encode_control(message)); }
   void send_record(OfferId offer, ByteView payload, bool spoil_tag);
   [[nodiscard]] const RawSocket& data() const { return *data_; }
 
@@ -50,7 +50,7 @@ class RawPeer {
   template <class Message, class Predicate>
   void await(Predicate wanted) {
     for (;;) {
-      const net::Control next = net::decode_control(receive().value());
+      const protocol::Control next = protocol::decode_control(receive().value());
       if (const auto* message = std::get_if<Message>(&next); message != nullptr && wanted(*message)) return;
     }
   }
@@ -59,14 +59,14 @@ class RawPeer {
   bool is_dropped();
 
  private:
-  [[nodiscard]] net::Exporter exporter() const;
+  [[nodiscard]] protocol::Exporter exporter() const;
   bool read(MutableBytes out);
 
   std::uint16_t port_;
   RawSocket control_;
   std::optional<RawSocket> data_;
-  net::OpensslPtr<SSL_CTX, SSL_CTX_free> context_;
-  net::OpensslPtr<SSL, SSL_free> tls_;
+  OpensslPtr<SSL_CTX, SSL_CTX_free> context_;
+  OpensslPtr<SSL, SSL_free> tls_;
   bool timed_out_ = false;
 };
 

@@ -52,8 +52,8 @@ TEST_F(SharedHome, OneMachineKeepsTheOldStateAndTheOtherGetsItsOwn) {
   EXPECT_EQ(shares_on("first"), 1U);
   EXPECT_EQ(shares_on("second"), 0U);
   EXPECT_EQ(
-      share::parse_link(run_command(on("first", {"link", "1"})).events("link").at(0).text("link")).ticket,
-      share::parse_link(link).ticket);
+      manifest::parse_link(run_command(on("first", {"link", "1"})).events("link").at(0).text("link")).ticket,
+      manifest::parse_link(link).ticket);
 }
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // Their libraries must be loaded first.

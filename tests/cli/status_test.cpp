@@ -182,14 +182,14 @@ TEST_F(Mounts, AFetchWaitsForItsDiskAndWritesNothingBeneathIt) {
 TEST_F(Mounts, ASeedOfAWholeVolumeWaitsForItAndKeepsItsLink) {
   write_file("point/file", content);
   Daemon daemon = start_daemon(1);
-  const share::Ticket ticket = share::parse_link(daemon.seed(point)).ticket;
+  const manifest::Ticket ticket = manifest::parse_link(daemon.seed(point)).ticket;
   restart_without_disk(daemon);
   ASSERT_TRUE(daemon.comes_to("1", "waiting"));
   lab::Child boot_script(
       {lab::sibling_program("freshet"), "add", point, "--state-dir", daemon.state, "--json"});
   await_event(boot_script, "progress");
   attach();
-  EXPECT_EQ(share::parse_link(finish(boot_script).events("link").at(0).text("link")).ticket, ticket);
+  EXPECT_EQ(manifest::parse_link(finish(boot_script).events("link").at(0).text("link")).ticket, ticket);
 }
 
 TEST_F(Mounts, AVolumeIsFilledAndSharedWithoutItsLostAndFound) {

@@ -3,15 +3,15 @@
 #include "core/digest/sha256.hpp"
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/share/geometry.hpp"
+#include "daemon/manifest/geometry.hpp"
 #include "tests/cli/processes.hpp"
 #include "tools/common/progress_bar.hpp"
 
 namespace freshet::test {
 namespace {
 
-constexpr std::size_t kBlock = share::kDefaultBlockWords * kSourceWordBytes;
-constexpr std::size_t kGeneration = share::kDefaultGenerationBlocks * kBlock;
+constexpr std::size_t kBlock = manifest::kDefaultBlockWords * kSourceWordBytes;
+constexpr std::size_t kGeneration = manifest::kDefaultGenerationBlocks * kBlock;
 
 class Sizes : public Processes, public testing::WithParamInterface<std::size_t> {};
 
@@ -101,22 +101,22 @@ TEST_F(Transfer, SeedAndFetcherMayShareAStateFolder) {
 
 TEST_F(Transfer, UnchangedContentKeepsItsLinkAndChangedContentDoesNot) {
   const auto ticket_of = [&](std::uint8_t fill) {
-    return share::parse_link(start_seed(write_file("source", Bytes(100, fill))).link).ticket;
+    return manifest::parse_link(start_seed(write_file("source", Bytes(100, fill))).link).ticket;
   };
-  const share::Ticket first = ticket_of(1);
-  EXPECT_EQ(share::parse_link(start_seed(folder / "source").link).ticket, first);
+  const manifest::Ticket first = ticket_of(1);
+  EXPECT_EQ(manifest::parse_link(start_seed(folder / "source").link).ticket, first);
   EXPECT_EQ(ticket_of(1), first) << "rewritten with the same bytes";
   EXPECT_NE(ticket_of(2).secret, first.secret);
 }
 
 TEST_F(Transfer, PublicGeneratorsGiveOneContentIdAnywhere) {
   const auto ticket_of = [&](const std::string& name, int node) {
-    return share::parse_link(
+    return manifest::parse_link(
                start_seed(write_file(name, Bytes(100, 1)), {"--generators", "public"}, node).link)
         .ticket;
   };
-  const share::Ticket one = ticket_of("one", 0);
-  const share::Ticket other = ticket_of("other", 1);
+  const manifest::Ticket one = ticket_of("one", 0);
+  const manifest::Ticket other = ticket_of("other", 1);
   EXPECT_EQ(one.content_id, other.content_id);
   EXPECT_NE(one.secret, other.secret);
 }

@@ -21,7 +21,7 @@ class TypedInput : public Daemons {
   }
 
   Arguments fetch_from(const std::string& peer, const Arguments& flags) {
-    const std::string bare = share::format_link({share::parse_link(seed.link).ticket});
+    const std::string bare = manifest::format_link({manifest::parse_link(seed.link).ticket});
     return peer_command("freshet", 1, joined({"fetch", bare, "-o", folder / "copy", "--peer", peer}, flags));
   }
 

@@ -96,7 +96,7 @@ TEST_P(BatchCheck, RefusesAWordThatIsRightOnlyModuloQ) {
   expect_polluted({2});
 }
 
-// A card that has gone wrong.
+// A GPU that has gone wrong.
 class MistakenBackend final : public CpuBackend {
  public:
   bool holds(const HashKey& /*key*/, const HashEquation& /*equation*/) override { return false; }

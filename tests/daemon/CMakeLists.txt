@@ -1,29 +1,30 @@
 freshet_test(daemon_tests
   SOURCES
-    address_book_test.cpp
-    config_test.cpp
-    deposit_file_test.cpp
-    draft_test.cpp
-    engine_test.cpp
-    generator_choice_test.cpp
+    ../common/config_test.cpp
+    ../lab/simulation_test.cpp
+    base/output_queue_test.cpp
+    base/units_test.cpp
     golden_test.cpp
-    link_test.cpp
-    machine_folders_test.cpp
-    manifest_test.cpp
-    output_queue_test.cpp
-    roster_test.cpp
-    safekeeping_test.cpp
-    scheduling_test.cpp
-    simulation_test.cpp
-    state_folder_test.cpp
-    store_test.cpp
-    swarm_test.cpp
-    symlink_test.cpp
-    tree_test.cpp
-    units_test.cpp
-    uplink_test.cpp
-    virtual_swarm.cpp
-    wire_test.cpp
+    manifest/generator_choice_test.cpp
+    manifest/link_test.cpp
+    manifest/manifest_test.cpp
+    net/interfaces_test.cpp
+    net/uplink_test.cpp
+    peers/address_book_test.cpp
+    protocol/wire_test.cpp
+    status/progress_table_test.cpp
+    storage/deposit_file_test.cpp
+    storage/machine_folders_test.cpp
+    storage/partial_download_test.cpp
+    storage/state_folder_test.cpp
+    storage/store_test.cpp
+    storage/symlink_test.cpp
+    storage/tree_test.cpp
+    swarm/durability_test.cpp
+    swarm/engine_test.cpp
+    swarm/scheduling_test.cpp
+    swarm/swarm_test.cpp
+    swarm/virtual_swarm.cpp
   LIBRARIES freshet_lab freshet_proto)
-set_source_files_properties(config_test.cpp PROPERTIES
+set_source_files_properties(../common/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")

@@ -4,12 +4,12 @@
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/proto_bytes.hpp"
-#include "daemon/net/session_keys.hpp"
-#include "daemon/store/draft_folder.hpp"
-#include "daemon/store/sqlite.hpp"
-#include "daemon/store/state_folder.hpp"
+#include "daemon/protocol/session_keys.hpp"
+#include "daemon/storage/download/part_folder.hpp"
+#include "daemon/storage/state/sqlite.hpp"
+#include "daemon/storage/state/state_folder.hpp"
 #include "proto/control.pb.h"
-#include "tests/daemon/examples.hpp"
+#include "tests/daemon/protocol/examples.hpp"
 #include "tests/daemon/test_share.hpp"
 #include "tools/lab/swarm/child.hpp"
 
@@ -19,46 +19,47 @@ namespace {
 TEST(Golden, ManifestWithPublicGenerators) {
   Bytes content(200'000);
   for (std::size_t i = 0; i < 130'000; ++i) content[i] = static_cast<std::uint8_t>(i % 251);
-  const share::EncodedManifest manifest = publish_bytes(content, {.generators = share::Generators::kPublic});
+  const manifest::EncodedManifest manifest =
+      publish_bytes(content, {.generators = manifest::Generators::kPublic});
   EXPECT_EQ(to_hex(manifest.header),
             "080110011801208010282030c09a0c380140014a20f196ef8d4898f2b42498f025ada79eb73518084e5be1a86c7b2019"
             "40b5c867555001");
   EXPECT_EQ(to_hex(manifest.pages.at(0)), "0a09100118a40320c09a0c");
-  EXPECT_EQ(to_hex(share::Manifest::whole(manifest)->content_id()),
+  EXPECT_EQ(to_hex(manifest::Manifest::whole(manifest)->content_id()),
             "ea35a9e69c7a4ea34c68db1e4ac3430e3abbbc7c8f48560dfc0a68356210f5c3");
 }
 
 TEST(Golden, FolderPage) {
-  using share::EntryKind;
-  const share::FileTable table{{"", EntryKind::kFolder, 0755},
-                               {"a", EntryKind::kFile, 0600, 5},
-                               {"l", EntryKind::kSymlink, 0777, 0, "a"}};
-  EXPECT_EQ(to_hex(share::encode_file_pages(table).at(0)),
+  using manifest::EntryKind;
+  const manifest::FileTable table{{"", EntryKind::kFolder, 0755},
+                                  {"a", EntryKind::kFile, 0600, 5},
+                                  {"l", EntryKind::kSymlink, 0777, 0, "a"}};
+  EXPECT_EQ(to_hex(manifest::encode_file_pages(table).at(0)),
             "0a05100218ed030a0a0a0161100118800320050a0b0a016c100318ff032a0161");
 }
 
 TEST(Golden, StickyFolder) {
-  const share::FileTable table{{"", share::EntryKind::kFolder, 01777}};
+  const manifest::FileTable table{{"", manifest::EntryKind::kFolder, 01777}};
   const Bytes page = from_hex("0a07100218ff033801");
-  EXPECT_EQ(share::encode_file_pages(table).at(0), page);
-  share::Header header{.geometry = {1, 1}};
+  EXPECT_EQ(manifest::encode_file_pages(table).at(0), page);
+  manifest::Header header{.geometry = {1, 1}};
   header.entries = 1;
-  EXPECT_EQ(share::decode_file_pages(std::array{ByteView(page)}, header), table);
+  EXPECT_EQ(manifest::decode_file_pages(std::array{ByteView(page)}, header), table);
 }
 
 TEST(Golden, FolderWithMarksPaddingAndAPageOfZeros) {
-  using share::EntryKind;
-  share::FileTable table{{"", EntryKind::kFolder, 0755},
-                         {"a", EntryKind::kFile, 0600, 5},
-                         {"b", EntryKind::kFile, 0600, 18'600}};
+  using manifest::EntryKind;
+  manifest::FileTable table{{"", EntryKind::kFolder, 0755},
+                            {"a", EntryKind::kFile, 0600, 5},
+                            {"b", EntryKind::kFile, 0600, 18'600}};
   const auto read = [](std::uint64_t offset, MutableBytes out) {
     std::ranges::fill(out, 0);
     if (offset == 0) std::ranges::fill(out.first(5), 7);
   };
   CpuBackend backend;
   WorkerPool workers(1);
-  const auto manifest = share::Manifest::whole(share::publish(
-      table, {read}, {.generators = share::Generators::kPublic, .block_words = 2}, backend, workers));
+  const auto manifest = manifest::Manifest::whole(manifest::publish(
+      table, {read}, {.generators = manifest::Generators::kPublic, .block_words = 2}, backend, workers));
   EXPECT_EQ(table[1].mark, 0x7ae5aedcU);
   EXPECT_EQ(manifest->header().padding_bytes, 57U);
   EXPECT_EQ(manifest->header().zero_blocks, 300U);
@@ -69,14 +70,14 @@ TEST(Golden, FolderWithMarksPaddingAndAPageOfZeros) {
 
 TEST(Golden, StateFolder) {
   const lab::TemporaryFolder folder;
-  const store::StateFolder state(folder.path());
-  const auto manifest = share::Manifest::whole(publish_bytes(Bytes(100, 1), small_blocks(2, 4)));
+  const storage::StateFolder state(folder.path());
+  const auto manifest = manifest::Manifest::whole(publish_bytes(Bytes(100, 1), small_blocks(2, 4)));
   const ByteView id = manifest->content_id();
-  const share::Secret secret{2};
+  const manifest::Secret secret{2};
   const Digest fingerprint{3};
   const Digest other_id{1};
   {
-    const store::Database database(folder / "state.db");
+    const storage::Database database(folder / "state.db");
     database.run_script(R"(
       CREATE TABLE manifests (content_id BLOB NOT NULL UNIQUE, header BLOB NOT NULL);
       CREATE TABLE pages (content_id BLOB NOT NULL, number INTEGER NOT NULL, body BLOB NOT NULL,
@@ -95,35 +96,35 @@ TEST(Golden, StateFolder) {
     database.run("INSERT INTO fetches VALUES (CAST('/model' AS BLOB), ?, x'64', x'05', ?)",
                  {other_id, from_hex("242c84fb2597fe609689be5393675e2f58f8f78faa27ae6b17113efacf102cbe")});
   }
-  const store::SeedRecord seed = state.load_seed("/source").value();
+  const storage::SeedRecord seed = state.load_seed("/source").value();
   EXPECT_EQ(seed.secret, secret);
   EXPECT_EQ(seed.fingerprint, fingerprint);
-  const store::Checkpoint checkpoint = state.load_checkpoint("/model").value();
-  EXPECT_EQ(checkpoint.draft_name, "d");
+  const storage::Checkpoint checkpoint = state.load_checkpoint("/model").value();
+  EXPECT_EQ(checkpoint.partial_name, "d");
   EXPECT_TRUE(checkpoint.blocks.contains(BlockIndex{2}) && !checkpoint.blocks.contains(BlockIndex{1}));
-  EXPECT_EQ(store::DraftFolder::path_for("/model"), "/.freshet-9372c470eeadd5ec.part");
-  EXPECT_EQ(store::DraftFolder::path_for("/model", store::DraftFolder::Place::kInside),
+  EXPECT_EQ(storage::PartFolder::path_for("/model"), "/.freshet-9372c470eeadd5ec.part");
+  EXPECT_EQ(storage::PartFolder::path_for("/model", storage::PartFolder::Place::kInside),
             "/model/.freshet-cdb4ee2aea69cc6a.part");
 
   // The first write takes it to version 2.
   EXPECT_TRUE(state.load_shares().empty());
   EXPECT_EQ(state.save_share({0, manifest->content_id(), {}}), 1U);
   EXPECT_EQ(state.load_seed("/source").value().secret, secret);
-  EXPECT_EQ(state.load_checkpoint("/model").value().draft_name, "d");
+  EXPECT_EQ(state.load_checkpoint("/model").value().partial_name, "d");
 }
 
 TEST(Golden, StateFolderWithShares) {
   const lab::TemporaryFolder folder;
-  const store::StateFolder state(folder.path());
+  const storage::StateFolder state(folder.path());
   const Digest id{1};
   const Bytes body = from_hex("0a022f6112016c1a02180922017228013201663a0b0a016e1201611a0172200540024803");
-  store::Database(state.database_file()).run_script(R"(
+  storage::Database(state.database_file()).run_script(R"(
       CREATE TABLE shares (number INTEGER PRIMARY KEY AUTOINCREMENT, content_id BLOB NOT NULL, body BLOB NOT NULL,
                            checksum BLOB NOT NULL);
       PRAGMA user_version = 2;)");
-  store::Database(state.database_file())
+  storage::Database(state.database_file())
       .run("INSERT INTO shares VALUES (7, ?, ?, ?)", {id, body, sha256_of_parts({id, body})});
-  const store::ShareRecord record = state.load_shares().at(0);
+  const storage::ShareRecord record = state.load_shares().at(0);
   EXPECT_EQ(record.number, 7U);
 
   proto::StoredShare expected;
@@ -163,12 +164,13 @@ TEST(Golden, StoredShareWithItsMountAndReceivers) {
 }
 
 TEST(Golden, Link) {
-  const share::Link link{{{1, 2, 3}, {4, 5, 6}}, "my model.bin", {{"192.0.2.7", 7441}, {"2001:db8::1", 9}}};
+  const manifest::Link link{
+      {{1, 2, 3}, {4, 5, 6}}, "my model.bin", {{"192.0.2.7", 7441}, {"2001:db8::1", 9}}};
   const std::string text =
       "freshet:aeaqeayaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaabafayaaaaaaaaaaaaaaaaaaaaab24ozskfv/"
       "my+20model.bin@192.0.2.7:7441@2001:db8::1:9";
-  EXPECT_EQ(share::format_link(link), text);
-  EXPECT_EQ(share::parse_link(text), link);
+  EXPECT_EQ(manifest::format_link(link), text);
+  EXPECT_EQ(manifest::parse_link(text), link);
 }
 
 TEST(Golden, ControlMessages) {
@@ -188,32 +190,32 @@ TEST(Golden, ControlMessages) {
       "000000000000000000000000000018913a20ac02",
       "0a1b420a080110022a020101300358016201076a020302720401020304"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
-  const std::vector<net::Control> messages = example_messages();
+  const std::vector<protocol::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    EXPECT_EQ(to_hex(net::encode_control(messages[i])), expected.at(i));
-    EXPECT_TRUE(net::decode_control(from_hex(expected.at(i))) == messages[i]) << i;
+    EXPECT_EQ(to_hex(protocol::encode_control(messages[i])), expected.at(i));
+    EXPECT_TRUE(protocol::decode_control(from_hex(expected.at(i))) == messages[i]) << i;
   }
-  const net::Hello hello{1, {9}, 8, 7441};
+  const protocol::Hello hello{1, {9}, 8, 7441};
   const std::string hello_bytes =
       "08011220090000000000000000000000000000000000000000000000000000000000000019080000000000000020913a";
-  EXPECT_EQ(to_hex(net::encode_hello(hello)), hello_bytes);
-  EXPECT_EQ(net::decode_hello(from_hex(hello_bytes)), hello);
-  const net::Hello mapped{1, {9}, 8, 7441, Endpoint{{0x20, 0x01}, 9}};
+  EXPECT_EQ(to_hex(protocol::encode_hello(hello)), hello_bytes);
+  EXPECT_EQ(protocol::decode_hello(from_hex(hello_bytes)), hello);
+  const protocol::Hello mapped{1, {9}, 8, 7441, Endpoint{{0x20, 0x01}, 9}};
   const std::string mapped_bytes = hello_bytes + "2a10200100000000000000000000000000003009";
-  EXPECT_EQ(to_hex(net::encode_hello(mapped)), mapped_bytes);
-  EXPECT_EQ(net::decode_hello(from_hex(mapped_bytes)), mapped);
+  EXPECT_EQ(to_hex(protocol::encode_hello(mapped)), mapped_bytes);
+  EXPECT_EQ(protocol::decode_hello(from_hex(mapped_bytes)), mapped);
 }
 
 TEST(Golden, ProofTokenAndRecord) {
-  const net::Exporter exporter = [](std::string_view label, ByteView context) {
+  const protocol::Exporter exporter = [](std::string_view label, ByteView context) {
     return sha256_of_parts({bytes_of(label), context});
   };
-  EXPECT_EQ(to_hex(net::link_proof(exporter, {{1}, {2}}, net::Role::kListener)),
+  EXPECT_EQ(to_hex(protocol::link_proof(exporter, {{1}, {2}}, protocol::Role::kListener)),
             "a5ea27566cd6e0b6ae1716aade8b05179416ec192da1dfc9c1af6e285a595cc3");
-  EXPECT_EQ(to_hex(net::data_token(exporter)),
+  EXPECT_EQ(to_hex(protocol::data_token(exporter)),
             "c58a3eb9e3c5466afc1070f0a90bebde93bf993c4c332ed98a232d8f329369f8");
   const RecordSeal seal =
-      net::RecordKeys(exporter, net::Role::kListener).seal_of({3, OfferId{7}, (1 << 18) + 5});
+      protocol::RecordKeys(exporter, protocol::Role::kListener).seal_of({3, OfferId{7}, (1 << 18) + 5});
   Bytes sealed(3 + kRecordTagBytes);
   gcm_seal(seal.key, seal.nonce, seal.header, bytes_of("abc"), sealed);
   EXPECT_EQ(to_hex(seal.header) + to_hex(sealed),

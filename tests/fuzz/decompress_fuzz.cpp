@@ -2,9 +2,9 @@
 // tries the container; one chunk's encoding, which goes to the decoder with no checksum in the way; or a
 // chunk to encode.
 #include "tests/fuzz/target.hpp"
-#include "tools/lab/compress/cpu_codecs.hpp"
-#include "tools/lab/compress/files.hpp"
-#include "tools/lab/compress/sample.hpp"
+#include "tools/research/compress/cpu_codecs.hpp"
+#include "tools/research/compress/files.hpp"
+#include "tools/research/compress/sample.hpp"
 
 namespace freshet::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // Datagrams from anyone on the LAN, and the schedule that they drive.
-#include "daemon/discovery/datagram.hpp"
-#include "daemon/discovery/schedule.hpp"
+#include "daemon/peers/discovery/datagram.hpp"
+#include "daemon/peers/discovery/schedule.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace freshet::fuzz {
@@ -8,11 +8,11 @@ namespace {
 
 using namespace discovery;
 
-constexpr share::Secret kSecret{2};
+constexpr manifest::Secret kSecret{2};
 constexpr std::array kEntries{Entry{{1}, Kind::kQuery}, Entry{{2}, Kind::kSeeking},
                               Entry{{3}, Kind::kServing}};
 
-const share::Secret* secret_of(const Tag& tag) {
+const manifest::Secret* secret_of(const Tag& tag) {
   return std::ranges::count(kEntries, tag, &Entry::tag) != 0 ? &kSecret : nullptr;
 }
 

@@ -4,7 +4,7 @@
 
 #include "daemon/base/overloaded.hpp"
 #include "daemon/swarm/engine.hpp"
-#include "tests/daemon/examples.hpp"
+#include "tests/daemon/protocol/examples.hpp"
 #include "tests/fuzz/example_manifest.hpp"
 #include "tests/fuzz/input.hpp"
 #include "tests/fuzz/target.hpp"
@@ -16,10 +16,10 @@ using namespace std::chrono_literals;
 using namespace swarm;
 
 // Two generations of four blocks, and one of two.
-constexpr share::Geometry kGeometry{1, 4, 10 * kSourceWordBytes};
+constexpr manifest::Geometry kGeometry{1, 4, 10 * kSourceWordBytes};
 constexpr std::size_t kNeighbours = 3;
-constexpr int kMostSteps = 300;
-constexpr int kMostRoundsToFinish = 60;
+constexpr int kMaxSteps = 300;
+constexpr int kMaxRoundsToFinish = 60;
 
 // The bits of an input's first byte.
 enum Setting : std::uint8_t { kIsSeed = 1, kIsDense = 2, kSettings = 4 };
@@ -38,9 +38,9 @@ enum class Step : std::uint8_t {
   kCount
 };
 
-const share::Manifest& manifest() {
+const manifest::Manifest& manifest() {
   static const auto whole =
-      share::Manifest::whole(example_manifest(ristretto255(), share::Generators::kPublic, kGeometry));
+      manifest::Manifest::whole(example_manifest(ristretto255(), manifest::Generators::kPublic, kGeometry));
   return *whole;
 }
 
@@ -97,7 +97,7 @@ class Scene {
     Neighbour& seed = neighbours_.front();
     replace(seed);
     engine_.on_ready(kGeometry.generations());
-    for (int round = 0; round < kMostRoundsToFinish && !(is_seed_ || finished_); ++round) {
+    for (int round = 0; round < kMaxRoundsToFinish && !(is_seed_ || finished_); ++round) {
       for (std::uint32_t block = 0; block < kGeometry.blocks(); ++block) {
         offer(seed, Generation{block / kGeometry.generation_blocks},
               SourceBlock{block % kGeometry.generation_blocks}, OfferKind::kFirstCopy);
@@ -116,7 +116,7 @@ class Scene {
     OfferId offer;
     bool is_true;
   };
-  using Work = std::variant<Opening, Transmit, Admit, Check, Decode, Sync>;
+  using Work = std::variant<Opening, Transmit, VerifyAndStore, Check, Decode, Sync>;
 
   void take_step(Step step, Neighbour& neighbour, Input& input) {
     switch (step) {
@@ -179,7 +179,7 @@ class Scene {
   }
 
   void send_bytes(Neighbour& from, ByteView bytes) {
-    const auto message = unless_refused<InvalidData>([&] { return net::decode_control(bytes); });
+    const auto message = unless_refused<InvalidData>([&] { return protocol::decode_control(bytes); });
     if (message && std::holds_alternative<Update>(*message)) send(from, std::get<Update>(*message));
   }
 
@@ -218,13 +218,13 @@ class Scene {
     std::visit(
         Overloaded{
             [&](const Opening& record) {
-              const bool is_admitted = !goes_wrong && engine_.awaited_block(record.peer, record.offer);
+              const bool is_stored = !goes_wrong && engine_.awaited_block(record.peer, record.offer);
               engine_.on_payload(now_, record.peer, record.offer, payload(record.is_true),
-                                 is_admitted ? std::optional(record.is_true) : std::nullopt);
+                                 is_stored ? std::optional(record.is_true) : std::nullopt);
             },
             [&](const Transmit& order) { engine_.on_transmitted(now_, order.peer, order.offer); },
-            [&](const Admit& block) {
-              engine_.on_admitted(now_, block.packet, block.payload == payload(true));
+            [&](const VerifyAndStore& block) {
+              engine_.on_stored(now_, block.packet, block.payload == payload(true));
             },
             [&](const Check& batch) { engine_.on_checked(now_, judge(batch)); },
             [&](Sync) { engine_.on_synced(now_); },
@@ -269,7 +269,8 @@ class Scene {
   }
 
   void receive(const Send& message) {
-    require(net::decode_control(net::encode_control(message.update)) == net::Control(message.update),
+    require(protocol::decode_control(protocol::encode_control(message.update)) ==
+                protocol::Control(message.update),
             "the engine's updates survive the wire");
     Neighbour* to = find(message.peer);
     require(to != nullptr, "updates go to neighbours");
@@ -297,15 +298,15 @@ class Scene {
 void fuzz_engine(ByteView bytes) {
   Input input(bytes);
   Scene scene(input.byte());
-  for (int step = 0; step < kMostSteps && !input.is_spent(); ++step) scene.play(input);
+  for (int step = 0; step < kMaxSteps && !input.is_spent(); ++step) scene.play(input);
   scene.finish_from_an_honest_seed();
 }
 
 // Any bytes are a script, so random ones reach most of the engine. Messages need an example.
 std::vector<Bytes> scripts() {
-  const Bytes example = net::encode_control(test::example_messages().front());
+  const Bytes example = protocol::encode_control(test::example_messages().front());
   const Bytes opening =
-      net::encode_control(Update{.ready_generations = kGeometry.generations(), .offers = {{}}});
+      protocol::encode_control(Update{.ready_generations = kGeometry.generations(), .offers = {{}}});
   std::vector<Bytes> inputs{with_pieces({0, raw(Step::kMessage)}, {example})};
   Rng rng(1);
   for (std::uint8_t settings = 0; settings < kSettings; ++settings) {

@@ -11,7 +11,7 @@
 namespace freshet::fuzz {
 namespace {
 
-using namespace share;
+using namespace manifest;
 
 void check_header(const Header& header) {
   const Bytes bytes = encode_header(header);

@@ -4,7 +4,7 @@
 #include "daemon/base/redact.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/base/units.hpp"
-#include "daemon/share/link.hpp"
+#include "daemon/manifest/link.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace freshet::fuzz {
@@ -19,30 +19,30 @@ std::vector<Bytes> as_inputs(std::initializer_list<std::string> texts) {
 void check_link(std::string_view text) {
   const std::string redacted = redact_links(std::string(text));
   require(redacted.size() == text.size() && redact_links(redacted) == redacted, "redacting leaves no link");
-  const bool is_secret = share::holds_link(text);
-  const auto link = unless_refused<Error>([&] { return share::parse_link(text); });
+  const bool is_secret = manifest::holds_link(text);
+  const auto link = unless_refused<Error>([&] { return manifest::parse_link(text); });
   if (!link) return;
   require(is_secret, "whatever parses is kept secret");
   require(link->name != "." && link->name != ".." && link->name.find('/') == std::string::npos &&
               link->name.find('\0') == std::string::npos,
           "a link's name leads nowhere else");
-  require(link->hints.size() <= share::kMaxLinkHints, "a link has few hints");
-  const std::string plain = share::format_link(*link);
-  require(share::parse_link(std::string(plain).insert(8, "//")) == link, "a link may have slashes");
+  require(link->hints.size() <= manifest::kMaxLinkHints, "a link has few hints");
+  const std::string plain = manifest::format_link(*link);
+  require(manifest::parse_link(std::string(plain).insert(8, "//")) == link, "a link may have slashes");
   require(!redact_links(concat(text, " ", plain)).ends_with(plain), "a link is redacted after any text");
-  require(share::parse_link(plain) == link, "a link survives formatting");
-  require(share::parse_link(concat(" <", plain, ">.\n")) == link, "a link survives pasting");
+  require(manifest::parse_link(plain) == link, "a link survives formatting");
+  require(manifest::parse_link(concat(" <", plain, ">.\n")) == link, "a link survives pasting");
 }
 
 // No mutation finds a checksum, so the input is also tried after a true ticket.
 void fuzz_link(ByteView input) {
-  static const std::string ticket = share::format_link({});
+  static const std::string ticket = manifest::format_link({});
   check_link(text_of(input));
   check_link(concat(ticket, text_of(input)));
 }
 
 std::vector<Bytes> links() {
-  const std::string link = share::format_link({{{1}, {2}}, "a b.", {{"192.0.2.7", 7441}, {"::1", 9}}});
+  const std::string link = manifest::format_link({{{1}, {2}}, "a b.", {{"192.0.2.7", 7441}, {"::1", 9}}});
   return as_inputs({link, "“" + link + "”.", std::string(link).insert(60, "\r\n> \u200b"), "/+2e.x@[::1]:1"});
 }
 

@@ -1,13 +1,13 @@
 // The bytes of the two connections.
 #include "core/digest/sha256.hpp"
-#include "daemon/net/session_keys.hpp"
-#include "tests/daemon/examples.hpp"
+#include "daemon/protocol/session_keys.hpp"
+#include "tests/daemon/protocol/examples.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace freshet::fuzz {
 namespace {
 
-using namespace net;
+using namespace protocol;
 
 void fuzz_hello(ByteView input) {
   const auto hello = unless_refused<InvalidData>([&] { return decode_hello(input); });

@@ -57,7 +57,7 @@ TEST(Fe32, ArithmeticMatchesGmp) {
 TEST(TableEntry, IsHalfOfTheAddend) {
   Rng rng(4);
   const auto [x, y] = rng.next<std::array<Fe32, 2>>();
-  const auto whole = gpu::CardAddend::from_affine(x, y);
+  const auto whole = gpu::GpuAddend::from_affine(x, y);
   const auto [y_plus_x, y_minus_x, xy2d] = gpu::TableEntry::from_affine(x, y).halved;
   EXPECT_EQ(hex(y_plus_x + y_plus_x), hex(whole.y_plus_x));
   EXPECT_EQ(hex(y_minus_x + y_minus_x), hex(whole.y_minus_x));

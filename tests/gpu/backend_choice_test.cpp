@@ -1,4 +1,4 @@
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 
 namespace freshet::test {
 namespace {
@@ -20,11 +20,11 @@ TEST(BackendChoice, WithoutAGpuAutoIsSilentAndGpuIsOneLineWithARemedy) {
   GTEST_SKIP() << "this machine has a GPU";
 }
 
-using CardChoice = CardTest;
+using GpuChoice = GpuTest;
 
-TEST_F(CardChoice, AutoTakesTheGpu) { EXPECT_EQ(make_backend({})->name(), "gpu"); }
+TEST_F(GpuChoice, AutoTakesTheGpu) { EXPECT_EQ(make_backend({})->name(), "gpu"); }
 
-TEST_F(CardChoice, AnUnusableCardIsAnErrorOrOneWarning) {
+TEST_F(GpuChoice, AnUnusableGpuIsAnErrorOrOneWarning) {
   for (BackendOptions options : {BackendOptions{.device = 1000}, BackendOptions{.memory_bytes = 1000}}) {
     int warnings = 0;
     options.warn = [&](const std::string&) { ++warnings; };

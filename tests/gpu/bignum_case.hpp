@@ -1,4 +1,4 @@
-// Every operation of core/bignum on one set of operands, by the same code on the host and on the card.
+// Every operation of core/bignum on one set of operands, by the same code on the host and on the GPU.
 #pragma once
 
 #include "core/bignum/division.hpp"
@@ -10,8 +10,8 @@ namespace freshet::test {
 template <int N>
 struct BignumCase {
   static constexpr int kExponentLimbs = 2;
-  static constexpr int kMostWindowBits = 3;
-  static constexpr int kTableEntries = (kExponentLimbs * kLimbBits / kMostWindowBits + 1) << kMostWindowBits;
+  static constexpr int kMaxWindowBits = 3;
+  static constexpr int kTableEntries = (kExponentLimbs * kLimbBits / kMaxWindowBits + 1) << kMaxWindowBits;
 
   Limbs<N> modulus;  // Odd.
   Limbs<N> a, b;     // Below the modulus.

@@ -1,6 +1,6 @@
-#include "gpu/device/lane.hpp"
+#include "gpu/device/stream_context.hpp"
 #include "tests/gpu/bignum_case.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 #include "tests/support/big_int.hpp"
 
 namespace freshet::test {
@@ -45,7 +45,7 @@ void fill_operands(BignumCase<N>& operands, Rng& rng) {
   operands.dividend = limbs_of<2 * N>(rng.below(2) == 0 ? below_multiple : tricky_number(2 * N, rng));
   operands.exponent_bits = static_cast<int>(rng.below(65));
   operands.exponent = limbs_of<2>(tricky_number(2, rng) >> (64 - operands.exponent_bits));
-  operands.window_bits = 1 + static_cast<int>(rng.below(BignumCase<N>::kMostWindowBits));
+  operands.window_bits = 1 + static_cast<int>(rng.below(BignumCase<N>::kMaxWindowBits));
 }
 
 template <int N>
@@ -121,24 +121,24 @@ TEST(Bignum, NumbersEnterAndLeaveMontgomeryForm) {
 }
 
 #ifdef FRESHET_HAVE_CUDA
-class BignumOnCard : public CardTest {
+class BignumOnGpu : public GpuTest {
  protected:
   template <int N>
   static void check(unsigned count) {
     expect_gmp_results<N>(count, [&](std::span<BignumCase<N>> cases) {
       const auto device = std::make_shared<gpu::Device>(0, BackendOptions().memory_bytes);
-      gpu::Lane lane(*device);
-      auto* const on_card = lane.scratch<BignumCase<N>>(count);
-      lane.copy(on_card, cases.data(), cases.size_bytes());
-      launch_bignum_cases(lane.stream(), on_card, count);
-      lane.copy(cases.data(), on_card, cases.size_bytes());
+      gpu::StreamContext lane(*device);
+      auto* const on_gpu = lane.scratch<BignumCase<N>>(count);
+      lane.copy(on_gpu, cases.data(), cases.size_bytes());
+      launch_bignum_cases(lane.stream(), on_gpu, count);
+      lane.copy(cases.data(), on_gpu, cases.size_bytes());
       lane.wait();
     });
   }
 };
 
-TEST_F(BignumOnCard, SmokeEqualsGmpAt256Bits) { check<8>(1001); }
-TEST_F(BignumOnCard, EqualsGmpAt4096Bits) { check<128>(101); }
+TEST_F(BignumOnGpu, SmokeEqualsGmpAt256Bits) { check<8>(1001); }
+TEST_F(BignumOnGpu, EqualsGmpAt4096Bits) { check<128>(101); }
 #endif
 
 }  // namespace

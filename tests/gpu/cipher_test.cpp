@@ -1,7 +1,7 @@
 #include <future>
 
 #include "core/cipher/ghash.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 #include "tests/support/vectors.hpp"
 
 namespace freshet::test {
@@ -47,7 +47,7 @@ TEST(GcmArithmetic, NoCarryReachesTheNextColumn) {
   EXPECT_EQ(ghash::carryless_product(0xffffffff, 0xffffffff), 0x5555555555555555U);
 }
 
-class CardCipher : public CardTest {
+class GpuCipher : public GpuTest {
  protected:
   // Each under its own key.
   Jobs random_jobs(const std::vector<std::size_t>& sizes) {
@@ -72,15 +72,15 @@ class CardCipher : public CardTest {
   void expect_equal_to_openssl(const Jobs& jobs) {
     const Payloads plain = inputs_of(jobs);
     const Payloads sealed = cpu.seal(jobs);
-    EXPECT_TRUE(same_payloads(card->seal(with_inputs(jobs, scattered(plain))), sealed));
-    EXPECT_TRUE(same_payloads(card->open(with_inputs(jobs, scattered(sealed))), plain));
+    EXPECT_TRUE(same_payloads(gpu->seal(with_inputs(jobs, scattered(plain))), sealed));
+    EXPECT_TRUE(same_payloads(gpu->open(with_inputs(jobs, scattered(sealed))), plain));
   }
 };
 
-TEST_F(CardCipher, SmokeEqualsOpenSsl) { expect_equal_to_openssl(random_jobs({0, 1, 16, 33, 8192, 9001})); }
+TEST_F(GpuCipher, SmokeEqualsOpenSsl) { expect_equal_to_openssl(random_jobs({0, 1, 16, 33, 8192, 9001})); }
 
 // The interface fixes the key at 256 bits and the header at 16 bytes.
-TEST_F(CardCipher, MatchesTheNistVectors) {
+TEST_F(GpuCipher, MatchesTheNistVectors) {
   const auto vectors = public_vectors("aes-gcm.json", "cases");
   if (vectors.empty()) GTEST_SKIP() << kNoVectors;
   std::size_t used = 0;
@@ -92,14 +92,14 @@ TEST_F(CardCipher, MatchesTheNistVectors) {
                           to_array<16>(vector.hex("aad"), "aad")};
     const PayloadRef sealed = copy_to_payload(from_hex(vector.text("ct") + vector.text("tag")));
     const PayloadRef plain = vector.text("pt") == "null" ? nullptr : copy_to_payload(vector.hex("pt"));
-    EXPECT_TRUE(same_payloads(card->open(Jobs{{seal, sealed}}), {plain}));
+    EXPECT_TRUE(same_payloads(gpu->open(Jobs{{seal, sealed}}), {plain}));
     if (!plain) continue;
-    EXPECT_TRUE(same_payloads(card->seal(Jobs{{seal, plain}}), {sealed}));
+    EXPECT_TRUE(same_payloads(gpu->seal(Jobs{{seal, plain}}), {sealed}));
   }
   EXPECT_GT(used, 0U);
 }
 
-TEST_F(CardCipher, EqualsOpenSslAtEveryEdgeOfLength) {
+TEST_F(GpuCipher, EqualsOpenSslAtEveryEdgeOfLength) {
   std::vector<std::size_t> sizes;
   for (std::size_t size = 0; size <= 80; ++size) sizes.push_back(size);
   for (const std::size_t edge : {512, 4096, 8192, 16384, 63488, 65536, 262144}) {
@@ -109,22 +109,22 @@ TEST_F(CardCipher, EqualsOpenSslAtEveryEdgeOfLength) {
   expect_equal_to_openssl(random_jobs(sizes));
 }
 
-TEST_F(CardCipher, EqualsOpenSslForAnyBatchSize) {
-  card = gpu::open_card({.memory_bytes = std::size_t{64} << 20});  // Small chunks, so that lanes rotate.
+TEST_F(GpuCipher, EqualsOpenSslForAnyBatchSize) {
+  gpu = gpu::open_gpu({.memory_bytes = std::size_t{64} << 20});  // Small chunks, so that lanes rotate.
   for (const auto& [count, size] : {std::pair{0, 0}, {1, 65536}, {33, 500}, {101, 63488}, {5001, 31}}) {
     expect_equal_to_openssl(random_jobs(std::vector<std::size_t>(count, size)));
   }
 }
 
-TEST_F(CardCipher, SealsOncePinnedMemoryHasRunOut) {
+TEST_F(GpuCipher, SealsOncePinnedMemoryHasRunOut) {
   constexpr std::size_t kBudget = std::size_t{64} << 20;
-  card = gpu::open_card({.memory_bytes = kBudget});
+  gpu = gpu::open_gpu({.memory_bytes = kBudget});
   Payloads hoard;
-  for (std::size_t taken = 0; taken < kBudget; taken += 60000) hoard.push_back(card->allocate(60000).payload);
+  for (std::size_t taken = 0; taken < kBudget; taken += 60000) hoard.push_back(gpu->allocate(60000).payload);
   expect_equal_to_openssl(random_jobs({65536, 5, 63488}));
 }
 
-TEST_F(CardCipher, AnyFlippedBitIsCaughtAndSparesItsNeighbours) {
+TEST_F(GpuCipher, AnyFlippedBitIsCaughtAndSparesItsNeighbours) {
   Jobs batch;
   Payloads expected;
   // Every bit of a short record; in a long one, a stride that reaches every thread.
@@ -144,19 +144,19 @@ TEST_F(CardCipher, AnyFlippedBitIsCaughtAndSparesItsNeighbours) {
       add({std::bit_cast<RecordSeal>(seal), good.input});
     }
   }
-  EXPECT_TRUE(same_payloads(card->open(batch), expected));
+  EXPECT_TRUE(same_payloads(gpu->open(batch), expected));
 }
 
-TEST_F(CardCipher, ThreadsOpenAndResealAtOnce) {
+TEST_F(GpuCipher, ThreadsOpenAndResealAtOnce) {
   std::vector<std::future<bool>> threads;
   for (int thread = 0; thread < 8; ++thread) {
     const Jobs jobs = random_jobs(std::vector<std::size_t>(9, 65536));
     threads.push_back(std::async(std::launch::async, [this, jobs, sealed = cpu.seal(jobs)] {
       Payloads resealed = sealed;
       for (int round = 0; round < 10; ++round) {
-        const Payloads opened = card->open(with_inputs(jobs, resealed));
+        const Payloads opened = gpu->open(with_inputs(jobs, resealed));
         if (std::ranges::count(opened, nullptr) != 0) return false;
-        resealed = card->seal(with_inputs(jobs, opened));
+        resealed = gpu->seal(with_inputs(jobs, opened));
       }
       return static_cast<bool>(same_payloads(resealed, sealed));
     }));

@@ -4,7 +4,7 @@
 #include "core/coding/coder.hpp"
 #include "core/coding/subspace.hpp"
 #include "core/field/scalar32.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 #include "tests/support/big_int.hpp"
 
 namespace freshet::test {
@@ -81,16 +81,16 @@ constexpr std::array<Shape, 9> kShapes{{{1, 1, 1},
 enum class Vectors { kMixing, kFull, kUnit, kSparse };
 
 // The parameter is whether tensor cores may be used.
-class CardCoding : public CardTest, public testing::WithParamInterface<bool> {
+class GpuCoding : public GpuTest, public testing::WithParamInterface<bool> {
  protected:
   void SetUp() override {
-    CardTest::SetUp();
-    if (card) reopen({});
+    GpuTest::SetUp();
+    if (gpu) reopen({});
   }
 
   void reopen(BackendOptions options) {
     options.tensor_cores = GetParam();
-    card = gpu::open_card(options);
+    gpu = gpu::open_gpu(options);
   }
 
   void expect_mixes_equal_cpu(std::span<const Shape> shapes,
@@ -102,10 +102,10 @@ class CardCoding : public CardTest, public testing::WithParamInterface<bool> {
     }
     const std::vector<Payloads> expected = cpu.mix(jobs);
     for (MixJob& job : jobs) job.inputs = scattered(job.inputs);
-    const std::vector<Payloads> together = card->mix(jobs);
+    const std::vector<Payloads> together = gpu->mix(jobs);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       EXPECT_TRUE(same_payloads(together[i], expected[i])) << i;
-      EXPECT_TRUE(same_payloads(card->mix({&jobs[i], 1}).front(), expected[i])) << i;
+      EXPECT_TRUE(same_payloads(gpu->mix({&jobs[i], 1}).front(), expected[i])) << i;
     }
   }
 
@@ -158,58 +158,58 @@ class CardCoding : public CardTest, public testing::WithParamInterface<bool> {
       expected.emplace_back();
       for (const std::size_t block : job.wanted) expected.back().push_back(blocks[block]);
     }
-    const std::vector<Payloads> decoded = card->decode(jobs);
+    const std::vector<Payloads> decoded = gpu->decode(jobs);
     for (std::size_t i = 0; i < jobs.size(); ++i) EXPECT_TRUE(same_payloads(decoded[i], expected[i])) << i;
   }
 
   const std::vector<Vectors> all_kinds{Vectors::kMixing, Vectors::kFull, Vectors::kUnit, Vectors::kSparse};
 };
 
-INSTANTIATE_TEST_SUITE_P(Card, CardCoding, testing::Bool(), [](const testing::TestParamInfo<bool>& tensor) {
+INSTANTIATE_TEST_SUITE_P(Gpu, GpuCoding, testing::Bool(), [](const testing::TestParamInfo<bool>& tensor) {
   return tensor.param ? "TensorCores" : "IntegerUnits";
 });
 
-TEST_P(CardCoding, SmokeMixesAndDecodes) {
+TEST_P(GpuCoding, SmokeMixesAndDecodes) {
   constexpr std::array<Shape, 2> kSmall{{{37, 35, 9}, {130, 3, 2}}};
   expect_mixes_equal_cpu(kSmall, [&](std::size_t count) { return mixing_weights(count, rng); });
   expect_wanted_blocks_return(kSmall, all_kinds);
 }
 
-TEST_P(CardCoding, MixingWeightsEqualTheCpu) {
+TEST_P(GpuCoding, MixingWeightsEqualTheCpu) {
   expect_mixes_equal_cpu(kShapes, [&](std::size_t count) { return mixing_weights(count, rng); });
 }
 
-TEST_P(CardCoding, WeightsEitherSideOfOneLimbEqualTheCpu) {
+TEST_P(GpuCoding, WeightsEitherSideOfOneLimbEqualTheCpu) {
   for (const std::uint64_t weight : {0xffffffffULL, 0x100000000ULL}) {
     expect_mixes_equal_cpu(kShapes,
                            [&](std::size_t count) { return Coefficients(count, Scalar::from_u64(weight)); });
   }
 }
 
-TEST_P(CardCoding, FullWeightsEqualTheCpuAcrossChunks) {
+TEST_P(GpuCoding, FullWeightsEqualTheCpuAcrossChunks) {
   reopen({.memory_bytes = std::size_t{64} << 20});
   expect_mixes_equal_cpu(kShapes, [&](std::size_t count) { return tricky_scalars(count, rng); });
 }
 
-TEST_P(CardCoding, InputCountsEitherSideOfTheTensorLimitEqualTheCpu) {
+TEST_P(GpuCoding, InputCountsEitherSideOfTheTensorLimitEqualTheCpu) {
   expect_mixes_equal_cpu(std::array<Shape, 2>{{{3, 1024, 2}, {3, 1025, 2}}},
                          [](std::size_t count) { return Coefficients(count, -Scalar::from_u64(1)); });
 }
 
-TEST_P(CardCoding, EmptyBatchesGiveNothing) {
-  EXPECT_TRUE(card->mix({}).empty());
-  EXPECT_TRUE(card->decode({}).empty());
+TEST_P(GpuCoding, EmptyBatchesGiveNothing) {
+  EXPECT_TRUE(gpu->mix({}).empty());
+  EXPECT_TRUE(gpu->decode({}).empty());
   expect_wanted_blocks_return(std::array<Shape, 1>{{{3, 5, 0}}}, all_kinds);
 }
 
-TEST_P(CardCoding, DecodingRecoversTheWantedBlocks) {
+TEST_P(GpuCoding, DecodingRecoversTheWantedBlocks) {
   expect_wanted_blocks_return(kShapes, {Vectors::kMixing});
   expect_wanted_blocks_return(kShapes, {Vectors::kUnit});
   expect_wanted_blocks_return(kShapes, all_kinds);
 }
 
 // Enough coefficients, too, for the batch to be shared among threads.
-TEST_P(CardCoding, GenerationsOfManySizesDecodeInOneBatch) {
+TEST_P(GpuCoding, GenerationsOfManySizesDecodeInOneBatch) {
   std::vector<Shape> shapes;
   for (std::size_t blocks = 1; blocks <= kMaxGenerationBlocks; blocks += blocks < 66 ? 1 : 14) {
     shapes.push_back({2, blocks, blocks});
@@ -217,33 +217,33 @@ TEST_P(CardCoding, GenerationsOfManySizesDecodeInOneBatch) {
   expect_wanted_blocks_return(shapes, all_kinds);
 }
 
-TEST_P(CardCoding, ThreadsDecodeAtOnce) {
+TEST_P(GpuCoding, ThreadsDecodeAtOnce) {
   const Payloads blocks = source_blocks(40, 300);
   DecodeJob job = decode_job(blocks, 300, all_kinds);
   job.wanted.resize(blocks.size());
   std::iota(job.wanted.begin(), job.wanted.end(), 0);
   std::array<std::future<Payloads>, 8> calls;
   for (auto& call : calls)
-    call = std::async(std::launch::async, [&] { return card->decode({&job, 1}).front(); });
+    call = std::async(std::launch::async, [&] { return gpu->decode({&job, 1}).front(); });
   for (auto& call : calls) EXPECT_TRUE(same_payloads(call.get(), blocks));
 }
 
-TEST_P(CardCoding, DependentPacketsAreRefused) {
+TEST_P(GpuCoding, DependentPacketsAreRefused) {
   for (const std::size_t blocks : std::array<std::size_t, 2>{3, 70}) {
     DecodeJob job = decode_job(source_blocks(blocks, 2), 2, {Vectors::kFull});
     job.wanted = {0};
     std::ranges::copy(job.vectors.row(0), job.vectors.row(blocks / 2).begin());
-    EXPECT_THROW(card->decode({&job, 1}), std::logic_error);
+    EXPECT_THROW(gpu->decode({&job, 1}), std::logic_error);
   }
 }
 
-TEST_P(CardCoding, ABlockWithAWordTooWideComesBackNull) {
+TEST_P(GpuCoding, ABlockWithAWordTooWideComesBackNull) {
   Coefficients words(130, Scalar::from_u64(7));
   const PayloadRef fitting = coded_payload(words);
   words.back() = {{0, 0, 0, std::uint64_t{1} << 56}};
   DecodeJob job = decode_job({fitting, coded_payload(words)}, words.size(), {Vectors::kMixing});
   job.wanted = {0, 1};
-  const Payloads decoded = card->decode({&job, 1}).front();
+  const Payloads decoded = gpu->decode({&job, 1}).front();
   EXPECT_TRUE(decoded[0] && !decoded[1]);
   EXPECT_TRUE(same_payloads(decoded, cpu.decode({&job, 1}).front()));
 }

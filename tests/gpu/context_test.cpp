@@ -4,12 +4,12 @@
 
 #include "core/digest/parsha256.hpp"
 #include "gpu/device/device.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 
 namespace freshet::test {
 namespace {
 
-class GpuContext : public CardTest {
+class GpuContext : public GpuTest {
  protected:
   static bool has_context() {
     static const auto get_state = reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(
@@ -23,10 +23,10 @@ class GpuContext : public CardTest {
 
 TEST_F(GpuContext, EndsWithTheLastThingOnTheGpu) {
   const Payloads original{copy_to_payload(rng.bytes(1000))};
-  auto second = gpu::open_card({});
+  auto second = gpu::open_gpu({});
   Payloads resident = second->upload(original);
   second.reset();
-  card.reset();
+  gpu.reset();
   EXPECT_TRUE(has_context());
   EXPECT_TRUE(same_payloads(resident, original));
   resident.clear();
@@ -38,25 +38,25 @@ TEST_F(GpuContext, PinnedPayloadsOutliveItAndServeTheNext) {
   HashEquation equation = true_equation(*key, 12);
   for (PayloadRef& payload : equation.payloads) payload = pinned(payload);
   const std::vector<Digest> digests = cpu.digest(kBlockDigestParams, equation.payloads);
-  ASSERT_TRUE(card->holds(*key, equation));
+  ASSERT_TRUE(gpu->holds(*key, equation));
 
-  card.reset();
+  gpu.reset();
   EXPECT_FALSE(has_context());
   EXPECT_EQ(cpu.digest(kBlockDigestParams, equation.payloads), digests);
 
-  card = gpu::open_card({});
-  EXPECT_EQ(card->digest(kBlockDigestParams, equation.payloads), digests);
-  EXPECT_TRUE(card->holds(*key, equation));
+  gpu = gpu::open_gpu({});
+  EXPECT_EQ(gpu->digest(kBlockDigestParams, equation.payloads), digests);
+  EXPECT_TRUE(gpu->holds(*key, equation));
 }
 
 TEST_F(GpuContext, ReadingTheComputeModeCreatesNone) {
-  card.reset();
+  gpu.reset();
   gpu::is_shareable(0, BackendOptions().memory_bytes);
   EXPECT_FALSE(has_context());
 }
 
 TEST_F(GpuContext, AutoCreatesOneOnlyForLargeWork) {
-  card.reset();
+  gpu.reset();
   const auto routed = make_backend({});
   const auto key = HashKey::derive_public(ristretto255(), 2048);
   const Payloads blocks(17, copy_to_payload(rng.bytes(2048 * kSourceWordBytes)));

@@ -2,7 +2,7 @@
 
 #include "core/coding/coder.hpp"
 #include "core/digest/parsha256.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 
 namespace freshet::test {
 namespace {
@@ -13,95 +13,95 @@ std::shared_ptr<const HashKey> key_of(std::size_t words) {
   return HashKey::derive_public(ristretto255(), words);
 }
 
-using CardHash = CardTest;
+using GpuHash = GpuTest;
 
-TEST_F(CardHash, Smoke) {
-  card = gpu::open_card({.memory_bytes = kSmallBudget});
+TEST_F(GpuHash, Smoke) {
+  gpu = gpu::open_gpu({.memory_bytes = kSmallBudget});
   const auto key = key_of(33);
   const HashEquation equation = true_equation(*key, 17);
-  EXPECT_EQ(card->hash(*key, equation.payloads), equation.bases);
-  EXPECT_TRUE(card->holds(*key, equation));
+  EXPECT_EQ(gpu->hash(*key, equation.payloads), equation.bases);
+  EXPECT_TRUE(gpu->holds(*key, equation));
 }
 
-TEST_F(CardHash, EqualsTheCpuForAnyWidthOfBlock) {
+TEST_F(GpuHash, EqualsTheCpuForAnyWidthOfBlock) {
   for (const std::size_t words : {1, 2, 31, 33, 512, 2048, 8192}) {
     const auto key = key_of(words);
     const Payloads payloads = tricky_payloads(words > 512 ? 3 : 13, words);
-    EXPECT_EQ(card->hash(*key, scattered(payloads)), cpu.hash(*key, payloads)) << words;
+    EXPECT_EQ(gpu->hash(*key, scattered(payloads)), cpu.hash(*key, payloads)) << words;
   }
 }
 
-TEST_F(CardHash, EqualsTheCpuForAnyBatchSize) {
-  card = gpu::open_card({.memory_bytes = kSmallBudget});  // Small chunks, so that lanes rotate.
+TEST_F(GpuHash, EqualsTheCpuForAnyBatchSize) {
+  gpu = gpu::open_gpu({.memory_bytes = kSmallBudget});  // Small chunks, so that lanes rotate.
   const auto key = key_of(19);
   for (const std::size_t count : {0, 1, 12, 13, 65, 389}) {
     const Payloads payloads = tricky_payloads(count, key->words());
-    EXPECT_EQ(card->hash(*key, scattered(payloads)), cpu.hash(*key, payloads)) << count;
+    EXPECT_EQ(gpu->hash(*key, scattered(payloads)), cpu.hash(*key, payloads)) << count;
   }
 }
 
-TEST_F(CardHash, KeysTakeTurnsInASmallBudget) {
-  card = gpu::open_card({.memory_bytes = kSmallBudget});
+TEST_F(GpuHash, KeysTakeTurnsInASmallBudget) {
+  gpu = gpu::open_gpu({.memory_bytes = kSmallBudget});
   for (const std::size_t words : {100, 101, 102, 103, 104, 100, 8192, 101}) {
     const auto key = key_of(words);
     const Payloads payloads = tricky_payloads(2, words);
-    EXPECT_EQ(card->hash(*key, payloads), cpu.hash(*key, payloads)) << words;
+    EXPECT_EQ(gpu->hash(*key, payloads), cpu.hash(*key, payloads)) << words;
   }
 }
 
-TEST_F(CardHash, ATrueEquationHoldsAndAChangedOneDoesNot) {
+TEST_F(GpuHash, ATrueEquationHoldsAndAChangedOneDoesNot) {
   for (const auto& [words, count] : {std::pair{1, 1}, {7, 500}, {32, 16}, {33, 17}, {2048, 5}, {8192, 2}}) {
     const auto key = key_of(words);
     HashEquation equation = true_equation(*key, count);
-    EXPECT_TRUE(card->holds(*key, equation)) << words;
+    EXPECT_TRUE(gpu->holds(*key, equation)) << words;
     append(equation.bases, key->generators().first(32));
     equation.exponents.push_back(Scalar::from_u64(1));
-    EXPECT_FALSE(card->holds(*key, equation)) << words;
+    EXPECT_FALSE(gpu->holds(*key, equation)) << words;
   }
 }
 
-TEST_F(CardHash, OneFlippedBitInAnyPayloadIsCaught) {
+TEST_F(GpuHash, OneFlippedBitInAnyPayloadIsCaught) {
   for (const Group* group : all_groups()) {
     const auto key = HashKey::derive_public(*group, 45);
     const HashEquation honest = true_equation(*key, 37);
-    ASSERT_TRUE(card->holds(*key, honest)) << group->name();
+    ASSERT_TRUE(gpu->holds(*key, honest)) << group->name();
     for (std::size_t i = 0; i < honest.payloads.size(); ++i) {
       const std::size_t bits = 8 * honest.payloads[i]->size();
       for (const std::size_t bit : {std::size_t{0}, rng.below(bits), bits - 1}) {
         HashEquation polluted = honest;
         polluted.payloads[i] = pinned(with_bit_flipped(honest.payloads[i], bit));
-        ASSERT_FALSE(card->holds(*key, polluted)) << group->name() << " " << i << " " << bit;
+        ASSERT_FALSE(gpu->holds(*key, polluted)) << group->name() << " " << i << " " << bit;
       }
     }
   }
 }
 
-TEST_F(CardHash, EveryBitOfABatchCounts) {
+TEST_F(GpuHash, EveryBitOfABatchCounts) {
   const auto key = key_of(2);
   HashEquation equation = true_equation(*key, 3);
   for (PayloadRef& payload : equation.payloads) {
     const PayloadRef honest = payload;
     for (std::size_t bit = 0; bit < 8 * honest->size(); ++bit) {
       payload = with_bit_flipped(honest, bit);
-      ASSERT_FALSE(card->holds(*key, equation)) << bit;
+      ASSERT_FALSE(gpu->holds(*key, equation)) << bit;
     }
     payload = honest;
   }
-  EXPECT_TRUE(card->holds(*key, equation));
+  EXPECT_TRUE(gpu->holds(*key, equation));
 }
 
-TEST_F(CardHash, FullWidthExponentsAndAnEmptyRightSide) {
+TEST_F(GpuHash, FullWidthExponentsAndAnEmptyRightSide) {
   const auto key = key_of(60);
   const Coefficients words = tricky_scalars(key->words(), rng);
   const Bytes generators(key->generators().begin(), key->generators().end());
   const Coefficients one{Scalar::from_u64(1)};
-  EXPECT_TRUE(card->holds(*key, {{coded_payload(words)}, one, generators, words}));
-  EXPECT_FALSE(card->holds(*key, {{coded_payload(words)}, one, {}, {}}));
-  EXPECT_TRUE(card->holds(*key, {{coded_payload(Coefficients(key->words()))}, one, {}, {}}));
+  EXPECT_TRUE(gpu->holds(*key, {{coded_payload(words)}, one, generators, words}));
+  EXPECT_FALSE(gpu->holds(*key, {{coded_payload(words)}, one, {}, {}}));
+  EXPECT_TRUE(gpu->holds(*key, {{coded_payload(Coefficients(key->words()))}, one, {}, {}}));
 }
 
-TEST_F(CardHash, ARightSideLargerThanTheBudgetGoesInChunks) {
-  card = gpu::open_card({.memory_bytes = std::size_t{64} << 20});
+TEST_F(GpuHash, ARightSideLargerThanTheBudgetGoesInChunks) {
+  gpu = gpu::open_gpu({.memory_bytes = std::size_t{64} << 20});
   for (const Group* group : all_groups()) {
     const auto key = HashKey::derive_public(*group, 3);
     const SourceBlocks source(*key, 1, rng);
@@ -110,28 +110,28 @@ TEST_F(CardHash, ARightSideLargerThanTheBudgetGoesInChunks) {
       append(equation.bases, source.hashes);
       equation.weights.front() = equation.weights.front() + exponent;
     }
-    EXPECT_TRUE(card->holds(*key, equation)) << group->name();
+    EXPECT_TRUE(gpu->holds(*key, equation)) << group->name();
     equation.exponents.back() = {};
-    EXPECT_FALSE(card->holds(*key, equation)) << group->name();
+    EXPECT_FALSE(gpu->holds(*key, equation)) << group->name();
   }
 }
 
-TEST_F(CardHash, AWordThatIsRightOnlyModuloQIsRefused) {
+TEST_F(GpuHash, AWordThatIsRightOnlyModuloQIsRefused) {
   const auto key = key_of(33);
   for (const std::size_t at : {0, 31, 32}) {
     Coefficients words(key->words());
     words[at] = Scalar::modulus();
-    EXPECT_FALSE(card->holds(*key, {{coded_payload(words)}, {Scalar::from_u64(1)}, {}, {}})) << at;
+    EXPECT_FALSE(gpu->holds(*key, {{coded_payload(words)}, {Scalar::from_u64(1)}, {}, {}})) << at;
   }
 }
 
-TEST_F(CardHash, ABaseThatIsNoElementIsInvalidData) {
+TEST_F(GpuHash, ABaseThatIsNoElementIsInvalidData) {
   const auto key = key_of(3);
   HashEquation equation = true_equation(*key, 1);
   for (const char* base : {"0100000000000000000000000000000000000000000000000000000000000000",
                            "edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f"}) {
     equation.bases = from_hex(base);
-    EXPECT_THROW(card->holds(*key, equation), InvalidData);
+    EXPECT_THROW(gpu->holds(*key, equation), InvalidData);
   }
 }
 
@@ -160,15 +160,15 @@ void relay_generation(Backend& backend, const HashKey& key, Rng& rng) {
   EXPECT_TRUE(same_payloads(decoded, generation.blocks));
 }
 
-TEST_F(CardHash, EightCallersShareOneBackend) {
-  card = gpu::open_card({.memory_bytes = 4 * kSmallBudget});
+TEST_F(GpuHash, EightCallersShareOneBackend) {
+  gpu = gpu::open_gpu({.memory_bytes = 4 * kSmallBudget});
   const std::array keys{key_of(40), key_of(129)};
   std::vector<std::jthread> callers;
   callers.reserve(8);
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     callers.emplace_back([&, seed] {
       Rng own(seed);
-      for (std::size_t round = 0; round < 6; ++round) relay_generation(*card, *keys[(seed + round) % 2], own);
+      for (std::size_t round = 0; round < 6; ++round) relay_generation(*gpu, *keys[(seed + round) % 2], own);
     });
   }
 }

@@ -1,8 +1,8 @@
 // Searches the memory that the GPU's cipher used for what it must not leave there.
 #include "core/cipher/ghash.hpp"
 #include "gpu/cipher/gcm.hpp"
-#include "gpu/device/lane.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "gpu/device/stream_context.hpp"
+#include "tests/gpu/gpu_test.hpp"
 #include "tests/gpu/shared_memory_kernel.hpp"
 
 namespace freshet::test {
@@ -13,15 +13,15 @@ bool occurs_in(ByteView memory, const T& value) {
   return memmem(memory.data(), memory.size(), &value, sizeof value) != nullptr;
 }
 
-class KeyWipe : public CardTest {
+class KeyWipe : public GpuTest {
  protected:
   static constexpr aes256::RoundTable kAesTable = aes256::round_table();
 
   void SetUp() override {
-    CardTest::SetUp();
+    GpuTest::SetUp();
     if (IsSkipped() || HasFailure()) return;
     device = gpu::open_device({.memory_bytes = std::size_t{64} << 20});
-    plain.assign(4 * device->card().multiprocessors, {seal, copy_to_payload(rng.bytes(100))});
+    plain.assign(4 * device->gpu().multiprocessors, {seal, copy_to_payload(rng.bytes(100))});
     sealed.assign(plain.size(), {seal, cpu.seal({plain.data(), 1}).front()});
   }
 
@@ -33,9 +33,9 @@ class KeyWipe : public CardTest {
   }
 
   [[nodiscard]] Bytes shared_memory() const {
-    const auto blocks = static_cast<unsigned>(2 * device->card().multiprocessors);
+    const auto blocks = static_cast<unsigned>(2 * device->gpu().multiprocessors);
     Bytes dump(blocks * kSharedMemoryBytes);
-    gpu::Lane lane(*device);
+    gpu::StreamContext lane(*device);
     auto* on_device = lane.scratch<std::uint8_t>(dump.size());
     launch_shared_memory_dump(lane.stream(), blocks, on_device);
     lane.copy(dump.data(), on_device, dump.size());
@@ -84,7 +84,7 @@ TEST_F(KeyWipe, OpeningLeavesNothingInPinnedMemory) {
 }
 
 TEST_F(KeyWipe, AnErrorLeavesNothingInPinnedMemory) {
-  const gpu::Buffer whole_budget = device->take_card_memory(device->card().budget_bytes - gpu::kBufferSlack);
+  const gpu::Buffer whole_budget = device->take_gpu_memory(device->gpu().budget_bytes - gpu::kBufferSlack);
   EXPECT_THROW(gpu::open_records(*device, sealed), gpu::GpuFault);
   expect_no_secret_in(staging_memory());
   EXPECT_THROW(gpu::seal_records(*device, plain), gpu::GpuFault);

@@ -4,7 +4,7 @@
 
 #include "core/group/stored_residue.hpp"
 #include "gpu/hash/modp_windows.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 #include "tests/support/big_int.hpp"
 
 namespace freshet::test {
@@ -67,7 +67,7 @@ TEST(ModpArithmetic, DigitsAddUpToTheirWord) {
 }
 
 // The parameter is the bits of p.
-class CardModp : public CardTest, public testing::WithParamInterface<int> {
+class GpuModp : public GpuTest, public testing::WithParamInterface<int> {
  protected:
   [[nodiscard]] std::shared_ptr<const HashKey> key_of(std::size_t words) const {
     return HashKey::derive_public(group, words);
@@ -75,64 +75,64 @@ class CardModp : public CardTest, public testing::WithParamInterface<int> {
 
   void expect_hashes(const HashKey& key, std::size_t count) {
     const Payloads payloads = tricky_payloads(count, key.words());
-    EXPECT_EQ(card->hash(key, scattered(payloads)), cpu.hash(key, payloads)) << key.words() << " " << count;
+    EXPECT_EQ(gpu->hash(key, scattered(payloads)), cpu.hash(key, payloads)) << key.words() << " " << count;
   }
 
   const ModpGroup& group = GetParam() == 1024 ? modp1024() : modp2048();
 };
 
-INSTANTIATE_TEST_SUITE_P(Card, CardModp, testing::Values(1024, 2048), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Gpu, GpuModp, testing::Values(1024, 2048), testing::PrintToStringParamName());
 
-TEST_P(CardModp, Smoke) {
-  card = gpu::open_card({.memory_bytes = kSmallModpBudget});
+TEST_P(GpuModp, Smoke) {
+  gpu = gpu::open_gpu({.memory_bytes = kSmallModpBudget});
   const auto key = key_of(7);
   expect_hashes(*key, 21);
-  EXPECT_TRUE(card->holds(*key, true_equation(*key, 4)));
+  EXPECT_TRUE(gpu->holds(*key, true_equation(*key, 4)));
 }
 
-TEST_P(CardModp, HashesEqualTheCpuForAnyWidthOfBlock) {
+TEST_P(GpuModp, HashesEqualTheCpuForAnyWidthOfBlock) {
   for (const std::size_t words : {1, 2, 31, 33, 512}) expect_hashes(*key_of(words), words < 512 ? 23 : 3);
 }
 
-TEST_P(CardModp, HashesEqualTheCpuForAnyBatchSize) {
-  card = gpu::open_card({.memory_bytes = kSmallModpBudget});  // Small chunks, so that lanes rotate.
+TEST_P(GpuModp, HashesEqualTheCpuForAnyBatchSize) {
+  gpu = gpu::open_gpu({.memory_bytes = kSmallModpBudget});  // Small chunks, so that lanes rotate.
   const auto key = key_of(5);
   for (const std::size_t count : {0, 1, 20, 21, 65, 1111}) expect_hashes(*key, count);
 }
 
-TEST_P(CardModp, HashesEqualTheCpuAsWindowsNarrow) {
-  card = gpu::open_card({.memory_bytes = kSmallModpBudget});
+TEST_P(GpuModp, HashesEqualTheCpuAsWindowsNarrow) {
+  gpu = gpu::open_gpu({.memory_bytes = kSmallModpBudget});
   for (const std::size_t words : {17, 18, 19, 20, 129, 130, 1025}) expect_hashes(*key_of(words), 2);
 }
 
-TEST_P(CardModp, FullWidthExponentsAndAnEmptyRightSide) {
+TEST_P(GpuModp, FullWidthExponentsAndAnEmptyRightSide) {
   const auto key = key_of(60);
   const Coefficients words = tricky_scalars(key->words(), rng);
   const Bytes generators(key->generators().begin(), key->generators().end());
   const Coefficients one{Scalar::from_u64(1)};
-  EXPECT_TRUE(card->holds(*key, {{coded_payload(words)}, one, generators, words}));
-  EXPECT_FALSE(card->holds(*key, {{coded_payload(words)}, one, {}, {}}));
-  EXPECT_TRUE(card->holds(*key, {{coded_payload(Coefficients(key->words()))}, one, {}, {}}));
+  EXPECT_TRUE(gpu->holds(*key, {{coded_payload(words)}, one, generators, words}));
+  EXPECT_FALSE(gpu->holds(*key, {{coded_payload(words)}, one, {}, {}}));
+  EXPECT_TRUE(gpu->holds(*key, {{coded_payload(Coefficients(key->words()))}, one, {}, {}}));
 }
 
-TEST_P(CardModp, ABaseOutOfRangeIsInvalidData) {
+TEST_P(GpuModp, ABaseOutOfRangeIsInvalidData) {
   const auto key = key_of(3);
   HashEquation equation = true_equation(*key, 1);
   for (const Bytes& base :
        {Bytes(group.element_bytes()), Bytes(group.modulus().begin(), group.modulus().end())}) {
     equation.bases = base;
-    EXPECT_THROW(card->holds(*key, equation), InvalidData);
+    EXPECT_THROW(gpu->holds(*key, equation), InvalidData);
   }
 }
 
-TEST_P(CardModp, EightCallersShareOneBackend) {
+TEST_P(GpuModp, EightCallersShareOneBackend) {
   const auto key = key_of(12);
   const HashEquation equation = true_equation(*key, 25);
   std::array<std::jthread, 8> callers;
   for (std::jthread& caller : callers) {
     caller = std::jthread([&] {
-      EXPECT_EQ(card->hash(*key, equation.payloads), equation.bases);
-      EXPECT_TRUE(card->holds(*key, equation));
+      EXPECT_EQ(gpu->hash(*key, equation.payloads), equation.bases);
+      EXPECT_TRUE(gpu->holds(*key, equation));
     });
   }
 }

@@ -1,4 +1,4 @@
-// The choice between CPU and card, with a stand-in for the card, so that it runs on any machine.
+// The choice between CPU and GPU, with a stand-in for the GPU, so that it runs on any machine.
 #include <thread>
 
 #include <gtest/gtest.h>
@@ -60,7 +60,7 @@ TEST_F(Routing, RecordsGoToTheGpuOnlyUnderGpu) {
   }
 }
 
-TEST_F(Routing, UnderAutoAFailingCardWarnsOnceAndLosesNothing) {
+TEST_F(Routing, UnderAutoAFailingGpuWarnsOnceAndLosesNothing) {
   const auto routed = backend(BackendKind::kAuto);
   const MixJob job = large_mix();
   const Payloads before = routed->mix({&job, 1}).front();
@@ -88,7 +88,7 @@ TEST_F(Routing, UnderAutoAResultThatCannotBeFetchedIsComputedAgain) {
   EXPECT_EQ(cpu_and_gpu(*routed, gpu::Service::kMix), std::pair(16, 0));
 }
 
-TEST_F(Routing, UnderGpuAFailingCardIsAnError) {
+TEST_F(Routing, UnderGpuAFailingGpuIsAnError) {
   fake.failed = true;
   EXPECT_THROW(backend(BackendKind::kGpu)->digest(kBlockDigestParams, blocks), gpu::GpuFault);
   EXPECT_EQ(fake.warnings, 0);

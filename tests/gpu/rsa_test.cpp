@@ -1,4 +1,4 @@
-// Each test runs on the CPU backend and, where there is one, on the card.
+// Each test runs on the CPU backend and, where there is one, on the GPU.
 #include <future>
 
 #include <openssl/core_names.h>
@@ -6,7 +6,7 @@
 #include <openssl/rsa.h>
 
 #include "core/digest/sha256.hpp"
-#include "tests/gpu/card_test.hpp"
+#include "tests/gpu/gpu_test.hpp"
 #include "tests/support/big_int.hpp"
 #include "tests/support/vectors.hpp"
 
@@ -80,13 +80,13 @@ class PrivateKey {
   std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key_;
 };
 
-class Rsa : public CardTest, public testing::WithParamInterface<std::string_view> {
+class Rsa : public GpuTest, public testing::WithParamInterface<std::string_view> {
  protected:
   void SetUp() override {
-    if (GetParam() == "Card") CardTest::SetUp();
+    if (GetParam() == "Gpu") GpuTest::SetUp();
   }
 
-  Backend& backend() { return card ? *card : static_cast<Backend&>(cpu); }
+  Backend& backend() { return gpu ? *gpu : static_cast<Backend&>(cpu); }
 
   // Random, or with long runs of equal bits, through which carries travel far.
   Bytes tricky_number(std::size_t bits) {
@@ -121,7 +121,7 @@ class Rsa : public CardTest, public testing::WithParamInterface<std::string_view
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Rsa, testing::Values("Cpu", "Card"),
+INSTANTIATE_TEST_SUITE_P(On, Rsa, testing::Values("Cpu", "Gpu"),
                          [](const auto& place) { return std::string(place.param); });
 
 TEST_P(Rsa, SmokeOfEveryWidth) {
@@ -160,7 +160,7 @@ TEST_P(Rsa, EdgePowersEqualGmp) {
 }
 
 TEST_P(Rsa, ConcurrentBatchesOfSeveralChunksEqualGmp) {
-  if (card) card = gpu::open_card({.memory_bytes = std::size_t{64} << 20});
+  if (gpu) gpu = gpu::open_gpu({.memory_bytes = std::size_t{64} << 20});
   std::vector<ModExpJob> jobs(1501);
   for (ModExpJob& job : jobs) job = tricky_job(1024, 40);
   std::array<std::future<void>, 4> callers;

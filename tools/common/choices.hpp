@@ -3,7 +3,7 @@
 
 #include "core/hash/batch_check.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/share/header.hpp"
+#include "daemon/manifest/header.hpp"
 #include "daemon/swarm/config.hpp"
 #include "gpu/backend_choice.hpp"
 
@@ -24,8 +24,8 @@ inline Choices<VerifyMode> verify_choices() {
   return {{"batch", VerifyMode::kBatch}, {"each", VerifyMode::kEach}};
 }
 
-inline Choices<share::Generators> generator_choices() {
-  return {{"public", share::Generators::kPublic}, {"publisher", share::Generators::kPublisher}};
+inline Choices<manifest::Generators> generator_choices() {
+  return {{"public", manifest::Generators::kPublic}, {"publisher", manifest::Generators::kPublisher}};
 }
 
 inline Choices<const Group*> group_choices() {

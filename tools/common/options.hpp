@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "daemon/node/node_options.hpp"
+#include "daemon/session/node_options.hpp"
 #include "gpu/backend_choice.hpp"
 
 namespace freshet::tools {
@@ -18,7 +18,7 @@ struct DaemonOptions {
 
 struct PeerOptions {
   std::string state_dir;  // Empty for the default.
-  node::NodeOptions node;
+  session::NodeOptions node;
   BackendOptions backend;
   DaemonOptions daemon;
   bool json = false;

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "daemon/base/log.hpp"
-#include "daemon/node/session.hpp"
-#include "daemon/store/lock_support.hpp"
+#include "daemon/session/session.hpp"
+#include "daemon/storage/state/lock_support.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -20,16 +20,16 @@ std::unique_ptr<RoutedBackend> open_backend(BackendOptions options) {
 }
 
 // Before any long work, whose result could then not be saved.
-store::StateFolder open_state_with_locks(const std::string& state_dir) {
-  store::StateFolder state = open_state_folder(state_dir);
-  store::require_locks(state.path());
+storage::StateFolder open_state_with_locks(const std::string& state_dir) {
+  storage::StateFolder state = open_state_folder(state_dir);
+  storage::require_locks(state.path());
   return state;
 }
 
 }  // namespace
 
-store::StateFolder open_state_folder(const std::string& state_dir) {
-  return store::StateFolder(state_dir.empty() ? store::StateFolder::default_path() : Path(state_dir));
+storage::StateFolder open_state_folder(const std::string& state_dir) {
+  return storage::StateFolder(state_dir.empty() ? storage::StateFolder::default_path() : Path(state_dir));
 }
 
 Peer::Peer(const PeerOptions& options)
@@ -41,16 +41,16 @@ Peer::Peer(const PeerOptions& options)
   if (options.verbosity > 0) log::set_level(options.verbosity == 1 ? log::Level::kInfo : log::Level::kDebug);
 }
 
-void Peer::run(node::ShareSettings settings,
-               const std::function<bool(const node::ShareStatus&)>& keep_going) {
+void Peer::run(session::ShareSettings settings,
+               const std::function<bool(const status::ShareStatus&)>& keep_going) {
   log::info("node ", id().brief(), " listens on ", node_.listener().text(), " and works on the ",
             node_.backend().name());
   net::EventLoop& loop = node_.loop();
-  settings.on_ban = [this](const node::Ban& ban) { reporter_.banned(ban.node, ban.reason); };
+  settings.on_ban = [this](const session::Ban& ban) { reporter_.banned(ban.node, ban.reason); };
   settings.on_failure = [](const Error& error) { throw error; };
   session_ = &node_.add_share(std::move(settings));
 
-  net::Timer ticker(loop, [&] {
+  net::LoopTimer ticker(loop, [&] {
     if (keep_going(status())) {
       ticker.wake_by(Clock::now() + kTick);
     } else {
@@ -65,8 +65,8 @@ void Peer::run(node::ShareSettings settings,
   }
 }
 
-node::ShareStatus Peer::status() const { return session_->status(); }
-node::Shortfall Peer::shortfall() const { return session_->shortfall(); }
-std::shared_ptr<const share::Manifest> Peer::whole_manifest() const { return session_->whole_manifest(); }
+status::ShareStatus Peer::status() const { return session_->status(); }
+status::StallDiagnosis Peer::stall_diagnosis() const { return session_->stall_diagnosis(); }
+std::shared_ptr<const manifest::Manifest> Peer::whole_manifest() const { return session_->whole_manifest(); }
 
 }  // namespace freshet::tools

@@ -9,7 +9,7 @@
 #include "daemon/base/redact.hpp"
 #include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/share/link.hpp"
+#include "daemon/manifest/link.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -35,7 +35,7 @@ Program::Program(std::string name, int argc, char** argv, IsKey is_key) : name_(
   for (int i = 1; i < argc; ++i) {
     const std::span<char> value = value_in({argv[i], arguments_.emplace_back(argv[i]).size()});
     const std::string_view text(value.data(), value.size());
-    if (!share::holds_link(text) && (is_key == nullptr || !is_key(arguments_.front(), text))) continue;
+    if (!manifest::holds_link(text) && (is_key == nullptr || !is_key(arguments_.front(), text))) continue;
     secrets_.emplace_back(text);
     std::ranges::fill(value, '*');
   }

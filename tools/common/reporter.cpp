@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 std::string count_peers(std::size_t peers) { return concat(peers, peers == 1 ? " peer" : " peers"); }
 
-std::uint64_t safe_bytes(const node::ShareStatus& status) {
+std::uint64_t safe_bytes(const status::ShareStatus& status) {
   const auto [is_safe, assured, needed, keepers] = status.safety.value();
   return needed == 0 ? status.held_bytes
                      : static_cast<std::uint64_t>(__uint128_t{status.held_bytes} * assured / needed);
@@ -59,7 +59,7 @@ void Reporter::link(const std::string& text, const NodeId& node) {
   }
 }
 
-void Reporter::progress(const node::ShareStatus& status, bool serving, bool last) {
+void Reporter::progress(const status::ShareStatus& status, bool serving, bool last) {
   const Instant now = Clock::now();
   if (!is_due(now) && !last) return;
   const std::uint64_t done = status.safety ? safe_bytes(status) : status.held_bytes;
@@ -89,9 +89,9 @@ void Reporter::progress(const node::ShareStatus& status, bool serving, bool last
   }
 }
 
-void Reporter::waiting(const node::Shortfall& shortfall) {
+void Reporter::waiting(const status::StallDiagnosis& stall_diagnosis) {
   line_.clear();
-  const auto& [lacking, reason, remedy] = shortfall;
+  const auto& [lacking, reason, remedy] = stall_diagnosis;
   log::warn("waiting for ", lacking, ": ", reason, "; ", remedy);
   if (json_)
     JsonLine("waiting", {{"lacking", lacking}, {"reason", reason}, {"remedy", remedy}})
@@ -108,7 +108,7 @@ void Reporter::keepers_wanted(std::size_t keepers, std::size_t losses) {
            "start more fetches, or lower --leave-when-safe"});
 }
 
-void Reporter::safe(const node::ShareStatus& status, std::size_t losses) {
+void Reporter::safe(const status::ShareStatus& status, std::size_t losses) {
   const swarm::Safety safety = status.safety.value();
   const double copies = static_cast<double>(status.counters.packets_sent) /
                         static_cast<double>(std::max<std::uint64_t>(1, safety.needed_blocks));
@@ -133,7 +133,7 @@ void Reporter::banned(const NodeId& node, const std::string& reason) const {
   if (json_) JsonLine("peer_banned", {{"peer", node.hex()}, {"reason", reason}}).post(Importance::kEvent);
 }
 
-void Reporter::complete(const Path& path, const node::ShareStatus& status) {
+void Reporter::complete(const Path& path, const status::ShareStatus& status) {
   const double seconds = seconds_run();
   line_.clear();
   if (json_) {

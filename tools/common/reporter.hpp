@@ -1,8 +1,8 @@
 #pragma once
 
 #include "daemon/base/json_line.hpp"
-#include "daemon/node/share_settings.hpp"
-#include "daemon/node/shortfall.hpp"
+#include "daemon/session/share_settings.hpp"
+#include "daemon/status/stall_diagnosis.hpp"
 #include "gpu/routed_backend.hpp"
 #include "tools/common/progress_bar.hpp"
 
@@ -18,13 +18,13 @@ class Reporter {
   void hashing(std::uint64_t done, std::uint64_t total);
   void link(const std::string& text, const NodeId& node);
   // May be called often; it limits its own rate unless this is the last time.
-  void progress(const node::ShareStatus& status, bool serving, bool last = false);
-  void waiting(const node::Shortfall& shortfall);
+  void progress(const status::ShareStatus& status, bool serving, bool last = false);
+  void waiting(const status::StallDiagnosis& stall_diagnosis);
   // Of a seed that wants to leave. The first says, now and then, that it has too few neighbours.
   void keepers_wanted(std::size_t keepers, std::size_t losses);
-  void safe(const node::ShareStatus& status, std::size_t losses);
+  void safe(const status::ShareStatus& status, std::size_t losses);
   void banned(const NodeId& node, const std::string& reason) const;
-  void complete(const Path& path, const node::ShareStatus& status);
+  void complete(const Path& path, const status::ShareStatus& status);
 
  private:
   [[nodiscard]] double seconds_run() const;

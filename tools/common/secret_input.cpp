@@ -8,7 +8,7 @@
 #include "daemon/base/console.hpp"
 #include "daemon/base/file.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/share/link.hpp"
+#include "daemon/manifest/link.hpp"
 #include "tools/common/usage_error.hpp"
 
 namespace freshet::tools {
@@ -41,14 +41,14 @@ std::optional<std::string> secret_from_environment(const char* variable) {
 }
 
 std::string argument_or_link(const std::optional<std::string>& argument, std::string_view name) {
-  if (argument == "-") return share::format_link(share::parse_link(read_secret_from_stdin("link")));
+  if (argument == "-") return manifest::format_link(manifest::parse_link(read_secret_from_stdin("link")));
   if (argument) return *argument;
   const std::optional<std::string> link = secret_from_environment("FRESHET_LINK");
   if (!link)
     throw UsageError(
         concat(name, " is required; give it, or - for a link on standard input, or set FRESHET_LINK"));
   try {
-    return share::format_link(share::parse_link(*link));
+    return manifest::format_link(manifest::parse_link(*link));
   } catch (const Error& error) {
     throw UsageError(concat("FRESHET_LINK: ", error.what()));
   }

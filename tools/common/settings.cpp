@@ -15,7 +15,7 @@ using Form = Setting::Form;
 using Text = const std::string&;
 
 constexpr std::uint16_t kDefaultHttpPort = 7442;
-constexpr std::size_t kLeastMemory = 16'000'000;
+constexpr std::size_t kMinMemory = 16'000'000;
 
 constexpr const char* kHostPortWanted = "HOST or HOST:PORT, such as 192.0.2.7, node7:7441 or [::1]:7441";
 constexpr const char* kRateWanted = "a rate above zero, such as 50M, 10MiB/s or 100mbit, or none";
@@ -175,7 +175,7 @@ std::vector<Setting> make_settings() {
        "a size of 16M or more, such as 512MiB",
        [](PeerOptions& options, Text text) {
          return assign(options.daemon.memory_bytes, parse_size(text)) &&
-                options.daemon.memory_bytes >= kLeastMemory;
+                options.daemon.memory_bytes >= kMinMemory;
        }},
       {"download_dir", "--download-dir", Scope::kDaemon, Form::kPath, "DIR",
        "Put shares that are added without -o here (default: the folder that `add` is run in)", "a path",
@@ -194,7 +194,7 @@ std::vector<Setting> make_settings() {
 }  // namespace
 
 std::optional<std::string> find_misplaced_link(const std::string& text) {
-  if (!share::holds_link(text) || is_present(text)) return std::nullopt;
+  if (!manifest::holds_link(text) || is_present(text)) return std::nullopt;
   return "a link does not belong here; give links to `freshet fetch` or `freshet add`";
 }
 

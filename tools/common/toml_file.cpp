@@ -19,21 +19,21 @@
 namespace freshet::tools {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{256} << 10;
+constexpr std::size_t kMaxBytes = std::size_t{256} << 10;
 // toml++ recurses once for each dot of a key, so their number bounds the stack.
-constexpr std::ptrdiff_t kMostDots = 8192;
+constexpr std::ptrdiff_t kMaxDots = 8192;
 
 std::string read_text(const Path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw_file_error("open", path, errno);
-  std::string text(kMostBytes + 1, '\0');
+  std::string text(kMaxBytes + 1, '\0');
   file.read(text.data(), static_cast<std::streamsize>(text.size()));
   if (file.bad()) throw_file_error("read", path, errno);
   text.resize(static_cast<std::size_t>(file.gcount()));
-  if (text.size() > kMostBytes)
-    throw Error(concat(path.native(), " is over ", kMostBytes >> 10, " KiB; name a shorter TOML file"));
-  if (std::ranges::count(text, '.') > kMostDots)
-    throw Error(concat(path.native(), " has over ", kMostDots, " dots; name a shorter TOML file"));
+  if (text.size() > kMaxBytes)
+    throw Error(concat(path.native(), " is over ", kMaxBytes >> 10, " KiB; name a shorter TOML file"));
+  if (std::ranges::count(text, '.') > kMaxDots)
+    throw Error(concat(path.native(), " has over ", kMaxDots, " dots; name a shorter TOML file"));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw Error(concat(path.native(), " is in UTF-16; save it as UTF-8"));
   return text;

@@ -1,8 +1,8 @@
 #include <thread>
 
 #include "daemon/base/log.hpp"
-#include "daemon/control/events.hpp"
 #include "daemon/control/shares.hpp"
+#include "daemon/status/events.hpp"
 #include "tools/common/choices.hpp"
 #include "tools/common/stopwatch.hpp"
 #include "tools/freshet/client.hpp"
@@ -60,12 +60,12 @@ class Follower {
     if (json_) {
       if (now < next_event_) return;
       next_event_ = now + 500ms;
-      control::share_event(share_, "progress").post(Importance::kProgress);
+      status::share_event(share_, "progress").post(Importance::kProgress);
     } else if (share_.total_bytes() == 0) {
-      line_.show(control::state_name(share_.state()));
+      line_.show(status::state_name(share_.state()));
     } else {
       line_.show(format_progress(share_.bytes(), share_.total_bytes(), rate_.update(now, share_.bytes()),
-                                 control::state_name(share_.state()), StatusLine::columns()));
+                                 status::state_name(share_.state()), StatusLine::columns()));
     }
   }
 
@@ -107,7 +107,7 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
         "--generation-blocks");
   proto::Request request;
   proto::Request::Fetch& fetch = *request.mutable_fetch();
-  fetch.set_link(share::format_link(share::parse_link(text)));
+  fetch.set_link(manifest::format_link(manifest::parse_link(text)));
   std::error_code nowhere;
   fetch.set_folder(std::filesystem::current_path(nowhere));
   if (!options.output.empty()) {
@@ -119,13 +119,13 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
   const proto::Share added = client.ask(request).status().shares(0);
   const bool json = control.peer.json;
   if (added.state() == proto::Share::FAILED) throw Error(added.problem());
-  print_line(json ? control::share_event(added, "added").dump()
+  print_line(json ? status::share_event(added, "added").dump()
                   : printable(concat("share ", added.number(), ": ", added.path())));
   if (!options.wait) return;
 
   Follower follower(client, added, json);
   const proto::Share& whole = follower.until_whole(options.timeout_seconds);
-  print_line(json ? control::share_event(whole, "complete").dump()
+  print_line(json ? status::share_event(whole, "complete").dump()
                   : concat("whole: ", human_bytes(static_cast<double>(whole.bytes())), " in ",
                            fixed_point(whole.seconds(), 1), " s, ", whole.packets().rejected(),
                            " packets rejected"));
@@ -135,7 +135,7 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
 
 void add_share(const ControlOptions& control, const AddOptions& options) {
   if (options.source.empty()) throw Error("the path or link is empty; give one");
-  if (share::looks_like_link(options.source) && !is_present(options.source)) {
+  if (manifest::looks_like_link(options.source) && !is_present(options.source)) {
     add_link(control, options, options.source);
   } else {
     add_path(control, options);

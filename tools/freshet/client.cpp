@@ -3,7 +3,7 @@
 #include "daemon/base/text.hpp"
 #include "daemon/control/shares.hpp"
 #include "daemon/control/socket.hpp"
-#include "daemon/store/machine_folders.hpp"
+#include "daemon/storage/state/machine_folders.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -13,12 +13,12 @@ constexpr const char* kSystemStateFolder = "/var/lib/freshet";  // As in config/
 std::vector<Path> default_folders() {
   Path root;
   try {
-    root = store::default_state_root();
+    root = storage::default_state_root();
   } catch (const Error&) {
     return {kSystemStateFolder};  // A boot script has no HOME.
   }
   // A daemon of an earlier version is in the root. Its socket answers only on its own machine.
-  return {store::find_machine_folder(root, store::MachineFacts::of_this_machine(root)).value_or(root),
+  return {storage::find_machine_folder(root, storage::MachineFacts::of_this_machine(root)).value_or(root),
           kSystemStateFolder};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/share/publish.hpp"
+#include "daemon/manifest/publish.hpp"
 #include "tools/common/peer.hpp"
 
 namespace freshet::tools {
@@ -11,8 +11,8 @@ struct SeedOptions {
   std::optional<std::size_t> losses_to_survive;
   PeerOptions peer;
   std::string path;
-  share::PublishOptions publish;
-  std::optional<share::Generators> generators;  // Empty: whichever is faster on this machine.
+  manifest::PublishOptions publish;
+  std::optional<manifest::Generators> generators;  // Empty: whichever is faster on this machine.
   bool follow_links = false;
 };
 

@@ -1,7 +1,7 @@
 #include "tools/freshet/control.hpp"
 
 #include "daemon/base/text.hpp"
-#include "daemon/control/events.hpp"
+#include "daemon/status/events.hpp"
 #include "tools/freshet/client.hpp"
 #include "tools/freshet/tables.hpp"
 
@@ -34,12 +34,12 @@ void change(const ControlOptions& options, const proto::Request& request, const 
 void show_list(const ControlOptions& options) {
   const proto::Status status = Client(options.peer.state_dir).query("", false);
   if (!options.peer.json) return print_shares(status);
-  for (const proto::Share& share : status.shares()) control::share_event(share).print();
+  for (const proto::Share& share : status.shares()) status::share_event(share).print();
 }
 
 void show_status(const ControlOptions& options) {
   const proto::Status status = Client(options.peer.state_dir).query(options.share, true);
-  if (options.peer.json) return print_events(control::status_events(status));
+  if (options.peer.json) return print_events(status::status_events(status));
   if (options.share.empty()) print_node(status);
   for (const proto::Share& share : status.shares()) {
     if (options.share.empty()) print_line("");
@@ -50,7 +50,7 @@ void show_status(const ControlOptions& options) {
 void show_peers(const ControlOptions& options) {
   const proto::Status status = Client(options.peer.state_dir).query(options.share, true);
   if (!options.peer.json) return print_peers(status);
-  for (const proto::Share& share : status.shares()) print_events(control::peer_events(share));
+  for (const proto::Share& share : status.shares()) print_events(status::peer_events(share));
 }
 
 void show_link(const ControlOptions& options) {

@@ -1,7 +1,7 @@
 // The commands that talk to a daemon. They throw Error.
 #pragma once
 
-#include "daemon/share/publish.hpp"
+#include "daemon/manifest/publish.hpp"
 #include "tools/freshet/commands.hpp"
 
 namespace freshet::tools {
@@ -19,8 +19,8 @@ struct AddOptions {
   std::string reuse;
   bool wait = false;
   double timeout_seconds = kDefaultTimeoutSeconds;
-  share::PublishOptions publish;
-  std::optional<share::Generators> generators;
+  manifest::PublishOptions publish;
+  std::optional<manifest::Generators> generators;
   bool follow_links = false;
   bool shapes_share = false;  // One of the flags for a path was given.
 };

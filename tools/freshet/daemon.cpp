@@ -46,7 +46,7 @@ void run_daemon(PeerOptions options, const std::string& version) {
   log::set_level(log::Level::kNotice);
   options.node.memory_bytes = options.daemon.memory_bytes;
   Peer peer(options);
-  node::Node& node = peer.node();
+  session::Node& node = peer.node();
   net::EventLoop& loop = node.loop();
 
   const auto print = [json = options.json](const JsonLine& event) {

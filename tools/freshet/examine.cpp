@@ -1,25 +1,25 @@
 // The commands that need only a share's manifest.
 #include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/store/compare.hpp"
-#include "daemon/store/walk.hpp"
+#include "daemon/storage/scan/compare.hpp"
+#include "daemon/storage/scan/walk.hpp"
 #include "tools/freshet/commands.hpp"
-#include "tools/freshet/patience.hpp"
+#include "tools/freshet/stall_timeout.hpp"
 
 namespace freshet::tools {
 namespace {
 
 // From the state folder, without opening a port, or else from a peer.
-std::shared_ptr<const share::Manifest> obtain_manifest(const ExamineOptions& options,
-                                                       const share::Link& link) {
-  const store::StateFolder state = open_state_folder(options.peer.state_dir);
+std::shared_ptr<const manifest::Manifest> obtain_manifest(const ExamineOptions& options,
+                                                          const manifest::Link& link) {
+  const storage::StateFolder state = open_state_folder(options.peer.state_dir);
   if (auto stored = state.load_manifest(link.ticket.content_id)) return stored;
   Peer peer(options.peer);
-  Patience patience(peer, options.timeout_seconds);
-  std::shared_ptr<const share::Manifest> manifest;
-  peer.run({link.ticket, link.hints}, [&](const node::ShareStatus& status) {
+  StallTimeout stall_timeout(peer, options.timeout_seconds);
+  std::shared_ptr<const manifest::Manifest> manifest;
+  peer.run({link.ticket, link.hints}, [&](const status::ShareStatus& status) {
     manifest = peer.whole_manifest();
-    if (!manifest) patience.watch(status);
+    if (!manifest) stall_timeout.watch(status);
     return !manifest;
   });
   if (!manifest) throw Error("stopped before the manifest had come; run the same command again");
@@ -28,7 +28,7 @@ std::shared_ptr<const share::Manifest> obtain_manifest(const ExamineOptions& opt
   return manifest;
 }
 
-void print_entry(const share::Entry& entry, const std::string& root_name, bool json) {
+void print_entry(const manifest::Entry& entry, const std::string& root_name, bool json) {
   constexpr std::array kKinds{"file", "folder", "symlink"};
   constexpr std::string_view kKindLetters = "-dl";
   constexpr std::string_view kModeLetters = "rwxrwxrwx";
@@ -52,15 +52,15 @@ void print_entry(const share::Entry& entry, const std::string& root_name, bool j
 }  // namespace
 
 void inspect(const ExamineOptions& options) {
-  const share::Link link = share::parse_link(options.link);
+  const manifest::Link link = manifest::parse_link(options.link);
   const auto manifest = obtain_manifest(options, link);
-  const share::Header& header = manifest->header();
+  const manifest::Header& header = manifest->header();
   const auto table = manifest->file_table();
-  const auto files =
-      static_cast<std::uint64_t>(std::ranges::count(*table, share::EntryKind::kFile, &share::Entry::kind));
+  const auto files = static_cast<std::uint64_t>(
+      std::ranges::count(*table, manifest::EntryKind::kFile, &manifest::Entry::kind));
   const std::string id = to_hex(manifest->content_id());
-  const char* generators = header.generators == share::Generators::kPublic ? "public" : "publisher";
-  const share::Geometry& geometry = header.geometry;
+  const char* generators = header.generators == manifest::Generators::kPublic ? "public" : "publisher";
+  const manifest::Geometry& geometry = header.geometry;
   if (options.peer.json) {
     JsonLine("share", {{"id", id},
                        {"name", link.name},
@@ -81,18 +81,18 @@ void inspect(const ExamineOptions& options) {
                       geometry.generation_blocks, " to a generation; ", header.group->name(), " with ",
                       generators, " generators\n"));
   }
-  for (const share::Entry& entry : *table)
+  for (const manifest::Entry& entry : *table)
     print_entry(entry, link.name.empty() ? "." : link.name, options.peer.json);
 }
 
 void verify(const ExamineOptions& options) {
-  const share::Link link = share::parse_link(options.link);
-  File root = store::open_root(options.path);
+  const manifest::Link link = manifest::parse_link(options.link);
+  File root = storage::open_root(options.path);
   const auto manifest = obtain_manifest(options, link);
-  const store::Tree tree(std::move(root), manifest->file_table());
-  const std::vector<store::Difference> differences =
-      store::compare(tree, *manifest, open_state_folder(options.peer.state_dir).secrets_path());
-  for (const store::Difference& difference : differences) {
+  const storage::Tree tree(std::move(root), manifest->file_table());
+  const std::vector<storage::Difference> differences =
+      storage::compare(tree, *manifest, open_state_folder(options.peer.state_dir).secrets_path());
+  for (const storage::Difference& difference : differences) {
     JsonLine::Fields fields{{"kind", difference.name()}};
     add_name(fields, "path", difference.path);
     print_line(options.peer.json ? JsonLine("difference", std::move(fields)).dump()

@@ -1,8 +1,8 @@
 #include "daemon/base/log.hpp"
 #include "daemon/base/stop_signals.hpp"
-#include "daemon/node/file_shares.hpp"
+#include "daemon/session/file_shares.hpp"
 #include "tools/freshet/commands.hpp"
-#include "tools/freshet/patience.hpp"
+#include "tools/freshet/stall_timeout.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -12,18 +12,18 @@ using namespace std::chrono_literals;
 // How long a finished fetch serves on.
 class Linger {
  public:
-  bool goes_on(const node::ShareStatus& status) {
+  bool goes_on(const status::ShareStatus& status) {
     const Instant now = Clock::now();
     if (status.peers_in_need > 0) last_needed_ = now;
     if (now - last_needed_ > (status.is_keeper ? kTimeToConfirm : Duration{})) return false;
     const Duration idle = sending_.since_change(status.counters.packets_sent);
     if (status.is_keeper) return idle < kKeeperIdle;
-    return idle < kIdle && (status.is_last_source || now - started_ < kMost);
+    return idle < kIdle && (status.is_last_source || now - started_ < kLimit);
   }
 
  private:
   static constexpr Duration kIdle = 2s;  // For neighbours that take nothing.
-  static constexpr Duration kMost = 30s;
+  static constexpr Duration kLimit = 30s;
   static constexpr Duration kKeeperIdle = 60s;
   static constexpr Duration kTimeToConfirm = 200ms;  // For the last message to leave.
 
@@ -32,35 +32,35 @@ class Linger {
   Stopwatch sending_;
 };
 
-Path target_of(const FetchOptions& options, const share::Link& link) {
+Path target_of(const FetchOptions& options, const manifest::Link& link) {
   if (options.output.empty() && link.name.empty()) throw Error("the link carries no name; give one with -o");
   const Path given = options.output.empty() ? link.name : options.output;
   const Path target = given.has_filename() ? given : given.parent_path();
-  return share::is_plain_name(target.filename().native()) ? target : real_path(target);
+  return manifest::is_plain_name(target.filename().native()) ? target : real_path(target);
 }
 
 }  // namespace
 
 void fetch(const FetchOptions& options) {
-  const share::Link link = share::parse_link(options.link);
+  const manifest::Link link = manifest::parse_link(options.link);
   Path target = target_of(options, link);
-  node::FetchRequest request{link, target, options.reuse,
-                             !options.output.empty() && node::names_folder(options.output)};
+  session::FetchRequest request{link, target, options.reuse,
+                                !options.output.empty() && session::names_folder(options.output)};
   request.on_target = [&target](const Path& found) { target = found; };
   Peer peer(options.peer);
-  defer_stop_signals();  // Unwinding removes a draft that is still empty.
-  node::ShareSettings settings = node::prepare_fetch(request, peer.state());
+  defer_stop_signals();  // Unwinding removes a partial download that is still empty.
+  session::ShareSettings settings = session::prepare_fetch(request, peer.state());
 
   std::optional<Linger> completed;
-  Patience patience(peer, options.timeout_seconds);
+  StallTimeout stall_timeout(peer, options.timeout_seconds);
   settings.on_complete = [&] {
     completed.emplace();
     peer.reporter().complete(target, peer.status());
   };
-  const auto goes_on = [&](const node::ShareStatus& status) {
+  const auto goes_on = [&](const status::ShareStatus& status) {
     if (!completed || options.keep_seeding) peer.reporter().progress(status, completed.has_value());
     if (!completed) {
-      patience.watch(status);
+      stall_timeout.watch(status);
       return true;
     }
     return options.keep_seeding || completed->goes_on(status);

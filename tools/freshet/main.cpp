@@ -1,6 +1,7 @@
 #include <cmath>
 #include <utility>
 
+#include "daemon/peers/peer_manager.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/freshet/control.hpp"
 
@@ -8,8 +9,9 @@ namespace freshet::tools {
 namespace {
 
 // Returns the flags.
-std::vector<CLI::Option*> add_shape_flags(CLI::App& command, share::PublishOptions& publish,
-                                          std::optional<share::Generators>& generators, bool& follow_links) {
+std::vector<CLI::Option*> add_shape_flags(CLI::App& command, manifest::PublishOptions& publish,
+                                          std::optional<manifest::Generators>& generators,
+                                          bool& follow_links) {
   return {command.add_flag("--follow-links", follow_links,
                            "Send the files and folders that symlinks lead to, instead of the links"),
           add_choice(command, "--group", publish.group, group_choices(),
@@ -38,7 +40,7 @@ void add_seed(CLI::App& app, SeedOptions& options) {
   command
       .add_option("--leave-when-safe", options.losses_to_survive,
                   "Exit once the other peers could finish even if any K of them were lost")
-      ->check(CLI::Range(std::size_t{0}, node::kMaxNeighbours - 1))
+      ->check(CLI::Range(std::size_t{0}, peers::kMaxNeighbours - 1))
       ->option_text("K");
   run_configured(command, options.peer, [&options] { seed(options); });
 }
@@ -84,7 +86,7 @@ void add_verify(CLI::App& app, ExamineOptions& options) {
     std::optional<std::string> first = given_value(*link);
     if (path->count() == 0) {
       // With FRESHET_LINK, the only argument is the path.
-      if (!first || first == "-" || share::holds_link(*first)) throw CLI::RequiredError("PATH");
+      if (!first || first == "-" || manifest::holds_link(*first)) throw CLI::RequiredError("PATH");
       options.path = *std::exchange(first, std::nullopt);
     }
     options.link = argument_or_link(first, "LINK");

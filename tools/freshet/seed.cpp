@@ -1,30 +1,31 @@
-#include "daemon/node/file_shares.hpp"
-#include "daemon/store/walk.hpp"
+#include "daemon/session/file_shares.hpp"
+#include "daemon/storage/scan/walk.hpp"
 #include "tools/freshet/commands.hpp"
 
 namespace freshet::tools {
 
 void seed(const SeedOptions& options) {
-  File source = store::open_root(options.path);
+  File source = storage::open_root(options.path);
   Peer peer(options.peer);
-  node::Node& node = peer.node();
+  session::Node& node = peer.node();
   Reporter& reporter = peer.reporter();
 
-  node::SeedRequest request{options.publish, options.generators,
-                            [&](std::uint64_t done, std::uint64_t total) { reporter.hashing(done, total); }};
-  if (options.follow_links) request.follow = store::Follow::kAll;
-  node::ShareSettings settings =
-      node::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
+  session::SeedRequest request{
+      options.publish, options.generators,
+      [&](std::uint64_t done, std::uint64_t total) { reporter.hashing(done, total); }};
+  if (options.follow_links) request.follow = storage::Follow::kAll;
+  session::ShareSettings settings =
+      session::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
 
   settings.engine.losses_to_survive = options.losses_to_survive;
 
   bool serving = false;
-  std::optional<node::ShareStatus> when_safe;
-  settings.on_complete = [&, link = node::link_to(settings.ticket, options.path, node.own_hints())] {
-    reporter.link(share::format_link(link), peer.id());
+  std::optional<status::ShareStatus> when_safe;
+  settings.on_complete = [&, link = session::link_to(settings.ticket, options.path, node.own_hints())] {
+    reporter.link(manifest::format_link(link), peer.id());
     serving = true;
   };
-  peer.run(std::move(settings), [&](const node::ShareStatus& status) {
+  peer.run(std::move(settings), [&](const status::ShareStatus& status) {
     if (!serving) return true;
     check_stdout();  // Nobody could fetch without the link.
     reporter.progress(status, true);

@@ -4,7 +4,7 @@
 
 #include "core/util/bytes.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/control/events.hpp"
+#include "daemon/status/events.hpp"
 #include "tools/common/table.hpp"
 
 namespace freshet::tools {
@@ -46,7 +46,7 @@ std::string describe(const proto::Traffic& traffic) {
 }
 
 std::string describe_progress(const proto::Share& share) {
-  std::string text = control::state_name(share.state());
+  std::string text = status::state_name(share.state());
   if (share.state() == proto::Share::SEEDING) return concat(text, " ", size(share.total_bytes()));
   if (share.total_bytes() > 0)
     text += concat(", ", percent(share.bytes(), share), " of ", size(share.total_bytes()));
@@ -87,7 +87,7 @@ void print_shares(const proto::Status& status) {
   std::vector<Row> rows{{"SHARE", "STATE", "DONE", "SIZE", "DOWN", "UP", "PEERS", "PATH"}};
   for (const proto::Share& share : status.shares()) {
     const bool knows_size = share.total_bytes() > 0 || share.state() == proto::Share::SEEDING;
-    rows.push_back({concat(share.number()), control::state_name(share.state()), percent(share.bytes(), share),
+    rows.push_back({concat(share.number()), status::state_name(share.state()), percent(share.bytes(), share),
                     knows_size ? size(share.total_bytes()) : "-", rate(share.traffic().down_rate()),
                     rate(share.traffic().up_rate()), concat(share.peer_count()), printable(share.path())});
   }

@@ -2,39 +2,39 @@
 
 #include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/node/file_shares.hpp"
-#include "daemon/store/served_tree.hpp"
-#include "daemon/store/survey.hpp"
-#include "daemon/store/walk.hpp"
+#include "daemon/session/file_shares.hpp"
+#include "daemon/storage/blocks/served_tree.hpp"
+#include "daemon/storage/scan/source_scan.hpp"
+#include "daemon/storage/scan/walk.hpp"
 #include "tools/lab/attack/defender.hpp"
 
 namespace freshet::lab {
 namespace {
 
-std::shared_ptr<const store::Stream> open_truth(const Path& path) {
-  File root = store::open_root(path);
-  const auto table = std::make_shared<const share::FileTable>(store::survey(root).table);
-  if (table->front().kind != share::EntryKind::kFile)
+std::shared_ptr<const storage::Stream> open_truth(const Path& path) {
+  File root = storage::open_root(path);
+  const auto table = std::make_shared<const manifest::FileTable>(storage::scan_source(root).table);
+  if (table->front().kind != manifest::EntryKind::kFile)
     throw Error(concat(path.native(), " is a folder; name one file"));
-  return std::make_shared<store::ServedTree>(std::make_shared<store::Tree>(std::move(root), table),
-                                             store::ChangeTime{});
+  return std::make_shared<storage::ServedTree>(std::make_shared<storage::Tree>(std::move(root), table),
+                                               storage::ChangeTime{});
 }
 
 }  // namespace
 
 void defend(const DefendOptions& options) {
-  const share::Link link = share::parse_link(options.link);
+  const manifest::Link link = manifest::parse_link(options.link);
   const auto truth = open_truth(options.truth);
   tools::Peer peer(options.peer);
-  defer_stop_signals();  // Unwinding removes a draft that is still empty.
-  node::ShareSettings settings = node::prepare_fetch({link, options.output}, peer.state());
+  defer_stop_signals();  // Unwinding removes a partial download that is still empty.
+  session::ShareSettings settings = session::prepare_fetch({link, options.output}, peer.state());
   const auto pollution = make_defender(settings, options.defence, truth, Rng::from_entropy().next());
   bool is_complete = false;
   settings.on_complete = [&] {
     is_complete = true;
     peer.reporter().complete(options.output, peer.status());
   };
-  peer.run(std::move(settings), [&](const node::ShareStatus& status) {
+  peer.run(std::move(settings), [&](const status::ShareStatus& status) {
     if (!is_complete) peer.reporter().progress(status, false);
     return true;
   });

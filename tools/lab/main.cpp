@@ -4,15 +4,15 @@
 #include "daemon/base/units.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/lab/bench/bench.hpp"
-#include "tools/lab/compress/flags.hpp"
-#include "tools/lab/crypt/flags.hpp"
 #include "tools/lab/defend.hpp"
-#include "tools/lab/fhe/flags.hpp"
 #include "tools/lab/hash.hpp"
 #include "tools/lab/pollute.hpp"
 #include "tools/lab/sim/command.hpp"
 #include "tools/lab/sim/scenario_file.hpp"
 #include "tools/lab/swarm/swarm.hpp"
+#include "tools/research/ciphers/flags.hpp"
+#include "tools/research/compress/flags.hpp"
+#include "tools/research/fhe/flags.hpp"
 
 namespace freshet::lab {
 namespace {
@@ -67,7 +67,7 @@ CLI::Option* add_number(CLI::App& command, const std::string& flag, double most,
 }
 
 void add_seconds(CLI::App& command, const std::string& flag, Duration& target, const std::string& help,
-                 double most = kMostSeconds) {
+                 double most = kMaxSeconds) {
   add_duration(command, flag, most, [&target](double seconds) { target = from_seconds(seconds); }, help);
 }
 
@@ -83,7 +83,7 @@ void add_attack_flags(CLI::App& command, AttackPlan& plan) {
 }
 
 void add_swarm(CLI::App& app, SwarmOptions& options) {
-  constexpr std::size_t kMostPeers = 64;
+  constexpr std::size_t kMaxPeers = 64;
   CLI::App& command =
       *app.add_subcommand("swarm", "Run a seed, fetchers and polluters on loopback, and compare the copies");
   command.add_option("FILE", options.file, "The file to share (default: random bytes)")->type_name("");
@@ -93,10 +93,10 @@ void add_swarm(CLI::App& app, SwarmOptions& options) {
       ->check(CLI::Range(0, 1'000'000))
       ->option_text("N");
   command.add_option("--fetchers", options.fetchers, "Start this many fetchers (default: 4)")
-      ->check(CLI::Range(std::size_t{1}, kMostPeers))
+      ->check(CLI::Range(std::size_t{1}, kMaxPeers))
       ->option_text("N");
   command.add_option("--polluters", options.polluters, "Start this many polluters (default: 1)")
-      ->check(CLI::Range(std::size_t{0}, kMostPeers))
+      ->check(CLI::Range(std::size_t{0}, kMaxPeers))
       ->option_text("N");
   add_attack_flags(command, options.plan);
   add_defence(command, options.defence,
@@ -213,7 +213,7 @@ void add_content_flags(CLI::App& command, Scenario& scenario) {
 
 void add_network_flags(CLI::App& command, Scenario& scenario) {
   add_count(
-      command, "--peers", 1, kMostSimulatedPeers,
+      command, "--peers", 1, kMaxSimulatedPeers,
       [&scenario](std::uint64_t count) { scenario.fetchers = {{count, scenario.fetchers.front().link}}; },
       "Simulate N honest fetchers, all like the scenario's first group (default: 8)");
   add_link_flags(command, "", "every fetcher's", [&scenario](double LinkRates::* direction, double rate) {
@@ -223,9 +223,9 @@ void add_network_flags(CLI::App& command, Scenario& scenario) {
     scenario.seed_link.*direction = rate;
   });
   add_seconds(command, "--delay", scenario.delay,
-              "Set the one-way delay between any two peers (default: 0.1ms)", kMostDelaySeconds);
+              "Set the one-way delay between any two peers (default: 0.1ms)", kMaxDelaySeconds);
   add_count(
-      command, "--attackers", 0, kMostSimulatedPeers,
+      command, "--attackers", 0, kMaxSimulatedPeers,
       [&scenario](std::uint64_t count) { scenario.attackers.count = count; },
       "Add N attackers to the fetchers (default: 0)");
   add_link_flags(
@@ -243,17 +243,17 @@ void add_churn_flags(CLI::App& command, Scenario& scenario) {
     scenario.deaths = texts.size();
     scenario.victims.clear();
     for (const std::string& text : texts)
-      scenario.victims.push_back(parse_count("--victims", text, 0, kMostSimulatedPeers));
+      scenario.victims.push_back(parse_count("--victims", text, 0, kMaxSimulatedPeers));
   };
   add_seconds(command, "--join-within", scenario.join_within,
-              "Start the peers at random moments within this time (default: 0)", kMostJoinSeconds);
-  CLI::Option* deaths = add_count(command, "--deaths", 0, kMostSimulatedPeers, set_deaths,
+              "Start the peers at random moments within this time (default: 0)", kMaxJoinSeconds);
+  CLI::Option* deaths = add_count(command, "--deaths", 0, kMaxSimulatedPeers, set_deaths,
                                   "Kill N fetchers, drawn at random (default: 0)");
   add_list(command, "--victims", set_victims, "Kill these fetchers, counted from 0")
       ->option_text("N,...")
       ->excludes(deaths);
   add_count(
-      command, "--leave-when-safe", 0, kMostLosses,
+      command, "--leave-when-safe", 0, kMaxLosses,
       [&scenario](std::uint64_t losses) { scenario.leave_when_safe = losses; },
       "Have the seed leave once any K fetchers could be lost, and kill fetchers only then")
       ->type_name("K");
@@ -284,7 +284,7 @@ void add_simulate(CLI::App& app, SimulateOptions& options) {
       [&experiment](std::uint64_t seed) { experiment.scenario.random_seed = seed; },
       "Seed the random numbers; the same seed gives the same run (default: 1)");
   add_number(
-      command, "--most-floors", kMostFloors,
+      command, "--most-floors", kMaxFloors,
       [&experiment](double floors) { experiment.scenario.most_floors = floors; },
       "End a run after X times the least possible time, plus 10 seconds (default: 20)")
       ->type_name("X");

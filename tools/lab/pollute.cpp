@@ -5,7 +5,7 @@
 
 #include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/node/file_shares.hpp"
+#include "daemon/session/file_shares.hpp"
 #include "tools/lab/attack/attacker.hpp"
 #include "tools/lab/swarm/child.hpp"
 
@@ -13,21 +13,22 @@ namespace freshet::lab {
 namespace {
 
 // Under one ID. False once it is asked to stop.
-bool attack_once(const PolluteOptions& options, const share::Link& link, const store::StateFolder& state) {
+bool attack_once(const PolluteOptions& options, const manifest::Link& link,
+                 const storage::StateFolder& state) {
   const TemporaryFolder scratch;
   const bool is_sybil = options.plan.attack == Attack::kSybil;
   tools::PeerOptions peer_options = options.peer;
   if (is_sybil) peer_options.state_dir = scratch / "state";
   tools::Peer peer(peer_options);
 
-  node::ShareSettings settings = node::prepare_fetch({link, scratch / "copy"}, state);
+  session::ShareSettings settings = session::prepare_fetch({link, scratch / "copy"}, state);
   settings.on_complete = [] {};
   make_attacker(settings, options.plan, Clock::now(), Rng::from_entropy());
 
   const Instant end = is_sybil ? Clock::now() + kSybilLife : kNever;
   bool has_greeted = false;
   bool is_over = false;
-  peer.run(std::move(settings), [&](const node::ShareStatus& status) {
+  peer.run(std::move(settings), [&](const status::ShareStatus& status) {
     const bool is_ready = options.plan.poses_as_seed() ? status.verified : status.total_bytes.has_value();
     if (is_ready && !std::exchange(has_greeted, true)) {
       const std::string address = peer.node().listener().text();
@@ -47,8 +48,8 @@ bool attack_once(const PolluteOptions& options, const share::Link& link, const s
 }  // namespace
 
 void pollute(const PolluteOptions& options) {
-  const share::Link link = share::parse_link(options.link);
-  const store::StateFolder state = tools::open_state_folder(options.peer.state_dir);
+  const manifest::Link link = manifest::parse_link(options.link);
+  const storage::StateFolder state = tools::open_state_folder(options.peer.state_dir);
   if (options.plan.attack == Attack::kSybil) std::this_thread::sleep_for(options.plan.start);
   defer_stop_signals();  // Unwinding removes the scratch folder.
   for (bool goes_on = true; goes_on && !is_stop_requested();) goes_on = attack_once(options, link, state);

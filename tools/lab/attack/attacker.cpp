@@ -13,19 +13,19 @@ namespace {
 constexpr std::size_t kSleeperHonestPackets = 24;  // To each neighbour; far more than it takes to be trusted.
 
 // What a peer that only poses as a seed mixes from. Its payloads are replaced on their way out.
-class BlankBlocks final : public store::BlockStore {
+class BlankBlocks final : public storage::BlockStore {
  public:
   explicit BlankBlocks(std::size_t block_bytes) : blank_(copy_to_payload(Bytes(block_bytes))) {}
 
   [[nodiscard]] Path scratch_folder() const override { return {}; }
-  Payloads load(std::span<const BlockIndex> blocks, store::Use /*use*/) override {
+  Payloads load(std::span<const BlockIndex> blocks, storage::Use /*use*/) override {
     return {blocks.size(), blank_};
   }
-  void save(std::vector<store::Block> /*blocks*/) override { require(false, "a seed takes nothing"); }
-  [[nodiscard]] store::Storage& storage() override { return storage_; }
+  void save(std::vector<storage::Block> /*blocks*/) override { require(false, "a seed takes nothing"); }
+  [[nodiscard]] storage::Storage& storage() override { return storage_; }
 
  private:
-  store::Storage storage_;
+  storage::Storage storage_;
   PayloadRef blank_;
 };
 
@@ -37,19 +37,19 @@ Scalar plus_modulus(const Scalar& word) {
   return sum;
 }
 
-class Attacker final : public node::Conduct {
+class Attacker final : public peers::PeerHooks {
  public:
   Attacker(const AttackPlan& plan, Instant now, const Rng& rng, OnLie on_lie)
       : plan_(plan), starts_(now + plan.start), on_lie_(std::move(on_lie)), rng_(rng) {}
 
-  void on_header(const share::Manifest& manifest) override { geometry_ = manifest.geometry(); }
+  void on_header(const manifest::Manifest& manifest) override { geometry_ = manifest.geometry(); }
   [[nodiscard]] bool seeks_peers_when_whole() const override { return true; }
 
-  void amend(Instant now, PeerId peer, net::Control& message) override {
+  void amend(Instant now, PeerId peer, protocol::Control& message) override {
     const std::scoped_lock lock(mutex_);
-    if (auto* update = std::get_if<swarm::Update>(&message))
+    if (auto* update = std::get_if<protocol::Update>(&message))
       amend_offers(now, victims_[peer], update->offers);
-    auto* part = std::get_if<net::Part>(&message);
+    auto* part = std::get_if<protocol::Part>(&message);
     if (part != nullptr && plan_.attack == Attack::kFalseManifest && wants_to_lie(now)) {
       part->body.push_back(0);
       on_lie_(peer);
@@ -90,15 +90,15 @@ class Attacker final : public node::Conduct {
     return plan_.poses_as_seed() || (now >= starts_ && rng_.chance(plan_.lie_share));
   }
 
-  void amend_offers(Instant now, Victim& victim, std::vector<swarm::Offer>& offers) {
+  void amend_offers(Instant now, Victim& victim, std::vector<protocol::Offer>& offers) {
     if (plan_.attack == Attack::kLeech && now >= starts_) {
       if (!victim.is_starved) victim.is_starved = wants_to_lie(now);
       if (*victim.is_starved) offers.clear();
     }
-    for (swarm::Offer& offer : offers) {
+    for (protocol::Offer& offer : offers) {
       if (plan_.attack != Attack::kFalseVector || !wants_to_lie(now)) continue;
       const std::size_t blocks = geometry_.blocks_in(offer.generation);
-      std::visit(Overloaded{[&](swarm::SourceBlock& block) {
+      std::visit(Overloaded{[&](protocol::SourceBlock& block) {
                               block.within = static_cast<std::uint32_t>((block.within + 1) % blocks);
                             },
                             [](VectorSeed& seed) { seed[0] ^= 1; },
@@ -119,12 +119,12 @@ class Attacker final : public node::Conduct {
         return victim.packets > kSleeperHonestPackets && wants_to_lie(now) &&
                !std::exchange(victim.has_been_lied_to, true);
       case Attack::kReplay:
-        return victim.earlier && victim.earlier->size() == geometry_.packet_bytes(packet.recipe.is_coded()) &&
+        return victim.earlier && victim.earlier->size() == geometry_.packet_bytes(packet.plan.is_coded()) &&
                wants_to_lie(now);
       case Attack::kCancel:
-        return packet.recipe.is_coded() && (victim.owes_opposite_error || wants_to_lie(now));
+        return packet.plan.is_coded() && (victim.owes_opposite_error || wants_to_lie(now));
       case Attack::kOverflow:
-        return packet.recipe.is_coded() && wants_to_lie(now);
+        return packet.plan.is_coded() && wants_to_lie(now);
       default:
         return wants_to_lie(now);
     }
@@ -163,7 +163,7 @@ class Attacker final : public node::Conduct {
   AttackPlan plan_;
   Instant starts_;
   OnLie on_lie_;
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   std::mutex mutex_;
   Rng rng_;
   std::map<PeerId, Victim> victims_;
@@ -171,9 +171,9 @@ class Attacker final : public node::Conduct {
 
 }  // namespace
 
-void make_attacker(node::ShareSettings& settings, const AttackPlan& plan, Instant now, const Rng& rng,
+void make_attacker(session::ShareSettings& settings, const AttackPlan& plan, Instant now, const Rng& rng,
                    OnLie on_lie) {
-  settings.conduct = std::make_shared<Attacker>(plan, now, rng, std::move(on_lie));
+  settings.hooks = std::make_shared<Attacker>(plan, now, rng, std::move(on_lie));
   // Only a combination has room for these errors.
   if (plan.attack == Attack::kCancel || plan.attack == Attack::kOverflow)
     settings.engine.coding = swarm::Coding::kDense;
@@ -181,9 +181,9 @@ void make_attacker(node::ShareSettings& settings, const AttackPlan& plan, Instan
   settings.open_store = nullptr;
   if (!plan.poses_as_seed()) return;
   settings.engine.holds_everything = true;
-  settings.open_store = [](const share::Manifest& manifest, Backend& /*backend*/,
+  settings.open_store = [](const manifest::Manifest& manifest, Backend& /*backend*/,
                            const std::stop_token& /*stop*/) {
-    return node::OpenedStore{std::make_unique<BlankBlocks>(manifest.geometry().block_bytes())};
+    return session::OpenedStore{std::make_unique<BlankBlocks>(manifest.geometry().block_bytes())};
   };
 }
 

@@ -12,7 +12,7 @@ namespace {
 // Plain arithmetic, which shares nothing with the coder's kernels.
 class Referee {
  public:
-  Referee(std::shared_ptr<const store::Stream> truth, const share::Geometry& geometry)
+  Referee(std::shared_ptr<const storage::Stream> truth, const manifest::Geometry& geometry)
       : truth_(std::move(truth)), geometry_(geometry) {}
 
   [[nodiscard]] bool is_true(BlockIndex block, const PayloadRef& payload) const {
@@ -43,22 +43,22 @@ class Referee {
     return bytes;
   }
 
-  std::shared_ptr<const store::Stream> truth_;
-  share::Geometry geometry_;
+  std::shared_ptr<const storage::Stream> truth_;
+  manifest::Geometry geometry_;
 };
 
-class WatchedStore final : public store::BlockStore {
+class WatchedStore final : public storage::BlockStore {
  public:
   WatchedStore(std::unique_ptr<BlockStore> inner, Referee referee, std::shared_ptr<Pollution> pollution)
       : inner_(std::move(inner)), referee_(std::move(referee)), pollution_(std::move(pollution)) {}
 
   [[nodiscard]] Path scratch_folder() const override { return inner_->scratch_folder(); }
-  Payloads load(std::span<const BlockIndex> blocks, store::Use use) override {
+  Payloads load(std::span<const BlockIndex> blocks, storage::Use use) override {
     return inner_->load(blocks, use);
   }
-  [[nodiscard]] store::Storage& storage() override { return inner_->storage(); }
+  [[nodiscard]] storage::Storage& storage() override { return inner_->storage(); }
 
-  void save(std::vector<store::Block> blocks) override {
+  void save(std::vector<storage::Block> blocks) override {
     for (const auto& [index, payload] : blocks)
       pollution_->written += referee_.is_true(index, payload) ? 0 : 1;
     inner_->save(std::move(blocks));
@@ -70,39 +70,39 @@ class WatchedStore final : public store::BlockStore {
   std::shared_ptr<Pollution> pollution_;
 };
 
-class Defender final : public node::Conduct {
+class Defender final : public peers::PeerHooks {
  public:
-  Defender(const Defence& defence, std::shared_ptr<const store::Stream> truth, std::uint64_t seed,
+  Defender(const Defence& defence, std::shared_ptr<const storage::Stream> truth, std::uint64_t seed,
            std::shared_ptr<Pollution> pollution)
       : share_checked_(defence.share_checked),
         truth_(std::move(truth)),
         seed_(seed),
         pollution_(std::move(pollution)) {}
 
-  void on_header(const share::Manifest& manifest) override {
+  void on_header(const manifest::Manifest& manifest) override {
     geometry_ = manifest.geometry();
     referee_.emplace(truth_, geometry_);
   }
 
-  void amend(Instant /*now*/, PeerId peer, net::Control& message) override {
-    const auto* update = std::get_if<swarm::Update>(&message);
+  void amend(Instant /*now*/, PeerId peer, protocol::Control& message) override {
+    const auto* update = std::get_if<protocol::Update>(&message);
     if (update == nullptr) return;
-    for (const swarm::Offer& offer : update->offers) {
-      if (std::holds_alternative<swarm::SourceBlock>(offer.vector)) continue;
+    for (const protocol::Offer& offer : update->offers) {
+      if (std::holds_alternative<protocol::SourceBlock>(offer.vector)) continue;
       const std::scoped_lock lock(mutex_);
-      std::map<OfferId, swarm::OfferedVector>& offered = combinations_offered_[peer];
+      std::map<OfferId, protocol::OfferedVector>& offered = combinations_offered_[peer];
       offered[offer.id] = offer.vector;
-      if (offered.size() > swarm::kMaxOpenOffers) offered.erase(offered.begin());  // Refused long ago.
+      if (offered.size() > protocol::kMaxOpenOffers) offered.erase(offered.begin());  // Refused long ago.
     }
   }
 
   PayloadRef amend(const swarm::Transmit& packet, PayloadRef payload) override {
-    const auto& [generation, sources, coded] = packet.recipe.ingredients;
+    const auto& [generation, sources, coded] = packet.plan.ingredients;
     bool is_true = true;
-    if (packet.recipe.is_coded()) {
+    if (packet.plan.is_coded()) {
       is_true = referee_->is_true(geometry_.block(generation, 0), take_vector(packet), payload);
     } else {
-      swarm::for_each_block(sources, [&, in = generation](std::size_t block) {
+      for_each_block(sources, [&, in = generation](std::size_t block) {
         is_true = referee_->is_true(geometry_.block(in, block), payload);
       });
     }
@@ -129,7 +129,7 @@ class Defender final : public node::Conduct {
     const auto offered = combinations_offered_[packet.peer].extract(packet.offer);
     require(!offered.empty(), "what is sent was offered lately");
     if (const auto* seed = std::get_if<VectorSeed>(&offered.mapped()))
-      return expand_vector_seed(*seed, geometry_.blocks_in(packet.recipe.ingredients.generation));
+      return expand_vector_seed(*seed, geometry_.blocks_in(packet.plan.ingredients.generation));
     return std::get<Coefficients>(offered.mapped());
   }
 
@@ -150,26 +150,27 @@ class Defender final : public node::Conduct {
   }
 
   double share_checked_;
-  std::shared_ptr<const store::Stream> truth_;
+  std::shared_ptr<const storage::Stream> truth_;
   std::uint64_t seed_;
   std::shared_ptr<Pollution> pollution_;
-  share::Geometry geometry_;
+  manifest::Geometry geometry_;
   std::optional<Referee> referee_;
   std::mutex mutex_;
-  std::map<PeerId, std::map<OfferId, swarm::OfferedVector>> combinations_offered_;
+  std::map<PeerId, std::map<OfferId, protocol::OfferedVector>> combinations_offered_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Pollution> make_defender(node::ShareSettings& settings, const Defence& defence,
-                                               std::shared_ptr<const store::Stream> truth,
+std::shared_ptr<const Pollution> make_defender(session::ShareSettings& settings, const Defence& defence,
+                                               std::shared_ptr<const storage::Stream> truth,
                                                std::uint64_t seed) {
   const auto pollution = std::make_shared<Pollution>();
-  settings.conduct = std::make_shared<Defender>(defence, truth, seed, pollution);
+  settings.hooks = std::make_shared<Defender>(defence, truth, seed, pollution);
   settings.verify = defence.kind == Defence::Kind::kEach ? VerifyMode::kEach : VerifyMode::kBatch;
   settings.open_store = [open = settings.open_store, truth = std::move(truth), pollution](
-                            const share::Manifest& manifest, Backend& backend, const std::stop_token& stop) {
-    node::OpenedStore opened = open(manifest, backend, stop);
+                            const manifest::Manifest& manifest, Backend& backend,
+                            const std::stop_token& stop) {
+    session::OpenedStore opened = open(manifest, backend, stop);
     opened.store = std::make_unique<WatchedStore>(std::move(opened.store),
                                                   Referee(truth, manifest.geometry()), pollution);
     return opened;

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "daemon/node/share_settings.hpp"
+#include "daemon/session/share_settings.hpp"
 #include "tools/lab/attack/plans.hpp"
 
 namespace freshet::lab {
@@ -15,8 +15,8 @@ struct Pollution {
 };
 
 // Gives a fetch this defence, and watches all that it keeps, sends and writes. `truth` is the share's stream.
-std::shared_ptr<const Pollution> make_defender(node::ShareSettings& settings, const Defence& defence,
-                                               std::shared_ptr<const store::Stream> truth,
+std::shared_ptr<const Pollution> make_defender(session::ShareSettings& settings, const Defence& defence,
+                                               std::shared_ptr<const storage::Stream> truth,
                                                std::uint64_t seed);
 
 }  // namespace freshet::lab

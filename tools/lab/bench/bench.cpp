@@ -63,9 +63,9 @@ void run(const Options& options) {
   for (const std::string& name : options.names.empty() ? names() : options.names) {
     chosen.push_back(find_benchmark(name));
   }
-  std::unique_ptr<gpu::CardBackend> card = choose_card(options.backend);
+  std::unique_ptr<gpu::GpuBackend> gpu = choose_gpu(options.backend);
   CpuBackend cpu;
-  if (card == nullptr) {
+  if (gpu == nullptr) {
     const auto lacking = std::ranges::find(chosen, true, &Benchmark::needs_gpu);
     if (!options.names.empty() && lacking != chosen.end()) {
       throw Error(fmt::format("{} measures a GPU; run it with --backend gpu", lacking->name));
@@ -74,14 +74,14 @@ void run(const Options& options) {
   }
 
   const std::string core = fmt::format("one CPU core ({})", isa_name(best_isa()));
-  if (!options.json) fmt::print("Medians on {}\n", card != nullptr ? card->card_name() : core);
+  if (!options.json) fmt::print("Medians on {}\n", gpu != nullptr ? gpu->gpu_name() : core);
   for (const Benchmark& benchmark : chosen) {
     // Afresh, so that no table of an earlier benchmark has a share of the budget.
-    if (card != nullptr) {
-      card.reset();
-      card = gpu::open_card(options.backend);
+    if (gpu != nullptr) {
+      gpu.reset();
+      gpu = gpu::open_gpu(options.backend);
     }
-    Backend& backend = card != nullptr ? static_cast<Backend&>(*card) : cpu;
+    Backend& backend = gpu != nullptr ? static_cast<Backend&>(*gpu) : cpu;
     Run context(backend, options.backend.device, [&](const Figure& figure) {
       const std::string name = std::string(benchmark.name) + figure.variant;
       if (options.json) {

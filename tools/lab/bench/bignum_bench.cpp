@@ -4,7 +4,7 @@
 #include <openssl/rsa.h>
 
 #include "core/backend/cpu_backend.hpp"
-#include "gpu/device/lane.hpp"
+#include "gpu/device/stream_context.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
 #include "tools/lab/bench/montgomery_kernel.hpp"
 
@@ -128,14 +128,14 @@ mpz_class integer(const PaperNumber& number) {
 void paper_montgomery(Run& run) {
   constexpr int kChainLength = 256;
   const auto device = std::make_shared<gpu::Device>(run.device(), BackendOptions().memory_bytes);
-  const std::size_t count = device->card().multiprocessors * 1536;  // Whole waves of either kernel.
+  const std::size_t count = device->gpu().multiprocessors * 1536;  // Whole waves of either kernel.
   auto modulus = run.rng().next<PaperNumber>();
   modulus[0] |= 1;
   modulus[kPaperLimbs - 1] |= 1U << (kLimbBits - 1);
   std::vector<PaperNumber> operands(count + 1);  // Each chain's factor is the next one's start.
   for (PaperNumber& operand : operands) operand = shifted_right(run.rng().next<PaperNumber>(), 1);
 
-  gpu::Lane lane(*device);
+  gpu::StreamContext lane(*device);
   const PaperNumber* starts = lane.upload(operands);
   const ProductChains chains{
       Modulus<kPaperLimbs>::of(modulus), static_cast<unsigned>(count), kChainLength, starts, starts + 1,

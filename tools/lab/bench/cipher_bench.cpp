@@ -69,7 +69,7 @@ double gb_per_second(std::size_t records, double seconds) {
   return static_cast<double>(records * kBlockBytes) / 1e9 / seconds;
 }
 
-// The first figure opens records that are on the card. Sealing always ends in host memory, so the bus bounds
+// The first figure opens records that are on the GPU. Sealing always ends in host memory, so the bus bounds
 // it.
 void aes256gcm(Run& run) {
   const std::size_t count = run.on_gpu() ? 8192 : kPeerRecords;
@@ -89,7 +89,7 @@ void aes256gcm(Run& run) {
   report(".host_to_host", traffic.seconds_to_seal(backend, traffic.plain()));
 }
 
-// As the daemon calls it: opening from host memory, and sealing from the card.
+// As the daemon calls it: opening from host memory, and sealing from the GPU.
 void aes256gcm_latency(Run& run) {
   const Traffic traffic(run, 128);
   const Payloads resident = run.resident(traffic.plain());

@@ -5,15 +5,15 @@
 #endif
 
 #include "tools/lab/bench/benchmarks.hpp"
-#include "tools/lab/compress/command.hpp"
-#include "tools/lab/compress/files.hpp"
-#include "tools/lab/compress/sample.hpp"
-#include "tools/lab/study/streams.hpp"
+#include "tools/research/common/streams.hpp"
+#include "tools/research/compress/command.hpp"
+#include "tools/research/compress/files.hpp"
+#include "tools/research/compress/sample.hpp"
 
 namespace freshet::bench {
 namespace {
 
-constexpr std::size_t kInputBytesOnCard = 1'000'000'000;
+constexpr std::size_t kInputBytesOnGpu = 1'000'000'000;
 constexpr std::size_t kInputBytesOnCpu = 64'000'000;
 constexpr std::size_t kSampleBytes = 64'000'000;  // It repeats, but far beyond any codec's window.
 constexpr std::size_t kWarmUpBytes = 4'000'000;
@@ -132,9 +132,9 @@ Compressor zstd_at(int level) {
 void compression(Run& run) {
   const auto engine = compress::make_engine({.kind = run.on_gpu() ? BackendKind::kGpu : BackendKind::kCpu,
                                              .device = run.device(),
-                                             .memory_bytes = 4 * kInputBytesOnCard});
+                                             .memory_bytes = 4 * kInputBytesOnGpu});
   const auto cpu = compress::make_cpu_engine();
-  const CompressionCourse course(*engine, run.on_gpu() ? kInputBytesOnCard : kInputBytesOnCpu);
+  const CompressionCourse course(*engine, run.on_gpu() ? kInputBytesOnGpu : kInputBytesOnCpu);
   if (run.on_gpu()) run.report({.value = run.pinned_copy(kSampleBytes).value, .variant = ".pinned_copy"});
   for (const auto& [name, codec] : compress::kCodecs) {
     const CompressorFigures twin = course.once(compressor_of(*cpu, codec));
@@ -142,9 +142,9 @@ void compression(Run& run) {
       report_compressor(run, name, twin);
       continue;
     }
-    const CompressorFigures card = course.medians(compressor_of(*engine, codec));
-    expect(card.fingerprint == twin.fingerprint, "compressed bytes");
-    report_compressor(run, name, card, twin);
+    const CompressorFigures gpu = course.medians(compressor_of(*engine, codec));
+    expect(gpu.fingerprint == twin.fingerprint, "compressed bytes");
+    report_compressor(run, name, gpu, twin);
   }
 #ifdef FRESHET_HAVE_ZSTD
   for (const int level : {1, 3}) report_compressor(run, concat("zstd", level), course.once(zstd_at(level)));

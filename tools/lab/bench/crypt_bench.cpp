@@ -4,24 +4,24 @@
 #include <openssl/rsa.h>
 #include <sodium.h>
 
-#include "gpu/device/lane.hpp"
+#include "gpu/device/stream_context.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
-#include "tools/lab/crypt/engine.hpp"
-#include "tools/lab/crypt/openssl.hpp"
-#include "tools/lab/crypt/rsa_key.hpp"
+#include "tools/research/ciphers/engine.hpp"
+#include "tools/research/ciphers/openssl.hpp"
+#include "tools/research/ciphers/rsa_key.hpp"
 
 namespace freshet::bench {
 namespace {
 
 using crypt::Direction;
 
-// Random input and room for its output: in pinned memory, if there is a card.
+// Random input and room for its output: in pinned memory, if there is a GPU.
 class CipherBench {
  public:
   explicit CipherBench(Run& run)
       : run_(run),
         device_(run.on_gpu() ? gpu::open_device({.device = run.device()}) : nullptr),
-        input_(run.backend().allocate(device_ ? kCardBytes : kCoreBytes)),
+        input_(run.backend().allocate(device_ ? kGpuBytes : kCoreBytes)),
         output_(run.backend().allocate(input_.bytes.size())) {
     randombytes_buf_deterministic(input_.bytes.data(), input_.bytes.size(),
                                   run.rng().next<Rng::Key>().data());
@@ -33,7 +33,7 @@ class CipherBench {
                   .variant = concat(".", name, direction == Direction::kDecrypt ? ".decrypt" : "")};
     if (device_ && !cipher.is_serial()) {
       figure.peer = {"OpenSSL", figure.value};
-      figure.value = card_rate(cipher, kCardBytes);
+      figure.value = gpu_rate(cipher, kGpuBytes);
     }
     run_.report(figure);
   }
@@ -43,15 +43,15 @@ class CipherBench {
   void beside_the_link() {
     const crypt::Cipher cipher = random_cipher("aes-256-ctr", Direction::kEncrypt);
     const Peer link{"pinned two-way copy", two_way_copy_rate()};
-    run_.report({.value = card_rate(cipher, kCardBytes), .peer = link});
-    run_.report({.value = card_rate(cipher, crypt::make_engine(cipher, device_)->batch_bytes()),
+    run_.report({.value = gpu_rate(cipher, kGpuBytes), .peer = link});
+    run_.report({.value = gpu_rate(cipher, crypt::make_engine(cipher, device_)->batch_bytes()),
                  .peer = link,
                  .variant = ".batches"});
   }
 #endif
 
  private:
-  static constexpr std::size_t kCardBytes = std::size_t{512} << 20;
+  static constexpr std::size_t kGpuBytes = std::size_t{512} << 20;
   static constexpr std::size_t kCoreBytes = std::size_t{1} << 20;  // It stays in the core's cache.
 
   crypt::Cipher random_cipher(const char* name, Direction direction) {
@@ -71,11 +71,11 @@ class CipherBench {
     return rate;
   }
 
-  double card_rate(const crypt::Cipher& cipher, std::size_t call_bytes) {
+  double gpu_rate(const crypt::Cipher& cipher, std::size_t call_bytes) {
     std::ranges::fill(output_.bytes, 0);
-    const double rate = median_gb_per_second(kCardBytes, [&] {
+    const double rate = median_gb_per_second(kGpuBytes, [&] {
       const auto engine = crypt::make_engine(cipher, device_);
-      for (std::size_t at = 0; at < kCardBytes; at += call_bytes) {
+      for (std::size_t at = 0; at < kGpuBytes; at += call_bytes) {
         engine->transform(input_.bytes.subspan(at, call_bytes), output_.bytes.subspan(at, call_bytes));
       }
     });
@@ -88,7 +88,7 @@ class CipherBench {
     const bool sampled = cipher.kind.algorithm == crypt::Algorithm::kDes;
     Bytes expected(sampled ? 4096 : kCoreBytes);
     auto oracle = crypt::make_engine(cipher, nullptr);
-    for (std::size_t at = 0; at < kCardBytes; at += kCoreBytes) {
+    for (std::size_t at = 0; at < kGpuBytes; at += kCoreBytes) {
       if (sampled && at != 0) {
         std::ranges::copy(input_.bytes.first(at).last(cipher.iv.size()), cipher.iv.begin());
         oracle = crypt::make_engine(cipher, nullptr);
@@ -101,22 +101,22 @@ class CipherBench {
 #ifdef FRESHET_HAVE_CUDA
   // Each way, with both ways busy and neither waiting for the other, at the best of several sizes of copy.
   double two_way_copy_rate() {
-    gpu::Lane up(*device_);
-    gpu::Lane down(*device_);
-    auto* const target = up.scratch<std::uint8_t>(kCardBytes);
-    auto* const source = down.scratch<std::uint8_t>(kCardBytes);
-    down.copy(source, input_.bytes.data(), kCardBytes);
+    gpu::StreamContext up(*device_);
+    gpu::StreamContext down(*device_);
+    auto* const target = up.scratch<std::uint8_t>(kGpuBytes);
+    auto* const source = down.scratch<std::uint8_t>(kGpuBytes);
+    down.copy(source, input_.bytes.data(), kGpuBytes);
     double best = 0;
-    for (const std::size_t size : {kCardBytes, kCardBytes / 16, kCardBytes / 128}) {
+    for (const std::size_t size : {kGpuBytes, kGpuBytes / 16, kGpuBytes / 128}) {
       const auto copy_both_ways = [&] {
-        for (std::size_t at = 0; at < kCardBytes; at += size) {
+        for (std::size_t at = 0; at < kGpuBytes; at += size) {
           up.copy(target + at, &input_.bytes[at], size);
           down.copy(&output_.bytes[at], source + at, size);
         }
         up.wait();
         down.wait();
       };
-      best = std::max(best, median_gb_per_second(kCardBytes, copy_both_ways));
+      best = std::max(best, median_gb_per_second(kGpuBytes, copy_both_ways));
     }
     return best;
   }
@@ -128,7 +128,7 @@ class CipherBench {
   PayloadDraft output_;
 };
 
-// Single DES is left out: its twin runs as triple DES, which would flatter the card.
+// Single DES is left out: its twin runs as triple DES, which would flatter the GPU.
 void cipher_modes(Run& run) {
   CipherBench bench(run);
   for (const char* name : {"aes-128-ctr", "aes-192-ctr", "aes-256-ctr", "aes-256-ecb", "aes-256-cbc",

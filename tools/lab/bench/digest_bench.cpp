@@ -49,7 +49,7 @@ void parsha256_large(Run& run) {
   run.report({rate});
 }
 
-// A message is one thread's work, so the card needs tens of thousands.
+// A message is one thread's work, so the GPU needs tens of thousands.
 void sha256_batch(Run& run) {
   constexpr std::size_t kBlocksAtOnce = 512;  // Host memory is recycled from one upload to the next.
   const std::size_t count = run.on_gpu() ? 65536 : kBlocksAtOnce;
@@ -96,7 +96,7 @@ void parsha256_sweep(Run& run) {
 Benchmarks digest_benchmarks() {
   return {{"parsha256.blocks", parsha256_blocks},
           {"parsha256.large", parsha256_large},
-          {"sha256.batch", [](Run& run) { run.on_own_card(5'000'000'000, sha256_batch); }},
+          {"sha256.batch", [](Run& run) { run.on_own_gpu(5'000'000'000, sha256_batch); }},
           {"parsha256.latency", parsha256_latency},
           {"parsha256.sweep", parsha256_sweep}};
 }

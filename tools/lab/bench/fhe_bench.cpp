@@ -1,11 +1,11 @@
-// Gentry-Halevi, in operations a second. On a card each figure has GMP on one core as its peer, and each
+// Gentry-Halevi, in operations a second. On a GPU each figure has GMP on one core as its peer, and each
 // operation starts and ends in host memory.
 #include <chrono>
 
 #include "tools/lab/bench/benchmarks.hpp"
-#include "tools/lab/fhe/adder.hpp"
-#include "tools/lab/fhe/keygen.hpp"
-#include "tools/lab/fhe/multiplier.hpp"
+#include "tools/research/fhe/adder.hpp"
+#include "tools/research/fhe/keygen.hpp"
+#include "tools/research/fhe/multiplier.hpp"
 
 namespace freshet::bench {
 namespace {
@@ -36,7 +36,7 @@ void report_rate(const Run& run, const char* variant, double seconds,
 }
 
 void fhe_multiply(Run& run) {
-  constexpr unsigned kLongWords = fhe::LongProduct::kMostWords;
+  constexpr unsigned kLongWords = fhe::LongProduct::kMaxWords;
   const Integer a = fhe::random_bits(std::size_t{kLongWords} * fhe::kWordBits, run.rng());
   const Integer b = fhe::random_bits(std::size_t{kLongWords} * fhe::kWordBits, run.rng());
   Integer expected;
@@ -47,17 +47,17 @@ void fhe_multiply(Run& run) {
     report_rate(run, "", gmp_seconds);
     return;
   }
-  const auto card = open_fhe_machine(run);
-  fhe::LongProduct product(*card, kLongWords);
+  const auto gpu = open_fhe_machine(run);
+  fhe::LongProduct product(*gpu, kLongWords);
   fhe::to_words(a, product.left());
   fhe::to_words(b, product.right());
   std::span<const fhe::Word> result;
   const double host_to_host = median_seconds([&] { result = product.multiply(); });
   expect(fhe::from_words(result) == expected, "products");
   report_rate(run, "", host_to_host, gmp_seconds);
-  const double on_card = median_seconds([&] { product.repeat_on_card(); });
+  const double on_gpu = median_seconds([&] { product.repeat_on_gpu(); });
   expect(fhe::from_words(product.fetch()) == expected, "products");
-  report_rate(run, ".on_card", on_card, gmp_seconds);
+  report_rate(run, ".on_card", on_gpu, gmp_seconds);
 }
 
 void measure_adder(Run& run, fhe::Evaluator& evaluator) {
@@ -72,13 +72,13 @@ void measure_adder(Run& run, fhe::Evaluator& evaluator) {
 }
 
 void measure_scheme(Run& run, fhe::Parameters parameters) {
-  const auto on_card = [&](const fhe::Keys& keys) {
+  const auto on_gpu = [&](const fhe::Keys& keys) {
     return fhe::make_ntt_evaluator(keys, open_fhe_machine(run));
   };
   const fhe::Keys keys = fhe::generate_keys(
-      parameters, run.rng(), run.on_gpu() ? fhe::MakeEvaluator(on_card) : fhe::make_gmp_evaluator);
+      parameters, run.rng(), run.on_gpu() ? fhe::MakeEvaluator(on_gpu) : fhe::make_gmp_evaluator);
   const auto gmp = fhe::make_gmp_evaluator(keys);
-  const auto card = run.on_gpu() ? on_card(keys) : nullptr;
+  const auto gpu = run.on_gpu() ? on_gpu(keys) : nullptr;
 
   // Each operation here yields a ciphertext of 1, or 1 itself.
   const auto compare = [&](const char* variant, const std::function<Integer(fhe::Evaluator&)>& operation,
@@ -86,9 +86,9 @@ void measure_scheme(Run& run, fhe::Parameters parameters) {
     Integer expected;
     const double gmp_seconds = time_gmp([&] { expected = operation(*gmp); });
     expect(expected == 1 || gmp->decrypt(expected), "bits");
-    if (card) {
+    if (gpu) {
       Integer result;
-      const double seconds = median_seconds([&] { result = operation(*card); });
+      const double seconds = median_seconds([&] { result = operation(*gpu); });
       expect(result == expected, "ciphertexts");
       report_rate(run, variant, seconds, gmp_seconds);
     } else {
@@ -107,7 +107,7 @@ void measure_scheme(Run& run, fhe::Parameters parameters) {
   const Integer other = fhe::encrypt_bit(*gmp, true, run.rng()).residue;
   const Integer product = compare(".and", [&](fhe::Evaluator& on) { return on.multiply(fresh, other); });
   compare(".recrypt", [&](fhe::Evaluator& on) { return on.recrypt(product); }, median_of_three_seconds);
-  if (card) measure_adder(run, *card);
+  if (gpu) measure_adder(run, *gpu);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ void hash_ristretto255(Run& run) {
   run.report(figure);
 }
 
-// On a card, with a backend of its own: the tables take half of a backend's memory.
+// On a GPU, with a backend of its own: the tables take half of a backend's memory.
 void hash_modp(Run& run, const Group& group, std::size_t table_bytes) {
   const auto key = HashKey::derive_public(group, kPaperWords);
   if (!run.on_gpu()) {
@@ -77,8 +77,8 @@ void hash_modp(Run& run, const Group& group, std::size_t table_bytes) {
   }
   const Payloads blocks = paper_blocks(run, kGpuPaperBlocks);
   const Payloads resident = run.resident(blocks);
-  const auto card = gpu::open_card({.device = run.device(), .memory_bytes = 2 * table_bytes});
-  run.report({hash_rate(run, *key, blocks, [&] { return card->hash(*key, resident); })});
+  const auto gpu = gpu::open_gpu({.device = run.device(), .memory_bytes = 2 * table_bytes});
+  run.report({hash_rate(run, *key, blocks, [&] { return gpu->hash(*key, resident); })});
 }
 
 void hash_modp1024(Run& run) { hash_modp(run, modp1024(), 5'000'000'000); }
@@ -87,7 +87,7 @@ void hash_modp2048(Run& run) { hash_modp(run, modp2048(), 9'000'000'000); }
 void hash_pipeline(Run& run) {
   const auto key = HashKey::derive_public(ristretto255(), kWords);
   const Payloads blocks = run.random_blocks(kGpuBlocks);
-  const Peer kernels{"hashing on the card", resident_hash_rate(run, *key, blocks)};
+  const Peer kernels{"hashing on the GPU", resident_hash_rate(run, *key, blocks)};
   const Peer copy = run.pinned_copy(kCopyBytes);
   const double rate = hash_rate(run, *key, blocks, [&] { return run.backend().hash(*key, blocks); });
   run.report({rate, kernels.value < copy.value ? kernels : copy});

@@ -18,7 +18,7 @@ void expect_hashes(Run& run, const HashKey& key, const Payloads& blocks, const B
 // In GB/s. `hash` returns the hashes of `blocks`, which are checked.
 double hash_rate(Run& run, const HashKey& key, const Payloads& blocks, const std::function<Bytes()>& hash);
 
-// By the run's backend, with the blocks on the card if there is one.
+// By the run's backend, with the blocks on the GPU if there is one.
 double resident_hash_rate(Run& run, const HashKey& key, const Payloads& blocks);
 
 }  // namespace freshet::bench

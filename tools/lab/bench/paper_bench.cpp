@@ -23,7 +23,7 @@ void paper_exponentiation(Run& run) {
   const auto key = HashKey::derive_public(modp1024(), kPaperWords);
   const Payloads blocks = paper_blocks(run, kWordPowerBlocks);
   const auto device = open_device(run);
-  gpu::Lane lane(*device);
+  gpu::StreamContext lane(*device);
   const WordPowerTask task{
       .arithmetic = modp::Arithmetic(load_le<Limbs<kPaperLimbs>>(modp1024().modulus().data())),
       .words = kPaperWords,

@@ -11,16 +11,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t kLeastSamples = 5;
-constexpr auto kLeastDuration = std::chrono::milliseconds(200);
+constexpr std::size_t kMinSamples = 5;
+constexpr auto kMinDuration = std::chrono::milliseconds(200);
 
 }  // namespace
 
 double median_seconds(const std::function<void()>& work) {
   work();
   std::vector<double> samples;
-  for (const auto end = Clock::now() + kLeastDuration;
-       samples.size() < kLeastSamples || Clock::now() < end;) {
+  for (const auto end = Clock::now() + kMinDuration; samples.size() < kMinSamples || Clock::now() < end;) {
     const auto start = Clock::now();
     work();
     samples.push_back(std::chrono::duration<double>(Clock::now() - start).count());
@@ -71,7 +70,7 @@ Payloads Run::received(std::span<const PayloadRef> payloads) {
   return copies;
 }
 
-Payloads Run::resident(const Payloads& payloads) { return on_gpu() ? card_->upload(payloads) : payloads; }
+Payloads Run::resident(const Payloads& payloads) { return on_gpu() ? gpu_->upload(payloads) : payloads; }
 
 Coefficients Run::random_weights(std::size_t count) {
   Coefficients weights(count);
@@ -79,16 +78,16 @@ Coefficients Run::random_weights(std::size_t count) {
   return weights;
 }
 
-void Run::on_own_card(std::size_t memory_bytes, void (*measure)(Run&)) {
-  const auto card = on_gpu() ? gpu::open_card({.device = device_, .memory_bytes = memory_bytes}) : nullptr;
-  Run own(card ? *card : backend_, device_, report_);
+void Run::on_own_gpu(std::size_t memory_bytes, void (*measure)(Run&)) {
+  const auto gpu = on_gpu() ? gpu::open_gpu({.device = device_, .memory_bytes = memory_bytes}) : nullptr;
+  Run own(gpu ? *gpu : backend_, device_, report_);
   measure(own);
 }
 
 Peer Run::pinned_copy(std::size_t bytes) {
   const PayloadDraft source = backend_.allocate(bytes);
   rng_.fill(source.bytes);
-  return {"pinned copy", median_gb_per_second(bytes, [&] { card_->copy_to_card(source.bytes); })};
+  return {"pinned copy", median_gb_per_second(bytes, [&] { gpu_->copy_to_gpu(source.bytes); })};
 }
 
 }  // namespace freshet::bench

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/util/random.hpp"
-#include "gpu/card_backend.hpp"
+#include "gpu/gpu_backend.hpp"
 
 namespace freshet::bench {
 
@@ -43,13 +43,13 @@ class Run {
  public:
   Run(Backend& backend, int device, std::function<void(const Figure&)> report)
       : backend_(backend),
-        card_(dynamic_cast<gpu::CardBackend*>(&backend)),
+        gpu_(dynamic_cast<gpu::GpuBackend*>(&backend)),
         device_(device),
         report_(std::move(report)) {}
 
   [[nodiscard]] Backend& backend() const { return backend_; }
-  [[nodiscard]] bool on_gpu() const { return card_ != nullptr; }
-  [[nodiscard]] int device() const { return device_; }  // For opening the same card with other limits.
+  [[nodiscard]] bool on_gpu() const { return gpu_ != nullptr; }
+  [[nodiscard]] int device() const { return device_; }  // For opening the same GPU with other limits.
   Rng& rng() { return rng_; }
   void report(const Figure& figure) const { report_(figure); }
 
@@ -57,20 +57,20 @@ class Run {
   Payloads random_blocks(std::size_t count);
   // Copies in the backend's host memory, as if received.
   Payloads received(std::span<const PayloadRef> payloads);
-  // On the card, if there is one.
+  // On the GPU, if there is one.
   Payloads resident(const Payloads& payloads);
 
   Coefficients random_weights(std::size_t count);  // Below 2^128.
 
-  // One transfer of this size from pinned memory to the card.
+  // One transfer of this size from pinned memory to the GPU.
   Peer pinned_copy(std::size_t bytes);
 
-  // For a benchmark that needs more than the default budget. Without a card, just measures.
-  void on_own_card(std::size_t memory_bytes, void (*measure)(Run&));
+  // For a benchmark that needs more than the default budget. Without a GPU, just measures.
+  void on_own_gpu(std::size_t memory_bytes, void (*measure)(Run&));
 
  private:
   Backend& backend_;
-  gpu::CardBackend* card_;
+  gpu::GpuBackend* gpu_;
   int device_;
   std::function<void(const Figure&)> report_;
   Rng rng_ = Rng::from_entropy();

@@ -16,7 +16,7 @@ struct WordPowerTask {
   modp::Arithmetic<kPaperLimbs> arithmetic;
   unsigned words;
   PaperResidue* radix_powers;  // [generator][i] is g^(radix^i).
-  const gpu::CardSpan* blocks;
+  const gpu::DeviceSpan* blocks;
   unsigned block_count;
   PaperResidue* word_powers;  // [generator][block]
 };

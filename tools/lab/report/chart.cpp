@@ -25,8 +25,8 @@ constexpr std::array<std::string_view, 4> kDashes{"none", "14 4", "8 6", "3 7"};
 class Axis {
  public:
   Axis(double most, double least_step) {
-    constexpr double kMostSteps = 6;
-    const double wanted = std::max(most / kMostSteps, least_step);
+    constexpr double kMaxSteps = 6;
+    const double wanted = std::max(most / kMaxSteps, least_step);
     const double power = std::pow(10, std::floor(std::log10(wanted)));
     for (const double factor : {10, 5, 2, 1}) {
       if (factor * power >= wanted) step_ = factor * power;

@@ -6,14 +6,14 @@
 #include "core/coding/words.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/base/units.hpp"
-#include "daemon/node/share_settings.hpp"
+#include "daemon/peers/peer_manager.hpp"
 
 namespace freshet::lab {
 namespace {
 
-constexpr std::size_t kMostDefences = 8;
-constexpr double kBlockBytes = share::kDefaultBlockWords * kSourceWordBytes;
-constexpr double kMostMemoryBytes = 4e9;
+constexpr std::size_t kMaxDefences = 8;
+constexpr double kBlockBytes = manifest::kDefaultBlockWords * kSourceWordBytes;
+constexpr double kMaxMemoryBytes = 4e9;
 
 // At worst every peer holds a whole coefficient vector for every block.
 double memory_bytes(const Scenario& scenario) {
@@ -34,13 +34,13 @@ double slowest_rate(const Scenario& scenario) {
 
 std::optional<std::string> find_excess(const Scenario& scenario) {
   const std::size_t peers = count_fetchers(scenario) + scenario.attackers.count;
-  if (peers > kMostSimulatedPeers)
-    return concat(peers, " fetchers and attackers are too many; use at most ", kMostSimulatedPeers);
-  if (memory_bytes(scenario) > kMostMemoryBytes) {
+  if (peers > kMaxSimulatedPeers)
+    return concat(peers, " fetchers and attackers are too many; use at most ", kMaxSimulatedPeers);
+  if (memory_bytes(scenario) > kMaxMemoryBytes) {
     return concat("this could take ", human_bytes(memory_bytes(scenario)), " of memory, over the limit of ",
-                  human_bytes(kMostMemoryBytes), "; use fewer peers, a smaller size or smaller generations");
+                  human_bytes(kMaxMemoryBytes), "; use fewer peers, a smaller size or smaller generations");
   }
-  if (std::max(kBlockBytes, static_cast<double>(scenario.bytes)) / slowest_rate(scenario) > kMostSeconds)
+  if (std::max(kBlockBytes, static_cast<double>(scenario.bytes)) / slowest_rate(scenario) > kMaxSeconds)
     return "one copy takes over a day on the slowest link; use faster links or a smaller size";
   return std::nullopt;
 }
@@ -65,7 +65,7 @@ std::optional<std::string> find_churn_conflict(const Scenario& scenario) {
 
 }  // namespace
 
-const std::size_t kMostLosses = node::kMaxNeighbours - 1;
+const std::size_t kMaxLosses = peers::kMaxNeighbours - 1;
 
 std::optional<std::uint64_t> parse_content_size(std::string_view text) {
   const std::optional<std::uint64_t> bytes = parse_size(text);
@@ -79,8 +79,8 @@ std::size_t count_fetchers(const Scenario& scenario) {
 }
 
 std::optional<std::string> find_conflict(const Experiment& experiment) {
-  if (experiment.defences.empty() || experiment.defences.size() > kMostDefences)
-    return concat("there are ", experiment.defences.size(), " defences; list from 1 to ", kMostDefences);
+  if (experiment.defences.empty() || experiment.defences.size() > kMaxDefences)
+    return concat("there are ", experiment.defences.size(), " defences; list from 1 to ", kMaxDefences);
   std::set<std::string> seen;
   for (const Defence& defence : experiment.defences) {
     if (!seen.insert(defence.name()).second)

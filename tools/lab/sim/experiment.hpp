@@ -12,12 +12,12 @@ struct Experiment {
   std::vector<Defence> defences{Defence{}};
 };
 
-inline constexpr std::size_t kMostSimulatedPeers = 5000;
-inline constexpr double kMostSeconds = 86'400;
-inline constexpr double kMostDelaySeconds = 10;
-inline constexpr double kMostJoinSeconds = 600;  // A run keeps up to 1,000 samples for each second.
-inline constexpr double kMostFloors = 1000;
-extern const std::size_t kMostLosses;
+inline constexpr std::size_t kMaxSimulatedPeers = 5000;
+inline constexpr double kMaxSeconds = 86'400;
+inline constexpr double kMaxDelaySeconds = 10;
+inline constexpr double kMaxJoinSeconds = 600;  // A run keeps up to 1,000 samples for each second.
+inline constexpr double kMaxFloors = 1000;
+extern const std::size_t kMaxLosses;
 
 inline constexpr std::string_view kSizeWanted = R"(a size above zero, such as "64MiB" or "2G")";
 inline constexpr std::string_view kRateWanted = R"(a rate above zero, such as "100mbit" or "10MiB/s")";

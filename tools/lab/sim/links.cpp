@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "daemon/net/session_keys.hpp"
+#include "daemon/protocol/session_keys.hpp"
 
 namespace freshet::lab {
 namespace {
 
 // What does not fit a real uplink's queue waits in its socket, where it is in no message's way.
-constexpr Duration kLongestQueueing = std::chrono::milliseconds(8);
+constexpr Duration kMaxQueueing = std::chrono::milliseconds(8);
 constexpr double kMessageFramingBytes = 4 + 22 + 66;  // Its length, TLS, and the packet's headers.
 constexpr double kAcknowledgementShare = 0.006;
 constexpr double kLooksRemembered = 32;
@@ -30,9 +30,9 @@ class SimulatedEnd final : public net::Connection {
     handler_ = &handler;
   }
 
-  void send_control(const net::Control& message) override {
+  void send_control(const protocol::Control& message) override {
     if (handler_ == nullptr) return;
-    const double bytes = static_cast<double>(net::encode_control(message).size()) + kMessageFramingBytes;
+    const double bytes = static_cast<double>(protocol::encode_control(message).size()) + kMessageFramingBytes;
     last_sent_ = std::max(last_sent_, cross(port_.up, bytes) + delay_);
     at_far_end(last_sent_, [bytes, sent = message](SimulatedEnd& far) mutable {
       far.last_received_ = std::max(far.last_received_, far.cross(far.port_.down, bytes));
@@ -43,14 +43,14 @@ class SimulatedEnd final : public net::Connection {
   }
 
   RecordSeal next_seal(OfferId offer, std::size_t payload_bytes) override {
-    return {.header = net::RecordHeader{static_cast<std::uint32_t>(payload_bytes), offer}.encode()};
+    return {.header = protocol::RecordHeader{static_cast<std::uint32_t>(payload_bytes), offer}.encode()};
   }
 
   // The switch passes a packet on as it comes, so one that finds both links free takes the time of the
   // slower.
   void send_record(const RecordSeal& seal, PayloadRef sealed) override {
     if (handler_ == nullptr) return;
-    const OfferId offer = net::RecordHeader::decode(seal.header).offer;
+    const OfferId offer = protocol::RecordHeader::decode(seal.header).offer;
     const double bytes = static_cast<double>(sealed->size() * kBlockScale) * kWireBytesPerByte;
     port_.idle_share += ((port_.up.free_at() < now() ? 1 : 0) - port_.idle_share) / kLooksRemembered;
     const Instant first_bit = std::max(now(), port_.up.free_at()) + delay_;
@@ -86,7 +86,7 @@ class SimulatedEnd final : public net::Connection {
   // When a message that comes to this link now has passed it.
   Instant cross(Link& link, double bytes) const {
     const Instant start = std::max(now(), link.free_at());
-    return std::min(start, now() + kLongestQueueing) + (link.carry(now(), bytes) - start);
+    return std::min(start, now() + kMaxQueueing) + (link.carry(now(), bytes) - start);
   }
 
   template <class Arrival>

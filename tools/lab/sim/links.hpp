@@ -8,7 +8,7 @@
 namespace freshet::lab {
 
 inline constexpr std::uint32_t kSimulatedBlockWords = 2;
-inline constexpr std::size_t kBlockScale = share::kDefaultBlockWords / kSimulatedBlockWords;
+inline constexpr std::size_t kBlockScale = manifest::kDefaultBlockWords / kSimulatedBlockWords;
 inline constexpr double kWireBytesPerByte = 1514.0 / 1448;  // Ethernet, IP and TCP.
 
 class Link {
@@ -40,7 +40,7 @@ struct Port {
 
 struct Terminal {
   Port* port;
-  net::PeerName name;
+  protocol::PeerName name;
   Endpoint listener;
 };
 

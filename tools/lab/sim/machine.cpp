@@ -14,9 +14,9 @@ constexpr Duration kHandshakeTime = 2500us;  // At each end, one at a time.
 constexpr int kHandshakeTrips =
     7;  // Before the last answer: TCP, TLS, the greetings, and the data connection.
 
-class VirtualAlarm final : public node::Alarm {
+class VirtualTimer final : public net::Timer {
  public:
-  VirtualAlarm(Timeline::Site& site, node::Host::Task handler)
+  VirtualTimer(Timeline::Site& site, net::Host::Task handler)
       : site_(site), state_(std::make_shared<State>(State{std::move(handler)})) {}
 
   void wake_by(Instant deadline) override {
@@ -34,7 +34,7 @@ class VirtualAlarm final : public node::Alarm {
 
  private:
   struct State {
-    node::Host::Task handler;
+    net::Host::Task handler;
     Instant armed_for = kNever;
   };
 
@@ -76,22 +76,22 @@ Machine::Machine(World& world, Port& port)
       rng_(world.rng.next()),
       terminal_{&port, {{rng_.next<Digest>()}}, address_of(++world.machines_made)} {}
 
-std::unique_ptr<node::Alarm> Machine::make_alarm(Task handler) {
-  return std::make_unique<VirtualAlarm>(terminal_.port->site, std::move(handler));
+std::unique_ptr<net::Timer> Machine::make_timer(Task handler) {
+  return std::make_unique<VirtualTimer>(terminal_.port->site, std::move(handler));
 }
 
-void Machine::run(node::JobKind kind, std::function<Task()> job) {
-  terminal_.port->site.at(now() + (kind == node::JobKind::kCheck ? kCheckTime : kJobTime), job());
+void Machine::run(net::JobKind kind, std::function<Task()> job) {
+  terminal_.port->site.at(now() + (kind == net::JobKind::kCheck ? kCheckTime : kJobTime), job());
 }
 
-void Machine::serve(const share::Ticket& /*ticket*/, net::Transport::OnConnection on_connection) {
+void Machine::serve(const manifest::Ticket& /*ticket*/, net::Transport::OnConnection on_connection) {
   on_connection_ = std::move(on_connection);
   world_.listening[listener()] = this;
 }
 
 Instant Machine::shake_hands() { return hands_free_ = std::max(hands_free_, now()) + kHandshakeTime; }
 
-void Machine::dial(const Endpoint& endpoint, const share::Ticket& /*ticket*/,
+void Machine::dial(const Endpoint& endpoint, const manifest::Ticket& /*ticket*/,
                    net::Transport::OnDialed on_dialed) {
   const Machine* far = world_.machine_at(endpoint);
   Timeline::Site& there = (far == nullptr ? terminal_ : far->terminal_).port->site;

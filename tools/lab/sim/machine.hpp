@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/backend/cpu_backend.hpp"
-#include "daemon/node/host.hpp"
+#include "daemon/net/host.hpp"
 #include "tools/lab/sim/links.hpp"
 
 namespace freshet::lab {
@@ -39,26 +39,26 @@ struct World {
 };
 
 // One process, with an ID and an address of its own, and all the cores that it wants.
-class Machine final : public node::Host {
+class Machine final : public net::Host {
  public:
   Machine(World& world, Port& port);
 
   [[nodiscard]] Instant now() const override { return terminal_.port->site.now(); }
-  std::unique_ptr<node::Alarm> make_alarm(Task handler) override;
+  std::unique_ptr<net::Timer> make_timer(Task handler) override;
   Rng make_rng() override { return Rng(rng_.next<Rng::Key>()); }
-  node::Limits& limits() override { return limits_; }
+  net::Limits& limits() override { return limits_; }
 
   Backend& backend() override { return world_.backend; }
   [[nodiscard]] unsigned worker_count() const override { return 3; }
-  void run(node::JobKind kind, std::function<Task()> job) override;
+  void run(net::JobKind kind, std::function<Task()> job) override;
 
   [[nodiscard]] const Endpoint& listener() const override { return terminal_.listener; }
-  [[nodiscard]] const net::PeerName& name() const override { return terminal_.name; }
+  [[nodiscard]] const protocol::PeerName& name() const override { return terminal_.name; }
   [[nodiscard]] bool is_uplink_underused() const override { return terminal_.port->idle_share > 0.75; }
   [[nodiscard]] bool may_dial(const Endpoint& /*endpoint*/) const override { return true; }
-  void serve(const share::Ticket& ticket, net::Transport::OnConnection on_connection) override;
-  void stop_serving(const share::Ticket& /*ticket*/) override { world_.listening.erase(listener()); }
-  void dial(const Endpoint& endpoint, const share::Ticket& ticket,
+  void serve(const manifest::Ticket& ticket, net::Transport::OnConnection on_connection) override;
+  void stop_serving(const manifest::Ticket& /*ticket*/) override { world_.listening.erase(listener()); }
+  void dial(const Endpoint& endpoint, const manifest::Ticket& ticket,
             net::Transport::OnDialed on_dialed) override;
 
  private:
@@ -69,7 +69,7 @@ class Machine final : public node::Host {
   Instant hands_free_{};
   Rng rng_;
   Terminal terminal_;
-  node::Limits limits_;
+  net::Limits limits_;
   net::Transport::OnConnection on_connection_;
 };
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "daemon/store/stream.hpp"
+#include "daemon/storage/blocks/stream.hpp"
 
 namespace freshet::lab {
 
-struct MemoryStream final : store::Stream {
+struct MemoryStream final : storage::Stream {
   explicit MemoryStream(Bytes content) : bytes(std::move(content)) {}
 
   [[nodiscard]] Path scratch_folder() const override { return std::filesystem::temp_directory_path(); }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "daemon/share/geometry.hpp"
+#include "daemon/manifest/geometry.hpp"
 #include "daemon/swarm/config.hpp"
 #include "tools/lab/attack/plans.hpp"
 
@@ -22,7 +22,7 @@ struct PeerGroup {
 struct Scenario {
   std::uint64_t random_seed = 1;
   std::uint64_t bytes = std::uint64_t{64} << 20;  // As the links see it; whole blocks of the default size.
-  std::uint32_t generation_blocks = share::kDefaultGenerationBlocks;
+  std::uint32_t generation_blocks = manifest::kDefaultGenerationBlocks;
   swarm::Coding coding = swarm::Coding::kAdaptive;
 
   LinkRates seed_link;

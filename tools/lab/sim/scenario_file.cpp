@@ -38,7 +38,7 @@ void read_seed(const TomlValue& table, Scenario& scenario) {
   table.allow_only({"up", "down", "leave_when_safe"});
   scenario.seed_link = read_link(table);
   if (const auto losses = table.find("leave_when_safe"))
-    scenario.leave_when_safe = losses->count(0, kMostLosses);
+    scenario.leave_when_safe = losses->count(0, kMaxLosses);
 }
 
 void read_fetchers(const TomlValue& groups, Scenario& scenario) {
@@ -46,7 +46,7 @@ void read_fetchers(const TomlValue& groups, Scenario& scenario) {
   for (const TomlValue& table : groups.items()) {
     table.allow_only({"count", "up", "down"});
     PeerGroup& group = scenario.fetchers.emplace_back(PeerGroup{.link = read_link(table)});
-    if (const auto count = table.find("count")) group.count = count->count(1, kMostSimulatedPeers);
+    if (const auto count = table.find("count")) group.count = count->count(1, kMaxSimulatedPeers);
   }
   if (scenario.fetchers.empty()) groups.refuse("at least one group");
 }
@@ -54,23 +54,23 @@ void read_fetchers(const TomlValue& groups, Scenario& scenario) {
 void read_attackers(const TomlValue& table, Scenario& scenario) {
   table.allow_only({"count", "up", "down", "attack", "lie_share", "start"});
   scenario.attackers.link = read_link(table);
-  if (const auto count = table.find("count")) scenario.attackers.count = count->count(0, kMostSimulatedPeers);
+  if (const auto count = table.find("count")) scenario.attackers.count = count->count(0, kMaxSimulatedPeers);
   if (const auto attack = table.find("attack"))
     scenario.attack.attack = attack->parsed(parse_attack, attack_wanted());
   if (const auto share = table.find("lie_share")) scenario.attack.lie_share = share->number(0, 1);
   if (const auto start = table.find("start"))
-    scenario.attack.start = from_seconds(start->seconds(kMostSeconds));
+    scenario.attack.start = from_seconds(start->seconds(kMaxSeconds));
 }
 
 void read_churn(const TomlValue& table, Scenario& scenario) {
   table.allow_only({"join_within", "deaths", "victims"});
   if (const auto time = table.find("join_within"))
-    scenario.join_within = from_seconds(time->seconds(kMostJoinSeconds));
+    scenario.join_within = from_seconds(time->seconds(kMaxJoinSeconds));
   const auto deaths = table.find("deaths");
-  if (deaths) scenario.deaths = deaths->count(0, kMostSimulatedPeers);
+  if (deaths) scenario.deaths = deaths->count(0, kMaxSimulatedPeers);
   if (const auto victims = table.find("victims")) {
     for (const TomlValue& victim : victims->items())
-      scenario.victims.push_back(victim.count(0, kMostSimulatedPeers));
+      scenario.victims.push_back(victim.count(0, kMaxSimulatedPeers));
     if (deaths && scenario.deaths != scenario.victims.size()) deaths->refuse("the number of victims");
     scenario.deaths = scenario.victims.size();
   }
@@ -83,9 +83,9 @@ Scenario read_scenario(const TomlValue& top) {
     scenario.coding = coding->parsed(parse_coding, "adaptive or dense");
   if (const auto blocks = top.find("generation_blocks"))
     scenario.generation_blocks = static_cast<std::uint32_t>(blocks->count(1, kMaxGenerationBlocks));
-  if (const auto delay = top.find("delay")) scenario.delay = from_seconds(delay->seconds(kMostDelaySeconds));
+  if (const auto delay = top.find("delay")) scenario.delay = from_seconds(delay->seconds(kMaxDelaySeconds));
   if (const auto seed = top.find("random_seed")) scenario.random_seed = seed->count(0, INT64_MAX);
-  if (const auto floors = top.find("most_floors")) scenario.most_floors = floors->number(0, kMostFloors);
+  if (const auto floors = top.find("most_floors")) scenario.most_floors = floors->number(0, kMaxFloors);
   if (const auto table = top.find("seed")) read_seed(*table, scenario);
   if (const auto groups = top.find("fetchers")) read_fetchers(*groups, scenario);
   if (const auto table = top.find("attackers")) read_attackers(*table, scenario);

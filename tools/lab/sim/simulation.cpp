@@ -3,8 +3,8 @@
 #include <deque>
 #include <numeric>
 
-#include "daemon/node/session.hpp"
-#include "daemon/share/publish.hpp"
+#include "daemon/manifest/publish.hpp"
+#include "daemon/session/session.hpp"
 #include "tools/lab/attack/attacker.hpp"
 #include "tools/lab/attack/defender.hpp"
 #include "tools/lab/sim/machine.hpp"
@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kFullBlockBytes = share::kDefaultBlockWords * kSourceWordBytes;
+constexpr std::size_t kFullBlockBytes = manifest::kDefaultBlockWords * kSourceWordBytes;
 constexpr Duration kStartTime = 15ms;  // Of a process.
 constexpr Duration kSeedTick = 25ms;
 constexpr int kSamplesPerFloor = 100;
@@ -40,7 +40,7 @@ struct Process {
 
   Port* port = nullptr;
   std::unique_ptr<Machine> machine;
-  std::unique_ptr<node::Session> session;  // Null before it starts, and once it has ended.
+  std::unique_ptr<session::Session> session;  // Null before it starts, and once it has ended.
 };
 
 struct Fetcher {
@@ -111,31 +111,31 @@ class Simulation {
   }
   Instant moment_to_join() { return moment_within(scenario_.join_within + kStartTime) + kStartTime; }
 
-  std::shared_ptr<share::Manifest> publish() {
+  std::shared_ptr<manifest::Manifest> publish() {
     WorkerPool workers(1);
-    share::FileTable table{{.mode = 0644, .size = truth_->bytes.size()}};
+    manifest::FileTable table{{.mode = 0644, .size = truth_->bytes.size()}};
     const auto read = [this](std::uint64_t offset, MutableBytes out) {
       std::ignore = truth_->read(offset, out);
     };
-    return share::Manifest::whole(share::publish(table, {read},
-                                                 {.generators = share::Generators::kPublic,
-                                                  .block_words = kSimulatedBlockWords,
-                                                  .generation_blocks = scenario_.generation_blocks},
-                                                 world_.backend, workers));
+    return manifest::Manifest::whole(manifest::publish(table, {read},
+                                                       {.generators = manifest::Generators::kPublic,
+                                                        .block_words = kSimulatedBlockWords,
+                                                        .generation_blocks = scenario_.generation_blocks},
+                                                       world_.backend, workers));
   }
 
-  [[nodiscard]] node::ShareSettings settings_for(const std::shared_ptr<MemoryStream>& stream) const {
-    node::ShareSettings settings{.ticket = {manifest_->content_id()}};
+  [[nodiscard]] session::ShareSettings settings_for(const std::shared_ptr<MemoryStream>& stream) const {
+    session::ShareSettings settings{.ticket = {manifest_->content_id()}};
     if (seed_.machine) settings.hints = {seed_.machine->listener().host_port()};
     settings.engine.coding = scenario_.coding;
     settings.engine.intake_bytes /= kBlockScale;
     settings.engine.outflow_bytes /= kBlockScale;
-    settings.open_store = [stream](const share::Manifest& manifest, Backend& backend,
+    settings.open_store = [stream](const manifest::Manifest& manifest, Backend& backend,
                                    const std::stop_token& /*stop*/) {
-      return node::OpenedStore{
-          store::open_block_store(manifest, stream, backend, node::kBlockCacheBytes / kBlockScale)};
+      return session::OpenedStore{
+          storage::open_block_store(manifest, stream, backend, session::kBlockCacheBytes / kBlockScale)};
     };
-    settings.on_ban = [](const node::Ban& /*ban*/) {};
+    settings.on_ban = [](const session::Ban& /*ban*/) {};
     settings.on_complete = [] {};
     settings.on_failure = [](const Error& error) { throw error; };
     return settings;
@@ -145,14 +145,14 @@ class Simulation {
     return std::make_shared<MemoryStream>(Bytes(truth_->bytes.size()));
   }
 
-  void start(Process& process, node::ShareSettings settings) {
+  void start(Process& process, session::ShareSettings settings) {
     process.session.reset();
     process.machine = std::make_unique<Machine>(world_, *process.port);
-    process.session = std::make_unique<node::Session>(*process.machine, std::move(settings));
+    process.session = std::make_unique<session::Session>(*process.machine, std::move(settings));
   }
 
   void start_seed() {
-    node::ShareSettings settings = settings_for(truth_);
+    session::ShareSettings settings = settings_for(truth_);
     settings.manifest = manifest_;
     settings.engine.holds_everything = true;
     settings.engine.losses_to_survive = scenario_.leave_when_safe;
@@ -175,12 +175,12 @@ class Simulation {
   void start_fetcher(Fetcher& fetcher) {
     if (fetcher.outcome.died) return;
     const auto stream = empty_stream();
-    node::ShareSettings settings = settings_for(stream);
+    session::ShareSettings settings = settings_for(stream);
     fetcher.pollution = make_defender(settings, outcome_.defence, truth_, world_.rng.next());
     settings.on_complete = [this, &fetcher, stream] {
       if (stream->bytes == truth_->bytes) fetcher.outcome.finished = fetcher.process.elapsed();
     };
-    settings.on_ban = [this, &fetcher](const node::Ban& ban) {
+    settings.on_ban = [this, &fetcher](const session::Ban& ban) {
       const std::scoped_lock lock(records_mutex_);
       const auto lie = first_lies_.find({ban.node, fetcher.process.machine->name().node});
       if (lie == first_lies_.end()) {
@@ -193,7 +193,7 @@ class Simulation {
   }
 
   void start_attacker(Process& attacker) {
-    node::ShareSettings settings = settings_for(empty_stream());
+    session::ShareSettings settings = settings_for(empty_stream());
     if (!scenario_.attack.fetches_data()) settings.manifest = manifest_;
     make_attacker(settings, scenario_.attack, world_.timeline.now(), Rng(world_.rng.next()),
                   [this, &attacker](PeerId peer) {
@@ -254,7 +254,7 @@ class Simulation {
   Outcome outcome_;
   World world_;
   std::shared_ptr<MemoryStream> truth_;
-  std::shared_ptr<share::Manifest> manifest_;
+  std::shared_ptr<manifest::Manifest> manifest_;
   std::vector<std::size_t> victims_;
   std::set<NodeId> attacker_ids_;
   std::mutex records_mutex_;                                // For lies and bans, which sites record.

@@ -81,8 +81,8 @@ std::optional<int> Child::exit_status() {
   return status_;
 }
 
-std::optional<int> Child::wait(Duration patience) {
-  const Instant deadline = Clock::now() + patience;
+std::optional<int> Child::wait(Duration stall_timeout) {
+  const Instant deadline = Clock::now() + stall_timeout;
   while (!exit_status() && Clock::now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(2));
   return status_;
 }

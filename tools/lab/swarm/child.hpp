@@ -23,7 +23,7 @@ class Child {
   // Never blocks. The status, or 128 plus the signal, once it has ended.
   std::optional<int> exit_status();
   // Empty if it is still running at the deadline.
-  std::optional<int> wait(Duration patience);
+  std::optional<int> wait(Duration stall_timeout);
   void signal(int number);
   [[nodiscard]] pid_t pid() const { return pid_; }
 

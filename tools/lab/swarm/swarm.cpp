@@ -9,7 +9,7 @@
 #include "core/util/random.hpp"
 #include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
-#include "daemon/store/walk.hpp"
+#include "daemon/storage/scan/walk.hpp"
 #include "tools/common/progress_bar.hpp"
 #include "tools/common/stopwatch.hpp"
 #include "tools/lab/swarm/child.hpp"
@@ -81,7 +81,7 @@ class Swarm {
   explicit Swarm(const SwarmOptions& options)
       : options_(options), source_(options.file.empty() ? folder_ / "random.bin" : options.file) {
     if (options.file.empty()) write_random_file(source_, options.random_megabytes);
-    const struct stat status = store::open_root(source_).status();
+    const struct stat status = storage::open_root(source_).status();
     if (!S_ISREG(status.st_mode)) throw Error(concat(source_, " is a folder; give the lab's swarm one file"));
     size_ = static_cast<std::uint64_t>(status.st_size);
     members_.push_back({{Role::kSeed, "seed"}});

@@ -1,0 +1,40 @@
+# Fails the build where a folder includes one that is not below it. Run as a script, from the source folder.
+
+# Each layer, and the layers of daemon/ that it may include besides itself.
+set(uses_base "")
+set(uses_manifest base)
+set(uses_protocol base manifest)
+set(uses_swarm base manifest protocol)
+set(uses_storage base manifest)
+set(uses_net base manifest protocol)
+set(uses_peers base manifest protocol net swarm)
+set(uses_dataplane base manifest protocol net peers storage swarm)
+set(uses_status base manifest protocol net peers swarm)
+set(uses_session base manifest protocol net peers dataplane status storage swarm)
+set(uses_control base manifest protocol net peers session status storage swarm)
+set(uses_web base net status)
+
+# check_includes(FOLDER ALLOWED): every include of the project's in FOLDER must match the regular expression.
+function(check_includes folder allowed)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.[ch]pp ${folder}/*.cu ${folder}/*.cuh)
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} includes REGEX "^#include \"")
+    list(FILTER includes EXCLUDE REGEX "\"(${allowed})/")
+    if(includes)
+      message(SEND_ERROR "${source} reaches outside its layer: ${includes}")
+    endif()
+  endforeach()
+endfunction()
+
+check_includes(core "core")
+check_includes(gpu "core|gpu")
+file(GLOB layers LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/daemon daemon/*)
+list(REMOVE_ITEM layers CMakeLists.txt)
+foreach(layer IN LISTS layers)
+  string(JOIN "|" below ${layer} ${uses_${layer}})
+  check_includes(daemon/${layer} "core|gpu|proto|daemon/(${below})")
+endforeach()
+# Attack code and the research algorithms never reach the product.
+check_includes(tools/common "core|gpu|proto|daemon|tools/common")
+check_includes(tools/freshet "core|gpu|proto|daemon|tools/(common|freshet)")
+check_includes(tools/research "core|gpu|daemon/base|tools/(common|research)")

@@ -1,0 +1,338 @@
+#include "daemon/control/share_manager.hpp"
+
+#include <utility>
+
+#include "daemon/base/log.hpp"
+#include "daemon/base/proto_bytes.hpp"
+#include "daemon/control/on_disk.hpp"
+#include "daemon/control/report.hpp"
+#include "daemon/control/stored_receivers.hpp"
+#include "daemon/status/events.hpp"
+#include "daemon/storage/download/part_folder.hpp"
+#include "daemon/storage/scan/walk.hpp"
+
+namespace freshet::control {
+namespace {
+
+// IDs are free, so a liar could otherwise make the list grow without end. The oldest ban is lifted.
+constexpr int kMaxBans = 256;
+
+// One share's receivers are saved this often at most, however many shares have news: each save is a sync.
+constexpr Duration kReceiversSaveInterval = std::chrono::milliseconds(500);
+
+storage::ShareRecord to_stored(const HostedShare& share) {
+  return {share.number, share.link ? share.link->ticket.content_id : Digest{}, serialize(share.record)};
+}
+
+// Copies them to the share's record. False if they have not changed.
+bool take_receivers(HostedShare& share) {
+  if (!share.run || share.run->session == nullptr) return false;
+  const status::ProgressTable& progress_table = share.run->session->progress_table();
+  if (std::exchange(share.run->stored_revision, progress_table.revision()) == progress_table.revision())
+    return false;
+  store_receivers(progress_table.entries(), share.record);
+  return true;
+}
+
+}  // namespace
+
+session::SeedRequest seed_request(const proto::Publishing& publishing) {
+  session::SeedRequest request;
+  if (!publishing.group().empty()) {
+    const auto group = std::ranges::find(all_groups(), publishing.group(), &Group::name);
+    if (group == all_groups().end())
+      throw Error(concat("there is no group ", publishing.group(), "; see `freshet add --help`"));
+    request.options.group = *group;
+  }
+  if (const std::string& kind = publishing.generators(); !kind.empty()) {
+    if (kind != "public" && kind != "publisher")
+      throw Error(concat("there are no generators ", kind, "; use public or publisher"));
+    request.generators = kind == "public" ? manifest::Generators::kPublic : manifest::Generators::kPublisher;
+  }
+  if (publishing.block_words() > 0) request.options.block_words = publishing.block_words();
+  if (publishing.generation_blocks() > 0) request.options.generation_blocks = publishing.generation_blocks();
+  return request;
+}
+
+ShareManager::ShareManager(session::Node& node, storage::StateFolder state, Shares& shares, OnEvent on_event)
+    : node_(node),
+      state_(std::move(state)),
+      shares_(shares),
+      on_event_(std::move(on_event)),
+      hashing_workers_(node.workers().size()),
+      receivers_timer_(node.loop(), [this] { save_some_receivers(); }),
+      admin_(node.loop()) {
+  receivers_timer_.wake_soon();
+}
+
+ShareManager::~ShareManager() {
+  for (auto& [number, share] : shares_.all()) {
+    if (share.run) share.run->hashing->stop.request_stop();
+  }
+  admin_.stop();
+  try {
+    // Also those whose save was still waiting for the admin thread.
+    for (auto& [number, share] : shares_.all()) {
+      if (take_receivers(share) || (share.run && number == receivers_saved_last_))
+        state_.save_share(to_stored(share));
+    }
+  } catch (const Error& error) {
+    log::warn(error.what());
+  }
+}
+
+void ShareManager::save_some_receivers() {
+  auto& all = shares_.all();
+  const auto has_news = [](auto& entry) { return take_receivers(entry.second); };
+  auto next = std::find_if(all.upper_bound(receivers_saved_last_), all.end(), has_news);
+  if (next == all.end()) next = std::ranges::find_if(all, has_news);
+  const auto again = [this] { receivers_timer_.wake_by(Clock::now() + kReceiversSaveInterval); };
+  if (next == all.end()) return again();
+  receivers_saved_last_ = next->first;
+  later([this, number = next->first] { save(number); });
+  later([this, again] { node_.loop().post(again); });
+}
+
+void ShareManager::later(std::function<void()> change) {
+  admin_.post(std::move(change), [](const Error& error) { log::warn(error.what()); });
+}
+
+void ShareManager::save(std::uint64_t number) {
+  const auto record = admin_.on_loop([&]() -> std::optional<storage::ShareRecord> {
+    const HostedShare* share = shares_.find(number);
+    if (share == nullptr) return std::nullopt;
+    return to_stored(*share);
+  });
+  if (record) state_.save_share(*record);
+}
+
+void ShareManager::start(std::uint64_t number) {
+  const auto started = admin_.on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    require(!share.run, "a share runs once at a time");
+    share.failure.clear();
+    share.waits_for_mount_since.reset();
+    ++share.epoch;
+    return std::pair(RunName{number, share.run.emplace().hashing}, share.record);
+  });
+  const auto prepare = [this, name = started.first, record = started.second] {
+    try {
+      within_memory([&] {
+        if (lacks_its_disk(record, state_)) return wait_for_mount(name);
+        if (!record.has_publishing()) return start_fetch(name, record);
+        return record.link().empty() ? hash_source(name, record) : start_known_seed(name, record);
+      });
+    } catch (const Error& error) {
+      fail_soon(name, error.what());
+    }
+  };
+  if (started.second.link().empty()) {
+    sources_.post(prepare);
+  } else {
+    prepare();
+  }
+}
+
+void ShareManager::hash_source(const RunName& name, const proto::StoredShare& record) {
+  Run::Hashing& hashing = *name.hashing;
+  if (hashing.stop.stop_requested()) return;
+  session::SeedRequest request = seed_request(record.publishing());
+  request.follow = follow_in(record);
+  request.on_progress = [&hashing](std::uint64_t done, std::uint64_t total) {
+    if (hashing.stop.stop_requested()) throw Error("hashing was stopped");
+    hashing.total_bytes = total;
+    hashing.done_bytes = done;
+  };
+  session::ShareSettings settings = session::prepare_seed(storage::open_root(record.path()), request, state_,
+                                                          node_.backend(), hashing_workers_);
+  node_.loop().post(
+      [this, name, settings = std::move(settings)]() mutable { join_swarm(name, std::move(settings)); });
+}
+
+// Only `add` gives a source a new link. An empty mount point must not cost a fleet the old one.
+void ShareManager::start_known_seed(const RunName& name, const proto::StoredShare& record) {
+  session::ShareSettings settings = session::prepare_known_seed(
+      record.path(), follow_in(record), manifest::parse_link(record.link()).ticket,
+      fingerprint_in(record).value_or(Digest{}), state_);
+  admin_.on_loop([&] { join_swarm(name, std::move(settings)); });
+}
+
+void ShareManager::start_fetch(const RunName& name, const proto::StoredShare& record) {
+  session::FetchRequest request{manifest::parse_link(record.link()), record.path(), record.reuse()};
+  request.names_folder = record.names_folder();
+  request.verified_as = fingerprint_in(record);
+  request.on_target = [this, name, &loop = node_.loop()](const Path& target) {
+    loop.post([this, name, target] { on_target(name, target); });
+  };
+  // Whoever deleted it may have wanted the space. Some shares are themselves an empty folder.
+  if (request.verified_as &&
+      (!is_present(request.target) || (record.total_bytes() > 0 && storage::is_vacant(request.target))))
+    throw Error(concat(record.path(), " is gone; `freshet resume ", name.number, "` fetches it again"));
+  if (!is_present(request.reuse)) request.reuse.clear();
+  // A promise that is destroyed makes its future ready.
+  const auto lease = std::make_shared<std::promise<void>>();
+  request.lease = lease;
+  session::ShareSettings settings = session::prepare_fetch(request, state_);
+  admin_.on_loop([&] {
+    shares_.at(name.number).partial_closed = lease->get_future();
+    join_swarm(name, std::move(settings));
+  });
+}
+
+void ShareManager::stop(std::uint64_t number) {
+  const std::shared_future<void> closed = admin_.on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    if (share.run) end_run(share);
+    share.waits_for_mount_since.reset();
+    ++share.epoch;
+    return share.partial_closed;
+  });
+  if (closed.valid()) admin_.await(closed);
+}
+
+HostedShare* ShareManager::running(const RunName& name) {
+  return name.hashing->stop.stop_requested() ? nullptr : &shares_.at(name.number);
+}
+
+void ShareManager::join_swarm(const RunName& name, session::ShareSettings settings) {
+  HostedShare* share = running(name);
+  if (share == nullptr) return;
+  if (!share->link) {
+    if (const HostedShare* twin = shares_.find(settings.ticket)) {
+      fail_soon(name, concat(twin->title(), " has the same link; remove one of the two"));
+      return;
+    }
+    share->link = session::link_to(settings.ticket, share->path(), {});
+    share->record.set_link(manifest::format_link(*share->link));
+    later([this, name] { save(name.number); });
+  }
+  if (share->is_origin()) settings.receivers = stored_receivers(share->record);
+  for (const proto::Ban& ban : share->record.bans()) settings.banned.push_back(node_of(ban));
+  settings.on_ban = [this, share](const session::Ban& ban) { on_ban(*share, ban); };
+  settings.on_complete = [this, name] { on_complete(name); };
+  settings.on_failure = [this, name](const Error& error) { fail_soon(name, error.what()); };
+  share->run->session = &node_.add_share(std::move(settings));
+}
+
+void ShareManager::end_run(HostedShare& share) {
+  share.run->hashing->stop.request_stop();
+  if (session::Session* session = share.run->session) {
+    const status::ShareStatus status = session->status();
+    if (status.total_bytes && !status.is_checking) {
+      share.record.set_bytes(status.held_bytes);
+      share.record.set_total_bytes(*status.total_bytes);
+    }
+    // It is still this share's, but must be read again before it is called whole.
+    if (status.has_withdrawn_files && !share.record.fingerprint().empty())
+      share.record.set_fingerprint(proto_field(Digest{}));
+    if (take_receivers(share)) later([this, number = share.number] { save(number); });
+    add_traffic(ended_traffic_, status.traffic);
+    node_.remove_share(*session);
+  }
+  share.run.reset();
+  share.manifest.reset();
+  ++share.epoch;
+}
+
+void ShareManager::fail_soon(const RunName& name, const std::string& failure) {
+  node_.loop().post([this, name, failure] {
+    HostedShare* share = running(name);
+    if (share == nullptr) return;
+    const std::string known = share->run->fault;
+    end_run(*share);
+    share->failure = known.empty() ? failure : known;
+    if (known.empty()) report_failure(*share, failure);
+  });
+}
+
+void ShareManager::report_failure(const HostedShare& share, const std::string& failure) {
+  log::warn(share.title(), " has failed: ", failure);
+  on_event_(status::share_event(report_share(share, false), "failed"));
+}
+
+void ShareManager::on_content_changed(HostedShare& share, const std::string& fault) {
+  const bool is_news = std::exchange(share.run->fault, fault).empty();
+  if (!share.is_origin()) {
+    end_run(share);
+    share.failure = fault;
+  }
+  if (is_news) report_failure(share, fault);
+}
+
+void ShareManager::wait_for_mount(const RunName& name) {
+  node_.loop().post([this, name] {
+    HostedShare* share = running(name);
+    if (share == nullptr) return;
+    end_run(*share);
+    share->waits_for_mount_since = Clock::now();
+    log::warn(share->title(), " is ", report_share(*share, false).problem());
+  });
+}
+
+void ShareManager::on_target(const RunName& name, const Path& target) {
+  HostedShare* share = running(name);
+  if (share == nullptr) return;
+  share->record.set_path(target);
+  if (share->record.names_folder()) later([this, name] { save(name.number); });
+  share->record.clear_names_folder();
+  later([this, name, target] { record_mount(name, target); });
+}
+
+void ShareManager::on_complete(const RunName& name) {
+  HostedShare& share = shares_.at(name.number);
+  share.run->time_taken = Clock::now() - share.run->started;
+  const proto::Share report = report_share(share, false);
+  log::notice(share.title(), " is whole: ", human_bytes(static_cast<double>(report.bytes())), " at ",
+              report.path());
+  on_event_(status::share_event(report, "complete"));
+
+  const storage::Verified verified = share.run->session->verified().value();
+  share.manifest = share.run->session->whole_manifest();
+  share.last_read_as = verified.fingerprint;
+  // So that the next start need not read it all again.
+  const std::string fingerprint = proto_field(verified.for_later_runs());
+  share.record.set_total_bytes(report.total_bytes());
+  if (std::exchange(*share.record.mutable_fingerprint(), fingerprint) != fingerprint)
+    later([this, name] { save(name.number); });
+  later([this, name, path = share.path()] { record_mount(name, path); });
+}
+
+void ShareManager::record_mount(const RunName& name, const Path& path) {
+  const proto::StoredShare::Mount mount = mount_record(path);
+  // If it is not there any more, this is the mount beneath.
+  if (storage::is_vacant(path) && !storage::PartFolder::find(path)) return;
+  const bool is_news = admin_.on_loop([&] {
+    HostedShare* share = running(name);
+    return share != nullptr &&
+           serialize(std::exchange(*share->record.mutable_mount(), mount)) != serialize(mount);
+  });
+  if (is_news) save(name.number);
+}
+
+void ShareManager::on_ban(HostedShare& share, const session::Ban& ban) {
+  auto& bans = *share.record.mutable_bans();
+  if (bans.size() >= kMaxBans) {
+    share.run->session->lift_ban(node_of(bans[0]));
+    bans.erase(bans.begin());
+  }
+  proto::Ban& entry = *bans.Add();
+  entry.set_node(proto_field(ban.node.bytes));
+  if (ban.address.port != 0) entry.set_address(ban.address.text());
+  entry.set_reason(ban.reason);
+  entry.set_unix_seconds(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  on_event_(
+      JsonLine("peer_banned", {{"share", share.number}, {"peer", ban.node.hex()}, {"reason", ban.reason}}));
+  later([this, number = share.number] { save(number); });
+}
+
+proto::Traffic ShareManager::traffic() const {
+  proto::Traffic sum;
+  sum.set_bytes_received(ended_traffic_.bytes_received());
+  sum.set_bytes_sent(ended_traffic_.bytes_sent());
+  for (const auto& [number, share] : shares_.all()) {
+    if (share.run && share.run->session != nullptr) add_traffic(sum, share.run->session->status().traffic);
+  }
+  return sum;
+}
+
+}  // namespace freshet::control

@@ -1,0 +1,42 @@
+#include "daemon/manifest/block_page.hpp"
+
+#include "core/digest/parsha256.hpp"
+
+namespace freshet::manifest {
+
+std::size_t BlockPage::blocks_on(const Header& header, std::uint32_t page) {
+  const std::uint64_t per_page = header.blocks_per_page();
+  return std::min(per_page, header.geometry.blocks() - page * per_page);
+}
+
+Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::span<const Digest> digests) {
+  if (std::ranges::find(zero, false) == zero.end()) return {};
+  Bytes body(ceil_div(zero.size(), 8));
+  for (std::size_t block = 0; block < zero.size(); ++block) {
+    if (zero[block]) body[block / 8] |= static_cast<std::uint8_t>(1U << (block % 8));
+  }
+  append(body, hashes);
+  for (const Digest& digest : digests) append(body, digest);
+  return body;
+}
+
+void BlockPage::validate_contents(std::size_t block_bytes) const {
+  if (body_.empty()) return;
+  validate(body_.size() == bitmap_bytes() + blocks_ * (group_.element_bytes() + sizeof(Digest)),
+           "a block page has the wrong length");
+  const Bytes identity = group_.identity();
+  const Digest zero_digest = parsha256(Bytes(block_bytes), kBlockDigestParams);
+  Bytes other_hashes;
+  for (std::size_t block = 0; block < blocks_; ++block) {
+    // Zero blocks count as checked without ever being sent, so what describes them must be true.
+    if (is_zero(block)) {
+      validate(std::ranges::equal(hashes(block, 1), identity), "a zero block's hash is not the identity");
+      validate(digest(block) == zero_digest, "a zero block has the digest of other data");
+    } else {
+      append(other_hashes, hashes(block, 1));
+    }
+  }
+  validate(group_.are_elements(other_hashes), "a block's hash is not an element of the group");
+}
+
+}  // namespace freshet::manifest

@@ -1,0 +1,180 @@
+#include "daemon/manifest/publish.hpp"
+
+#include <atomic>
+#include <deque>
+
+#include "core/digest/parsha256.hpp"
+#include "core/hash/publisher_key.hpp"
+#include "daemon/base/text.hpp"
+#include "daemon/manifest/extents.hpp"
+#include "daemon/manifest/merkle.hpp"
+
+namespace freshet::manifest {
+namespace {
+
+// Read at a time by one worker. A GPU needs many blocks to fill it; a core wants them in its cache.
+constexpr std::size_t kPublicBatchBytes = std::size_t{16} << 20;
+constexpr std::size_t kPublisherBatchBytes = std::size_t{2} << 20;
+
+class BlockDescriber {
+ public:
+  BlockDescriber(const Header& header, FileTable& table, const Content& content, Backend& backend)
+      : header_(header),
+        table_(table),
+        content_(content),
+        backend_(backend),
+        zero_digest_(parsha256(Bytes(header.geometry.block_bytes()), kBlockDigestParams)) {
+    if (header.generators == Generators::kPublisher) {
+      publisher_key_.emplace(*header.group, header.geometry.block_words);
+    } else {
+      public_key_ = HashKey::derive_public(*header.group, header.geometry.block_words);
+    }
+  }
+
+  [[nodiscard]] std::vector<Bytes> generator_pages() const {
+    std::vector<Bytes> pages;
+    if (!publisher_key_) return pages;
+    const Bytes generators = publisher_key_->generators();
+    const std::size_t page_bytes = kGeneratorsPerPage * header_.group->element_bytes();
+    for (ByteView rest = generators; !rest.empty(); rest = rest.subspan(pages.back().size())) {
+      const ByteView page = rest.first(std::min(page_bytes, rest.size()));
+      pages.emplace_back(page.begin(), page.end());
+    }
+    return pages;
+  }
+
+  [[nodiscard]] std::uint64_t zero_blocks() const { return zero_blocks_; }
+
+  Bytes block_page(std::uint32_t page) {
+    const std::size_t count = BlockPage::blocks_on(header_, page);
+    const std::size_t batch =
+        (publisher_key_ ? kPublisherBatchBytes : kPublicBatchBytes) / header_.geometry.block_bytes();
+    const Bytes identity = header_.group->identity();
+    std::vector<bool> zero;
+    Bytes hashes;
+    std::vector<Digest> digests;
+    while (zero.size() < count) {
+      Payloads blocks;
+      while (blocks.size() < batch && zero.size() < count) {
+        PayloadRef block =
+            read_block(BlockIndex{std::uint64_t{page} * header_.blocks_per_page() + zero.size()});
+        zero.push_back(block == nullptr);
+        if (block) blocks.push_back(std::move(block));
+      }
+      const Bytes data_hashes = blocks.empty() ? Bytes{} : hash(blocks);
+      const std::vector<Digest> data_digests = backend_.digest(kBlockDigestParams, blocks);
+      for (std::size_t next = 0; digests.size() < zero.size();) {
+        const bool is_zero = zero[digests.size()];
+        append(hashes,
+               is_zero ? identity : ByteView(data_hashes).subspan(next * identity.size(), identity.size()));
+        digests.push_back(is_zero ? zero_digest_ : data_digests[next++]);
+      }
+    }
+    zero_blocks_ += std::ranges::count(zero, true);
+    return BlockPage::encode(zero, hashes, digests);
+  }
+
+ private:
+  // Null for a block of zeros.
+  PayloadRef read_block(BlockIndex block) {
+    const std::uint64_t offset = header_.geometry.offset_of(block);
+    const std::size_t used = header_.geometry.bytes_in(block);
+    if (content_.is_hole && content_.is_hole(offset, used)) return nullptr;
+    PayloadDraft partial = backend_.allocate(header_.geometry.block_bytes());
+    content_.read(offset, partial.bytes.first(used));
+    std::ranges::fill(partial.bytes.subspan(used), 0);
+    if (is_all_zero(partial.bytes)) return nullptr;
+    for (const Extent& extent : extents_of(table_, offset, used)) {
+      std::atomic_ref(table_[extent.entry].mark) += mark_of(table_, extent, partial.bytes);
+    }
+    return std::move(partial.payload);
+  }
+
+  [[nodiscard]] Bytes hash(const Payloads& blocks) const {
+    if (!publisher_key_) return backend_.hash(*public_key_, blocks);
+    Bytes hashes;
+    for (const PayloadRef& block : blocks) {
+      append(hashes, publisher_key_->hash(WordView(block->bytes(), header_.geometry.block_words)));
+    }
+    return hashes;
+  }
+
+  const Header& header_;
+  FileTable& table_;
+  const Content& content_;
+  Backend& backend_;
+  Digest zero_digest_;
+  std::atomic<std::uint64_t> zero_blocks_ = 0;
+  std::optional<PublisherKey> publisher_key_;
+  std::shared_ptr<const HashKey> public_key_;
+};
+
+// Pages under way. They borrow from the publishing frame, so it waits for them even when it unwinds.
+struct PagesUnderWay {
+  PagesUnderWay() = default;
+  PagesUnderWay(const PagesUnderWay&) = delete;
+  PagesUnderWay& operator=(const PagesUnderWay&) = delete;
+  ~PagesUnderWay() {
+    for (const std::future<Bytes>& page : queue) {
+      if (page.valid()) page.wait();
+    }
+  }
+
+  std::deque<std::future<Bytes>> queue;
+};
+
+}  // namespace
+
+Geometry choose_geometry(FileTable& table, const PublishOptions& options) {
+  Geometry geometry{options.block_words, options.generation_blocks};
+  try {
+    validate_geometry(geometry);
+    const std::uint64_t words = ceil_div(lay_out(table, geometry.block_bytes()), kSourceWordBytes);
+    geometry.block_words =
+        static_cast<std::uint32_t>(std::clamp<std::uint64_t>(words, 1, options.block_words));
+    geometry.stream_bytes = lay_out(table, geometry.block_bytes());
+    validate_geometry(geometry);
+  } catch (const InvalidData& error) {
+    throw Error(concat(error.what(), "; choose another --block-words or --generation-blocks"));
+  }
+  return geometry;
+}
+
+EncodedManifest publish(FileTable& table, const Content& content, const PublishOptions& options,
+                        Backend& backend, WorkerPool& workers, const PublishProgress& progress) {
+  Header header{options.group, options.generators, choose_geometry(table, options)};
+  header.entries = static_cast<std::uint32_t>(table.size());
+  header.padding_bytes = header.geometry.stream_bytes;
+  for (Entry& entry : table) {
+    header.padding_bytes -= entry.size;
+    entry.mark = 0;
+  }
+
+  BlockDescriber describer(header, table, content, backend);
+  std::vector<Bytes> described;
+  const std::uint32_t block_pages = header.block_pages();
+  const std::uint64_t total_bytes = header.geometry.stream_bytes;
+  PagesUnderWay under_way;
+  for (std::uint32_t done = 0, started = 0; done < block_pages; ++done) {
+    for (; started < std::min(block_pages, done + workers.size() + 1); ++started) {
+      under_way.queue.push_back(
+          workers.submit([&describer, started] { return describer.block_page(started); }));
+    }
+    described.push_back(under_way.queue.front().get());
+    under_way.queue.pop_front();
+    const BlockIndex next{std::uint64_t{done + 1} * header.blocks_per_page()};
+    if (progress) progress(std::min(total_bytes, header.geometry.offset_of(next)), total_bytes);
+  }
+  std::vector<Bytes> pages = encode_file_pages(table);
+  if (pages.size() > kMaxFilePages)
+    throw Error("a share's names take at most 2 GiB; seed the folder in parts");
+  header.file_pages = static_cast<std::uint32_t>(pages.size());
+  header.zero_blocks = describer.zero_blocks();
+  std::ranges::move(described, std::back_inserter(pages));
+  const std::vector<Bytes> generators = describer.generator_pages();
+  pages.insert(pages.begin() + header.first_generator_page(), generators.begin(), generators.end());
+  header.pages_root = MerkleTree(pages).root();
+  return {encode_header(header), std::move(pages)};
+}
+
+}  // namespace freshet::manifest

@@ -1,0 +1,40 @@
+// What the kernel says of this machine's interfaces. Unlike /sys, it answers for our own network namespace.
+#pragma once
+
+#include "daemon/base/address.hpp"
+#include "daemon/base/file.hpp"
+#include "daemon/net/event_loop.hpp"
+
+namespace freshet::net {
+
+struct Interface {
+  std::uint32_t index = 0;
+  std::string name;
+  bool is_running = false;
+  bool can_multicast = false;  // Never loopback.
+  bool is_virtual = false;
+  bool is_enslaved = false;  // A port of a bridge or bond, which receives in its stead.
+  bool has_default_route = false;
+  std::vector<Endpoint> addresses;  // Lasting ones first; none that is still tentative.
+};
+
+// A router's table may be huge, so it is read only on request.
+enum class Routes { kSkip, kRead };
+
+// Throws Error.
+std::vector<Interface> list_interfaces(Routes routes);
+
+// Calls its handler on the loop whenever an interface or an address changes.
+class InterfaceWatch {
+ public:
+  InterfaceWatch(EventLoop& loop, std::function<void()> on_change);  // Throws Error.
+
+ private:
+  void wait();
+
+  File socket_;
+  Readiness readiness_;
+  std::function<void()> on_change_;
+};
+
+}  // namespace freshet::net

@@ -1,0 +1,292 @@
+#include "daemon/peers/peer_manager.hpp"
+
+#include "daemon/base/log.hpp"
+
+namespace freshet::peers {
+namespace {
+
+using namespace std::chrono_literals;
+
+// We dial up to this many, and more the further we fall behind.
+constexpr std::size_t kWantedNeighbours = 8;
+constexpr std::size_t kMoreNeighboursPerLag = 2;
+// With more, a peer's uplink has a long queue while its neighbours' are idle.
+constexpr std::size_t kMaxGivers = 20;
+constexpr std::size_t kMaxGuests = 64;
+constexpr std::size_t kMaxGuestsRemembered = 1024;
+constexpr std::size_t kMaxPartingsRemembered = 1024;
+
+constexpr std::size_t kPeersListed = 16;
+
+// A handshake takes each end some milliseconds of a core. Beyond the few that let data flow, they are spread
+// out, so that a crowd that starts together is not held up by them.
+constexpr std::size_t kFirstNeighbours = 3;
+constexpr Duration kDialInterval = 50ms;
+constexpr Duration kExtraDialInterval = 400ms;
+
+constexpr Duration kMaintenanceInterval = 100ms;
+constexpr Duration kIdleInterval = 250ms;
+constexpr Duration kPeerRequestInterval = 500ms;
+constexpr Duration kGuestTime = 500ms;
+constexpr Duration kGuestMemory = 30s;
+constexpr Duration kIdleTime = 5s;
+constexpr Duration kFirstRedialBackoff = 30s;
+constexpr Duration kMaxRedialBackoff = 24h;
+constexpr Duration kMinGivingTime = 2s;
+constexpr int kPacketsPerGivingTime = 32;
+
+}  // namespace
+
+PeerManager::PeerManager(net::Host& host, PeerHooks& hooks, const manifest::Ticket& ticket,
+                         std::span<const HostPort> hints, Listener& listener)
+    : host_(host),
+      hooks_(hooks),
+      ticket_(ticket),
+      listener_(listener),
+      rng_(host.make_rng()),
+      timer_(host.make_timer([this] { maintain(); })),
+      finder_(host, ticket, hints, addresses_, [this] { timer_->wake_soon(); }) {
+  host_.serve(ticket_, [this](const net::ConnectionRef& connection) { adopt(connection); });
+  timer_->wake_soon();
+}
+
+PeerManager::~PeerManager() {
+  host_.stop_serving(ticket_);
+  for (const auto& [peer, member] : members_) member.connection->close();
+}
+
+std::vector<PeerId> PeerManager::peers() const {
+  std::vector<PeerId> peers;
+  peers.reserve(members_.size());
+  for (const auto& [peer, member] : members_) {
+    if (member.leave_at == kNever) peers.push_back(peer);
+  }
+  return peers;
+}
+
+net::Connection* PeerManager::connection(PeerId peer) const {
+  const Member* member = members_.find(peer);
+  return member == nullptr || member->leave_at != kNever ? nullptr : member->connection.get();
+}
+
+void PeerManager::send(PeerId peer, protocol::Control message) const {
+  net::Connection* to = connection(peer);
+  if (to == nullptr) return;
+  hooks_.amend(host_.now(), peer, message);
+  to->send_control(message);
+}
+
+std::optional<Endpoint> PeerManager::address_of(const NodeId& node) const {
+  for (const auto& [peer, member] : members_) {
+    if (member.name.node == node) return member.connection->info().address();
+  }
+  return std::nullopt;
+}
+
+void PeerManager::note_sent(PeerId peer, std::size_t bytes) {
+  Member& member = members_.at(peer);
+  member.last_payload = host_.now();
+  for (Traffic* traffic : {&member.traffic, &traffic_}) traffic->sent.add(member.last_payload, bytes);
+}
+
+void PeerManager::note_received(PeerId peer, std::size_t bytes) {
+  Member& member = members_.at(peer);
+  member.last_gave = member.last_payload = host_.now();
+  for (Traffic* traffic : {&member.traffic, &traffic_}) traffic->received.add(member.last_payload, bytes);
+}
+
+std::optional<PeerId> PeerManager::find(const protocol::PeerName& name) const {
+  for (const auto& [peer, member] : members_) {
+    if (member.name == name) return peer;
+  }
+  return std::nullopt;
+}
+
+bool PeerManager::is_idle(PeerId peer) const {
+  return host_.now() - members_.at(peer).last_payload > kIdleTime;
+}
+
+// A newcomer counts as one for a while.
+std::size_t PeerManager::givers() const {
+  const Instant since =
+      host_.now() - std::max(kMinGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
+  return std::ranges::count_if(members_, [since](const auto& entry) {
+    return entry.second.leave_at == kNever && entry.second.last_gave > since;
+  });
+}
+
+bool PeerManager::make_room() {
+  const std::vector<PeerId> neighbours = peers();
+  if (neighbours.size() < kMaxNeighbours && (!seeking_ || givers() < kMaxGivers)) return true;
+  const PeerId idlest =
+      std::ranges::min(neighbours, {}, [this](PeerId peer) { return members_.at(peer).last_payload; });
+  if (!is_idle(idlest)) return false;
+  drop(idlest, "it was idle, and another needs its place");
+  return true;
+}
+
+void PeerManager::adopt(const net::ConnectionRef& connection) {
+  const net::PeerInfo& info = connection->info();
+  // When two peers dial each other, both ends keep the same connection: the one with the lower tag.
+  const std::optional<PeerId> twin = find(info.name);
+  if (info.name == host_.name() || banned_.contains(info.name.node) ||
+      (twin && members_.at(*twin).connection->info().session_tag < info.session_tag)) {
+    connection->close();
+    return;
+  }
+  if (twin) drop(*twin, "it is connected twice");
+
+  const PeerId peer{++peers_numbered_};
+  const bool is_guest = !make_room();
+  members_.add(peer, {connection, info.name, is_guest ? host_.now() + kGuestTime : kNever, host_.now()});
+  connection->start(peer, listener_);
+  connection->send_control(list_for(peer));
+  if (is_guest) {
+    note_guest(info);
+    return;
+  }
+  log::info("peer ", info.name.node.brief(), " at ", info.listener.text(), " joined");
+  listener_.on_joined(peer);
+}
+
+// A crowd that comes by one link meets through this list. The oldest guest has long had its own.
+void PeerManager::note_guest(const net::PeerInfo& guest) {
+  std::erase_if(recent_guests_, [&](const auto& entry) { return entry.second.name == guest.name; });
+  recent_guests_.emplace_back(host_.now(), protocol::ListedPeer{guest.name, guest.address()});
+  if (recent_guests_.size() > kMaxGuestsRemembered) recent_guests_.pop_front();
+  const auto is_guest = [](const auto& entry) { return entry.second.leave_at != kNever; };
+  if (static_cast<std::size_t>(std::ranges::count_if(members_, is_guest)) > kMaxGuests)
+    drop(std::ranges::find_if(members_, is_guest)->first, "there is no room");
+}
+
+void PeerManager::drop(PeerId peer, const std::string& reason) {
+  if (!members_.contains(peer)) return;
+  const Member member = std::move(members_.at(peer));
+  members_.erase(peer);
+  member.connection->close();
+  if (member.leave_at != kNever) return;
+  log::info("peer ", member.name.node.brief(), " left: ", reason);
+  if (listener_.use_of(peer) != Use::kPackets) note_parting(member.name);
+  listener_.on_left(peer, member.connection->info());
+}
+
+// A hint is called again at once, as another process may have its address by now. Each time that the same one
+// answers and parts, the rest is longer: calling on a seed that is full only pushes others out in turn.
+void PeerManager::note_parting(const protocol::PeerName& name) {
+  if (partings_.size() >= kMaxPartingsRemembered) partings_.clear();
+  Parting& parting = partings_[name];
+  parting.backoff_until = host_.now() + parting.next_backoff;
+  parting.next_backoff = std::clamp(4 * parting.next_backoff, kFirstRedialBackoff, kMaxRedialBackoff);
+}
+
+bool PeerManager::is_unwanted(const protocol::PeerName& name) const {
+  const auto parted = partings_.find(name);
+  return name == host_.name() || is_banned(name.node) || find(name).has_value() ||
+         (parted != partings_.end() && host_.now() < parted->second.backoff_until);
+}
+
+bool PeerManager::ban(const NodeId& node) {
+  for (const PeerId peer : peers()) {
+    if (members_.at(peer).name.node == node) drop(peer, "it is banned");
+  }
+  return banned_.insert(node).second;
+}
+
+// A loopback address means something only to a peer on this machine.
+protocol::PeerList PeerManager::list_for(PeerId peer) const {
+  const net::PeerInfo& asker = members_.at(peer).connection->info();
+  protocol::PeerList list;
+  const auto add = [&](const protocol::ListedPeer& other) {
+    if (other.name != asker.name && other.endpoint.is_shareable() &&
+        (asker.listener.is_loopback() || !other.endpoint.is_loopback()))
+      list.push_back(other);
+  };
+  for (const PeerId other : peers())
+    add({connection(other)->info().name, connection(other)->info().address()});
+  for (const auto& [came, guest] : recent_guests_) add(guest);
+  // A random few, so that the swarm's links spread evenly.
+  return rng_.sample(std::move(list), kPeersListed);
+}
+
+void PeerManager::on_peer_list(PeerId from, const protocol::PeerList& peers) {
+  const bool from_local = members_.at(from).connection->info().listener.is_loopback();
+  for (const protocol::ListedPeer& peer : peers) {
+    const Endpoint& endpoint = peer.endpoint;
+    if (endpoint.is_shareable() && host_.may_dial(endpoint) && (from_local || !endpoint.is_loopback())) {
+      addresses_.add_rumour(host_.now(), from, peer);
+    }
+  }
+  timer_->wake_soon();
+}
+
+std::size_t PeerManager::dials_due(Instant now, std::size_t busy) const {
+  if (busy < kFirstNeighbours) return kFirstNeighbours - busy;
+  return now - last_dial_ >= (busy < kWantedNeighbours ? kDialInterval : kExtraDialInterval) ? 1 : 0;
+}
+
+// Or every pair of a fleet would keep two sockets open for each share that both have.
+void PeerManager::let_go() {
+  const Instant now = host_.now();
+  std::vector<std::pair<PeerId, const char*>> leaving;
+  for (const auto& [peer, member] : members_) {
+    if (member.leave_at <= now) {
+      leaving.emplace_back(peer, "there is no room");
+    } else if (!seeking_ && is_idle(peer) && listener_.use_of(peer) == Use::kNone) {
+      leaving.emplace_back(peer, "both are whole");
+    }
+  }
+  for (const auto& [peer, reason] : leaving) drop(peer, reason);
+  while (!recent_guests_.empty() && now - recent_guests_.front().first > kGuestMemory)
+    recent_guests_.pop_front();
+}
+
+void PeerManager::maintain() {
+  let_go();
+  const Instant now = host_.now();
+  const std::vector<PeerId> neighbours = peers();
+  const std::size_t busy = addresses_.promising_dials() + givers();
+  const std::size_t wanted = kWantedNeighbours + kMoreNeighboursPerLag * listener_.lag();
+  const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
+  finder_.advance(room > 0);
+  const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)),
+                                       room > 0 || neighbours.size() < kWantedNeighbours,
+                                       std::bind_front(&PeerManager::is_unwanted, this), room == 0};
+  for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) {
+    dial(endpoint);
+    last_dial_ = now;
+  }
+
+  if (now >= next_peer_request_) {
+    if (room > 0 && !neighbours.empty())
+      send(neighbours[rng_.below(neighbours.size())], protocol::PeerRequest{});
+    next_peer_request_ = now + kPeerRequestInterval;
+  }
+  timer_->wake_by(now + (room > 0 ? kDialInterval : seeking_ ? kMaintenanceInterval : kIdleInterval));
+}
+
+void PeerManager::probe(const Endpoint& endpoint, bool keep, OnProbed on_probed) {
+  host_.dial(endpoint, ticket_,
+             [this, alive = std::weak_ptr(alive_), keep, on_probed = std::move(on_probed)](
+                 const net::ConnectionRef& made, const net::DialFailure& failure) {
+               if (alive.expired()) return;
+               on_probed(made ? std::optional(made->info().name.node) : std::nullopt, failure);
+               if (made) keep ? adopt(made) : made->close();
+             });
+}
+
+void PeerManager::dial(const Endpoint& endpoint) {
+  host_.dial(endpoint, ticket_,
+             [this, alive = std::weak_ptr(alive_), endpoint](const net::ConnectionRef& made,
+                                                             const net::DialFailure& failure) {
+               if (alive.expired()) return;
+               if (made) {
+                 addresses_.on_answered(host_.now(), endpoint, made->info().name);
+                 adopt(made);
+               } else {
+                 log::debug("cannot reach ", endpoint.text(), ": ", failure.text);
+                 addresses_.on_failed(host_.now(), endpoint, failure);
+               }
+             });
+}
+
+}  // namespace freshet::peers

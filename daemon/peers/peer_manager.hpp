@@ -1,0 +1,125 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "daemon/base/meter.hpp"
+#include "daemon/base/peer_map.hpp"
+#include "daemon/peers/peer_finder.hpp"
+#include "daemon/peers/peer_hooks.hpp"
+
+namespace freshet::peers {
+
+// Far more than a peer dials, which leaves room for newcomers.
+inline constexpr std::size_t kMaxNeighbours = 40;
+
+// Keeps a share connected to a bounded set of peers: dialling, peer exchange, duplicates and bans.
+class PeerManager {
+ public:
+  // What a connection is good for.
+  enum class Use {
+    kPackets,
+    kPresence,  // Both are whole, but a seed counts its peers.
+    kNone,
+  };
+
+  class Listener : public net::Connection::Handler {
+   public:
+    virtual void on_joined(PeerId peer) = 0;
+    virtual void on_left(PeerId peer, const net::PeerInfo& info) = 0;
+    [[nodiscard]] virtual Use use_of(PeerId peer) const = 0;
+    [[nodiscard]] virtual std::size_t lag() const = 0;         // As the engine's.
+    [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from acceptance to arrival.
+  };
+
+  // The listener must answer on_closed with drop.
+  PeerManager(net::Host& host, PeerHooks& hooks, const manifest::Ticket& ticket,
+              std::span<const HostPort> hints, Listener& listener);
+  PeerManager(const PeerManager&) = delete;
+  PeerManager& operator=(const PeerManager&) = delete;
+  ~PeerManager();
+
+  [[nodiscard]] std::vector<PeerId> peers() const;
+  [[nodiscard]] net::Connection* connection(PeerId peer) const;  // Null when it is no neighbour.
+  [[nodiscard]] bool is_dialing() const { return addresses_.dialing() > 0; }
+  void send(PeerId peer, protocol::Control message) const;
+
+  [[nodiscard]] std::optional<Endpoint> address_of(const NodeId& node) const;
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
+  [[nodiscard]] const Traffic& traffic(PeerId peer) const { return members_.at(peer).traffic; }
+
+  // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
+  void note_sent(PeerId peer, std::size_t bytes);
+  // Only a neighbour that gives counts towards those that we want.
+  void note_received(PeerId peer, std::size_t bytes);
+
+  void drop(PeerId peer, const std::string& reason);
+  // False when it was banned already.
+  bool ban(const NodeId& node);
+  void lift_ban(const NodeId& node) { banned_.erase(node); }
+  [[nodiscard]] bool is_banned(const NodeId& node) const { return banned_.contains(node); }
+
+  void on_peer_request(PeerId peer) const { send(peer, list_for(peer)); }
+  void on_peer_list(PeerId from, const protocol::PeerList& peers);
+
+  // Finds out who serves the share at this address, if anybody does. The connection ends unless it is kept.
+  using OnProbed = std::function<void(const std::optional<NodeId>&, const net::DialFailure&)>;
+  void probe(const Endpoint& endpoint, bool keep, OnProbed on_probed);
+
+  // A peer that wants nothing more stops looking for others, save those it was told of; they come to it.
+  void set_seeking(bool is_seeking) { seeking_ = is_seeking; }
+
+  // Why each peer that we were told of is not connected.
+  [[nodiscard]] std::vector<net::DialFailure> failures() const { return finder_.failures(); }
+
+ private:
+  struct Member {
+    net::ConnectionRef connection;
+    protocol::PeerName name;
+    Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
+    Instant last_payload{};
+    Instant last_gave = last_payload;
+    Traffic traffic;
+  };
+
+  // From a peer that was whole when we were.
+  struct Parting {
+    Instant backoff_until{};
+    Duration next_backoff{};
+  };
+
+  void adopt(const net::ConnectionRef& connection);
+  [[nodiscard]] std::size_t givers() const;
+  bool make_room();
+  void note_guest(const net::PeerInfo& guest);
+  [[nodiscard]] bool is_idle(PeerId peer) const;
+  void note_parting(const protocol::PeerName& name);
+  [[nodiscard]] bool is_unwanted(const protocol::PeerName& name) const;
+  void let_go();
+  void maintain();
+  [[nodiscard]] std::size_t dials_due(Instant now, std::size_t busy) const;
+  void dial(const Endpoint& endpoint);
+  [[nodiscard]] std::optional<PeerId> find(const protocol::PeerName& name) const;
+  [[nodiscard]] protocol::PeerList list_for(PeerId peer) const;
+
+  net::Host& host_;
+  PeerHooks& hooks_;
+  manifest::Ticket ticket_;
+  Listener& listener_;
+  AddressBook addresses_;
+  PeerMap<Member> members_;
+  std::deque<std::pair<Instant, protocol::ListedPeer>> recent_guests_;
+  std::set<NodeId> banned_;
+  std::map<protocol::PeerName, Parting> partings_;
+  Traffic traffic_;
+  std::uint64_t peers_numbered_ = 0;
+  bool seeking_ = true;
+  Instant last_dial_{};
+  Instant next_peer_request_{};
+  mutable Rng rng_;
+  std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
+  std::unique_ptr<net::Timer> timer_;
+  PeerFinder finder_;
+};
+
+}  // namespace freshet::peers

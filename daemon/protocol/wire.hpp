@@ -1,0 +1,100 @@
+// Control messages, to and from their bytes. Decoding checks shapes; what they mean is checked by whoever
+// acts on them.
+#pragma once
+
+#include <variant>
+
+#include "daemon/base/address.hpp"
+#include "daemon/protocol/messages.hpp"
+
+namespace freshet::protocol {
+
+inline constexpr std::uint32_t kWireVersion = 1;
+inline constexpr std::size_t kMaxHelloBytes = 1024;
+inline constexpr std::size_t kMaxControlBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kMaxListedPeers = 64;
+inline constexpr std::size_t kMaxChangedFiles = 64;
+
+struct Hello {
+  std::uint32_t version = kWireVersion;
+  Digest proof{};
+  std::uint64_t instance = 0;
+  std::uint16_t listen_port = 0;
+  std::optional<Endpoint> advertised;
+
+  friend bool operator==(const Hello&, const Hello&) = default;
+};
+
+// One running process. Several may share a state folder, and so a node ID.
+struct PeerName {
+  NodeId node;
+  std::uint64_t instance = 0;
+
+  friend auto operator<=>(const PeerName&, const PeerName&) = default;
+};
+
+struct PartsHeld {
+  std::uint32_t count = 0;
+
+  friend bool operator==(const PartsHeld&, const PartsHeld&) = default;
+};
+
+struct PartRequest {
+  std::uint32_t index = 0;
+
+  friend bool operator==(const PartRequest&, const PartRequest&) = default;
+};
+
+struct Part {
+  std::uint32_t index = 0;
+  Bytes body;
+  Bytes proof;
+
+  friend bool operator==(const Part&, const Part&) = default;
+};
+
+struct PeerRequest {
+  friend bool operator==(const PeerRequest&, const PeerRequest&) = default;
+};
+
+struct ListedPeer {
+  PeerName name;
+  Endpoint endpoint;
+
+  friend bool operator==(const ListedPeer&, const ListedPeer&) = default;
+};
+
+using PeerList = std::vector<ListedPeer>;
+
+struct ChangedFiles {
+  std::vector<std::uint32_t> entries;
+
+  friend bool operator==(const ChangedFiles&, const ChangedFiles&) = default;
+};
+
+struct WatchRequest {
+  friend bool operator==(const WatchRequest&, const WatchRequest&) = default;
+};
+
+struct Progress {
+  NodeId node;
+  Endpoint address;
+  std::uint64_t blocks = 0;
+
+  friend bool operator==(const Progress&, const Progress&) = default;
+};
+
+using ProgressReport = std::vector<Progress>;
+
+// The monostate is a message from a newer version.
+using Control = std::variant<std::monostate, Update, PartsHeld, PartRequest, Part, PeerRequest, PeerList,
+                             ChangedFiles, WatchRequest, ProgressReport>;
+
+Bytes encode_hello(const Hello& hello);
+Bytes encode_control(const Control& message);
+
+// These throw InvalidData.
+Hello decode_hello(ByteView bytes);
+Control decode_control(ByteView bytes);
+
+}  // namespace freshet::protocol

@@ -1,0 +1,184 @@
+#include <cerrno>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "daemon/base/text.hpp"
+#include "daemon/session/copy_check.hpp"
+#include "daemon/session/file_shares.hpp"
+#include "daemon/session/link_warnings.hpp"
+#include "daemon/storage/download/reuse.hpp"
+#include "daemon/storage/scan/walk.hpp"
+
+namespace freshet::session {
+namespace {
+
+using Place = storage::PartFolder::Place;
+
+std::shared_ptr<storage::PartFolder> open_part_folder(const FetchRequest& request, const Path& target,
+                                                      Place place) {
+  struct Leased {
+    Leased(std::shared_ptr<void> held, const Path& path, Place where)
+        : lease(std::move(held)), folder(path, where) {}
+
+    std::shared_ptr<void> lease;  // First, so that it goes last.
+    storage::PartFolder folder;
+  };
+  const auto leased = std::make_shared<Leased>(request.lease, target, place);
+  return {leased, &leased->folder};
+}
+
+// Opens the store of one fetch. What is to be done with a target that exists depends on the manifest.
+class TargetOpener {
+ public:
+  TargetOpener(const FetchRequest& request, const storage::StateFolder& state,
+               const manifest::Manifest& manifest, Backend& backend, const std::stop_token& stop)
+      : request_(request),
+        state_(state),
+        manifest_(manifest),
+        table_(manifest.file_table()),
+        backend_(backend),
+        stop_(stop),
+        target_(request.target) {}
+
+  // `folder` is null unless it is locked already.
+  OpenedStore open(const std::shared_ptr<storage::PartFolder>& folder) {
+    OpenedStore opened = folder ? open_partial(folder) : open_by_kind();
+    opened.warnings = outside_link_warnings(*table_, target_);
+    if (request_.on_target) request_.on_target(target_);
+    return opened;
+  }
+
+ private:
+  [[nodiscard]] bool is_folder_share() const { return table_->front().kind == manifest::EntryKind::kFolder; }
+
+  OpenedStore open_by_kind() {
+    if (request_.names_folder && !is_folder_share()) enter_folder();
+    if (!is_present(target_)) {
+      const auto folder = open_part_folder(request_, target_, Place::kBeside);
+      if (!is_present(target_)) return open_partial(folder);
+    }
+    storage::PartialDownload::end_commit(target_, manifest_, state_);
+    if (!is_folder_share() || table_->size() == 1 ||
+        !(storage::is_vacant(target_) || storage::PartialDownload::is_under_way_inside(target_)))
+      return open_mirror();
+    require_private_enough();
+    move_partial_inside();
+    const auto folder = open_part_folder(request_, target_, Place::kInside);
+    // The fetch that held the lock may just have finished.
+    if (!folder->content() && !storage::is_vacant(target_)) throw_not_this_share("it is no longer empty");
+    if (manifest::find_entry(*table_, storage::kLostAndFound) && is_present(target_ / storage::kLostAndFound))
+      throw_not_this_share("both have a lost+found");
+    return open_partial(folder);
+  }
+
+  // The commit takes away the permissions that the share does not give, but only the folder's owner may.
+  void require_private_enough() const {
+    const struct stat folder = storage::open_root(target_).status();
+    const mode_t exposed = folder.st_mode & ~table_->front().mode & (S_IXGRP | S_IXOTH);
+    if (exposed == 0 || geteuid() == 0 || folder.st_uid == geteuid()) return;
+    throw Error(
+        concat("the shared folder is private, but ", target_.native(),
+               " is open to other users and is not yours to close; name a new folder inside it with -o"));
+  }
+
+  // The target may have been created between two runs.
+  void move_partial_inside() const {
+    const Path beside = storage::PartFolder::path_for(target_);
+    if (!is_present(beside)) return;
+    storage::PartFolder(target_).release();  // Throws if a fetch is using it.
+    if (rename_without_replacing(AT_FDCWD, beside, storage::PartFolder::path_for(target_, Place::kInside)) !=
+        0)
+      storage::PartialDownload::discard(target_, Place::kBeside, state_);
+  }
+
+  void enter_folder() {
+    if (request_.link.name.empty())
+      throw Error(concat("the link carries no name for a file in ", target_.native(), "; give one with -o"));
+    if (mkdir(target_.c_str(), ACCESSPERMS) == 0) {
+      storage::PartFolder(target_).sync_parent();
+    } else if (errno != EEXIST) {
+      throw_file_error("create", target_, errno);
+    }
+    target_ /= request_.link.name;
+  }
+
+  OpenedStore open_partial(const std::shared_ptr<storage::PartFolder>& folder) {
+    require_more_than_outside_links(*table_, target_);
+    const auto partial = std::make_shared<storage::PartialDownload>(folder, manifest_, state_, stop_);
+    if (!request_.reuse.empty()) storage::reuse(request_.reuse, manifest_, *partial, stop_);
+    const auto deposits = std::make_shared<storage::DepositFile>(folder, manifest_);
+    return {storage::open_block_store(manifest_, partial, backend_, kBlockCacheBytes), partial->written(),
+            deposits, deposits->recover()};
+  }
+
+  OpenedStore open_mirror() {
+    const auto tree = std::make_shared<const storage::Tree>(storage::open_root(target_), table_);
+    const CopyCheck check = check_copy(*tree, manifest_, state_.secrets_path(), request_.verified_as, stop_);
+    if (!check.fault.empty()) throw_not_this_share(check.fault);
+    if (check.was_read) {
+      if (!is_folder_share()) tree->root().sync_file_system();  // For its name.
+      for (const Place place : {Place::kBeside, Place::kInside})
+        storage::PartialDownload::discard(target_, place, state_);
+    }
+    manifest::BlockSet found(manifest_.geometry());
+    for (std::uint64_t index = 0; index < manifest_.geometry().blocks(); ++index) {
+      if (!manifest_.is_zero(BlockIndex{index})) found.insert(BlockIndex{index});
+    }
+    const auto stream = std::make_shared<storage::ServedTree>(tree, check.last_change, check.verified);
+    return {storage::open_block_store(manifest_, stream, backend_, kBlockCacheBytes), std::move(found)};
+  }
+
+  [[noreturn]] void throw_not_this_share(const std::string& fault) const {
+    throw Error(concat(target_.native(), " already exists and is not this share (", fault,
+                       "); name a new path or an empty folder with -o, and this one with --reuse if it is an "
+                       "older version"));
+  }
+
+  const FetchRequest& request_;
+  const storage::StateFolder& state_;
+  const manifest::Manifest& manifest_;
+  std::shared_ptr<const manifest::FileTable> table_;
+  Backend& backend_;
+  const std::stop_token& stop_;
+  Path target_;
+};
+
+}  // namespace
+
+bool names_folder(const Path& output) {
+  std::error_code absent;
+  return !output.has_filename() || std::filesystem::is_directory(output, absent);
+}
+
+void check_target(const Path& target) {
+  if (is_present(target)) {
+    storage::open_root(target);
+  } else {
+    const storage::PartFolder trial(target);
+  }
+}
+
+ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFolder& state) {
+  ShareSettings settings{request.link.ticket, request.link.hints};
+  if (!request.reuse.empty()) storage::open_root(request.reuse);
+  std::shared_ptr<storage::PartFolder> folder;
+  if (!is_present(request.target)) folder = open_part_folder(request, request.target, Place::kBeside);
+  // Asked again, as the fetch that held the lock may just have finished.
+  if (is_present(request.target) || request.names_folder) folder.reset();
+  if (!folder) check_target(request.target);
+
+  settings.manifest = state.load_manifest(request.link.ticket.content_id);
+  if (!settings.manifest)
+    settings.keep_manifest = [state](const manifest::Manifest& whole) { state.save_manifest(whole); };
+  settings.needs_whole_manifest =
+      !folder || !request.reuse.empty() || folder->has_deposits() ||
+      storage::PartialDownload::needs_salvage(*folder, request.link.ticket.content_id, state);
+  settings.open_store = [request, state, folder](const manifest::Manifest& manifest, Backend& backend,
+                                                 const std::stop_token& stop) {
+    return TargetOpener(request, state, manifest, backend, stop).open(folder);
+  };
+  return settings;
+}
+
+}  // namespace freshet::session

@@ -1,0 +1,144 @@
+#include "daemon/session/node.hpp"
+
+#include <utility>
+
+#include <malloc.h>
+
+#include "core/util/cpu_features.hpp"
+#include "daemon/base/text.hpp"
+#include "daemon/net/interfaces.hpp"
+#include "daemon/session/session.hpp"
+
+namespace freshet::session {
+namespace {
+
+constexpr std::size_t kSignaturesPerBatch = 256;
+constexpr std::size_t kMaxOwnHints = 4;
+constexpr Duration kMemoryInterval = std::chrono::milliseconds(100);
+
+// One more than the cores, as a worker may be waiting for the disk or the GPU. The cap is there
+// because each one adds to the memory in flight.
+unsigned workers_wanted() { return std::min(usable_cores() + 1, 8U); }
+
+std::optional<Endpoint> address_to_advertise(const NodeOptions& options) {
+  if (!options.advertise) return std::nullopt;
+  const bool is_local = options.listen && options.listen->is_loopback();
+  try {
+    const Endpoint address =
+        resolve(*options.advertise, is_local ? Lookup::kLocalOnly : Lookup::kAnyName).at(0);
+    if (!address.is_shareable()) throw Error("it is not the address and port of one machine");
+    return address;
+  } catch (const Error& error) {
+    throw Error(concat("cannot advertise ", options.advertise->text(), ": ", error.what(),
+                       "; give --advertise an address at which others reach this node"));
+  }
+}
+
+// The allocator would keep what a share has freed.
+void return_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+class HostTimer final : public net::Timer {
+ public:
+  HostTimer(net::EventLoop& loop, net::Host::Task handler) : timer_(loop, std::move(handler)) {}
+
+  void wake_by(Instant deadline) override { timer_.wake_by(deadline); }
+  void wake_soon() override { timer_.wake_soon(); }
+
+ private:
+  net::LoopTimer timer_;
+};
+
+}  // namespace
+
+Node::Node(const net::Identity& identity, NodeOptions options, Backend& backend)
+    : options_(std::move(options)),
+      advertised_(address_to_advertise(options_)),
+      backend_(backend),
+      workers_(workers_wanted()),
+      jobs_(*this, [](const Error& error) { throw error; }),
+      signatures_(
+          jobs_, kSignaturesPerBatch,
+          [&backend](std::span<const Signature> signatures) {
+            std::vector<PssJob> batch(signatures.size());
+            std::ranges::transform(signatures, batch.begin(), &Signature::job);
+            return backend.verify_pss(batch);
+          },
+          [this](const Signature& signature, bool valid) {
+            signature.answer(valid);
+            signatures_.dispatch();
+          }),
+      transport_(loop_, identity, {options_.listen, advertised_, options_.allowed},
+                 [this](PssJob job, std::function<void(bool)> answer) {
+                   signatures_.push({std::move(job), std::move(answer)});
+                   signatures_.dispatch();
+                 }),
+      memory_timer_(loop_, [this] { divide_memory(); }) {
+  if (options_.up_limit) limits_.up.emplace(Clock::now(), *options_.up_limit);
+  if (options_.down_limit) limits_.down.emplace(Clock::now(), *options_.down_limit);
+  net::require_interfaces(options_.interfaces);
+  if (transport_.listener().is_loopback()) return;
+  resolver_.emplace(loop_);
+  if (options_.discovery) {
+    discovery_.emplace(loop_, transport_.name(), transport_.listener(),
+                       discovery::Options{options_.interfaces, advertised_});
+  }
+}
+
+Node::~Node() = default;
+
+std::unique_ptr<net::Timer> Node::make_timer(Task handler) {
+  return std::make_unique<HostTimer>(loop_, std::move(handler));
+}
+
+void Node::run(net::JobKind kind, std::function<Task()> job) {
+  (kind == net::JobKind::kLong ? long_workers_ : workers_).post([this, job = std::move(job)] {
+    loop_.post(job());
+  });
+}
+
+std::vector<HostPort> Node::own_hints() const {
+  if (options_.advertise) return {*options_.advertise};
+  std::vector<HostPort> hints;
+  for (const Endpoint& endpoint : net::reachable_endpoints(listener(), options_.interfaces)) {
+    if (hints.size() < kMaxOwnHints) hints.push_back(endpoint.host_port());
+  }
+  return hints;
+}
+
+Session& Node::add_share(ShareSettings settings) {
+  settings.hints.insert(settings.hints.end(), options_.peers.begin(), options_.peers.end());
+  // The lab's peers come with a stricter choice of their own, which stands.
+  if (options_.coding == swarm::Coding::kDense) settings.engine.coding = options_.coding;
+  if (options_.verify == VerifyMode::kEach) settings.verify = options_.verify;
+  if (options_.memory_bytes) memory_timer_.wake_soon();
+  return *sessions_.emplace_back(std::make_unique<Session>(*this, std::move(settings)));
+}
+
+void Node::remove_share(Session& session) {
+  std::shared_ptr<void> files = session.hold_files();
+  std::erase_if(sessions_, [&](const std::unique_ptr<Session>& other) { return other.get() == &session; });
+  workers_.post([files = std::move(files)]() mutable {
+    files.reset();
+    return_free_memory();
+  });
+}
+
+// Evenly, among the shares that have packets to move. One that has none keeps no blocks, but is ready to be
+// the next that does.
+void Node::divide_memory() {
+  const auto busy = static_cast<std::size_t>(std::ranges::count_if(sessions_, &Session::is_busy));
+  for (const std::unique_ptr<Session>& session : sessions_) {
+    const bool is_busy = session->is_busy();
+    PacketMemory memory = PacketMemory::within(*options_.memory_bytes / (is_busy ? busy : busy + 1));
+    if (!is_busy) memory.cache_bytes = 0;
+    session->set_memory(memory);
+  }
+  if (std::exchange(busy_sessions_, busy) > busy) workers_.post(return_free_memory);
+  if (!sessions_.empty()) memory_timer_.wake_by(now() + kMemoryInterval);
+}
+
+}  // namespace freshet::session

@@ -1,0 +1,179 @@
+#include "daemon/base/log.hpp"
+#include "daemon/session/copy_check.hpp"
+#include "daemon/session/file_shares.hpp"
+#include "daemon/session/link_warnings.hpp"
+#include "daemon/storage/blocks/served_tree.hpp"
+#include "daemon/storage/file_system.hpp"
+#include "daemon/storage/scan/walk.hpp"
+
+namespace freshet::session {
+namespace {
+
+// Publisher generators are random, so equal content gives different manifests; its digests tell.
+bool has_same_content(const manifest::Manifest& one, const manifest::Manifest& other) {
+  if (one.geometry() != other.geometry() || one.header().file_pages != other.header().file_pages)
+    return false;
+  for (std::uint32_t page = 0; page < one.header().file_pages; ++page) {
+    if (one.page(page).body != other.page(page).body) return false;
+  }
+  for (std::uint64_t index = 0; index < one.geometry().blocks(); ++index) {
+    const BlockIndex block{index};
+    if (one.is_zero(block) != other.is_zero(block)) return false;
+    if (!one.is_zero(block) && one.digest(block) != other.digest(block)) return false;
+  }
+  return true;
+}
+
+// A change can leave a file's status as it was, so once one is found the next seed must not go by that.
+std::shared_ptr<storage::ServedTree> serve(const std::shared_ptr<const storage::Tree>& tree,
+                                           storage::ChangeTime good_at, const storage::Verified& verified,
+                                           const storage::StateFolder& state) {
+  return std::make_shared<storage::ServedTree>(tree, good_at, verified,
+                                               [state, source = tree->root().path()] {
+                                                 try {
+                                                   state.doubt_seed(source);
+                                                 } catch (const Error& error) {
+                                                   log::warn(error.what());
+                                                 }
+                                               });
+}
+
+class Source {
+ public:
+  Source(File root, const SeedRequest& request, const storage::StateFolder& state)
+      : request_(request),
+        state_(state),
+        scan_(storage::scan_source(root, state.secrets_path(), request.follow)),
+        table_(std::make_shared<manifest::FileTable>(std::move(scan_.table))),
+        geometry_(manifest::choose_geometry(*table_, request.options)),
+        tree_(std::make_shared<const storage::Tree>(std::move(root), table_, request.follow)),
+        checksums_(std::make_shared<storage::BlockChecksums>(geometry_.blocks())) {
+    require_more_than_outside_links(*table_, path());
+  }
+
+  storage::SeedRecord current_record(Backend& backend, WorkerPool& workers) {
+    std::optional<storage::SeedRecord> stored = state_.load_seed(path());
+    if (stored && !has_requested_shape(stored->manifest->header())) stored.reset();
+    const auto& [fingerprint, last_change] = scan_.fingerprint;
+    verified_ = {fingerprint, true};
+    if (stored && stored->fingerprint == fingerprint) return std::move(*stored);
+
+    verified_.is_reliable = storage::make_changes_visible(*tree_, last_change);
+    // Or a power cut could keep a file's times and lose its bytes.
+    auto synced = std::async(std::launch::async, [this] {
+      if (verified_.is_reliable) storage::sync_tree(*tree_);
+    });
+    storage::SeedRecord record{verified_.for_later_runs(), secure_random<sizeof(manifest::Secret)>(),
+                               hash(backend, workers)};
+    synced.get();
+    if (stored && has_same_content(*stored->manifest, *record.manifest)) {
+      record.secret = stored->secret;
+      record.manifest = std::move(stored->manifest);
+    }
+    state_.save_seed(path(), record);
+    return record;
+  }
+
+  [[nodiscard]] StoreOpener opener() const {
+    std::vector<std::string> warnings = outside_link_warnings(*table_, path());
+    warnings.insert(warnings.begin(), scan_.skipped.begin(), scan_.skipped.end());
+    return [stream = serve(tree_, scan_.fingerprint.last_change, verified_, state_), checksums = checksums_,
+            warnings](const manifest::Manifest& manifest, Backend& backend, const std::stop_token& /*stop*/) {
+      return OpenedStore{
+          .store = storage::open_block_store(manifest, stream, backend, kBlockCacheBytes, checksums),
+          .warnings = warnings};
+    };
+  }
+
+ private:
+  [[nodiscard]] const Path& path() const { return tree_->root().path(); }
+
+  [[nodiscard]] bool has_requested_shape(const manifest::Header& header) const {
+    return header.group == request_.options.group && header.geometry == geometry_ &&
+           header.generators == request_.generators.value_or(header.generators);
+  }
+
+  [[noreturn]] static void throw_changed(const Path& path) {
+    throw Error(concat(path.native(), " changed while it was being hashed; seed it once it is finished"));
+  }
+
+  std::shared_ptr<manifest::Manifest> hash(Backend& backend, WorkerPool& workers) {
+    const auto read = [this](std::uint64_t offset, MutableBytes block) {
+      if (const std::vector<std::size_t> lacking = tree_->read(offset, block); !lacking.empty()) {
+        tree_->throw_if_closed(lacking.front());
+        throw_changed(tree_->path_of(lacking.front()));
+      }
+      checksums_->remember(BlockIndex{offset / geometry_.block_bytes()}, block);
+    };
+    const auto is_hole = [this](std::uint64_t offset, std::size_t size) {
+      return tree_->is_hole(offset, size);
+    };
+    manifest::PublishOptions options = request_.options;
+    const bool on_gpu = request_.generators != manifest::Generators::kPublisher &&
+                        backend.prepare_gpu_hashing(geometry_.stream_bytes);
+    options.generators = request_.generators.value_or(on_gpu ? manifest::Generators::kPublic
+                                                             : manifest::Generators::kPublisher);
+    auto manifest = manifest::Manifest::whole(
+        manifest::publish(*table_, {read, is_hole}, options, backend, workers, request_.on_progress));
+    if (storage::scan_fingerprint(tree_->root(), state_.secrets_path(), request_.follow) !=
+        scan_.fingerprint.digest)
+      throw_changed(path());
+    return manifest;
+  }
+
+  const SeedRequest& request_;
+  const storage::StateFolder& state_;
+  storage::SourceScan scan_;
+  storage::Verified verified_;
+  std::shared_ptr<manifest::FileTable> table_;
+  manifest::Geometry geometry_;
+  std::shared_ptr<const storage::Tree> tree_;
+  std::shared_ptr<storage::BlockChecksums> checksums_;
+};
+
+}  // namespace
+
+ShareSettings prepare_known_seed(const Path& source, storage::Follow follow, const manifest::Ticket& ticket,
+                                 const Digest& verified_as, const storage::StateFolder& state) {
+  const auto open = [=](const manifest::Manifest& manifest, Backend& backend, const std::stop_token& stop) {
+    const auto tree =
+        std::make_shared<const storage::Tree>(storage::open_root(source), manifest.file_table(), follow);
+    const CopyCheck check = check_copy(*tree, manifest, state.secrets_path(), verified_as, stop);
+    if (!check.fault.empty()) {
+      throw Error(concat(source.native(), " has changed (", check.fault,
+                         "); restore it, or add it again for a new link"));
+    }
+    return OpenedStore{
+        .store = storage::open_block_store(
+            manifest, serve(tree, check.last_change, check.verified, state), backend, kBlockCacheBytes,
+            std::make_shared<storage::BlockChecksums>(manifest.geometry().blocks())),
+        .warnings = outside_link_warnings(tree->table(), source)};
+  };
+  ShareSettings settings{.ticket = ticket,
+                         .manifest = state.load_manifest(ticket.content_id),
+                         .engine = {.holds_everything = true},
+                         .open_store = open,
+                         .needs_whole_manifest = true};
+  if (!settings.manifest) throw Error(concat("the manifest of ", source.native(), " is lost; add it again"));
+  return settings;
+}
+
+manifest::Link link_to(const manifest::Ticket& ticket, const Path& source, std::vector<HostPort> hints) {
+  // "folder/" and "." have names too.
+  std::error_code unnamed;
+  const bool has_name = manifest::is_plain_name(source.filename().native());
+  return {ticket, (has_name ? source : std::filesystem::canonical(source, unnamed)).filename(),
+          std::move(hints)};
+}
+
+ShareSettings prepare_seed(File source, const SeedRequest& request, const storage::StateFolder& state,
+                           Backend& backend, WorkerPool& workers) {
+  Source scanned(std::move(source), request, state);
+  const storage::SeedRecord record = scanned.current_record(backend, workers);
+  return {.ticket = {record.manifest->content_id(), record.secret},
+          .manifest = record.manifest,
+          .engine = {.holds_everything = true},
+          .open_store = scanned.opener()};
+}
+
+}  // namespace freshet::session

@@ -1,0 +1,252 @@
+#include "daemon/session/session.hpp"
+
+#include <utility>
+
+#include "daemon/base/log.hpp"
+#include "daemon/base/overloaded.hpp"
+
+namespace freshet::session {
+namespace {
+
+// After a quiet spell the engine runs at once. Under load it runs this often, so that a round's offers share
+// one message and its packets one batch, instead of each paying for system calls and a trip to the GPU.
+constexpr Duration kRound = std::chrono::milliseconds(1);
+constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
+
+std::optional<status::ProgressCollector::Watch> take_watch(ShareSettings& settings) {
+  if (!settings.receivers) return std::nullopt;
+  return status::ProgressCollector::Watch{std::move(*settings.receivers),
+                                          settings.manifest->geometry().blocks()};
+}
+
+}  // namespace
+
+Session::Session(net::Host& host, ShareSettings settings)
+    : settings_(std::move(settings)),
+      opener_(std::make_shared<StoreOpener>(std::exchange(settings_.open_store, nullptr))),
+      host_(host),
+      backend_(host.backend()),
+      limits_(host.limits()),
+      jobs_(host, [this](const Error& error) { fail(error); }),
+      neighbours_(host, *settings_.hooks, settings_.ticket, settings_.hints, *this),
+      exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
+                [this] { on_manifest_grown(); }),
+      progress_(host, neighbours_, take_watch(settings_),
+                [this](PeerId peer) { return blocks_held_by(peer); }),
+      last_progress_(host.now()),
+      timer_(host.make_timer([this] { advance(); })),
+      store_timer_(host.make_timer([this] { on_store_timer(); })) {
+  for (const NodeId& node : settings_.banned) neighbours_.ban(node);
+  if (settings_.manifest) on_manifest_grown();
+}
+
+void Session::set_memory(const PacketMemory& memory) {
+  if (std::exchange(memory_, memory) != memory) apply_memory();
+}
+
+void Session::apply_memory() {
+  if (!memory_ || !engine_) return;
+  engine_->set_budgets(memory_->intake_bytes, memory_->outflow_bytes);
+  if (work_) work_->set_budgets(memory_->cache_bytes, memory_->coded_bytes);
+  on_engine_event();
+}
+
+std::shared_ptr<void> Session::hold_files() const {
+  return std::make_shared<std::pair<decltype(opener_), decltype(work_)>>(opener_, work_);
+}
+
+peers::PeerManager::Use Session::use_of(PeerId peer) const {
+  if (!engine_ || !engine_->inventory().is_complete() || !engine_->peer_is_complete(peer) ||
+      settings_.hooks->seeks_peers_when_whole())
+    return peers::PeerManager::Use::kPackets;
+  const bool is_counted = progress_.needs(peer) || engine_->is_keeper() || settings_.engine.losses_to_survive;
+  return is_counted ? peers::PeerManager::Use::kPresence : peers::PeerManager::Use::kNone;
+}
+
+void Session::on_joined(PeerId peer) {
+  exchange_.add_peer(peer);
+  progress_.on_joined(peer);
+  if (!changed_here_.entries.empty()) neighbours_.send(peer, changed_here_);
+}
+
+void Session::on_blocks_withdrawn() {
+  protocol::ChangedFiles files{work_->storage().changed_files()};
+  files.entries.resize(std::min(files.entries.size(), protocol::kMaxChangedFiles));
+  if (std::exchange(changed_here_, files) == files) return;
+  for (const PeerId peer : neighbours_.peers()) neighbours_.send(peer, changed_here_);
+}
+
+void Session::on_left(PeerId peer, const net::PeerInfo& info) {
+  progress_.on_left(peer, info);
+  exchange_.remove_peer(peer);
+  changed_at_.erase(peer);
+  if (engine_) engine_->remove_peer(host_.now(), peer);
+  on_engine_event();
+}
+
+void Session::on_control(PeerId peer, protocol::Control message) {
+  if (failed_ || connection(peer) == nullptr) return;
+  std::visit(Overloaded{[&](protocol::Update& update) {
+                          validate(engine_.has_value(), "an update came before the header was announced");
+                          engine_->on_update(host_.now(), peer, std::move(update));
+                          if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
+                        },
+                        [&](protocol::PartsHeld held) {
+                          if (exchange_.on_parts_held(peer, held.count)) enlist(peer);
+                        },
+                        [&](protocol::PartRequest request) { serve_part(peer, request.index); },
+                        [&](protocol::Part& part) { on_part(peer, std::move(part)); },
+                        [&](protocol::PeerRequest) { neighbours_.on_peer_request(peer); },
+                        [&](const protocol::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
+                        [&](protocol::ChangedFiles& files) { changed_at_[peer] = std::move(files); },
+                        [&](protocol::WatchRequest) { progress_.on_watch(peer); },
+                        [&](const protocol::ProgressReport& report) { progress_.on_report(peer, report); },
+                        [](std::monostate) {}},
+             message);
+  on_engine_event();
+}
+
+// The manifest is never held back, but it counts against the limits.
+void Session::serve_part(PeerId peer, std::uint32_t index) {
+  const std::size_t bytes = exchange_.on_request(peer, index);
+  if (limits_.up) limits_.up->charge(host_.now(), bytes);
+}
+
+void Session::on_part(PeerId peer, protocol::Part part) {
+  if (limits_.down) limits_.down->charge(host_.now(), part.body.size());
+  try {
+    if (!exchange_.on_part(peer, std::move(part))) {
+      ban(NodeId(connection(peer)->info().name.node), "sent a false part of the manifest");
+    }
+  } catch (const InvalidData&) {
+    throw;  // The peer's fault: its connection ends.
+  } catch (const Error& error) {
+    fail(error);
+  }
+}
+
+PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
+  validate(pipeline_.has_value(), "a payload came that was not accepted");
+  engine_->on_record_start(peer, offer, payload_bytes);
+  return backend_.allocate(payload_bytes + kRecordTagBytes);
+}
+
+void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
+  last_progress_ = host_.now();
+  neighbours_.note_received(peer, sealed.input->size() - kRecordTagBytes);
+  pipeline_->open(peer, offer, std::move(sealed));
+  // Under load it waits for the round, and shares a batch. Otherwise the engine has no news yet.
+  if (host_.now() >= next_round()) {
+    pipeline_->dispatch();
+  } else {
+    on_engine_event();
+  }
+}
+
+void Session::on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) {
+  neighbours_.note_sent(peer, payload_bytes);
+  engine_->on_transmitted(host_.now(), peer, offer);
+  on_engine_event();
+}
+
+// Engines talk once both ends have announced the header; each announcement is ahead of any update. A peer
+// is enlisted only once: the engine may have banned it while its records are still being opened.
+void Session::enlist(PeerId peer) {
+  if (engine_ && exchange_.peer_has_header(peer)) {
+    engine_->add_peer(host_.now(), peer, connection(peer)->info().name.node);
+  }
+}
+
+void Session::start_engine(swarm::Counters so_far) {
+  swarm::Config config = settings_.engine;
+  config.awaits_commit = !config.holds_everything;
+  config.parallel_jobs = host_.worker_count();
+  config.up_limit = limits_.up ? &*limits_.up : nullptr;
+  config.down_limit = limits_.down ? &*limits_.down : nullptr;
+  engine_.emplace(*exchange_.manifest(), config, host_.make_rng(), so_far);
+  apply_memory();
+}
+
+void Session::on_manifest_grown() {
+  const manifest::Manifest& manifest = *exchange_.manifest();
+  last_progress_ = host_.now();
+  if (!engine_) {
+    settings_.hooks->on_header(manifest);
+    if (const Group& group = *manifest.header().group; group.is_weak()) {
+      log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
+    }
+    start_engine({});
+    for (const PeerId peer : neighbours_.peers()) enlist(peer);
+  }
+  if (manifest.is_whole() && settings_.keep_manifest) {
+    jobs_.run([whole = exchange_.manifest(),
+               keep = std::exchange(settings_.keep_manifest, nullptr)] { keep(*whole); },
+              [] {});
+  }
+  const bool can_open = settings_.needs_whole_manifest
+                            ? manifest.is_whole()
+                            : manifest.pages_held() >= manifest.header().file_pages;
+  if (*opener_ && can_open && !std::exchange(opening_store_, true)) open_store();
+  if (pipeline_) {
+    engine_->on_ready(manifest.generations_described(), found_);
+    check_store();
+  }
+  on_engine_event();
+}
+
+Instant Session::next_round() const { return rounds_paid_until_ - (kRoundsAtOnce - 1) * kRound; }
+
+void Session::on_engine_event() {
+  if (host_.now() >= next_round()) {
+    timer_->wake_soon();
+  } else {
+    timer_->wake_by(next_round());
+  }
+}
+
+void Session::advance() {
+  if (failed_) return;
+  const Instant now = host_.now();
+  rounds_paid_until_ = std::max(rounds_paid_until_, now) + kRound;
+  if (engine_) {
+    engine_->set_uplink_underused(host_.is_uplink_underused());
+    for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
+    start_checks();
+    if (pipeline_) pipeline_->dispatch();
+    timer_->wake_by(engine_->deadline());
+  }
+  timer_->wake_by(exchange_.advance(now));
+}
+
+void Session::start_checks() {
+  const manifest::Manifest& manifest = *exchange_.manifest();
+  if (manifest.pages_held() < manifest.header().end_of_generators()) return;
+  for (swarm::Check& batch : std::exchange(waiting_checks_, {})) pipeline_->submit(std::move(batch));
+}
+
+void Session::perform(swarm::Action action) {
+  std::visit(Overloaded{[&](swarm::Send& send) { neighbours_.send(send.peer, std::move(send.update)); },
+                        [&](swarm::Ban& banned) { ban(banned.node, banned.reason); },
+                        [&](swarm::Fault fault) {
+                          fail(manifest::ManifestFault(
+                              concat("the digest and the hash of block ", raw(fault.block), " disagree")));
+                        },
+                        [&](swarm::Finish) { finish(); },
+                        [&](swarm::Check& batch) { waiting_checks_.push_back(std::move(batch)); },
+                        [&](auto& job) { pipeline_->submit(std::move(job)); }},
+             action);
+}
+
+void Session::ban(const NodeId& node, const std::string& reason) {
+  const Endpoint address = neighbours_.address_of(node).value_or(Endpoint{});
+  if (!neighbours_.ban(node)) return;
+  progress_.on_banned(node);
+  log::warn("banned peer ", node.brief(), ": it ", reason);
+  settings_.on_ban({node, address, reason});
+}
+
+void Session::fail(const Error& error) {
+  if (!std::exchange(failed_, true)) settings_.on_failure(error);
+}
+
+}  // namespace freshet::session

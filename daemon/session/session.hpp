@@ -1,0 +1,118 @@
+#pragma once
+
+#include "daemon/dataplane/pipeline.hpp"
+#include "daemon/session/manifest_exchange.hpp"
+#include "daemon/session/share_settings.hpp"
+#include "daemon/status/progress_collector.hpp"
+#include "daemon/status/stall_diagnosis.hpp"
+
+namespace freshet::session {
+
+// One share on one node: carries events from its connections to its engine, and the engine's actions to
+// the connections and the workers. For the network thread only.
+class Session final : private peers::PeerManager::Listener, private dataplane::Pipeline::Listener {
+ public:
+  Session(net::Host& host, ShareSettings settings);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() override { stop_.request_stop(); }
+
+  [[nodiscard]] status::ShareStatus status() const;
+  [[nodiscard]] bool is_busy() const;  // It, or a neighbour, lacks something.
+  [[nodiscard]] status::StallDiagnosis stall_diagnosis() const;
+  [[nodiscard]] std::vector<status::NeighbourStatus> neighbours() const;
+  [[nodiscard]] std::vector<status::ReceiverStatus> receivers()
+      const;  // If it watches them; the least advanced first.
+  [[nodiscard]] const status::ProgressTable& progress_table() const { return progress_.progress_table(); }
+  [[nodiscard]] status::GenerationMap generation_map() const;
+  [[nodiscard]] std::optional<NodeId> node_of(PeerId peer) const;                  // Empty once it has gone.
+  [[nodiscard]] std::shared_ptr<const manifest::Manifest> whole_manifest() const;  // Or null.
+  [[nodiscard]] std::optional<storage::Verified> verified() const;                 // Once it is complete.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+  void lift_ban(const NodeId& node) { neighbours_.lift_ban(node); }
+  // What is in memory beyond a smaller budget goes as it is used up.
+  void set_memory(const PacketMemory& memory);
+  // Keeps them open past the session's end, since closing a partial download waits for the disk.
+  [[nodiscard]] std::shared_ptr<void> hold_files() const;
+
+ private:
+  void on_joined(PeerId peer) override;
+  void on_left(PeerId peer, const net::PeerInfo& info) override;
+  [[nodiscard]] peers::PeerManager::Use use_of(PeerId peer) const override;
+  [[nodiscard]] std::size_t lag() const override { return engine_ ? engine_->lag() : 0; }
+  [[nodiscard]] Duration usual_latency() const override {
+    return engine_ ? engine_->usual_latency() : Duration{};
+  }
+  void on_control(PeerId peer, protocol::Control message) override;
+  PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
+  void on_record(PeerId peer, OfferId offer, RecordJob sealed) override;
+  void on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
+  void on_closed(PeerId peer, const std::string& reason) override { neighbours_.drop(peer, reason); }
+
+  net::Connection* connection(PeerId peer) override { return neighbours_.connection(peer); }
+  void on_forged_record(PeerId peer) override { neighbours_.drop(peer, "a record's tag is wrong"); }
+  void on_engine_event() override;
+  void on_blocks_withdrawn() override;
+
+  [[nodiscard]] std::uint64_t bytes_of_blocks(std::uint64_t blocks) const;
+  [[nodiscard]] std::optional<std::uint64_t> blocks_held_by(PeerId peer) const;
+  void apply_memory();
+  void serve_part(PeerId peer, std::uint32_t index);
+  void on_part(PeerId peer, protocol::Part part);
+  void on_manifest_grown();
+  void start_engine(swarm::Counters so_far);
+  void enlist(PeerId peer);
+  [[nodiscard]] Instant next_round() const;
+  void advance();
+  void start_checks();
+  void perform(swarm::Action action);
+  void ban(const NodeId& node, const std::string& reason);
+  void fail(const Error& error);
+
+  // In session_store.cpp.
+  void open_store();
+  void start_pipeline(std::vector<StoredPacket> packets);
+  void on_store_timer();
+  void check_store();
+  void finish();
+  void on_store_error(const Error& error);
+  void repair_store();
+
+  ShareSettings settings_;
+  // It may hold a lock, so a job that is still queued only points to it.
+  std::shared_ptr<const StoreOpener> opener_;
+  net::Host& host_;
+  Backend& backend_;
+  net::Limits& limits_;
+  dataplane::Jobs jobs_;
+  peers::PeerManager neighbours_;
+  ManifestExchange exchange_;
+  status::ProgressCollector progress_;
+  std::optional<swarm::Engine> engine_;  // From the header on.
+  std::shared_ptr<dataplane::PacketWork>
+      work_;  // These three from the file table on; the last two not during a repair.
+  std::optional<dataplane::Jobs> store_jobs_;
+  std::optional<dataplane::Pipeline> pipeline_;
+  std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
+  manifest::BlockSet found_;
+  std::uint64_t blocks_found_ = 0;
+  std::vector<std::string> warnings_;
+  std::shared_ptr<std::vector<StoredPacket>> rescued_packets_;  // During a repair.
+  int repairs_ = 0;
+  bool is_checking_store_ = false;
+  bool is_committed_ = false;
+  protocol::ChangedFiles changed_here_;
+  std::map<PeerId, protocol::ChangedFiles> changed_at_;
+  std::vector<PeerId> whole_before_us_;
+  std::optional<PacketMemory> memory_;
+  Instant last_progress_;
+  std::stop_source stop_;
+  bool opening_store_ = false;
+  bool failed_ = false;
+  Instant rounds_paid_until_{};
+  std::unique_ptr<net::Timer> timer_;
+  std::unique_ptr<net::Timer> store_timer_;
+};
+
+}  // namespace freshet::session

@@ -1,0 +1,81 @@
+// What a caller tells a node about one share, and what it hears back.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+
+#include "core/hash/batch_check.hpp"
+#include "daemon/manifest/block_set.hpp"
+#include "daemon/manifest/link.hpp"
+#include "daemon/peers/peer_hooks.hpp"
+#include "daemon/status/progress_table.hpp"
+#include "daemon/status/share_status.hpp"
+#include "daemon/storage/blocks/block_store.hpp"
+#include "daemon/storage/download/deposit_file.hpp"
+#include "daemon/swarm/config.hpp"
+
+namespace freshet::session {
+
+// What a share's packets may take, whatever its size. With the engine's intake and outflow (56 MiB), the
+// tables and the program, a fetcher stays well under 256 MiB.
+inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
+inline constexpr std::size_t kCodedPacketBytes = std::size_t{48} << 20;
+
+// Those four budgets, when a node has less to give.
+struct PacketMemory {
+  std::size_t intake_bytes = swarm::Config{}.intake_bytes;
+  std::size_t outflow_bytes = swarm::Config{}.outflow_bytes;
+  std::size_t cache_bytes = kBlockCacheBytes;
+  std::size_t coded_bytes = kCodedPacketBytes;
+
+  static PacketMemory within(std::size_t bytes) {
+    const auto [intake, outflow, cache, coded] = PacketMemory{};
+    const std::size_t whole = intake + outflow + cache + coded;
+    const auto part = [&](std::size_t full) { return full * std::min(bytes, whole) / whole; };
+    return {part(intake), part(outflow), part(cache), part(coded)};
+  }
+
+  friend bool operator==(const PacketMemory&, const PacketMemory&) = default;
+};
+
+struct Ban {
+  NodeId node;
+  Endpoint address;    // Zero if it had gone already.
+  std::string reason;  // To follow "it".
+};
+
+struct OpenedStore {
+  std::unique_ptr<storage::BlockStore> store;
+  manifest::BlockSet
+      found;  // In it already: from a checkpoint, an older version, or a target that was right.
+  std::shared_ptr<storage::DepositFile> deposits;  // Null where nothing is fetched to a disk.
+  std::vector<StoredPacket> found_packets;         // These need the whole manifest.
+  std::vector<std::string> warnings;               // Of what a copy will lack.
+};
+
+// Called once, on a worker, when the file table has come. Once it is asked to stop, its result is ignored.
+using StoreOpener = std::function<OpenedStore(const manifest::Manifest&, Backend&, const std::stop_token&)>;
+
+struct ShareSettings {
+  manifest::Ticket ticket;
+  std::vector<HostPort> hints;
+  std::shared_ptr<manifest::Manifest> manifest;  // Null when it is to be fetched.
+  swarm::Config engine;                          // Its limits and its parallel jobs are set from the node.
+  StoreOpener open_store;                        // Null when only the manifest is wanted.
+  bool needs_whole_manifest = false;             // Before the store can be opened.
+  std::function<void(const manifest::Manifest&)>
+      keep_manifest;  // On a worker, once it is whole. May be null.
+  VerifyMode verify = VerifyMode::kBatch;
+  std::shared_ptr<peers::PeerHooks> hooks = std::make_shared<peers::PeerHooks>();
+  std::vector<NodeId> banned;
+  std::optional<status::ProgressTable::Entries>
+      receivers;  // Of a seed that is to watch them: those that it knew before.
+
+  // Called on the network thread.
+  std::function<void(const Ban&)> on_ban;
+  std::function<void()> on_complete;  // Everything is verified, synced and in place.
+  std::function<void(const Error&)> on_failure;
+};
+
+}  // namespace freshet::session

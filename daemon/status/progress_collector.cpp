@@ -1,0 +1,109 @@
+#include "daemon/status/progress_collector.hpp"
+
+#include <utility>
+
+namespace freshet::status {
+namespace {
+
+constexpr Duration kInterval = std::chrono::milliseconds(500);
+// A probe is a handshake, which takes some milliseconds of a core. A node makes one this often at most.
+constexpr Duration kTimePerProbe = std::chrono::milliseconds(60);
+
+}  // namespace
+
+ProgressCollector::ProgressCollector(net::Host& host, peers::PeerManager& neighbours,
+                                     std::optional<Watch> watch, BlocksOf blocks_of)
+    : host_(host),
+      neighbours_(neighbours),
+      is_watching_(watch.has_value()),
+      whole_blocks_(watch ? watch->whole_blocks : 0),
+      blocks_of_(std::move(blocks_of)),
+      table_(watch ? std::move(watch->receivers) : ProgressTable::Entries{}),
+      timer_(host.make_timer([this] { tick(); })) {
+  if (!table_.entries().empty()) timer_->wake_soon();
+}
+
+void ProgressCollector::on_joined(PeerId peer) {
+  if (!is_watching_) return;
+  neighbours_.send(peer, protocol::WatchRequest{});
+  timer_->wake_soon();
+}
+
+void ProgressCollector::on_left(PeerId peer, const net::PeerInfo& info) {
+  if (blocks_of_(peer)) note(peer, info);
+  watchers_.erase(peer);
+  reported_.erase(peer);
+  reports_paid_until_.erase(peer);
+}
+
+void ProgressCollector::on_watch(PeerId watcher) {
+  if (!watchers_.insert(watcher).second) return;
+  reported_.clear();
+  timer_->wake_by(host_.now() + kInterval);
+}
+
+void ProgressCollector::on_report(PeerId from, const protocol::ProgressReport& report) {
+  if (!is_watching_) return;
+  // Two may come close together, but a steady flood is ignored.
+  Instant& paid_until = reports_paid_until_[from];
+  if (paid_until > host_.now() + 4 * kInterval) return;
+  paid_until = std::max(paid_until, host_.now()) + kInterval / 2;
+
+  std::set<NodeId> known_better{host_.name().node};
+  for (const PeerId peer : neighbours_.peers())
+    known_better.insert(neighbours_.connection(peer)->info().name.node);
+  const NodeId& source = neighbours_.connection(from)->info().name.node;
+  // As in a list of peers, a loopback address means something only on the same machine.
+  const bool is_local = neighbours_.connection(from)->info().listener.is_loopback();
+  for (protocol::Progress other : report) {
+    if (other.address.is_loopback() && !is_local) other.address.port = 0;
+    if (!known_better.contains(other.node) && !neighbours_.is_banned(other.node))
+      table_.hear(host_.now(), source, other);
+  }
+}
+
+void ProgressCollector::note(PeerId peer, const net::PeerInfo& info) {
+  const protocol::Progress progress{info.name.node, info.address(), blocks_of_(peer).value_or(0)};
+  if (is_watching_) table_.observe(host_.now(), progress);
+  const auto told = reported_.find(peer);
+  const bool is_news = told == reported_.end() || told->second != progress.blocks;
+  if (!is_news || watchers_.empty() || news_.size() >= protocol::kMaxListedPeers) return;
+  reported_[peer] = progress.blocks;
+  news_[progress.node] = progress;
+}
+
+// One that has come back is kept as a neighbour, to learn how much it holds now.
+void ProgressCollector::probe(const NodeId& node) {
+  const ProgressTable::Entry& entry = table_.entries().at(node);
+  if (!entry.address.is_shareable() || !host_.may_dial(entry.address)) return;
+  neighbours_.probe(entry.address, entry.has_left,
+                    [this, node, started = host_.now()](const std::optional<NodeId>& found,
+                                                        const net::DialFailure& failure) {
+                      using Result = ProgressTable::ProbeResult;
+                      const bool is_refused = !found && failure.cause == net::DialFailure::Cause::kNotServed;
+                      table_.on_probed(host_.now(), started, node,
+                                       found == node ? Result::kServes
+                                       : is_refused  ? Result::kDoesNotServe
+                                                     : Result::kNoAnswer);
+                    });
+}
+
+void ProgressCollector::tick() {
+  const std::vector<PeerId> peers = neighbours_.peers();
+  for (const PeerId peer : peers) note(peer, neighbours_.connection(peer)->info());
+  protocol::ProgressReport report;
+  for (const auto& [node, progress] : std::exchange(news_, {})) report.push_back(progress);
+  if (!report.empty()) {
+    for (const PeerId watcher : watchers_) neighbours_.send(watcher, report);
+  }
+  Instant& paid_until = host_.limits().probes_paid_until;
+  paid_until = std::max(paid_until, host_.now() - kInterval);
+  for (const NodeId& node :
+       table_.take_due_probes(host_.now(), whole_blocks_, (host_.now() - paid_until) / kTimePerProbe)) {
+    paid_until += kTimePerProbe;
+    probe(node);
+  }
+  if (!watchers_.empty() || !table_.entries().empty()) timer_->wake_by(host_.now() + kInterval);
+}
+
+}  // namespace freshet::status

@@ -1,0 +1,130 @@
+#include "daemon/storage/download/download_writer.hpp"
+
+#include <cerrno>
+
+#include <fcntl.h>
+
+namespace freshet::storage {
+namespace {
+
+constexpr std::size_t kMaxFilesBeingWritten = 16;
+
+// Hands out the bytes of some pieces in order.
+class PieceCursor {
+ public:
+  explicit PieceCursor(std::span<const ByteView> pieces) : pieces_(pieces) {}
+
+  std::vector<ByteView> take_until(std::size_t end) {
+    std::vector<ByteView> taken;
+    while (position_ < end) {
+      if (rest_.empty()) {
+        rest_ = pieces_.front();
+        pieces_ = pieces_.subspan(1);
+      }
+      taken.push_back(rest_.first(std::min(rest_.size(), end - position_)));
+      rest_ = rest_.subspan(taken.back().size());
+      position_ += taken.back().size();
+    }
+    return taken;
+  }
+
+  void skip_padding_until(std::size_t end) {
+    if (!std::ranges::all_of(take_until(end), is_all_zero)) {
+      throw manifest::ManifestFault("the padding between two files is not zero");
+    }
+  }
+
+ private:
+  std::span<const ByteView> pieces_;
+  ByteView rest_;
+  std::size_t position_ = 0;
+};
+
+}  // namespace
+
+void DownloadWriter::write(std::uint64_t offset, std::span<const ByteView> pieces) {
+  throw_if_failed();
+  std::size_t size = 0;
+  for (const ByteView piece : pieces) size += piece.size();
+  PieceCursor cursor(pieces);
+  for (const manifest::Extent& extent : manifest::extents_of(table_, offset, size)) {
+    cursor.skip_padding_until(extent.in_range);
+    write_extent(extent, cursor.take_until(extent.in_range + extent.size));
+  }
+  cursor.skip_padding_until(size);
+}
+
+void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces) {
+  const manifest::Entry& entry = table_[extent.entry];
+  const bool is_whole_file = extent.size == entry.size;
+  auto open = std::ranges::find(files_, extent.entry, &OpenFile::entry);
+  if (open == files_.end()) {
+    if (files_.size() == kMaxFilesBeingWritten) close(files_.begin());
+    open = files_.emplace(files_.end(), extent.entry, open_(entry, O_WRONLY));
+    if (!is_whole_file && tracker_.is_on()) open->watch.emplace(open->file);
+  }
+  compare_status(*open);
+  open->file.write_at(extent.in_file, pieces);
+  if (tracker_.is_on()) tracker_.record(extent.entry, open->file.status());
+  if (is_whole_file) close(open);
+}
+
+void DownloadWriter::compare_status(const OpenFile& open) {
+  if (!tracker_.is_on()) return;
+  const struct stat status = open.file.status();
+  if (status.st_nlink == 0) throw_file_error("write", open.file.path(), ENOENT);
+  tracker_.compare(open.entry, status);
+}
+
+void DownloadWriter::look_for_other_writers() {
+  throw_if_failed();
+  for (const OpenFile& open : files_) {
+    compare_status(open);
+    if (open.watch && open.watch->saw_writer()) tracker_.note_change(open.entry);
+  }
+}
+
+void DownloadWriter::doubt_unwatched_files() {
+  for (const std::size_t entry : std::exchange(unwatched_, {})) tracker_.note_change(entry);
+}
+
+DownloadWriter::Unsynced DownloadWriter::take_unsynced() {
+  throw_if_failed();
+  Unsynced unsynced;
+  for (const OpenFile& open : files_) unsynced.open_files.push_back(open.file.duplicate());
+  unsynced.closed_files = std::exchange(was_closed_, std::vector<bool>(table_.size()));
+  return unsynced;
+}
+
+void DownloadWriter::close_all() {
+  throw_if_failed();
+  while (!files_.empty()) close(files_.begin());
+}
+
+void DownloadWriter::close(OpenFiles::iterator place) {
+  const std::size_t entry = place->entry;
+  const bool was_watched = place->watch.has_value();
+  if (was_watched && place->watch->saw_writer()) tracker_.note_change(entry);
+  if (was_watched && !place->watch->is_active()) unwatched_.insert(entry);
+  File file = std::move(place->file);
+  files_.erase(place);
+  was_closed_[entry] = true;
+  try {
+    file.close();
+  } catch (const FileError& error) {
+    if (!error.means_gone()) failure_.emplace(error.what());
+    throw;
+  }
+  // The watch hears of a writer only when that closes the file.
+  try {
+    if (was_watched && has_writer(open_(table_[entry], O_RDONLY)).value_or(false)) unwatched_.insert(entry);
+  } catch (const FileError&) {
+    tracker_.note_change(entry);  // It has been removed or replaced.
+  }
+}
+
+void DownloadWriter::throw_if_failed() const {
+  if (failure_) throw Error(failure_->what());
+}
+
+}  // namespace freshet::storage

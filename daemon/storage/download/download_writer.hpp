@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "daemon/storage/download/change_tracker.hpp"
+#include "daemon/storage/download/writer_watch.hpp"
+
+namespace freshet::storage {
+
+// Writes a partial download's files. Every close is checked, since network disks report a failed write only
+// then. After one has failed, every call throws. Not thread-safe.
+class DownloadWriter {
+ public:
+  using Opener = std::function<File(const manifest::Entry&, int access)>;  // The file exists.
+
+  // What must be synced file by file, where syncfs is not reliable. That may go on beside further writes.
+  struct Unsynced {
+    std::vector<File> open_files;    // Second descriptors.
+    std::vector<bool> closed_files;  // By entry.
+  };
+
+  DownloadWriter(const manifest::FileTable& table, ChangeTracker& tracker, Opener open)
+      : table_(table), tracker_(tracker), open_(std::move(open)) {}
+
+  // The pieces go end to end in the stream. Throws ManifestFault for padding that is not zero.
+  void write(std::uint64_t offset, std::span<const ByteView> pieces);
+
+  // Tells the tracker of other writers of the files that are open.
+  void look_for_other_writers();
+  void close_all();
+  // Tells it of the files in which another writer could have gone unseen.
+  void doubt_unwatched_files();
+
+  [[nodiscard]] Unsynced take_unsynced();
+
+ private:
+  struct OpenFile {
+    OpenFile(std::size_t index, File opened) : entry(index), file(std::move(opened)) {}
+
+    std::size_t entry;
+    File file;
+    std::optional<WriterWatch> watch;
+  };
+  using OpenFiles = std::list<OpenFile>;
+
+  void write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces);
+  void compare_status(const OpenFile& open);
+  void close(OpenFiles::iterator place);
+  void throw_if_failed() const;
+
+  const manifest::FileTable& table_;
+  ChangeTracker& tracker_;
+  Opener open_;
+  OpenFiles files_;                                                  // The oldest first.
+  std::vector<bool> was_closed_ = std::vector<bool>(table_.size());  // Since take_unsynced.
+  std::set<std::size_t> unwatched_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace freshet::storage

@@ -1,4 +1,0 @@
-freshet_test(crypt_tests
-  SOURCES cipher_test.cpp command_test.cpp rsa_test.cpp
-  LIBRARIES freshet_crypt gmp::gmp)
-add_dependencies(crypt_tests freshet-lab)

@@ -1,0 +1,107 @@
+#include <gtest/gtest.h>
+
+#include "core/digest/sha256.hpp"
+#include "daemon/protocol/session_keys.hpp"
+#include "tests/daemon/protocol/examples.hpp"
+#include "tests/support/generation.hpp"
+
+namespace freshet::test {
+namespace {
+
+using namespace protocol;
+
+TEST(Wire, TheLargestUpdateFitsAMessage) {
+  Rng rng(1);
+  Update update;
+  update.answers.assign(kMaxOpenOffers, {OfferId{~0U}, true});
+  update.retractions.assign(kMaxOpenOffers, OfferId{~0U});
+  update.claims.assign(kMaxClaimsPerUpdate, {Generation{~0U}, 256, ~BlockMask{}, true, true});
+  update.offers.assign(kMaxOpenOffers, {OfferId{~0U}, Generation{~0U},
+                                        tricky_scalars(kMaxOfferedCoefficients / kMaxOpenOffers, rng)});
+  const Bytes bytes = encode_control(update);
+  EXPECT_LE(bytes.size(), kMaxControlBytes);
+  EXPECT_TRUE(decode_control(bytes) == Control(update));
+}
+
+TEST(Wire, EachListIsTakenUpToItsLimitAndNoFurther) {
+  const auto expect_limit = [](std::size_t limit, std::string_view reason,
+                               Control (*message_of)(std::size_t)) {
+    EXPECT_TRUE(decode_control(encode_control(message_of(limit))) == message_of(limit)) << reason;
+    try {
+      decode_control(encode_control(message_of(limit + 1)));
+      ADD_FAILURE() << "it was taken, though " << reason;
+    } catch (const InvalidData& error) {
+      EXPECT_EQ(error.what(), reason);
+    }
+  };
+  const char* offers = "an update names too many offers";
+  const char* claims = "an update has too many claims";
+  expect_limit(512, offers, [](std::size_t n) -> Control { return Update{.offers = std::vector<Offer>(n)}; });
+  expect_limit(512, offers,
+               [](std::size_t n) -> Control { return Update{.answers = std::vector<Answer>(n)}; });
+  expect_limit(512, offers,
+               [](std::size_t n) -> Control { return Update{.retractions = std::vector<OfferId>(n)}; });
+  expect_limit(8192, claims,
+               [](std::size_t n) -> Control { return Update{.claims = std::vector<Claim>(n)}; });
+  expect_limit(4096, claims,
+               [](std::size_t n) -> Control { return Update{.full_runs = std::vector<protocol::Run>(n)}; });
+  expect_limit(256, "a vector is malformed",
+               [](std::size_t n) -> Control { return Update{.offers = {{.vector = Coefficients(n)}}}; });
+  expect_limit(64, "a list of peers is too long", [](std::size_t n) -> Control { return PeerList(n); });
+  expect_limit(64, "a list of changed files is too long",
+               [](std::size_t n) -> Control { return ChangedFiles{std::vector<std::uint32_t>(n)}; });
+}
+
+TEST(Wire, DamagedMessagesAreRefusedOrMeanSomethingWellFormed) {
+  Rng rng(2);
+  int refused = 0;
+  for (const Control& message : example_messages()) {
+    for (int round = 0; round < 3000; ++round) {
+      Bytes bytes = encode_control(message);
+      for (std::size_t n = 1 + rng.below(3); n > 0; --n)
+        bytes[rng.below(bytes.size())] = rng.next<std::uint8_t>();
+      try {
+        const Control parsed = decode_control(bytes);
+        ASSERT_TRUE(decode_control(encode_control(parsed)) == parsed);
+      } catch (const InvalidData&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(refused, 0);
+}
+
+TEST(Wire, AMessageFromANewerVersionIsIgnored) {
+  EXPECT_TRUE(std::holds_alternative<std::monostate>(decode_control(from_hex("f80101"))));
+}
+
+Exporter session(std::uint8_t number) {
+  return [number](std::string_view label, ByteView context) {
+    return sha256_of_parts({{&number, 1}, bytes_of(label), context});
+  };
+}
+
+TEST(SessionKeys, AProofIsBoundToSessionRoleAndTicket) {
+  const manifest::Ticket ticket{{1}, {2}};
+  const std::set<Digest> proofs{
+      link_proof(session(1), ticket, Role::kDialer), link_proof(session(2), ticket, Role::kDialer),
+      link_proof(session(1), ticket, Role::kListener), link_proof(session(1), {{3}, {2}}, Role::kDialer),
+      link_proof(session(1), {{1}, {3}}, Role::kDialer)};
+  EXPECT_EQ(proofs.size(), 5U);
+}
+
+TEST(SessionKeys, KeysChangeWithDirectionAndEpochAndNoncesNeverRepeat) {
+  RecordKeys sender(session(1), Role::kDialer);
+  RecordKeys receiver(session(1), Role::kDialer);
+  const RecordSeal first = sender.next_seal(OfferId{1}, 10);
+  const RecordSeal second = sender.next_seal(OfferId{1}, 10);
+  EXPECT_NE(first.nonce, second.nonce);
+  EXPECT_NE(RecordKeys(session(1), Role::kListener).next_seal(OfferId{1}, 10).key, first.key);
+  EXPECT_EQ(receiver.seal_of({10, OfferId{1}, kRecordsPerEpoch - 1}).key, first.key);
+  EXPECT_NE(receiver.seal_of({10, OfferId{1}, kRecordsPerEpoch}).key, first.key);
+  const RecordSeal late = receiver.seal_of(RecordHeader::decode(second.header));
+  EXPECT_TRUE(late.key == second.key && late.nonce == second.nonce && late.header == second.header);
+}
+
+}  // namespace
+}  // namespace freshet::test

@@ -1,0 +1,263 @@
+// Whole swarms in virtual time. Each runs the same way every time, so the times are no measurements.
+#include <gtest/gtest.h>
+
+#include "core/digest/parsha256.hpp"
+#include "daemon/manifest/merkle.hpp"
+#include "tests/daemon/swarm/virtual_swarm.hpp"
+#include "tests/support/generation.hpp"
+
+namespace freshet::test {
+namespace {
+
+using namespace std::chrono_literals;
+using swarm::Coding;
+using Peer = VirtualSwarm::Peer;
+
+constexpr std::uint32_t kWords = 3;
+constexpr std::size_t kBlockBytes = kWords * kSourceWordBytes;
+
+Bytes blocks_of_noise(std::size_t blocks) { return Rng(99).bytes(blocks * kBlockBytes); }
+PayloadRef pollute(const PayloadRef& payload) { return with_bit_flipped(payload, 9); }
+std::uint64_t sent_by(const Peer& peer) { return peer.engine->counters().packets_sent; }
+
+class Swarm : public testing::TestWithParam<Coding> {
+ protected:
+  // Peer 0 is the seed.
+  static std::unique_ptr<VirtualSwarm> make(const Bytes& content, std::size_t fetchers,
+                                            std::uint32_t generation = 8) {
+    auto swarm = std::make_unique<VirtualSwarm>(content, small_blocks(kWords, generation), 1);
+    swarm->add({GetParam(), true});
+    for (std::size_t i = 0; i < fetchers; ++i) swarm->add({GetParam()});
+    return swarm;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Swarm, testing::Values(Coding::kAdaptive, Coding::kDense), [](const auto& mode) {
+  return mode.param == Coding::kDense ? "Dense" : "Adaptive";
+});
+
+TEST_P(Swarm, MovesEverySizeAroundABlockAndAGeneration) {
+  for (const std::size_t edge :
+       {std::size_t{1}, kSourceWordBytes, kBlockBytes, 8 * kBlockBytes, 16 * kBlockBytes}) {
+    for (const std::size_t size : {edge - 1, edge, edge + 1}) {
+      const auto swarm = make(Rng(size).bytes(size), 3);
+      swarm->connect_all();
+      EXPECT_TRUE(swarm->run_to_the_end()) << size;
+    }
+  }
+}
+
+TEST_P(Swarm, EightFetchersTakeAboutOneCopyAndNoUselessPacket) {
+  constexpr std::size_t kBlocks = 1600;
+  const auto swarm = make(blocks_of_noise(kBlocks), 8, 32);
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  EXPECT_LT(to_seconds(swarm->elapsed()), 1.1 * kBlocks * to_seconds(VirtualSwarm::kPacketTime));
+  EXPECT_LT(sent_by((*swarm)[0]), 1.1 * kBlocks);
+  for (std::size_t i = 1; i < swarm->size(); ++i) {
+    const swarm::Counters& counters = (*swarm)[i].engine->counters();
+    EXPECT_EQ(counters.packets_received, kBlocks);
+    EXPECT_EQ(counters.packets_coded, GetParam() == Coding::kDense ? kBlocks : 0);
+  }
+}
+
+TEST_P(Swarm, NeverSendsZeroBlocks) {
+  Bytes content = blocks_of_noise(40);
+  std::fill_n(&content[3 * kBlockBytes], 20 * kBlockBytes, 0);
+  const auto swarm = make(content, 3);
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  EXPECT_EQ((*swarm)[1].engine->counters().packets_received, 20U);
+}
+
+TEST_P(Swarm, PassesPacketsDownAChainWithoutWaitingForGenerations) {
+  const auto swarm = make(blocks_of_noise(256), 5, 128);
+  for (std::size_t i = 1; i < swarm->size(); ++i) swarm->connect((*swarm)[i - 1], (*swarm)[i]);
+  ASSERT_TRUE(swarm->run_until([&] { return (*swarm)[5].engine->inventory().blocks_held() > 0; }));
+  EXPECT_LT((*swarm)[1].engine->inventory().blocks_held(), 128U);
+  EXPECT_TRUE(swarm->run_to_the_end());
+}
+
+TEST_P(Swarm, BansPollutersAndNobodyElse) {
+  for (const VerifyMode verify : {VerifyMode::kBatch, VerifyMode::kEach}) {
+    VirtualSwarm swarm(blocks_of_noise(300), small_blocks(kWords, 8), 2);
+    swarm.add({GetParam(), true});
+    for (int i = 0; i < 4; ++i) swarm.add({GetParam(), false, verify});
+    swarm.add({.coding = GetParam(), .is_seed = true, .tamper = pollute});
+    // A relay that earns trust first.
+    swarm.add({.coding = GetParam(), .tamper = [sent = 0](const PayloadRef& payload) mutable {
+                 return ++sent > 30 ? pollute(payload) : payload;
+               }});
+    swarm.connect_all();
+    ASSERT_TRUE(swarm.run_to_the_end());
+    // Once a few have cut the relay off, it may have nothing left to lie to the others with.
+    std::set<std::size_t> banned_by_any;
+    for (std::size_t i = 1; i <= 4; ++i) {
+      EXPECT_TRUE(swarm[i].banned.contains(5));
+      EXPECT_GE(swarm[i].engine->counters().packets_rejected, swarm[i].banned.size());
+      banned_by_any.insert(swarm[i].banned.begin(), swarm[i].banned.end());
+    }
+    EXPECT_EQ(banned_by_any, (std::set<std::size_t>{5, 6}));
+  }
+}
+
+TEST_P(Swarm, FinishesBesideAPeerThatPromisesAndNeverSends) {
+  const auto swarm = make(blocks_of_noise(100), 3);
+  swarm->add({.coding = GetParam(), .is_seed = true, .tamper = [](const PayloadRef&) { return nullptr; }});
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  EXPECT_TRUE((*swarm)[1].banned.empty());
+}
+
+TEST_P(Swarm, ALatePayloadIsNoOffence) {
+  const auto swarm = make(blocks_of_noise(20), 1);
+  swarm->add({.coding = GetParam(), .is_seed = true, .packet_time = 5s});
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  swarm->run_for(20s);
+  EXPECT_GT((*swarm)[1].engine->counters().packets_useless, 0U);
+  EXPECT_TRUE((*swarm)[1].banned.empty());
+}
+
+TEST_P(Swarm, ALonePeerTooSlowForItsPromisesStillDelivers) {
+  VirtualSwarm swarm(blocks_of_noise(6), small_blocks(kWords, 8), 3);
+  swarm.add({.coding = GetParam(), .is_seed = true, .packet_time = 4s});
+  swarm.add({GetParam()});
+  swarm.connect_all();
+  EXPECT_TRUE(swarm.run_to_the_end());
+}
+
+TEST_P(Swarm, ReissuesWhatAPeerTakesAndNeverGives) {
+  const auto swarm = make(blocks_of_noise(400), 4);
+  swarm->add({.coding = GetParam(), .gives = false});
+  swarm->connect_all();
+  EXPECT_TRUE(swarm->run_to_the_end());
+}
+
+TEST_P(Swarm, FinishesWhenTheSeedLeavesAfterLittleMoreThanOneCopy) {
+  const auto swarm = make(blocks_of_noise(800), 6);
+  swarm->connect_all();
+  swarm->run_until([&] { return sent_by((*swarm)[0]) >= 816; });
+  swarm->isolate((*swarm)[0]);
+  EXPECT_TRUE(swarm->run_to_the_end());
+}
+
+TEST_P(Swarm, WithdrawsAChangedBlockInsteadOfSendingIt) {
+  const auto swarm = make(blocks_of_noise(24), 1);
+  (*swarm)[0].stream->bytes[10 * kBlockBytes] ^= 1;
+  swarm->connect_all();
+  swarm->run_for(10s);
+  Peer& fetcher = (*swarm)[1];
+  EXPECT_EQ(fetcher.engine->inventory().blocks_held(), 23U);
+  EXPECT_TRUE(fetcher.banned.empty());
+  swarm->connect(fetcher, swarm->add({GetParam(), true}));
+  EXPECT_TRUE(swarm->run_to_the_end());
+}
+
+// The seed's manifest is true. The fetcher's gives block 5 another digest.
+TEST_P(Swarm, BlamesTheManifestWhenDigestAndHashDisagree) {
+  const Bytes content = blocks_of_noise(8);
+  const manifest::EncodedManifest truth = publish_bytes(content, small_blocks(kWords, 8));
+  manifest::EncodedManifest faulty = truth;
+  Bytes& page = faulty.pages.at(1);
+  page[page.size() - 3 * sizeof(Digest)] ^= 1;
+  manifest::Header header = manifest::decode_header(faulty.header);
+  header.pages_root = manifest::MerkleTree(faulty.pages).root();
+  faulty.header = manifest::encode_header(header);
+
+  VirtualSwarm swarm(content, faulty, 4);
+  Peer& seed = swarm.add({GetParam(), true});
+  CpuBackend backend;
+  const auto manifest = manifest::Manifest::whole(truth);
+  seed.work = std::make_unique<dataplane::PacketWork>(
+      manifest, storage::open_block_store(*manifest, seed.stream, backend, 0), backend, VerifyMode::kBatch,
+      0);
+  Peer& fetcher = swarm.add({GetParam()});
+  swarm.connect_all();
+  ASSERT_TRUE(swarm.run_until([&] { return fetcher.fault.has_value(); }));
+  EXPECT_EQ(fetcher.fault, BlockIndex{5});
+  EXPECT_TRUE(fetcher.banned.empty());
+  EXPECT_FALSE(fetcher.finished);
+}
+
+TEST(Recoding, AFetcherFinishesFromRelaysOfWhichNoneHoldsTheFile) {
+  constexpr std::size_t kBlocks = 32;
+  VirtualSwarm swarm(blocks_of_noise(kBlocks), small_blocks(kWords, kBlocks), 5);
+  Peer& seed = swarm.add({Coding::kDense, true});
+  for (std::size_t i = 1; i <= 3; ++i) {
+    Peer& relay = swarm.add({});
+    swarm.connect(seed, relay);
+    ASSERT_TRUE(swarm.run_until([&] { return relay.engine->counters().packets_received == 12; }));
+    swarm.isolate(seed);
+  }
+  // It can keep nothing in memory, so this also decodes from the disk.
+  Peer& fetcher = swarm.add({.coded_bytes = 0, .gives = false});
+  for (std::size_t i = 1; i <= 3; ++i) swarm.connect(fetcher, swarm[i]);
+  ASSERT_TRUE(swarm.run_until([&] { return fetcher.finished.has_value(); }));
+
+  EXPECT_EQ(fetcher.stream->bytes, blocks_of_noise(kBlocks));
+  EXPECT_EQ(fetcher.engine->counters().packets_coded, kBlocks);
+  for (std::size_t i = 1; i <= 3; ++i) {
+    EXPECT_EQ(swarm[i].engine->inventory().blocks_held(), 12U);
+    EXPECT_TRUE(is_all_zero(swarm[i].stream->bytes)) << "a relay decoded a block";
+  }
+}
+
+// Both coding modes, uneven uplinks, a polluter, and links that come and go.
+TEST(RandomSwarms, EveryHonestPeerFinishes) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    Rng rng(seed);
+    Bytes content = rng.bytes(1 + rng.below(150 * kBlockBytes));
+    std::fill_n(content.begin(), rng.below(2) * rng.below(content.size()), 0);
+    VirtualSwarm swarm(content, small_blocks(kWords, static_cast<std::uint32_t>(1 + rng.below(20))), seed);
+    const std::size_t honest = 2 + rng.below(5);
+    const auto coding = [&] { return rng.below(2) == 0 ? Coding::kDense : Coding::kAdaptive; };
+    for (std::size_t i = 0; i < honest; ++i) {
+      swarm.add({.coding = coding(),
+                 .is_seed = i == 0,
+                 .coded_bytes = rng.below(2000),
+                 .packet_time = 100us * static_cast<int>(1 + rng.below(60))});
+    }
+    swarm.add({.coding = coding(), .tamper = pollute});
+    swarm.connect_all();
+    for (int change = 0; change < 10; ++change) {
+      swarm.run_for(1ms * static_cast<int>(rng.below(30)));
+      const std::size_t one = rng.below(honest);
+      const std::size_t other = (one + 1 + rng.below(honest - 1)) % honest;
+      swarm.disconnect(swarm[one], swarm[other]);
+      swarm.connect(swarm[one], swarm[other]);
+    }
+    ASSERT_TRUE(swarm.run_to_the_end());
+    for (std::size_t i = 0; i < honest; ++i) EXPECT_EQ(swarm[i].banned.size(), swarm[i].banned.count(honest));
+  }
+}
+
+TEST(Resumption, AnyBlocksOnDiskAreKeptAndTheRestComeWhateverTheSeedGaveBefore) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    Rng rng(seed);
+    Bytes content = rng.bytes(400 * kSourceWordBytes);
+    for (int holes = 0; holes < 10; ++holes)
+      std::fill_n(&content[rng.below(380 * kSourceWordBytes)], rng.below(20 * kSourceWordBytes), 0);
+    VirtualSwarm swarm(content, small_blocks(1, 4), seed);
+    const Coding coding = seed % 2 == 0 ? Coding::kAdaptive : Coding::kDense;
+    auto& source = swarm.add({.coding = coding, .is_seed = true});
+    auto& killed = swarm.add({.coding = coding});
+    swarm.connect_all();
+    swarm.run_for(std::chrono::milliseconds(rng.below(700)));
+    killed.frozen = true;
+    swarm.isolate(killed);
+    swarm.run_for(std::chrono::milliseconds(rng.below(1000)));
+
+    manifest::BlockSet found(swarm.geometry());
+    for (std::uint64_t blocks = rng.below(400); blocks > 0; --blocks)
+      found.insert(BlockIndex{rng.below(30 * seed + 1)});
+    auto& resumed = swarm.add({.coding = coding, .found = found});
+    swarm.connect(source, resumed);
+    ASSERT_TRUE(swarm.run_to_the_end()) << seed;
+    EXPECT_LE(resumed.engine->counters().packets_received, 400 - found.count()) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test

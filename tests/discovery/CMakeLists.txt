@@ -1,3 +1,0 @@
-freshet_test(discovery_tests
-  SOURCES datagram_test.cpp interfaces_test.cpp schedule_test.cpp virtual_lan.cpp
-  LIBRARIES freshet_discovery)
