@@ -9,7 +9,7 @@ endif()
 # For libraries that ship no CMake package: freshet_find_library(NAME HEADER [REQUIRED]) defines NAME::NAME.
 function(freshet_find_library name header)
   if(FRESHET_STATIC)
-    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so) # Debian ships no static libmnl.
   endif()
   find_path(${name}_INCLUDE_DIR ${header} ${ARGN})
   find_library(${name}_LIBRARY ${name} ${ARGN})
@@ -27,9 +27,12 @@ find_package(Protobuf REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json 3 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
+# Debian ships no static fmt, and as headers it is slow to compile.
+set(FRESHET_FMT $<IF:$<BOOL:${FRESHET_STATIC}>,fmt::fmt-header-only,fmt::fmt>)
 find_package(spdlog CONFIG REQUIRED)
 freshet_find_library(sodium sodium.h REQUIRED)
 freshet_find_library(gmp gmp.h REQUIRED)
+freshet_find_library(mnl libmnl/libmnl.h REQUIRED)
 freshet_find_library(sqlite3 sqlite3.h REQUIRED)
 
 # As headers only: Debian's CMake package would link a shared library, even into a static build.

@@ -27,18 +27,18 @@ function(freshet_from_help program format path)
   cmake_path(GET path FILENAME name)
   cmake_path(GET path PARENT_PATH folder)
   set(output ${FRESHET_GENERATED}/${name})
-  set(compress "")
-  if(name MATCHES "\\.gz$")
-    string(REGEX REPLACE "\\.gz$" "" plain ${output})
-    set(compress COMMAND gzip -9nf ${plain})
-  else()
-    set(plain ${output})
+  set(plain ${output})
+  set(typeset "")
+  if(format STREQUAL "man")
+    string(REGEX REPLACE "\\.gz$" "" page ${output})
+    set(plain ${page}.scd)
+    set(typeset COMMAND ${FRESHET_SCDOC} < ${plain} > ${page} COMMAND gzip -9nf ${page})
   endif()
   add_custom_command(OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} -E env PROGRAM=$<TARGET_FILE:${program}> TEMPLATE=${scripts}/${program}.1.in
+    COMMAND ${CMAKE_COMMAND} -E env PROGRAM=$<TARGET_FILE:${program}> TEMPLATE=${scripts}/${program}.1.scd
             awk -f ${scripts}/help.awk -f ${scripts}/${format}.awk > ${plain}
-    ${compress}
-    DEPENDS ${program} ${scripts}/help.awk ${scripts}/${format}.awk ${scripts}/${program}.1.in
+    ${typeset}
+    DEPENDS ${program} ${scripts}/help.awk ${scripts}/${format}.awk ${scripts}/${program}.1.scd
     VERBATIM)
   target_sources(manual PRIVATE ${output})
   install(FILES ${output} DESTINATION ${folder} COMPONENT programs)
@@ -48,6 +48,7 @@ if(CMAKE_CROSSCOMPILING)
   message(STATUS "Freshet: no man pages or completions, since the programs cannot be run here")
   return()
 endif()
+find_program(FRESHET_SCDOC scdoc REQUIRED)
 add_custom_target(manual ALL)
 foreach(program freshet freshet-lab)
   freshet_from_help(${program} man ${CMAKE_INSTALL_MANDIR}/man1/${program}.1.gz)

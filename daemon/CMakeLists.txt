@@ -13,13 +13,11 @@ freshet_library(freshet_base
     base/text.cpp
     base/units.cpp
     base/unix_socket.cpp
-  PUBLIC freshet_core
+  PUBLIC freshet_core ${FRESHET_FMT}
   PRIVATE nlohmann_json::nlohmann_json)
-# Header-only, so that a static build needs neither library at run time.
-target_include_directories(freshet_base SYSTEM PRIVATE
-  $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>
-  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
-set_source_files_properties(base/log.cpp PROPERTIES COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY")
+# As headers only, so that a static build does not need it at run time.
+target_include_directories(freshet_base SYSTEM PRIVATE $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(base/log.cpp PROPERTIES COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
 
 freshet_library(freshet_manifest
   SOURCES
@@ -105,7 +103,7 @@ freshet_library(freshet_net
     net/transport.cpp
     net/uplink.cpp
   PUBLIC freshet_protocol
-  PRIVATE Boost::headers OpenSSL::SSL)
+  PRIVATE Boost::headers mnl::mnl OpenSSL::SSL)
 # These need the kernel's headers, which clash with the C library's.
 set_source_files_properties(net/netlink.cpp net/send_limit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -6,7 +6,7 @@
 
 namespace freshet::gpu {
 
-class GpuBackend : public Backend {
+class GpuBackend : public ExtendedBackend {
  public:
   [[nodiscard]] virtual std::string gpu_name() const = 0;
 

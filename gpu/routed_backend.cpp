@@ -92,10 +92,6 @@ std::vector<Digest> RoutedBackend::digest(ParshaParams params, std::span<const P
   return route(gpu::digest_workload(messages), [&](Backend& on) { return on.digest(params, messages); });
 }
 
-std::vector<Digest> RoutedBackend::sha256(std::span<const PayloadRef> messages) {
-  return route(gpu::sha256_workload(messages), [&](Backend& on) { return on.sha256(messages); });
-}
-
 Payloads RoutedBackend::seal(std::span<const RecordJob> records) {
   return route(gpu::cipher_workload(gpu::Service::kSeal, records),
                [&](Backend& on) { return on.seal(records); });
@@ -108,14 +104,6 @@ Payloads RoutedBackend::open(std::span<const RecordJob> records) {
 
 std::vector<bool> RoutedBackend::verify_pss(std::span<const PssJob> jobs) {
   return route(gpu::rsa_workload(jobs.size()), [&](Backend& on) { return on.verify_pss(jobs); });
-}
-
-std::vector<Bytes> RoutedBackend::encrypt_oaep(std::span<const OaepJob> jobs) {
-  return route(gpu::rsa_workload(jobs.size()), [&](Backend& on) { return on.encrypt_oaep(jobs); });
-}
-
-std::vector<Bytes> RoutedBackend::mod_exp(std::span<const ModExpJob> jobs) {
-  return route(gpu::mod_exp_workload(jobs), [&](Backend& on) { return on.mod_exp(jobs); });
 }
 
 }  // namespace freshet

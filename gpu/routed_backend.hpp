@@ -42,12 +42,9 @@ class RoutedBackend final : public Backend {
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override;
   std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override;
   std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override;
-  std::vector<Digest> sha256(std::span<const PayloadRef> messages) override;
   Payloads seal(std::span<const RecordJob> records) override;
   Payloads open(std::span<const RecordJob> records) override;
   std::vector<bool> verify_pss(std::span<const PssJob> jobs) override;
-  std::vector<Bytes> encrypt_oaep(std::span<const OaepJob> jobs) override;
-  std::vector<Bytes> mod_exp(std::span<const ModExpJob> jobs) override;
 
  private:
   // The CPU's share of the work, with results in memory that the GPU reads fast.

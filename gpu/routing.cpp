@@ -1,6 +1,5 @@
 #include "gpu/routing.hpp"
 
-#include <cmath>
 #include <limits>
 
 namespace freshet::gpu {
@@ -12,7 +11,6 @@ constexpr double kGpuCall = 120e-6;
 constexpr double kGpuHashCall = 400e-6;
 constexpr double kGpuRsaCall = 500e-6;
 constexpr double kBusByte = 1 / 20e9;
-constexpr double kGpuThreadDigestByte = 1 / 40e6;
 
 constexpr double kCoreRistrettoWord = 1e-6;
 constexpr double kCoreModp1024Word = 9e-6;
@@ -21,10 +19,6 @@ constexpr double kCoreMixTerm = 1.1e-9;
 constexpr double kCoreDecodeTerm = 8e-9;
 constexpr double kCoreDigestByte = 1 / 1.4e9;
 constexpr double kCoreRsaPublic = 60e-6;
-
-// One exponentiation at 2,048 bits: on a core, and on one of the GPU's many slow teams of threads.
-constexpr double kCoreModExp = 2.5e-3;
-constexpr double kGpuModExp = 15e-3;
 
 double total_bytes(std::span<const PayloadRef> payloads) {
   std::size_t bytes = 0;
@@ -78,15 +72,6 @@ Workload digest_workload(std::span<const PayloadRef> messages) {
   return {Service::kDigest, messages.size(), bytes * kCoreDigestByte, kGpuCall + bytes * kBusByte};
 }
 
-// One thread of the GPU takes a whole message, so the longest sets the pace.
-Workload sha256_workload(std::span<const PayloadRef> messages) {
-  std::size_t longest = 0;
-  for (const PayloadRef& message : messages) longest = std::max(longest, message->size());
-  Workload workload = digest_workload(messages);
-  workload.gpu_seconds += static_cast<double>(longest) * kGpuThreadDigestByte;
-  return workload;
-}
-
 Workload cipher_workload(Service service, std::span<const RecordJob> records) {
   return {service, records.size(), 0, std::numeric_limits<double>::infinity()};
 }
@@ -94,17 +79,6 @@ Workload cipher_workload(Service service, std::span<const RecordJob> records) {
 Workload rsa_workload(std::size_t public_operations) {
   return {Service::kRsa, public_operations, static_cast<double>(public_operations) * kCoreRsaPublic,
           kGpuRsaCall};
-}
-
-Workload mod_exp_workload(std::span<const ModExpJob> jobs) {
-  Workload workload{Service::kRsa, jobs.size(), 0, kGpuCall};
-  for (const ModExpJob& job : jobs) {
-    const double scale = std::pow(static_cast<double>(job.modulus.size()) / 256, 2) *
-                         static_cast<double>(job.exponent.size()) / 256;
-    workload.core_seconds += scale * kCoreModExp;
-    workload.gpu_seconds = std::max(workload.gpu_seconds, scale * kGpuModExp);
-  }
-  return workload;
 }
 
 }  // namespace freshet::gpu

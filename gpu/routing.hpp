@@ -32,10 +32,8 @@ Workload check_workload(const HashKey& key, const HashEquation& equation);
 Workload mix_workload(std::span<const MixJob> jobs);
 Workload decode_workload(std::span<const DecodeJob> jobs);
 Workload digest_workload(std::span<const PayloadRef> messages);
-Workload sha256_workload(std::span<const PayloadRef> messages);
 // Never faster on the GPU, whose cipher is not constant-time.
 Workload cipher_workload(Service service, std::span<const RecordJob> records);
 Workload rsa_workload(std::size_t public_operations);
-Workload mod_exp_workload(std::span<const ModExpJob> jobs);
 
 }  // namespace freshet::gpu

@@ -84,17 +84,22 @@ class Backend {
 
   virtual std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) = 0;
 
-  virtual std::vector<Digest> sha256(std::span<const PayloadRef> messages) = 0;
-
   // Ciphertext and tag, from plaintext.
   virtual Payloads seal(std::span<const RecordJob> records) = 0;
 
   // Plaintext, from ciphertext and tag; null where the tag is wrong.
   virtual Payloads open(std::span<const RecordJob> records) = 0;
 
-  // Variable time: not for private keys. A result is as long as its modulus. The last two throw Error for a
-  // modulus that they cannot use, or a message that is too long for it.
   virtual std::vector<bool> verify_pss(std::span<const PssJob> jobs) = 0;
+};
+
+// Adds what the papers measure, and no transfer needs.
+class ExtendedBackend : public Backend {
+ public:
+  virtual std::vector<Digest> sha256(std::span<const PayloadRef> messages) = 0;
+
+  // Variable time: not for private keys. A result is as long as its modulus. Both throw Error for a modulus
+  // that they cannot use, or a message that is too long for it.
   virtual std::vector<Bytes> encrypt_oaep(std::span<const OaepJob> jobs) = 0;
   virtual std::vector<Bytes> mod_exp(std::span<const ModExpJob> jobs) = 0;
 };

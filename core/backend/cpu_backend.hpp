@@ -6,7 +6,7 @@
 namespace freshet {
 
 // Works on the calling thread. It has no state, so one may be made wherever it is needed.
-class CpuBackend : public Backend {
+class CpuBackend : public ExtendedBackend {
  public:
   explicit CpuBackend(Isa isa = best_isa()) : isa_(isa) {}
 

@@ -50,7 +50,7 @@ std::optional<HostPort> HostPort::parse(std::string_view text, std::uint16_t def
   if (is_usable()) return parsed;
   // Digits alone are a port, though the resolver would take them for an address.
   if (text.find_first_not_of("0123456789") == std::string_view::npos) return std::nullopt;
-  parsed = parse(concat(text, ":", default_port));
+  parsed = parse(fmt::format("{}:{}", text, default_port));
   return is_usable() ? parsed : std::nullopt;
 }
 
@@ -58,12 +58,13 @@ std::optional<std::string> HostPort::find_ambiguity(std::string_view text, std::
   const std::optional<HostPort> split = parse(text);
   if (!split || split->port == default_port || !is_ipv6_address(split->host) || !is_ipv6_address(text))
     return std::nullopt;
-  return concat(text, " is ambiguous; write [", text, "] for an address alone or ", split->text(),
-                " for one with a port");
+  return fmt::format("{} is ambiguous; write [{}] for an address alone or {} for one with a port", text, text,
+                     split->text());
 }
 
 std::string HostPort::text() const {
-  return host.find(':') == std::string::npos ? concat(host, ":", port) : concat("[", host, "]:", port);
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
 }
 
 Endpoint Endpoint::from_address(ByteView address, std::uint16_t port, std::uint32_t interface) {
@@ -111,7 +112,8 @@ std::string Endpoint::text() const {
   HostPort name = host_port();
   if (zone != 0) {
     std::array<char, IF_NAMESIZE> interface{};
-    name.host += if_indextoname(zone, interface.data()) ? concat("%", interface.data()) : concat("%", zone);
+    name.host += if_indextoname(zone, interface.data()) ? fmt::format("%{}", interface.data())
+                                                        : fmt::format("%{}", zone);
   }
   return name.text();
 }

@@ -16,14 +16,14 @@ namespace {
 // Neither queue is destroyed, as its thread may be inside a write when the process ends.
 OutputQueue& stdout_queue() {
   static OutputQueue& queue = *new OutputQueue(STDOUT_FILENO, [](std::size_t lines) {
-    return concat(R"({"event":"dropped","lines":)", lines, "}\n");
+    return fmt::format("{}{}}}\n", R"({"event":"dropped","lines":)", lines);
   });
   return queue;
 }
 
 OutputQueue& stderr_queue() {
   static OutputQueue& queue = *new OutputQueue(STDERR_FILENO, [](std::size_t lines) {
-    return concat(lines, " lines were dropped here, because standard error was not being read\n");
+    return fmt::format("{} lines were dropped here, because standard error was not being read\n", lines);
   });
   return queue;
 }
@@ -32,21 +32,25 @@ void check_stdout_write(int error_number) {
   if (error_number == 0) return;
   const std::string cause =
       error_number == EAGAIN ? "it is not being read" : std::generic_category().message(error_number);
-  throw Error(concat("cannot write to standard output: ", cause,
-                     "; send it to a file on a disk with room, or to a program that reads all of it"));
+  throw Error(
+      fmt::format("cannot write to standard output: {}; send it to a file on a disk with room, or to a "
+                  "program that reads all of it",
+                  cause));
 }
 
 }  // namespace
 
 void post_line(std::string_view line, Importance importance) {
-  stdout_queue().post(concat(line, "\n"), importance);
+  stdout_queue().post(fmt::format("{}\n", line), importance);
 }
 
 void post_to_stderr(std::string text, Importance importance) {
   stderr_queue().post(std::move(text), importance);
 }
 
-void print_line(std::string_view line) { check_stdout_write(stdout_queue().write(concat(line, "\n"))); }
+void print_line(std::string_view line) {
+  check_stdout_write(stdout_queue().write(fmt::format("{}\n", line)));
+}
 
 void check_stdout() { check_stdout_write(stdout_queue().result_error()); }
 

@@ -70,8 +70,8 @@ bool check_chmod(int result, const Path& path) {
 }  // namespace
 
 void throw_file_error(std::string_view action, const Path& path, int error_number) {
-  throw FileError(concat("cannot ", action, " ", path.native(), ": ",
-                         std::generic_category().message(error_number), "; ", remedy_for(error_number)),
+  throw FileError(fmt::format("cannot {} {}: {}; {}", action, path.native(),
+                              std::generic_category().message(error_number), remedy_for(error_number)),
                   error_number);
 }
 
@@ -203,7 +203,7 @@ Bytes File::read_rest() const {
 }
 
 Path unused_name_in(const Path& folder) {
-  return folder / concat(".freshet-", to_hex(secure_random<8>()), ".tmp");
+  return folder / fmt::format(".freshet-{}.tmp", to_hex(secure_random<8>()));
 }
 
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }

@@ -29,7 +29,7 @@ spdlog::logger& logger() {
   static spdlog::logger instance = [] {
     spdlog::logger made("freshet", std::make_shared<QueuedStderrSink>());
     // On a terminal a line replaces the progress bar, which is then drawn again below it.
-    made.set_pattern(concat(isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", "%H:%M:%S.%e %l: %v"));
+    made.set_pattern(fmt::format("{}%H:%M:%S.%e %l: %v", isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : ""));
     made.set_level(spdlog::level::debug);
     return made;
   }();

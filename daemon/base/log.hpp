@@ -10,25 +10,25 @@ enum class Level { kDebug, kInfo, kNotice, kWarning, kSilent };
 void set_level(Level least);  // Warnings only, until this is called.
 void write(Level level, std::string_view message);
 
-template <class... Parts>
-void debug(const Parts&... parts) {
-  write(Level::kDebug, concat(parts...));
+template <class... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kDebug, fmt::format(format, std::forward<Args>(args)...));
 }
 
-template <class... Parts>
-void info(const Parts&... parts) {
-  write(Level::kInfo, concat(parts...));
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kInfo, fmt::format(format, std::forward<Args>(args)...));
 }
 
 // What a daemon's operator wants to read.
-template <class... Parts>
-void notice(const Parts&... parts) {
-  write(Level::kNotice, concat(parts...));
+template <class... Args>
+void notice(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kNotice, fmt::format(format, std::forward<Args>(args)...));
 }
 
-template <class... Parts>
-void warn(const Parts&... parts) {
-  write(Level::kWarning, concat(parts...));
+template <class... Args>
+void warn(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kWarning, fmt::format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace freshet::log

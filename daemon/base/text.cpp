@@ -52,7 +52,7 @@ std::string human_bytes(double bytes) {
   constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB"};
   std::size_t unit = 0;
   for (; bytes >= 999.95 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
-  return concat(fixed_point(bytes, unit == 0 ? 0 : 1), " ", kUnits[unit]);
+  return fmt::format("{} {}", fixed_point(bytes, unit == 0 ? 0 : 1), kUnits[unit]);
 }
 
 }  // namespace freshet

@@ -99,18 +99,19 @@ std::optional<double> parse_rate(std::string_view text) {
 std::optional<std::string> find_size_ambiguity(std::string_view text) {
   if (!is_small_bare_number(text)) return std::nullopt;
   const std::string number = without_spaces(text);
-  return concat(number, " is ambiguous; write ", number, "M for megabytes or ", number, "G for gigabytes");
+  return fmt::format("{} is ambiguous; write {}M for megabytes or {}G for gigabytes", number, number, number);
 }
 
 std::optional<std::string> find_rate_ambiguity(std::string_view text) {
   const std::string typed = without_spaces(text);
   if (is_small_bare_number(text)) {
-    return concat(typed, " is ambiguous; write ", typed, "MB/s for megabytes, ", typed,
-                  "Mbit/s for megabits or ", typed, "B/s for bytes");
+    return fmt::format(
+        "{} is ambiguous; write {}MB/s for megabytes, {}Mbit/s for megabits or {}B/s for bytes", typed, typed,
+        typed, typed);
   }
   if (!typed.ends_with('b') || !parse_rate(text)) return std::nullopt;
   const std::string amount = typed.substr(0, typed.size() - 1);
-  return concat(typed, " is ambiguous; write ", amount, "B/s for bytes or ", amount, "bit/s for bits");
+  return fmt::format("{} is ambiguous; write {}B/s for bytes or {}bit/s for bits", typed, amount, amount);
 }
 
 std::optional<double> parse_seconds(std::string_view text) {
@@ -126,7 +127,7 @@ std::optional<double> parse_seconds(std::string_view text) {
     // Only a number that stands alone is in seconds: "1m30" and "1h30" would need different guesses.
     if (name.empty()) return text.empty() && last_unit == HUGE_VAL ? std::optional(amount) : std::nullopt;
     const auto* unit = std::ranges::find_if(kTimeUnits, [&](const TimeUnit& known) {
-      return known.names.find(concat(" ", name, " ")) != std::string_view::npos;
+      return known.names.find(fmt::format(" {} ", name)) != std::string_view::npos;
     });
     if (unit == kTimeUnits.end() || unit->seconds >= last_unit) return std::nullopt;
     last_unit = unit->seconds;

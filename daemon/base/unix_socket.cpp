@@ -20,7 +20,7 @@ int call_with_address(int (*call)(int, const sockaddr*, socklen_t), const File& 
     const int descriptor = open(folder_of(socket.path()).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) return errno;
     folder.emplace(descriptor, socket.path());
-    spelled = concat("/proc/self/fd/", descriptor, "/", socket.path().filename().native());
+    spelled = fmt::format("/proc/self/fd/{}/{}", descriptor, socket.path().filename().native());
   }
   std::ranges::copy(spelled, address.sun_path);
   return call(socket.descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? 0

@@ -15,15 +15,15 @@ namespace {
 // The daemon's own working folder means nothing to a client.
 Path absolute_path(const std::string& given) {
   if (!given.starts_with('/') || given.find('\0') != std::string::npos)
-    throw Error(concat("\"", given, "\" is not an absolute path; send one that is"));
+    throw Error(fmt::format("\"{}\" is not an absolute path; send one that is", given));
   return settled_path(given);
 }
 
 bool overlap(const Path& one, const Path& other) { return is_within(one, other) || is_within(other, one); }
 
 [[noreturn]] void throw_taken(const HostedShare& share) {
-  throw Error(concat(share.record.path(), " is share ", share.number,
-                     " already; choose another path, or `freshet remove ", share.number, "` first"));
+  throw Error(fmt::format("{} is share {} already; choose another path, or `freshet remove {}` first",
+                          share.record.path(), share.number, share.number));
 }
 
 }  // namespace
@@ -118,8 +118,9 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); })) {
     const Path given = request.path().empty() ? known->path() : absolute_path(request.path());
     if (given != known->path() && given / link.name != known->path()) {
-      throw Error(concat("that link is share ", known->number, " already, at ", known->record.path(),
-                         "; copy it from there, or `freshet remove ", known->number, "` first"));
+      throw Error(fmt::format(
+          "that link is share {} already, at {}; copy it from there, or `freshet remove {}` first",
+          known->number, known->record.path(), known->number));
     }
     const bool brings_news =
         link.hints != known->link->hints || (!reuse.empty() && reuse != known->record.reuse());
@@ -156,7 +157,7 @@ Changes::Number Changes::add(proto::StoredShare record) {
   const Digest content_id =
       record.link().empty() ? Digest{} : manifest::parse_link(record.link()).ticket.content_id;
   const Number number = state_.save_share({0, content_id, serialize(record)});
-  manager_.admin().on_loop([&] { log::notice("added ", shares_.add(number, record).title()); });
+  manager_.admin().on_loop([&] { log::notice("added {}", shares_.add(number, record).title()); });
   manager_.start(number);
   return number;
 }
@@ -200,8 +201,8 @@ Changes::Number Changes::unban(Number number, const std::string& digits) {
     const auto fits = [&](const proto::Ban& ban) { return to_hex(bytes_of(ban.node())).starts_with(digits); };
     const auto count = digits.empty() ? 0 : std::count_if(bans.begin(), bans.end(), fits);
     if (count != 1) {
-      throw Error(concat(count == 0 ? "no" : "more than one", " node that ", share.title(),
-                         " has banned starts with \"", digits, "\"; see `freshet peers ", number, "`"));
+      throw Error(fmt::format("{} node that {} has banned starts with \"{}\"; see `freshet peers {}`",
+                              count == 0 ? "no" : "more than one", share.title(), digits, number));
     }
     const auto ban = std::find_if(bans.begin(), bans.end(), fits);
     if (share.run && share.run->session != nullptr) share.run->session->lift_ban(node_of(*ban));
@@ -224,7 +225,7 @@ proto::Reply Changes::remove(Number number, bool delete_content) {
   }
   state_.forget_share(number);
   manager_.admin().on_loop([&] { shares_.erase(number); });
-  log::notice("removed ", share.title());
+  log::notice("removed {}", share.title());
   for (const Path& path : {storage::PartFolder::find(share.path()).value_or(real), real, share.path()}) {
     if (is_present(path)) reply.set_kept(path);
   }
@@ -241,7 +242,8 @@ void Changes::require_no_overlap(const HostedShare& share) {
   });
   for (const auto& [title, path] : others) {
     if (overlap(share.path(), path) || overlap(share.path(), real_path(path)))
-      throw Error(concat(title, " has files in common with it; remove that first, or leave out --delete"));
+      throw Error(
+          fmt::format("{} has files in common with it; remove that first, or leave out --delete", title));
   }
 }
 

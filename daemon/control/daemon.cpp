@@ -15,8 +15,8 @@ File lock_state_folder(const Path& state_folder) {
   File lock(state_folder / "daemon.lock", O_RDWR | O_CREAT, S_IRUSR | S_IWUSR);
   if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0) return lock;
   if (errno != EWOULDBLOCK) storage::throw_no_locks(state_folder, errno);
-  throw Error(concat("a daemon is running on ", state_folder.native(),
-                     " already; use that one, or name another --state-dir"));
+  throw Error(fmt::format("a daemon is running on {} already; use that one, or name another --state-dir",
+                          state_folder.native()));
 }
 
 Daemon::Daemon(session::Node& node, const RoutedBackend& backend, const storage::StateFolder& state,

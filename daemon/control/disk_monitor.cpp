@@ -84,7 +84,7 @@ void DiskMonitor::look_for_disk(const Subject& subject, const proto::StoredShare
   try {
     is_missing = lacks_its_disk(record, state_);
   } catch (const Error& error) {
-    log::debug(error.what());  // The start will meet it too, and fail with it.
+    log::debug("{}", error.what());  // The start will meet it too, and fail with it.
   }
   report(subject, {}, [this, is_missing](HostedShare& share) {
     if (!is_missing) restart(share);
@@ -95,7 +95,7 @@ void DiskMonitor::look_at_status(Subject subject, const Digest& last_read_as, bo
   try {
     if (!subject.manifest) subject.manifest = state_.load_manifest(subject.content_id);
   } catch (const Error& error) {
-    log::debug(error.what());
+    log::debug("{}", error.what());
   }
   const Instant started = Clock::now();
   const Digest fingerprint =
@@ -129,8 +129,9 @@ void DiskMonitor::read_content(const Subject& subject, const Digest& fingerprint
       share.last_read_as = fingerprint;
       const std::string remedy =
           share.is_origin() ? "restore it, or add it again for a new link"
-                            : concat("restore it, or delete it and `freshet resume ", share.number, "`");
-      on_wrong(share, concat(share.record.path(), " has changed (", check.fault, "); ", remedy), is_gone);
+                            : fmt::format("restore it, or delete it and `freshet resume {}`", share.number);
+      on_wrong(share, fmt::format("{} has changed ({}); {}", share.record.path(), check.fault, remedy),
+               is_gone);
     });
   } catch (const Error& error) {
     // The cause may pass, so whatever can be opened is read again.

@@ -79,7 +79,7 @@ void report_session(const HostedShare& share, proto::Share& report) {
   } else {
     const auto [lacking, reason, remedy] = session.stall_diagnosis();
     report.set_state(proto::Share::WAITING);
-    report.set_problem(concat("waiting for ", lacking, ": ", reason, "; ", remedy));
+    report.set_problem(fmt::format("waiting for {}: {}; {}", lacking, reason, remedy));
   }
 }
 
@@ -108,11 +108,10 @@ proto::Share report_share(const HostedShare& share, bool with_details) {
     report.set_state(proto::Share::WAITING);
     report.set_seconds_without_progress(to_seconds(Clock::now() - *share.waits_for_mount_since));
     const proto::StoredShare::Mount& mount = share.record.mount();
-    report.set_problem(concat("waiting for its disk: ",
-                              share.record.has_mount()
-                                  ? concat(mount.source(), " is not mounted at ", mount.point())
-                                  : concat("what was fetched to ", report.path(), " is not there"),
-                              "; mount it, or remove the share and add it again"));
+    report.set_problem(fmt::format("waiting for its disk: {}; mount it, or remove the share and add it again",
+                                   share.record.has_mount()
+                                       ? fmt::format("{} is not mounted at {}", mount.source(), mount.point())
+                                       : fmt::format("what was fetched to {} is not there", report.path())));
     return report;
   }
   if (!share.run) {

@@ -41,12 +41,12 @@ session::SeedRequest seed_request(const proto::Publishing& publishing) {
   if (!publishing.group().empty()) {
     const auto group = std::ranges::find(all_groups(), publishing.group(), &Group::name);
     if (group == all_groups().end())
-      throw Error(concat("there is no group ", publishing.group(), "; see `freshet add --help`"));
+      throw Error(fmt::format("there is no group {}; see `freshet add --help`", publishing.group()));
     request.options.group = *group;
   }
   if (const std::string& kind = publishing.generators(); !kind.empty()) {
     if (kind != "public" && kind != "publisher")
-      throw Error(concat("there are no generators ", kind, "; use public or publisher"));
+      throw Error(fmt::format("there are no generators {}; use public or publisher", kind));
     request.generators = kind == "public" ? manifest::Generators::kPublic : manifest::Generators::kPublisher;
   }
   if (publishing.block_words() > 0) request.options.block_words = publishing.block_words();
@@ -77,7 +77,7 @@ ShareManager::~ShareManager() {
         state_.save_share(to_stored(share));
     }
   } catch (const Error& error) {
-    log::warn(error.what());
+    log::warn("{}", error.what());
   }
 }
 
@@ -94,7 +94,7 @@ void ShareManager::save_some_receivers() {
 }
 
 void ShareManager::later(std::function<void()> change) {
-  admin_.post(std::move(change), [](const Error& error) { log::warn(error.what()); });
+  admin_.post(std::move(change), [](const Error& error) { log::warn("{}", error.what()); });
 }
 
 void ShareManager::save(std::uint64_t number) {
@@ -167,7 +167,7 @@ void ShareManager::start_fetch(const RunName& name, const proto::StoredShare& re
   // Whoever deleted it may have wanted the space. Some shares are themselves an empty folder.
   if (request.verified_as &&
       (!is_present(request.target) || (record.total_bytes() > 0 && storage::is_vacant(request.target))))
-    throw Error(concat(record.path(), " is gone; `freshet resume ", name.number, "` fetches it again"));
+    throw Error(fmt::format("{} is gone; `freshet resume {}` fetches it again", record.path(), name.number));
   if (!is_present(request.reuse)) request.reuse.clear();
   // A promise that is destroyed makes its future ready.
   const auto lease = std::make_shared<std::promise<void>>();
@@ -199,7 +199,7 @@ void ShareManager::join_swarm(const RunName& name, session::ShareSettings settin
   if (share == nullptr) return;
   if (!share->link) {
     if (const HostedShare* twin = shares_.find(settings.ticket)) {
-      fail_soon(name, concat(twin->title(), " has the same link; remove one of the two"));
+      fail_soon(name, fmt::format("{} has the same link; remove one of the two", twin->title()));
       return;
     }
     share->link = session::link_to(settings.ticket, share->path(), {});
@@ -246,7 +246,7 @@ void ShareManager::fail_soon(const RunName& name, const std::string& failure) {
 }
 
 void ShareManager::report_failure(const HostedShare& share, const std::string& failure) {
-  log::warn(share.title(), " has failed: ", failure);
+  log::warn("{} has failed: {}", share.title(), failure);
   on_event_(status::share_event(report_share(share, false), "failed"));
 }
 
@@ -265,7 +265,7 @@ void ShareManager::wait_for_mount(const RunName& name) {
     if (share == nullptr) return;
     end_run(*share);
     share->waits_for_mount_since = Clock::now();
-    log::warn(share->title(), " is ", report_share(*share, false).problem());
+    log::warn("{} is {}", share->title(), report_share(*share, false).problem());
   });
 }
 
@@ -282,7 +282,7 @@ void ShareManager::on_complete(const RunName& name) {
   HostedShare& share = shares_.at(name.number);
   share.run->time_taken = Clock::now() - share.run->started;
   const proto::Share report = report_share(share, false);
-  log::notice(share.title(), " is whole: ", human_bytes(static_cast<double>(report.bytes())), " at ",
+  log::notice("{} is whole: {} at {}", share.title(), human_bytes(static_cast<double>(report.bytes())),
               report.path());
   on_event_(status::share_event(report, "complete"));
 

@@ -10,7 +10,7 @@ constexpr std::size_t kMinIdDigits = 6;
 bool answers_to(const HostedShare& share, const proto::ShareName& name) {
   if (name.number() != 0) return name.number() == share.number;
   const std::string& text = name.text();
-  if (text == concat(share.number) || text == share.path().filename() || text == share.path() ||
+  if (text == fmt::format("{}", share.number) || text == share.path().filename() || text == share.path() ||
       name.path() == share.path())
     return true;
   return share.link && text.size() >= kMinIdDigits && to_hex(share.link->ticket.content_id).starts_with(text);
@@ -19,7 +19,7 @@ bool answers_to(const HostedShare& share, const proto::ShareName& name) {
 }  // namespace
 
 std::string HostedShare::title() const {
-  return concat("share ", number, " (", path().filename().native(), ")");
+  return fmt::format("share {} ({})", number, path().filename().native());
 }
 
 void HostedShare::forget_link() {
@@ -58,12 +58,12 @@ HostedShare& Shares::named(const proto::ShareName& name) {
     return *share;
   }
   if (share == nullptr)
-    throw Error(concat("the daemon has no share ", name.text().empty() ? name.path() : name.text(),
-                       "; see `freshet list`"));
+    throw Error(fmt::format("the daemon has no share {}; see `freshet list`",
+                            name.text().empty() ? name.path() : name.text()));
   if (const HostedShare* rival =
           find_if([&](const HostedShare& one) { return &one != share && answers_to(one, name); })) {
-    throw Error(concat(name.text(), " could be ", share->title(), " or ", rival->title(),
-                       "; name it by its whole path, as in `freshet list`"));
+    throw Error(fmt::format("{} could be {} or {}; name it by its whole path, as in `freshet list`",
+                            name.text(), share->title(), rival->title()));
   }
   return *share;
 }

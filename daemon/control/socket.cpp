@@ -44,8 +44,10 @@ std::optional<File> connect_to(const Path& state_folder) {
   if (cause == 0) return socket;
   if (cause == ENOENT || cause == ECONNREFUSED) return std::nullopt;
   if (cause != EACCES) throw_file_error("open", socket.path(), cause);
-  throw Error(concat("only its owner may control the daemon of ", state_folder.native(),
-                     "; run this with sudo, or start a `freshet daemon` of your own"));
+  throw Error(
+      fmt::format("only its owner may control the daemon of {}; run this with sudo, or start a `freshet "
+                  "daemon` of your own",
+                  state_folder.native()));
 }
 
 proto::Reply ask(const File& connection, proto::Request request) {

@@ -50,8 +50,9 @@ Header decode_header(ByteView bytes) {
   const auto wire = parse<WireHeader>(bytes, "the header cannot be read");
   const Group* group = find_group(GroupId{wire.group()});
   if (wire.version() != kManifestVersion || group == nullptr) {
-    throw Error(concat("this program does not know the share's format (manifest version ", wire.version(),
-                       ", group ", wire.group(), "); upgrade Freshet"));
+    throw Error(fmt::format(
+        "this program does not know the share's format (manifest version {}, group {}); upgrade Freshet",
+        wire.version(), wire.group()));
   }
   const bool is_public = wire.generators() == WireHeader::GENERATORS_PUBLIC;
   validate(is_public || wire.generators() == WireHeader::GENERATORS_PUBLISHER,

@@ -172,9 +172,9 @@ std::string format_link(const Link& link) {
   append(ticket, link.ticket.content_id);
   append(ticket, link.ticket.secret);
   append(ticket, checksum(ticket));
-  std::string text = concat(kScheme, to_base32(ticket));
-  if (!link.name.empty()) text += concat("/", escape_name(link.name));
-  for (const HostPort& hint : link.hints) text += concat("@", hint.host, ":", hint.port);
+  std::string text = fmt::format("{}{}", kScheme, to_base32(ticket));
+  if (!link.name.empty()) text += fmt::format("/{}", escape_name(link.name));
+  for (const HostPort& hint : link.hints) text += fmt::format("@{}:{}", hint.host, hint.port);
   return text;
 }
 
@@ -211,7 +211,7 @@ Link parse_link(std::string_view text) {
     }
     return link;
   } catch (const InvalidData& error) {
-    throw Error(concat("the link is damaged: ", error.what(), "; copy the whole of it again"));
+    throw Error(fmt::format("the link is damaged: {}; copy the whole of it again", error.what()));
   }
 }
 

@@ -24,14 +24,14 @@ bool leads_outside(const FileTable& table, const Entry& link) {
     if (names == kMaxNamesResolved || (name == ".." && here.empty())) return true;
     if (name == "..") here.resize(folder_part(here).size());
     if (!is_plain_name(name)) continue;
-    std::string next = here.empty() ? name : concat(here, "/", name);
+    std::string next = here.empty() ? name : fmt::format("{}/{}", here, name);
     const std::optional<std::size_t> entry = find_entry(table, next);
     if (!entry || table[*entry].kind != EntryKind::kSymlink) {
       here = std::move(next);
     } else if (table[*entry].link_target.starts_with('/')) {
       return true;
     } else {
-      rest = concat(table[*entry].link_target, "/", rest);
+      rest = fmt::format("{}/{}", table[*entry].link_target, rest);
     }
   }
   return false;

@@ -135,7 +135,7 @@ Geometry choose_geometry(FileTable& table, const PublishOptions& options) {
     geometry.stream_bytes = lay_out(table, geometry.block_bytes());
     validate_geometry(geometry);
   } catch (const InvalidData& error) {
-    throw Error(concat(error.what(), "; choose another --block-words or --generation-blocks"));
+    throw Error(fmt::format("{}; choose another --block-words or --generation-blocks", error.what()));
   }
   return geometry;
 }

@@ -116,8 +116,9 @@ Identity Identity::load_or_create(const Path& pem_file) {
     identity.id_ = read_credentials(identity.certificate_.get()).node;
   } catch (const InvalidData& error) {
     ERR_clear_error();
-    throw Error(concat(pem_file.native(), " is not a Freshet identity (", error.what(),
-                       "); restore it, or remove it to get a new node ID"));
+    throw Error(
+        fmt::format("{} is not a Freshet identity ({}); restore it, or remove it to get a new node ID",
+                    pem_file.native(), error.what()));
   }
   return identity;
 }

@@ -82,7 +82,7 @@ std::vector<Endpoint> reachable_endpoints(const Endpoint& listener, std::span<co
   try {
     if (listener.is_wildcard()) present = list_interfaces(Routes::kRead);
   } catch (const Error& error) {
-    log::warn(error.what());
+    log::warn("{}", error.what());
   }
   return choose_endpoints(std::move(present), listener, interfaces);
 }
@@ -93,8 +93,9 @@ void require_interfaces(std::span<const std::string> interfaces) {
   for (const std::string& name : interfaces) {
     if (std::ranges::count(present, name, &Interface::name) != 0) continue;
     std::string names;
-    for (const Interface& interface : present) names += concat(names.empty() ? "" : ", ", interface.name);
-    throw Error(concat("there is no interface named ", printable(name), "; choose among ", names));
+    for (const Interface& interface : present)
+      names += fmt::format("{}{}", names.empty() ? "" : ", ", interface.name);
+    throw Error(fmt::format("there is no interface named {}; choose among {}", printable(name), names));
   }
 }
 

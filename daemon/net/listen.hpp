@@ -53,10 +53,11 @@ inline boost::system::error_code try_listen(tcp::acceptor& acceptor, tcp::endpoi
 // `flag` is the option that chooses the endpoint.
 inline Error listen_failure(const Endpoint& endpoint, boost::system::error_code error,
                             std::string_view flag) {
-  const std::string remedy = error == asio::error::address_in_use
-                                 ? concat("stop the program that has the port, or choose another with ", flag)
-                                 : concat("give ", flag, " an address of this machine and a port above 1023");
-  return Error{concat("cannot listen on ", endpoint.text(), ": ", error.message(), "; ", remedy)};
+  const std::string remedy =
+      error == asio::error::address_in_use
+          ? fmt::format("stop the program that has the port, or choose another with {}", flag)
+          : fmt::format("give {} an address of this machine and a port above 1023", flag);
+  return Error{fmt::format("cannot listen on {}: {}; {}", endpoint.text(), error.message(), remedy)};
 }
 
 }  // namespace freshet::net

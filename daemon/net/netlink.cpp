@@ -1,8 +1,10 @@
 #include "daemon/net/netlink.hpp"
 
 #include <map>
+#include <set>
 #include <system_error>
 
+#include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/socket.h>
@@ -16,33 +18,28 @@ constexpr std::size_t kReplyBytes = 32768;  // The most that the kernel puts in 
 constexpr int kNoticesPerTurn = 64;
 
 [[noreturn]] void fail(int error_number) {
-  throw Error(concat("cannot list the network interfaces: ", std::generic_category().message(error_number),
-                     "; allow this process netlink sockets"));
+  throw Error(fmt::format("cannot list the network interfaces: {}; allow this process netlink sockets",
+                          std::generic_category().message(error_number)));
 }
 
-File open_netlink(std::uint32_t groups) {
-  const int descriptor = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-  if (descriptor < 0) fail(errno);
-  File file(descriptor, "netlink");
-  const sockaddr_nl address{.nl_family = AF_NETLINK, .nl_groups = groups};
-  if (bind(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) fail(errno);
-  return file;
-}
-
-ByteView after(ByteView bytes, std::size_t length) {
-  return bytes.subspan(std::min<std::size_t>(NLMSG_ALIGN(length), bytes.size()));
+NetlinkSocket open_netlink(std::uint32_t groups) {
+  NetlinkSocket socket(mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close);
+  if (!socket || mnl_socket_bind(socket.get(), groups, MNL_SOCKET_AUTOPID) != 0) fail(errno);
+  return socket;
 }
 
 // Empty if there is none of that type.
 ByteView attribute(ByteView attributes, int type) {
-  while (attributes.size() >= sizeof(rtattr)) {
-    const auto header = load_le<rtattr>(attributes.data());
-    if (header.rta_len < sizeof header || header.rta_len > attributes.size()) break;
-    if ((header.rta_type & NLA_TYPE_MASK) == type)
-      return attributes.first(header.rta_len).subspan(sizeof header);
-    attributes = after(attributes, header.rta_len);
-  }
-  return {};
+  std::pair<int, ByteView> wanted{type, {}};
+  const auto look = [](const nlattr* found, void* data) {
+    auto& [wanted_type, payload] = *static_cast<decltype(wanted)*>(data);
+    if (mnl_attr_get_type(found) != wanted_type) return MNL_CB_OK;
+    payload = {static_cast<const std::uint8_t*>(mnl_attr_get_payload(found)),
+               mnl_attr_get_payload_len(found)};
+    return MNL_CB_STOP;
+  };
+  mnl_attr_parse_payload(attributes.data(), attributes.size(), look, &wanted);
+  return wanted.second;
 }
 
 std::string_view text_attribute(ByteView attributes, int type) {
@@ -53,26 +50,30 @@ std::string_view text_attribute(ByteView attributes, int type) {
 // Calls `visit` with the fixed part and the attributes of each of the kernel's objects of one type.
 template <class Fixed, class Visit>
 void dump(std::uint16_t type, Visit visit) {
-  const File netlink = open_netlink(0);
-  struct Request {
-    nlmsghdr header;
-    Fixed fixed;
+  const NetlinkSocket socket = open_netlink(0);
+  Bytes buffer(kReplyBytes);
+  nlmsghdr* request = mnl_nlmsg_put_header(buffer.data());
+  request->nlmsg_type = type;
+  request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+  mnl_nlmsg_put_extra_header(request, sizeof(Fixed));
+  if (mnl_socket_sendto(socket.get(), request, request->nlmsg_len) < 0) fail(errno);
+
+  std::vector<ByteView> bodies;  // Visited afterwards, since no exception may pass through the library.
+  const auto collect = [](const nlmsghdr* message, void* data) noexcept {
+    static_cast<decltype(bodies)*>(data)->emplace_back(
+        static_cast<const std::uint8_t*>(mnl_nlmsg_get_payload(message)), mnl_nlmsg_get_payload_len(message));
+    return MNL_CB_OK;
   };
-  const Request request{
-      {.nlmsg_len = sizeof(Request), .nlmsg_type = type, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP}};
-  if (send(netlink.descriptor(), &request, sizeof request, 0) < 0) fail(errno);
-  Bytes reply(kReplyBytes);
-  for (;;) {
-    const ssize_t size = TEMP_FAILURE_RETRY(recv(netlink.descriptor(), reply.data(), reply.size(), 0));
-    if (size <= 0) fail(errno);
-    for (ByteView rest(reply.data(), size); rest.size() >= sizeof(nlmsghdr);) {
-      const auto header = load_le<nlmsghdr>(rest.data());
-      if (header.nlmsg_type == NLMSG_DONE) return;
-      if (header.nlmsg_len < sizeof header + sizeof(Fixed) || header.nlmsg_len > rest.size()) fail(EBADMSG);
-      const ByteView body = rest.first(header.nlmsg_len).subspan(sizeof header);
-      if (header.nlmsg_type == NLMSG_ERROR) fail(-load_le<int>(body.data()));
-      visit(load_le<Fixed>(body.data()), after(body, sizeof(Fixed)));
-      rest = after(rest, header.nlmsg_len);
+  for (int state = MNL_CB_OK; state == MNL_CB_OK; bodies.clear()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size()));
+    if (size < 0) fail(errno);
+    state = mnl_cb_run(buffer.data(), size, 0, 0, collect, &bodies);
+    // The list changed meanwhile, so some objects may be visited twice.
+    if (state == MNL_CB_ERROR && errno == EINTR) return dump<Fixed>(type, visit);
+    if (state == MNL_CB_ERROR) fail(errno);
+    for (const ByteView body : bodies) {
+      if (body.size() < MNL_ALIGN(sizeof(Fixed))) fail(EBADMSG);
+      visit(load_le<Fixed>(body.data()), body.subspan(MNL_ALIGN(sizeof(Fixed))));
     }
   }
 }
@@ -98,6 +99,7 @@ ByIndex read_links() {
 
 void read_addresses(ByIndex& interfaces) {
   std::vector<std::pair<Interface*, Endpoint>> passing;
+  std::set<std::pair<std::uint32_t, Endpoint>> seen;
   dump<ifaddrmsg>(RTM_GETADDR, [&](const ifaddrmsg& header, ByteView attributes) {
     // On a point-to-point link, IFA_ADDRESS is the other end's.
     ByteView bytes = attribute(attributes, IFA_LOCAL);
@@ -107,6 +109,7 @@ void read_addresses(ByIndex& interfaces) {
         (header.ifa_flags & (IFA_F_TENTATIVE | IFA_F_DADFAILED)) != 0)
       return;
     const Endpoint address = Endpoint::from_address(bytes, 0, header.ifa_index);
+    if (!seen.emplace(header.ifa_index, address).second) return;
     if ((header.ifa_flags & (IFA_F_TEMPORARY | IFA_F_DEPRECATED)) != 0) {
       passing.emplace_back(&owner->second, address);
     } else {
@@ -141,7 +144,7 @@ std::vector<Interface> list_interfaces(Routes routes) {
 
 InterfaceWatch::InterfaceWatch(EventLoop& loop, std::function<void()> on_change)
     : socket_(open_netlink(RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR)),
-      readiness_(loop, socket_.descriptor()),
+      readiness_(loop, mnl_socket_get_fd(socket_.get())),
       on_change_(std::move(on_change)) {
   wait();
 }
@@ -150,7 +153,7 @@ InterfaceWatch::InterfaceWatch(EventLoop& loop, std::function<void()> on_change)
 void InterfaceWatch::wait() {
   readiness_.when_readable([this] {
     for (int i = 0; i < kNoticesPerTurn; ++i) {
-      if (recv(socket_.descriptor(), nullptr, 0, MSG_DONTWAIT) < 0 && errno != ENOBUFS) break;
+      if (recv(mnl_socket_get_fd(socket_.get()), nullptr, 0, MSG_DONTWAIT) < 0 && errno != ENOBUFS) break;
     }
     wait();
     on_change_();

@@ -5,7 +5,11 @@
 #include "daemon/base/file.hpp"
 #include "daemon/net/event_loop.hpp"
 
+struct mnl_socket;
+
 namespace freshet::net {
+
+using NetlinkSocket = std::unique_ptr<mnl_socket, int (*)(mnl_socket*)>;
 
 struct Interface {
   std::uint32_t index = 0;
@@ -32,7 +36,7 @@ class InterfaceWatch {
  private:
   void wait();
 
-  File socket_;
+  NetlinkSocket socket_;
   Readiness readiness_;
   std::function<void()> on_change_;
 };

@@ -187,7 +187,7 @@ class Transport::State {
       try {
         co_await acceptor_.async_accept(socket, use_awaitable);
       } catch (const boost::system::system_error& error) {
-        log::debug("cannot accept a connection: ", error.code().message());
+        log::debug("cannot accept a connection: {}", error.code().message());
       }
       if (socket.is_open()) {
         admit(std::move(socket));
@@ -216,7 +216,7 @@ class Transport::State {
     handshake->sockets->control.next_layer() = std::move(socket);
     asio::co_spawn(context_, sort_incoming(*handshake), [this, handshake](const std::exception_ptr& failure) {
       incoming_.remove(handshake);
-      if (failure) log::debug("turned a connection away: ", handshake->explain(failure));
+      if (failure) log::debug("turned a connection away: {}", handshake->explain(failure));
     });
   }
 

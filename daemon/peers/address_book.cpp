@@ -24,7 +24,7 @@ constexpr std::size_t kMaxHintsCounted = 2;
 Duration retry_delay(int attempts) { return kFirstRetry * (1 << std::min(attempts - 1, kMaxDoublings)); }
 
 net::DialFailure with_address(const Endpoint& endpoint, const net::DialFailure& failure) {
-  return {failure.cause, concat(endpoint.text(), " (", failure.text, ")")};
+  return {failure.cause, fmt::format("{} ({})", endpoint.text(), failure.text)};
 }
 
 }  // namespace

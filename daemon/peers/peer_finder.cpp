@@ -42,7 +42,7 @@ void PeerFinder::add(const HostPort& hint) {
     }
   }
   unusable_.push_back({net::DialFailure::Cause::kListensOnLoopback,
-                       concat(hint.text(), " (not tried, as --listen is on loopback)")});
+                       fmt::format("{} (not tried, as --listen is on loopback)", hint.text())});
 }
 
 void PeerFinder::advance(bool wants_peers) {
@@ -87,14 +87,15 @@ std::vector<net::DialFailure> PeerFinder::failures() const {
   lines.insert(lines.end(), unusable_.begin(), unusable_.end());
   for (const auto& [name, answer, next_lookup] : names_) {
     if (answer.endpoints.empty())
-      lines.push_back({Cause::kUnresolved, concat(name.text(), " (", answer.failure, ")")});
+      lines.push_back({Cause::kUnresolved, fmt::format("{} ({})", name.text(), answer.failure)});
     if (answer.endpoints.size() > kMaxHintsPerName)
       lines.push_back(
-          {Cause::kNoAddress, concat("the ", answer.endpoints.size(), " addresses of ", name.text())});
+          {Cause::kNoAddress, fmt::format("the {} addresses of {}", answer.endpoints.size(), name.text())});
   }
   if (const discovery::Discovery* lan = host_.discovery()) {
-    lines.push_back({Cause::kNoAddress, concat(lan->describe(), has_sighted_ ? " (a peer has answered)"
-                                                                             : " (nobody answered)")});
+    lines.push_back(
+        {Cause::kNoAddress, fmt::format("{}{}", lan->describe(),
+                                        has_sighted_ ? " (a peer has answered)" : " (nobody answered)")});
   } else {
     lines.push_back({Cause::kNoAddress, "discovery is off"});
   }

@@ -145,7 +145,7 @@ void PeerManager::adopt(const net::ConnectionRef& connection) {
     note_guest(info);
     return;
   }
-  log::info("peer ", info.name.node.brief(), " at ", info.listener.text(), " joined");
+  log::info("peer {} at {} joined", info.name.node.brief(), info.listener.text());
   listener_.on_joined(peer);
 }
 
@@ -165,7 +165,7 @@ void PeerManager::drop(PeerId peer, const std::string& reason) {
   members_.erase(peer);
   member.connection->close();
   if (member.leave_at != kNever) return;
-  log::info("peer ", member.name.node.brief(), " left: ", reason);
+  log::info("peer {} left: {}", member.name.node.brief(), reason);
   if (listener_.use_of(peer) != Use::kPackets) note_parting(member.name);
   listener_.on_left(peer, member.connection->info());
 }
@@ -283,7 +283,7 @@ void PeerManager::dial(const Endpoint& endpoint) {
                  addresses_.on_answered(host_.now(), endpoint, made->info().name);
                  adopt(made);
                } else {
-                 log::debug("cannot reach ", endpoint.text(), ": ", failure.text);
+                 log::debug("cannot reach {}: {}", endpoint.text(), failure.text);
                  addresses_.on_failed(host_.now(), endpoint, failure);
                }
              });

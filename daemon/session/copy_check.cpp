@@ -7,7 +7,7 @@ namespace freshet::session {
 namespace {
 
 std::string in_words(const storage::Difference& difference) {
-  return concat(difference.path.empty() ? "it" : difference.path, " ", difference.phrase());
+  return fmt::format("{} {}", difference.path.empty() ? "it" : difference.path, difference.phrase());
 }
 
 }  // namespace
@@ -34,8 +34,8 @@ CopyCheck check_copy(const storage::Tree& tree, const manifest::Manifest& manife
   if (storage::fingerprint(tree).digest != fingerprint) return {"it changed while it was being read"};
   storage::sync_tree(tree);  // It may have been copied there only just now.
   if (!differences.empty()) {
-    log::warn(tree.root().path().native(), " has the right content, but ", in_words(differences.front()),
-              "; it is left as it is");
+    log::warn("{} has the right content, but {}; it is left as it is", tree.root().path().native(),
+              in_words(differences.front()));
   }
   return {"", {fingerprint, is_reliable}, last_change, true};
 }

@@ -78,8 +78,9 @@ class TargetOpener {
     const mode_t exposed = folder.st_mode & ~table_->front().mode & (S_IXGRP | S_IXOTH);
     if (exposed == 0 || geteuid() == 0 || folder.st_uid == geteuid()) return;
     throw Error(
-        concat("the shared folder is private, but ", target_.native(),
-               " is open to other users and is not yours to close; name a new folder inside it with -o"));
+        fmt::format("the shared folder is private, but {} is open to other users and is not yours to close; "
+                    "name a new folder inside it with -o",
+                    target_.native()));
   }
 
   // The target may have been created between two runs.
@@ -94,7 +95,8 @@ class TargetOpener {
 
   void enter_folder() {
     if (request_.link.name.empty())
-      throw Error(concat("the link carries no name for a file in ", target_.native(), "; give one with -o"));
+      throw Error(
+          fmt::format("the link carries no name for a file in {}; give one with -o", target_.native()));
     if (mkdir(target_.c_str(), ACCESSPERMS) == 0) {
       storage::PartFolder(target_).sync_parent();
     } else if (errno != EEXIST) {
@@ -130,9 +132,10 @@ class TargetOpener {
   }
 
   [[noreturn]] void throw_not_this_share(const std::string& fault) const {
-    throw Error(concat(target_.native(), " already exists and is not this share (", fault,
-                       "); name a new path or an empty folder with -o, and this one with --reuse if it is an "
-                       "older version"));
+    throw Error(
+        fmt::format("{} already exists and is not this share ({}); name a new path or an empty folder with "
+                    "-o, and this one with --reuse if it is an older version",
+                    target_.native(), fault));
   }
 
   const FetchRequest& request_;

@@ -14,12 +14,13 @@ std::vector<std::string> outside_link_warnings(const manifest::FileTable& table,
   const std::vector<std::size_t> entries = manifest::find_outside_links(table).entries;
   std::vector<std::string> lines;
   for (const std::size_t i : std::span(entries).first(std::min(entries.size(), kMaxLinksNamed))) {
-    lines.push_back(concat((root / table[i].path).native(), " is a symlink that leads out of the share, to ",
-                           table[i].link_target,
-                           "; only the link is copied, unless the seed has --follow-links"));
+    lines.push_back(
+        fmt::format("{} is a symlink that leads out of the share, to {}; only the link is copied, unless the "
+                    "seed has --follow-links",
+                    (root / table[i].path).native(), table[i].link_target));
   }
   if (entries.size() > kMaxLinksNamed)
-    lines.push_back(concat(entries.size() - kMaxLinksNamed, " more symlinks lead out of the share"));
+    lines.push_back(fmt::format("{} more symlinks lead out of the share", entries.size() - kMaxLinksNamed));
   return lines;
 }
 
@@ -27,9 +28,10 @@ void require_more_than_outside_links(const manifest::FileTable& table, const Pat
   const manifest::OutsideLinks links = manifest::find_outside_links(table);
   if (!links.are_all_content) return;
   const manifest::Entry& first = table[links.entries.front()];
-  throw Error(concat("the share ", root.native(), " has nothing but symlinks that lead out of it, such as ",
-                     first.path, " -> ", first.link_target,
-                     "; see that they lead to files, and seed it with --follow-links"));
+  throw Error(
+      fmt::format("the share {} has nothing but symlinks that lead out of it, such as {} -> {}; see that "
+                  "they lead to files, and seed it with --follow-links",
+                  root.native(), first.path, first.link_target));
 }
 
 }  // namespace freshet::session

@@ -29,8 +29,9 @@ std::optional<Endpoint> address_to_advertise(const NodeOptions& options) {
     if (!address.is_shareable()) throw Error("it is not the address and port of one machine");
     return address;
   } catch (const Error& error) {
-    throw Error(concat("cannot advertise ", options.advertise->text(), ": ", error.what(),
-                       "; give --advertise an address at which others reach this node"));
+    throw Error(
+        fmt::format("cannot advertise {}: {}; give --advertise an address at which others reach this node",
+                    options.advertise->text(), error.what()));
   }
 }
 

@@ -33,7 +33,7 @@ std::shared_ptr<storage::ServedTree> serve(const std::shared_ptr<const storage::
                                                  try {
                                                    state.doubt_seed(source);
                                                  } catch (const Error& error) {
-                                                   log::warn(error.what());
+                                                   log::warn("{}", error.what());
                                                  }
                                                });
 }
@@ -94,7 +94,8 @@ class Source {
   }
 
   [[noreturn]] static void throw_changed(const Path& path) {
-    throw Error(concat(path.native(), " changed while it was being hashed; seed it once it is finished"));
+    throw Error(
+        fmt::format("{} changed while it was being hashed; seed it once it is finished", path.native()));
   }
 
   std::shared_ptr<manifest::Manifest> hash(Backend& backend, WorkerPool& workers) {
@@ -140,8 +141,8 @@ ShareSettings prepare_known_seed(const Path& source, storage::Follow follow, con
         std::make_shared<const storage::Tree>(storage::open_root(source), manifest.file_table(), follow);
     const CopyCheck check = check_copy(*tree, manifest, state.secrets_path(), verified_as, stop);
     if (!check.fault.empty()) {
-      throw Error(concat(source.native(), " has changed (", check.fault,
-                         "); restore it, or add it again for a new link"));
+      throw Error(fmt::format("{} has changed ({}); restore it, or add it again for a new link",
+                              source.native(), check.fault));
     }
     return OpenedStore{
         .store = storage::open_block_store(
@@ -154,7 +155,8 @@ ShareSettings prepare_known_seed(const Path& source, storage::Follow follow, con
                          .engine = {.holds_everything = true},
                          .open_store = open,
                          .needs_whole_manifest = true};
-  if (!settings.manifest) throw Error(concat("the manifest of ", source.native(), " is lost; add it again"));
+  if (!settings.manifest)
+    throw Error(fmt::format("the manifest of {} is lost; add it again", source.native()));
   return settings;
 }
 

@@ -173,7 +173,7 @@ void Session::on_manifest_grown() {
   if (!engine_) {
     settings_.hooks->on_header(manifest);
     if (const Group& group = *manifest.header().group; group.is_weak()) {
-      log::warn("the group ", group.name(), " is weak: use it for study, not where peers may forge packets");
+      log::warn("the group {} is weak: use it for study, not where peers may forge packets", group.name());
     }
     start_engine({});
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
@@ -229,7 +229,7 @@ void Session::perform(swarm::Action action) {
                         [&](swarm::Ban& banned) { ban(banned.node, banned.reason); },
                         [&](swarm::Fault fault) {
                           fail(manifest::ManifestFault(
-                              concat("the digest and the hash of block ", raw(fault.block), " disagree")));
+                              fmt::format("the digest and the hash of block {} disagree", raw(fault.block))));
                         },
                         [&](swarm::Finish) { finish(); },
                         [&](swarm::Check& batch) { waiting_checks_.push_back(std::move(batch)); },
@@ -241,7 +241,7 @@ void Session::ban(const NodeId& node, const std::string& reason) {
   const Endpoint address = neighbours_.address_of(node).value_or(Endpoint{});
   if (!neighbours_.ban(node)) return;
   progress_.on_banned(node);
-  log::warn("banned peer ", node.brief(), ": it ", reason);
+  log::warn("banned peer {}: it {}", node.brief(), reason);
   settings_.on_ban({node, address, reason});
 }
 

@@ -46,7 +46,7 @@ void Session::open_store() {
       [this](auto opened) {
         std::vector<StoredPacket> packets;
         std::tie(work_, found_, packets, warnings_) = std::move(opened);
-        for (const std::string& line : warnings_) log::warn(line);
+        for (const std::string& line : warnings_) log::warn("{}", line);
         blocks_found_ = found_.count();
         apply_memory();
         start_pipeline(std::move(packets));
@@ -105,7 +105,7 @@ void Session::finish() {
 void Session::on_store_error(const Error& error) {
   if (is_committed_ || !work_->has_found_damage() || ++repairs_ > kMaxRepairs) return fail(error);
   const std::string_view message = error.what();
-  log::warn(message.substr(0, message.rfind(';')), "; what is lost will be fetched again");
+  log::warn("{}; what is lost will be fetched again", message.substr(0, message.rfind(';')));
   if (!rescued_packets_) rescued_packets_ = std::make_shared<std::vector<StoredPacket>>();
   for (const Generation generation : engine_->inventory().unfinished()) {
     for (const swarm::CodedPacket& packet : engine_->inventory().stock(generation).coded)

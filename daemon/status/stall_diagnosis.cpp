@@ -42,7 +42,7 @@ std::string list_names(const manifest::FileTable& table, const Entries& entries)
   std::size_t named = 0;
   for (const std::size_t entry : entries) {
     if (++named > kMaxNamed) return text + " and more";
-    text += concat(text.empty() ? "" : ", ", entry == 0 ? "the file" : table[entry].path);
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", entry == 0 ? "the file" : table[entry].path);
   }
   return text;
 }
@@ -55,7 +55,7 @@ std::string describe_lack(const Circumstances& now) {
                (geometry.blocks() - now.inventory->blocks_held()) * geometry.block_bytes());
   const std::string names =
       list_names(*now.manifest->file_table(), first_lacking(*now.manifest, *now.inventory));
-  return concat(human_bytes(static_cast<double>(bytes)), names.empty() ? "" : " of ", names);
+  return fmt::format("{}{}{}", human_bytes(static_cast<double>(bytes)), names.empty() ? "" : " of ", names);
 }
 
 using DialCause = net::DialFailure::Cause;
@@ -104,7 +104,7 @@ std::string list_remedies(std::span<const net::DialFailure> failures) {
   std::string text;
   std::size_t named = 0;
   for (const DialCause cause : causes) {
-    if (++named <= kMaxNamed) text += concat(text.empty() ? "" : "; ", remedy_for_dial(cause));
+    if (++named <= kMaxNamed) text += fmt::format("{}{}", text.empty() ? "" : "; ", remedy_for_dial(cause));
   }
   return text;
 }
@@ -115,7 +115,7 @@ StallDiagnosis explain_wait(const Circumstances& circumstances) {
   std::string lacking = describe_lack(circumstances);
   std::string tried;
   for (const net::DialFailure& failure : circumstances.unreachable)
-    tried += concat(tried.empty() ? ": " : ", ", failure.text);
+    tried += fmt::format("{}{}", tried.empty() ? ": " : ", ", failure.text);
   const std::string remedies = list_remedies(circumstances.unreachable);
   if (circumstances.peers == 0) {
     return {std::move(lacking), "no peer could be reached" + tried,
@@ -128,17 +128,18 @@ StallDiagnosis explain_wait(const Circumstances& circumstances) {
       if (entry < table->size()) withdrawn.insert(entry);
     }
     if (!withdrawn.empty()) {
-      return {std::move(lacking),
-              concat("a peer has withdrawn ", list_names(*table, withdrawn), ", which changed on its disk"),
-              "restore that and restart the seed, or seed it again and fetch the new link"};
+      return {
+          std::move(lacking),
+          fmt::format("a peer has withdrawn {}, which changed on its disk", list_names(*table, withdrawn)),
+          "restore that and restart the seed, or seed it again and fetch the new link"};
     }
   }
-  const std::string reason = concat("no connected peer (", circumstances.peers, ") sends it");
+  const std::string reason = fmt::format("no connected peer ({}) sends it", circumstances.peers);
   const char* remedy = "check that a peer with the whole share is running, and is not stopped";
   if (remedies.empty()) return {std::move(lacking), reason, remedy};
   // Fetchers may have found one another but not the seed, or these may be the seed's other addresses.
-  return {std::move(lacking), concat(reason, ", and these could not be reached", tried),
-          concat(remedies, "; or ", remedy)};
+  return {std::move(lacking), fmt::format("{}, and these could not be reached{}", reason, tried),
+          fmt::format("{}; or {}", remedies, remedy)};
 }
 
 }  // namespace freshet::status

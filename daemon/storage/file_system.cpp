@@ -35,7 +35,7 @@ std::string folder_id(const std::string& path) {
   if (statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0 ||
       (status.stx_mask & STATX_BTIME) == 0 || status.stx_btime.tv_sec == 0)
     return "";
-  return concat(status.stx_ino, " ", status.stx_btime.tv_sec, ".", status.stx_btime.tv_nsec);
+  return fmt::format("{} {}.{}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
 }
 
 std::vector<Mount> mount_table() {

@@ -9,7 +9,7 @@ configure_file(page_files.cpp.in page_files.cpp @ONLY)
 
 freshet_library(freshet_web
   SOURCES hosts.cpp http.cpp metrics.cpp routes.cpp server.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp
-  PUBLIC freshet_status
-  PRIVATE Boost::headers Threads::Threads)
+  PUBLIC freshet_status Boost::headers
+  PRIVATE Threads::Threads)
 # It answers a few requests a second, and Asio is slow to optimise.
 set_source_files_properties(server.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -10,7 +10,7 @@ namespace {
 using proto::Share;
 
 std::string label(std::string_view name, std::string_view value) {
-  std::string text = concat(name, "=\"");
+  std::string text = fmt::format("{}=\"", name);
   for (const char c : printable(value)) {
     if (c == '\\' || c == '"') text += '\\';
     text += c;
@@ -23,15 +23,15 @@ class Exposition {
   // Starts a family. It is left out if it gets no sample.
   Exposition& family(std::string_view name, std::string_view help) {
     name_ = name;
-    heading_ = concat("# HELP ", name, " ", help, "\n# TYPE ", name,
-                      name.ends_with("_total") ? " counter\n" : " gauge\n");
+    heading_ = fmt::format("# HELP {} {}\n# TYPE {}{}", name, help, name,
+                           name.ends_with("_total") ? " counter\n" : " gauge\n");
     return *this;
   }
 
   void sample(std::string_view value, std::string_view labels = {}) {
-    text_ += concat(std::exchange(heading_, {}), name_);
-    if (!labels.empty()) text_ += concat("{", labels, "}");
-    text_ += concat(" ", value, "\n");
+    text_ += fmt::format("{}{}", std::exchange(heading_, {}), name_);
+    if (!labels.empty()) text_ += fmt::format("{{{}}}", labels);
+    text_ += fmt::format(" {}\n", value);
   }
 
   void sample(std::uint64_t value, std::string_view labels = {}) { sample(std::to_string(value), labels); }
@@ -46,8 +46,8 @@ class Exposition {
 
 void add_node(Exposition& out, const proto::Node& node) {
   out.family("freshet_node_info", "This node's ID, version and backend.")
-      .sample(1, concat(label("node_id", to_hex(bytes_of(node.id()))), ",", label("version", node.version()),
-                        ",", label("backend", node.backend())));
+      .sample(1, fmt::format("{},{},{}", label("node_id", to_hex(bytes_of(node.id()))),
+                             label("version", node.version()), label("backend", node.backend())));
   out.family("freshet_uptime_seconds", "Time since the daemon started.")
       .sample(fixed_point(node.uptime_seconds(), 3));
   out.family("freshet_received_bytes_total", "Payloads received.").sample(node.traffic().bytes_received());
@@ -127,21 +127,21 @@ std::vector<Share::State> all_states() {
 void add_shares(Exposition& out, const proto::Status& status) {
   std::vector<std::pair<const Share&, std::string>> labelled;
   for (const Share& share : status.shares()) {
-    labelled.emplace_back(share, concat(label("share", concat(share.number())), ",",
-                                        label("content_id", to_hex(bytes_of(share.content_id())))));
+    labelled.emplace_back(share, fmt::format("{},{}", label("share", fmt::format("{}", share.number())),
+                                             label("content_id", to_hex(bytes_of(share.content_id())))));
   }
   out.family("freshet_shares", "Shares that the daemon has.").sample(labelled.size());
 
   out.family("freshet_share_info", "A share's name, and whether it was added here as a path.");
   for (const auto& [share, labels] : labelled) {
-    out.sample(1, concat(labels, ",", label("name", share.name()), ",",
-                         label("origin", share.is_origin() ? "true" : "false")));
+    out.sample(1, fmt::format("{},{},{}", labels, label("name", share.name()),
+                              label("origin", share.is_origin() ? "true" : "false")));
   }
   out.family("freshet_share_state", "1 for the state that a share is in, and 0 for the others.");
   for (const auto& [share, labels] : labelled) {
     for (const Share::State state : all_states())
       out.sample(share.state() == state ? 1U : 0U,
-                 concat(labels, ",", label("state", status::state_name(state))));
+                 fmt::format("{},{}", labels, label("state", status::state_name(state))));
   }
   for (const ShareMetric& metric : kShareMetrics) {
     out.family(metric.name, metric.help);

@@ -21,16 +21,16 @@ std::string_view content_type_of(std::string_view name) {
 std::optional<Response> refusal(const Request& request, std::span<const std::string> allowed_hosts) {
   // Some health checkers speak HTTP/1.0 and name no host. A browser always names one.
   if (request.hosts.size() > 1 || (request.hosts.empty() && !request.is_http_1_0))
-    return Response::line(code::kBadRequest, "the request does not name one host; send one Host header");
+    return Response::line(Code::bad_request, "the request does not name one host; send one Host header");
   if (!request.hosts.empty() && !is_allowed_host(request.hosts[0], allowed_hosts)) {
     return Response::line(
-        code::kForbidden,
-        concat("the host \"", printable(request.hosts[0]),
-               "\" is not allowed; use an IP address, or give the daemon --http-host NAME"));
+        Code::forbidden,
+        fmt::format("the host \"{}\" is not allowed; use an IP address, or give the daemon --http-host NAME",
+                    printable(request.hosts[0])));
   }
   if (request.method != "GET" && request.method != "HEAD")
-    return Response::line(code::kMethodNotAllowed, "this server is read-only; use GET or HEAD");
-  if (request.has_body) return Response::line(code::kBadRequest, "the request has a body; send it without");
+    return Response::line(Code::method_not_allowed, "this server is read-only; use GET or HEAD");
+  if (request.has_body) return Response::line(Code::bad_request, "the request has a body; send it without");
   return std::nullopt;
 }
 
@@ -49,22 +49,22 @@ std::variant<Response, View> route(const Request& request, std::span<const std::
   if (path == "/metrics") return View::kMetrics;
   if (path == "/healthz") return View::kHealth;
   for (const PageFile& file : page_files()) {
-    if (path == concat("/", file.name == "index.html" ? "" : file.name))
-      return Response{code::kOk, content_type_of(file.name), body_of(std::string(file.text))};
+    if (path == fmt::format("/{}", file.name == "index.html" ? "" : file.name))
+      return Response{Code::ok, content_type_of(file.name), body_of(std::string(file.text))};
   }
-  return Response::line(code::kNotFound, "there is no such page; try /, /status, /metrics or /healthz");
+  return Response::line(Code::not_found, "there is no such page; try /, /status, /metrics or /healthz");
 }
 
 Response Snapshot::show(View view) {
   if (view == View::kEvents) {
     if (!events_) events_ = body_of(event_lines(*status_));
-    return {code::kOk, "application/x-ndjson", events_};
+    return {Code::ok, "application/x-ndjson", events_};
   }
   if (view == View::kMetrics) {
     if (!metrics_) metrics_ = body_of(render_metrics(*status_));
-    return {code::kOk, "text/plain; version=0.0.4; charset=utf-8", metrics_};
+    return {Code::ok, "text/plain; version=0.0.4; charset=utf-8", metrics_};
   }
-  return Response::line(code::kOk, "ok");
+  return Response::line(Code::ok, "ok");
 }
 
 }  // namespace freshet::web

@@ -1,4 +1,3 @@
-// The only translation unit that sees Beast.
 #include "daemon/web/server.hpp"
 
 #include <list>
@@ -10,11 +9,12 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
+#include <boost/beast/http/span_body.hpp>
+#include <boost/beast/http/write.hpp>
 
 #include "daemon/base/log.hpp"
 #include "daemon/net/listen.hpp"
@@ -43,6 +43,19 @@ constexpr auto kStatusLifetime = 250ms;
 constexpr auto kStatusTimeout = 3s;
 constexpr auto kAcceptRetry = 100ms;
 
+// Names come from strangers. Should one ever be taken for markup, it can still run nothing and load nothing.
+constexpr std::array<std::pair<const char*, const char*>, 7> kFixedHeaders{{
+    {"Allow", "GET, HEAD"},
+    {"Cache-Control", "no-store"},
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Referrer-Policy", "no-referrer"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"X-Frame-Options", "DENY"},
+}};
+
 auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
 
 struct Client : std::enable_shared_from_this<Client> {
@@ -63,10 +76,14 @@ struct Client : std::enable_shared_from_this<Client> {
   }
 
   Task<> send(Response response, bool with_body, bool keep_alive) {
-    const std::string head = response.head(keep_alive);
-    const std::array parts{asio::buffer(head), asio::buffer(*response.body, with_body ? SIZE_MAX : 0)};
+    http::response<http::span_body<const char>> message(response.code, 11);
+    message.set(http::field::connection, keep_alive ? "keep-alive" : "close");
+    message.set(http::field::content_type, std::string(response.content_type));
+    message.content_length(response.body->size());
+    for (const auto& [name, value] : kFixedHeaders) message.set(name, value);
+    if (with_body) message.body() = {response.body->data(), response.body->size()};
     close_after(kWriteTime);
-    co_await asio::async_write(socket, parts, asio::use_awaitable);
+    co_await http::async_write(socket, message, asio::use_awaitable);
   }
 
   // Closing with bytes unread would reset the connection, and the client might lose the response.
@@ -101,11 +118,11 @@ Request summarise(const Parser& parser) {
 // Empty if the client has merely gone.
 std::optional<Response> complaint_about(error_code error) {
   if (error == http::error::header_limit || error == http::error::buffer_overflow)
-    return Response::line(code::kHeaderTooLarge,
+    return Response::line(Code::request_header_fields_too_large,
                           "the request's header is too long; clear this host's cookies");
   const bool is_from_parser = error.category() == make_error_code(http::error::bad_method).category();
   if (!is_from_parser || error == http::error::end_of_stream) return std::nullopt;
-  return Response::line(code::kBadRequest, "the request is malformed; send plain HTTP/1.1, without TLS");
+  return Response::line(Code::bad_request, "the request is malformed; send plain HTTP/1.1, without TLS");
 }
 
 }  // namespace
@@ -150,9 +167,9 @@ class Server::State {
                      try {
                        if (failure) std::rethrow_exception(failure);
                      } catch (const boost::system::system_error& error) {
-                       log::debug("an HTTP client left: ", error.code().message());
+                       log::debug("an HTTP client left: {}", error.code().message());
                      } catch (const std::exception& error) {
-                       log::warn("an HTTP request failed: ", error.what());
+                       log::warn("an HTTP request failed: {}", error.what());
                      }
                    });
   }
@@ -227,7 +244,7 @@ class Server::State {
       client.status_wait.expires_after(kStatusTimeout);
       co_await client.status_wait.async_wait(into(cancelled));
       if (snapshot_time_ < asked) {
-        co_return Response::line(code::kUnavailable,
+        co_return Response::line(Code::service_unavailable,
                                  "the daemon's network thread does not answer; try again, or read its log");
       }
     }

@@ -1,6 +1,6 @@
 # Reads the help of $PROGRAM and of each of its commands, for the script that follows this one to print.
 #
-#   program, version, commands
+#   program, commands
 #   For command c, from 1 (0 is the program itself): command[c], summary[c], usage[c], entries[c]
 #   For its entry e, from 1: flags[c, e]   "-o --output", or empty for a positional argument
 #                            value[c, e]   "PATH" or "auto|cpu|gpu", or empty for a switch
@@ -11,8 +11,6 @@ BEGIN {
   DESCRIPTION_COLUMN = 31  # Where CLI11 starts one.
   program = ENVIRON["PROGRAM"]
   sub(/.*\//, "", program)
-  run("--version")
-  version = line[1]
   read_help(0)
   if (commands == 0) fail("it lists no commands")
   described = commands

@@ -1,19 +1,15 @@
-# Prints the man page $TEMPLATE, with the version and the commands filled in. Follows help.awk.
+# Prints the scdoc source $TEMPLATE, with the commands filled in. Follows help.awk.
 
 BEGIN {
   while ((getline text < ENVIRON["TEMPLATE"]) > 0) {
-    sub(/@VERSION@/, version, text)
     if (text == "@COMMANDS@") for (c = 1; c <= commands; c++) print_family(c)
     else print text
   }
 }
 
-function roff(text) {
-  gsub(/\\/, "\\e", text)
-  gsub(/-/, "\\-", text)
-  gsub(/`/, "\\(aq", text)
-  gsub(/[|]/, "|\\:", text)  # A long list of choices may break there.
-  return "\\&" text
+function escaped(text) {
+  gsub(/[\\*_]/, "\\\\&", text)
+  return text ~ /^[-.|[]/ ? "\\" text : text
 }
 
 function print_family(c,    nested) {
@@ -22,14 +18,12 @@ function print_family(c,    nested) {
 }
 
 function print_command(c,    e, term) {
-  print ".SS \"" roff(program " " command[c] " " usage[c]) "\""
-  print roff(summary[c]) "."
+  print "## " program " " command[c] " " usage[c] "\n"
+  print escaped(summary[c]) ".\n"
   for (e = 1; e <= entries[c]; e++) {
     if (flags[c, e] ~ /--help$/) continue
-    term = flags[c, e] == "" ? "" : "\\fB" roff(joined(flags[c, e], ", ")) "\\fR"
-    if (value[c, e] != "") term = term (term == "" ? "" : " ") "\\fI" roff(value[c, e]) "\\fR"
-    print ".TP"
-    print term
-    print roff(meaning[c, e])
+    term = flags[c, e] == "" ? "" : "*" joined(flags[c, e], ", ") "*"
+    if (value[c, e] != "") term = term (term == "" ? "" : " ") "_" escaped(value[c, e]) "_"
+    print term "\n\t" escaped(meaning[c, e]) "\n"
   }
 }

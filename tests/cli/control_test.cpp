@@ -126,14 +126,14 @@ TEST_F(Control, SharesThatComeAndGoLeaveNothingBehind) {
   const auto come_and_go = [&](int count) {
     for (int i = 0; i < count; ++i) {
       proto::Request request;
-      request.mutable_seed()->set_path(write_file(concat("file", i), Rng(i).bytes(100'000)));
+      request.mutable_seed()->set_path(write_file(fmt::format("file{}", i), Rng(i).bytes(100'000)));
       request.mutable_seed()->mutable_publishing()->set_block_words(64);  // Few generators to make.
       ask(daemon, request);
     }
     ASSERT_TRUE(eventually([&] { return are_whole(daemon); }));
     for (int i = 0; i < count; ++i) {
       proto::Request request;
-      request.mutable_link()->set_text(concat("file", i));
+      request.mutable_link()->set_text(fmt::format("file{}", i));
       const std::string link = ask(daemon, request).link();
       request.mutable_fetch()->set_link(link);
       ask(fetcher, request);
@@ -141,7 +141,7 @@ TEST_F(Control, SharesThatComeAndGoLeaveNothingBehind) {
     ASSERT_TRUE(eventually([&] { return are_whole(fetcher); }));
     for (int i = 0; i < count; ++i) {
       proto::Request request;
-      request.mutable_remove()->mutable_share()->set_text(concat("file", i));
+      request.mutable_remove()->mutable_share()->set_text(fmt::format("file{}", i));
       request.mutable_remove()->set_delete_content(true);
       for (const Daemon* whom : {&fetcher, &std::as_const(daemon)}) EXPECT_EQ(ask(*whom, request).kept(), "");
     }

@@ -30,7 +30,7 @@ class Kills : public Interrupted, public testing::WithParamInterface<Variant> {
   // Every stage holds whether or not its kill comes in time, so the machine's speed decides nothing.
   void run_round(std::uint64_t number) {
     rng_ = Rng(number);
-    limit_ = concat(make_source(GetParam().shape, number, 200, 6'000'000) / kLimitedSeconds);
+    limit_ = fmt::format("{}", make_source(GetParam().shape, number, 200, 6'000'000) / kLimitedSeconds);
     start_afresh();
 
     lab::Child hashing(peer_command("freshet", 0, seed_flags({"seed", source})));
@@ -104,10 +104,10 @@ TEST_P(Kills, LeaveNothingWrongAndTheFetchGoesOn) {
                                     (GetParam().coding == std::string("dense") ? 1001 : 0);
   // Each round kills at least its two seeds.
   for (std::uint64_t round = first_round; kills < wanted && !HasFailure(); ++round) {
-    SCOPED_TRACE(concat("round ", round));
+    SCOPED_TRACE(fmt::format("round {}", round));
     run_round(round);
   }
-  RecordProperty("kills", concat(kills));
+  RecordProperty("kills", fmt::format("{}", kills));
 }
 
 }  // namespace

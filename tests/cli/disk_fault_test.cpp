@@ -35,7 +35,7 @@ void for_sampled_failures(Attempt attempt) {
   std::uint64_t offset = 0;
   for (const int error_number : {EIO, ENOSPC}) {
     for (const bool is_lasting : {false, true}) {
-      SCOPED_TRACE(concat("errno ", error_number, is_lasting ? " from then on" : " once"));
+      SCOPED_TRACE(fmt::format("errno {}{}", error_number, is_lasting ? " from then on" : " once"));
       for_sampled_calls(offset++, [&](std::uint64_t call) {
         return attempt(DiskFaults{call, is_lasting ? kUnreached : call, error_number});
       });
@@ -54,8 +54,9 @@ class FaultyDisk : public Interrupted {
     const File empty_log(control + kDiskLogName, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
     Arguments command = peer_command("freshet", node, arguments);
-    command.insert(command.begin(), {"/usr/bin/env", concat(kFaultyDiskVariable, "=", control),
-                                     concat("LD_PRELOAD=", lab::sibling_program("libfaulty_disk.so"))});
+    command.insert(command.begin(),
+                   {"/usr/bin/env", fmt::format("{}={}", kFaultyDiskVariable, control),
+                    fmt::format("LD_PRELOAD={}", lab::sibling_program("libfaulty_disk.so"))});
     return std::make_unique<lab::Child>(command);
   }
 
@@ -132,7 +133,7 @@ class FaultyFetch : public FaultyDisk, public testing::WithParamInterface<Shape>
     const std::uint64_t saved = has_checkpoint ? leave_a_checkpoint() : 0;
     faults.killed_before_call = call;
     const Outcome outcome = fetch_on_disk(faults);
-    SCOPED_TRACE(concat("the power went after ", log().describe(call - 1)));
+    SCOPED_TRACE(fmt::format("the power went after {}", log().describe(call - 1)));
     recover(saved);
     return outcome.status == 128 + SIGKILL;
   }
@@ -229,7 +230,7 @@ TEST_P(FaultyFetch, WhatIsWrittenDuringAndAfterACheckpointIsNotTrusted) {
   share(200, 8'000'000);
   const auto fetcher =
       start_on_disk({.sync_milliseconds = 100}, 1,
-                    {"fetch", seed.link, "-o", copy, "--down-limit", concat(total_bytes / 30)});
+                    {"fetch", seed.link, "-o", copy, "--down-limit", fmt::format("{}", total_bytes / 30)});
   for (const Instant deadline = Clock::now() + kTimeout; !has_written_past_a_checkpoint(log());) {
     ASSERT_FALSE(fetcher->wait(std::chrono::milliseconds(10))) << fetcher->standard_error();
     ASSERT_LT(Clock::now(), deadline);
@@ -286,7 +287,7 @@ TEST_F(FaultyDisk, ThePowerMayGoAtAnyCallWhileAnEmptyFolderIsFilled) {
     start_afresh();
     fs::create_directory(copy);
     const Outcome outcome = fetch_on_disk({.killed_before_call = call});
-    SCOPED_TRACE(concat("the power went after ", log().describe(call - 1)));
+    SCOPED_TRACE(fmt::format("the power went after {}", log().describe(call - 1)));
     if (outcome.status == 0) {
       EXPECT_EQ(log().unsynced(copy), std::vector<Path>());
     }

@@ -76,8 +76,8 @@ std::string DiskLog::describe(std::uint64_t call) const {
   constexpr std::array kNames{"create", "write", "resize", "chmod", "rename to",
                               "remove", "sync",  "syncfs", "close"};
   if (call >= calls_.size()) return "past the last call";
-  return concat("call ", call, ": ", kNames.at(static_cast<std::size_t>(calls_[call].kind)), " ",
-                printable(calls_[call].description.data()));
+  return fmt::format("call {}: {} {}", call, kNames.at(static_cast<std::size_t>(calls_[call].kind)),
+                     printable(calls_[call].description.data()));
 }
 
 std::vector<Path> DiskLog::unsynced(const Path& target) const {

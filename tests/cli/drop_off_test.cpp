@@ -19,7 +19,7 @@ TEST_F(DropOff, WhatWasConfirmedOutlastsTheSeedALossAndAKillOfAllTheRest) {
   for (int node = 1; node <= kKeepers; ++node) state_of(node);
   std::vector<std::unique_ptr<lab::Child>> keepers;
   for (int node = 1; node <= kKeepers; ++node)
-    keepers.push_back(start_fetch(seed.link, concat("copy", node),
+    keepers.push_back(start_fetch(seed.link, fmt::format("copy{}", node),
                                   {"--up-limit", "1", "--down-limit", "1M", "--keep-seeding"}, node));
   const Outcome left = finish(*seed.process);
   ASSERT_EQ(left.status, 0) << left.err;
@@ -30,10 +30,10 @@ TEST_F(DropOff, WhatWasConfirmedOutlastsTheSeedALossAndAKillOfAllTheRest) {
   keepers.push_back(
       start_fetch(seed.link, "copy2", {"--keep-seeding", "--listen", seed.address().text()}, 2));
   for (int node = 3; node <= kKeepers; ++node)
-    keepers.push_back(start_fetch(seed.link, concat("copy", node), {"--keep-seeding"}, node));
+    keepers.push_back(start_fetch(seed.link, fmt::format("copy{}", node), {"--keep-seeding"}, node));
   for (int node = 2; node <= kKeepers; ++node) {
     EXPECT_GT(await_event(*keepers[node - 2], "complete").number("bytes_found"), 0);
-    EXPECT_TRUE(holds(concat("copy", node), content));
+    EXPECT_TRUE(holds(fmt::format("copy{}", node), content));
   }
   for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
     EXPECT_TRUE(entry.path().extension() != ".part" ||
@@ -51,7 +51,8 @@ TEST_F(DropOff, WithTooFewPeersItSaysWhatItWaitsFor) {
 
 TEST_F(DropOff, FetchersThatComeAndGoOneByOneMakeItSafeToo) {
   const Seed seed = start_seed(write_file("source", Bytes(100, 1)), {"--leave-when-safe", "1"});
-  for (int node = 1; node <= 2; ++node) ASSERT_EQ(fetch(seed.link, concat("copy", node), {}, node).status, 0);
+  for (int node = 1; node <= 2; ++node)
+    ASSERT_EQ(fetch(seed.link, fmt::format("copy{}", node), {}, node).status, 0);
   EXPECT_EQ(finish(*seed.process).status, 0);
 }
 

@@ -16,7 +16,7 @@ std::uint64_t number_from_environment(const char* variable, std::uint64_t otherw
 
 std::uint64_t Interrupted::make_source(Shape shape, std::uint64_t seed, std::size_t files,
                                        std::size_t bytes) {
-  const std::string name = concat("source", folders_made_++);
+  const std::string name = fmt::format("source{}", folders_made_++);
   source = folder / name;
   if (shape == Shape::kFile) {
     write_file(name, Rng(seed).bytes(bytes));
@@ -31,7 +31,7 @@ std::uint64_t Interrupted::make_source(Shape shape, std::uint64_t seed, std::siz
 }
 
 void Interrupted::start_afresh() {
-  copy = folder / concat("out", folders_made_++, "/copy");
+  copy = folder / fmt::format("out{}/copy", folders_made_++);
   fs::create_directory(copy.parent_path());
   fs::remove_all(state_of(1));
 }

@@ -142,7 +142,7 @@ TEST_F(ProcessOne, StopsWithoutWaitingForANameServer) {
   const std::string hosts = make_pipe("hosts");
   const std::string link = start_seed(source).link;
   lab::Child fetcher(
-      unshared({"--net", "--mount"}, in_shell(concat("mount --bind ", hosts, " /etc/hosts; exec \"$@\""),
+      unshared({"--net", "--mount"}, in_shell(fmt::format("mount --bind {} /etc/hosts; exec \"$@\"", hosts),
                                               peer_command("freshet", 1,
                                                            {"fetch", link, "-o", folder / "copy", "--listen",
                                                             "0.0.0.0:0", "--peer", "slow.invalid:1"}))));
@@ -162,7 +162,7 @@ TEST_F(ProcessLife, VerifyEndsAtASignalAfterItHasAskedAPeer) {
   const auto is_saving = [&] {
     std::error_code gone;
     return std::ranges::any_of(
-        std::filesystem::directory_iterator(concat("/proc/", verifier.pid(), "/fd")),
+        std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", verifier.pid())),
         [&](const auto& open) { return read_symlink(open, gone).filename() == "state.db"; });
   };
   ASSERT_TRUE(eventually([&] { return has_text(seed.process->standard_error(), "joined") && is_saving(); }));
@@ -210,7 +210,7 @@ TEST_F(ProcessLife, AFetchFinishesWhileNobodyReadsAndKeepsItsLastEvent) {
   FullPipe out(folder / "out");
   const FullPipe err(folder / "err");
   lab::Child fetcher(
-      redirected(concat(">", out.path(), " 2>", err.path()),
+      redirected(fmt::format(">{} 2>{}", out.path(), err.path()),
                  peer_command("freshet", 1, {"fetch", seed.link, "-o", folder / "copy", "-vv"})));
   ASSERT_TRUE(eventually([&] { return holds("copy", content); }));
   EXPECT_FALSE(fetcher.wait(4s)) << "it gave up on its reader";
@@ -220,7 +220,7 @@ TEST_F(ProcessLife, AFetchFinishesWhileNobodyReadsAndKeepsItsLastEvent) {
 
 TEST_F(ProcessLife, ADaemonServesAndStopsWhileNobodyReads) {
   const FullPipe both(folder / "both");
-  const Daemon daemon{std::make_unique<lab::Child>(redirected(concat(">", both.path(), " 2>&1"),
+  const Daemon daemon{std::make_unique<lab::Child>(redirected(fmt::format(">{} 2>&1", both.path()),
                                                               peer_command("freshet", 0, {"daemon", "-vv"}))),
                       state_of(0)};
   ASSERT_TRUE(eventually([&] { return daemon.ask({"list"}).status == 0; }));

@@ -44,7 +44,7 @@ JsonLine await_event(lab::Child& child, std::string_view name) {
     if (!found.empty()) return found.front();
     if (ended) break;
   }
-  throw Error(concat("no ", name, " event came: ", child.standard_error()));
+  throw Error(fmt::format("no {} event came: {}", name, child.standard_error()));
 }
 
 void expect_error(const Outcome& outcome, int status, std::string_view cause) {
@@ -56,9 +56,9 @@ void expect_error(const Outcome& outcome, int status, std::string_view cause) {
 
 std::string Processes::state_of(int node) {
   const Path kept =
-      storage::StateFolder(lab::sibling_program(concat("../test-identities/", node))).identity_file();
+      storage::StateFolder(lab::sibling_program(fmt::format("../test-identities/{}", node))).identity_file();
   net::Identity::load_or_create(kept);
-  std::string state = folder / concat("state", node);
+  std::string state = folder / fmt::format("state{}", node);
   write_private_file(storage::StateFolder(state).identity_file(), read_file_if_present(kept).value(),
                      IfExists::kKeep);
   return state;

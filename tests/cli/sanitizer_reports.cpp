@@ -15,7 +15,7 @@ class SanitizerReports final : public testing::EmptyTestEventListener {
     for (const char* variable : {"ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
       const char* given = secure_getenv(variable);
       const std::string options =
-          concat(given != nullptr ? given : "", ":log_path='", *folder_ / "report", "'");
+          fmt::format("{}:log_path='{}'", given != nullptr ? given : "", *folder_ / "report");
       setenv(variable, options.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): no thread has started yet.
     }
   }

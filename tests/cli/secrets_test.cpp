@@ -111,7 +111,7 @@ TEST_F(Secrets, ALinkInTheWrongPlaceIsRefusedAndNotRepeated) {
 
 TEST_F(Secrets, NorIsOneInASettingOrInTheDaemonsAnswer) {
   const Arguments id{product, "id", "--state-dir", state_of(1), "--json"};
-  const std::string config = write_file("config.toml", bytes_of(concat("'", seed.link, "' = 1")));
+  const std::string config = write_file("config.toml", bytes_of(fmt::format("'{}' = 1", seed.link)));
   for (const std::string& variable :
        {"FRESHET_PEERS=" + seed.link, "FRESHET_CONFIG=" + seed.link, "FRESHET_CONFIG=" + config}) {
     const Outcome outcome = run_command(id, {variable});

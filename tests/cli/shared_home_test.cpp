@@ -15,10 +15,10 @@ class SharedHome : public Daemons {
 
   // With that host name, a machine ID of its own, no --state-dir, and no system daemon in reach.
   Arguments on(const std::string& machine, const Arguments& arguments) {
-    const std::string script =
-        concat("mount -t tmpfs none /var/lib; mount --bind ", write_file(machine, bytes_of(machine)),
-               " /etc/machine-id; hostname ", machine, "; export XDG_STATE_HOME=", folder.path().native(),
-               "; exec \"$@\"");
+    const std::string script = fmt::format(
+        "mount -t tmpfs none /var/lib; mount --bind {} /etc/machine-id; hostname {}; export "
+        "XDG_STATE_HOME={}; exec \"$@\"",
+        write_file(machine, bytes_of(machine)), machine, folder.path().native());
     return unshared(
         {"--mount", "--uts"},
         in_shell(script, joined(joined({lab::sibling_program("freshet")}, arguments), {"--json"})));
@@ -69,8 +69,8 @@ TEST_F(LocklessDisk, EveryCommandSaysSoAndBlamesNoProcess) {
                                                              {"verify", seed.link, source}}) {
       const Outcome outcome = run_command(peer_command("freshet", 0, arguments),
                                           {"LD_PRELOAD=" + lab::sibling_program("liblockless_disk.so"),
-                                           concat("LOCKLESS_DISK_ERRNO=", cause)});
-      expect_error(outcome, 1, concat("has no file locks (", std::generic_category().message(cause)));
+                                           fmt::format("LOCKLESS_DISK_ERRNO={}", cause)});
+      expect_error(outcome, 1, fmt::format("has no file locks ({}", std::generic_category().message(cause)));
     }
   }
 }

@@ -19,7 +19,7 @@ inline Arguments in_shell(const std::string& script, const Arguments& command) {
 }
 
 inline Arguments redirected(const std::string& redirection, const Arguments& command) {
-  return in_shell(concat("exec \"$@\" ", redirection), command);
+  return in_shell(fmt::format("exec \"$@\" {}", redirection), command);
 }
 
 inline Arguments unshared(const Arguments& namespaces, const Arguments& command) {
@@ -37,13 +37,13 @@ inline bool can_unshare() {
 
 // Empty if it cannot be read.
 inline std::string process_file(pid_t pid, const std::string& name) {
-  std::ifstream file(concat("/proc/", pid, "/", name));
+  std::ifstream file(fmt::format("/proc/{}/{}", pid, name));
   std::string text;
   std::getline(file, text, '\xff');
   return text;
 }
 
-inline std::string children_of(pid_t pid) { return process_file(pid, concat("task/", pid, "/children")); }
+inline std::string children_of(pid_t pid) { return process_file(pid, fmt::format("task/{}/children", pid)); }
 
 inline bool has_text(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;

@@ -145,7 +145,7 @@ TEST_F(Simulate, AnOutputThatCannotBeWrittenFailsBeforeTheRun) {
 
 TEST_F(Simulate, AHostileTitleAndFileNameStayText) {
   const std::string file =
-      write_scenario(concat("title = '</title><script>&'\n", kSmall), "<img src=x>.toml");
+      write_scenario(fmt::format("title = '</title><script>&'\n{}", kSmall), "<img src=x>.toml");
   ASSERT_EQ(simulate({file, "--report", folder / "html"}).status, 0);
   const std::string page = text_of("html");
   EXPECT_NE(page.find("<h1>&#60;/title&#62;&#60;script&#62;&#38;</h1>"), std::string::npos);

@@ -105,7 +105,7 @@ TEST_F(TypedInput, AFilteredPortIsToldFromAStoppedPeer) {
               getsockname(listener.descriptor(), generic, &size) == 0);
   const File queued(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "queued");
   ASSERT_EQ(connect(queued.descriptor(), generic, size), 0);
-  const std::string filtered = concat("127.0.0.1:", ntohs(address.sin_port));
+  const std::string filtered = fmt::format("127.0.0.1:{}", ntohs(address.sin_port));
   expect_words(failure_of(fetch_from(filtered, {"--timeout", "1"})), {"(no answer)", "firewall"});
 
   seed.process->signal(SIGSTOP);

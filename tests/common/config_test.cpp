@@ -19,7 +19,7 @@ class Config : public testing::Test {
     for (const tools::Setting& setting : tools::all_settings()) set(setting.variable(), "");
     for (const char* name : {"FRESHET_CONFIG", "XDG_CONFIG_HOME"}) set(name, "");
     set("HOME", folder / "home");
-    set("XDG_CONFIG_DIRS", concat("relative:", folder / "site"));
+    set("XDG_CONFIG_DIRS", fmt::format("relative:{}", folder / "site"));
   }
 
   void TearDown() override {
@@ -110,7 +110,7 @@ TEST_F(Config, AMistakeNamesItsLineOrVariable) {
         {"state_dir = true", ":1: state_dir has a wrong value"},
         {"up_limit = 50M", ":1: "}}) {
     write(text);
-    EXPECT_NE(complaint().find(concat("config.toml", cause)), std::string::npos) << complaint();
+    EXPECT_NE(complaint().find(fmt::format("config.toml{}", cause)), std::string::npos) << complaint();
   }
   set("FRESHET_BACKEND", "tpu");
   EXPECT_EQ(complaint(), "FRESHET_BACKEND has the wrong value tpu; make it one of auto|cpu|gpu");

@@ -24,7 +24,7 @@ std::string_view value_of(std::span<char*> arguments, std::string_view flag) {
 void write_starting_inputs(std::string_view folder) {
   int number = 0;
   for (const Bytes& input : chosen->starting_inputs()) {
-    std::ofstream file(concat(folder, "/start-", number++), std::ios::binary);
+    std::ofstream file(fmt::format("{}/start-{}", folder, number++), std::ios::binary);
     require((file << text_of(input)).flush().good(), "the folder of inputs can be written");
   }
 }

@@ -29,16 +29,17 @@ void check_link(std::string_view text) {
   require(link->hints.size() <= manifest::kMaxLinkHints, "a link has few hints");
   const std::string plain = manifest::format_link(*link);
   require(manifest::parse_link(std::string(plain).insert(8, "//")) == link, "a link may have slashes");
-  require(!redact_links(concat(text, " ", plain)).ends_with(plain), "a link is redacted after any text");
+  require(!redact_links(fmt::format("{} {}", text, plain)).ends_with(plain),
+          "a link is redacted after any text");
   require(manifest::parse_link(plain) == link, "a link survives formatting");
-  require(manifest::parse_link(concat(" <", plain, ">.\n")) == link, "a link survives pasting");
+  require(manifest::parse_link(fmt::format(" <{}>.\n", plain)) == link, "a link survives pasting");
 }
 
 // No mutation finds a checksum, so the input is also tried after a true ticket.
 void fuzz_link(ByteView input) {
   static const std::string ticket = manifest::format_link({});
   check_link(text_of(input));
-  check_link(concat(ticket, text_of(input)));
+  check_link(fmt::format("{}{}", ticket, text_of(input)));
 }
 
 std::vector<Bytes> links() {
@@ -81,7 +82,7 @@ void fuzz_units(ByteView input) {
   const std::optional<std::uint64_t> size = parse_size(text_of(input));
   const std::optional<double> rate = parse_rate(text_of(input));
   if (size) {
-    require(parse_size(concat(*size)) == size, "a size survives formatting");
+    require(parse_size(fmt::format("{}", *size)) == size, "a size survives formatting");
     require(*size == 0 ? !rate : rate == static_cast<double>(*size), "a size is a rate in bytes");
   }
   if (rate) require(std::isfinite(*rate) && *rate > 0, "a rate is above zero");

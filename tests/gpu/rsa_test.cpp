@@ -86,7 +86,7 @@ class Rsa : public GpuTest, public testing::WithParamInterface<std::string_view>
     if (GetParam() == "Gpu") GpuTest::SetUp();
   }
 
-  Backend& backend() { return gpu ? *gpu : static_cast<Backend&>(cpu); }
+  ExtendedBackend& backend() { return gpu ? *gpu : static_cast<ExtendedBackend&>(cpu); }
 
   // Random, or with long runs of equal bits, through which carries travel far.
   Bytes tricky_number(std::size_t bits) {

@@ -35,7 +35,7 @@ for program in freshet freshet-lab; do
   [[ $commands == "$("$program" --help | sed -nE '/^subcommands:/I,$ s/^  ([a-z-]+) .*/\1/p')" ]] ||
     fail "the commands of $program are not those that are offered"
   for command in $commands; do
-    section=$(sed -n "/^\.SS \"$program $command /,/^\.S[SH] /p" <<<"$page")
+    section=$(sed -n "/^\.SS $program $command /,/^\.S[SH] /p" <<<"$page")
     flags=$(offered "$program" "$command" --)
     for flag in $("$program" "$command" --help | sed -nE 's/^ {2,10}(-., *)?(--[a-z0-9-]+).*/\2/p'); do
       grep -qxe "$flag" <<<"$flags" || fail "$program $command $flag is not offered"

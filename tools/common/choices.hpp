@@ -38,7 +38,7 @@ inline Choices<const Group*> group_choices() {
 template <class Value>
 std::string list_names(const Choices<Value>& choices) {
   std::string listed;
-  for (const auto& choice : choices) listed += concat(listed.empty() ? "" : "|", choice.first);
+  for (const auto& choice : choices) listed += fmt::format("{}{}", listed.empty() ? "" : "|", choice.first);
   return listed;
 }
 

@@ -56,8 +56,7 @@ inline CLI::Option* add_duration(CLI::App& command, const std::string& flag, dou
     const std::optional<double> seconds = parse_seconds(text);
     if (!seconds) throw CLI::ValidationError(flag, text + " is not a time, such as 30s, 5m or 1h");
     if (*seconds > most_seconds)
-      throw CLI::ValidationError(flag,
-                                 concat("it must be from 0 to ", fixed_point(most_seconds, 0), " seconds"));
+      throw CLI::ValidationError(flag, fmt::format("it must be from 0 to {:.0f} seconds", most_seconds));
     set(*seconds);
   };
   return command.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
@@ -68,7 +67,7 @@ inline void set_from_flag(const Setting& setting, PeerOptions& options, const st
   if (const auto objection = setting.find_objection(text))
     throw CLI::ValidationError(setting.flag, *objection);
   if (!setting.set(options, text))
-    throw CLI::ValidationError(setting.flag, concat(text, " is not ", setting.wanted));
+    throw CLI::ValidationError(setting.flag, fmt::format("{} is not {}", text, setting.wanted));
 }
 
 inline void add_setting_flag(CLI::App& command, const Setting& setting, PeerOptions& options) {
@@ -78,11 +77,12 @@ inline void add_setting_flag(CLI::App& command, const Setting& setting, PeerOpti
     case Setting::Form::kSwitch:
       command.add_flag_callback(setting.flag, [set] { set("true"); }, setting.help);
       command.add_flag_callback(
-          "--no-" + setting.flag.substr(2), [set] { set("false"); }, concat("Turn ", setting.key, " off"));
+          "--no-" + setting.flag.substr(2), [set] { set("false"); }, fmt::format("Turn {} off", setting.key));
       return;
     case Setting::Form::kCount:
       command.add_flag_function(
-          setting.flag, [set](std::int64_t count) { set(concat(std::clamp<std::int64_t>(count, 0, 2))); },
+          setting.flag,
+          [set](std::int64_t count) { set(fmt::format("{}", std::clamp<std::int64_t>(count, 0, 2))); },
           setting.help);
       return;
     case Setting::Form::kList:
@@ -163,7 +163,7 @@ inline void parse_arguments(CLI::App& app, const std::vector<std::string>& argum
 
 // Any failure becomes one line and an exit status.
 inline int run_command_line(CLI::App& app, const Program& program) {
-  app.set_version_flag("--version", concat(app.get_name(), " " FRESHET_VERSION));
+  app.set_version_flag("--version", fmt::format("{}{}", app.get_name(), " " FRESHET_VERSION));
   app.require_subcommand(1);
   refuse_misplaced_links(app);
   const std::vector<std::string>& arguments = program.arguments();
@@ -177,13 +177,14 @@ inline int run_command_line(CLI::App& app, const Program& program) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     if (!chosen.empty()) {
       const bool quotes_strays = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
-      return fail(concat(quotes_strays ? without_secrets(error.what()) : error.what(), "; see `",
-                         app.get_name(), " ", chosen.front()->get_name(), " --help`"),
-                  kExitUsage);
+      return fail(
+          fmt::format("{}; see `{} {} --help`", quotes_strays ? without_secrets(error.what()) : error.what(),
+                      app.get_name(), chosen.front()->get_name()),
+          kExitUsage);
     }
     const std::string cause =
         arguments.empty() ? "a command is needed" : without_secrets(arguments.front()) + " is not a command";
-    return fail(concat(cause, "; see `", app.get_name(), " --help`"), kExitUsage);
+    return fail(fmt::format("{}; see `{} --help`", cause, app.get_name()), kExitUsage);
   } catch (const UsageError& error) {
     return fail(error.what(), kExitUsage);
   } catch (const Error& error) {
@@ -191,7 +192,7 @@ inline int run_command_line(CLI::App& app, const Program& program) {
   } catch (const std::bad_alloc&) {
     return fail("out of memory; free some and try again", kExitFailed);
   } catch (const std::exception& error) {
-    return fail(concat("internal error: ", error.what(), "; please report it"), kExitFailed);
+    return fail(fmt::format("internal error: {}; please report it", error.what()), kExitFailed);
   }
 }
 

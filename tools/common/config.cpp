@@ -50,9 +50,10 @@ void apply_environment(PeerOptions& options) {
     for (const std::string& item :
          setting.form == Setting::Form::kList ? split(text, ", \t\r\n") : std::vector{text}) {
       if (const auto objection = setting.find_objection(item))
-        throw Error(concat(setting.variable(), ": ", *objection));
+        throw Error(fmt::format("{}: {}", setting.variable(), *objection));
       if (!setting.set(options, item))
-        throw Error(concat(setting.variable(), " has the wrong value ", item, "; make it ", setting.wanted));
+        throw Error(
+            fmt::format("{} has the wrong value {}; make it {}", setting.variable(), item, setting.wanted));
     }
   }
 }

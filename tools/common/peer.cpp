@@ -15,7 +15,7 @@ std::unique_ptr<RoutedBackend> open_backend(BackendOptions options) {
   // Two hardware queues move packets as fast as the driver's default eight, in 35 MiB less host memory. The
   // process has no other thread yet.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);  // NOLINT(concurrency-mt-unsafe)
-  options.warn = [](const std::string& message) { log::warn(message); };
+  options.warn = [](const std::string& message) { log::warn("{}", message); };
   return make_backend(options);
 }
 
@@ -43,7 +43,7 @@ Peer::Peer(const PeerOptions& options)
 
 void Peer::run(session::ShareSettings settings,
                const std::function<bool(const status::ShareStatus&)>& keep_going) {
-  log::info("node ", id().brief(), " listens on ", node_.listener().text(), " and works on the ",
+  log::info("node {} listens on {} and works on the {}", id().brief(), node_.listener().text(),
             node_.backend().name());
   net::EventLoop& loop = node_.loop();
   settings.on_ban = [this](const session::Ban& ban) { reporter_.banned(ban.node, ban.reason); };
@@ -61,7 +61,7 @@ void Peer::run(session::ShareSettings settings,
   loop.on_stop_signal([&loop] { loop.stop(); });
   loop.run();
   for (const auto& [service, on_cpu, on_gpu] : backend_->usage()) {
-    log::info(service, ": ", on_cpu, " on the CPU, ", on_gpu, " on the GPU");
+    log::info("{}: {} on the CPU, {} on the GPU", service, on_cpu, on_gpu);
   }
 }
 

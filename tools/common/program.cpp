@@ -59,7 +59,7 @@ int Program::fail(std::string message, int status) const {
     for (std::size_t at = 0; (at = message.find(secret, at)) != std::string::npos; at += secret.size())
       message.replace(at, secret.size(), secret.size(), '*');
   }
-  post_to_stderr(concat(name_, ": ", printable(redact_links(message)), "\n"), Importance::kResult);
+  post_to_stderr(fmt::format("{}: {}\n", name_, printable(redact_links(message))), Importance::kResult);
   if (std::ranges::count(arguments_, "--json") > 0)
     JsonLine("error", {{"message", message}}).post(Importance::kResult);
   try {

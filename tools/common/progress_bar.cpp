@@ -20,10 +20,11 @@ std::string time_left(double bytes, double rate) {
   constexpr double kLongest = 100 * 3600;
   if (rate <= 0 || bytes / rate >= kLongest) return "-:--";
   const auto seconds = static_cast<long>(std::ceil(bytes / rate));
-  const auto two_digits = [](long value) { return concat(value < 10 ? "0" : "", value); };
-  const std::string minutes =
-      seconds < 3600 ? concat(seconds / 60) : concat(seconds / 3600, ":", two_digits(seconds / 60 % 60));
-  return concat(minutes, ":", two_digits(seconds % 60));
+  const auto two_digits = [](long value) { return fmt::format("{}{}", value < 10 ? "0" : "", value); };
+  const std::string minutes = seconds < 3600
+                                  ? fmt::format("{}", seconds / 60)
+                                  : fmt::format("{}:{}", seconds / 3600, two_digits(seconds / 60 % 60));
+  return fmt::format("{}:{}", minutes, two_digits(seconds % 60));
 }
 
 }  // namespace
@@ -39,15 +40,15 @@ std::string format_progress(std::uint64_t done, std::uint64_t total, double rate
                             std::size_t columns) {
   const auto bytes = static_cast<double>(done);
   const double fraction = total == 0 ? 1 : bytes / static_cast<double>(total);
-  std::string text = concat(static_cast<int>(100 * fraction), "% of ",
-                            human_bytes(static_cast<double>(total)), "  ", human_bytes(rate), "/s  ",
-                            time_left(static_cast<double>(total) - bytes, rate), " left  ", details);
+  std::string text = fmt::format("{}% of {}  {}/s  {} left  {}", static_cast<int>(100 * fraction),
+                                 human_bytes(static_cast<double>(total)), human_bytes(rate),
+                                 time_left(static_cast<double>(total) - bytes, rate), details);
   // The figures' length varies; the bar is sized for their longest, so that it stands still.
   constexpr std::size_t kFigureColumns = 69;
   if (columns >= kFigureColumns + kNarrowestBar) {
     const std::size_t width = std::min(kWidestBar, columns - kFigureColumns);
     const auto filled = static_cast<std::size_t>(fraction * static_cast<double>(width));
-    text = concat("[", std::string(filled, '#'), std::string(width - filled, '-'), "] ", text);
+    text = fmt::format("[{}{}] {}", std::string(filled, '#'), std::string(width - filled, '-'), text);
   }
   return text.substr(0, columns);
 }
@@ -60,7 +61,7 @@ std::size_t StatusLine::columns() {
 
 void StatusLine::show(std::string_view text) {
   if (isatty(STDERR_FILENO) == 0) return;
-  post_to_stderr(concat("\r", text.substr(0, columns()), "\x1b[K"), Importance::kProgress);
+  post_to_stderr(fmt::format("\r{}\x1b[K", text.substr(0, columns())), Importance::kProgress);
   shown_ = true;
 }
 

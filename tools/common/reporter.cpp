@@ -10,7 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string count_peers(std::size_t peers) { return concat(peers, peers == 1 ? " peer" : " peers"); }
+std::string count_peers(std::size_t peers) {
+  return fmt::format("{}{}", peers, peers == 1 ? " peer" : " peers");
+}
 
 std::uint64_t safe_bytes(const status::ShareStatus& status) {
   const auto [is_safe, assured, needed, keepers] = status.safety.value();
@@ -30,8 +32,8 @@ JsonLine Reporter::with_counters(std::string event, JsonLine::Fields fields,
                                {"offers_refused", counters.offers_refused},
                                {"backend", std::string(backend_.name())}});
   for (const auto& [service, on_cpu, on_gpu] : backend_.usage()) {
-    fields.emplace_back(concat(service, "_cpu"), on_cpu);
-    fields.emplace_back(concat(service, "_gpu"), on_gpu);
+    fields.emplace_back(fmt::format("{}_cpu", service), on_cpu);
+    fields.emplace_back(fmt::format("{}_gpu", service), on_gpu);
   }
   return JsonLine(std::move(event), std::move(fields));
 }
@@ -76,15 +78,15 @@ void Reporter::progress(const status::ShareStatus& status, bool serving, bool la
     line_.show(format_progress(done, status.held_bytes, rate,
                                "safe with " + count_peers(status.safety->keepers), StatusLine::columns()));
   } else if (serving) {
-    line_.show(concat("serving ", count_peers(status.peers), ", ", status.peers_in_need, " in need; ",
-                      status.counters.packets_sent, " packets sent"));
+    line_.show(fmt::format("serving {}, {} in need; {} packets sent", count_peers(status.peers),
+                           status.peers_in_need, status.counters.packets_sent));
   } else if (status.waits_for_disk) {
     line_.show("waiting for the disk");
   } else if (!status.total_bytes) {
     line_.show(status.peers == 0 ? "looking for peers" : "waiting for the manifest");
   } else {
     const std::string details =
-        concat(count_peers(status.peers), "  ", status.counters.packets_rejected, " rejected");
+        fmt::format("{}  {} rejected", count_peers(status.peers), status.counters.packets_rejected);
     line_.show(format_progress(status.held_bytes, *status.total_bytes, rate, details, StatusLine::columns()));
   }
 }
@@ -92,7 +94,7 @@ void Reporter::progress(const status::ShareStatus& status, bool serving, bool la
 void Reporter::waiting(const status::StallDiagnosis& stall_diagnosis) {
   line_.clear();
   const auto& [lacking, reason, remedy] = stall_diagnosis;
-  log::warn("waiting for ", lacking, ": ", reason, "; ", remedy);
+  log::warn("waiting for {}: {}; {}", lacking, reason, remedy);
   if (json_)
     JsonLine("waiting", {{"lacking", lacking}, {"reason", reason}, {"remedy", remedy}})
         .post(Importance::kEvent);
@@ -102,9 +104,9 @@ void Reporter::keepers_wanted(std::size_t keepers, std::size_t losses) {
   if (keepers > losses || Clock::now() - started_ < 1s || std::exchange(keepers_told_, keepers) == keepers)
     return;
   const std::size_t more = losses + 1 - keepers;
-  waiting({concat(more, more == 1 ? " more peer" : " more peers"),
-           concat("to survive the loss of ", losses, " takes ", count_peers(losses + 1), ", and ", keepers,
-                  keepers == 1 ? " is" : " are", " here"),
+  waiting({fmt::format("{}{}", more, more == 1 ? " more peer" : " more peers"),
+           fmt::format("to survive the loss of {} takes {}, and {}{} here", losses, count_peers(losses + 1),
+                       keepers, keepers == 1 ? " is" : " are"),
            "start more fetches, or lower --leave-when-safe"});
 }
 
@@ -121,9 +123,10 @@ void Reporter::safe(const status::ShareStatus& status, std::size_t losses) {
                   status.counters)
         .post(Importance::kResult);
   } else {
-    post_to_stderr(concat("safe to leave after ", fixed_point(copies, 2),
-                          " copies: the others can finish without any ", losses, " of them\n"),
-                   Importance::kEvent);
+    post_to_stderr(
+        fmt::format("safe to leave after {:.2f} copies: the others can finish without any {} of them\n",
+                    copies, losses),
+        Importance::kEvent);
   }
 }
 
@@ -150,10 +153,10 @@ void Reporter::complete(const Path& path, const status::ShareStatus& status) {
   const std::string found =
       status.found_bytes == 0
           ? ""
-          : concat("; ", human_bytes(static_cast<double>(status.found_bytes)), " was on disk already");
-  const std::string summary = concat("fetched ", printable(path.native()), ": ", human_bytes(bytes), " in ",
-                                     fixed_point(seconds, 1), " s (", human_bytes(bytes / seconds), "/s), ",
-                                     status.counters.packets_rejected, " packets rejected", found, "\n");
+          : fmt::format("; {} was on disk already", human_bytes(static_cast<double>(status.found_bytes)));
+  const std::string summary = fmt::format(
+      "fetched {}: {} in {:.1f} s ({}/s), {} packets rejected{}\n", printable(path.native()),
+      human_bytes(bytes), seconds, human_bytes(bytes / seconds), status.counters.packets_rejected, found);
   post_to_stderr(summary, Importance::kEvent);
 }
 

@@ -20,7 +20,7 @@ constexpr std::size_t kMaxSecretBytes = std::size_t{64} << 10;
 
 std::string read_secret_from_stdin(std::string_view what) {
   const bool is_terminal = isatty(STDIN_FILENO) != 0;
-  if (is_terminal) post_to_stderr(concat("Paste the ", what, " and press Enter: "), Importance::kEvent);
+  if (is_terminal) post_to_stderr(fmt::format("Paste the {} and press Enter: ", what), Importance::kEvent);
   std::string text;
   while (!is_terminal || !text.ends_with('\n')) {
     std::array<char, 4096> piece{};
@@ -29,9 +29,9 @@ std::string read_secret_from_stdin(std::string_view what) {
     if (count < 0 && errno != EINTR) throw_file_error("read", "standard input", errno);
     text.append(piece.data(), std::max<ssize_t>(count, 0));
     if (text.size() > kMaxSecretBytes)
-      throw Error(concat("standard input is too long for a ", what, "; send only the ", what));
+      throw Error(fmt::format("standard input is too long for a {}; send only the {}", what, what));
   }
-  if (text.empty()) throw Error(concat("standard input is empty; send the ", what, " there"));
+  if (text.empty()) throw Error(fmt::format("standard input is empty; send the {} there", what));
   return text;
 }
 
@@ -46,11 +46,11 @@ std::string argument_or_link(const std::optional<std::string>& argument, std::st
   const std::optional<std::string> link = secret_from_environment("FRESHET_LINK");
   if (!link)
     throw UsageError(
-        concat(name, " is required; give it, or - for a link on standard input, or set FRESHET_LINK"));
+        fmt::format("{} is required; give it, or - for a link on standard input, or set FRESHET_LINK", name));
   try {
     return manifest::format_link(manifest::parse_link(*link));
   } catch (const Error& error) {
-    throw UsageError(concat("FRESHET_LINK: ", error.what()));
+    throw UsageError(fmt::format("FRESHET_LINK: {}", error.what()));
   }
 }
 

@@ -78,8 +78,8 @@ bool set_limit(std::optional<double>& limit, Text text) {
 
 // A port alone is on loopback.
 bool set_http(std::optional<Endpoint>& http, Text text) {
-  const std::string port =
-      text.empty() || text == "true" ? concat(kDefaultHttpPort) : text.substr(text.starts_with(':') ? 1 : 0);
+  const std::string port = text.empty() || text == "true" ? fmt::format("{}", kDefaultHttpPort)
+                                                          : text.substr(text.starts_with(':') ? 1 : 0);
   http = parse_address(parse_number(port, UINT16_MAX) ? "127.0.0.1:" + port : text, kDefaultHttpPort);
   return http || text == "none" || text == "false";
 }
@@ -97,7 +97,7 @@ std::optional<std::string> find_up_limit_ambiguity(std::string_view text) {
 template <class Value, class Place>
 Setting choice(const char* key, Scope scope, const Choices<Value>& choices, const char* help, Place place) {
   return {key,
-          concat("--", key),
+          fmt::format("--{}", key),
           scope,
           Form::kValue,
           list_names(choices),

@@ -16,7 +16,7 @@ void print_table(const std::vector<Row>& rows) {
     std::string line = row.front() + std::string(widths.front() - row.front().size(), ' ');
     for (std::size_t i = 1; i + 1 < row.size(); ++i)
       line += std::string(2 + widths[i] - row[i].size(), ' ') + row[i];
-    print_line(row.back().empty() ? line : concat(line, "  ", row.back()));
+    print_line(row.back().empty() ? line : fmt::format("{}  {}", line, row.back()));
   }
 }
 

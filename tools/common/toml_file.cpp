@@ -31,16 +31,16 @@ std::string read_text(const Path& path) {
   if (file.bad()) throw_file_error("read", path, errno);
   text.resize(static_cast<std::size_t>(file.gcount()));
   if (text.size() > kMaxBytes)
-    throw Error(concat(path.native(), " is over ", kMaxBytes >> 10, " KiB; name a shorter TOML file"));
+    throw Error(fmt::format("{} is over {} KiB; name a shorter TOML file", path.native(), kMaxBytes >> 10));
   if (std::ranges::count(text, '.') > kMaxDots)
-    throw Error(concat(path.native(), " has over ", kMaxDots, " dots; name a shorter TOML file"));
+    throw Error(fmt::format("{} has over {} dots; name a shorter TOML file", path.native(), kMaxDots));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    throw Error(concat(path.native(), " is in UTF-16; save it as UTF-8"));
+    throw Error(fmt::format("{} is in UTF-16; save it as UTF-8", path.native()));
   return text;
 }
 
 [[noreturn]] void fail(const std::string& file, const toml::source_region& where, std::string_view message) {
-  throw Error(concat(file, ":", where.begin.line, ": ", message));
+  throw Error(fmt::format("{}:{}: {}", file, where.begin.line, message));
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ struct TomlValue::Place {
   std::string key;                         // Dotted, from the top.
 
   [[nodiscard]] std::string key_of(std::string_view name) const {
-    return concat(key, key.empty() ? "" : ".", name);
+    return fmt::format("{}{}{}", key, key.empty() ? "" : ".", name);
   }
 };
 
@@ -62,7 +62,7 @@ TomlValue TomlValue::load(const Path& path) {
     return TomlValue({path.native(), std::make_shared<const toml::table>(toml::parse(read_text(path)))});
   } catch (const toml::parse_error& error) {
     fail(path.native(), error.source(),
-         concat(error.description(), "; write valid TOML, with text and units in quotes"));
+         fmt::format("{}; write valid TOML, with text and units in quotes", error.description()));
   }
 }
 
@@ -72,9 +72,9 @@ void TomlValue::allow_only(const std::vector<std::string_view>& keys) const {
   for (const auto& [key, value] : *table) {
     if (std::ranges::count(keys, key.str()) > 0) continue;
     std::string known;
-    for (const std::string_view name : keys) known += concat(known.empty() ? "" : ", ", name);
+    for (const std::string_view name : keys) known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
     fail(place_->file, key.source(),
-         concat("unknown key ", place_->key_of(key.str()), "; use one of ", known));
+         fmt::format("unknown key {}; use one of {}", place_->key_of(key.str()), known));
   }
 }
 
@@ -104,36 +104,37 @@ std::string TomlValue::text() const {
 std::uint64_t TomlValue::count(std::uint64_t least, std::uint64_t most) const {
   const auto* value = place_->node->as_integer();
   if (value == nullptr || std::cmp_less(value->get(), least) || std::cmp_greater(value->get(), most))
-    refuse(concat("a whole number from ", least, " to ", most));
+    refuse(fmt::format("a whole number from {} to {}", least, most));
   return static_cast<std::uint64_t>(value->get());
 }
 
 double TomlValue::number(double least, double most) const {
   const std::optional<double> value = place_->node->value<double>();
   if (value && *value >= least && *value <= most) return *value;
-  refuse(concat("a number from ", fixed_point(least, 0), " to ", fixed_point(most, 0)));
+  refuse(fmt::format("a number from {:.0f} to {:.0f}", least, most));
 }
 
 double TomlValue::seconds(double most) const {
   const std::optional<double> value =
       place_->node->is_string() ? parse_seconds(text()) : place_->node->value<double>();
   if (value && *value >= 0 && *value <= most) return *value;
-  refuse(concat("a time from 0 to ", fixed_point(most, 0), R"( seconds, such as 2, "500ms" or "5m")"));
+  refuse(fmt::format("a time from 0 to {:.0f}{}", most, R"( seconds, such as 2, "500ms" or "5m")"));
 }
 
 std::string TomlValue::spelling(std::string_view wanted) const {
-  if (const auto* whole = place_->node->as_integer()) return concat(whole->get());
+  if (const auto* whole = place_->node->as_integer()) return fmt::format("{}", whole->get());
   if (const auto* truth = place_->node->as_boolean()) return truth->get() ? "true" : "false";
   if (!place_->node->is_string()) refuse(wanted);
   return text();
 }
 
 void TomlValue::refuse(std::string_view wanted) const {
-  fail(place_->file, place_->node->source(), concat(place_->key, " has a wrong value; make it ", wanted));
+  fail(place_->file, place_->node->source(),
+       fmt::format("{} has a wrong value; make it {}", place_->key, wanted));
 }
 
 void TomlValue::complain(std::string_view complaint) const {
-  fail(place_->file, place_->node->source(), concat(place_->key, ": ", complaint));
+  fail(place_->file, place_->node->source(), fmt::format("{}: {}", place_->key, complaint));
 }
 
 }  // namespace freshet::tools

@@ -34,7 +34,7 @@ class Follower {
       share_ = client_.ask(request).status().shares(0);
     }
     line_.clear();
-    for (const std::string& warning : share_.warnings()) log::warn(warning);
+    for (const std::string& warning : share_.warnings()) log::warn("{}", warning);
     return share_;
   }
 
@@ -43,19 +43,19 @@ class Follower {
     if (share_.state() == proto::Share::FAILED) throw Error(share_.problem());
     if (share_.state() == proto::Share::PAUSED)
       throw Error(
-          concat("the share has been paused; `freshet resume ", share_.number(), "` goes on with it"));
+          fmt::format("the share has been paused; `freshet resume {}` goes on with it", share_.number()));
     const Duration idle = progress_.at_most(from_seconds(share_.seconds_without_progress()));
     if (timeout_seconds <= 0 || to_seconds(idle) < timeout_seconds) return;
-    throw Error(concat("no progress for ", fixed_point(timeout_seconds, timeout_seconds < 10 ? 1 : 0),
-                       " s, but the daemon keeps trying",
-                       share_.problem().empty() ? "; see `freshet status`" : ", " + share_.problem()));
+    throw Error(fmt::format("no progress for {} s, but the daemon keeps trying{}",
+                            fixed_point(timeout_seconds, timeout_seconds < 10 ? 1 : 0),
+                            share_.problem().empty() ? "; see `freshet status`" : ", " + share_.problem()));
   }
 
   void show() {
     const Instant now = Clock::now();
     if (!share_.problem().empty() && std::exchange(told_, share_.problem()) != share_.problem()) {
       line_.clear();
-      log::warn(share_.problem());
+      log::warn("{}", share_.problem());
     }
     if (json_) {
       if (now < next_event_) return;
@@ -81,7 +81,8 @@ class Follower {
 
 void add_path(const ControlOptions& control, const AddOptions& options) {
   if (!options.output.empty() || !options.reuse.empty())
-    throw Error(concat(options.source, " is a path, and -o and --reuse are for a link; leave them out"));
+    throw Error(
+        fmt::format("{} is a path, and -o and --reuse are for a link; leave them out", options.source));
   proto::Request request;
   request.mutable_seed()->set_path(control::settled_path(options.source));
   proto::Publishing& publishing = *request.mutable_seed()->mutable_publishing();
@@ -120,15 +121,15 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
   const bool json = control.peer.json;
   if (added.state() == proto::Share::FAILED) throw Error(added.problem());
   print_line(json ? status::share_event(added, "added").dump()
-                  : printable(concat("share ", added.number(), ": ", added.path())));
+                  : printable(fmt::format("share {}: {}", added.number(), added.path())));
   if (!options.wait) return;
 
   Follower follower(client, added, json);
   const proto::Share& whole = follower.until_whole(options.timeout_seconds);
   print_line(json ? status::share_event(whole, "complete").dump()
-                  : concat("whole: ", human_bytes(static_cast<double>(whole.bytes())), " in ",
-                           fixed_point(whole.seconds(), 1), " s, ", whole.packets().rejected(),
-                           " packets rejected"));
+                  : fmt::format("whole: {} in {:.1f} s, {} packets rejected",
+                                human_bytes(static_cast<double>(whole.bytes())), whole.seconds(),
+                                whole.packets().rejected()));
 }
 
 }  // namespace

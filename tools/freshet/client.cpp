@@ -34,8 +34,9 @@ proto::Reply Client::ask(const proto::Request& request) {
       return control::ask(*connection, request);
     }
   }
-  throw Error(concat("no daemon is running on ", folders_.front().native(),
-                     "; start one with `freshet daemon`, or name its --state-dir"));
+  throw Error(
+      fmt::format("no daemon is running on {}; start one with `freshet daemon`, or name its --state-dir",
+                  folders_.front().native()));
 }
 
 proto::Status Client::query(const std::string& share, bool with_details) {

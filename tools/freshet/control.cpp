@@ -24,9 +24,9 @@ void change(const ControlOptions& options, const proto::Request& request, const 
     JsonLine(event, std::move(fields)).print();
     return;
   }
-  print_line(printable(concat(event, request.has_unban() ? concat(" ", options.node, " from") : "", " share ",
-                              share.number(), " (", share.name(), ")",
-                              reply.kept().empty() ? "" : concat("; ", reply.kept(), " is kept"))));
+  print_line(printable(fmt::format(
+      "{}{} share {} ({}){}", event, request.has_unban() ? fmt::format(" {} from", options.node) : "",
+      share.number(), share.name(), reply.kept().empty() ? "" : fmt::format("; {} is kept", reply.kept()))));
 }
 
 }  // namespace
@@ -59,8 +59,8 @@ void show_link(const ControlOptions& options) {
   const proto::Reply reply = Client(options.peer.state_dir).ask(request);
   const proto::Share& share = reply.status().shares(0);
   if (reply.link().empty())
-    throw Error(concat("share ", share.number(),
-                       " has no link until it has been hashed; see `freshet status ", share.number(), "`"));
+    throw Error(fmt::format("share {} has no link until it has been hashed; see `freshet status {}`",
+                            share.number(), share.number()));
   print_line(options.peer.json ? JsonLine("link", {{"link", reply.link()}, {"share", share.number()}}).dump()
                                : reply.link());
 }

@@ -68,8 +68,8 @@ void run_daemon(PeerOptions options, const std::string& version) {
 
   loop.on_stop_signal([&loop] { loop.stop(); });
   const std::string http = page ? page->listener().text() : "";
-  log::notice("node ", peer.id().brief(), " listens on ", node.listener().text(), " and works on the ",
-              node.backend().name(), page ? concat("; its page is at http://", http, "/") : "");
+  log::notice("node {} listens on {} and works on the {}{}", peer.id().brief(), node.listener().text(),
+              node.backend().name(), page ? fmt::format("; its page is at http://{}/", http) : "");
   print(JsonLine("ready", {{"node", peer.id().hex()},
                            {"listen", node.listener().text()},
                            {"http", http},

@@ -43,10 +43,10 @@ void print_entry(const manifest::Entry& entry, const std::string& root_name, boo
   std::string line(1, kKindLetters.at(raw(entry.kind)));
   for (std::size_t bit = 0; bit < kModeLetters.size(); ++bit)
     line += (entry.mode << bit & S_IRUSR) != 0 ? kModeLetters[bit] : '-';
-  const std::string size = concat(entry.size);
-  line += concat(std::string(15 - std::min<std::size_t>(14, size.size()), ' '), size, "  ",
-                 entry.path.empty() ? root_name : entry.path);
-  print_line(printable(entry.link_target.empty() ? line : concat(line, " -> ", entry.link_target)));
+  const std::string size = fmt::format("{}", entry.size);
+  line += fmt::format("{}{}  {}", std::string(15 - std::min<std::size_t>(14, size.size()), ' '), size,
+                      entry.path.empty() ? root_name : entry.path);
+  print_line(printable(entry.link_target.empty() ? line : fmt::format("{} -> {}", line, entry.link_target)));
 }
 
 }  // namespace
@@ -74,12 +74,12 @@ void inspect(const ExamineOptions& options) {
                        {"generators", generators}})
         .print();
   } else {
-    print_line(concat("content ", id));
-    print_line(concat(human_bytes(static_cast<double>(header.file_bytes())), " in ", files,
-                      files == 1 ? " file; " : " files; ", geometry.blocks(), " blocks of ",
-                      geometry.block_words, " words, ", header.zero_blocks, " of them zero, ",
-                      geometry.generation_blocks, " to a generation; ", header.group->name(), " with ",
-                      generators, " generators\n"));
+    print_line(fmt::format("content {}", id));
+    print_line(fmt::format(
+        "{} in {}{}{} blocks of {} words, {} of them zero, {} to a generation; {} with {} generators\n",
+        human_bytes(static_cast<double>(header.file_bytes())), files, files == 1 ? " file; " : " files; ",
+        geometry.blocks(), geometry.block_words, header.zero_blocks, geometry.generation_blocks,
+        header.group->name(), generators));
   }
   for (const manifest::Entry& entry : *table)
     print_entry(entry, link.name.empty() ? "." : link.name, options.peer.json);
@@ -95,19 +95,20 @@ void verify(const ExamineOptions& options) {
   for (const storage::Difference& difference : differences) {
     JsonLine::Fields fields{{"kind", difference.name()}};
     add_name(fields, "path", difference.path);
-    print_line(options.peer.json ? JsonLine("difference", std::move(fields)).dump()
-                                 : printable(concat(tree.root().path_of(difference.path).native(), " ",
-                                                    difference.phrase())));
+    print_line(options.peer.json
+                   ? JsonLine("difference", std::move(fields)).dump()
+                   : printable(fmt::format("{} {}", tree.root().path_of(difference.path).native(),
+                                           difference.phrase())));
   }
   if (!differences.empty()) {
-    throw Error(concat(options.path, " differs from the share in ", differences.size(),
-                       differences.size() == 1 ? " place" : " places",
-                       "; fetch it to another path, with --reuse ", options.path));
+    throw Error(fmt::format("{} differs from the share in {}{}; fetch it to another path, with --reuse {}",
+                            options.path, differences.size(), differences.size() == 1 ? " place" : " places",
+                            options.path));
   }
   print_line(
       options.peer.json
           ? JsonLine("verified", {{"path", options.path}, {"bytes", manifest->header().file_bytes()}}).dump()
-          : printable(concat(options.path, " matches the share")));
+          : printable(fmt::format("{} matches the share", options.path)));
 }
 
 }  // namespace freshet::tools

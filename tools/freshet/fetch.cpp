@@ -70,11 +70,11 @@ void fetch(const FetchOptions& options) {
   } catch (const Error& error) {
     // The copy is its user's from `complete` on, to delete or change.
     if (!completed || options.keep_seeding) throw;
-    log::info("no longer serving: ", error.what());
+    log::info("no longer serving: {}", error.what());
   }
   if (!completed)
     throw Error(
-        concat("stopped before ", request.target.native(), " was whole; run the same command to go on"));
+        fmt::format("stopped before {} was whole; run the same command to go on", request.target.native()));
 }
 
 }  // namespace freshet::tools

@@ -146,9 +146,9 @@ void add_control_commands(CLI::App& app, ControlOptions& options, AddOptions& ad
                               : share == Share::kOrVariable ? " (default: $FRESHET_LINK)"
                                                             : "";
       named = command->add_option("SHARE")
-                  ->description(concat("The share's number, name, path, link or content ID, or - to read its "
-                                       "link from standard input",
-                                       otherwise))
+                  ->description(fmt::format("The share's number, name, path, link or content ID, or - to "
+                                            "read its link from standard input{}",
+                                            otherwise))
                   ->required(share == Share::kRequired)
                   ->type_name("");
     }

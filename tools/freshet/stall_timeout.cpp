@@ -14,8 +14,9 @@ void StallTimeout::watch(const status::ShareStatus& status) {
   const Duration idle = progress_.since_change(status.manifest_parts + status.held_bytes);
   if (timeout_seconds_ > 0 && to_seconds(idle) >= timeout_seconds_) {
     const auto [lacking, reason, remedy] = peer_.stall_diagnosis();
-    throw Error(concat("no progress for ", fixed_point(timeout_seconds_, timeout_seconds_ < 10 ? 1 : 0),
-                       " s, waiting for ", lacking, ": ", reason, "; ", remedy));
+    throw Error(fmt::format("no progress for {} s, waiting for {}: {}; {}",
+                            fixed_point(timeout_seconds_, timeout_seconds_ < 10 ? 1 : 0), lacking, reason,
+                            remedy));
   }
   if (idle < kQuietTime || Clock::now() < next_look_) return;
   next_look_ = Clock::now() + kQuietTime;

@@ -29,49 +29,48 @@ std::string time_span(double seconds) {
 // Rounded down, so that only what is whole shows as 100%.
 std::string percent(std::uint64_t bytes, const proto::Share& share) {
   if (share.total_bytes() == 0) return share.state() == proto::Share::SEEDING ? "100%" : "-";
-  return concat(static_cast<std::uint64_t>(__uint128_t{100} * bytes / share.total_bytes()), "%");
+  return fmt::format("{}%", static_cast<std::uint64_t>(__uint128_t{100} * bytes / share.total_bytes()));
 }
 
 void print_field(const std::string& name, const std::string& text) {
   constexpr std::size_t kNameWidth = 11;
-  print_line(concat(name, std::string(kNameWidth - name.size(), ' '), printable(text)));
+  print_line(fmt::format("{}{}{}", name, std::string(kNameWidth - name.size(), ' '), printable(text)));
 }
 
 std::string describe(const proto::Traffic& traffic) {
   const auto direction = [](std::uint64_t bytes, const char* name, double now) {
-    return concat(size(bytes), name, now < 1 ? "" : concat(" (", rate(now), ")"));
+    return fmt::format("{}{}{}", size(bytes), name, now < 1 ? "" : fmt::format(" ({})", rate(now)));
   };
-  return concat(direction(traffic.bytes_received(), " in", traffic.down_rate()), ", ",
-                direction(traffic.bytes_sent(), " out", traffic.up_rate()));
+  return fmt::format("{}, {}", direction(traffic.bytes_received(), " in", traffic.down_rate()),
+                     direction(traffic.bytes_sent(), " out", traffic.up_rate()));
 }
 
 std::string describe_progress(const proto::Share& share) {
   std::string text = status::state_name(share.state());
-  if (share.state() == proto::Share::SEEDING) return concat(text, " ", size(share.total_bytes()));
+  if (share.state() == proto::Share::SEEDING) return fmt::format("{} {}", text, size(share.total_bytes()));
   if (share.total_bytes() > 0)
-    text += concat(", ", percent(share.bytes(), share), " of ", size(share.total_bytes()));
+    text += fmt::format(", {} of {}", percent(share.bytes(), share), size(share.total_bytes()));
   if (const double speed = share.traffic().down_rate(); speed >= 1 && share.total_bytes() > share.bytes())
-    text +=
-        concat(", ", time_span(std::ceil(static_cast<double>(share.total_bytes() - share.bytes()) / speed)),
-               " left");
+    text += fmt::format(
+        ", {} left", time_span(std::ceil(static_cast<double>(share.total_bytes() - share.bytes()) / speed)));
   return text;
 }
 
 void print_receivers(const proto::Share& share) {
-  std::string summary = concat(share.whole_receiver_count(), " of ", share.receiver_count(), " whole");
+  std::string summary = fmt::format("{} of {} whole", share.whole_receiver_count(), share.receiver_count());
   std::vector<Row> rows{{"RECEIVER", "ADDRESS", "DONE", "HELD", ""}};
   for (const proto::Share::Receiver& receiver : share.receivers()) {
     std::string remark = receiver.is_slowest() ? "slowest" : "";
     if (receiver.has_left()) {
       remark = "no longer serves it";
     } else if (receiver.seconds_since_heard() > kStaleSeconds) {
-      remark += concat(remark.empty() ? "" : ", ", "last heard of ",
-                       time_span(receiver.seconds_since_heard()), " ago");
+      remark += fmt::format("{}last heard of {} ago", remark.empty() ? "" : ", ",
+                            time_span(receiver.seconds_since_heard()));
     }
     const std::string done = percent(receiver.bytes(), share);
     if (receiver.is_slowest())
       summary +=
-          concat("; the slowest is ", brief(receiver.node()), " at ", receiver.address(), ", with ", done);
+          fmt::format("; the slowest is {} at {}, with {}", brief(receiver.node()), receiver.address(), done);
     rows.push_back({brief(receiver.node()), receiver.address(), done, size(receiver.bytes()), remark});
   }
   print_field("receivers", share.receivers().empty() ? "none yet" : summary);
@@ -87,9 +86,10 @@ void print_shares(const proto::Status& status) {
   std::vector<Row> rows{{"SHARE", "STATE", "DONE", "SIZE", "DOWN", "UP", "PEERS", "PATH"}};
   for (const proto::Share& share : status.shares()) {
     const bool knows_size = share.total_bytes() > 0 || share.state() == proto::Share::SEEDING;
-    rows.push_back({concat(share.number()), status::state_name(share.state()), percent(share.bytes(), share),
-                    knows_size ? size(share.total_bytes()) : "-", rate(share.traffic().down_rate()),
-                    rate(share.traffic().up_rate()), concat(share.peer_count()), printable(share.path())});
+    rows.push_back({fmt::format("{}", share.number()), status::state_name(share.state()),
+                    percent(share.bytes(), share), knows_size ? size(share.total_bytes()) : "-",
+                    rate(share.traffic().down_rate()), rate(share.traffic().up_rate()),
+                    fmt::format("{}", share.peer_count()), printable(share.path())});
   }
   print_table(rows);
 }
@@ -99,13 +99,13 @@ void print_peers(const proto::Status& status) {
   for (const proto::Share& share : status.shares()) {
     for (const proto::Share::Peer& peer : share.peers()) {
       const proto::Traffic& traffic = peer.traffic();
-      rows.push_back({concat(share.number()), brief(peer.node()), peer.address(),
+      rows.push_back({fmt::format("{}", share.number()), brief(peer.node()), peer.address(),
                       percent(peer.bytes(), share), rate(traffic.down_rate()), rate(traffic.up_rate()),
                       size(traffic.bytes_received()), size(traffic.bytes_sent()), ""});
     }
     for (const proto::Ban& ban : share.bans()) {
-      rows.push_back({concat(share.number()), brief(ban.node()), ban.address(), "-", "-", "-", "-", "-",
-                      printable("banned: it " + ban.reason())});
+      rows.push_back({fmt::format("{}", share.number()), brief(ban.node()), ban.address(), "-", "-", "-", "-",
+                      "-", printable("banned: it " + ban.reason())});
     }
   }
   if (rows.size() == 1) return print_line("no peers");
@@ -115,24 +115,24 @@ void print_peers(const proto::Status& status) {
 void print_node(const proto::Status& status) {
   const proto::Node& node = status.node();
   print_field("node", to_hex(bytes_of(node.id())));
-  print_field("daemon", concat("version ", node.version(), ", up for ", time_span(node.uptime_seconds()),
-                               ", on the ", node.backend()));
+  print_field("daemon", fmt::format("version {}, up for {}, on the {}", node.version(),
+                                    time_span(node.uptime_seconds()), node.backend()));
   print_field("listening", node.listen());
   print_field("discovery", node.discovery());
-  print_field("memory", concat(size(node.resident_bytes()), " in use; packets may take ",
-                               size(node.memory_budget_bytes())));
+  print_field("memory", fmt::format("{} in use; packets may take {}", size(node.resident_bytes()),
+                                    size(node.memory_budget_bytes())));
   print_field("traffic", describe(node.traffic()));
-  print_field("shares", concat(status.shares_size()));
+  print_field("shares", fmt::format("{}", status.shares_size()));
 }
 
 void print_share(const proto::Share& share) {
-  print_field("share", concat(share.number(), ": ", share.path()));
+  print_field("share", fmt::format("{}: {}", share.number(), share.path()));
   if (!share.content_id().empty()) print_field("content", to_hex(bytes_of(share.content_id())));
   print_field("state", describe_progress(share));
   if (!share.problem().empty()) print_field("problem", share.problem());
   for (const std::string& warning : share.warnings()) print_field("warning", warning);
-  print_field("peers", concat(share.peer_count(), " connected, ", share.ban_count(), " banned; ",
-                              share.packets().rejected(), " packets rejected"));
+  print_field("peers", fmt::format("{} connected, {} banned; {} packets rejected", share.peer_count(),
+                                   share.ban_count(), share.packets().rejected()));
   print_field("traffic", describe(share.traffic()));
   if (share.is_origin() && share.state() == proto::Share::SEEDING) print_receivers(share);
 }

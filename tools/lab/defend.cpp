@@ -15,7 +15,7 @@ std::shared_ptr<const storage::Stream> open_truth(const Path& path) {
   File root = storage::open_root(path);
   const auto table = std::make_shared<const manifest::FileTable>(storage::scan_source(root).table);
   if (table->front().kind != manifest::EntryKind::kFile)
-    throw Error(concat(path.native(), " is a folder; name one file"));
+    throw Error(fmt::format("{} is a folder; name one file", path.native()));
   return std::make_shared<storage::ServedTree>(std::make_shared<storage::Tree>(std::move(root), table),
                                                storage::ChangeTime{});
 }
@@ -43,10 +43,10 @@ void defend(const DefendOptions& options) {
   const std::uint64_t written = pollution->written;
   post_line(options.peer.json
                 ? JsonLine("pollution", {{"kept", kept}, {"sent", sent}, {"written", written}}).dump()
-                : concat("polluted packets: ", kept, " kept, ", sent, " sent, ", written, " written"),
+                : fmt::format("polluted packets: {} kept, {} sent, {} written", kept, sent, written),
             Importance::kResult);
   if (!is_complete)
-    throw Error(concat("stopped before ", options.output, " was whole; run the same command to go on"));
+    throw Error(fmt::format("stopped before {} was whole; run the same command to go on", options.output));
 }
 
 }  // namespace freshet::lab

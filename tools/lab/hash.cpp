@@ -43,7 +43,7 @@ std::string checksum_line(const Digest& digest, const std::string& name) {
     const std::size_t special = std::string_view("\\\n\r").find(c);
     escaped += special == std::string_view::npos ? std::string{c} : std::string{'\\', "\\nr"[special]};
   }
-  return concat(escaped == name ? "" : "\\", to_hex(digest), "  ", escaped);
+  return fmt::format("{}{}  {}", escaped == name ? "" : "\\", to_hex(digest), escaped);
 }
 
 }  // namespace

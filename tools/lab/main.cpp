@@ -157,7 +157,8 @@ std::uint64_t parse_count(const std::string& flag, const std::string& text, std:
   std::uint64_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
   if (error != std::errc{} || end != text.data() + text.size() || count < least || count > most)
-    throw CLI::ValidationError(flag, concat(text, " is not a whole number from ", least, " to ", most));
+    throw CLI::ValidationError(flag,
+                               fmt::format("{} is not a whole number from {} to {}", text, least, most));
   return count;
 }
 
@@ -179,16 +180,16 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag,
 void add_link_flags(CLI::App& command, const std::string& prefix, const std::string& whose,
                     const std::function<void(double LinkRates::*, double)>& set) {
   const auto add = [&](const std::string& direction, double LinkRates::* member) {
-    const std::string flag = concat("--", prefix, direction);
+    const std::string flag = fmt::format("--{}{}", prefix, direction);
     const auto parse = [=](const std::string& text) {
       if (const auto ambiguity = find_rate_ambiguity(text)) throw CLI::ValidationError(flag, *ambiguity);
       const std::optional<double> rate = parse_rate(text);
-      if (!rate) throw CLI::ValidationError(flag, concat(text, " is not ", kRateWanted));
+      if (!rate) throw CLI::ValidationError(flag, fmt::format("{} is not {}", text, kRateWanted));
       set(member, *rate);
     };
     command
         .add_option_function<std::string>(
-            flag, parse, concat("Set the rate of ", whose, " ", direction, "link (default: 100mbit)"))
+            flag, parse, fmt::format("Set the rate of {} {}link (default: 100mbit)", whose, direction))
         ->type_name("RATE");
   };
   add("up", &LinkRates::up);
@@ -198,7 +199,7 @@ void add_link_flags(CLI::App& command, const std::string& prefix, const std::str
 void add_content_flags(CLI::App& command, Scenario& scenario) {
   const auto set_size = [&scenario](const std::string& text) {
     const std::optional<std::uint64_t> bytes = parse_content_size(text);
-    if (!bytes) throw CLI::ValidationError("--size", concat(text, " is not ", kSizeWanted));
+    if (!bytes) throw CLI::ValidationError("--size", fmt::format("{} is not {}", text, kSizeWanted));
     scenario.bytes = *bytes;
   };
   command.add_option_function<std::string>("--size", set_size, "Share a file of this size (default: 64MiB)")
@@ -308,7 +309,7 @@ void add_hash(CLI::App& app, HashOptions& options) {
   CLI::Option* parsha = command.add_flag("--parsha256", options.parsha, "Use PARSHA-256 instead of SHA-256");
   command
       .add_option("-T", options.params.max_height,
-                  concat("Limit the tree to this height (default: ", options.params.max_height, ")"))
+                  fmt::format("Limit the tree to this height (default: {})", options.params.max_height))
       ->check(CLI::Range(1U, ~0U))
       ->option_text("N")
       ->needs(parsha);

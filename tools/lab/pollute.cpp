@@ -34,7 +34,7 @@ bool attack_once(const PolluteOptions& options, const manifest::Link& link,
       const std::string address = peer.node().listener().text();
       post_line(options.peer.json
                     ? JsonLine("polluting", {{"node", peer.id().hex()}, {"address", address}}).dump()
-                    : concat("polluting from ", address, " as ", peer.id().hex()),
+                    : fmt::format("polluting from {} as {}", address, peer.id().hex()),
                 is_sybil ? Importance::kEvent : Importance::kResult);
     }
     peer.reporter().progress(status, status.verified);

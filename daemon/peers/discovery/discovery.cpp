@@ -124,8 +124,8 @@ std::string listed(const Names& names) {
   std::string text;
   std::size_t shown = 0;
   for (const std::string& name : names) {
-    if (shown == kMaxNamesShown) return concat(text, " and ", names.size() - shown, " more");
-    text += concat(shown++ == 0 ? "" : ", ", name);
+    if (shown == kMaxNamesShown) return fmt::format("{} and {} more", text, names.size() - shown);
+    text += fmt::format("{}{}", shown++ == 0 ? "" : ", ", name);
   }
   return text;
 }
@@ -166,13 +166,13 @@ class Discovery::State {
       if (channel.failure().empty()) {
         working.insert(network.name);
       } else {
-        failures.insert(concat(network.name, ": ", channel.failure()));
+        failures.insert(fmt::format("{}: {}", network.name, channel.failure()));
       }
     }
-    if (!working.empty()) return concat("multicast on ", listed(working));
-    if (!failures.empty()) return concat("no multicast (", listed(failures), ")");
-    return concat("no multicast (no interface is up with an address for it",
-                  options_.interfaces.empty() ? "" : " among ", listed(options_.interfaces), ")");
+    if (!working.empty()) return fmt::format("multicast on {}", listed(working));
+    if (!failures.empty()) return fmt::format("no multicast ({})", listed(failures));
+    return fmt::format("no multicast (no interface is up with an address for it{}{})",
+                       options_.interfaces.empty() ? "" : " among ", listed(options_.interfaces));
   }
 
  private:
@@ -201,10 +201,10 @@ class Discovery::State {
                         options_.advertised.has_value()};
     try {
       if (channels_.try_emplace(network, loop_, network, sender, shares_).second)
-        log::debug("multicasting on ", network.name, " as ", sender.peer.endpoint.text());
+        log::debug("multicasting on {} as {}", network.name, sender.peer.endpoint.text());
     } catch (const Error& error) {
-      log::debug("cannot multicast on ", network.name, ": ", error.what());
-      failures_.insert(concat(network.name, ": ", error.what()));
+      log::debug("cannot multicast on {}: {}", network.name, error.what());
+      failures_.insert(fmt::format("{}: {}", network.name, error.what()));
     }
   }
 
@@ -223,8 +223,9 @@ Discovery::Discovery(net::EventLoop& loop, const protocol::PeerName& name, const
                      Options options) {
   require(!listener.is_loopback(), "a node on loopback sends nothing off the machine");
   if (options.advertised && !may_advertise(*options.advertised)) {
-    throw Error(concat("other machines cannot dial ", options.advertised->text(),
-                       "; advertise an address and port at which they reach this one"));
+    throw Error(fmt::format(
+        "other machines cannot dial {}; advertise an address and port at which they reach this one",
+        options.advertised->text()));
   }
   state_ = std::make_unique<State>(loop, protocol::ListedPeer{name, listener}, std::move(options));
 }

@@ -44,8 +44,8 @@ class CodedPacketStore::Room {
     PayloadDraft partial = backend_.allocate(packet_bytes_);
     if (file_->read_at(slot * packet_bytes_, partial.bytes) != packet_bytes_ ||
         sha256(partial.bytes) != digest) {
-      throw Error(
-          concat("scratch data in ", folder_.native(), " changed on disk; check the disk and fetch again"));
+      throw Error(fmt::format("scratch data in {} changed on disk; check the disk and fetch again",
+                              folder_.native()));
     }
     return std::move(partial.payload);
   }

@@ -20,8 +20,9 @@ const char* ServedTree::fate_of(std::size_t entry) const {
 void ServedTree::release_deleted_files() {
   tree_->close_deleted_files();
   if (tree_->root().status().st_nlink > 0) return;
-  throw Error(concat(tree_->root().path().native(),
-                     " has been deleted or replaced, so nothing is left to serve; seed or fetch it again"));
+  throw Error(
+      fmt::format("{} has been deleted or replaced, so nothing is left to serve; seed or fetch it again",
+                  tree_->root().path().native()));
 }
 
 void ServedTree::on_changed(std::uint64_t offset, std::size_t size) {
@@ -44,9 +45,8 @@ void ServedTree::report(std::size_t entry, const char* fate) {
   if (reported_.size() == kMaxReported || !reported_.insert(static_cast<std::uint32_t>(entry)).second) return;
   const std::size_t count = reported_.size();
   lock.unlock();
-  log::warn(tree_->path_of(entry).native(), " ", fate,
-            " since it was hashed, and what differs is withdrawn; ",
-            count == kMaxReported ? "no more files will be named" : "seed it again");
+  log::warn("{} {} since it was hashed, and what differs is withdrawn; {}", tree_->path_of(entry).native(),
+            fate, count == kMaxReported ? "no more files will be named" : "seed it again");
   if (count == 1 && on_first_change_) on_first_change_();
 }
 

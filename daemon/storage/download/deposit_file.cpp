@@ -38,8 +38,8 @@ class DepositFile::Kept final : public CheckedPayload {
     const std::optional<Bytes> record = file_->read(slot_);
     if (!record) {
       file_->is_damaged_ = true;
-      throw Error(concat("the data fetched for ", file_->folder_->target().native(),
-                         " changed on disk; check the disk and fetch again"));
+      throw Error(fmt::format("the data fetched for {} changed on disk; check the disk and fetch again",
+                              file_->folder_->target().native()));
     }
     return copy_to_payload(ByteView(*record).last(file_->geometry_.coded_bytes()));
   }

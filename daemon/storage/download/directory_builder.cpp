@@ -169,12 +169,13 @@ void DirectoryBuilder::throw_clash(const manifest::Entry& entry) const {
     const std::string& other = table_[i].path;
     if (!exists_[i] || parent_of(other) != parent_of(entry.path)) continue;
     if (strcasecmp(other.c_str(), entry.path.c_str()) == 0 || inode_of(other) == taken) {
-      throw Error(concat("the disk of ", root_.path().native(), " takes ", other, " and ", entry.path,
-                         " for one name; fetch to a disk that tells them apart"));
+      throw Error(
+          fmt::format("the disk of {} takes {} and {} for one name; fetch to a disk that tells them apart",
+                      root_.path().native(), other, entry.path));
     }
   }
-  throw FileError(concat(root_.path_of(entry.path).native(), " was made by another program; fetch again"),
-                  ESTALE);
+  throw FileError(
+      fmt::format("{} was made by another program; fetch again", root_.path_of(entry.path).native()), ESTALE);
 }
 
 }  // namespace freshet::storage

@@ -10,7 +10,7 @@ namespace freshet::storage {
 void PartialDownload::throw_damaged(const Path& where) {
   is_damaged_ = true;
   throw Error(
-      concat("the data fetched for ", where.native(), " changed on disk; check the disk and fetch again"));
+      fmt::format("the data fetched for {} changed on disk; check the disk and fetch again", where.native()));
 }
 
 void PartialDownload::mark_unchecked(std::uint64_t first_byte, std::uint64_t end) {

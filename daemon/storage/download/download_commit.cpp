@@ -20,7 +20,9 @@ constexpr int kMaxReadsAtCommit = 3;
 // moved up.
 constexpr std::string_view kWholePrefix = "whole-";
 
-std::string whole_name(const Digest& content_id) { return concat(kWholePrefix, to_hex(content_id)); }
+std::string whole_name(const Digest& content_id) {
+  return fmt::format("{}{}", kWholePrefix, to_hex(content_id));
+}
 
 bool is_at_top(const manifest::Entry& entry) {
   return !entry.path.empty() && entry.path.find('/') == std::string::npos;
@@ -32,8 +34,8 @@ bool closes_late(const manifest::Entry& entry) {
 }
 
 [[noreturn]] void throw_appeared(const Path& path) {
-  throw Error(
-      concat(path.native(), " appeared during the fetch and was left alone; move it away and fetch again"));
+  throw Error(fmt::format("{} appeared during the fetch and was left alone; move it away and fetch again",
+                          path.native()));
 }
 
 // May be repeated after a crash. Returns a name that was taken already, if there is one.
@@ -63,7 +65,7 @@ std::optional<Path> move_names_up(const PartFolder& folder, const std::string& n
   try {
     remove_tree(folder.folder(), name);
   } catch (const Error& error) {
-    log::info(error.what());  // The copy is whole all the same, and the next fetch tries again.
+    log::info("{}", error.what());  // The copy is whole all the same, and the next fetch tries again.
   }
   return taken;
 }
@@ -124,8 +126,8 @@ void PartialDownload::prove_untouched(const DirectoryBuilder::ModeRule& mode) {
     take_tracked_changes();
     if (!has_unchecked_) return;
     if (reads == kMaxReadsAtCommit) {
-      throw Error(concat("another program keeps changing ", folder_->folder().path().native(),
-                         "; stop that and fetch again"));
+      throw Error(fmt::format("another program keeps changing {}; stop that and fetch again",
+                              folder_->folder().path().native()));
     }
   }
 }

@@ -51,7 +51,7 @@ PartFolder::~PartFolder() { release(); }
 Path PartFolder::path_for(const Path& target, Place place) {
   const Path named = place == Place::kInside ? target / "." : target;
   const std::string tag = to_hex(sha256(bytes_of(named.filename().native()))).substr(0, kFolderTagDigits);
-  return folder_of(named) / concat(kFolderPrefix, tag, kFolderSuffix);
+  return folder_of(named) / fmt::format("{}{}{}", kFolderPrefix, tag, kFolderSuffix);
 }
 
 bool PartFolder::is_part_folder_name(std::string_view name) {
@@ -67,8 +67,8 @@ std::optional<Path> PartFolder::find(const Path& target) {
 }
 
 Error PartFolder::busy() const {
-  return Error{concat("another process is fetching to ", target_.native(),
-                      "; wait for it, or name another path with -o")};
+  return Error{fmt::format("another process is fetching to {}; wait for it, or name another path with -o",
+                           target_.native())};
 }
 
 File PartFolder::make_folder() const {
@@ -79,7 +79,7 @@ File PartFolder::make_folder() const {
   if (!is_new && errno != EEXIST) throw_file_error(is_inside() ? "write in" : "create", target_, errno);
 
   const auto in_the_way = [&] {
-    return Error(concat(path.native(), " is in the way; remove it, or name another path with -o"));
+    return Error(fmt::format("{} is in the way; remove it, or name another path with -o", path.native()));
   };
   if (lstat(path.c_str(), &named) != 0) throw busy();
   if (!S_ISDIR(named.st_mode)) throw in_the_way();
@@ -109,8 +109,8 @@ void PartFolder::restore() {
   if (is_intact()) return;
   // Another folder under that name may be the bare mount point of a disk that has gone.
   if (!is_at(parent_, parent_.path())) {
-    throw Error(concat(parent_.path().native(),
-                       " was removed or unmounted during the fetch; restore it and fetch again"));
+    throw Error(fmt::format("{} was removed or unmounted during the fetch; restore it and fetch again",
+                            parent_.path().native()));
   }
   lock_.reset();
   folder_.redirect_to(make_folder());

@@ -53,7 +53,7 @@ PartialDownload::PartialDownload(std::shared_ptr<PartFolder> folder, const manif
     salvage();
   } else {
     if (folder_->content())
-      log::warn("an earlier fetch to ", path().native(), " was of other content, and is removed");
+      log::warn("an earlier fetch to {} was of other content, and is removed", path().native());
     start_afresh();
   }
 }
@@ -69,7 +69,7 @@ PartialDownload::~PartialDownload() {
       state_.forget_checkpoint(path());
     }
   } catch (const std::exception& error) {
-    log::info("the last checkpoint stands: ", error.what());  // What ended the fetch is the error to tell.
+    log::info("the last checkpoint stands: {}", error.what());  // What ended the fetch is the error to tell.
   }
 }
 
@@ -224,15 +224,15 @@ void PartialDownload::check_space() const {
   const std::uint64_t needed = header.file_bytes() - std::min(header.file_bytes(), spared);
   const std::uint64_t free = std::uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
   if (needed > free) {
-    throw Error(concat("not enough space for ", path().native(), ": it needs ",
-                       human_bytes(static_cast<double>(needed)), " more, and ",
-                       human_bytes(static_cast<double>(free)),
-                       " is free; free some space or choose another disk"));
+    throw Error(fmt::format(
+        "not enough space for {}: it needs {} more, and {} is free; free some space or choose another disk",
+        path().native(), human_bytes(static_cast<double>(needed)), human_bytes(static_cast<double>(free))));
   }
   if (!directories_ && disk.f_files > 0 && table_->size() > disk.f_ffree) {
-    throw Error(concat("not enough space for ", path().native(), ": it has ", table_->size(),
-                       " names, and the disk has ", disk.f_ffree,
-                       " inodes free; remove some files or choose another disk"));
+    throw Error(
+        fmt::format("not enough space for {}: it has {} names, and the disk has {} inodes free; remove some "
+                    "files or choose another disk",
+                    path().native(), table_->size(), disk.f_ffree));
   }
 }
 

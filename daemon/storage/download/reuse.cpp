@@ -44,7 +44,7 @@ class Reuser {
     try {
       *old_table = scan_source(old_root).table;
     } catch (const Error& error) {
-      log::warn("renamed files are not looked for: ", error.what());
+      log::warn("renamed files are not looked for: {}", error.what());
       return;
     }
     const std::uint64_t old_bytes = manifest::lay_out(*old_table, bytes_.size());

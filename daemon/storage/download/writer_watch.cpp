@@ -62,7 +62,7 @@ std::optional<bool> has_writer(const File& read_only) {
 
 WriterWatch::WriterWatch(const File& file) : inotify_(Inotify::shared()) {
   const std::scoped_lock lock(inotify_->mutex);
-  watch_ = inotify_add_watch(inotify_->descriptor, concat("/proc/self/fd/", file.descriptor()).c_str(),
+  watch_ = inotify_add_watch(inotify_->descriptor, fmt::format("/proc/self/fd/{}", file.descriptor()).c_str(),
                              IN_CLOSE_WRITE);
   if (watch_ >= 0) inotify_->saw_writer[watch_] = false;
 }

@@ -23,7 +23,7 @@ void for_each_shareable(const File& root, const Path& secrets, Follow follow, Vi
     if (what == nullptr) {
       visit(describe(root, path, status).value(), status);
     } else if (path.empty()) {
-      throw Error(concat(root.path().native(), " is ", what, "; name another --state-dir"));
+      throw Error(fmt::format("{} is {}; name another --state-dir", root.path().native(), what));
     } else {
       skip(path, what);
     }
@@ -59,17 +59,17 @@ SourceScan scan_source(const File& root, const Path& secrets, Follow follow) {
   std::size_t skipped = 0;
   const auto add = [&](manifest::Entry entry, const struct stat& status) {
     if (found.table.size() == manifest::kMaxEntries) {
-      throw Error(concat(root.path().native(), " holds more than 16,777,216 names; seed it in parts"));
+      throw Error(fmt::format("{} holds more than 16,777,216 names; seed it in parts", root.path().native()));
     }
     found.fingerprint.add(entry, status);
     found.table.push_back(std::move(entry));
   };
   for_each_shareable(root, secrets, follow, add, [&](const std::string& path, const char* what) {
     if (++skipped <= kMaxSkippedNamed)
-      found.skipped.push_back(concat(root.path_of(path).native(), " is skipped: it is ", what));
+      found.skipped.push_back(fmt::format("{} is skipped: it is {}", root.path_of(path).native(), what));
   });
   if (skipped > kMaxSkippedNamed)
-    found.skipped.push_back(concat(skipped - kMaxSkippedNamed, " more names are skipped"));
+    found.skipped.push_back(fmt::format("{} more names are skipped", skipped - kMaxSkippedNamed));
   std::ranges::sort(found.table, {}, &manifest::Entry::path);
   return found;
 }

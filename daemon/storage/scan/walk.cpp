@@ -59,10 +59,10 @@ void walk(const File& root, const Visitor& visit, const LinkResolver& resolve) {
     const File folder = parent.real.empty() ? root.open_within(parent.path, O_RDONLY | O_DIRECTORY)
                                             : File(parent.real, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     for_each_name(folder, [&](const char* name) {
-      Folder child{parent.path.empty() ? name : concat(parent.path, "/", name)};
+      Folder child{parent.path.empty() ? name : fmt::format("{}/{}", parent.path, name)};
       if (child.path.size() > manifest::kMaxPathBytes) {
-        throw Error(
-            concat("a path in ", root.path().native(), " is longer than 4,095 bytes; shorten ", child.path));
+        throw Error(fmt::format("a path in {} is longer than 4,095 bytes; shorten {}", root.path().native(),
+                                child.path));
       }
       if (!parent.real.empty()) child.real = parent.real / name;
       struct stat status = status_of(folder, name);
@@ -108,7 +108,7 @@ File open_root(const Path& path) {
   const mode_t mode = root.status().st_mode;
   if (!S_ISREG(mode) && !S_ISDIR(mode)) {
     throw Error(
-        concat(path.native(), " is not a regular file or a folder; save its content to a file first"));
+        fmt::format("{} is not a regular file or a folder; save its content to a file first", path.native()));
   }
   return root;
 }

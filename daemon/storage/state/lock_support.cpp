@@ -20,9 +20,10 @@ int find_lock_error(const Path& folder) {
 }
 
 void throw_no_locks(const Path& state_folder, int error_number) {
-  throw Error(concat("the disk of ", state_folder.native(), " has no file locks (",
-                     std::generic_category().message(error_number),
-                     "); name a folder on a local disk with --state-dir, or mount this one with locks"));
+  throw Error(
+      fmt::format("the disk of {} has no file locks ({}); name a folder on a local disk with --state-dir, or "
+                  "mount this one with locks",
+                  state_folder.native(), std::generic_category().message(error_number)));
 }
 
 void require_locks(const Path& state_folder) {

@@ -42,7 +42,7 @@ std::string permanent_mac_addresses() {
     }
   }
   std::string text;
-  for (const std::string& address : addresses) text += concat(text.empty() ? "" : " ", address);
+  for (const std::string& address : addresses) text += fmt::format("{}{}", text.empty() ? "" : " ", address);
   return text;
 }
 

@@ -40,7 +40,7 @@ void update_owner(const Path& folder, const MachineFacts& machine) {
   try {
     if (updated != owner) write_owner(folder, updated, IfExists::kReplace);
   } catch (const Error& error) {
-    log::debug(error.what());  // The old record still fits, and a command that only reads can go on.
+    log::debug("{}", error.what());  // The old record still fits, and a command that only reads can go on.
   }
 }
 
@@ -71,7 +71,7 @@ bool has_daemon_elsewhere(const Path& root) {
 std::string new_folder_name(const MachineFacts& machine) {
   std::string name = machine.host_name.substr(0, 64);
   std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
-  return concat(name, "-", to_hex(sha256(bytes_of(machine.format()))).substr(0, 12));
+  return fmt::format("{}-{}", name, to_hex(sha256(bytes_of(machine.format()))).substr(0, 12));
 }
 
 }  // namespace
@@ -92,9 +92,9 @@ std::optional<Path> find_machine_folder(const Path& root, const MachineFacts& ma
   // It may be this machine's, which would then get a new identity unnoticed.
   for (const Path& folder : folders) {
     if (!is_present(folder / kOwnerFileName) || read_owner(folder)) continue;
-    throw Error(
-        concat((folder / kOwnerFileName).native(),
-               " is damaged; remove it, and name its folder with --state-dir on the machine that had it"));
+    throw Error(fmt::format(
+        "{} is damaged; remove it, and name its folder with --state-dir on the machine that had it",
+        (folder / kOwnerFileName).native()));
   }
   return std::nullopt;
 }

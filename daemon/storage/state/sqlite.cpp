@@ -77,7 +77,7 @@ void Database::check(int result) const {
       throw std::bad_alloc();
     case SQLITE_BUSY:
       require_locks(folder_of(path_));
-      throw Error(concat("another process keeps ", path, " locked; stop it, or name another --state-dir"));
+      throw Error(fmt::format("another process keeps {} locked; stop it, or name another --state-dir", path));
     case SQLITE_FULL:
       throw_file_error("write", path_, ENOSPC);
     case SQLITE_READONLY:
@@ -88,8 +88,9 @@ void Database::check(int result) const {
       require_locks(folder_of(path_));
       throw_file_error("use", path_, find_cause(sqlite3_system_errno(connection_.get()), path_));
     default:
-      throw Error(concat(path, " is damaged (", sqlite3_errmsg(connection_.get()),
-                         "); remove it, after which seeds get new links and fetches start again"));
+      throw Error(fmt::format(
+          "{} is damaged ({}); remove it, after which seeds get new links and fetches start again", path,
+          sqlite3_errmsg(connection_.get())));
   }
 }
 

@@ -45,8 +45,8 @@ std::size_t version_of(const Database& database, const Path& file) {
   version.next();
   const auto number = static_cast<std::size_t>(version.number(0));
   if (number > kMigrations.size()) {
-    throw Error(
-        concat(file.native(), " was written by a newer Freshet; upgrade, or name another --state-dir"));
+    throw Error(fmt::format("{} was written by a newer Freshet; upgrade, or name another --state-dir",
+                            file.native()));
   }
   return number;
 }
@@ -92,7 +92,7 @@ std::shared_ptr<manifest::Manifest> select_manifest(const Database& database, co
       throw manifest::ManifestFault("it has another ID");
     return manifest::Manifest::whole(std::move(encoded));
   } catch (const manifest::ManifestFault&) {
-    log::warn("a manifest in ", file.native(), " is damaged, and is ignored");
+    log::warn("a manifest in {} is damaged, and is ignored", file.native());
     return nullptr;
   }
 }
@@ -157,7 +157,7 @@ std::optional<SeedRecord> StateFolder::load_seed(const Path& source) const {
                       select_manifest(database, database_file(), content_id)};
     if (record.manifest && or_zeros<Digest>(row.bytes(2)) == sha256_of_parts({content_id, record.secret}))
       return record;
-    log::warn("the record of ", source.native(), " is damaged, so it is hashed again and gets a new link");
+    log::warn("the record of {} is damaged, so it is hashed again and gets a new link", source.native());
     return std::nullopt;
   });
 }
@@ -193,7 +193,7 @@ std::optional<Checkpoint> StateFolder::load_checkpoint(const Path& target) const
     Checkpoint checkpoint{or_zeros<Digest>(row.bytes(0)), std::string(text_of(row.bytes(1))),
                           manifest::BlockSet(row.bytes(2))};
     if (or_zeros<Digest>(row.bytes(3)) == checksum_of(checkpoint)) return checkpoint;
-    log::warn("the checkpoint of ", target.native(), " is damaged, so its fetch starts again");
+    log::warn("the checkpoint of {} is damaged, so its fetch starts again", target.native());
     return std::nullopt;
   });
 }
@@ -224,7 +224,7 @@ std::vector<ShareRecord> StateFolder::load_shares() const {
       if (or_zeros<Digest>(row.bytes(3)) == sha256_of_parts({share.content_id, share.body})) {
         shares.push_back(std::move(share));
       } else {
-        log::warn("the record of share ", share.number, " is damaged, and is ignored; add it again");
+        log::warn("the record of share {} is damaged, and is ignored; add it again", share.number);
       }
     }
     return shares;

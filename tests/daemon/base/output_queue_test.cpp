@@ -12,7 +12,7 @@
 namespace freshet::test {
 namespace {
 
-std::string count_dropped(std::size_t lines) { return concat("<", lines, ">"); }
+std::string count_dropped(std::size_t lines) { return fmt::format("<{}>", lines); }
 
 TEST(OutputQueue, KeepsABoundedBacklogAndEveryResultForAReaderThatComesLate) {
   constexpr std::size_t kLineBytes = 1000;

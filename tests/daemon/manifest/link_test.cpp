@@ -17,7 +17,7 @@ TEST(Link, CarriesAnyNameInHarmlessCharacters) {
   Rng rng(2);
   for (int round = 0; round < 300; ++round) {
     Link link = example();
-    link.name = concat(text_of(rng.bytes(1 + rng.below(20))), round % 2 == 0 ? "x." : "x");
+    link.name = fmt::format("{}{}", text_of(rng.bytes(1 + rng.below(20))), round % 2 == 0 ? "x." : "x");
     std::erase_if(link.name, [](char c) { return c == '/' || c == '\0'; });
     const std::string text = format_link(link);
     ASSERT_EQ(text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:/@+._-"),
@@ -66,7 +66,7 @@ TEST(Link, IgnoresSpaceQuotesBracketsAndPunctuationAroundIt) {
   const Ticket ticket = example().ticket;
   for (const Link& link : {example(), Link{ticket}, Link{ticket, "a b_"}, Link{ticket, "(a)."}}) {
     for (const auto& [before, after] : wrappings) {
-      EXPECT_EQ(parse_link(concat(before, format_link(link), after)), link) << before << after;
+      EXPECT_EQ(parse_link(fmt::format("{}{}{}", before, format_link(link), after)), link) << before << after;
     }
   }
   EXPECT_EQ(parse_link("_" + format_link(example()) + "_"), example());
@@ -90,7 +90,7 @@ TEST(Link, IsFoundAndRedactedInAnyText) {
   const std::string link = format_link(example());
   const std::string ticket = link.substr(8, 88);
   EXPECT_EQ(redact_links("cannot open /a/" + link),
-            concat("cannot open /a/freshet:", std::string(88, '*'), link.substr(96)));
+            fmt::format("cannot open /a/freshet:{}{}", std::string(88, '*'), link.substr(96)));
   for (const std::string& text :
        {ticket, "FRESHET://" + ticket.substr(3), std::string(link).insert(20, "\n")})
     EXPECT_TRUE(holds_link(text)) << text;

@@ -132,7 +132,7 @@ TEST(FileTable, DescribesAFolder) {
 
 TEST(FileTable, SpansPages) {
   FileTable table{folder("")};
-  for (int i = 100'000; i < 120'000; ++i) table.push_back(file(concat(i), 3));
+  for (int i = 100'000; i < 120'000; ++i) table.push_back(file(fmt::format("{}", i), 3));
   EXPECT_GT(encode_file_pages(table).size(), 1U);
   EXPECT_EQ(through_pages(table), table);
 }

@@ -40,7 +40,7 @@ Texts hints(const char* listener, const Texts& names = {}) {
 Texts networks(const char* listener, const Texts& names = {}) {
   Texts texts;
   for (const Network& each : choose_networks(crowded_host(), endpoint(listener), names))
-    texts.push_back(concat(each.name, " ", each.source.host_port().text()));
+    texts.push_back(fmt::format("{} {}", each.name, each.source.host_port().text()));
   return texts;
 }
 

@@ -39,7 +39,7 @@ void HttpClient::send(std::string_view text) const {
 }
 
 void HttpClient::send_get(std::string_view path) const {
-  send(concat("GET ", path, " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"));
+  send(fmt::format("GET {} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n", path));
 }
 
 std::string HttpClient::read_to_end() const {

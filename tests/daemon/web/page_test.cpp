@@ -26,7 +26,7 @@ class LivePage : public Daemons {
                         "--disable-sync", "--disable-extensions", "--no-proxy-server",
                         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
                         "--user-data-dir=" + folder / "browser", "--virtual-time-budget=500", "--dump-dom",
-                        concat("http://", daemon.http->text(), "/")});
+                        fmt::format("http://{}/", daemon.http->text())});
     const Outcome outcome = finish(browser);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     std::string document;
@@ -52,7 +52,7 @@ TEST_F(LivePage, DrawsAShareAndKeepsItsNameAsText) {
            R"(aria-label="3 of 3 cells are whole")",
            R"(<li class="slowest")",
            R"(<tr class="peer">)",
-           concat(">", receiver.address.text(), "</bdi>"),
+           fmt::format(">{}</bdi>", receiver.address.text()),
        }) {
     EXPECT_TRUE(contains(document, part)) << part << " is not in " << document;
   }

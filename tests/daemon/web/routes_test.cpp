@@ -35,7 +35,7 @@ TEST(WebHosts, LookalikesAreRefused) {
 TEST(WebRoutes, AForeignHostIsRefusedEverywhereWithTheRemedy) {
   for (const char* path : {"/", "/status", "/metrics", "/healthz", "/absent"}) {
     const Response response = response_to({"GET", path, {"other.example"}});
-    EXPECT_EQ(response.code, code::kForbidden);
+    EXPECT_EQ(response.code, Code::forbidden);
     EXPECT_NE(response.body->find("--http-host"), std::string::npos);
   }
 }
@@ -43,15 +43,15 @@ TEST(WebRoutes, AForeignHostIsRefusedEverywhereWithTheRemedy) {
 TEST(WebRoutes, OnlyHttp10MayNameNoHostAndNobodyTwo) {
   EXPECT_EQ(std::get<View>(route({.method = "GET", .target = "/healthz", .is_http_1_0 = true}, {})),
             View::kHealth);
-  EXPECT_EQ(response_to({"GET", "/", {}}).code, code::kBadRequest);
-  EXPECT_EQ(response_to({"GET", "/", {"localhost", "other.example"}}).code, code::kBadRequest);
+  EXPECT_EQ(response_to({"GET", "/", {}}).code, Code::bad_request);
+  EXPECT_EQ(response_to({"GET", "/", {"localhost", "other.example"}}).code, Code::bad_request);
 }
 
 TEST(WebRoutes, NothingCanBeChangedOrReadFromDisk) {
   for (const char* method : {"POST", "PUT", "DELETE", "OPTIONS", "get"})
-    EXPECT_EQ(response_to({method, "/status", {"localhost"}}).code, code::kMethodNotAllowed) << method;
+    EXPECT_EQ(response_to({method, "/status", {"localhost"}}).code, Code::method_not_allowed) << method;
   for (const char* path : {"", "/../page.js", "/page.js/", "//", "/status/1"})
-    EXPECT_EQ(response_to(get(path)).code, code::kNotFound) << path;
+    EXPECT_EQ(response_to(get(path)).code, Code::not_found) << path;
 }
 
 TEST(WebRoutes, FilesHaveTheirTypesAndQueriesAreIgnored) {

@@ -55,7 +55,7 @@ TEST_F(WebServer, ServesEveryRouteWithTheProtectiveHeaders) {
   for (const char* path : {"/", "/page.js", "/status", "/metrics", "/healthz"}) {
     const HttpReply reply = http_get(port, path);
     EXPECT_EQ(reply.code, 200) << path;
-    EXPECT_TRUE(contains(reply.head, concat("Content-Length: ", reply.body.size(), "\r\n"))) << path;
+    EXPECT_TRUE(contains(reply.head, fmt::format("Content-Length: {}\r\n", reply.body.size()))) << path;
     for (const char* header : {"default-src 'none'", "frame-ancestors 'none'", "nosniff", "no-store"})
       EXPECT_TRUE(contains(reply.head, header)) << path << " lacks " << header;
   }

@@ -70,9 +70,9 @@ std::vector<KnownAnswer> known_answers() {
         answers.push_back({decrypting(cipher), vector.hex("ct"), vector.hex("pt")});
       };
       const std::string& key = vector.text("key");
-      add(file.starts_with("aes") ? concat("aes-", 4 * key.size()) : "des-ede3", key);
+      add(file.starts_with("aes") ? fmt::format("aes-{}", 4 * key.size()) : "des-ede3", key);
       const std::string first = key.substr(0, 16);
-      if (file.starts_with("tdes") && key == concat(first, first, first)) add("des", first);
+      if (file.starts_with("tdes") && key == fmt::format("{}{}{}", first, first, first)) add("des", first);
     }
   }
   return answers;
@@ -120,7 +120,7 @@ class FileCipher : public CryptTest {
   }
 
   void expect_round_trip(const CipherKind& kind, Padding padding, ByteView plain) {
-    SCOPED_TRACE(concat(kind.name, " on ", plain.size(), " bytes"));
+    SCOPED_TRACE(fmt::format("{} on {} bytes", kind.name, plain.size()));
     const Cipher cipher = random_cipher(kind, Direction::kEncrypt, rng);
     Bytes padded(plain.begin(), plain.end());
     if (padding == Padding::kPkcs7 && kind.mode != Mode::kCtr) {
@@ -213,10 +213,11 @@ TEST_P(FileCipher, InteroperatesWithTheOpenSslCommand) {
     SCOPED_TRACE(std::string(kind.name));
     const Cipher cipher = random_cipher(kind, Direction::kEncrypt, rng);
     const std::string openssl =
-        concat("openssl enc -", kind.name, " -K ", to_hex(cipher.key), cipher.iv.empty() ? "" : " -iv ",
-               to_hex(cipher.iv), kind.key_bytes == 8 ? legacy : "");
+        fmt::format("openssl enc -{} -K {}{}{}{}", kind.name, to_hex(cipher.key),
+                    cipher.iv.empty() ? "" : " -iv ", to_hex(cipher.iv), kind.key_bytes == 8 ? legacy : "");
     put("ours", transformed(cipher, Padding::kPkcs7, plain));
-    ASSERT_EQ(shell(concat(openssl, " <plain >theirs && ", openssl, " -d <ours >back")), 0) << text("errors");
+    ASSERT_EQ(shell(fmt::format("{} <plain >theirs && {} -d <ours >back", openssl, openssl)), 0)
+        << text("errors");
     EXPECT_TRUE(get("theirs") == get("ours"));
     EXPECT_TRUE(get("back") == plain);
     EXPECT_TRUE(transformed(decrypting(cipher), Padding::kPkcs7, get("theirs")) == plain);

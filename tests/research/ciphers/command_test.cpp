@@ -13,8 +13,8 @@ class CryptCommand : public CryptTest {
   // With `crypt` defined as the command, on this test's backend.
   [[nodiscard]] int run(const std::string& script) const {
     const Path lab = std::filesystem::read_symlink("/proc/self/exe").replace_filename("freshet-lab");
-    return shell(concat("crypt() { '", lab.native(), "' crypt \"$@\" --backend ", device ? "gpu" : "cpu",
-                        "; }; ", script));
+    return shell(fmt::format("crypt() {{ '{}' crypt \"$@\" --backend {}; }}; {}", lab.native(),
+                             device ? "gpu" : "cpu", script));
   }
 
   void expect_refusal(const std::string& script, int status, std::string_view words) const {
@@ -30,12 +30,12 @@ INSTANTIATE_TEST_SUITE_P(On, CryptCommand, kBothBackends, backend_name);
 
 TEST_P(CryptCommand, EncryptsFilesAndPipes) {
   put("block", from_hex("6bc1bee22e409f96e93d7e117393172a"));
-  ASSERT_EQ(run(concat("crypt", kAesCtr, " block block")), 0) << text("errors");
+  ASSERT_EQ(run(fmt::format("crypt{} block block", kAesCtr)), 0) << text("errors");
   EXPECT_EQ(to_hex(get("block")), "874d6191b620e3261bef6864990db6ce");
 
   put("plain", rng.bytes(300'001));
   const std::string des = "crypt --cipher DES-ECB --key 0123456789ABCDEF";
-  ASSERT_EQ(run(concat("cat plain | ", des, " - - | ", des, " -d --no-pad - - >padded")), 0)
+  ASSERT_EQ(run(fmt::format("cat plain | {} - - | {} -d --no-pad - - >padded", des, des)), 0)
       << text("errors");
   Bytes padded = get("plain");
   append(padded, Bytes(7, 7));
@@ -45,15 +45,16 @@ TEST_P(CryptCommand, EncryptsFilesAndPipes) {
 TEST_P(CryptCommand, ReplacesNothingButAPlainFile) {
   put("block", from_hex("6bc1bee22e409f96e93d7e117393172a"));
   put("log", Bytes{1});
-  ASSERT_EQ(run(concat("crypt", kAesCtr, " block /dev/stdout >>log")), 0) << text("errors");
+  ASSERT_EQ(run(fmt::format("crypt{} block /dev/stdout >>log", kAesCtr)), 0) << text("errors");
   EXPECT_EQ(to_hex(get("log")), "01874d6191b620e3261bef6864990db6ce");
 
-  expect_refusal(concat("echo '-----BEGIN RSA PRIVATE KEY-----' >key; crypt", kAesCtr, " block key"), 1,
+  expect_refusal(fmt::format("echo '-----BEGIN RSA PRIVATE KEY-----' >key; crypt{} block key", kAesCtr), 1,
                  "is a key");
-  expect_refusal(concat("printf 'FRSHGH\\1\\0\\2\\0' >key; crypt", kAesCtr, " block key"), 1, "is a key");
-  expect_refusal(concat("ln -s out dangling; crypt", kAesCtr, " block dangling"), 1, "No such file");
-  EXPECT_EQ(run(concat("chown 1234:1234 block; old=$(stat -c %u:%g block); crypt", kAesCtr,
-                       " block block && test $(stat -c %u:%g block) = $old")),
+  expect_refusal(fmt::format("printf 'FRSHGH\\1\\0\\2\\0' >key; crypt{} block key", kAesCtr), 1, "is a key");
+  expect_refusal(fmt::format("ln -s out dangling; crypt{} block dangling", kAesCtr), 1, "No such file");
+  EXPECT_EQ(run(fmt::format("chown 1234:1234 block; old=$(stat -c %u:%g block); crypt{} block block && test "
+                            "$(stat -c %u:%g block) = $old",
+                            kAesCtr)),
             0);
 }
 
@@ -99,8 +100,8 @@ TEST_P(CryptCommand, RefusesWrongUsageInOneLine) {
   expect_refusal("crypt --cipher des --iv 0123456789abcde" + key, 2, "not 15");
   expect_refusal("crypt --cipher des --iv 0x23456789abcdef" + key, 2, "only the hexadecimal digits");
   expect_refusal("crypt" + key, 2, "--cipher is required");
-  expect_refusal(concat("crypt", kAesCtr, " in"), 2, "OUT is required");
-  expect_refusal(concat("crypt", kAesCtr, " absent out"), 1, "absent");
+  expect_refusal(fmt::format("crypt{} in", kAesCtr), 2, "OUT is required");
+  expect_refusal(fmt::format("crypt{} absent out", kAesCtr), 1, "absent");
   expect_refusal("crypt -d seal key in out", 2, "excludes");
   expect_refusal("crypt seal key in out more", 2, "excludes");
   expect_refusal("crypt keygen --bits 1024 out pub", 2, "--bits");

@@ -59,7 +59,7 @@ class CryptTest : public testing::TestWithParam<BackendKind> {
 
   // In the folder. Returns the exit status, and leaves standard error in the file "errors".
   [[nodiscard]] int shell(const std::string& command) const {
-    const std::string line = concat("cd '", folder.native(), "' && (", command, ") </dev/null 2>errors");
+    const std::string line = fmt::format("cd '{}' && ({}) </dev/null 2>errors", folder.native(), command);
     const int status = std::system(line.c_str());  // NOLINT(concurrency-mt-unsafe,bugprone-command-processor)
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }

@@ -236,7 +236,7 @@ TEST_P(Files, WithForgedChecksumsGetTheTwinsVerdict) {
 }
 
 TEST_P(Files, LeaveNoOutputWhenTheCommandFails) {
-  const Path folder = Path(testing::TempDir()) / concat("freshet-compress-", getpid());
+  const Path folder = Path(testing::TempDir()) / fmt::format("freshet-compress-{}", getpid());
   std::filesystem::create_directory(folder);
   const Bytes plain = samples.mix(1'000'000);
   std::ofstream(folder / "plain", std::ios::binary) << text_of(plain);

@@ -15,7 +15,7 @@ freshet_library(freshet_bench
     run.cpp
     verify_bench.cpp
   PUBLIC freshet_gpu
-  PRIVATE freshet_compress freshet_ciphers freshet_fhe fmt::fmt-header-only gmp::gmp OpenSSL::Crypto sodium::sodium)
+  PRIVATE freshet_compress freshet_ciphers freshet_fhe gmp::gmp OpenSSL::Crypto sodium::sodium)
 
 if(TARGET ntl::ntl)
   target_link_libraries(freshet_bench PRIVATE ntl::ntl)

@@ -81,7 +81,7 @@ void run(const Options& options) {
       gpu.reset();
       gpu = gpu::open_gpu(options.backend);
     }
-    Backend& backend = gpu != nullptr ? static_cast<Backend&>(*gpu) : cpu;
+    ExtendedBackend& backend = gpu != nullptr ? static_cast<ExtendedBackend&>(*gpu) : cpu;
     Run context(backend, options.backend.device, [&](const Figure& figure) {
       const std::string name = std::string(benchmark.name) + figure.variant;
       if (options.json) {

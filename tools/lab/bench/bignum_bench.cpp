@@ -30,8 +30,8 @@ mpz_class gmp_power(const mpz_class& base, const mpz_class& exponent, const mpz_
 // The rate of a whole batch and, on a GPU, its ratio to one core and the latency of small batches.
 template <class Job>
 void report_batches(Run& run, const std::string& variant, const std::vector<Job>& jobs,
-                    double (*seconds_for)(Backend&, std::span<const Job>)) {
-  const auto rate = [&](Backend& backend, std::size_t count) {
+                    double (*seconds_for)(ExtendedBackend&, std::span<const Job>)) {
+  const auto rate = [&](ExtendedBackend& backend, std::size_t count) {
     return static_cast<double>(count) / seconds_for(backend, std::span(jobs).first(count));
   };
   Figure figure{.value = rate(run.backend(), jobs.size()), .unit = "/s", .variant = variant};
@@ -48,7 +48,7 @@ void report_batches(Run& run, const std::string& variant, const std::vector<Job>
 }
 
 // GMP checks a sample that is spread over the batch: all of it would take minutes.
-double seconds_to_exponentiate(Backend& backend, std::span<const ModExpJob> jobs) {
+double seconds_to_exponentiate(ExtendedBackend& backend, std::span<const ModExpJob> jobs) {
   std::vector<Bytes> powers;
   const double seconds = median_seconds([&] { powers = backend.mod_exp(jobs); });
   for (std::size_t i = 0; i < jobs.size(); i += jobs.size() / kCheckedJobs + 1) {
@@ -102,7 +102,7 @@ std::vector<PssJob> sign_digests(std::size_t bits, std::size_t count, Rng& rng) 
 
 constexpr std::size_t kForgedJob = 7;
 
-double seconds_to_verify(Backend& backend, std::span<const PssJob> jobs) {
+double seconds_to_verify(ExtendedBackend& backend, std::span<const PssJob> jobs) {
   std::vector<bool> verdicts;
   const double seconds = median_seconds([&] { verdicts = backend.verify_pss(jobs); });
   for (std::size_t i = 0; i < jobs.size(); ++i) expect(verdicts[i] == (i != kForgedJob), "verdicts");

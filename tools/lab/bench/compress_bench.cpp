@@ -105,9 +105,9 @@ void report_compressor(const Run& run, std::string_view name, const CompressorFi
   const auto report_rate = [&](const char* step, double CompressorFigures::* rate) {
     run.report({.value = figures.*rate,
                 .peer = twin ? std::optional(Peer{"CPU twin", *twin.*rate}) : std::nullopt,
-                .variant = concat(".", name, step)});
+                .variant = fmt::format(".{}{}", name, step)});
   };
-  run.report({.value = figures.ratio, .unit = "to 1", .variant = concat(".", name, ".ratio")});
+  run.report({.value = figures.ratio, .unit = "to 1", .variant = fmt::format(".{}.ratio", name)});
   report_rate(".encode", &CompressorFigures::compress_rate);
   report_rate(".decode", &CompressorFigures::decompress_rate);
 }
@@ -147,7 +147,8 @@ void compression(Run& run) {
     report_compressor(run, name, gpu, twin);
   }
 #ifdef FRESHET_HAVE_ZSTD
-  for (const int level : {1, 3}) report_compressor(run, concat("zstd", level), course.once(zstd_at(level)));
+  for (const int level : {1, 3})
+    report_compressor(run, fmt::format("zstd{}", level), course.once(zstd_at(level)));
 #endif
 }
 

@@ -4,6 +4,7 @@
 #include <openssl/rsa.h>
 #include <sodium.h>
 
+#include "daemon/base/text.hpp"
 #include "gpu/device/stream_context.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
 #include "tools/research/ciphers/engine.hpp"
@@ -30,7 +31,7 @@ class CipherBench {
   void beside_openssl(const char* name, Direction direction) {
     const crypt::Cipher cipher = random_cipher(name, direction);
     Figure figure{.value = core_rate(cipher),
-                  .variant = concat(".", name, direction == Direction::kDecrypt ? ".decrypt" : "")};
+                  .variant = fmt::format(".{}{}", name, direction == Direction::kDecrypt ? ".decrypt" : "")};
     if (device_ && !cipher.is_serial()) {
       figure.peer = {"OpenSSL", figure.value};
       figure.value = gpu_rate(cipher, kGpuBytes);

@@ -41,13 +41,13 @@ Peer openssl_sha256(std::span<const PayloadRef> payloads);
 
 class Run {
  public:
-  Run(Backend& backend, int device, std::function<void(const Figure&)> report)
+  Run(ExtendedBackend& backend, int device, std::function<void(const Figure&)> report)
       : backend_(backend),
         gpu_(dynamic_cast<gpu::GpuBackend*>(&backend)),
         device_(device),
         report_(std::move(report)) {}
 
-  [[nodiscard]] Backend& backend() const { return backend_; }
+  [[nodiscard]] ExtendedBackend& backend() const { return backend_; }
   [[nodiscard]] bool on_gpu() const { return gpu_ != nullptr; }
   [[nodiscard]] int device() const { return device_; }  // For opening the same GPU with other limits.
   Rng& rng() { return rng_; }
@@ -69,7 +69,7 @@ class Run {
   void on_own_gpu(std::size_t memory_bytes, void (*measure)(Run&));
 
  private:
-  Backend& backend_;
+  ExtendedBackend& backend_;
   gpu::GpuBackend* gpu_;
   int device_;
   std::function<void(const Figure&)> report_;

@@ -48,27 +48,28 @@ class Axis {
 std::string px(double position) { return fixed_point(position, 1); }
 
 std::string text_at(Point at, std::string_view anchor, std::string_view text) {
-  return concat("<text x='", px(at.x), "' y='", px(at.y), "' text-anchor='", anchor, "'>", escaped(text),
-                "</text>\n");
+  return fmt::format("<text x='{}' y='{}' text-anchor='{}'>{}</text>\n", px(at.x), px(at.y), anchor,
+                     escaped(text));
 }
 
 std::string rule(double y, std::string_view opacity) {
-  return concat("<path d='M", px(kLeft), " ", px(y), "H", px(kRight), "' stroke='", kInk, "' opacity='",
-                opacity, "'/>\n");
+  return fmt::format("<path d='M{} {}H{}' stroke='{}' opacity='{}'/>\n", px(kLeft), px(y), px(kRight), kInk,
+                     opacity);
 }
 
 std::string stroke(std::string_view path, std::string_view colour, std::size_t index) {
-  return concat("<path d='", path, "' fill='none' stroke='", colour,
-                "' stroke-width='2.5' stroke-linejoin='round' stroke-dasharray='",
-                kDashes[index % kDashes.size()], "'/>\n");
+  return fmt::format(
+      "<path d='{}' fill='none' stroke='{}' stroke-width='2.5' stroke-linejoin='round' "
+      "stroke-dasharray='{}'/>\n",
+      path, colour, kDashes[index % kDashes.size()]);
 }
 
 std::string frame(std::string_view title, std::string_view body) {
-  return concat("<svg xmlns='http://www.w3.org/2000/svg' role='img' width='", kWidth, "' height='", kHeight,
-                "' viewBox='0 0 ", kWidth, " ", kHeight,
-                "' font-family='system-ui, sans-serif' font-size='12' fill='", kInk, "'>\n",
-                text_element("title", title), "\n<text x='12' y='22' font-size='15' font-weight='600'>",
-                escaped(title), "</text>\n", body, "</svg>\n");
+  return fmt::format(
+      "<svg xmlns='http://www.w3.org/2000/svg' role='img' width='{}' height='{}' viewBox='0 0 {} {}' "
+      "font-family='system-ui, sans-serif' font-size='12' fill='{}'>\n{}\n<text x='12' y='22' font-size='15' "
+      "font-weight='600'>{}</text>\n{}</svg>\n",
+      kWidth, kHeight, kWidth, kHeight, kInk, text_element("title", title), escaped(title), body);
 }
 
 // Returns the height of its last row.
@@ -78,7 +79,7 @@ double append_legend(std::string& svg, const std::vector<Series>& all) {
   for (std::size_t i = 0; i < all.size(); ++i) {
     const double width = kKeyWidth + kLetterWidth * static_cast<double>(all[i].name.size()) + 22;
     if (at.x + width > kWidth) at = {kLeft, at.y + 18};
-    svg += stroke(concat("M", px(at.x), " ", px(at.y), "h", px(kKeyWidth)), all[i].colour, i);
+    svg += stroke(fmt::format("M{} {}h{}", px(at.x), px(at.y), px(kKeyWidth)), all[i].colour, i);
     svg += text_at({at.x + kKeyWidth + 6, at.y + 4}, "start", all[i].name);
     at.x += width;
   }
@@ -88,15 +89,15 @@ double append_legend(std::string& svg, const std::vector<Series>& all) {
 // At most one step a pixel, so that a long run makes no large file.
 std::string staircase(const std::vector<Point>& pixels) {
   Point pen = pixels.front();
-  std::string path = concat("M", px(pen.x), " ", px(pen.y));
+  std::string path = fmt::format("M{} {}", px(pen.x), px(pen.y));
   for (std::size_t i = 1; i < pixels.size(); ++i) {
     const Point next = pixels[i];
     const bool ends_pixel = i + 1 == pixels.size() || std::floor(pixels[i + 1].x) > std::floor(next.x);
     if (!ends_pixel || next.y == pen.y) continue;
-    path += concat("H", px(next.x), "V", px(next.y));
+    path += fmt::format("H{}V{}", px(next.x), px(next.y));
     pen = next;
   }
-  return concat(path, "H", px(pixels.back().x));
+  return fmt::format("{}H{}", path, px(pixels.back().x));
 }
 
 }  // namespace
@@ -130,8 +131,8 @@ std::string draw_lines(const LineChart& chart) {
       y = std::lerp(kBottom, top, up.fraction(y));
     }
     svg += stroke(staircase(pixels), series.colour, i);
-    svg += concat("<circle cx='", px(pixels.back().x), "' cy='", px(pixels.back().y), "' r='4' fill='",
-                  series.colour, "'/>\n");
+    svg += fmt::format("<circle cx='{}' cy='{}' r='4' fill='{}'/>\n", px(pixels.back().x),
+                       px(pixels.back().y), series.colour);
   }
   return frame(chart.title, svg);
 }
@@ -147,8 +148,8 @@ std::string draw_bars(std::string_view title, const std::vector<Bar>& bars) {
   double y = kTop + pitch / 2;
   for (const Bar& bar : bars) {
     const double length = most > 0 ? kLongest * bar.value / most : 0;
-    svg += concat("<rect x='", px(kStart), "' y='", px(y - 0.3 * pitch), "' width='", px(length),
-                  "' height='", px(0.6 * pitch), "' rx='3' fill='", bar.colour, "'/>\n");
+    svg += fmt::format("<rect x='{}' y='{}' width='{}' height='{}' rx='3' fill='{}'/>\n", px(kStart),
+                       px(y - 0.3 * pitch), px(length), px(0.6 * pitch), bar.colour);
     svg += text_at({kStart - 10, y + 4}, "end", bar.name) +
            text_at({kStart + length + 8, y + 4}, "start", bar.label);
     y += pitch;

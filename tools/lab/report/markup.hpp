@@ -10,13 +10,13 @@ inline std::string escaped(std::string_view text) {
   std::string safe;
   for (const char c : printable(text)) {
     const bool is_special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
-    safe += is_special ? concat("&#", int{c}, ";") : std::string(1, c);
+    safe += is_special ? fmt::format("&#{};", int{c}) : std::string(1, c);
   }
   return safe;
 }
 
 inline std::string text_element(std::string_view tag, std::string_view text) {
-  return concat("<", tag, ">", escaped(text), "</", tag, ">");
+  return fmt::format("<{}>{}</{}>", tag, escaped(text), tag);
 }
 
 }  // namespace freshet::lab

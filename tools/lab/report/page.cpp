@@ -53,46 +53,49 @@ std::string describe(const LinkRates& link) {
     if (digits.ends_with('.')) digits.pop_back();
     return digits + " Mbit/s";
   };
-  return concat(megabits(link.down), " down, ", megabits(link.up), " up");
+  return fmt::format("{} down, {} up", megabits(link.down), megabits(link.up));
 }
 
-std::string describe(const PeerGroup& group) { return concat(group.count, " at ", describe(group.link)); }
+std::string describe(const PeerGroup& group) {
+  return fmt::format("{} at {}", group.count, describe(group.link));
+}
 std::string describe(Duration time) { return human_seconds(to_seconds(time)); }
 
 std::string describe_deaths(const Scenario& scenario) {
   std::string victims;
   for (const std::size_t victim : scenario.victims)
-    victims += concat(victims.empty() ? "fetchers " : ", ", victim);
-  return concat(victims.empty() ? concat(scenario.deaths) : victims,
-                scenario.leave_when_safe ? ", when the seed leaves" : ", at random moments");
+    victims += fmt::format("{}{}", victims.empty() ? "fetchers " : ", ", victim);
+  return fmt::format("{}{}", victims.empty() ? fmt::format("{}", scenario.deaths) : victims,
+                     scenario.leave_when_safe ? ", when the seed leaves" : ", at random moments");
 }
 
 std::string settings_list(const Experiment& experiment) {
   const Scenario& scenario = experiment.scenario;
   std::string html = "<dl class='card'>\n";
   const auto add = [&html](std::string_view name, std::string_view value) {
-    html += concat(text_element("dt", name), text_element("dd", value), "\n");
+    html += fmt::format("{}{}\n", text_element("dt", name), text_element("dd", value));
   };
   if (!experiment.file_name.empty()) add("Based on", experiment.file_name);
   add("Size", human_bytes(static_cast<double>(scenario.bytes)));
-  add("Coding", concat(scenario.coding == swarm::Coding::kDense ? "dense" : "adaptive", ", ",
-                       scenario.generation_blocks, " blocks a generation"));
+  add("Coding", fmt::format("{}, {} blocks a generation",
+                            scenario.coding == swarm::Coding::kDense ? "dense" : "adaptive",
+                            scenario.generation_blocks));
   add("Seed", describe(scenario.seed_link));
   if (scenario.leave_when_safe)
-    add("Seed leaves", concat("once any ", *scenario.leave_when_safe, " fetchers could be lost"));
+    add("Seed leaves", fmt::format("once any {} fetchers could be lost", *scenario.leave_when_safe));
   for (const PeerGroup& group : scenario.fetchers) add("Fetchers", describe(group));
   add("Attackers", scenario.attackers.count > 0 ? describe(scenario.attackers) : "none");
   if (scenario.attackers.count > 0) {
     add("Attack",
-        concat(scenario.attack.name(), ", lying ", fixed_point(100 * scenario.attack.lie_share, 1),
-               "% of the time, from ",
-               scenario.attack.start == Duration{} ? "the start" : describe(scenario.attack.start)));
+        fmt::format("{}, lying {:.1f}% of the time, from {}", scenario.attack.name(),
+                    100 * scenario.attack.lie_share,
+                    scenario.attack.start == Duration{} ? "the start" : describe(scenario.attack.start)));
   }
   add("Delay", describe(scenario.delay) + " one way");
   if (scenario.join_within > Duration{}) add("Peers join", "within " + describe(scenario.join_within));
   if (scenario.deaths > 0) add("Deaths", describe_deaths(scenario));
   add("Cut off after", fixed_point(scenario.most_floors, 1) + " floors and 10 s");
-  add("Random seed", concat(scenario.random_seed));
+  add("Random seed", fmt::format("{}", scenario.random_seed));
   return html + "</dl>\n";
 }
 
@@ -113,12 +116,13 @@ std::string report_page(const Experiment& experiment, std::span<const Outcome> o
   for (const std::string& note : summary_notes(experiment.scenario, outcomes)) notes += note + " ";
   std::string charts;
   for (const std::string& svg : plot_all(outcomes))
-    charts += concat("<figure class='card'>", svg, "</figure>\n");
-  return concat(kHead, text_element("title", experiment.title), "\n", text_element("h1", experiment.title),
-                text_element("p", kMethod), "\n<h2>Defences side by side</h2>\n",
-                table(summary_table(outcomes)), text_element("p", concat(notes, kGlossary)),
-                "\n<h2>Charts</h2>\n<div class='charts'>\n", charts, "</div>\n<h2>Scenario</h2>\n",
-                settings_list(experiment), "</html>\n");
+    charts += fmt::format("<figure class='card'>{}</figure>\n", svg);
+  return fmt::format(
+      "{}{}\n{}{}\n<h2>Defences side by side</h2>\n{}{}\n<h2>Charts</h2>\n<div "
+      "class='charts'>\n{}</div>\n<h2>Scenario</h2>\n{}</html>\n",
+      kHead, text_element("title", experiment.title), text_element("h1", experiment.title),
+      text_element("p", kMethod), table(summary_table(outcomes)),
+      text_element("p", fmt::format("{}{}", notes, kGlossary)), charts, settings_list(experiment));
 }
 
 }  // namespace freshet::lab

@@ -63,8 +63,9 @@ std::string plot_times(Outcomes outcomes) {
   std::vector<Bar> bars{{"floor", "#8b949e", floor, human_seconds(floor)}};
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Outcome& outcome = outcomes[i];
-    bars.push_back({outcome.defence.name(), colour_of(outcomes, i), outcome.seconds,
-                    concat(human_seconds(outcome.seconds), outcome.all_finished ? "" : ", cut off")});
+    bars.push_back(
+        {outcome.defence.name(), colour_of(outcomes, i), outcome.seconds,
+         fmt::format("{}{}", human_seconds(outcome.seconds), outcome.all_finished ? "" : ", cut off")});
   }
   return draw_bars("Time until the last fetcher finished", bars);
 }
@@ -72,9 +73,9 @@ std::string plot_times(Outcomes outcomes) {
 }  // namespace
 
 std::string plot_polluted_peers(Outcomes outcomes) {
-  return plot_samples(outcomes,
-                      concat("Peers that accepted a polluted packet, of ", outcomes.front().fetchers.size()),
-                      &Sample::polluted_peers);
+  return plot_samples(
+      outcomes, fmt::format("Peers that accepted a polluted packet, of {}", outcomes.front().fetchers.size()),
+      &Sample::polluted_peers);
 }
 
 std::vector<std::string> plot_all(Outcomes outcomes) {

@@ -72,7 +72,7 @@ void print_event(const char* event, const Record& record) {
 std::string csv_cell(const Field& field) {
   if (!field.value) return "";
   return std::visit(Overloaded{[](const std::string& text) { return text; },
-                               [](std::uint64_t count) { return concat(count); },
+                               [](std::uint64_t count) { return fmt::format("{}", count); },
                                [](double number) { return fixed_point(number, 6); },
                                [](bool holds) { return std::string(holds ? "true" : "false"); }},
                     *field.value);
@@ -80,7 +80,8 @@ std::string csv_cell(const Field& field) {
 
 void append_csv(std::string& csv, const Record& record) {
   const auto append_line = [&](const auto& cell_of) {
-    for (const Field& field : record) csv += concat(cell_of(field), &field == &record.back() ? "\n" : ",");
+    for (const Field& field : record)
+      csv += fmt::format("{}{}", cell_of(field), &field == &record.back() ? "\n" : ",");
   };
   if (csv.empty()) append_line([](const Field& field) { return field.name; });
   append_line(csv_cell);

@@ -17,16 +17,16 @@ tools::Row summary_row(const Outcome& outcome) {
   const Summary summary(outcome);
   const std::string_view at_least = outcome.all_finished ? "" : ">";
   return {outcome.defence.name(),
-          concat(summary.finished, "/", summary.survivors),
-          concat(at_least, human_seconds(outcome.seconds)),
-          concat(at_least, fixed_point(summary.over_floor, 2)),
+          fmt::format("{}/{}", summary.finished, summary.survivors),
+          fmt::format("{}{}", at_least, human_seconds(outcome.seconds)),
+          fmt::format("{}{:.2f}", at_least, summary.over_floor),
           fixed_point(outcome.seed_copies, 2),
-          concat(summary.totals.polluted_peers),
-          concat(summary.totals.polluted_packets),
+          fmt::format("{}", summary.totals.polluted_peers),
+          fmt::format("{}", summary.totals.polluted_packets),
           human_bytes(static_cast<double>(summary.totals.wasted_bytes)),
-          concat(outcome.seconds_to_ban.size()),
+          fmt::format("{}", outcome.seconds_to_ban.size()),
           summary.median_seconds_to_ban ? human_seconds(*summary.median_seconds_to_ban) : "-",
-          concat(outcome.honest_bans)};
+          fmt::format("{}", outcome.honest_bans)};
 }
 
 }  // namespace
@@ -50,13 +50,13 @@ std::vector<tools::Row> summary_table(std::span<const Outcome> outcomes) {
 }
 
 std::vector<std::string> summary_notes(const Scenario& scenario, std::span<const Outcome> outcomes) {
-  std::vector<std::string> notes{concat("The floor, the least time that the honest links allow, is ",
-                                        human_seconds(outcomes.front().floor_seconds), ".")};
+  std::vector<std::string> notes{fmt::format("The floor, the least time that the honest links allow, is {}.",
+                                             human_seconds(outcomes.front().floor_seconds))};
   for (const Outcome& outcome : outcomes) {
-    const std::string under = concat("Under ", outcome.defence.name(), ", ");
+    const std::string under = fmt::format("Under {}, ", outcome.defence.name());
     if (scenario.leave_when_safe) {
       notes.push_back(outcome.seed_left
-                          ? concat(under, "the seed left after ", human_seconds(*outcome.seed_left), ".")
+                          ? fmt::format("{}the seed left after {}.", under, human_seconds(*outcome.seed_left))
                           : under + "the seed stayed to the end.");
     }
     if (!outcome.all_finished) notes.push_back(under + "the run was cut off before all had finished.");

@@ -33,9 +33,9 @@ void try_outputs(const SimulateOptions& options) {
 Outcome simulate_with_progress(const Scenario& scenario, const Defence& defence) {
   tools::StatusLine line;
   return simulate(scenario, defence, [&](const Sample& sample) {
-    line.show(concat(defence.name(), ": ", fixed_point(sample.seconds, 2), " s simulated, ",
-                     sample.finished_peers, " of ", count_fetchers(scenario), " finished, ",
-                     sample.polluted_peers, " polluted"));
+    line.show(fmt::format("{}: {:.2f} s simulated, {} of {} finished, {} polluted", defence.name(),
+                          sample.seconds, sample.finished_peers, count_fetchers(scenario),
+                          sample.polluted_peers));
   });
 }
 

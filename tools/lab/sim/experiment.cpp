@@ -35,10 +35,12 @@ double slowest_rate(const Scenario& scenario) {
 std::optional<std::string> find_excess(const Scenario& scenario) {
   const std::size_t peers = count_fetchers(scenario) + scenario.attackers.count;
   if (peers > kMaxSimulatedPeers)
-    return concat(peers, " fetchers and attackers are too many; use at most ", kMaxSimulatedPeers);
+    return fmt::format("{} fetchers and attackers are too many; use at most {}", peers, kMaxSimulatedPeers);
   if (memory_bytes(scenario) > kMaxMemoryBytes) {
-    return concat("this could take ", human_bytes(memory_bytes(scenario)), " of memory, over the limit of ",
-                  human_bytes(kMaxMemoryBytes), "; use fewer peers, a smaller size or smaller generations");
+    return fmt::format(
+        "this could take {} of memory, over the limit of {}; use fewer peers, a smaller size or smaller "
+        "generations",
+        human_bytes(memory_bytes(scenario)), human_bytes(kMaxMemoryBytes));
   }
   if (std::max(kBlockBytes, static_cast<double>(scenario.bytes)) / slowest_rate(scenario) > kMaxSeconds)
     return "one copy takes over a day on the slowest link; use faster links or a smaller size";
@@ -48,17 +50,18 @@ std::optional<std::string> find_excess(const Scenario& scenario) {
 std::optional<std::string> find_churn_conflict(const Scenario& scenario) {
   const std::size_t fetchers = count_fetchers(scenario);
   if (scenario.deaths > fetchers)
-    return concat(scenario.deaths, " deaths are more than the ", fetchers,
-                  " fetchers; use fewer deaths or more peers");
+    return fmt::format("{} deaths are more than the {} fetchers; use fewer deaths or more peers",
+                       scenario.deaths, fetchers);
   std::set<std::size_t> seen;
   for (const std::size_t victim : scenario.victims) {
     if (victim >= fetchers)
-      return concat("victim ", victim, " is no fetcher; use numbers from 0 to ", fetchers - 1);
-    if (!seen.insert(victim).second) return concat("victim ", victim, " is listed twice; list it once");
+      return fmt::format("victim {} is no fetcher; use numbers from 0 to {}", victim, fetchers - 1);
+    if (!seen.insert(victim).second) return fmt::format("victim {} is listed twice; list it once", victim);
   }
   if (scenario.leave_when_safe && *scenario.leave_when_safe >= fetchers) {
-    return concat("the seed is never safe from losing ", *scenario.leave_when_safe, " of ", fetchers,
-                  " fetchers; use a lower leave-when-safe or more peers");
+    return fmt::format(
+        "the seed is never safe from losing {} of {} fetchers; use a lower leave-when-safe or more peers",
+        *scenario.leave_when_safe, fetchers);
   }
   return std::nullopt;
 }
@@ -80,11 +83,11 @@ std::size_t count_fetchers(const Scenario& scenario) {
 
 std::optional<std::string> find_conflict(const Experiment& experiment) {
   if (experiment.defences.empty() || experiment.defences.size() > kMaxDefences)
-    return concat("there are ", experiment.defences.size(), " defences; list from 1 to ", kMaxDefences);
+    return fmt::format("there are {} defences; list from 1 to {}", experiment.defences.size(), kMaxDefences);
   std::set<std::string> seen;
   for (const Defence& defence : experiment.defences) {
     if (!seen.insert(defence.name()).second)
-      return concat("defence ", defence.name(), " is listed twice; list it once");
+      return fmt::format("defence {} is listed twice; list it once", defence.name());
   }
   if (auto excess = find_excess(experiment.scenario)) return excess;
   return find_churn_conflict(experiment.scenario);

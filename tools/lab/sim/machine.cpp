@@ -44,7 +44,7 @@ class VirtualTimer final : public net::Timer {
 
 // In 10.0.0.0/8. Nothing is ever sent to it.
 Endpoint address_of(std::uint32_t number) {
-  const std::string host = concat("10.", number >> 16 & 0xff, ".", number >> 8 & 0xff, ".", number & 0xff);
+  const std::string host = fmt::format("10.{}.{}.{}", number >> 16 & 0xff, number >> 8 & 0xff, number & 0xff);
   return resolve({host, net::kDefaultPort}, Lookup::kLocalOnly).at(0);
 }
 

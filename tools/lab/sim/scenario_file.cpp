@@ -18,7 +18,8 @@ std::optional<swarm::Coding> parse_coding(std::string_view name) {
 
 std::string attack_wanted() {
   std::string names;
-  for (const std::string_view name : kAttackNames) names += concat(names.empty() ? "one of " : ", ", name);
+  for (const std::string_view name : kAttackNames)
+    names += fmt::format("{}{}", names.empty() ? "one of " : ", ", name);
   return names;
 }
 

@@ -35,7 +35,7 @@ std::string banned_names(const PeerResult& peer, std::span<const PeerResult> pee
     distinct.insert(banned != nullptr ? banned->name : node);
   }
   std::string names;
-  for (const std::string& name : distinct) names += concat(names.empty() ? "" : ",", name);
+  for (const std::string& name : distinct) names += fmt::format("{}{}", names.empty() ? "" : ",", name);
   return names;
 }
 
@@ -47,11 +47,11 @@ void require_no_pollution(std::span<const PeerResult> peers) {
     std::uint64_t total = 0;
     for (const PeerResult& peer : peers)
       total += peer.pollution ? static_cast<std::uint64_t>(peer.pollution->number(key)) : 0;
-    found += concat(found.empty() ? "" : ", ", total, " ", key);
+    found += fmt::format("{}{} {}", found.empty() ? "" : ", ", total, key);
     is_clean &= total == 0;
   }
   if (!is_clean)
-    throw Error(concat("polluted packets got past the defence (", found, "); use --defence batch"));
+    throw Error(fmt::format("polluted packets got past the defence ({}); use --defence batch", found));
 }
 
 void print_json(const PeerResult& peer, std::span<const PeerResult> peers) {
@@ -65,7 +65,8 @@ void print_json(const PeerResult& peer, std::span<const PeerResult> peers) {
   for (const char* key : kCounters) fields.emplace_back(key, count(peer, key));
   for (const char* key : kPollutionKeys) {
     if (peer.pollution)
-      fields.emplace_back(concat("polluted_", key), static_cast<std::uint64_t>(peer.pollution->number(key)));
+      fields.emplace_back(fmt::format("polluted_{}", key),
+                          static_cast<std::uint64_t>(peer.pollution->number(key)));
   }
   JsonLine("peer", std::move(fields)).print();
 }
@@ -73,9 +74,9 @@ void print_json(const PeerResult& peer, std::span<const PeerResult> peers) {
 Row table_row(const PeerResult& peer, std::span<const PeerResult> peers) {
   const double seconds = peer.figures.number("seconds");
   Row row{peer.name, peer.backend, seconds > 0 ? fixed_point(seconds, 2) + " s" : ""};
-  for (const char* key : kCounters) row.push_back(concat(count(peer, key)));
+  for (const char* key : kCounters) row.push_back(fmt::format("{}", count(peer, key)));
   row.insert(row.end(),
-             {banned_names(peer, peers), concat(peer.peak_memory_bytes >> 20, " MiB"), peer.sha256});
+             {banned_names(peer, peers), fmt::format("{} MiB", peer.peak_memory_bytes >> 20), peer.sha256});
   for (std::string& cell : row) cell = cell.empty() ? "-" : printable(cell);
   return row;
 }
@@ -98,21 +99,21 @@ std::string judge_results(std::span<const PeerResult> peers) {
   std::size_t fetchers = 0;
   std::size_t bans = 0;
   for (const PeerResult& peer : peers) {
-    if (!peer.failure.empty()) throw Error(concat(peer.name, " failed: ", peer.failure));
+    if (!peer.failure.empty()) throw Error(fmt::format("{} failed: {}", peer.name, peer.failure));
     if (peer.role != Role::kFetcher) continue;
     for (const std::string& node : peer.banned) {
       const PeerResult* banned = find_node(peers, node);
       if (banned == nullptr || banned->role != Role::kPolluter) {
-        throw Error(concat(peer.name, " banned an honest peer; please report it"));
+        throw Error(fmt::format("{} banned an honest peer; please report it", peer.name));
       }
       ++bans;
     }
     if (peer.sha256 != peers.front().sha256)
-      throw Error(concat(peer.name, "'s copy differs from the seed's; please report it"));
+      throw Error(fmt::format("{}'s copy differs from the seed's; please report it", peer.name));
     ++fetchers;
   }
-  return concat(fetchers, " of ", fetchers, " copies equal the seed's. Bans of polluters: ", bans,
-                ". Bans of honest peers: 0.");
+  return fmt::format("{} of {} copies equal the seed's. Bans of polluters: {}. Bans of honest peers: 0.",
+                     fetchers, fetchers, bans);
 }
 
 }  // namespace freshet::lab

@@ -33,7 +33,7 @@ void throw_if_interrupted() {
 std::string await_line(Child& child, std::string_view task) {
   while (!child.wait(kPollInterval)) throw_if_interrupted();
   throw_if_interrupted();  // Ctrl-C reaches the child too.
-  if (child.exit_status() != 0) throw Error(concat("cannot ", task, ": ", child.standard_error()));
+  if (child.exit_status() != 0) throw Error(fmt::format("cannot {}: {}", task, child.standard_error()));
   return child.take_lines().at(0);
 }
 
@@ -65,7 +65,7 @@ struct Member {
       if (event == "error") result.failure = line.text("message");
     }
     if (status.value_or(0) != 0 && result.failure.empty())
-      result.failure = concat("it ended with status ", *status);
+      result.failure = fmt::format("it ended with status {}", *status);
     ended = status.has_value();
   }
 
@@ -82,13 +82,14 @@ class Swarm {
       : options_(options), source_(options.file.empty() ? folder_ / "random.bin" : options.file) {
     if (options.file.empty()) write_random_file(source_, options.random_megabytes);
     const struct stat status = storage::open_root(source_).status();
-    if (!S_ISREG(status.st_mode)) throw Error(concat(source_, " is a folder; give the lab's swarm one file"));
+    if (!S_ISREG(status.st_mode))
+      throw Error(fmt::format("{} is a folder; give the lab's swarm one file", source_));
     size_ = static_cast<std::uint64_t>(status.st_size);
     members_.push_back({{Role::kSeed, "seed"}});
     for (std::size_t i = 1; i <= options.fetchers; ++i)
-      members_.push_back({{Role::kFetcher, concat("fetcher", i)}});
+      members_.push_back({{Role::kFetcher, fmt::format("fetcher{}", i)}});
     for (std::size_t i = 1; i <= options.polluters; ++i)
-      members_.push_back({{Role::kPolluter, concat("polluter", i)}});
+      members_.push_back({{Role::kPolluter, fmt::format("polluter{}", i)}});
   }
 
   std::vector<PeerResult> run() {
@@ -166,10 +167,11 @@ class Swarm {
   }
 
   const JsonLine& await_greeting(const Member& member) {
-    status_.show(concat("starting the ", member.result.name));
+    status_.show(fmt::format("starting the {}", member.result.name));
     while (!member.greeting) {
-      if (member.ended) throw Error(concat(member.result.name, " failed: ", member.result.failure));
-      if (members_.front().ended) throw Error(concat("seed failed: ", members_.front().result.failure));
+      if (member.ended) throw Error(fmt::format("{} failed: {}", member.result.name, member.result.failure));
+      if (members_.front().ended)
+        throw Error(fmt::format("seed failed: {}", members_.front().result.failure));
       listen_to_all();
     }
     return *member.greeting;
@@ -189,7 +191,7 @@ class Swarm {
       }
       most_bytes = std::max(most_bytes, bytes);
       status_.show(tools::format_progress(bytes, size_ * options_.fetchers, rate.update(Clock::now(), bytes),
-                                          concat(running, " fetching"), tools::StatusLine::columns()));
+                                          fmt::format("{} fetching", running), tools::StatusLine::columns()));
     }
   }
 
@@ -231,7 +233,7 @@ void run_swarm(const SwarmOptions& options) {
   exit_on_stop_signals();
   print_results(results, options.json);
   const std::string verdict = judge_results(results);
-  if (!options.json) print_line(concat("\n", verdict));
+  if (!options.json) print_line(fmt::format("\n{}", verdict));
 }
 
 }  // namespace freshet::lab

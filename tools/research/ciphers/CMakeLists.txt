@@ -1,5 +1,5 @@
 freshet_library(freshet_ciphers
-  SOURCES cipher_file.cpp commands.cpp engine.cpp primes.cpp rsa_key.cpp sealed_file.cpp
+  SOURCES cipher.cpp cipher_file.cpp commands.cpp engine.cpp primes.cpp rsa_key.cpp sealed_file.cpp
   PUBLIC freshet_research OpenSSL::Crypto
   PRIVATE Threads::Threads)
 

@@ -1,10 +1,7 @@
 // The ciphers by OpenSSL's names, and one of them with its key.
 #pragma once
 
-#include <cctype>
-
 #include "core/util/bytes.hpp"
-#include "daemon/base/text.hpp"
 #include "tools/research/ciphers/lookup.hpp"
 
 namespace freshet::crypt {
@@ -33,13 +30,7 @@ inline constexpr CipherKind kCipherKinds[] = {
     {"des-ede3-cbc", Algorithm::kDes, Mode::kCbc, 24}, {"des3", Algorithm::kDes, Mode::kCbc, 24}};
 
 // In either case, as OpenSSL takes it. Throws Error.
-inline CipherKind find_cipher(std::string_view name) {
-  const auto same_letter = [](char known, unsigned char given) { return known == std::tolower(given); };
-  for (const CipherKind& kind : kCipherKinds) {
-    if (std::ranges::equal(kind.name, name, same_letter)) return kind;
-  }
-  throw Error(concat("there is no cipher '", name, "'"));
-}
+CipherKind find_cipher(std::string_view name);
 
 struct Cipher {
   CipherKind kind;
@@ -52,21 +43,7 @@ struct Cipher {
 };
 
 // ECB ignores the IV. Throws Error, which never quotes the key.
-inline Cipher parse_cipher(std::string_view name, Direction direction, std::string_view key_hex,
-                           std::string_view iv_hex) {
-  const CipherKind kind = find_cipher(name);
-  const auto parse = [&](std::string_view flag, std::string_view hex, std::size_t bytes) {
-    if (hex.find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos) {
-      throw Error(concat(flag, " takes only the hexadecimal digits 0-9 and a-f"));
-    }
-    if (hex.size() != 2 * bytes) {
-      throw Error(
-          concat(kind.name, " needs ", flag, " with ", 2 * bytes, " hexadecimal digits, not ", hex.size()));
-    }
-    return from_hex(hex);
-  };
-  return {kind, direction, parse("--key", key_hex, kind.key_bytes),
-          kind.mode == Mode::kEcb ? Bytes() : parse("--iv", iv_hex, kind.iv_bytes())};
-}
+Cipher parse_cipher(std::string_view name, Direction direction, std::string_view key_hex,
+                    std::string_view iv_hex);
 
 }  // namespace freshet::crypt

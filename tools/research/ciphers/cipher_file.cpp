@@ -14,13 +14,14 @@ std::size_t pad(MutableBytes buffer, std::size_t size, std::size_t block_bytes) 
 
 ByteView without_padding(ByteView text, std::size_t block_bytes, const Path& path) {
   if (text.empty()) {
-    throw InvalidData(concat(path.native(), " is empty, and padded ciphertext never is; get a whole copy"));
+    throw InvalidData(
+        fmt::format("{} is empty, and padded ciphertext never is; get a whole copy", path.native()));
   }
   const std::uint8_t count = text.back();
   if (count == 0 || count > block_bytes || std::ranges::count(text.last(count), count) != count) {
-    throw InvalidData(concat(path.native(),
-                             " decrypts to bad padding; check the cipher, the key and --no-pad, "
-                             "and that the file is whole"));
+    throw InvalidData(fmt::format(
+        "{} decrypts to bad padding; check the cipher, the key and --no-pad, and that the file is whole",
+        path.native()));
   }
   return text.first(text.size() - count);
 }
@@ -28,10 +29,10 @@ ByteView without_padding(ByteView text, std::size_t block_bytes, const Path& pat
 void check_whole_blocks(const Cipher& cipher, std::size_t size, const Path& path) {
   const std::size_t block_bytes = cipher.kind.block_bytes();
   if (cipher.kind.mode == Mode::kCtr || size % block_bytes == 0) return;
-  throw InvalidData(concat(path.native(), " ends in the middle of a block of ", block_bytes, " bytes; ",
-                           cipher.direction == Direction::kEncrypt
-                               ? "leave out --no-pad"
-                               : "check the cipher, and that the file is not cut short"));
+  throw InvalidData(fmt::format(
+      "{} ends in the middle of a block of {} bytes; {}", path.native(), block_bytes,
+      cipher.direction == Direction::kEncrypt ? "leave out --no-pad"
+                                              : "check the cipher, and that the file is not cut short"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "tools/research/ciphers/commands.hpp"
 
+#include "gpu/gpu_backend.hpp"
 #include "tools/research/ciphers/sealed_file.hpp"
 
 namespace freshet::crypt {
@@ -15,6 +16,11 @@ BackendOptions with_gpu_if(bool repays, BackendOptions backend) {
   return backend;
 }
 
+std::unique_ptr<ExtendedBackend> cpu_unless_gpu_is_named(const BackendOptions& backend) {
+  if (backend.kind == BackendKind::kGpu) return gpu::open_gpu(backend);
+  return std::make_unique<CpuBackend>();
+}
+
 // One core's AES keeps up with reading and writing files; its DES does not.
 bool repays_gpu(const Cipher& cipher, const std::string& input) {
   std::error_code unknown;  // Then the size is the largest there is.
@@ -27,7 +33,7 @@ RsaKey read_key(const std::string& key_file, const Files& files) {
     throw Error("the key and IN cannot both be standard input; name a file for one");
   }
   if (std::error_code absent; std::filesystem::equivalent(key_file, files.output, absent)) {
-    throw Error(concat(files.output, " is the key; choose another path for OUT"));
+    throw Error(fmt::format("{} is the key; choose another path for OUT", files.output));
   }
   lab::InputStream input(key_file);
   Bytes encoded(kMaxKeyFileBytes);
@@ -38,7 +44,8 @@ RsaKey read_key(const std::string& key_file, const Files& files) {
 void check_new_key_files(const std::string& private_file, const std::string& public_file) {
   for (const std::string& name : {private_file, public_file}) {
     if (name != "-" && is_present(name)) {
-      throw Error(concat(name, " exists already, and keys are never overwritten; choose another path"));
+      throw Error(
+          fmt::format("{} exists already, and keys are never overwritten; choose another path", name));
     }
   }
   const Path first = private_file;
@@ -66,7 +73,7 @@ void run_keygen(std::size_t bits, const std::string& private_file, const std::st
   lab::OutputStream private_output(private_file, 0600);
   lab::OutputStream public_output(public_file);
   Rng rng = Rng::from_entropy();
-  const RsaKey key = RsaKey::generate(*make_backend(with_gpu_if(false, backend)), bits, rng);
+  const RsaKey key = RsaKey::generate(*cpu_unless_gpu_is_named(backend), bits, rng);
   private_output.write(key.private_pem());
   public_output.write(key.public_pem());
   private_output.commit(IfExists::kKeep);
@@ -78,16 +85,16 @@ void run_seal(const std::string& key_file, const Files& files, const BackendOpti
   lab::InputStream input(files.input);
   lab::OutputStream output(files.output);
   Rng rng = Rng::from_entropy();
-  seal(*make_backend(with_gpu_if(false, backend)), recipient, rng, input, output);
+  seal(*cpu_unless_gpu_is_named(backend), recipient, rng, input, output);
   output.commit();
 }
 
 void run_unseal(const std::string& key_file, const Files& files, const BackendOptions& backend) {
   const RsaKey key = read_key(key_file, files);
-  if (!key.is_private()) throw Error(concat(key_file, " is a public key; give the private one"));
+  if (!key.is_private()) throw Error(fmt::format("{} is a public key; give the private one", key_file));
   lab::InputStream input(files.input);
   lab::OutputStream output(files.output, 0600);
-  unseal(*make_backend(with_gpu_if(false, backend)), key, input, output);
+  unseal(*cpu_unless_gpu_is_named(backend), key, input, output);
   output.commit();
 }
 

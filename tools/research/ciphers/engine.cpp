@@ -22,7 +22,7 @@ class OpenSslEngine final : public Engine {
     const std::string name(cipher.kind.name);
     const OpensslPtr<EVP_CIPHER, EVP_CIPHER_free> method(EVP_CIPHER_fetch(nullptr, name.c_str(), nullptr));
     if (!method)
-      throw Error(concat("this machine's OpenSSL refuses ", name, "; enable its default provider"));
+      throw Error(fmt::format("this machine's OpenSSL refuses {}; enable its default provider", name));
     must(EVP_CipherInit_ex(context_.get(), method.get(), nullptr, cipher.key.data(), cipher.iv.data(),
                            cipher.direction == Direction::kEncrypt ? 1 : 0));
     must(EVP_CIPHER_CTX_set_padding(context_.get(), 0));

@@ -90,8 +90,8 @@ struct Suspect {
 };
 
 // Of each search that has no prime yet, the first of its next `width` candidates to pass base 2, if any does.
-std::vector<Suspect> screen(Backend& backend, std::span<PrimeSearch> searches, std::span<const Bytes> primes,
-                            std::size_t width) {
+std::vector<Suspect> screen(ExtendedBackend& backend, std::span<PrimeSearch> searches,
+                            std::span<const Bytes> primes, std::size_t width) {
   std::vector<PrimalityTrial> trials;
   std::vector<std::size_t> counts(searches.size());
   for (std::size_t i = 0; i < searches.size(); ++i) {
@@ -108,7 +108,7 @@ std::vector<Suspect> screen(Backend& backend, std::span<PrimeSearch> searches, s
   return suspects;
 }
 
-void confirm(Backend& backend, std::span<const Suspect> suspects, Rng& rng, std::span<Bytes> primes) {
+void confirm(ExtendedBackend& backend, std::span<const Suspect> suspects, Rng& rng, std::span<Bytes> primes) {
   std::vector<PrimalityTrial> trials;
   for (const Suspect& suspect : suspects) {
     for (std::size_t round = 0; round < kConfirmingRounds; ++round) {
@@ -128,7 +128,7 @@ void confirm(Backend& backend, std::span<const Suspect> suspects, Rng& rng, std:
 
 // With n - 1 = 2^s d, a prime makes base^d either 1, or -1 after fewer than s squarings. Those are one on
 // average, so they stay on the CPU.
-std::vector<bool> miller_rabin(Backend& backend, std::span<const PrimalityTrial> trials) {
+std::vector<bool> miller_rabin(ExtendedBackend& backend, std::span<const PrimalityTrial> trials) {
   std::vector<ModExpJob> jobs;
   std::vector<int> twos;
   for (const PrimalityTrial& trial : trials) {
@@ -155,7 +155,7 @@ std::vector<bool> miller_rabin(Backend& backend, std::span<const PrimalityTrial>
   return passed;
 }
 
-std::vector<Bytes> find_primes(Backend& backend, std::size_t bits, std::size_t count, Rng& rng) {
+std::vector<Bytes> find_primes(ExtendedBackend& backend, std::size_t bits, std::size_t count, Rng& rng) {
   require(bits % 8 == 0 && bits >= 1024, "the number of rounds holds for primes of 1,024 bits or more");
   std::vector<PrimeSearch> searches;
   searches.reserve(count);

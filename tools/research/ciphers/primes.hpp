@@ -15,10 +15,10 @@ struct PrimalityTrial {
 };
 
 // One round of Miller-Rabin for each. False proves the candidate composite.
-std::vector<bool> miller_rabin(Backend& backend, std::span<const PrimalityTrial> trials);
+std::vector<bool> miller_rabin(ExtendedBackend& backend, std::span<const PrimalityTrial> trials);
 
 // Independent primes of `bits` bits, a multiple of 8 from 1,024 up. Each has its two highest bits set, and
 // p - 1 prime to kPublicExponent. They depend on the generator alone, not on the backend.
-std::vector<Bytes> find_primes(Backend& backend, std::size_t bits, std::size_t count, Rng& rng);
+std::vector<Bytes> find_primes(ExtendedBackend& backend, std::size_t bits, std::size_t count, Rng& rng);
 
 }  // namespace freshet::crypt

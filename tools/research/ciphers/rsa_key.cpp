@@ -53,7 +53,7 @@ Bytes encode_key(const EVP_PKEY* key, int selection, const char* format, const c
 
 RsaKey::RsaKey(evp_pkey_st* key) : key_(key, EVP_PKEY_free) {}
 
-RsaKey RsaKey::generate(Backend& backend, std::size_t bits, Rng& rng) {
+RsaKey RsaKey::generate(ExtendedBackend& backend, std::size_t bits, Rng& rng) {
   require(bits >= kMinModulusBits && bits <= kMaxModulusBits && bits % 16 == 0, "a key has a usable size");
   while (true) {
     const std::vector<Bytes> primes = find_primes(backend, bits / 2, 2, rng);
@@ -101,15 +101,16 @@ RsaKey RsaKey::parse(ByteView encoded, std::string_view name) {
   const unsigned char* data = encoded.data();
   std::size_t size = encoded.size();
   if (size == 0 || OSSL_DECODER_from_data(decoder.get(), &data, &size) != 1) {
-    throw InvalidData(concat(name,
-                             " is not an RSA key, or has a passphrase; make one with `crypt keygen`, or "
-                             "pipe it through `openssl pkey`"));
+    throw InvalidData(
+        fmt::format("{} is not an RSA key, or has a passphrase; make one with `crypt keygen`, or pipe it "
+                    "through `openssl pkey`",
+                    name));
   }
   RsaKey key(decoded);
   const std::size_t bits = EVP_PKEY_get_bits(decoded);
   if (bits < kMinModulusBits || bits > kMaxModulusBits) {
-    throw InvalidData(
-        concat(name, " is a key of ", bits, " bits; use one of ", kMinModulusBits, " to ", kMaxModulusBits));
+    throw InvalidData(fmt::format("{} is a key of {} bits; use one of {} to {}", name, bits, kMinModulusBits,
+                                  kMaxModulusBits));
   }
   return key;
 }

@@ -15,7 +15,7 @@ inline constexpr std::size_t kMinModulusBits = 2048;
 class RsaKey {
  public:
   // `bits` is a multiple of 16. The key is as secret as the generator's seed.
-  static RsaKey generate(Backend& backend, std::size_t bits, Rng& rng);
+  static RsaKey generate(ExtendedBackend& backend, std::size_t bits, Rng& rng);
 
   // Empty if FIPS 186-5 (A.1.1, A.1.3) forbids the pair: the primes are close, or the private exponent small.
   static std::optional<RsaKey> from_primes(ByteView p_bytes, ByteView q_bytes);

@@ -13,7 +13,7 @@ constexpr std::uint8_t kVersion = 1;
 constexpr std::size_t kChunkBytes = std::size_t{1} << 16;
 
 [[noreturn]] void refuse(const lab::InputStream& input, std::string_view complaint) {
-  throw InvalidData(concat(input.path().native(), " ", complaint));
+  throw InvalidData(fmt::format("{} {}", input.path().native(), complaint));
 }
 
 [[noreturn]] void refuse_as_cut(const lab::InputStream& input) {
@@ -23,7 +23,8 @@ constexpr std::size_t kChunkBytes = std::size_t{1} << 16;
 // Depends on the whole header, so the first tag vouches for that too.
 RecordKey chunk_key(ByteView secret, ByteView header) { return hmac_sha256(secret, header); }
 
-RecordKey write_header(Backend& backend, const RsaKey& recipient, Rng& rng, lab::OutputStream& output) {
+RecordKey write_header(ExtendedBackend& backend, const RsaKey& recipient, Rng& rng,
+                       lab::OutputStream& output) {
   const OaepJob wrapping{recipient.public_key(), rng.bytes(sizeof(RecordKey)), rng.next<Digest>()};
   Bytes header(kMagic.begin(), kMagic.end());
   header.push_back(kVersion);
@@ -46,7 +47,7 @@ RecordKey read_header(const RsaKey& key, lab::InputStream& input) {
   };
   if (const unsigned version = read_field(1).front(); version != kVersion) {
     refuse(input,
-           concat("is sealed in format ", version, ", which this version does not know; upgrade Freshet"));
+           fmt::format("is sealed in format {}, which this version does not know; upgrade Freshet", version));
   }
   if (!std::ranges::equal(read_field(sizeof(Digest)), key.fingerprint())) {
     refuse(input, "is sealed to another key; give the private key of its recipient");
@@ -59,7 +60,7 @@ RecordKey read_header(const RsaKey& key, lab::InputStream& input) {
 // Cuts the input into jobs for Backend::seal or, where each chunk ends with its tag, Backend::open.
 class ChunkReader {
  public:
-  ChunkReader(Backend& backend, const RecordKey& key, std::size_t tag_bytes, lab::InputStream& input)
+  ChunkReader(ExtendedBackend& backend, const RecordKey& key, std::size_t tag_bytes, lab::InputStream& input)
       : backend_(backend), key_(key), tag_bytes_(tag_bytes), input_(input) {}
 
   [[nodiscard]] bool at_end() const { return at_end_; }
@@ -84,7 +85,7 @@ class ChunkReader {
     return job;
   }
 
-  Backend& backend_;
+  ExtendedBackend& backend_;
   RecordKey key_;
   std::size_t tag_bytes_;
   lab::InputStream& input_;
@@ -100,7 +101,7 @@ std::vector<WriteBehind::Part> as_parts(const Payloads& chunks) {
 
 }  // namespace
 
-void seal(Backend& backend, const RsaKey& recipient, Rng& rng, lab::InputStream& input,
+void seal(ExtendedBackend& backend, const RsaKey& recipient, Rng& rng, lab::InputStream& input,
           lab::OutputStream& output) {
   ChunkReader reader(backend, write_header(backend, recipient, rng, output), 0, input);
   WriteBehind writer(output);
@@ -108,14 +109,14 @@ void seal(Backend& backend, const RsaKey& recipient, Rng& rng, lab::InputStream&
   writer.wait();
 }
 
-void unseal(Backend& backend, const RsaKey& key, lab::InputStream& input, lab::OutputStream& output) {
+void unseal(ExtendedBackend& backend, const RsaKey& key, lab::InputStream& input, lab::OutputStream& output) {
   ChunkReader reader(backend, read_header(key, input), kRecordTagBytes, input);
   WriteBehind writer(output);
   for (std::uint64_t index = 0; !reader.at_end();) {
     const Payloads chunks = backend.open(reader.next_batch());
     for (const PayloadRef& chunk : chunks) {
       if (!chunk) {
-        refuse(input, concat("is damaged, cut or extended at chunk ", index, "; get another copy"));
+        refuse(input, fmt::format("is damaged, cut or extended at chunk {}; get another copy", index));
       }
       ++index;
     }

@@ -8,10 +8,10 @@
 namespace freshet::crypt {
 
 // The file is as secret as the generator's seed, which must never be used again.
-void seal(Backend& backend, const RsaKey& recipient, Rng& rng, lab::InputStream& input,
+void seal(ExtendedBackend& backend, const RsaKey& recipient, Rng& rng, lab::InputStream& input,
           lab::OutputStream& output);
 
 // The key is private. Writes only chunks that are authentic and in order. Throws InvalidData.
-void unseal(Backend& backend, const RsaKey& key, lab::InputStream& input, lab::OutputStream& output);
+void unseal(ExtendedBackend& backend, const RsaKey& key, lab::InputStream& input, lab::OutputStream& output);
 
 }  // namespace freshet::crypt

@@ -32,7 +32,8 @@ bool holds_key(const Path& path) {
 // A rename needs no leave from the file itself, so that is asked for here.
 void require_replaceable(const Path& path) {
   if (holds_key(path))
-    throw Error(concat(path.native(), " is a key, and keys are never overwritten; choose another path"));
+    throw Error(
+        fmt::format("{} is a key, and keys are never overwritten; choose another path", path.native()));
   if (access(path.c_str(), W_OK) != 0) throw_file_error("replace", path, errno);
 }
 
@@ -103,13 +104,13 @@ void OutputStream::commit(IfExists if_exists) {
   file_.sync();
   if (draft_.empty()) {
     draft_ = unused_name_in(folder_of(target_));
-    const std::string unnamed = concat("/proc/self/fd/", file_.descriptor());
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
       throw_file_error("create", target_, errno);
   }
   file_.close();
   if (!rename_durably(draft_, target_, if_exists))
-    throw Error(concat(target_.native(), " exists already; remove it, or choose another path"));
+    throw Error(fmt::format("{} exists already; remove it, or choose another path", target_.native()));
   draft_.clear();
 }
 

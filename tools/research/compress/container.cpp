@@ -13,7 +13,7 @@ constexpr std::size_t kCodecAt = 10;
 constexpr std::size_t kHeaderChecksumAt = 12;
 
 [[noreturn]] void throw_damaged(const std::string& cause) {
-  throw InvalidData(concat("the compressed file is damaged: ", cause, "; get another copy of it"));
+  throw InvalidData(fmt::format("the compressed file is damaged: {}; get another copy of it", cause));
 }
 
 [[noreturn]] void throw_cut_short() {
@@ -81,7 +81,7 @@ std::optional<Record> RecordReader::next(std::size_t room_bytes) {
   const auto header = load_le<RecordHeader>(unread_.data());
   const std::uint64_t index = ledger_.chunks();
   if (header.index != static_cast<std::uint32_t>(index)) {
-    throw_damaged(concat("chunk ", index, " is missing or out of order"));
+    throw_damaged(fmt::format("chunk {} is missing or out of order", index));
   }
   if (header.plain_bytes == 0) {
     read_end_record();
@@ -89,7 +89,7 @@ std::optional<Record> RecordReader::next(std::size_t room_bytes) {
   }
   if (awaiting_ == Awaiting::kEndRecord || header.plain_bytes > kChunkBytes || header.stored_bytes == 0 ||
       header.stored_bytes > header.plain_bytes) {
-    throw_damaged(concat("chunk ", index, " has an impossible length"));
+    throw_damaged(fmt::format("chunk {} has an impossible length", index));
   }
   const std::size_t length = record_bytes(header.stored_bytes);
   if (unread_.size() < length || header.plain_bytes > room_bytes) return std::nullopt;
@@ -115,8 +115,8 @@ void RecordReader::expect_end() {
 
 void expect_good(Verdict verdict, std::uint64_t chunk_index) {
   if (verdict == Verdict::kGood) return;
-  throw_damaged(concat("chunk ", chunk_index,
-                       verdict == Verdict::kWrongChecksum ? " fails its checksum" : " does not decode"));
+  throw_damaged(fmt::format("chunk {}{}", chunk_index,
+                            verdict == Verdict::kWrongChecksum ? " fails its checksum" : " does not decode"));
 }
 
 }  // namespace freshet::compress

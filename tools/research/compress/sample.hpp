@@ -29,12 +29,12 @@ class SampleMaker {
   Bytes log(std::size_t size) {
     return repeat(size, [&](Bytes& out) {
       clock_ += rng_.below(2000);
-      std::string line = concat(clock_, " INFO ", word());
+      std::string line = fmt::format("{} INFO {}", clock_, word());
       line.resize(36, ' ');
-      line += concat("GET /", word());
-      line += concat("/", word());
-      line += concat(" status=", rng_.below(16) == 0 ? 404 : 200);
-      append(out, bytes_of(concat(line, " bytes=", magnitude(20), "\n")));
+      line += fmt::format("GET /{}", word());
+      line += fmt::format("/{}", word());
+      line += fmt::format(" status={}", rng_.below(16) == 0 ? 404 : 200);
+      append(out, bytes_of(fmt::format("{} bytes={}\n", line, magnitude(20))));
     });
   }
 

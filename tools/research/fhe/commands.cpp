@@ -16,7 +16,7 @@ std::unique_ptr<Evaluator> choose_evaluator(const Keys& keys, const BackendOptio
       return make_ntt_evaluator(keys, std::move(gpu));
   } catch (const gpu::GpuFault& fault) {
     if (backend.kind != BackendKind::kAuto) throw;
-    if (backend.warn) backend.warn(concat("working on the CPU: ", fault.what()));
+    if (backend.warn) backend.warn(fmt::format("working on the CPU: {}", fault.what()));
   }
   return make_gmp_evaluator(keys);
 }
@@ -29,7 +29,8 @@ std::unique_ptr<Evaluator> choose_for_one_gate(const Keys& keys, const BackendOp
 Keys read_public_key(const Arguments& arguments) {
   const KeyFolder folder(arguments.folder);
   if (folder.has_key_at(arguments.output)) {
-    throw Error(concat(arguments.output, " is a key, and keys are never overwritten; choose another path"));
+    throw Error(
+        fmt::format("{} is a key, and keys are never overwritten; choose another path", arguments.output));
   }
   return {folder.read_public()};
 }
@@ -47,8 +48,9 @@ void run_gate(const Arguments& arguments,
     const std::string& noisier = a.noise_bits >= b.noise_bits ? arguments.input : arguments.second_input;
     const bool both = std::min(a.noise_bits, b.noise_bits) > kMaxNoiseBits - kRecryptedNoiseBits &&
                       arguments.input != arguments.second_input;
-    throw Error(concat("the result would be too noisy to decrypt; first run `freshet-lab fhe recrypt` on ",
-                       both ? concat(arguments.input, " and ", arguments.second_input) : noisier));
+    throw Error(
+        fmt::format("the result would be too noisy to decrypt; first run `freshet-lab fhe recrypt` on {}",
+                    both ? fmt::format("{} and {}", arguments.input, arguments.second_input) : noisier));
   }
 }
 

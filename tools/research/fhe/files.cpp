@@ -94,7 +94,7 @@ class FileReader {
     trailer.resize(in_.read(trailer));
     expect_intact(std::ranges::equal(trailer, checksum_.finish()));
     if (header.kind != kind)
-      refuse(concat("is ", name_of(header.kind), "; give ", name_of(kind), " in its place"));
+      refuse(fmt::format("is {}; give {} in its place", name_of(header.kind), name_of(kind)));
     return content;
   }
 
@@ -117,7 +117,7 @@ class FileReader {
 
  private:
   [[noreturn]] void refuse(const std::string& complaint) const {
-    throw InvalidData(concat(in_.path().native(), " ", complaint));
+    throw InvalidData(fmt::format("{} {}", in_.path().native(), complaint));
   }
 
   template <class Plain>
@@ -135,8 +135,8 @@ class FileReader {
       refuse("is not a key or a ciphertext; give a file that `freshet-lab fhe` wrote");
     expect_intact(whole);
     if (header.version != kFileVersion) {
-      refuse(concat("is damaged or has the unknown format ", header.version,
-                    "; copy it again, or update Freshet"));
+      refuse(fmt::format("is damaged or has the unknown format {}; copy it again, or update Freshet",
+                         header.version));
     }
     expect_intact(is_plausible(header));
     return header;
@@ -149,8 +149,8 @@ class FileReader {
 FileReader open_key(const Path& folder, FileKind kind) {
   const Path path = key_path(folder, kind);
   if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
-    throw Error(concat(path.native(), " is missing; give a folder that has ", name_of(kind),
-                       ", as `freshet-lab fhe keygen` writes it"));
+    throw Error(fmt::format("{} is missing; give a folder that has {}, as `freshet-lab fhe keygen` writes it",
+                            path.native(), name_of(kind)));
   }
   return FileReader(path);
 }
@@ -170,8 +170,8 @@ void KeyFolder::prepare() const {
   if (error) throw_file_error("create", folder_, error.value());
   for (const FileKind kind : kKeyKinds) {
     if (const Path path = key_path(folder_, kind); is_present(path)) {
-      throw Error(
-          concat(path.native(), " exists already, and keys are never overwritten; choose another folder"));
+      throw Error(fmt::format("{} exists already, and keys are never overwritten; choose another folder",
+                              path.native()));
     }
   }
 }
