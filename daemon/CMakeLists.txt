@@ -36,30 +36,30 @@ freshet_library(freshet_manifest
 freshet_library(freshet_protocol
   SOURCES
     protocol/session_keys.cpp
+    protocol/update_codec.cpp
     protocol/wire.cpp
   PUBLIC freshet_manifest
   PRIVATE freshet_proto)
 
 freshet_library(freshet_swarm
   SOURCES
-    swarm/check_queue.cpp
-    swarm/chooser.cpp
-    swarm/confirmations.cpp
-    swarm/downlink.cpp
+    swarm/durability/confirmations.cpp
+    swarm/durability/durability_planner.cpp
     swarm/engine.cpp
-    swarm/flow.cpp
-    swarm/handout.cpp
-    swarm/intake.cpp
+    swarm/flow_control.cpp
     swarm/inventory.cpp
     swarm/outbox.cpp
     swarm/part_requests.cpp
-    swarm/peer_view.cpp
-    swarm/placement.cpp
-    swarm/promises.cpp
-    swarm/safekeeping.cpp
-    swarm/supply.cpp
-    swarm/throttle.cpp
-  PUBLIC freshet_manifest)
+    swarm/peer_holdings.cpp
+    swarm/receive/check_queue.cpp
+    swarm/receive/packet_picker.cpp
+    swarm/receive/receiver.cpp
+    swarm/receive/verifier.cpp
+    swarm/receive/zone_imports.cpp
+    swarm/seed/super_seeder.cpp
+    swarm/send/coded_relay.cpp
+    swarm/send/sender.cpp
+  PUBLIC freshet_protocol)
 
 freshet_library(freshet_storage
   SOURCES
@@ -122,6 +122,7 @@ freshet_library(freshet_peers
     peers/peer_finder.cpp
     peers/peer_manager.cpp
     peers/resolver.cpp
+    peers/zone_links.cpp
   PUBLIC freshet_beacon freshet_net)
 
 freshet_library(freshet_dataplane

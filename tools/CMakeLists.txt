@@ -18,6 +18,7 @@ freshet_library(freshet_lab
     lab/attack/attacker.cpp
     lab/attack/defender.cpp
     lab/attack/plans.cpp
+    lab/attack/tapped_connection.cpp
     lab/defend.cpp
     lab/hash.cpp
     lab/pollute.cpp
@@ -30,6 +31,7 @@ freshet_library(freshet_lab
     lab/sim/experiment.cpp
     lab/sim/links.cpp
     lab/sim/machine.cpp
+    lab/sim/processor.cpp
     lab/sim/scenario_file.cpp
     lab/sim/simulation.cpp
     lab/sim/timeline.cpp
@@ -68,10 +70,12 @@ if(FRESHET_BENCHMARKS)
   target_compile_definitions(freshet-lab PRIVATE FRESHET_BENCHMARKS)
 endif()
 
-# Parsing flags needs no optimiser, which would triple these files' compile time.
 set_source_files_properties(freshet/main.cpp lab/main.cpp PROPERTIES
-  COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS FRESHET_VERSION="${PROJECT_VERSION}")
+# Declaring the flags is a quarter of the product's start-up when it is not optimised.
+set_source_files_properties(freshet/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# The lab's flags need no optimiser, which would triple their compile time.
+set_source_files_properties(lab/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # Nor do settings, or the commands that only ask a daemon.
 set_source_files_properties(
   common/config.cpp common/settings.cpp common/toml_file.cpp freshet/add.cpp freshet/client.cpp freshet/control.cpp

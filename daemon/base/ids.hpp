@@ -12,7 +12,8 @@ namespace freshet {
 enum class Generation : std::uint32_t {};
 enum class BlockIndex : std::uint64_t {};  // Within the whole stream.
 enum class PeerId : std::uint64_t {};      // One connection; from 1, never reused.
-enum class OfferId : std::uint32_t {};     // Within one connection and direction.
+enum class RequestId : std::uint32_t {};   // These two within one connection and direction.
+enum class OfferId : std::uint32_t {};
 
 template <class Id>
   requires std::is_enum_v<Id>

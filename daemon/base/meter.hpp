@@ -43,6 +43,8 @@ class Meter {
 struct Traffic {
   Meter received;
   Meter sent;
+  std::uint64_t received_across_zones = 0;  // Of those bytes.
+  std::uint64_t sent_across_zones = 0;
 };
 
 }  // namespace freshet

@@ -17,7 +17,8 @@ class RateLimit {
     return std::max(paid_until_, now - std::max(kBurst, cost)) + cost;
   }
 
-  void spend(Instant now, std::size_t bytes) { paid_until_ = allows_at(now, bytes); }
+  // Takes the next turn, and returns its time.
+  Instant reserve(Instant now, std::size_t bytes) { return paid_until_ = allows_at(now, bytes); }
 
   // For bytes that have passed without asking. They can put off the others for a second at most.
   void charge(Instant now, std::size_t bytes) {

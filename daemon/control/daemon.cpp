@@ -80,6 +80,7 @@ proto::Node Daemon::report_node() {
   node.set_id(proto_field(node_.name().node.bytes));
   node.set_version(version_);
   node.set_listen(node_.listener().text());
+  node.set_zone(node_.zone());
   node.set_backend(std::string(backend_.name()));
   node.set_discovery(node_.discovery() != nullptr ? node_.discovery()->describe() : "off");
   node.set_uptime_seconds(to_seconds(Clock::now() - started_));

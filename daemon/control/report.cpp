@@ -36,6 +36,7 @@ void report_details(const session::Session& session, proto::Share& report) {
     proto::Share::Peer& entry = *report.add_peers();
     entry.set_node(proto_field(neighbour.node.bytes));
     entry.set_address(neighbour.address.text());
+    entry.set_zone(neighbour.zone);
     entry.set_bytes(neighbour.held_bytes);
     add_traffic(*entry.mutable_traffic(), neighbour.traffic);
   }
@@ -89,6 +90,8 @@ void add_traffic(proto::Traffic& sum, const Traffic& more) {
   const Instant now = Clock::now();
   sum.set_bytes_received(sum.bytes_received() + more.received.total());
   sum.set_bytes_sent(sum.bytes_sent() + more.sent.total());
+  sum.set_bytes_received_across_zones(sum.bytes_received_across_zones() + more.received_across_zones);
+  sum.set_bytes_sent_across_zones(sum.bytes_sent_across_zones() + more.sent_across_zones);
   sum.set_down_rate(sum.down_rate() + more.received.bytes_per_second(now));
   sum.set_up_rate(sum.up_rate() + more.sent.bytes_per_second(now));
 }

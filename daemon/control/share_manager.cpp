@@ -326,9 +326,9 @@ void ShareManager::on_ban(HostedShare& share, const session::Ban& ban) {
 }
 
 proto::Traffic ShareManager::traffic() const {
-  proto::Traffic sum;
-  sum.set_bytes_received(ended_traffic_.bytes_received());
-  sum.set_bytes_sent(ended_traffic_.bytes_sent());
+  proto::Traffic sum = ended_traffic_;
+  sum.clear_down_rate();
+  sum.clear_up_rate();
   for (const auto& [number, share] : shares_.all()) {
     if (share.run && share.run->session != nullptr) add_traffic(sum, share.run->session->status().traffic);
   }

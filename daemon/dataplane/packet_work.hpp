@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "daemon/storage/blocks/block_store.hpp"
 #include "daemon/storage/blocks/coded_packet_store.hpp"
 #include "daemon/storage/download/deposit_file.hpp"
@@ -63,5 +65,7 @@ class PacketWork {
   std::mutex syncing_;
   std::array<std::mutex, 16> gathering_;
 };
+
+using PacketCheck = std::function<std::vector<Verdict>(PacketWork&, const swarm::Check&)>;
 
 }  // namespace freshet::dataplane

@@ -13,12 +13,11 @@ std::size_t generations_per_batch(const Backend& backend, const manifest::Geomet
 
 }  // namespace
 
-Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work,
-                   const std::shared_ptr<peers::PeerHooks>& hooks, const manifest::Geometry& geometry,
-                   swarm::Engine& engine, Listener& listener)
+Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work, PacketCheck check,
+                   const manifest::Geometry& geometry, swarm::Engine& engine, Listener& listener)
     : jobs_(jobs),
       work_(work),
-      hooks_(hooks),
+      check_(std::move(check)),
       geometry_(geometry),
       engine_(engine),
       listener_(listener),
@@ -44,38 +43,31 @@ Pipeline::Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWor
           }),
       sealing_(
           jobs, packets_per_batch(backend, geometry),
-          [&backend, work, hooks](std::span<const Outgoing> packets) {
-            return make_and_seal(backend, *work, *hooks, packets);
+          [&backend, work](std::span<const Outgoing> packets) {
+            return make_and_seal(backend, *work, packets);
           },
           [this](const Outgoing& packet, PacketWork::Made made) { on_sealed(packet, std::move(made)); }) {}
 
-void Pipeline::open(PeerId peer, OfferId offer, RecordJob sealed) {
-  opening_.push({peer, offer, std::move(sealed), engine_.awaited_block(peer, offer)});
+void Pipeline::open(PeerId peer, RequestId request, RecordJob sealed) {
+  opening_.push({peer, request, std::move(sealed), engine_.awaited_block(peer, request)});
 }
 
 void Pipeline::submit(swarm::Transmit transmit) {
   net::Connection* connection = listener_.connection(transmit.peer);
   if (connection == nullptr) return;
-  if (hooks_->withholds(now(), transmit)) {
-    engine_.on_transmitted(now(), transmit.peer, transmit.offer);
-    listener_.on_engine_event();
-    return;
-  }
   const RecordSeal seal =
-      connection->next_seal(transmit.offer, geometry_.packet_bytes(transmit.plan.is_coded()));
+      connection->next_seal(transmit.request, geometry_.packet_bytes(transmit.plan.is_coded()));
   sealing_.push({std::move(transmit), seal});
 }
 
 void Pipeline::submit(swarm::Check batch) {
-  jobs_.run(
-      [work = work_, hooks = hooks_, batch = std::move(batch)] {
-        return work->keep(batch, hooks->judge(batch, std::bind_front(&PacketWork::check, work.get())));
-      },
-      [this](const std::vector<swarm::Checked>& results) {
-        engine_.on_checked(now(), results);
-        listener_.on_engine_event();
-      },
-      net::JobKind::kCheck);
+  jobs_.run([work = work_, check = check_,
+             batch = std::move(batch)] { return work->keep(batch, check(*work, batch)); },
+            [this](const std::vector<swarm::Checked>& results) {
+              engine_.on_checked(now(), results);
+              listener_.on_engine_event();
+            },
+            net::JobKind::kCheck);
 }
 
 void Pipeline::submit(swarm::Sync /*order*/) {
@@ -117,7 +109,6 @@ std::vector<Pipeline::Opened> Pipeline::open_and_store(Backend& backend, PacketW
 }
 
 std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWork& work,
-                                                      peers::PeerHooks& hooks,
                                                       std::span<const Outgoing> packets) {
   std::vector<swarm::EncodePlan> plans;
   plans.reserve(packets.size());
@@ -126,7 +117,7 @@ std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWo
 
   std::vector<RecordJob> jobs;
   for (std::size_t i = 0; i < made.size(); ++i) {
-    if (made[i].payload) jobs.push_back({packets[i].seal, hooks.amend(packets[i].transmit, made[i].payload)});
+    if (made[i].payload) jobs.push_back({packets[i].seal, made[i].payload});
   }
   const Payloads sealed = backend.seal(jobs);
   auto next = sealed.begin();
@@ -140,7 +131,7 @@ std::vector<PacketWork::Made> Pipeline::make_and_seal(Backend& backend, PacketWo
 
 void Pipeline::on_opened(const Incoming& record, Opened opened) {
   if (opened.payload) {
-    engine_.on_payload(now(), record.peer, record.offer, std::move(opened.payload), opened.digest_matched);
+    engine_.on_payload(now(), record.peer, record.request, std::move(opened.payload), opened.digest_matched);
   } else {
     listener_.on_forged_record(record.peer);
   }
@@ -148,9 +139,9 @@ void Pipeline::on_opened(const Incoming& record, Opened opened) {
 }
 
 void Pipeline::on_sealed(const Outgoing& packet, PacketWork::Made made) {
-  const auto& [peer, offer, plan] = packet.transmit;
+  const auto& [peer, request, plan] = packet.transmit;
   if (!made.payload) {
-    engine_.on_unreadable(now(), peer, offer, plan.ingredients.generation, made.changed);
+    engine_.on_unreadable(now(), peer, request, plan.ingredients.generation, made.changed);
     listener_.on_blocks_withdrawn();
     listener_.on_engine_event();
   } else if (net::Connection* connection = listener_.connection(peer)) {

@@ -3,7 +3,6 @@
 #include "daemon/dataplane/jobs.hpp"
 #include "daemon/dataplane/packet_work.hpp"
 #include "daemon/net/connection.hpp"
-#include "daemon/peers/peer_hooks.hpp"
 #include "daemon/swarm/engine.hpp"
 
 namespace freshet::dataplane {
@@ -20,11 +19,10 @@ class Pipeline {
     virtual void on_engine_event() = 0;
   };
 
-  Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work,
-           const std::shared_ptr<peers::PeerHooks>& hooks, const manifest::Geometry& geometry,
-           swarm::Engine& engine, Listener& listener);
+  Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work, PacketCheck check,
+           const manifest::Geometry& geometry, swarm::Engine& engine, Listener& listener);
 
-  void open(PeerId peer, OfferId offer, RecordJob sealed);
+  void open(PeerId peer, RequestId request, RecordJob sealed);
   void submit(swarm::Transmit transmit);
   void submit(swarm::VerifyAndStore block) { storing_.push(std::move(block)); }
   void submit(swarm::Decode generation) { decoding_.push(std::move(generation)); }
@@ -40,7 +38,7 @@ class Pipeline {
  private:
   struct Incoming {
     PeerId peer;
-    OfferId offer;
+    RequestId request;
     RecordJob record;
     std::optional<BlockIndex> block;
   };
@@ -58,7 +56,6 @@ class Pipeline {
   static std::vector<Opened> open_and_store(Backend& backend, PacketWork& work,
                                             std::span<const Incoming> records);
   static std::vector<PacketWork::Made> make_and_seal(Backend& backend, PacketWork& work,
-                                                     peers::PeerHooks& hooks,
                                                      std::span<const Outgoing> packets);
   [[nodiscard]] Instant now() const { return jobs_.host().now(); }
   void on_opened(const Incoming& record, Opened opened);
@@ -66,7 +63,7 @@ class Pipeline {
 
   Jobs& jobs_;
   std::shared_ptr<PacketWork> work_;
-  std::shared_ptr<peers::PeerHooks> hooks_;
+  PacketCheck check_;
   manifest::Geometry geometry_;
   swarm::Engine& engine_;
   Listener& listener_;

@@ -82,8 +82,8 @@ class SocketConnection final : public Connection,
     if (!std::exchange(writing_control_, true)) spawn(&SocketConnection::write_control);
   }
 
-  RecordSeal next_seal(OfferId offer, std::size_t payload_bytes) override {
-    return sending_keys_.next_seal(offer, payload_bytes);
+  RecordSeal next_seal(RequestId request, std::size_t payload_bytes) override {
+    return sending_keys_.next_seal(request, payload_bytes);
   }
 
   void send_record(const RecordSeal& seal, PayloadRef sealed) override {
@@ -168,7 +168,7 @@ class SocketConnection final : public Connection,
       if (header_room.size() > 0) co_await asio::async_read(sockets_->data, header_room, asio::use_awaitable);
       if (handler_ == nullptr) co_return;
       const protocol::RecordHeader header = protocol::RecordHeader::decode(encoded);
-      PayloadDraft sealed = handler_->on_record_start(peer_, header.offer, header.payload_bytes);
+      PayloadDraft sealed = handler_->on_record_start(peer_, header.request, header.payload_bytes);
       header_room = asio::buffer(encoded);
       for (asio::mutable_buffer room(sealed.bytes.data(), sealed.bytes.size()); room.size() > 0;) {
         const std::array<asio::mutable_buffer, 2> rooms{room, header_room};
@@ -178,7 +178,8 @@ class SocketConnection final : public Connection,
         wake_only_for(room.size());
       }
       if (handler_ == nullptr) co_return;
-      handler_->on_record(peer_, header.offer, {receiving_keys_.seal_of(header), std::move(sealed.payload)});
+      handler_->on_record(peer_, header.request,
+                          {receiving_keys_.seal_of(header), std::move(sealed.payload)});
     }
   }
 
@@ -230,7 +231,7 @@ class SocketConnection final : public Connection,
       while (handler_ != nullptr && !record_queue_.empty() && written >= record_queue_.front().size()) {
         written -= record_queue_.front().size();
         const protocol::RecordHeader header = protocol::RecordHeader::decode(record_queue_.front().header);
-        handler_->on_record_sent(peer_, header.offer, header.payload_bytes);
+        handler_->on_record_sent(peer_, header.request, header.payload_bytes);
         record_queue_.pop_front();
       }
       if (handler_ == nullptr) co_return;

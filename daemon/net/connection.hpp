@@ -10,6 +10,7 @@ struct PeerInfo {
   Endpoint listener;     // The address it was seen at, with the port it says it listens on.
   Digest session_tag{};  // The same at both ends, and different for each connection.
   std::optional<Endpoint> advertised;
+  std::string zone;
 
   // Where others should look for it.
   [[nodiscard]] Endpoint address() const { return advertised.value_or(listener); }
@@ -25,9 +26,9 @@ class Connection {
     virtual ~Handler() = default;
     virtual void on_control(PeerId peer, protocol::Control message) = 0;
     // Returns room for the sealed record: the payload and its tag.
-    virtual PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) = 0;
-    virtual void on_record(PeerId peer, OfferId offer, RecordJob sealed) = 0;
-    virtual void on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) = 0;
+    virtual PayloadDraft on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) = 0;
+    virtual void on_record(PeerId peer, RequestId request, RecordJob sealed) = 0;
+    virtual void on_record_sent(PeerId peer, RequestId request, std::size_t payload_bytes) = 0;
     virtual void on_closed(PeerId peer, const std::string& reason) = 0;
   };
 
@@ -38,7 +39,7 @@ class Connection {
   // The handler is called from the loop, never from within these functions.
   virtual void start(PeerId peer, Handler& handler) = 0;
   virtual void send_control(const protocol::Control& message) = 0;
-  virtual RecordSeal next_seal(OfferId offer, std::size_t payload_bytes) = 0;
+  virtual RecordSeal next_seal(RequestId request, std::size_t payload_bytes) = 0;
   virtual void send_record(const RecordSeal& seal, PayloadRef sealed) = 0;
 
   // The handler hears nothing more, not even on_closed.

@@ -9,7 +9,8 @@ struct DialFailure {
   // The further an attempt got, the earlier it is listed.
   enum class Cause {
     kNotAllowedHere,  // By this node's --allow.
-    kNotServed,       // The peer lacks the share or does not allow this node. It does not say which.
+    kOtherVersion,
+    kNotServed,  // The peer lacks the share or does not allow this node. It does not say which.
     kBadHandshake,
     kHandshakeTimeout,
     kRefused,

@@ -24,7 +24,8 @@ using Certificate = OpensslPtr<X509, X509_free>;
 
 void check(bool succeeded) { require(succeeded, "OpenSSL could not make an identity"); }
 
-Certificate self_sign(EVP_PKEY* key) {
+// With RSASSA-PSS, SHA-256 and 32 bytes of salt.
+Certificate certify(EVP_PKEY* key, EVP_PKEY* issuer) {
   Certificate certificate(X509_new());
   X509* raw = certificate.get();
   X509_NAME* name = X509_get_subject_name(raw);
@@ -36,7 +37,7 @@ Certificate self_sign(EVP_PKEY* key) {
 
   const OpensslPtr<EVP_MD_CTX, EVP_MD_CTX_free> signer(EVP_MD_CTX_new());
   EVP_PKEY_CTX* settings = nullptr;
-  check(EVP_DigestSignInit(signer.get(), &settings, EVP_sha256(), nullptr, key) == 1 &&
+  check(EVP_DigestSignInit(signer.get(), &settings, EVP_sha256(), nullptr, issuer) == 1 &&
         EVP_PKEY_CTX_set_rsa_padding(settings, RSA_PKCS1_PSS_PADDING) == 1 &&
         EVP_PKEY_CTX_set_rsa_pss_saltlen(settings, RSA_PSS_SALTLEN_DIGEST) == 1 &&
         X509_sign_ctx(raw, signer.get()) > 0);
@@ -58,7 +59,7 @@ void create_pem(const Path& file) {
   const auto key = generate_key();
   const Bio pem(BIO_new(BIO_s_secmem()));
   check(PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1 &&
-        PEM_write_bio_X509(pem.get(), self_sign(key.get()).get()) == 1);
+        PEM_write_bio_X509(pem.get(), certify(key.get(), key.get()).get()) == 1);
   char* text = nullptr;
   const auto length = static_cast<std::size_t>(BIO_get_mem_data(pem.get(), &text));
   write_private_file(file, bytes_of({text, length}), IfExists::kKeep);
@@ -72,9 +73,24 @@ Bytes der(Encode encode, Object* object) {
   return bytes;
 }
 
+// One DER value, of under 64 KiB.
+Bytes der_value(std::uint8_t tag, std::initializer_list<ByteView> parts) {
+  Bytes content;
+  for (const ByteView part : parts) append(content, part);
+  Bytes value(static_cast<std::size_t>(ASN1_object_size(0, static_cast<int>(content.size()), 0)) -
+              content.size());
+  std::uint8_t* cursor = value.data();
+  ASN1_put_object(&cursor, tag == V_ASN1_SEQUENCE ? 1 : 0, static_cast<int>(content.size()), tag,
+                  V_ASN1_UNIVERSAL);
+  append(value, content);
+  return value;
+}
+
+Bytes der_integer(ByteView number) { return der_value(V_ASN1_INTEGER, {Bytes(number.front() >> 7), number}); }
+
 Bytes key_number(const EVP_PKEY* key, const char* name) {
   BIGNUM* found = nullptr;
-  validate(EVP_PKEY_get_bn_param(key, name, &found) == 1, "the certificate's key cannot be read");
+  validate(EVP_PKEY_get_bn_param(key, name, &found) == 1, "its key is not RSA");
   const OpensslPtr<BIGNUM, BN_free> number(found);
   Bytes bytes(static_cast<std::size_t>(BN_num_bytes(found)));
   BN_bn2bin(found, bytes.data());
@@ -105,15 +121,15 @@ Identity Identity::load_or_create(const Path& pem_file) {
   };
   Identity identity;
   identity.key_.reset(read_private_key(reader().get()), EVP_PKEY_free);
-  identity.certificate_.reset(PEM_read_bio_X509(reader().get(), nullptr, no_password, nullptr), X509_free);
+  const Certificate certificate(PEM_read_bio_X509(reader().get(), nullptr, no_password, nullptr));
   OPENSSL_cleanse(pem->data(), pem->size());
   try {
-    validate(identity.key_ && identity.certificate_ &&
-                 X509_check_private_key(identity.certificate_.get(), identity.key_.get()) == 1,
+    EVP_PKEY* key = identity.key_.get();
+    validate(key != nullptr && certificate && X509_check_private_key(certificate.get(), key) == 1,
              "it lacks a key and its certificate");
-    validate(X509_verify(identity.certificate_.get(), identity.key_.get()) == 1,
-             "its certificate is damaged");
-    identity.id_ = read_credentials(identity.certificate_.get()).node;
+    validate(X509_verify(certificate.get(), key) == 1, "its certificate is damaged");
+    identity.public_key_ = {key_number(key, OSSL_PKEY_PARAM_RSA_N), key_number(key, OSSL_PKEY_PARAM_RSA_E)};
+    identity.id_ = node_id_of(identity.public_key_);
   } catch (const InvalidData& error) {
     ERR_clear_error();
     throw Error(
@@ -124,29 +140,37 @@ Identity Identity::load_or_create(const Path& pem_file) {
 }
 
 void Identity::present_in(SSL_CTX* context) const {
-  require(SSL_CTX_use_certificate(context, certificate_.get()) == 1 &&
-              SSL_CTX_use_PrivateKey(context, key_.get()) == 1,
+  const OpensslPtr<EVP_PKEY, EVP_PKEY_free> process_key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
+  require(process_key &&
+              SSL_CTX_use_certificate(context, certify(process_key.get(), key_.get()).get()) == 1 &&
+              SSL_CTX_use_PrivateKey(context, process_key.get()) == 1,
           "OpenSSL refused the identity");
 }
 
-bool has_acceptable_key(const X509* certificate) {
-  const EVP_PKEY* key = certificate == nullptr ? nullptr : X509_get0_pubkey(certificate);
-  std::size_t exponent = 0;  // Reading fails if it does not fit.
-  return key != nullptr && EVP_PKEY_is_a(key, "RSA") == 1 && EVP_PKEY_get_bits(key) == kKeyBits &&
-         EVP_PKEY_get_size_t_param(key, OSSL_PKEY_PARAM_RSA_E, &exponent) == 1;
+// OpenSSL's own encoder takes a quarter of a millisecond, as long as half a handshake.
+NodeId node_id_of(const RsaPublicKey& key) {
+  const auto& [modulus, exponent] = key;
+  validate(modulus.size() == kKeyBits / 8 && modulus.front() >= 0x80 && !exponent.empty() &&
+               exponent.size() <= sizeof(std::uint64_t) && exponent.front() != 0,
+           "its key is not RSA-3072 with a short exponent");
+  const Bytes algorithm = from_hex("300d06092a864886f70d0101010500");  // rsaEncryption, RFC 3279.
+  const Bytes numbers = der_value(V_ASN1_SEQUENCE, {der_integer(modulus), der_integer(exponent)});
+  return {sha256(der_value(V_ASN1_SEQUENCE, {algorithm, der_value(V_ASN1_BIT_STRING, {Bytes(1), numbers})}))};
 }
 
-Credentials read_credentials(X509* certificate) {
-  validate(has_acceptable_key(certificate), "the certificate's key is not RSA-3072");
-  EVP_PKEY* key = X509_get0_pubkey(certificate);
+bool has_process_key(const X509* certificate) {
+  const EVP_PKEY* key = certificate == nullptr ? nullptr : X509_get0_pubkey(certificate);
+  return key != nullptr && EVP_PKEY_is_a(key, "EC") == 1 && EVP_PKEY_get_bits(key) == 256;
+}
+
+PssJob read_signature(X509* certificate, RsaPublicKey issuer) {
+  validate(has_process_key(certificate), "its certificate's key is not P-256");
   const ASN1_BIT_STRING* signature = nullptr;
   X509_get0_signature(&signature, nullptr, certificate);
   const std::uint8_t* signature_bytes = ASN1_STRING_get0_data(signature);
-  // The ID is of the key encoded afresh from its numbers, so that one key cannot be spelled as many IDs.
-  return {{sha256(der(i2d_PUBKEY, key))},
-          {.key = {key_number(key, OSSL_PKEY_PARAM_RSA_N), key_number(key, OSSL_PKEY_PARAM_RSA_E)},
-           .message_digest = sha256(der(i2d_re_X509_tbs, certificate)),
-           .signature = {signature_bytes, signature_bytes + ASN1_STRING_length(signature)}}};
+  return {.key = std::move(issuer),
+          .message_digest = sha256(der(i2d_re_X509_tbs, certificate)),
+          .signature = {signature_bytes, signature_bytes + ASN1_STRING_length(signature)}};
 }
 
 }  // namespace freshet::net

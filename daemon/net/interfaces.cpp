@@ -87,6 +87,31 @@ std::vector<Endpoint> reachable_endpoints(const Endpoint& listener, std::span<co
   return choose_endpoints(std::move(present), listener, interfaces);
 }
 
+std::string choose_subnet(const std::vector<Interface>& present, const Endpoint& listener,
+                          std::span<const std::string> interfaces) {
+  Endpoint subnet = choose_endpoints(present, listener, interfaces).front();
+  for (const Interface& interface : present) {
+    const auto found = interface.prefix_bits.find(subnet.address);
+    if (found == interface.prefix_bits.end()) continue;
+    const unsigned bits = found->second;
+    const unsigned shown_bits = bits - (subnet.is_v4() ? kMappedPrefixBits : 0);
+    for (std::size_t bit = bits; bit < 8 * subnet.address.size(); ++bit)
+      subnet.address.at(bit / 8) &= static_cast<std::uint8_t>(~(0x80U >> bit % 8));
+    return fmt::format("{}/{}", subnet.host_port().host, shown_bits);
+  }
+  return {};
+}
+
+std::string own_subnet(const Endpoint& listener, std::span<const std::string> interfaces) {
+  try {
+    return choose_subnet(list_interfaces(listener.is_wildcard() ? Routes::kRead : Routes::kSkip), listener,
+                         interfaces);
+  } catch (const Error& error) {
+    log::info("{}", error.what());
+    return {};
+  }
+}
+
 void require_interfaces(std::span<const std::string> interfaces) {
   if (interfaces.empty()) return;
   const std::vector<Interface> present = list_interfaces(Routes::kSkip);

@@ -110,6 +110,8 @@ void read_addresses(ByIndex& interfaces) {
       return;
     const Endpoint address = Endpoint::from_address(bytes, 0, header.ifa_index);
     if (!seen.emplace(header.ifa_index, address).second) return;
+    owner->second.prefix_bits[address.address] =
+        header.ifa_prefixlen + (address.is_v4() ? kMappedPrefixBits : 0);
     if ((header.ifa_flags & (IFA_F_TEMPORARY | IFA_F_DEPRECATED)) != 0) {
       passing.emplace_back(&owner->second, address);
     } else {

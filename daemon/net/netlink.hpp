@@ -1,6 +1,8 @@
 // What the kernel says of this machine's interfaces. Unlike /sys, it answers for our own network namespace.
 #pragma once
 
+#include <map>
+
 #include "daemon/base/address.hpp"
 #include "daemon/base/file.hpp"
 #include "daemon/net/event_loop.hpp"
@@ -11,6 +13,8 @@ namespace freshet::net {
 
 using NetlinkSocket = std::unique_ptr<mnl_socket, int (*)(mnl_socket*)>;
 
+inline constexpr unsigned kMappedPrefixBits = 96;  // Before an IPv4 address, within an IPv6 one.
+
 struct Interface {
   std::uint32_t index = 0;
   std::string name;
@@ -20,6 +24,7 @@ struct Interface {
   bool is_enslaved = false;  // A port of a bridge or bond, which receives in its stead.
   bool has_default_route = false;
   std::vector<Endpoint> addresses;  // Lasting ones first; none that is still tentative.
+  std::map<decltype(Endpoint::address), unsigned> prefix_bits;  // Of each address, as IPv6.
 };
 
 // A router's table may be huge, so it is read only on request.

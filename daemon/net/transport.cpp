@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <utility>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/redirect_error.hpp>
@@ -41,15 +42,11 @@ asio::ssl::context make_tls_context(const Identity& identity) {
   asio::ssl::context tls(asio::ssl::context::tlsv13);
   SSL_CTX* context = tls.native_handle();
   identity.present_in(context);
-  // TLS proves that the peer holds its certificate's key. There is no chain to judge: identify() does the
-  // rest.
+  // TLS proves that the peer holds its certificate's key. identify() judges the certificate.
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   SSL_CTX_set_cert_verify_callback(
-      context,
-      [](X509_STORE_CTX* chain, void*) {
-        return has_acceptable_key(X509_STORE_CTX_get0_cert(chain)) ? 1 : 0;
-      },
-      nullptr);
+      context, [](X509_STORE_CTX* /*chain*/, void* /*user*/) { return 1; }, nullptr);
+  require(SSL_CTX_set1_sigalgs_list(context, "ECDSA+SHA256") == 1, "OpenSSL lacks ECDSA");
   // OpenSSL 3.0 takes longer over its default list of groups than over both signatures.
   require(SSL_CTX_set1_groups_list(context, "X25519") == 1, "OpenSSL lacks X25519");
   SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
@@ -130,7 +127,7 @@ struct Handshake : std::enable_shared_from_this<Handshake> {
   }
 
   std::shared_ptr<Sockets> sockets;  // Null once they are a connection's.
-  asio::ip::address from;            // Of one that is incoming.
+  asio::ip::address remote;
   asio::steady_timer deadline;
   asio::steady_timer wake;  // Never expires: cancelling it ends a sleep.
   std::optional<bool> signature_is_valid;
@@ -147,6 +144,7 @@ class Transport::State {
   State(asio::io_context& context, const Identity& identity, Options options, VerifySignature verify)
       : name{identity.id(), Rng::from_entropy().next()},
         options_(std::move(options)),
+        public_key_(identity.public_key()),
         context_(context),
         tls_(make_tls_context(identity)),
         acceptor_(context),
@@ -201,9 +199,9 @@ class Transport::State {
   // The oldest of the address that has the most, so that a flood from one machine ends only its own.
   void end_one_handshake() {
     std::map<asio::ip::address, std::size_t> counts;
-    for (const auto& handshake : incoming_) ++counts[handshake->from];
+    for (const auto& handshake : incoming_) ++counts[handshake->remote];
     const auto ended = std::ranges::max_element(
-        incoming_, {}, [&](const auto& handshake) { return counts[handshake->from]; });
+        incoming_, {}, [&](const auto& handshake) { return counts[handshake->remote]; });
     (*ended)->abort("too many handshakes are open");
     incoming_.erase(ended);
   }
@@ -212,7 +210,7 @@ class Transport::State {
     if (incoming_.size() >= kMaxHandshakes) end_one_handshake();
     const auto handshake = incoming_.emplace_back(begin_handshake());
     boost::system::error_code gone;
-    handshake->from = socket.remote_endpoint(gone).address();
+    handshake->remote = socket.remote_endpoint(gone).address();
     handshake->sockets->control.next_layer() = std::move(socket);
     asio::co_spawn(context_, sort_incoming(*handshake), [this, handshake](const std::exception_ptr& failure) {
       incoming_.remove(handshake);
@@ -243,7 +241,7 @@ class Transport::State {
   // Says nothing until the dialer has proved a link, and nothing at all if it cannot.
   Task<> greet_as_listener(Handshake& handshake) {
     Sockets& sockets = *handshake.sockets;
-    co_await sockets.control.async_handshake(asio::ssl::stream_base::server, use_awaitable);
+    co_await shake_hands(handshake, asio::ssl::stream_base::server);
     Bytes message;
     co_await sockets.read_message(message, protocol::kMaxHelloBytes);
     const protocol::Hello hello = protocol::decode_hello(message);
@@ -270,7 +268,7 @@ class Transport::State {
   Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, manifest::Ticket ticket) {
     Sockets& sockets = *handshake.sockets;
     co_await connect(handshake, sockets.control.next_layer(), endpoint);
-    co_await sockets.control.async_handshake(asio::ssl::stream_base::client, use_awaitable);
+    co_await shake_hands(handshake, asio::ssl::stream_base::client);
     const protocol::Exporter exporter = sockets.exporter();
     Bytes message = hello_message(exporter, ticket, protocol::Role::kDialer);
     co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
@@ -296,6 +294,7 @@ class Transport::State {
   // From the address that we listen on, which is where the peer will tell others to find us.
   Task<> connect(Handshake& handshake, Socket& socket, Endpoint endpoint) const {
     const tcp::endpoint remote = to_asio(endpoint);
+    handshake.remote = remote.address();
     handshake.is_connecting = true;
     try {
       socket.open(remote.protocol());
@@ -317,40 +316,78 @@ class Transport::State {
     Bytes message;
     append_message(
         message, protocol::encode_hello({protocol::kWireVersion, protocol::link_proof(exporter, ticket, role),
-                                         name.instance, listener.port, options_.advertised}));
+                                         name.instance, listener.port, options_.advertised, options_.zone,
+                                         public_key_.modulus, public_key_.exponent}));
     return message;
+  }
+
+  // Version 1 has only an RSA certificate, and takes no other. So it fails here, with one of these alerts.
+  Task<> shake_hands(Handshake& handshake, asio::ssl::stream_base::handshake_type role) {
+    try {
+      co_await handshake.sockets->control.async_handshake(role, use_awaitable);
+    } catch (const boost::system::system_error& error) {
+      const int alert = ERR_GET_REASON(static_cast<unsigned>(error.code().value())) - SSL_AD_REASON_OFFSET;
+      if (alert ==
+          (role == asio::ssl::stream_base::client ? SSL_AD_HANDSHAKE_FAILURE : SSL_AD_CERTIFICATE_UNKNOWN))
+        refuse_version(
+            handshake,
+            "its TLS handshake is that of protocol version 1; if it is Freshet, it must be upgraded");
+      throw;
+    }
+  }
+
+  // One warning is enough to tell of a fleet that is half upgraded.
+  [[noreturn]] void refuse_version(Handshake& handshake, const std::string& cause) {
+    if (!std::exchange(has_warned_of_version_, true)) {
+      log::warn("cannot talk to the peer at {}: {}", from_asio({handshake.remote, 0}).host_port().host,
+                cause);
+    }
+    handshake.dial_cause = DialFailure::Cause::kOtherVersion;
+    throw InvalidData(cause);
   }
 
   // After the proof of the link, so that a stranger cannot keep the workers or the GPU busy.
   Task<PeerInfo> identify(Handshake& handshake, protocol::Hello hello) {
     Sockets& sockets = *handshake.sockets;
-    Credentials credentials = read_credentials(SSL_get0_peer_certificate(sockets.control.native_handle()));
-    if (!options_.allowed.empty() && std::ranges::count(options_.allowed, credentials.node) == 0) {
+    if (hello.version != protocol::kWireVersion) {
+      refuse_version(
+          handshake,
+          fmt::format("it speaks protocol version {} and this node version {}, so {} must be upgraded",
+                      hello.version, protocol::kWireVersion,
+                      hello.version < protocol::kWireVersion ? "it" : "this node"));
+    }
+    RsaPublicKey key{std::move(hello.modulus), std::move(hello.exponent)};
+    const NodeId node = node_id_of(key);
+    if (!options_.allowed.empty() && std::ranges::count(options_.allowed, node) == 0) {
       handshake.dial_cause = DialFailure::Cause::kNotAllowedHere;
       throw InvalidData("its node ID is not among those of --allow");
     }
-    PeerInfo peer{{credentials.node, hello.instance},
+    PeerInfo peer{{node, hello.instance},
                   from_asio(sockets.control.next_layer().remote_endpoint()),
                   protocol::data_token(sockets.exporter()),
-                  hello.advertised};
+                  hello.advertised,
+                  hello.zone};
     peer.listener.port = hello.listen_port;
-    verify_(std::move(credentials.self_signature), [weak = handshake.weak_from_this()](bool valid) {
-      if (const auto waiting = weak.lock()) {
-        waiting->signature_is_valid = valid;
-        waiting->wake.cancel();
-      }
-    });
+    verify_(read_signature(SSL_get0_peer_certificate(sockets.control.native_handle()), std::move(key)),
+            [weak = handshake.weak_from_this()](bool valid) {
+              if (const auto waiting = weak.lock()) {
+                waiting->signature_is_valid = valid;
+                waiting->wake.cancel();
+              }
+            });
     if (!handshake.signature_is_valid) co_await handshake.sleep();
-    validate(handshake.signature_is_valid.value_or(false), "the certificate is not signed by its own key");
+    validate(handshake.signature_is_valid.value_or(false), "its certificate is not signed by its key");
     co_return peer;
   }
 
   Options options_;
+  RsaPublicKey public_key_;
   asio::io_context& context_;
   asio::ssl::context tls_;
   tcp::acceptor acceptor_;
   VerifySignature verify_;
   std::list<std::shared_ptr<Handshake>> incoming_;  // Oldest first.
+  bool has_warned_of_version_ = false;
 };
 
 Transport::Transport(EventLoop& loop, const Identity& identity, Options options, VerifySignature verify)
@@ -360,7 +397,6 @@ Transport::~Transport() = default;
 
 const Endpoint& Transport::listener() const { return state_->listener; }
 const protocol::PeerName& Transport::name() const { return state_->name; }
-bool Transport::is_uplink_underused() const { return state_->uplink->is_underused(); }
 
 void Transport::serve(const manifest::Ticket& ticket, OnConnection on_connection) {
   state_->services.emplace_back(ticket, std::move(on_connection));

@@ -28,6 +28,7 @@ class Transport {
     std::optional<Endpoint> listen;
     std::optional<Endpoint> advertised;
     std::vector<NodeId> allowed;  // Empty: any node.
+    std::string zone;
   };
 
   // Throws Error if it cannot listen.
@@ -38,7 +39,6 @@ class Transport {
 
   [[nodiscard]] const Endpoint& listener() const;
   [[nodiscard]] const protocol::PeerName& name() const;
-  [[nodiscard]] bool is_uplink_underused() const;
 
   // Admits peers that prove this ticket.
   void serve(const manifest::Ticket& ticket, OnConnection on_connection);

@@ -20,7 +20,6 @@ constexpr Duration kProbeInterval = 4ms;
 constexpr double kGainWhenIdle = 1.02;
 constexpr double kGainWhenBusy = 0.975;
 constexpr double kMaxGain = 4;
-constexpr double kLooksRemembered = 32;
 
 // However many connections have work, about this many are sending at one time.
 constexpr std::size_t kMaxSenders = 6;
@@ -76,7 +75,6 @@ std::optional<bool> Uplink::look_for_idleness(Instant now) {
   const bool is_idle = std::ranges::none_of(last_written_, [now](const auto& entry) {
     return now - entry.second < kStallTime && entry.first->has_bytes_queued();
   });
-  idle_share_ += ((is_idle ? 1 : 0) - idle_share_) / kLooksRemembered;
   return is_idle;
 }
 

@@ -39,9 +39,6 @@ class Uplink {
   void on_written(Instant now, Sender& sender, std::size_t bytes);
   void on_round_trip(Duration time) { round_trip_ = std::min(round_trip_, time); }
 
-  // Three looks at the interface in four have lately found it idle.
-  [[nodiscard]] bool is_underused() const { return idle_share_ > 0.75; }
-
   // How much one sender may have in the network. There is no limit if every path is long: TCP sizes those
   // better.
   [[nodiscard]] std::optional<std::size_t> bytes_in_flight(std::size_t records_queued) const;
@@ -60,7 +57,6 @@ class Uplink {
 
   double bytes_per_second_ = 3e6;  // The most of the last few seconds, or this until something is measured.
   double gain_ = 1;
-  double idle_share_ = 0;
   std::size_t usual_senders_ = 4;
   Duration round_trip_ = Duration::max();  // The shortest of all: a later path may never see empty queues.
   Sample sample_;

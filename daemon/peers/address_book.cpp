@@ -36,7 +36,7 @@ void AddressBook::set_hints(std::set<Endpoint> hints) {
 }
 
 bool AddressBook::add_sighting(Instant now, const Endpoint& endpoint,
-                               const std::optional<protocol::PeerName>& name) {
+                               const std::optional<protocol::PeerName>& name, protocol::ZoneId zone) {
   const bool is_new = !entries_.contains(endpoint);
   if (is_new && entries_.size() >= kMaxEntries / 2) return false;
   Entry& entry = entries_[endpoint];
@@ -45,6 +45,7 @@ bool AddressBook::add_sighting(Instant now, const Endpoint& endpoint,
   if (!name || entry.name == name) return is_new;
   // Another process has the address now, so what was learnt of the last one no longer holds.
   entry.name = name;
+  entry.zone = zone;
   entry.name_is_proved = false;
   entry.attempts = entry.dialing ? 1 : 0;
   entry.failing_since = now;
@@ -61,7 +62,7 @@ void AddressBook::add_rumour(Instant now, PeerId source, const protocol::ListedP
   const auto told =
       std::ranges::count(entries_, source, [](const auto& entry) { return entry.second.source; });
   if (entries_.size() < kMaxEntries && told < kMaxRumoursPerSource) {
-    entries_[peer.endpoint] = {.name = peer.name, .source = source, .heard = now};
+    entries_[peer.endpoint] = {.name = peer.name, .zone = peer.zone, .source = source, .heard = now};
   }
 }
 
@@ -101,9 +102,30 @@ void AddressBook::drop_aliases(Instant now, std::vector<Endpoint>& due) const {
   });
 }
 
+std::vector<Endpoint> AddressBook::choose_rumours(std::vector<Endpoint> due, const Appetite& appetite,
+                                                  Rng& rng) const {
+  if (!appetite.choose || due.empty()) return rng.sample(std::move(due), appetite.rumours);
+  const auto listed = [this](const Endpoint& endpoint) {
+    const Entry& entry = entries_.at(endpoint);
+    return protocol::ListedPeer{entry.name.value_or(protocol::PeerName{}), endpoint, entry.zone};
+  };
+  protocol::PeerList candidates;
+  std::ranges::transform(due, std::back_inserter(candidates), listed);
+  protocol::PeerList dialing;
+  for (const auto& [endpoint, entry] : entries_) {
+    if (entry.dialing) dialing.push_back(listed(endpoint));
+  }
+  due.clear();
+  for (const protocol::ListedPeer& peer : appetite.choose(std::move(candidates), dialing))
+    due.push_back(peer.endpoint);
+  return due;
+}
+
 std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetite, Rng& rng) {
   const auto is_settled = [this](const Endpoint& hint) { return entries_.at(hint).name_is_proved; };
-  if (appetite.rumours == 0 && !appetite.known_hints && std::ranges::all_of(hints_, is_settled)) return {};
+  if (appetite.rumours == 0 && !appetite.choose && !appetite.known_hints &&
+      std::ranges::all_of(hints_, is_settled))
+    return {};
   std::erase_if(entries_, [now](const auto& entry) {
     return !entry.second.is_hint && !entry.second.dialing && now - entry.second.heard > kRumourLife;
   });
@@ -123,7 +145,7 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
     const Entry& entry = entries_.at(hint);
     return entry.name_is_proved && !rumours.empty() && now - entry.last_attempt < kLastingConnection;
   });
-  std::ranges::copy(rng.sample(std::move(rumours), appetite.rumours), std::back_inserter(due));
+  std::ranges::copy(choose_rumours(std::move(rumours), appetite, rng), std::back_inserter(due));
   drop_aliases(now, due);
   for (const Endpoint& endpoint : due) {
     Entry& entry = entries_.at(endpoint);
@@ -137,10 +159,12 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
 }
 
 // It is delayed even so: a peer that answers and hangs up must not be dialled in a tight loop.
-void AddressBook::on_answered(Instant now, const Endpoint& endpoint, const protocol::PeerName& name) {
+void AddressBook::on_answered(Instant now, const Endpoint& endpoint, const protocol::PeerName& name,
+                              protocol::ZoneId zone) {
   Entry& entry = entries_.at(endpoint);
   dialing_ -= std::exchange(entry.dialing, false) ? 1 : 0;
   entry.name = name;
+  entry.zone = zone;
   entry.name_is_proved = true;
   entry.failure.reset();
   entry.next_attempt = now + retry_delay(entry.attempts);

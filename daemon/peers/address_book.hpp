@@ -16,7 +16,8 @@ class AddressBook {
   // From the link or the user: tried until they answer. These replace the last.
   void set_hints(std::set<Endpoint> hints);
   // From discovery, or a name with many addresses: like a rumour, but renewed each time. True if it is news.
-  bool add_sighting(Instant now, const Endpoint& endpoint, const std::optional<protocol::PeerName>& name);
+  bool add_sighting(Instant now, const Endpoint& endpoint, const std::optional<protocol::PeerName>& name,
+                    protocol::ZoneId zone = {});
   // From another peer, who may lie: each adds only so many, and they are forgotten after a while or a few
   // failures.
   void add_rumour(Instant now, PeerId source, const protocol::ListedPeer& peer);
@@ -26,14 +27,18 @@ class AddressBook {
     bool known_hints;                                            // Hints that have answered before, too.
     std::function<bool(const protocol::PeerName&)> is_unwanted;  // Connected, banned, or ourselves.
     bool is_patient = false;  // The longer a hint has failed, the longer it rests.
+    // In place of the draw: picks from the rumours that are due, knowing those that are being dialled.
+    std::function<protocol::PeerList(protocol::PeerList due, const protocol::PeerList& dialing)> choose;
   };
 
   // Marks them as being dialled.
   std::vector<Endpoint> take_due(Instant now, const Appetite& appetite, Rng& rng);
 
-  void on_answered(Instant now, const Endpoint& endpoint, const protocol::PeerName& name);
+  void on_answered(Instant now, const Endpoint& endpoint, const protocol::PeerName& name,
+                   protocol::ZoneId zone = {});
   void on_failed(Instant now, const Endpoint& endpoint, net::DialFailure failure);
 
+  [[nodiscard]] bool is_hint(const Endpoint& endpoint) const { return hints_.contains(endpoint); }
   [[nodiscard]] std::size_t dialing() const { return dialing_; }
   // A link's hints may all be stale, and each takes long to fail. So only a few of those count.
   [[nodiscard]] std::size_t promising_dials() const;
@@ -45,6 +50,7 @@ class AddressBook {
     bool is_hint = false;
     bool dialing = false;
     std::optional<protocol::PeerName> name;
+    protocol::ZoneId zone{};
     bool name_is_proved = false;
     PeerId source{};  // Of a rumour.
     Instant heard{};
@@ -57,6 +63,7 @@ class AddressBook {
   };
 
   [[nodiscard]] static bool is_due(Instant now, const Entry& entry, const Appetite& appetite);
+  std::vector<Endpoint> choose_rumours(std::vector<Endpoint> due, const Appetite& appetite, Rng& rng) const;
   void drop_link_local_aliases(std::vector<Endpoint>& due) const;
   void drop_aliases(Instant now, std::vector<Endpoint>& due) const;
 

@@ -20,7 +20,7 @@ PeerFinder::PeerFinder(net::Host& host, const manifest::Ticket& ticket, std::spa
   if (host_.discovery() == nullptr) return;
   host_.discovery()->join(ticket_, [this](const protocol::ListedPeer& peer) {
     has_sighted_ = true;
-    if (book_.add_sighting(host_.now(), peer.endpoint, peer.name)) on_news_();
+    if (book_.add_sighting(host_.now(), peer.endpoint, peer.name, peer.zone)) on_news_();
   });
 }
 

@@ -7,9 +7,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// We dial up to this many, and more the further we fall behind.
+// We dial until so many give.
 constexpr std::size_t kWantedNeighbours = 8;
-constexpr std::size_t kMoreNeighboursPerLag = 2;
 // With more, a peer's uplink has a long queue while its neighbours' are idle.
 constexpr std::size_t kMaxGivers = 20;
 constexpr std::size_t kMaxGuests = 64;
@@ -22,7 +21,6 @@ constexpr std::size_t kPeersListed = 16;
 // out, so that a crowd that starts together is not held up by them.
 constexpr std::size_t kFirstNeighbours = 3;
 constexpr Duration kDialInterval = 50ms;
-constexpr Duration kExtraDialInterval = 400ms;
 
 constexpr Duration kMaintenanceInterval = 100ms;
 constexpr Duration kIdleInterval = 250ms;
@@ -34,15 +32,22 @@ constexpr Duration kFirstRedialBackoff = 30s;
 constexpr Duration kMaxRedialBackoff = 24h;
 constexpr Duration kMinGivingTime = 2s;
 constexpr int kPacketsPerGivingTime = 32;
+// Longer than any turn at an import, so the zone has no working gateway.
+constexpr Duration kStarvingTime = 5s;
+constexpr Duration kNeedlessTime = 1s;  // Without a payload, which shows that neither end has a use for it.
+// Those of a gateway: from upstream, and to downstream.
+constexpr std::size_t kPlacesForOtherZones = 2 * kGateways;
 
 }  // namespace
 
-PeerManager::PeerManager(net::Host& host, PeerHooks& hooks, const manifest::Ticket& ticket,
+PeerManager::PeerManager(net::Host& host, Wrap wrap, const manifest::Ticket& ticket,
                          std::span<const HostPort> hints, Listener& listener)
     : host_(host),
-      hooks_(hooks),
+      wrap_(std::move(wrap)),
       ticket_(ticket),
       listener_(listener),
+      self_{host.name(), host.listener(), protocol::zone_id(host.zone())},
+      last_received_(host.now()),
       rng_(host.make_rng()),
       timer_(host.make_timer([this] { maintain(); })),
       finder_(host, ticket, hints, addresses_, [this] { timer_->wake_soon(); }) {
@@ -69,11 +74,8 @@ net::Connection* PeerManager::connection(PeerId peer) const {
   return member == nullptr || member->leave_at != kNever ? nullptr : member->connection.get();
 }
 
-void PeerManager::send(PeerId peer, protocol::Control message) const {
-  net::Connection* to = connection(peer);
-  if (to == nullptr) return;
-  hooks_.amend(host_.now(), peer, message);
-  to->send_control(message);
+void PeerManager::send(PeerId peer, const protocol::Control& message) const {
+  if (net::Connection* to = connection(peer)) to->send_control(message);
 }
 
 std::optional<Endpoint> PeerManager::address_of(const NodeId& node) const {
@@ -86,13 +88,19 @@ std::optional<Endpoint> PeerManager::address_of(const NodeId& node) const {
 void PeerManager::note_sent(PeerId peer, std::size_t bytes) {
   Member& member = members_.at(peer);
   member.last_payload = host_.now();
-  for (Traffic* traffic : {&member.traffic, &traffic_}) traffic->sent.add(member.last_payload, bytes);
+  for (Traffic* traffic : {&member.traffic, &traffic_}) {
+    traffic->sent.add(member.last_payload, bytes);
+    if (member.zone != self_.zone) traffic->sent_across_zones += bytes;
+  }
 }
 
 void PeerManager::note_received(PeerId peer, std::size_t bytes) {
   Member& member = members_.at(peer);
-  member.last_gave = member.last_payload = host_.now();
-  for (Traffic* traffic : {&member.traffic, &traffic_}) traffic->received.add(member.last_payload, bytes);
+  last_received_ = member.last_gave = member.last_payload = host_.now();
+  for (Traffic* traffic : {&member.traffic, &traffic_}) {
+    traffic->received.add(member.last_payload, bytes);
+    if (member.zone != self_.zone) traffic->received_across_zones += bytes;
+  }
 }
 
 std::optional<PeerId> PeerManager::find(const protocol::PeerName& name) const {
@@ -106,26 +114,51 @@ bool PeerManager::is_idle(PeerId peer) const {
   return host_.now() - members_.at(peer).last_payload > kIdleTime;
 }
 
+bool PeerManager::is_starving() const { return host_.now() - last_received_ >= kStarvingTime; }
+
+Instant PeerManager::giving_since() const {
+  return host_.now() - std::max(kMinGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
+}
+
 // A newcomer counts as one for a while.
 std::size_t PeerManager::givers() const {
-  const Instant since =
-      host_.now() - std::max(kMinGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
-  return std::ranges::count_if(members_, [since](const auto& entry) {
+  return std::ranges::count_if(members_, [since = giving_since()](const auto& entry) {
     return entry.second.leave_at == kNever && entry.second.last_gave > since;
   });
 }
 
-bool PeerManager::make_room() {
-  const std::vector<PeerId> neighbours = peers();
-  if (neighbours.size() < kMaxNeighbours && (!seeking_ || givers() < kMaxGivers)) return true;
+// A peer that has long received nothing counts only on new neighbours, and so looks beyond its zone.
+protocol::PeerList PeerManager::dependable_neighbours() const {
+  const Instant since = std::min(giving_since(), host_.now() - kStarvingTime);
+  protocol::PeerList dependable;
+  for (const auto& [peer, member] : members_) {
+    if (member.leave_at == kNever && (!seeking_ || std::max(last_received_, member.last_gave) > since))
+      dependable.push_back(listed(member));
+  }
+  return dependable;
+}
+
+// A few places are kept for other zones. Beyond those, their peers make way for those of our own.
+bool PeerManager::make_room(protocol::ZoneId zone) {
+  std::vector<PeerId> neighbours = peers();
+  const auto is_mate = [this](PeerId peer) { return members_.at(peer).zone == self_.zone; };
+  const std::size_t outsiders = neighbours.size() - std::ranges::count_if(neighbours, is_mate);
+  const bool has_kept_place =
+      zone == self_.zone ? is_gateway_ && outsiders > 0 : outsiders < kPlacesForOtherZones;
+  if (neighbours.size() < kMaxNeighbours && (!seeking_ || has_kept_place || givers() < kMaxGivers))
+    return true;
+  const bool displaces = zone == self_.zone && outsiders > kPlacesForOtherZones;
+  if (displaces) std::erase_if(neighbours, is_mate);
   const PeerId idlest =
       std::ranges::min(neighbours, {}, [this](PeerId peer) { return members_.at(peer).last_payload; });
-  if (!is_idle(idlest)) return false;
-  drop(idlest, "it was idle, and another needs its place");
+  if (!displaces && !is_idle(idlest)) return false;
+  if (displaces) remember_guest(listed(members_.at(idlest)));
+  drop(idlest, "another needs its place");
   return true;
 }
 
-void PeerManager::adopt(const net::ConnectionRef& connection) {
+void PeerManager::adopt(net::ConnectionRef connection, bool is_by_choice) {
+  connection = wrap_(std::move(connection));
   const net::PeerInfo& info = connection->info();
   // When two peers dial each other, both ends keep the same connection: the one with the lower tag.
   const std::optional<PeerId> twin = find(info.name);
@@ -137,26 +170,30 @@ void PeerManager::adopt(const net::ConnectionRef& connection) {
   if (twin) drop(*twin, "it is connected twice");
 
   const PeerId peer{++peers_numbered_};
-  const bool is_guest = !make_room();
-  members_.add(peer, {connection, info.name, is_guest ? host_.now() + kGuestTime : kNever, host_.now()});
+  const protocol::ZoneId zone = protocol::zone_id(info.zone);
+  const bool is_guest = !make_room(zone);
+  members_.add(peer,
+               {connection, info.name, zone, is_guest ? host_.now() + kGuestTime : kNever, host_.now()});
+  members_.at(peer).is_by_choice = is_by_choice;
   connection->start(peer, listener_);
   connection->send_control(list_for(peer));
   if (is_guest) {
-    note_guest(info);
+    remember_guest(listed(members_.at(peer)));
+    // The oldest guest has long had its list.
+    const auto is_a_guest = [](const auto& entry) { return entry.second.leave_at != kNever; };
+    if (std::cmp_greater(std::ranges::count_if(members_, is_a_guest), kMaxGuests))
+      drop(std::ranges::find_if(members_, is_a_guest)->first, "there is no room");
     return;
   }
   log::info("peer {} at {} joined", info.name.node.brief(), info.listener.text());
   listener_.on_joined(peer);
 }
 
-// A crowd that comes by one link meets through this list. The oldest guest has long had its own.
-void PeerManager::note_guest(const net::PeerInfo& guest) {
+// A crowd that comes by one link meets through this list.
+void PeerManager::remember_guest(const ListedPeer& guest) {
   std::erase_if(recent_guests_, [&](const auto& entry) { return entry.second.name == guest.name; });
-  recent_guests_.emplace_back(host_.now(), protocol::ListedPeer{guest.name, guest.address()});
+  recent_guests_.emplace_back(host_.now(), guest);
   if (recent_guests_.size() > kMaxGuestsRemembered) recent_guests_.pop_front();
-  const auto is_guest = [](const auto& entry) { return entry.second.leave_at != kNever; };
-  if (static_cast<std::size_t>(std::ranges::count_if(members_, is_guest)) > kMaxGuests)
-    drop(std::ranges::find_if(members_, is_guest)->first, "there is no room");
 }
 
 void PeerManager::drop(PeerId peer, const std::string& reason) {
@@ -201,11 +238,9 @@ protocol::PeerList PeerManager::list_for(PeerId peer) const {
         (asker.listener.is_loopback() || !other.endpoint.is_loopback()))
       list.push_back(other);
   };
-  for (const PeerId other : peers())
-    add({connection(other)->info().name, connection(other)->info().address()});
+  for (const PeerId other : peers()) add(listed(members_.at(other)));
   for (const auto& [came, guest] : recent_guests_) add(guest);
-  // A random few, so that the swarm's links spread evenly.
-  return rng_.sample(std::move(list), kPeersListed);
+  return choose_listed(std::move(list), members_.at(peer).zone, kPeersListed, rng_);
 }
 
 void PeerManager::on_peer_list(PeerId from, const protocol::PeerList& peers) {
@@ -221,7 +256,27 @@ void PeerManager::on_peer_list(PeerId from, const protocol::PeerList& peers) {
 
 std::size_t PeerManager::dials_due(Instant now, std::size_t busy) const {
   if (busy < kFirstNeighbours) return kFirstNeighbours - busy;
-  return now - last_dial_ >= (busy < kWantedNeighbours ? kDialInterval : kExtraDialInterval) ? 1 : 0;
+  return now - last_dial_ >= kDialInterval ? 1 : 0;
+}
+
+// What a gateway needs, and then `room` more at random: of our own zone, unless we seem to be alone in it.
+protocol::PeerList PeerManager::choose_dials(protocol::PeerList due, const protocol::PeerList& dialing,
+                                             std::size_t room) {
+  protocol::PeerList counted = dependable_neighbours();
+  if (!is_starving()) counted.insert(counted.end(), dialing.begin(), dialing.end());
+  const auto is_mate = [this](const ListedPeer& peer) { return peer.zone == self_.zone; };
+  protocol::PeerList chosen;
+  if (std::ranges::any_of(counted, is_mate) || std::ranges::any_of(due, is_mate)) {
+    chosen = gateway_links(self_, counted, due);
+    const bool tries_unknown = counted.size() < kWantedNeighbours;
+    std::erase_if(due, [&](const ListedPeer& peer) {
+      const bool is_wanted = is_mate(peer) || (tries_unknown && peer.zone == protocol::ZoneId{});
+      return !is_wanted || std::ranges::count(chosen, peer) > 0;
+    });
+  }
+  std::ranges::copy(rng_.sample(std::move(due), room - std::min(room, chosen.size())),
+                    std::back_inserter(chosen));
+  return chosen;
 }
 
 // Or every pair of a fleet would keep two sockets open for each share that both have.
@@ -240,24 +295,50 @@ void PeerManager::let_go() {
     recent_guests_.pop_front();
 }
 
+// Made while we knew less of the zones. Their messages would cross a trunk for nothing.
+void PeerManager::drop_needless_links(const protocol::PeerList& dependable) {
+  const auto is_mate = [this](const ListedPeer& peer) { return peer.zone == self_.zone; };
+  if (!seeking_ || std::ranges::none_of(dependable, is_mate) || is_starving()) return;
+  const protocol::PeerList needed = is_gateway_ ? upstream_links(self_, dependable) : protocol::PeerList{};
+  for (const PeerId peer : peers()) {
+    const Member& member = members_.at(peer);
+    if (member.is_by_choice && member.zone != self_.zone &&
+        host_.now() - member.last_payload > kNeedlessTime &&
+        std::ranges::count(needed, member.name, &ListedPeer::name) == 0)
+      drop(peer, "it is in another zone, and not needed");
+  }
+}
+
 void PeerManager::maintain() {
   let_go();
+  const protocol::PeerList dependable = dependable_neighbours();
+  is_gateway_ = peers::is_gateway(self_, dependable);
+  drop_needless_links(dependable);
   const Instant now = host_.now();
   const std::vector<PeerId> neighbours = peers();
   const std::size_t busy = addresses_.promising_dials() + givers();
-  const std::size_t wanted = kWantedNeighbours + kMoreNeighboursPerLag * listener_.lag();
-  const std::size_t room = seeking_ && busy < wanted ? wanted - busy : 0;
+  const std::size_t room = seeking_ && busy < kWantedNeighbours ? kWantedNeighbours - busy : 0;
+  // A zone may have joined between ours and the one upstream, so a gateway never stops looking.
+  const bool is_looking =
+      room > 0 || (seeking_ && is_gateway_ && std::ranges::any_of(dependable, [this](const ListedPeer& peer) {
+                     return peer.zone != self_.zone;
+                   }));
   finder_.advance(room > 0);
-  const AddressBook::Appetite appetite{std::min(room, dials_due(now, busy)),
-                                       room > 0 || neighbours.size() < kWantedNeighbours,
-                                       std::bind_front(&PeerManager::is_unwanted, this), room == 0};
+  const std::size_t dials = std::min(room, dials_due(now, busy));
+  AddressBook::Appetite appetite{dials, room > 0 || neighbours.size() < kWantedNeighbours,
+                                 std::bind_front(&PeerManager::is_unwanted, this), room == 0};
+  if (seeking_ && (is_gateway_ || dials > 0)) {
+    appetite.choose = [this, dials](protocol::PeerList due, const protocol::PeerList& dialing) {
+      return choose_dials(std::move(due), dialing, dials);
+    };
+  }
   for (const Endpoint& endpoint : addresses_.take_due(now, appetite, rng_)) {
     dial(endpoint);
     last_dial_ = now;
   }
 
   if (now >= next_peer_request_) {
-    if (room > 0 && !neighbours.empty())
+    if (is_looking && !neighbours.empty())
       send(neighbours[rng_.below(neighbours.size())], protocol::PeerRequest{});
     next_peer_request_ = now + kPeerRequestInterval;
   }
@@ -280,8 +361,9 @@ void PeerManager::dial(const Endpoint& endpoint) {
                                                              const net::DialFailure& failure) {
                if (alive.expired()) return;
                if (made) {
-                 addresses_.on_answered(host_.now(), endpoint, made->info().name);
-                 adopt(made);
+                 addresses_.on_answered(host_.now(), endpoint, made->info().name,
+                                        protocol::zone_id(made->info().zone));
+                 adopt(made, !addresses_.is_hint(endpoint));
                } else {
                  log::debug("cannot reach {}: {}", endpoint.text(), failure.text);
                  addresses_.on_failed(host_.now(), endpoint, failure);

@@ -6,7 +6,7 @@
 #include "daemon/base/meter.hpp"
 #include "daemon/base/peer_map.hpp"
 #include "daemon/peers/peer_finder.hpp"
-#include "daemon/peers/peer_hooks.hpp"
+#include "daemon/peers/zone_links.hpp"
 
 namespace freshet::peers {
 
@@ -28,13 +28,14 @@ class PeerManager {
     virtual void on_joined(PeerId peer) = 0;
     virtual void on_left(PeerId peer, const net::PeerInfo& info) = 0;
     [[nodiscard]] virtual Use use_of(PeerId peer) const = 0;
-    [[nodiscard]] virtual std::size_t lag() const = 0;         // As the engine's.
-    [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from acceptance to arrival.
+    [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from request to arrival.
   };
 
+  using Wrap = std::function<net::ConnectionRef(net::ConnectionRef)>;
+
   // The listener must answer on_closed with drop.
-  PeerManager(net::Host& host, PeerHooks& hooks, const manifest::Ticket& ticket,
-              std::span<const HostPort> hints, Listener& listener);
+  PeerManager(net::Host& host, Wrap wrap, const manifest::Ticket& ticket, std::span<const HostPort> hints,
+              Listener& listener);
   PeerManager(const PeerManager&) = delete;
   PeerManager& operator=(const PeerManager&) = delete;
   ~PeerManager();
@@ -42,7 +43,7 @@ class PeerManager {
   [[nodiscard]] std::vector<PeerId> peers() const;
   [[nodiscard]] net::Connection* connection(PeerId peer) const;  // Null when it is no neighbour.
   [[nodiscard]] bool is_dialing() const { return addresses_.dialing() > 0; }
-  void send(PeerId peer, protocol::Control message) const;
+  void send(PeerId peer, const protocol::Control& message) const;
 
   [[nodiscard]] std::optional<Endpoint> address_of(const NodeId& node) const;
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
@@ -69,6 +70,8 @@ class PeerManager {
   // A peer that wants nothing more stops looking for others, save those it was told of; they come to it.
   void set_seeking(bool is_seeking) { seeking_ = is_seeking; }
 
+  [[nodiscard]] bool is_gateway() const { return is_gateway_; }
+
   // Why each peer that we were told of is not connected.
   [[nodiscard]] std::vector<net::DialFailure> failures() const { return finder_.failures(); }
 
@@ -76,10 +79,12 @@ class PeerManager {
   struct Member {
     net::ConnectionRef connection;
     protocol::PeerName name;
+    protocol::ZoneId zone{};
     Instant leave_at = kNever;  // Set for a guest, who came when we were full and is only told of others.
     Instant last_payload{};
     Instant last_gave = last_payload;
     Traffic traffic;
+    bool is_by_choice = false;  // We dialled it, and it is no hint.
   };
 
   // From a peer that was whole when we were.
@@ -88,10 +93,19 @@ class PeerManager {
     Duration next_backoff{};
   };
 
-  void adopt(const net::ConnectionRef& connection);
+  void adopt(net::ConnectionRef connection, bool is_by_choice = false);
+  void drop_needless_links(const protocol::PeerList& dependable);
+  [[nodiscard]] static ListedPeer listed(const Member& member) {
+    return {member.name, member.connection->info().address(), member.zone};
+  }
+  [[nodiscard]] bool is_starving() const;
+  [[nodiscard]] Instant giving_since() const;
+  [[nodiscard]] protocol::PeerList dependable_neighbours() const;
+  protocol::PeerList choose_dials(protocol::PeerList due, const protocol::PeerList& dialing,
+                                  std::size_t room);
   [[nodiscard]] std::size_t givers() const;
-  bool make_room();
-  void note_guest(const net::PeerInfo& guest);
+  bool make_room(protocol::ZoneId zone);
+  void remember_guest(const ListedPeer& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
   void note_parting(const protocol::PeerName& name);
   [[nodiscard]] bool is_unwanted(const protocol::PeerName& name) const;
@@ -103,9 +117,10 @@ class PeerManager {
   [[nodiscard]] protocol::PeerList list_for(PeerId peer) const;
 
   net::Host& host_;
-  PeerHooks& hooks_;
+  Wrap wrap_;
   manifest::Ticket ticket_;
   Listener& listener_;
+  ListedPeer self_;
   AddressBook addresses_;
   PeerMap<Member> members_;
   std::deque<std::pair<Instant, protocol::ListedPeer>> recent_guests_;
@@ -114,6 +129,8 @@ class PeerManager {
   Traffic traffic_;
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;
+  bool is_gateway_ = true;
+  Instant last_received_;
   Instant last_dial_{};
   Instant next_peer_request_{};
   mutable Rng rng_;

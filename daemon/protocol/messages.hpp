@@ -1,6 +1,7 @@
 // What swarm engines tell each other. Parsed, but not yet trusted.
 #pragma once
 
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -10,64 +11,27 @@
 
 namespace freshet::protocol {
 
-// A sender never has more offers than this unanswered or undelivered on one connection.
-inline constexpr std::size_t kMaxOpenOffers = 512;
+// The most requests, and the most offers, that are open in one direction of a connection. With default
+// blocks that is 32 MB, or 2.6 ms of 100 GbE.
+inline constexpr std::size_t kMaxOpenRequests = 512;
 
-// With the cap on offers, these keep an update within the limit on a message.
-inline constexpr std::size_t kMaxClaimsPerUpdate = 2048;
+// With the cap above, these keep an update within the limit on a message.
+inline constexpr std::size_t kMaxHoldingsPerUpdate = 2048;
 inline constexpr std::size_t kMaxOfferedCoefficients = 16384;
+inline constexpr std::size_t kMaxCredits = 64;
 
-inline constexpr std::chrono::milliseconds kMaxUploadTime{60'000};
+struct PeerState {
+  std::uint32_t ready_generations = 0;  // It can check and store those below this.
+  bool is_complete = false;             // It wants nothing more.
+  bool is_origin = false;               // A seed: its offers are of what the swarm lacks.
+  bool codes_only = false;              // It prefers to send combinations.
+  bool imports = false;                 // It takes a share of what its zone gets from the zone upstream.
+  bool wants_confirmations = false;     // A seed that is to leave: its offers are deposits.
 
-struct SourceBlock {
-  std::uint32_t within = 0;  // Its generation.
-
-  friend bool operator==(const SourceBlock&, const SourceBlock&) = default;
+  friend bool operator==(const PeerState&, const PeerState&) = default;
 };
 
-using OfferedVector = std::variant<SourceBlock, VectorSeed, Coefficients>;
-
-enum class OfferKind : std::uint8_t {
-  kPlain,
-  kFirstCopy,  // From a seed, of what the swarm as a whole lacks: to be taken at once.
-  kSpare,      // From a seed, of what others have: to be taken where they do not suffice.
-  kDeposit,    // From a seed that wants to leave: to be taken at once, and kept on disk.
-};
-
-inline bool is_paced_by_seed(OfferKind kind) {
-  return kind == OfferKind::kFirstCopy || kind == OfferKind::kDeposit;
-}
-
-struct Offer {
-  OfferId id{};
-  Generation generation{};
-  OfferedVector vector;
-  OfferKind kind = OfferKind::kPlain;
-
-  friend bool operator==(const Offer&, const Offer&) = default;
-};
-
-struct Answer {
-  OfferId id{};
-  bool accepted = false;
-
-  friend bool operator==(const Answer&, const Answer&) = default;
-};
-
-// What a peer holds or has accepted of one generation.
-struct Claim {
-  Generation generation{};
-  std::uint32_t rank = 0;
-  BlockMask sources;
-  bool sources_only = false;  // Decoding failed, so coded packets are not wanted.
-  bool reopened = false;      // The span has shrunk, so earlier refusals no longer hold.
-  std::uint32_t awaited = 0;  // So much of the rank, and these of the sources, are accepted but not held.
-  BlockMask awaited_sources;
-
-  friend bool operator==(const Claim&, const Claim&) = default;
-};
-
-// Generations that are held in full.
+// Generations that are held in full, and checked.
 struct Run {
   Generation first{};
   std::uint32_t count = 0;
@@ -81,23 +45,62 @@ inline void extend_runs(std::vector<Run>& runs, Generation generation) {
   ++runs.back().count;
 }
 
-inline constexpr std::size_t kMaxThanks = 64;
+// All that a peer holds of any other generation. It replaces what the peer said before.
+struct Holding {
+  Generation generation{};
+  std::uint32_t rank = 0;
+  BlockMask sources;
+  bool sources_only = false;  // Decoding failed, so it wants no combinations.
+
+  friend bool operator==(const Holding&, const Holding&) = default;
+};
+
+struct SourceBlock {
+  std::uint32_t within = 0;  // Its generation.
+
+  friend bool operator==(const SourceBlock&, const SourceBlock&) = default;
+};
+
+using OfferedVector = std::variant<SourceBlock, VectorSeed, Coefficients>;
+
+// A packet that cannot be asked for by name. A request or a decline answers it.
+struct Offer {
+  OfferId id{};
+  Generation generation{};
+  OfferedVector vector;
+
+  friend bool operator==(const Offer&, const Offer&) = default;
+};
+
+// A payload or a reject answers it.
+struct Request {
+  RequestId id{};
+  Generation generation{};
+  std::variant<SourceBlock, VectorSeed, OfferId> packet;
+
+  friend bool operator==(const Request&, const Request&) = default;
+};
+
 inline std::uint32_t tag_of(const NodeId& node) { return load_le<std::uint32_t>(node.bytes.data()); }
+
+// To a seed: the node with this tag has uploaded so many good packets to us since the last update.
+struct Credit {
+  std::uint32_t tag = 0;
+  std::uint32_t packets = 0;
+
+  friend bool operator==(const Credit&, const Credit&) = default;
+};
 
 // Applied in the order of its members.
 struct Update {
-  std::vector<Answer> answers;
-  std::vector<OfferId> retractions;  // Accepted offers that cannot be delivered after all.
-  std::vector<Claim> claims;
-  std::vector<Run> full_runs;
-  std::uint32_t ready_generations = 0;  // Offers are welcome for generations below this.
-  bool complete = false;                // Wants nothing more.
-  bool reopen_all = false;              // Has stalled: forget every refusal.
+  std::optional<PeerState> state;  // When it has changed.
+  std::vector<RequestId> rejects;
+  std::vector<Run> whole_runs;
+  std::vector<Holding> holdings;
+  std::vector<OfferId> declines;
+  std::vector<Request> requests;
   std::vector<Offer> offers;
-  std::uint32_t receipts = 0;               // Payloads from a seed that have come since the last update.
-  std::chrono::milliseconds upload_time{};  // How long the sender's packets take to leave, once accepted.
-  std::vector<std::uint32_t> thanks;   // With receipts: the tags of those who have given a good packet since.
-  bool wants_confirmations = false;    // From now on, of the next two.
+  std::vector<Credit> credits;
   std::vector<OfferId> stored_offers;  // Deposits, and
   std::vector<Run> stored_runs;        // whole generations, that are synced to disk.
 

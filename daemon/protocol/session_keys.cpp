@@ -16,21 +16,21 @@ Digest data_token(const Exporter& exporter) { return exporter("EXPORTER-freshet-
 RecordHeader::Encoded RecordHeader::encode() const {
   Encoded bytes{};
   store_le(bytes.data(), payload_bytes);
-  store_le(&bytes[4], raw(offer));
+  store_le(&bytes[4], raw(request));
   store_le(&bytes[8], sequence);
   return bytes;
 }
 
 RecordHeader RecordHeader::decode(const Encoded& bytes) {
-  const RecordHeader header{load_le<std::uint32_t>(bytes.data()), load_le<OfferId>(&bytes[4]),
+  const RecordHeader header{load_le<std::uint32_t>(bytes.data()), load_le<RequestId>(&bytes[4]),
                             load_le<std::uint64_t>(&bytes[8])};
   validate(header.payload_bytes <= kMaxPayloadBytes, "a record is too long");
   return header;
 }
 
-RecordSeal RecordKeys::next_seal(OfferId offer, std::size_t payload_bytes) {
+RecordSeal RecordKeys::next_seal(RequestId request, std::size_t payload_bytes) {
   require(payload_bytes <= kMaxPayloadBytes, "a payload fits a record");
-  return seal_of({static_cast<std::uint32_t>(payload_bytes), offer, next_sequence_++});
+  return seal_of({static_cast<std::uint32_t>(payload_bytes), request, next_sequence_++});
 }
 
 RecordSeal RecordKeys::seal_of(const RecordHeader& header) {

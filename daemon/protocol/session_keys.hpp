@@ -29,7 +29,7 @@ inline constexpr std::uint64_t kRecordsPerEpoch = (std::uint64_t{64} << 30) / kM
 
 struct RecordHeader {
   std::uint32_t payload_bytes = 0;
-  OfferId offer{};
+  RequestId request{};
   std::uint64_t sequence = 0;  // Explicit, so that records may be sealed in parallel and leave in any order.
 
   using Encoded = std::array<std::uint8_t, kRecordHeaderBytes>;
@@ -43,7 +43,7 @@ class RecordKeys {
   RecordKeys(Exporter exporter, Role sender) : exporter_(std::move(exporter)), sender_(sender) {}
 
   // For the sender: each call uses up a sequence number, and so a nonce.
-  RecordSeal next_seal(OfferId offer, std::size_t payload_bytes);
+  RecordSeal next_seal(RequestId request, std::size_t payload_bytes);
   // For the receiver.
   RecordSeal seal_of(const RecordHeader& header);
 

@@ -6,10 +6,11 @@
 
 #include "daemon/base/address.hpp"
 #include "daemon/protocol/messages.hpp"
+#include "daemon/protocol/zone.hpp"
 
 namespace freshet::protocol {
 
-inline constexpr std::uint32_t kWireVersion = 1;
+inline constexpr std::uint32_t kWireVersion = 2;
 inline constexpr std::size_t kMaxHelloBytes = 1024;
 inline constexpr std::size_t kMaxControlBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxListedPeers = 64;
@@ -21,6 +22,9 @@ struct Hello {
   std::uint64_t instance = 0;
   std::uint16_t listen_port = 0;
   std::optional<Endpoint> advertised;
+  std::string zone;
+  Bytes modulus;  // Of the node's key.
+  Bytes exponent;
 
   friend bool operator==(const Hello&, const Hello&) = default;
 };
@@ -60,6 +64,7 @@ struct PeerRequest {
 struct ListedPeer {
   PeerName name;
   Endpoint endpoint;
+  ZoneId zone{};
 
   friend bool operator==(const ListedPeer&, const ListedPeer&) = default;
 };

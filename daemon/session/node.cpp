@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kSignaturesPerBatch = 256;
 constexpr std::size_t kMaxOwnHints = 4;
 constexpr Duration kMemoryInterval = std::chrono::milliseconds(100);
+// By then the connections and jobs of a removed share have ended too, and many removals share one trim.
+constexpr Duration kTrimDelay = std::chrono::seconds(1);
 
 // One more than the cores, as a worker may be waiting for the disk or the GPU. The cap is there
 // because each one adds to the memory in flight.
@@ -33,6 +35,12 @@ std::optional<Endpoint> address_to_advertise(const NodeOptions& options) {
         fmt::format("cannot advertise {}: {}; give --advertise an address at which others reach this node",
                     options.advertise->text(), error.what()));
   }
+}
+
+NodeOptions with_zone(NodeOptions options) {
+  if (options.zone.empty())
+    options.zone = net::own_subnet(options.listen.value_or(Endpoint{}), options.interfaces);
+  return options;
 }
 
 // The allocator would keep what a share has freed.
@@ -56,7 +64,7 @@ class HostTimer final : public net::Timer {
 }  // namespace
 
 Node::Node(const net::Identity& identity, NodeOptions options, Backend& backend)
-    : options_(std::move(options)),
+    : options_(with_zone(std::move(options))),
       advertised_(address_to_advertise(options_)),
       backend_(backend),
       workers_(workers_wanted()),
@@ -72,20 +80,22 @@ Node::Node(const net::Identity& identity, NodeOptions options, Backend& backend)
             signature.answer(valid);
             signatures_.dispatch();
           }),
-      transport_(loop_, identity, {options_.listen, advertised_, options_.allowed},
+      transport_(loop_, identity, {options_.listen, advertised_, options_.allowed, options_.zone},
                  [this](PssJob job, std::function<void(bool)> answer) {
                    signatures_.push({std::move(job), std::move(answer)});
                    signatures_.dispatch();
                  }),
-      memory_timer_(loop_, [this] { divide_memory(); }) {
+      memory_timer_(loop_, [this] { divide_memory(); }),
+      trim_timer_(loop_, [this] { workers_.post(return_free_memory); }) {
   if (options_.up_limit) limits_.up.emplace(Clock::now(), *options_.up_limit);
   if (options_.down_limit) limits_.down.emplace(Clock::now(), *options_.down_limit);
   net::require_interfaces(options_.interfaces);
   if (transport_.listener().is_loopback()) return;
   resolver_.emplace(loop_);
   if (options_.discovery) {
-    discovery_.emplace(loop_, transport_.name(), transport_.listener(),
-                       discovery::Options{options_.interfaces, advertised_});
+    discovery_.emplace(
+        loop_, transport_.name(), transport_.listener(),
+        discovery::Options{options_.interfaces, advertised_, protocol::zone_id(options_.zone)});
   }
 }
 
@@ -122,10 +132,8 @@ Session& Node::add_share(ShareSettings settings) {
 void Node::remove_share(Session& session) {
   std::shared_ptr<void> files = session.hold_files();
   std::erase_if(sessions_, [&](const std::unique_ptr<Session>& other) { return other.get() == &session; });
-  workers_.post([files = std::move(files)]() mutable {
-    files.reset();
-    return_free_memory();
-  });
+  workers_.post([files = std::move(files)]() mutable { files.reset(); });
+  trim_timer_.wake_by(now() + kTrimDelay);
 }
 
 // Evenly, among the shares that have packets to move. One that has none keeps no blocks, but is ready to be

@@ -28,6 +28,7 @@ class Node final : public net::Host {
   [[nodiscard]] WorkerPool& workers() { return workers_; }
   [[nodiscard]] const Endpoint& listener() const override { return transport_.listener(); }
   [[nodiscard]] const protocol::PeerName& name() const override { return transport_.name(); }
+  [[nodiscard]] const std::string& zone() const override { return options_.zone; }
   [[nodiscard]] discovery::Discovery* discovery() override { return discovery_ ? &*discovery_ : nullptr; }
 
   // Where a link should say that this node is.
@@ -53,7 +54,6 @@ class Node final : public net::Host {
   [[nodiscard]] unsigned worker_count() const override { return workers_.size(); }
   void run(net::JobKind kind, std::function<Task()> job) override;
   [[nodiscard]] peers::Resolver* resolver() override { return resolver_ ? &*resolver_ : nullptr; }
-  [[nodiscard]] bool is_uplink_underused() const override { return transport_.is_uplink_underused(); }
   [[nodiscard]] bool may_dial(const Endpoint& endpoint) const override {
     return transport_.may_dial(endpoint);
   }
@@ -82,6 +82,7 @@ class Node final : public net::Host {
   std::vector<std::unique_ptr<Session>> sessions_;
   std::size_t busy_sessions_ = 0;
   net::LoopTimer memory_timer_;
+  net::LoopTimer trim_timer_;
 };
 
 }  // namespace freshet::session

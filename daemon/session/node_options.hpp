@@ -10,6 +10,7 @@ struct NodeOptions {
   std::optional<Endpoint> listen;
   std::optional<HostPort> advertise;  // Where others reach it, if that is not where it listens.
   std::vector<NodeId> allowed;        // Empty: whoever has the link.
+  std::string zone;                   // Empty: its subnet.
   bool discovery = true;
   std::vector<std::string> interfaces;  // For discovery and for links. Empty: all.
 

@@ -8,8 +8,8 @@
 namespace freshet::session {
 namespace {
 
-// After a quiet spell the engine runs at once. Under load it runs this often, so that a round's offers share
-// one message and its packets one batch, instead of each paying for system calls and a trip to the GPU.
+// After a quiet spell the engine runs at once. Under load it runs this often, so that a round's requests
+// share one message and its packets one batch, instead of each paying for system calls and a trip to the GPU.
 constexpr Duration kRound = std::chrono::milliseconds(1);
 constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
 
@@ -28,7 +28,7 @@ Session::Session(net::Host& host, ShareSettings settings)
       backend_(host.backend()),
       limits_(host.limits()),
       jobs_(host, [this](const Error& error) { fail(error); }),
-      neighbours_(host, *settings_.hooks, settings_.ticket, settings_.hints, *this),
+      neighbours_(host, settings_.wrap_connection, settings_.ticket, settings_.hints, *this),
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
       progress_(host, neighbours_, take_watch(settings_),
@@ -46,7 +46,7 @@ void Session::set_memory(const PacketMemory& memory) {
 
 void Session::apply_memory() {
   if (!memory_ || !engine_) return;
-  engine_->set_budgets(memory_->intake_bytes, memory_->outflow_bytes);
+  engine_->set_budgets(memory_->receive_bytes, memory_->send_bytes);
   if (work_) work_->set_budgets(memory_->cache_bytes, memory_->coded_bytes);
   on_engine_event();
 }
@@ -57,7 +57,7 @@ std::shared_ptr<void> Session::hold_files() const {
 
 peers::PeerManager::Use Session::use_of(PeerId peer) const {
   if (!engine_ || !engine_->inventory().is_complete() || !engine_->peer_is_complete(peer) ||
-      settings_.hooks->seeks_peers_when_whole())
+      settings_.seeks_peers_when_whole)
     return peers::PeerManager::Use::kPackets;
   const bool is_counted = progress_.needs(peer) || engine_->is_keeper() || settings_.engine.losses_to_survive;
   return is_counted ? peers::PeerManager::Use::kPresence : peers::PeerManager::Use::kNone;
@@ -125,16 +125,16 @@ void Session::on_part(PeerId peer, protocol::Part part) {
   }
 }
 
-PayloadDraft Session::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
-  validate(pipeline_.has_value(), "a payload came that was not accepted");
-  engine_->on_record_start(peer, offer, payload_bytes);
+PayloadDraft Session::on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) {
+  validate(pipeline_.has_value(), "a payload came that was not asked for");
+  engine_->on_record_start(peer, request, payload_bytes);
   return backend_.allocate(payload_bytes + kRecordTagBytes);
 }
 
-void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
+void Session::on_record(PeerId peer, RequestId request, RecordJob sealed) {
   last_progress_ = host_.now();
   neighbours_.note_received(peer, sealed.input->size() - kRecordTagBytes);
-  pipeline_->open(peer, offer, std::move(sealed));
+  pipeline_->open(peer, request, std::move(sealed));
   // Under load it waits for the round, and shares a batch. Otherwise the engine has no news yet.
   if (host_.now() >= next_round()) {
     pipeline_->dispatch();
@@ -143,9 +143,9 @@ void Session::on_record(PeerId peer, OfferId offer, RecordJob sealed) {
   }
 }
 
-void Session::on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) {
+void Session::on_record_sent(PeerId peer, RequestId request, std::size_t payload_bytes) {
   neighbours_.note_sent(peer, payload_bytes);
-  engine_->on_transmitted(host_.now(), peer, offer);
+  engine_->on_transmitted(host_.now(), peer, request);
   on_engine_event();
 }
 
@@ -153,12 +153,15 @@ void Session::on_record_sent(PeerId peer, OfferId offer, std::size_t payload_byt
 // is enlisted only once: the engine may have banned it while its records are still being opened.
 void Session::enlist(PeerId peer) {
   if (engine_ && exchange_.peer_has_header(peer)) {
-    engine_->add_peer(host_.now(), peer, connection(peer)->info().name.node);
+    const net::PeerInfo& info = connection(peer)->info();
+    engine_->add_peer(host_.now(), peer, info.name.node, protocol::zone_id(info.zone));
   }
 }
 
 void Session::start_engine(swarm::Counters so_far) {
   swarm::Config config = settings_.engine;
+  config.node = host_.name().node;
+  config.zone = protocol::zone_id(host_.zone());
   config.awaits_commit = !config.holds_everything;
   config.parallel_jobs = host_.worker_count();
   config.up_limit = limits_.up ? &*limits_.up : nullptr;
@@ -171,7 +174,6 @@ void Session::on_manifest_grown() {
   const manifest::Manifest& manifest = *exchange_.manifest();
   last_progress_ = host_.now();
   if (!engine_) {
-    settings_.hooks->on_header(manifest);
     if (const Group& group = *manifest.header().group; group.is_weak()) {
       log::warn("the group {} is weak: use it for study, not where peers may forge packets", group.name());
     }
@@ -209,7 +211,7 @@ void Session::advance() {
   const Instant now = host_.now();
   rounds_paid_until_ = std::max(rounds_paid_until_, now) + kRound;
   if (engine_) {
-    engine_->set_uplink_underused(host_.is_uplink_underused());
+    engine_->set_gateway(neighbours_.is_gateway());
     for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
     start_checks();
     if (pipeline_) pipeline_->dispatch();

@@ -40,14 +40,13 @@ class Session final : private peers::PeerManager::Listener, private dataplane::P
   void on_joined(PeerId peer) override;
   void on_left(PeerId peer, const net::PeerInfo& info) override;
   [[nodiscard]] peers::PeerManager::Use use_of(PeerId peer) const override;
-  [[nodiscard]] std::size_t lag() const override { return engine_ ? engine_->lag() : 0; }
   [[nodiscard]] Duration usual_latency() const override {
     return engine_ ? engine_->usual_latency() : Duration{};
   }
   void on_control(PeerId peer, protocol::Control message) override;
-  PayloadDraft on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
-  void on_record(PeerId peer, OfferId offer, RecordJob sealed) override;
-  void on_record_sent(PeerId peer, OfferId offer, std::size_t payload_bytes) override;
+  PayloadDraft on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) override;
+  void on_record(PeerId peer, RequestId request, RecordJob sealed) override;
+  void on_record_sent(PeerId peer, RequestId request, std::size_t payload_bytes) override;
   void on_closed(PeerId peer, const std::string& reason) override { neighbours_.drop(peer, reason); }
 
   net::Connection* connection(PeerId peer) override { return neighbours_.connection(peer); }

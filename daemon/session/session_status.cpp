@@ -73,8 +73,8 @@ std::vector<status::NeighbourStatus> Session::neighbours() const {
   std::vector<status::NeighbourStatus> listed;
   for (const PeerId peer : neighbours_.peers()) {
     const net::PeerInfo& info = neighbours_.connection(peer)->info();
-    listed.push_back({info.name.node, info.address(), bytes_of_blocks(blocks_held_by(peer).value_or(0)),
-                      neighbours_.traffic(peer)});
+    listed.push_back({info.name.node, info.address(), info.zone,
+                      bytes_of_blocks(blocks_held_by(peer).value_or(0)), neighbours_.traffic(peer)});
   }
   return listed;
 }

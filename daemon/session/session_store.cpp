@@ -56,7 +56,7 @@ void Session::open_store() {
 
 void Session::start_pipeline(std::vector<StoredPacket> packets) {
   store_jobs_.emplace(host_, [this](const Error& error) { on_store_error(error); });
-  pipeline_.emplace(*store_jobs_, backend_, work_, settings_.hooks, exchange_.manifest()->geometry(),
+  pipeline_.emplace(*store_jobs_, backend_, work_, settings_.check, exchange_.manifest()->geometry(),
                     *engine_, static_cast<dataplane::Pipeline::Listener&>(*this));
   store_timer_->wake_by(host_.now() + storage::kCheckpointInterval);
   on_manifest_grown();
@@ -77,7 +77,7 @@ void Session::on_store_timer() {
   }
 }
 
-// Beside the transfer. Until then such a block is offered, but never sent unless it matches its digest.
+// Beside the transfer. Until then such a block is announced, but never sent unless it matches its digest.
 void Session::check_store() {
   if (is_checking_store_ || !exchange_.manifest()->is_whole() || !work_->storage().needs_check()) return;
   is_checking_store_ = true;
@@ -86,7 +86,7 @@ void Session::check_store() {
 }
 
 void Session::finish() {
-  if (!settings_.hooks->seeks_peers_when_whole()) neighbours_.set_seeking(false);
+  if (!settings_.seeks_peers_when_whole) neighbours_.set_seeking(false);
   whole_before_us_ = neighbours_.peers();
   std::erase_if(whole_before_us_, [this](PeerId peer) { return !engine_->peer_is_complete(peer); });
   store_jobs_->run([work = std::weak_ptr(work_)] { unless_stopped(work)->finish(); },

@@ -6,9 +6,10 @@
 #include <stop_token>
 
 #include "core/hash/batch_check.hpp"
+#include "daemon/dataplane/packet_work.hpp"
 #include "daemon/manifest/block_set.hpp"
 #include "daemon/manifest/link.hpp"
-#include "daemon/peers/peer_hooks.hpp"
+#include "daemon/net/connection.hpp"
 #include "daemon/status/progress_table.hpp"
 #include "daemon/status/share_status.hpp"
 #include "daemon/storage/blocks/block_store.hpp"
@@ -17,15 +18,15 @@
 
 namespace freshet::session {
 
-// What a share's packets may take, whatever its size. With the engine's intake and outflow (56 MiB), the
+// What a share's packets may take, whatever its size. With the engine's two budgets (56 MiB), the
 // tables and the program, a fetcher stays well under 256 MiB.
 inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kCodedPacketBytes = std::size_t{48} << 20;
 
 // Those four budgets, when a node has less to give.
 struct PacketMemory {
-  std::size_t intake_bytes = swarm::Config{}.intake_bytes;
-  std::size_t outflow_bytes = swarm::Config{}.outflow_bytes;
+  std::size_t receive_bytes = swarm::Config{}.receive_bytes;
+  std::size_t send_bytes = swarm::Config{}.send_bytes;
   std::size_t cache_bytes = kBlockCacheBytes;
   std::size_t coded_bytes = kCodedPacketBytes;
 
@@ -61,16 +62,20 @@ struct ShareSettings {
   manifest::Ticket ticket;
   std::vector<HostPort> hints;
   std::shared_ptr<manifest::Manifest> manifest;  // Null when it is to be fetched.
-  swarm::Config engine;                          // Its limits and its parallel jobs are set from the node.
-  StoreOpener open_store;                        // Null when only the manifest is wanted.
-  bool needs_whole_manifest = false;             // Before the store can be opened.
+  swarm::Config engine;               // Its name, zone, limits and parallel jobs are set from the node.
+  StoreOpener open_store;             // Null when only the manifest is wanted.
+  bool needs_whole_manifest = false;  // Before the store can be opened.
   std::function<void(const manifest::Manifest&)>
       keep_manifest;  // On a worker, once it is whole. May be null.
   VerifyMode verify = VerifyMode::kBatch;
-  std::shared_ptr<peers::PeerHooks> hooks = std::make_shared<peers::PeerHooks>();
   std::vector<NodeId> banned;
   std::optional<status::ProgressTable::Entries>
       receivers;  // Of a seed that is to watch them: those that it knew before.
+
+  // The lab replaces these three, to attack a swarm or weaken a peer.
+  dataplane::PacketCheck check = &dataplane::PacketWork::check;
+  std::function<net::ConnectionRef(net::ConnectionRef)> wrap_connection = std::identity{};
+  bool seeks_peers_when_whole = false;
 
   // Called on the network thread.
   std::function<void(const Ban&)> on_ban;

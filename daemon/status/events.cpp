@@ -14,6 +14,8 @@ double in_milliseconds(double seconds) { return std::round(seconds * 1e3) / 1e3;
 JsonLine with_traffic(std::string event, JsonLine::Fields fields, const proto::Traffic& traffic) {
   fields.insert(fields.end(), {{"bytes_received", traffic.bytes_received()},
                                {"bytes_sent", traffic.bytes_sent()},
+                               {"bytes_received_across_zones", traffic.bytes_received_across_zones()},
+                               {"bytes_sent_across_zones", traffic.bytes_sent_across_zones()},
                                {"down_rate", std::round(traffic.down_rate())},
                                {"up_rate", std::round(traffic.up_rate())}});
   return JsonLine(std::move(event), std::move(fields));
@@ -52,6 +54,7 @@ JsonLine node_event(const proto::Node& node) {
   JsonLine::Fields fields{{"node", hex(node.id())},
                           {"version", node.version()},
                           {"listen", node.listen()},
+                          {"zone", node.zone()},
                           {"backend", node.backend()},
                           {"discovery", node.discovery()},
                           {"uptime_seconds", in_milliseconds(node.uptime_seconds())},
@@ -100,6 +103,7 @@ std::vector<JsonLine> peer_events(const proto::Share& share) {
                                   {{"share", share.number()},
                                    {"peer", hex(peer.node())},
                                    {"address", peer.address()},
+                                   {"zone", peer.zone()},
                                    {"bytes", peer.bytes()}},
                                   peer.traffic()));
   }

@@ -31,6 +31,7 @@ struct ShareStatus {
 struct NeighbourStatus {
   NodeId node;
   Endpoint address;
+  std::string zone;
   std::uint64_t held_bytes = 0;
   Traffic traffic;
 };

@@ -14,8 +14,7 @@ bool lacks(const manifest::Geometry& geometry, const swarm::Inventory& inventory
   const Generation generation = geometry.generation_of(BlockIndex{block});
   if (raw(generation) >= inventory.ready()) return true;
   if (inventory.whole().contains(generation)) return false;
-  const protocol::Claim claim = inventory.describe(generation);
-  return !(claim.sources & ~claim.awaited_sources)[block % geometry.generation_blocks];
+  return !inventory.describe(generation)->sources[block % geometry.generation_blocks];
 }
 
 // One more than are named, if there are so many.
@@ -64,6 +63,8 @@ const char* remedy_for_dial(DialCause cause) {
   switch (cause) {
     case DialCause::kNotAllowedHere:
       return "add that peer's ID to this node's --allow";
+    case DialCause::kOtherVersion:
+      return "install the same release of Freshet on both";
     case DialCause::kNotServed:
       return "get the current link from that peer, resume the share there if it is paused, and if it uses "
              "--allow, add the ID that `freshet id` prints here";

@@ -8,12 +8,22 @@
 #include "daemon/base/block_mask.hpp"
 #include "daemon/base/checked_payload.hpp"
 #include "daemon/protocol/messages.hpp"
+#include "daemon/protocol/zone.hpp"
 
 namespace freshet::swarm {
 
-using namespace protocol;
+using protocol::Holding;
+using protocol::kMaxOpenRequests;
+using protocol::Offer;
+using protocol::OfferedVector;
+using protocol::PeerState;
+using protocol::Request;
+using protocol::Run;
+using protocol::SourceBlock;
+using protocol::Update;
+using protocol::ZoneId;
 
-// Follows an incoming packet from its acceptance to its verdict.
+// Follows an incoming packet from its request to its verdict.
 enum class PacketId : std::uint64_t {};
 
 // Some source blocks of a generation, in rising order, and then some coded packets.
@@ -40,7 +50,7 @@ struct Send {
 // Make the packet and send it; then call on_transmitted or on_unreadable.
 struct Transmit {
   PeerId peer;
-  OfferId offer;
+  RequestId request;
   EncodePlan plan;
 };
 

@@ -5,220 +5,223 @@
 namespace freshet::swarm {
 namespace {
 
-// One useful combination in 2^28 is refused by chance, and its sender would then wait for ever.
-constexpr Duration kStallTime = std::chrono::seconds(2);
-
-constexpr std::size_t kUsualLag = 12;  // In packets.
-constexpr std::size_t kMaxLag = 6;
-constexpr Duration kLagInterval = std::chrono::milliseconds(250);
+// For news that only a progress bar waits for.
+constexpr Duration kMaxAnnouncementDelay = std::chrono::milliseconds(400);
 
 }  // namespace
 
 Engine::Engine(const manifest::Manifest& manifest, const Config& config, const Rng& rng,
                const Counters& so_far)
-    : geometry_(manifest.geometry()),
-      holds_everything_(config.holds_everything),
-      awaits_commit_(config.awaits_commit),
-      wants_confirmations_(config.losses_to_survive.has_value()),
-      rng_(rng),
-      counters_(so_far),
-      inventory_(manifest, config.holds_everything),
-      intake_(geometry_, inventory_, config, counters_, *this, rng_),
-      supply_(manifest, inventory_, config, rng_),
-      throttle_(geometry_, config.up_limit),
-      confirmations_(geometry_.generations()) {}
-
-void Engine::on_ready(std::uint32_t generations, const manifest::BlockSet& found) {
-  const std::uint32_t first = inventory_.ready();
-  for (const Generation generation : inventory_.extend(generations, found)) {
-    on_claim_changed(generation, false);
-    on_stock_grown(generation);
+    : state_{config, manifest.geometry(), Inventory(manifest, config.holds_everything), rng, so_far},
+      confirmations_(state_.geometry.generations()) {
+  if (config.losses_to_survive) {
+    durability_.emplace(manifest, state_, sender_);
+  } else if (config.holds_everything) {
+    seeder_.emplace(state_, sender_);
   }
-  supply_.on_generations_ready(first, inventory_.ready());
-  started_ = true;
 }
 
-void Engine::add_peer(Instant now, PeerId peer, const NodeId& node) {
-  now_ = now;
-  neighbours_.add(peer, Neighbour{node, Outbox(now, inventory_)});
-  intake_.add_peer(peer, node);
-  supply_.add_peer(peer, node);
-  if (wants_confirmations_) act(Send{peer, {.wants_confirmations = true}});
+void Engine::on_ready(std::uint32_t generations, const manifest::BlockSet& found) {
+  const std::uint32_t first = state_.inventory.ready();
+  for (const Generation generation : state_.inventory.extend(generations, found))
+    state_.gains.push_back({generation});
+  for (const auto& [peer, neighbour] : state_.neighbours) receiver_.picker().reconsider(peer, first, first);
+  has_started_ = true;
+}
+
+void Engine::add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone) {
+  state_.now = now;
+  Neighbour& neighbour = state_.neighbours.add(
+      peer, {node, zone, PeerHoldings(state_.geometry), Outbox(state_.geometry.generations())});
+  neighbour.last_news = now;
+  if (announces()) neighbour.outbox.announce_all(state_.inventory);
+  receiver_.add_peer(peer);
+  sender_.add_peer(peer);
+  relay_.add_peer(peer);
+  if (seeder_) seeder_->add_peer(peer);
+  if (durability_) durability_->add_keeper(peer);
 }
 
 void Engine::remove_peer(Instant now, PeerId peer) {
-  now_ = now;
+  state_.now = now;
   if (!has_peer(peer)) return;
-  neighbours_.erase(peer);
-  intake_.remove_peer(now, peer);
-  supply_.remove_peer(peer);
-  throttle_.remove_peer(peer);
+  receiver_.remove_peer(peer);
+  sender_.remove_peer(peer);
+  relay_.remove_peer(peer);
+  if (seeder_) seeder_->remove_peer(peer);
+  if (durability_) durability_->remove_keeper(peer);
   confirmations_.remove_peer(peer);
+  state_.neighbours.erase(peer);
 }
 
 void Engine::ban(const NodeId& node) {
   std::vector<PeerId> connections;
-  for (const auto& [peer, neighbour] : neighbours_) {
+  for (const auto& [peer, neighbour] : state_.neighbours) {
     if (neighbour.node == node) connections.push_back(peer);
   }
-  for (const PeerId peer : connections) remove_peer(now_, peer);
-  intake_.reject_waiting(node);
-  act(Ban{node, "sent a polluted packet"});
+  for (const PeerId peer : connections) remove_peer(state_.now, peer);
+  verifier_.reject_waiting(node);
+  state_.actions.emplace_back(Ban{node, "sent a polluted packet"});
 }
 
 void Engine::on_update(Instant now, PeerId peer, Update update) {
-  now_ = now;
+  state_.now = now;
   if (!has_peer(peer)) return;
-  for (const Answer& answer : update.answers) {
-    if (std::optional<Transmit> transmit = supply_.on_answer(now, peer, answer)) {
-      throttle_.push(now, std::move(*transmit));
-    }
+  Neighbour& neighbour = state_.neighbours.at(peer);
+  if (update.state) {
+    validate(update.state->ready_generations <= state_.geometry.generations(),
+             "more generations are ready than there are");
+    neighbour.state = *update.state;
+    // Or two seeds would each leave, counting on the other.
+    if (neighbour.state.wants_confirmations && !durability_) confirmations_.on_asked(peer);
   }
-  for (const OfferId offer : update.retractions) intake_.on_retraction(now, peer, offer);
-  supply_.on_claims(now, peer, update);
-  // Or two seeds would each leave, counting on the other.
-  if (update.wants_confirmations && !wants_confirmations_) confirmations_.on_asked(peer);
-  for (Offer& offer : update.offers) intake_.on_offer(now, peer, std::move(offer));
+  if (!update.holdings.empty() || !update.whole_runs.empty()) neighbour.last_news = now;
+  for (const RequestId request : update.rejects) receiver_.on_reject(peer, request);
+  for (const Run& run : update.whole_runs) {
+    neighbour.holdings.apply(run);
+    receiver_.picker().reconsider(peer, raw(run.first), raw(run.first) + run.count);
+  }
+  for (const Holding& holding : update.holdings) {
+    neighbour.holdings.apply(holding);
+    receiver_.picker().reconsider(peer, raw(holding.generation), raw(holding.generation) + 1);
+    relay_.reconsider(peer, holding.generation);
+  }
+  for (const Sender::Answer& answer : sender_.on_update(peer, update, announces())) {
+    relay_.on_answer(peer, answer);
+    if (durability_ && !answer.is_accepted) durability_->on_declined(peer, answer.offer);
+  }
+  for (Offer& offer : update.offers) receiver_.on_offer(peer, std::move(offer));
+  if (seeder_) seeder_->on_credits(peer, update.credits);
+  if (durability_) durability_->on_report(peer, update);
 }
 
-void Engine::on_record_start(PeerId peer, OfferId offer, std::size_t payload_bytes) {
-  validate(has_peer(peer), "a payload came that was not accepted");
-  intake_.on_record_start(peer, offer, payload_bytes);
+void Engine::on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) {
+  validate(has_peer(peer), "a payload came that was not asked for");
+  receiver_.on_record_start(peer, request, payload_bytes);
 }
 
-std::optional<BlockIndex> Engine::awaited_block(PeerId peer, OfferId offer) const {
-  return has_peer(peer) ? intake_.awaited_block(peer, offer) : std::nullopt;
+std::optional<BlockIndex> Engine::awaited_block(PeerId peer, RequestId request) const {
+  return has_peer(peer) ? receiver_.awaited_block(peer, request) : std::nullopt;
 }
 
-void Engine::on_payload(Instant now, PeerId peer, OfferId offer, PayloadRef payload,
+void Engine::on_payload(Instant now, PeerId peer, RequestId request, PayloadRef payload,
                         std::optional<bool> digest_matched) {
-  now_ = now;
-  if (has_peer(peer)) intake_.on_payload(now, peer, offer, std::move(payload), digest_matched);
+  state_.now = now;
+  if (has_peer(peer)) receiver_.on_payload(peer, request, std::move(payload), digest_matched);
 }
 
-void Engine::on_transmitted(Instant now, PeerId peer, OfferId offer) {
-  if (!has_peer(peer)) return;
-  ++counters_.packets_sent;
-  supply_.on_sent(now, peer, offer);
+void Engine::on_transmitted(Instant now, PeerId peer, RequestId request) {
+  state_.now = now;
+  if (has_peer(peer)) sender_.on_sent(peer, request);
 }
 
-void Engine::on_unreadable(Instant now, PeerId peer, OfferId offer, Generation generation,
+void Engine::on_unreadable(Instant now, PeerId peer, RequestId request, Generation generation,
                            const BlockMask& changed) {
-  now_ = now;
-  inventory_.withdraw(generation, changed);
-  if (has_peer(peer)) retract(peer, offer);
-}
-
-void Engine::retract(PeerId peer, OfferId offer) {
-  supply_.on_retracted(peer, offer);
-  neighbours_.at(peer).outbox.retract(now_, offer);
+  state_.now = now;
+  state_.inventory.withdraw(generation, changed);
+  if (has_peer(peer)) sender_.on_unreadable(peer, request);
+  if (!announces()) return;
+  for (auto& [other, neighbour] : state_.neighbours) neighbour.outbox.announce(generation, now);
 }
 
 void Engine::on_stored(Instant now, PacketId packet, bool digest_matched) {
-  now_ = now;
-  intake_.on_stored(now, packet, digest_matched);
+  state_.now = now;
+  verifier_.on_stored(packet, digest_matched);
 }
 
 void Engine::on_checked(Instant now, std::span<const Checked> results) {
-  now_ = now;
-  intake_.on_checked(now, results);
-  for (const NodeId& node : std::exchange(polluters_, {})) ban(node);
+  state_.now = now;
+  const Verifier::Findings findings = verifier_.on_checked(results);
+  for (const auto& [seed, offer] : findings.deposits) confirmations_.on_deposit_stored(seed, offer);
+  for (const NodeId& node : findings.polluters) ban(node);
 }
 
 void Engine::on_decoded(Instant now, Generation generation, bool digests_matched) {
-  now_ = now;
-  intake_.on_decoded(generation, digests_matched);
+  state_.now = now;
+  verifier_.on_decoded(generation, digests_matched);
 }
 
 void Engine::on_synced(Instant now) {
-  now_ = now;
-  for (Send& message : confirmations_.on_synced(now)) act(std::move(message));
+  state_.now = now;
+  for (Send& message : confirmations_.on_synced(now)) state_.actions.emplace_back(std::move(message));
 }
 
-void Engine::on_claim_changed(Generation generation, bool reopened) {
-  for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.note_claim(now_, generation, reopened);
+// A combination is offered instead, until its generation is whole.
+bool Engine::can_ask_for(const Neighbour& neighbour, const Gain& gain, bool is_whole) const {
+  if (neighbour.state.is_complete || neighbour.holdings.is_whole(gain.generation)) return false;
+  if (!gain.block) return !gain.is_mixable || (is_whole && state_.config.coding == Coding::kDense);
+  return !neighbour.holdings.of(gain.generation).sources[*gain.block] &&
+         !receiver_.picker().zones().leaves_to_others(neighbour, gain.generation, *gain.block);
 }
 
-void Engine::on_good_packet_from(PeerId peer) {
-  supply_.on_helpful(peer);
-  neighbours_.at(peer).last_gave = now_;
-}
-
-std::vector<std::uint32_t> Engine::take_thanks(Neighbour& seed) {
-  std::vector<std::uint32_t> tags;
-  for (const auto& [peer, giver] : neighbours_) {
-    if (&giver != &seed && giver.last_gave > seed.thanked_until && tags.size() < kMaxThanks)
-      tags.push_back(tag_of(giver.node));
-  }
-  seed.thanked_until = now_;
-  return tags;
-}
-
-void Engine::measure_lag() {
-  if (now_ - lag_measured_ < std::max(kLagInterval, 2 * usual_latency())) return;
-  lag_measured_ = now_;
-  const std::uint64_t usual = wants_nothing() ? 0 : supply_.usual_holding();
-  const std::uint64_t gap = usual - std::min(usual, inventory_.blocks_held());
-  // A late joiner starts far behind, and is doing well if it keeps pace.
-  if (inventory_.blocks_held() < kUsualLag) starting_gap_ = gap;
-  starting_gap_ = std::min(starting_gap_, gap);
-  lag_ = std::min(kMaxLag, (gap - starting_gap_) / kUsualLag);
-  intake_.set_lag(lag_);
-}
-
-void Engine::watch_for_stall() {
-  if (wants_nothing() || !intake_.is_idle() || neighbours_.empty()) {
-    stalled_at_ = kNever;
-    return;
-  }
-  if (now_ >= stalled_at_) {
-    for (auto& [peer, neighbour] : neighbours_) neighbour.outbox.reopen_all(now_);
-    stalled_at_ = kNever;
-  }
-  stalled_at_ = std::min(stalled_at_, now_ + kStallTime);
-}
-
-void Engine::offer_and_transmit() {
-  auto [due, overdue] = throttle_.release(now_);
-  for (Transmit& transmit : due) act(std::move(transmit));
-  for (const Transmit& transmit : overdue) retract(transmit.peer, transmit.offer);
-  for (auto& [peer, offer, is_urgent] : supply_.make_offers(now_, throttle_.room(now_))) {
-    neighbours_.at(peer).outbox.add(now_, std::move(offer), is_urgent);
+// A block from afar is announced at once, since the neighbours can get it nowhere else. Other news may wait
+// for as long as two packets take, by when a request has often carried it.
+void Engine::announce(const Gain& gain) {
+  const bool is_whole = state_.inventory.whole().contains(gain.generation);
+  if (is_whole) receiver_.picker().on_whole(gain.generation);
+  const bool is_coded = !state_.inventory.stock(gain.generation).coded.empty();
+  if (!announces() || (gain.is_mixable && !is_whole && !is_coded)) return;
+  const Neighbour* from = state_.neighbours.find(gain.from);
+  const bool is_import = gain.block && from != nullptr && receiver_.picker().is_distant(*from);
+  const Duration soon = std::min(2 * usual_latency(), kMaxAnnouncementDelay);
+  for (auto& [peer, neighbour] : state_.neighbours) {
+    const bool can_use = can_ask_for(neighbour, gain, is_whole);
+    Duration delay = can_use || neighbour.state.is_origin ? soon : kMaxAnnouncementDelay;
+    if (can_use && is_import) delay = {};
+    neighbour.outbox.announce(gain.generation, state_.now + delay);
   }
 }
 
-std::chrono::milliseconds Engine::upload_time() const {
-  const Duration time = std::max(supply_.upload_time(), throttle_.packet_time());
-  return std::min(std::chrono::floor<std::chrono::milliseconds>(time), kMaxUploadTime);
+void Engine::make_offers() {
+  relay_.make_offers();
+  if (durability_) durability_->make_offers();
+  if (!seeder_ || seeder_->is_done()) return;
+  seeder_->make_offers();
+  if (!seeder_->is_done()) return;
+  for (auto& [peer, neighbour] : state_.neighbours) neighbour.outbox.announce_all(state_.inventory);
+}
+
+PeerState Engine::own_state() const {
+  const Config& config = state_.config;
+  const bool is_whole = state_.inventory.is_complete();
+  return {.ready_generations = state_.inventory.ready(),
+          .is_complete = config.holds_everything || (is_whole && has_started_ && !config.awaits_commit),
+          .is_origin = config.holds_everything,
+          .codes_only = config.coding == Coding::kDense,
+          .imports = !is_whole && receiver_.picker().zones().imports(),
+          .wants_confirmations = durability_.has_value()};
 }
 
 std::vector<Action> Engine::poll(Instant now) {
-  now_ = now;
-  measure_lag();
-  intake_.advance(now);
-  watch_for_stall();
-  offer_and_transmit();
-  for (auto& [peer, neighbour] : neighbours_) {
-    neighbour.outbox.set_pace(usual_latency());
-    while (std::optional<Update> update =
-               neighbour.outbox.take(now, inventory_, geometry_, wants_nothing() && !awaits_commit_)) {
-      if (supply_.is_complete(peer)) update->upload_time = upload_time();
-      if (update->receipts > 0) update->thanks = take_thanks(neighbour);
-      act(Send{peer, std::move(*update)});
-    }
+  state_.now = now;
+  receiver_.advance();
+  verifier_.start_checks();
+  for (const Gain& gain : std::exchange(state_.gains, {})) {
+    announce(gain);
+    relay_.on_gain(gain);
   }
-  if (now >= confirmations_.sync_due(inventory_.whole())) {
-    confirmations_.on_sync_started(inventory_.whole());
-    act(Sync{});
+  sender_.advance();
+  make_offers();
+  const PeerState own = own_state();
+  for (auto& [peer, neighbour] : state_.neighbours) {
+    while (std::optional<Update> update = neighbour.outbox.take(now, own, state_.inventory))
+      state_.actions.emplace_back(Send{peer, std::move(*update)});
   }
-  if (started_ && inventory_.is_complete() && !std::exchange(finished_, true)) act(Finish{});
-  return std::exchange(actions_, {});
+  if (now >= confirmations_.sync_due(inventory().whole())) {
+    confirmations_.on_sync_started(inventory().whole());
+    state_.actions.emplace_back(Sync{});
+  }
+  if (has_started_ && inventory().is_complete() && !std::exchange(has_finished_, true))
+    state_.actions.emplace_back(Finish{});
+  return std::exchange(state_.actions, {});
 }
 
 Instant Engine::deadline() const {
-  Instant earliest = std::min({intake_.deadline(now_), supply_.deadline(), throttle_.deadline(now_),
-                               confirmations_.sync_due(inventory_.whole()), stalled_at_});
-  for (const auto& [peer, neighbour] : neighbours_)
+  Instant earliest = std::min({receiver_.deadline(), verifier_.deadline(), sender_.deadline(),
+                               relay_.deadline(), confirmations_.sync_due(inventory().whole())});
+  if (seeder_) earliest = std::min(earliest, seeder_->deadline());
+  if (durability_) earliest = std::min(earliest, durability_->deadline());
+  for (const auto& [peer, neighbour] : state_.neighbours)
     earliest = std::min(earliest, neighbour.outbox.deadline());
   return earliest;
 }

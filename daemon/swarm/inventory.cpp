@@ -1,14 +1,15 @@
 #include "daemon/swarm/inventory.hpp"
 
+#include <utility>
+
 namespace freshet::swarm {
 namespace {
 
 bool insert(Subspace& span, BlockMask& sources, const PacketVector& vector) {
   const auto* source = std::get_if<SourceBlock>(&vector);
   if (source == nullptr) return span.insert(std::get<Coefficients>(vector));
-  if (!span.insert_unit(source->within)) return false;
   sources.set(source->within);
-  return true;
+  return span.insert_unit(source->within);
 }
 
 }  // namespace
@@ -50,10 +51,8 @@ std::vector<std::uint64_t> Inventory::ranks(std::uint32_t stretch) const {
   std::vector<std::uint64_t> sums(ceil_div(geometry_.generations(), stretch));
   for (std::optional<Generation> whole = whole_.first(); whole; whole = whole_.after(*whole))
     sums[raw(*whole) / stretch] += geometry_.blocks_in(*whole);
-  for (const auto& [generation, partial] : partial_) {
-    const Claim claim = describe(generation);
-    sums[raw(generation) / stretch] += claim.rank - claim.awaited;
-  }
+  for (const auto& [generation, partial] : partial_)
+    sums[raw(generation) / stretch] += partial.stored.count() + partial.coded.size();
   return sums;
 }
 
@@ -67,20 +66,32 @@ Stock Inventory::stock(Generation generation) const {
   return {false, found->second.stored & usable, found->second.confirmed & usable, found->second.coded};
 }
 
-Claim Inventory::describe(Generation generation) const {
+std::optional<Holding> Inventory::describe(Generation generation) const {
+  const Stock held = stock(generation);
+  if (held.whole) return std::nullopt;
+  const BlockMask sources = held.sendable | manifest_.zero_blocks(generation);
+  return Holding{generation, static_cast<std::uint32_t>(sources.count() + held.coded.size()), sources,
+                 lack(generation).sources_only};
+}
+
+std::vector<Generation> Inventory::withdrawn() const {
+  std::vector<Generation> generations;
+  generations.reserve(withdrawn_.size());
+  for (const auto& [generation, blocks] : withdrawn_) generations.push_back(generation);
+  return generations;
+}
+
+Inventory::Lack Inventory::lack(Generation generation) const {
+  if (whole_.contains(generation)) return {};
+  const std::size_t blocks = geometry_.blocks_in(generation);
   const auto found = partial_.find(generation);
-  if (found != partial_.end()) {
-    const Partial& partial = found->second;
-    return {.generation = generation,
-            .rank = static_cast<std::uint32_t>(partial.claimed.rank()),
-            .sources = partial.claimed_sources,
-            .sources_only = partial.sources_only,
-            .awaited = static_cast<std::uint32_t>(partial.expected.size()),
-            .awaited_sources = partial.claimed_sources & ~partial.stored};
+  if (found == partial_.end()) {
+    const BlockMask sources = first_blocks(blocks) & ~manifest_.zero_blocks(generation);
+    return {sources.count(), sources};
   }
-  const BlockMask sources = whole_.contains(generation) ? first_blocks(geometry_.blocks_in(generation))
-                                                        : manifest_.zero_blocks(generation);
-  return {generation, static_cast<std::uint32_t>(sources.count()), sources};
+  const Partial& partial = found->second;
+  return {blocks - partial.claimed.rank(), first_blocks(blocks) & ~partial.spanned_sources,
+          partial.sources_only};
 }
 
 Inventory::Partial& Inventory::open(Generation generation) {
@@ -99,39 +110,23 @@ bool Inventory::is_contested(Generation generation) const {
   return found != partial_.end() && found->second.contested;
 }
 
-bool Inventory::is_plainly_useless(const Offer& offer) const {
-  const auto found = partial_.find(offer.generation);
-  if (found == partial_.end()) return whole_.contains(offer.generation);
-  const auto* source = std::get_if<SourceBlock>(&offer.vector);
-  return found->second.claimed.is_full() ||
-         (source != nullptr && found->second.claimed_sources[source->within]);
-}
-
-bool Inventory::may_lack_some_of(const Claim& theirs) const {
-  if (raw(theirs.generation) >= ready_ || whole_.contains(theirs.generation)) return false;
-  const Claim ours = describe(theirs.generation);
-  const BlockMask sources = theirs.sources & ~theirs.awaited_sources;
-  const bool has_combinations = theirs.rank - theirs.awaited > sources.count();
-  return (sources & ~ours.sources).any() ||
-         (has_combinations && ours.rank < geometry_.blocks_in(theirs.generation));
-}
-
-bool Inventory::would_add(Generation generation, const PacketVector& vector) const {
-  const Partial& partial = partial_.at(generation);
-  if (const auto* source = std::get_if<SourceBlock>(&vector))
-    return !partial.claimed.contains_unit(source->within);
-  return !partial.sources_only && !partial.claimed.contains(std::get<Coefficients>(vector));
+bool Inventory::would_add(Generation generation, const PacketVector& vector) {
+  Partial& partial = partial_.at(generation);
+  const auto* source = std::get_if<SourceBlock>(&vector);
+  if (source == nullptr)
+    return !partial.sources_only && !partial.claimed.contains(std::get<Coefficients>(vector));
+  partial.spanned_sources[source->within] = partial.claimed.contains_unit(source->within);
+  return !partial.spanned_sources[source->within];
 }
 
 bool Inventory::claim(Generation generation, PacketId packet, PacketVector vector) {
   if (whole_.contains(generation)) return false;
   Partial& partial = open(generation);
   if (partial.sources_only && !std::holds_alternative<SourceBlock>(vector)) return false;
-  if (partial.claimed.is_full() || !insert(partial.claimed, partial.claimed_sources, vector)) return false;
+  if (partial.claimed.is_full() || !insert(partial.claimed, partial.spanned_sources, vector)) return false;
   if (partial.reopened && !partial.first_retaken) partial.first_retaken = packet;
   partial.expected.emplace(packet, std::move(vector));
   ++blocks_claimed_;
-  ++changes_;
   return true;
 }
 
@@ -139,10 +134,10 @@ bool Inventory::claim(Generation generation, PacketId packet, PacketVector vecto
 void Inventory::recompute_claims(Partial& partial) {
   blocks_claimed_ -= partial.claimed.rank();
   partial.claimed = Subspace(partial.claimed.dimension());
-  partial.claimed_sources = partial.stored;
+  partial.spanned_sources = partial.stored;
   for_each_block(partial.stored, [&](std::size_t block) { partial.claimed.insert_unit(block); });
   for (const CodedPacket& packet : partial.coded) partial.claimed.insert(packet.vector);
-  for (const auto& [id, vector] : partial.expected) insert(partial.claimed, partial.claimed_sources, vector);
+  for (const auto& [id, vector] : partial.expected) insert(partial.claimed, partial.spanned_sources, vector);
   blocks_claimed_ += partial.claimed.rank();
 }
 
@@ -154,9 +149,9 @@ void Inventory::release(Generation generation, PacketId packet) {
   released_.insert(generation);
 }
 
-void Inventory::reopen_released() {
+std::set<Generation> Inventory::reopen_released() {
   for (const Generation generation : released_) recompute_claims(partial_.at(generation));
-  released_.clear();
+  return std::exchange(released_, {});
 }
 
 void Inventory::hold_source(Generation generation, PacketId packet) {
@@ -207,11 +202,12 @@ void Inventory::finish_decode(Generation generation, bool digests_matched) {
   partial.coded.clear();
   partial.decoding = false;
   partial.sources_only = true;
-  recompute_claims(partial);
+  released_.insert(generation);
 }
 
 void Inventory::make_whole(Generation generation) {
   partial_.erase(generation);
+  released_.erase(generation);
   whole_.insert(generation);
 }
 

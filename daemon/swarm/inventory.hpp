@@ -30,7 +30,7 @@ struct Stock {
 };
 
 // What this peer holds and expects: the progressive decoder of every generation. A packet is claimed when
-// its offer is accepted, so the packets held are always independent.
+// it is asked for, so the packets held are always independent.
 class Inventory {
  public:
   Inventory(const manifest::Manifest& manifest, bool holds_everything);
@@ -42,22 +42,26 @@ class Inventory {
   [[nodiscard]] bool is_complete() const { return whole_.size() == geometry_.generations(); }
   [[nodiscard]] bool is_fully_claimed() const { return blocks_claimed_ == geometry_.blocks(); }
   [[nodiscard]] std::uint64_t blocks_held() const { return blocks_held_; }
-  [[nodiscard]] std::uint64_t changes() const { return changes_; }  // Rises with every claim.
   [[nodiscard]] const GenerationSet& whole() const { return whole_; }
   [[nodiscard]] std::vector<Generation> unfinished() const;
   // The rank held in each stretch of so many generations.
   [[nodiscard]] std::vector<std::uint64_t> ranks(std::uint32_t stretch) const;
   [[nodiscard]] Stock stock(Generation generation) const;
-  [[nodiscard]] Claim describe(Generation generation) const;
+  // What neighbours are told. Empty for a generation that is whole.
+  [[nodiscard]] std::optional<Holding> describe(Generation generation) const;
+  [[nodiscard]] std::vector<Generation> withdrawn() const;
 
-  // What can be told without arithmetic.
-  [[nodiscard]] bool is_plainly_useless(const Offer& offer) const;
-  [[nodiscard]] bool may_lack_some_of(const Claim& theirs) const;
+  // What is neither held nor claimed.
+  struct Lack {
+    std::size_t rank = 0;
+    BlockMask sources;  // Those that may add to the span.
+    bool sources_only = false;
+  };
+  [[nodiscard]] Lack lack(Generation generation) const;
 
   // A place in this generation has been reopened, claimed again, and has again come to nothing.
   [[nodiscard]] bool is_contested(Generation generation) const;
-  [[nodiscard]] bool would_add(Generation generation,
-                               const PacketVector& vector) const;  // If it is contested.
+  bool would_add(Generation generation, const PacketVector& vector);  // If it is contested.
 
   // False when the packet would add nothing. Otherwise exactly one of the next three must follow.
   bool claim(Generation generation, PacketId packet, PacketVector vector);
@@ -66,7 +70,8 @@ class Inventory {
   void hold_coded(Generation generation, PacketId packet, CheckedRef payload);
 
   // Released packets stay claimed until this is called, as each generation costs a whole elimination.
-  void reopen_released();
+  // Returns the generations that lack more than before.
+  std::set<Generation> reopen_released();
 
   // A held source block has passed the homomorphic check.
   void confirm_source(Generation generation, std::size_t block);
@@ -76,13 +81,13 @@ class Inventory {
   // After a mismatch the coded packets are dropped, and only source blocks are accepted.
   void finish_decode(Generation generation, bool digests_matched);
 
-  // These blocks have changed on disk, and are never offered again.
+  // These blocks have changed on disk, and are never sent again.
   void withdraw(Generation generation, const BlockMask& blocks) { withdrawn_[generation] |= blocks; }
 
  private:
   struct Partial {
     Subspace claimed;
-    BlockMask claimed_sources;
+    BlockMask spanned_sources;  // Claimed, or found to lie in the span.
     BlockMask stored;
     BlockMask confirmed;
     std::vector<CodedPacket> coded;
@@ -109,7 +114,6 @@ class Inventory {
   std::map<Generation, BlockMask> withdrawn_;
   std::uint64_t blocks_claimed_ = 0;
   std::uint64_t blocks_held_ = 0;
-  std::uint64_t changes_ = 0;
 };
 
 }  // namespace freshet::swarm

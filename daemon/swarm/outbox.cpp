@@ -5,98 +5,72 @@
 namespace freshet::swarm {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr Duration kClaimDelay = 400ms;
-constexpr Duration kManyClaimsDelay = 60ms;
-
-// So many of a kind are worth a message of their own.
-constexpr std::size_t kManyOffers = 3;
-constexpr std::size_t kManyRefusals = 4;
-constexpr std::size_t kManyClaims = 8;
-
 // Takes the offers that fit one update.
 std::vector<Offer> take_offers(std::vector<Offer>& offers) {
   std::size_t coefficients = 0;
   const auto end = std::ranges::find_if(offers, [&](const Offer& offer) {
     if (const auto* vector = std::get_if<Coefficients>(&offer.vector)) coefficients += vector->size();
-    return coefficients > kMaxOfferedCoefficients;
+    return coefficients > protocol::kMaxOfferedCoefficients;
   });
   std::vector<Offer> taken(std::make_move_iterator(offers.begin()), std::make_move_iterator(end));
   offers.erase(offers.begin(), end);
   return taken;
 }
 
+// A neighbour that ignores the limit on open requests or offers can have more answers due than fit.
+template <class Id>
+void keep_excess(std::vector<Id>& sent, std::vector<Id>& kept) {
+  if (sent.size() <= kMaxOpenRequests) return;
+  kept.assign(sent.begin() + kMaxOpenRequests, sent.end());
+  sent.resize(kMaxOpenRequests);
+}
+
 }  // namespace
 
-Outbox::Outbox(Instant now, const Inventory& inventory) {
-  if (inventory.is_complete()) return;
-  for (auto g = inventory.whole().first(); g; g = inventory.whole().after(*g)) note_claim(now, *g, false);
-  for (const Generation generation : inventory.unfinished()) note_claim(now, generation, false);
-  if (!changed_.empty()) send_by(now);
+void Outbox::announce(Generation generation, Instant by) {
+  changed_.insert(generation);
+  due_ = std::min(due_, by);
 }
 
-void Outbox::add(Instant now, Offer offer, bool is_urgent) {
-  pending_.offers.push_back(std::move(offer));
-  send_by(is_urgent || pending_.offers.size() >= kManyOffers ? now : now + std::min(pace_ / 4, kClaimDelay));
+void Outbox::announce_all(const Inventory& inventory) {
+  if (inventory.is_complete() && inventory.ready() > 0) {
+    urgent().whole_runs.push_back({Generation{0}, inventory.ready()});
+  } else {
+    for (auto g = inventory.whole().first(); g; g = inventory.whole().after(*g)) announce(*g, {});
+  }
+  for (const Generation generation : inventory.unfinished()) announce(generation, {});
+  for (const Generation generation : inventory.withdrawn()) announce(generation, {});
 }
 
-void Outbox::add(Instant now, Answer answer, bool is_urgent) {
-  pending_.answers.push_back(answer);
-  send_by(is_urgent || pending_.answers.size() >= kManyRefusals ? now : now + kClaimDelay);
+void Outbox::credit(const NodeId& uploader) {
+  std::vector<protocol::Credit>& credits = pending_.credits;
+  const auto found = std::ranges::find(credits, protocol::tag_of(uploader), &protocol::Credit::tag);
+  if (found != credits.end()) {
+    ++found->packets;
+  } else if (credits.size() < protocol::kMaxCredits) {
+    credits.push_back({protocol::tag_of(uploader), 1});
+  }
 }
 
-void Outbox::add_receipt(Instant now) {
-  ++pending_.receipts;
-  send_by(now);
-}
-
-void Outbox::retract(Instant now, OfferId offer) {
-  pending_.retractions.push_back(offer);
-  send_by(now);
-}
-
-void Outbox::reopen_all(Instant now) {
-  pending_.reopen_all = true;
-  send_by(now);
-}
-
-void Outbox::note_claim(Instant now, Generation generation, bool reopened) {
-  auto place = std::ranges::lower_bound(changed_, std::pair(generation, false));
-  if (place == changed_.end() || place->first != generation)
-    place = changed_.emplace(place, generation, false);
-  place->second |= reopened;
-  send_by(reopened ? now
-                   : now + (++changes_ < kManyClaims ? kClaimDelay
-                                                     : std::clamp(pace_, kManyClaimsDelay, kClaimDelay)));
-}
-
-std::optional<Update> Outbox::take(Instant now, const Inventory& inventory,
-                                   const manifest::Geometry& geometry, bool complete) {
-  const bool news = inventory.ready() != told_ready_ || complete != told_complete_;
-  if (!news && now < due_) return std::nullopt;
-
+std::optional<Update> Outbox::take(Instant now, const PeerState& state, const Inventory& inventory) {
+  if (state == told_ && now < due_) return std::nullopt;
   Update update = std::exchange(pending_, {});
+  if (std::exchange(told_, state) != state) update.state = state;
   pending_.offers = std::move(update.offers);
   update.offers = take_offers(pending_.offers);
-  if (complete) changed_.clear();
-  auto next = changed_.begin();
-  for (; next != changed_.end() && update.claims.size() + update.full_runs.size() < kMaxClaimsPerUpdate;
-       ++next) {
-    const auto [generation, reopened] = *next;
-    Claim claim = inventory.describe(generation);
-    claim.reopened = reopened;
-    if (claim.rank == geometry.blocks_in(generation) && claim.awaited == 0) {
-      extend_runs(update.full_runs, generation);
+  keep_excess(update.rejects, pending_.rejects);
+  keep_excess(update.declines, pending_.declines);
+  while (changed_.size() > 0 &&
+         update.holdings.size() + update.whole_runs.size() < protocol::kMaxHoldingsPerUpdate) {
+    const Generation generation = *changed_.first();
+    changed_.erase(generation);
+    if (const std::optional<Holding> holding = inventory.describe(generation)) {
+      update.holdings.push_back(*holding);
     } else {
-      update.claims.push_back(claim);
+      protocol::extend_runs(update.whole_runs, generation);
     }
   }
-  changed_.erase(changed_.begin(), next);
-  changes_ = 0;
-  due_ = changed_.empty() && pending_.offers.empty() ? kNever : now;
-  if (inventory.ready() != told_ready_) update.ready_generations = told_ready_ = inventory.ready();
-  update.complete = complete && !std::exchange(told_complete_, true);
+  due_ = changed_.size() == 0 && pending_ == Update{} ? kNever : now;
   return update;
 }
 

@@ -1,48 +1,30 @@
 #pragma once
 
-#include <deque>
+#include <optional>
 
 #include "daemon/base/rate_limit.hpp"
-#include "daemon/manifest/geometry.hpp"
-#include "daemon/swarm/actions.hpp"
 
 namespace freshet::swarm {
 
-// Holds accepted packets back to the upload limit, and keeps a peer from promising what that cannot deliver.
+// One share's place in the queue for a node's rate limit. Each share reserves one packet at a time, so
+// however many there are, all take turns.
 class Throttle {
  public:
-  struct Released {
-    std::vector<Transmit> due;
-    std::vector<Transmit> overdue;  // To be retracted, before their takers give up on us.
-  };
+  explicit Throttle(RateLimit* limit) : limit_(limit) {}  // Null lets everything pass.
 
-  // Without a limit everything passes at once.
-  Throttle(const manifest::Geometry& geometry, RateLimit* limit) : geometry_(geometry), limit_(limit) {}
-
-  void push(Instant now, Transmit transmit) { waiting_.push_back({std::move(transmit), now}); }
-  void remove_peer(PeerId peer);
-  Released release(Instant now);
-
-  // How many more packets could leave soon.
-  [[nodiscard]] std::size_t room(Instant now) const;
-  [[nodiscard]] Duration packet_time() const {
-    return limit_ == nullptr ? Duration{} : limit_->time_for(geometry_.coded_bytes());
+  // If not, ask again at the deadline. The answer stays yes until a packet passes.
+  bool may_pass(Instant now, std::size_t bytes) {
+    if (limit_ != nullptr && !reserved_) reserved_ = limit_->reserve(now, bytes);
+    return !is_waiting(now);
   }
-  [[nodiscard]] Instant deadline(Instant now) const;
+  void pass() { reserved_.reset(); }
+
+  [[nodiscard]] bool is_waiting(Instant now) const { return reserved_ > now; }
+  [[nodiscard]] Instant deadline(Instant now) const { return is_waiting(now) ? *reserved_ : kNever; }
 
  private:
-  struct Waiting {
-    Transmit transmit;
-    Instant since;
-  };
-
-  [[nodiscard]] std::size_t bytes_of(const Transmit& transmit) const {
-    return geometry_.packet_bytes(transmit.plan.is_coded());
-  }
-
-  manifest::Geometry geometry_;
   RateLimit* limit_;
-  std::deque<Waiting> waiting_;
+  std::optional<Instant> reserved_;
 };
 
 }  // namespace freshet::swarm

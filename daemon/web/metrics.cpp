@@ -52,6 +52,15 @@ void add_node(Exposition& out, const proto::Node& node) {
       .sample(fixed_point(node.uptime_seconds(), 3));
   out.family("freshet_received_bytes_total", "Payloads received.").sample(node.traffic().bytes_received());
   out.family("freshet_sent_bytes_total", "Payloads sent.").sample(node.traffic().bytes_sent());
+  out.family("freshet_zone_info", "This node's zone.").sample(1, label("zone", node.zone()));
+  const auto by_scope = [&out](std::uint64_t total, std::uint64_t across) {
+    out.sample(total - across, label("scope", "within"));
+    out.sample(across, label("scope", "across"));
+  };
+  out.family("freshet_zone_received_bytes_total", "Payloads received from this zone, and from others.");
+  by_scope(node.traffic().bytes_received(), node.traffic().bytes_received_across_zones());
+  out.family("freshet_zone_sent_bytes_total", "Payloads sent to this zone, and to others.");
+  by_scope(node.traffic().bytes_sent(), node.traffic().bytes_sent_across_zones());
   out.family("freshet_memory_budget_bytes", "Memory that all shares may use for packets and blocks.")
       .sample(node.memory_budget_bytes());
   out.family("freshet_work_items_total", "Blocks, packets or signatures handled.");

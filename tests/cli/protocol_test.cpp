@@ -1,6 +1,7 @@
 // A running peer meets one that breaks the protocol.
 #include <csignal>
 
+#include "core/digest/sha256.hpp"
 #include "core/util/random.hpp"
 #include "tests/cli/processes.hpp"
 #include "tests/cli/raw_peer.hpp"
@@ -43,8 +44,8 @@ class Protocol : public Processes {
     return fetcher;
   }
 
-  // Serves the true manifest, and offers the only block.
-  void offer_block(RawPeer& peer, bool serve_manifest) {
+  // Serves the true manifest, and announces the only block.
+  void announce_block(RawPeer& peer, bool serve_manifest) {
     const auto manifest =
         manifest::Manifest::whole(publish_bytes(content, {.generators = manifest::Generators::kPublic}));
     ASSERT_TRUE(peer.greet(ticket));
@@ -55,10 +56,8 @@ class Protocol : public Processes {
                     ? protocol::Part{0, manifest->header_bytes()}
                     : protocol::Part{part, manifest->page(part - 1).body, manifest->page(part - 1).proof});
     }
-    peer.await<protocol::Update>(
-        [](const protocol::Update& update) { return update.ready_generations == 1; });
-    peer.send(protocol::Update{.offers = {{OfferId{0}, Generation{0}, protocol::SourceBlock{0}}}});
-    peer.await<protocol::Update>([](const protocol::Update& update) { return !update.answers.empty(); });
+    peer.send(protocol::Update{.whole_runs = {{Generation{0}, 1}}});
+    peer.await<protocol::Update>([](const protocol::Update& update) { return !update.requests.empty(); });
   }
 };
 
@@ -79,6 +78,18 @@ TEST_F(Protocol, AStrangerIsToldNothing) {
   expect_seed_still_serves();
 }
 
+TEST_F(Protocol, APeerOfAnotherVersionIsNamedAsTheOneToUpgrade) {
+  RawPeer older(port, identity);
+  EXPECT_FALSE(older.greet(ticket, 0, 1));
+  expect_seed_logs(
+      "warning: cannot talk to the peer at 127.0.0.1: it speaks protocol version 1 and this node version 2, "
+      "so it must be upgraded");
+  RawPeer newer(port, identity);
+  EXPECT_FALSE(newer.greet(ticket, 0, 3));
+  expect_seed_logs("so this node must be upgraded");
+  expect_seed_still_serves();
+}
+
 TEST_F(Protocol, ACertificateWithAFalseSignatureIsRefused) {
   OpensslPtr<X509, X509_free> forged;
   RawPeer peer(port, identity, [&](SSL_CTX* context) {
@@ -91,27 +102,53 @@ TEST_F(Protocol, ACertificateWithAFalseSignatureIsRefused) {
   EXPECT_FALSE(peer.greet(ticket));
 }
 
-TEST(Certificate, OnlyRsa3072WithAShortExponentIsAcceptable) {
-  const auto is_acceptable = [](std::size_t modulus_bytes, std::size_t exponent_bytes) {
-    // SEQUENCE { INTEGER modulus, INTEGER exponent }, with all bits set.
+TEST_F(Protocol, APeerCannotClaimAnothersId) {
+  RawPeer peer(port, identity);
+  peer.claimed_key = net::Identity::load_or_create(state_of(3) + "/identity.pem").public_key();
+  EXPECT_FALSE(peer.greet(ticket));
+  expect_seed_logs("its certificate is not signed by its key");
+}
+
+TEST_F(Protocol, ATlsHandshakeOfVersion1IsNamedAsSuch) {
+  // That version refuses any certificate but one for an RSA key.
+  EXPECT_ANY_THROW(RawPeer(port, identity, [](SSL_CTX* context) {
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+    SSL_CTX_set_cert_verify_callback(
+        context, [](X509_STORE_CTX* /*chain*/, void* /*user*/) { return 0; }, nullptr);
+  }));
+  expect_seed_logs("protocol version 1; if it is Freshet, it must be upgraded");
+}
+
+TEST(NodeId, IsTheDigestOfAnRsa3072KeyAsOpenSslEncodesIt) {
+  const auto by_openssl = [](const RsaPublicKey& numbers) {
+    // SEQUENCE { INTEGER modulus, INTEGER exponent }, with lengths and zeros to spare.
     Bytes der{0x30, 0x82, 0, 0};
-    for (const std::size_t size : {modulus_bytes + 1, exponent_bytes + 1}) {
+    for (const Bytes& number : {numbers.modulus, numbers.exponent}) {
+      const std::size_t size = number.size() + 1;
       append(der,
              Bytes{0x02, 0x82, static_cast<std::uint8_t>(size >> 8), static_cast<std::uint8_t>(size), 0});
-      append(der, Bytes(size - 1, 0xff));
+      append(der, number);
     }
     store_le(&der[2], __builtin_bswap16(static_cast<std::uint16_t>(der.size() - 4)));
     const std::uint8_t* cursor = der.data();
     const OpensslPtr<EVP_PKEY, EVP_PKEY_free> key(
         d2i_PublicKey(EVP_PKEY_RSA, nullptr, &cursor, std::ssize(der)));
-    const OpensslPtr<X509, X509_free> certificate(X509_new());
-    EXPECT_EQ(X509_set_pubkey(certificate.get(), key.get()), 1);
-    return net::has_acceptable_key(certificate.get());
+    Bytes encoded(i2d_PUBKEY(key.get(), nullptr));
+    std::uint8_t* end = encoded.data();
+    i2d_PUBKEY(key.get(), &end);
+    return NodeId{sha256(encoded)};
   };
-  EXPECT_TRUE(is_acceptable(384, 8));
-  EXPECT_FALSE(is_acceptable(384, 9));
-  EXPECT_FALSE(is_acceptable(256, 3));
-  EXPECT_FALSE(is_acceptable(512, 3));
+  const Bytes modulus(384, 0xff);
+  for (const Bytes& exponent : {Bytes{3}, Bytes{1, 0, 1}, Bytes{0x81}, Bytes(8, 0xff)})
+    EXPECT_EQ(net::node_id_of({modulus, exponent}), by_openssl({modulus, exponent}));
+  for (const RsaPublicKey& key : std::vector<RsaPublicKey>{{modulus, Bytes(9, 0xff)},
+                                                           {modulus, {0, 3}},
+                                                           {modulus, {}},
+                                                           {Bytes(256, 0xff), {3}},
+                                                           {Bytes(512, 0xff), {3}},
+                                                           {Bytes(384, 0x7f), {3}},
+                                                           {}})
+    EXPECT_THROW(net::node_id_of(key), InvalidData);
 }
 
 TEST_F(Protocol, ADataTokenWorksOnce) {
@@ -131,9 +168,9 @@ TEST_F(Protocol, AMalformedMessageEndsThatConnectionOnly) {
       [](RawPeer& peer) { peer.send_framed(Bytes(9, 0xff)); },
       [](RawPeer& peer) { peer.send(protocol::PartRequest{~0U}); },
       [](RawPeer& peer) { peer.send(protocol::Part{}); },
-      [](RawPeer& peer) { peer.send(protocol::Update{.claims = {{Generation{~0U}}}}); },
+      [](RawPeer& peer) { peer.send(protocol::Update{.holdings = {{Generation{~0U}}}}); },
       [](RawPeer& peer) { peer.data().send(Bytes(kRecordHeaderBytes, 0xff)); },
-      [](RawPeer& peer) { peer.send_record(OfferId{0}, Bytes(62), false); }};
+      [](RawPeer& peer) { peer.send_record(RequestId{0}, Bytes(62), false); }};
   for (const auto& offend : offences) {
     RawPeer peer(port, identity);
     ASSERT_TRUE(peer.greet(ticket));
@@ -200,7 +237,7 @@ TEST_F(Protocol, TheLongestMessageIsTaken) {
 
 TEST_F(Protocol, ALongChainOfCertificatesIsRefused) {
   RawPeer peer(port, identity, [](SSL_CTX* context) {
-    for (int i = 0; i < 4; ++i) SSL_CTX_add1_chain_cert(context, SSL_CTX_get0_certificate(context));
+    for (int i = 0; i < 8; ++i) SSL_CTX_add1_chain_cert(context, SSL_CTX_get0_certificate(context));
   });
   EXPECT_FALSE(peer.greet(ticket));
   expect_seed_logs("excessive message size");
@@ -241,13 +278,13 @@ TEST_F(Protocol, MuteHoldersOfTheLinkDoNotKeepEveryPlace) {
 TEST_F(Protocol, ABadTagDisconnectsButDoesNotBan) {
   const auto fetcher = lone_fetcher();
   RawPeer first(port, identity);
-  offer_block(first, true);
-  first.send_record(OfferId{0}, content, true);
+  announce_block(first, true);
+  first.send_record(RequestId{0}, content, true);
   EXPECT_TRUE(first.is_dropped());
 
   RawPeer second(port, identity);
-  offer_block(second, false);
-  second.send_record(OfferId{0}, content, false);
+  announce_block(second, false);
+  second.send_record(RequestId{0}, content, false);
   const Outcome outcome = finish(*fetcher);
   EXPECT_EQ(outcome.status, 0);
   EXPECT_TRUE(outcome.events("peer_banned").empty());
@@ -257,8 +294,8 @@ TEST_F(Protocol, ABadTagDisconnectsButDoesNotBan) {
 TEST_F(Protocol, AFalseBlockBansItsNodeForGood) {
   const auto fetcher = lone_fetcher();
   RawPeer liar(port, identity);
-  offer_block(liar, true);
-  liar.send_record(OfferId{0}, Bytes(62, 1), false);
+  announce_block(liar, true);
+  liar.send_record(RequestId{0}, Bytes(62, 1), false);
   EXPECT_EQ(await_event(*fetcher, "peer_banned").text("peer"), identity.id().hex());
 
   RawPeer again(port, identity);

@@ -35,7 +35,10 @@ bool RawSocket::is_closed_in_silence() const {
 
 RawPeer::RawPeer(std::uint16_t loopback_port, const net::Identity& identity,
                  const std::function<void(SSL_CTX*)>& adjust)
-    : port_(loopback_port), control_(loopback_port), context_(SSL_CTX_new(TLS_client_method())) {
+    : claimed_key(identity.public_key()),
+      port_(loopback_port),
+      control_(loopback_port),
+      context_(SSL_CTX_new(TLS_client_method())) {
   identity.present_in(context_.get());
   if (adjust) adjust(context_.get());
   tls_.reset(SSL_new(context_.get()));
@@ -60,9 +63,15 @@ Bytes RawPeer::data_greeting() const {
   return greeting;
 }
 
-bool RawPeer::greet(const manifest::Ticket& ticket, std::uint16_t listen_port) {
-  send_framed(protocol::encode_hello({1, protocol::link_proof(exporter(), ticket, protocol::Role::kDialer),
-                                      Rng::from_entropy().next(), listen_port}));
+bool RawPeer::greet(const manifest::Ticket& ticket, std::uint16_t listen_port, std::uint32_t version) {
+  send_framed(protocol::encode_hello({version,
+                                      protocol::link_proof(exporter(), ticket, protocol::Role::kDialer),
+                                      Rng::from_entropy().next(),
+                                      listen_port,
+                                      {},
+                                      {},
+                                      claimed_key.modulus,
+                                      claimed_key.exponent}));
   if (!receive()) return false;
   data_.emplace(port_).send(data_greeting());
   return true;
@@ -79,9 +88,9 @@ void RawPeer::send_framed(ByteView message) {
   send_bytes(framed);
 }
 
-void RawPeer::send_record(OfferId offer, ByteView payload, bool spoil_tag) {
+void RawPeer::send_record(RequestId request, ByteView payload, bool spoil_tag) {
   const RecordSeal seal =
-      protocol::RecordKeys(exporter(), protocol::Role::kDialer).next_seal(offer, payload.size());
+      protocol::RecordKeys(exporter(), protocol::Role::kDialer).next_seal(request, payload.size());
   Bytes record(seal.header.begin(), seal.header.end());
   record.resize(kRecordHeaderBytes + payload.size() + kRecordTagBytes);
   gcm_seal(seal.key, seal.nonce, seal.header, payload, MutableBytes(record).subspan(kRecordHeaderBytes));

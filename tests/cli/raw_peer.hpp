@@ -34,13 +34,14 @@ class RawPeer {
           const std::function<void(SSL_CTX*)>& adjust = {});
 
   // True when the listener answers; the data connection is then open too.
-  bool greet(const manifest::Ticket& ticket, std::uint16_t listen_port = 0);
+  bool greet(const manifest::Ticket& ticket, std::uint16_t listen_port = 0,
+             std::uint32_t version = protocol::kWireVersion);
   [[nodiscard]] Bytes data_greeting() const;
 
   void send_bytes(ByteView bytes);
   void send_framed(ByteView message);
   void send(const protocol::Control& message) { send_framed(protocol::encode_control(message)); }
-  void send_record(OfferId offer, ByteView payload, bool spoil_tag);
+  void send_record(RequestId request, ByteView payload, bool spoil_tag);
   [[nodiscard]] const RawSocket& data() const { return *data_; }
 
   // Empty once the far end has closed.
@@ -57,6 +58,8 @@ class RawPeer {
 
   // Reads to the end. False if the far end keeps the connection open instead.
   bool is_dropped();
+
+  RsaPublicKey claimed_key;  // What its greeting says.
 
  private:
   [[nodiscard]] protocol::Exporter exporter() const;

@@ -1,7 +1,6 @@
 freshet_test(daemon_tests
   SOURCES
     ../common/config_test.cpp
-    ../lab/simulation_test.cpp
     base/output_queue_test.cpp
     base/units_test.cpp
     golden_test.cpp
@@ -11,6 +10,7 @@ freshet_test(daemon_tests
     net/interfaces_test.cpp
     net/uplink_test.cpp
     peers/address_book_test.cpp
+    peers/zone_links_test.cpp
     protocol/wire_test.cpp
     status/progress_table_test.cpp
     storage/deposit_file_test.cpp
@@ -20,11 +20,18 @@ freshet_test(daemon_tests
     storage/store_test.cpp
     storage/symlink_test.cpp
     storage/tree_test.cpp
-    swarm/durability_test.cpp
-    swarm/engine_test.cpp
-    swarm/scheduling_test.cpp
-    swarm/swarm_test.cpp
-    swarm/virtual_swarm.cpp
   LIBRARIES freshet_lab freshet_proto)
 set_source_files_properties(../common/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
+
+freshet_test(swarm_tests
+  SOURCES
+    ../lab/simulation_test.cpp
+    swarm/durability_test.cpp
+    swarm/engine_test.cpp
+    swarm/liveness_test.cpp
+    swarm/scheduling_test.cpp
+    swarm/swarm_test.cpp
+    swarm/test_swarm.cpp
+    swarm/zone_test.cpp
+  LIBRARIES freshet_lab)

@@ -176,34 +176,38 @@ TEST(Golden, Link) {
 TEST(Golden, ControlMessages) {
   // NOLINTBEGIN(bugprone-suspicious-missing-comma): the long ones are wrapped.
   const std::vector<std::string> expected{
-      "0a580a020b0c1201031a12080210031a0201012001280130013a02000122020002280930013801420418003001421808011004"
-      "2210010200000000000000000000000000003002420d080210042a070303020100000048045005",
+      "0a82010a0c0809100118012001280130011201031a020002220a080210031a02010120012a01063208080710011a0201023207"
+      "080910011a01043216080a10042210030000000000000000000000000000003206080b100428053a0218003a16080110042210"
+      "010200000000000000000000000000003a0d080210042a0703030201000000",
       "1003",
       "1800",
       "220808011201aa1a01bb",
       "2a00",
-      "32420a400a2007000000000000000000000000000000000000000000000000000000000000001108000000000000001a102001"
-      "000000000000000000000000000020913a",
+      "324b0a490a2007000000000000000000000000000000000000000000000000000000000000001108000000000000001a102001"
+      "000000000000000000000000000020913a290600000000000000",
       "3a050a0301ac02",
       "4200",
       "4a3c0a3a0a20070000000000000000000000000000000000000000000000000000000000000012102001"
       "000000000000000000000000000018913a20ac02",
-      "0a1b420a080110022a020101300358016201076a020302720401020304"};
+      "0a0e420581848c20054a010752020302"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<protocol::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {
     EXPECT_EQ(to_hex(protocol::encode_control(messages[i])), expected.at(i));
     EXPECT_TRUE(protocol::decode_control(from_hex(expected.at(i))) == messages[i]) << i;
   }
-  const protocol::Hello hello{1, {9}, 8, 7441};
+  const protocol::Hello hello{protocol::kWireVersion, {9}, 8, 7441};
   const std::string hello_bytes =
-      "08011220090000000000000000000000000000000000000000000000000000000000000019080000000000000020913a";
+      "08021220090000000000000000000000000000000000000000000000000000000000000019080000000000000020913a";
   EXPECT_EQ(to_hex(protocol::encode_hello(hello)), hello_bytes);
   EXPECT_EQ(protocol::decode_hello(from_hex(hello_bytes)), hello);
-  const protocol::Hello mapped{1, {9}, 8, 7441, Endpoint{{0x20, 0x01}, 9}};
-  const std::string mapped_bytes = hello_bytes + "2a10200100000000000000000000000000003009";
+  const protocol::Hello mapped{protocol::kWireVersion,    {9},  8,      7441,
+                               Endpoint{{0x20, 0x01}, 9}, "r7", {0xaa}, {3}};
+  const std::string mapped_bytes =
+      hello_bytes + "2a102001000000000000000000000000000030093a0272374201aa4a0103";
   EXPECT_EQ(to_hex(protocol::encode_hello(mapped)), mapped_bytes);
   EXPECT_EQ(protocol::decode_hello(from_hex(mapped_bytes)), mapped);
+  EXPECT_EQ(raw(protocol::zone_id("abc")), 0xeacf018fbf1678baU);
 }
 
 TEST(Golden, ProofTokenAndRecord) {
@@ -215,7 +219,7 @@ TEST(Golden, ProofTokenAndRecord) {
   EXPECT_EQ(to_hex(protocol::data_token(exporter)),
             "c58a3eb9e3c5466afc1070f0a90bebde93bf993c4c332ed98a232d8f329369f8");
   const RecordSeal seal =
-      protocol::RecordKeys(exporter, protocol::Role::kListener).seal_of({3, OfferId{7}, (1 << 18) + 5});
+      protocol::RecordKeys(exporter, protocol::Role::kListener).seal_of({3, RequestId{7}, (1 << 18) + 5});
   Bytes sealed(3 + kRecordTagBytes);
   gcm_seal(seal.key, seal.nonce, seal.header, bytes_of("abc"), sealed);
   EXPECT_EQ(to_hex(seal.header) + to_hex(sealed),

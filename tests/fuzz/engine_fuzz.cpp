@@ -22,16 +22,17 @@ constexpr int kMaxSteps = 300;
 constexpr int kMaxRoundsToFinish = 60;
 
 // The bits of an input's first byte.
-enum Setting : std::uint8_t { kIsSeed = 1, kIsDense = 2, kSettings = 4 };
+enum Setting : std::uint8_t { kIsSeed = 1, kIsDense = 2, kHasZones = 4, kIsToLeave = 8, kSettings = 16 };
 
 enum class Step : std::uint8_t {
   kOffer,
   kWork,
   kDeliver,
   kAnswer,
-  kClaim,
+  kAnnounce,
   kWait,
-  kRetract,
+  kReject,
+  kRequest,
   kGrow,
   kLeave,
   kMessage,
@@ -66,21 +67,26 @@ struct Neighbour {
   PeerId id{};
   NodeId node;
   std::uint32_t offers_made = 0;
+  std::uint32_t requests_made = 0;
   std::map<OfferId, bool> is_coded;
-  std::vector<OfferId> owed;        // Its offers that the engine has accepted.
-  std::vector<OfferId> unanswered;  // The engine's offers.
-  std::set<OfferId> accepted;
+  std::vector<Request> owed;      // The engine's requests,
+  std::vector<Offer> unanswered;  // and its offers.
+  std::set<RequestId> asked;
 };
 
 class Scene {
  public:
   explicit Scene(std::uint8_t settings)
       : is_seed_((settings & kIsSeed) != 0),
+        has_zones_((settings & kHasZones) != 0),
         engine_(manifest(),
                 {.coding = (settings & kIsDense) != 0 ? Coding::kDense : Coding::kAdaptive,
-                 .holds_everything = is_seed_},
+                 .holds_everything = is_seed_,
+                 .losses_to_survive =
+                     is_seed_ && (settings & kIsToLeave) != 0 ? std::optional<std::size_t>(1) : std::nullopt},
                 Rng(1)) {
     engine_.on_ready(is_seed_ ? kGeometry.generations() : 1);
+    engine_.set_gateway(true);
     for (Neighbour& neighbour : neighbours_) replace(neighbour);
   }
 
@@ -97,11 +103,8 @@ class Scene {
     Neighbour& seed = neighbours_.front();
     replace(seed);
     engine_.on_ready(kGeometry.generations());
+    send(seed, {.whole_runs = {{Generation{0}, kGeometry.generations()}}});
     for (int round = 0; round < kMaxRoundsToFinish && !(is_seed_ || finished_); ++round) {
-      for (std::uint32_t block = 0; block < kGeometry.blocks(); ++block) {
-        offer(seed, Generation{block / kGeometry.generation_blocks},
-              SourceBlock{block % kGeometry.generation_blocks}, OfferKind::kFirstCopy);
-      }
       now_ += 1s;
       poll();
       while (!seed.owed.empty()) deliver(seed, take_at(seed.owed, 0), true);
@@ -113,7 +116,7 @@ class Scene {
  private:
   struct Opening {
     PeerId peer;
-    OfferId offer;
+    RequestId request;
     bool is_true;
   };
   using Work = std::variant<Opening, Transmit, VerifyAndStore, Check, Decode, Sync>;
@@ -124,8 +127,10 @@ class Scene {
         return send_bytes(neighbour, input.piece());
       case Step::kOffer:
         return offer_any(neighbour, input);
-      case Step::kClaim:
-        return send(neighbour, any_claim(input));
+      case Step::kAnnounce:
+        return send(neighbour, any_holding(input));
+      case Step::kRequest:
+        return send(neighbour, {.requests = {any_request(neighbour, input)}});
       case Step::kWait:
         now_ += 1ms * (1 << input.below(16));
         return;
@@ -142,9 +147,13 @@ class Scene {
   void settle_one(Step step, Neighbour& neighbour, std::uint8_t choice) {
     const bool goes_well = choice < 208;
     if (step == Step::kAnswer && !neighbour.unanswered.empty()) {
-      send(neighbour, {.answers = {{take_at(neighbour.unanswered, choice), goes_well}}});
-    } else if (step == Step::kRetract && !neighbour.owed.empty()) {
-      send(neighbour, {.retractions = {take_at(neighbour.owed, choice)}});
+      const Offer offer = take_at(neighbour.unanswered, choice);
+      send(neighbour,
+           goes_well
+               ? Update{.requests = {{RequestId{neighbour.requests_made++}, offer.generation, offer.id}}}
+               : Update{.declines = {offer.id}});
+    } else if (step == Step::kReject && !neighbour.owed.empty()) {
+      send(neighbour, {.rejects = {take_at(neighbour.owed, choice).id}});
     } else if (step == Step::kDeliver && !neighbour.owed.empty()) {
       deliver(neighbour, take_at(neighbour.owed, choice), goes_well);
     } else if (step == Step::kWork && !work_.empty()) {
@@ -153,29 +162,39 @@ class Scene {
   }
 
   // The other fields of an update are left to Step::kMessage, which needs no change when they do.
-  static Update any_claim(Input& input) {
+  static Update any_holding(Input& input) {
     const Generation generation{input.below(kGeometry.generations())};
     const std::size_t blocks = kGeometry.blocks_in(generation);
-    return {.claims = {{.generation = generation,
-                        .rank = input.below(blocks + 1),
-                        .sources = input.below(1U << blocks),
-                        .reopened = input.flag()}},
-            .ready_generations = kGeometry.generations()};
+    const std::bitset<6> flags = input.byte();
+    Update update{.state = PeerState{kGeometry.generations(), flags[0] && flags[1], flags[1], flags[2],
+                                     flags[3], flags[4]}};
+    if (flags[5]) {
+      update.whole_runs = {{generation, 1}};
+    } else {
+      update.holdings = {{generation, input.below(blocks + 1), input.below(1U << blocks)}};
+    }
+    return update;
+  }
+
+  static Request any_request(Neighbour& from, Input& input) {
+    Request request{RequestId{from.requests_made++}, Generation{input.below(kGeometry.generations())},
+                    VectorSeed{}};
+    if (input.flag()) request.packet = SourceBlock{input.below(kGeometry.generation_blocks)};
+    return request;
   }
 
   void offer_any(Neighbour& from, Input& input) {
     const Generation generation{input.below(engine_.inventory().ready())};
-    const auto kind = static_cast<OfferKind>(input.below(3));
     Coefficients vector(kGeometry.blocks_in(generation));
     const std::uint32_t form = input.below(3);
-    if (form == 0) return offer(from, generation, SourceBlock{input.below(vector.size())}, kind);
-    if (form == 1) return offer(from, generation, VectorSeed{input.byte()}, kind);
+    if (form == 0) return offer(from, generation, SourceBlock{input.below(vector.size())});
+    if (form == 1) return offer(from, generation, VectorSeed{input.byte()});
     for (Scalar& value : vector) value = Scalar::from_u64(input.below(4));
-    offer(from, generation, vector, kind);
+    offer(from, generation, vector);
   }
 
-  void offer(Neighbour& from, Generation generation, OfferedVector vector, OfferKind kind) {
-    send(from, {.offers = {{OfferId{from.offers_made++}, generation, std::move(vector), kind}}});
+  void offer(Neighbour& from, Generation generation, OfferedVector vector) {
+    send(from, {.offers = {{OfferId{from.offers_made++}, generation, std::move(vector)}}});
   }
 
   void send_bytes(Neighbour& from, ByteView bytes) {
@@ -186,9 +205,7 @@ class Scene {
   void send(Neighbour& from, const Update& update) {
     for (const Offer& made : update.offers)
       from.is_coded[made.id] = !std::holds_alternative<SourceBlock>(made.vector);
-    for (const Answer& answer : update.answers) {
-      if (answer.accepted) from.accepted.insert(answer.id);
-    }
+    for (const Request& request : update.requests) from.asked.insert(request.id);
     try {
       engine_.on_update(now_, from.id, update);
     } catch (const InvalidData&) {
@@ -196,10 +213,13 @@ class Scene {
     }
   }
 
-  void deliver(Neighbour& from, OfferId id, bool is_true) {
+  void deliver(Neighbour& from, const Request& request, bool is_true) {
+    const auto* offer = std::get_if<OfferId>(&request.packet);
+    const bool is_coded =
+        offer != nullptr ? from.is_coded.at(*offer) : std::holds_alternative<VectorSeed>(request.packet);
     try {
-      engine_.on_record_start(from.id, id, kGeometry.packet_bytes(from.is_coded.at(id)));
-      work_.emplace_back(Opening{from.id, id, is_true});
+      engine_.on_record_start(from.id, request.id, kGeometry.packet_bytes(is_coded));
+      work_.emplace_back(Opening{from.id, request.id, is_true});
       if (!is_true) liars_.insert(from.node);
     } catch (const InvalidData&) {
       replace(from);
@@ -211,18 +231,23 @@ class Scene {
     engine_.remove_peer(now_, neighbour.id);
     neighbour = {PeerId{++peers_numbered_}};
     store_le(neighbour.node.bytes.data(), peers_numbered_);
-    engine_.add_peer(now_, neighbour.id, neighbour.node);
+    engine_.add_peer(now_, neighbour.id, neighbour.node, ZoneId{has_zones_ ? peers_numbered_ % 2 : 0});
   }
 
   void complete(const Work& work, bool goes_wrong) {
     std::visit(
         Overloaded{
             [&](const Opening& record) {
-              const bool is_stored = !goes_wrong && engine_.awaited_block(record.peer, record.offer);
-              engine_.on_payload(now_, record.peer, record.offer, payload(record.is_true),
+              const bool is_stored = !goes_wrong && engine_.awaited_block(record.peer, record.request);
+              engine_.on_payload(now_, record.peer, record.request, payload(record.is_true),
                                  is_stored ? std::optional(record.is_true) : std::nullopt);
             },
-            [&](const Transmit& order) { engine_.on_transmitted(now_, order.peer, order.offer); },
+            [&](const Transmit& order) {
+              const Ingredients& used = order.plan.ingredients;
+              if (goes_wrong && is_seed_)
+                return engine_.on_unreadable(now_, order.peer, order.request, used.generation, used.sources);
+              engine_.on_transmitted(now_, order.peer, order.request);
+            },
             [&](const VerifyAndStore& block) {
               engine_.on_stored(now_, block.packet, block.payload == payload(true));
             },
@@ -255,8 +280,8 @@ class Scene {
           Overloaded{[&](Send& message) { receive(message); },
                      [&](Transmit& order) {
                        const Neighbour* to = find(order.peer);
-                       require(to == nullptr || to->accepted.contains(order.offer),
-                               "only what was accepted is sent");
+                       require(to == nullptr || to->asked.contains(order.request),
+                               "only what was asked for is sent");
                        work_.emplace_back(std::move(order));
                      },
                      [&](Ban& ban) { require(liars_.contains(ban.node), "only a polluter is banned"); },
@@ -274,10 +299,8 @@ class Scene {
             "the engine's updates survive the wire");
     Neighbour* to = find(message.peer);
     require(to != nullptr, "updates go to neighbours");
-    for (const Offer& made : message.update.offers) to->unanswered.push_back(made.id);
-    for (const Answer& answer : message.update.answers) {
-      if (answer.accepted) to->owed.push_back(answer.id);
-    }
+    std::ranges::copy(message.update.offers, std::back_inserter(to->unanswered));
+    std::ranges::copy(message.update.requests, std::back_inserter(to->owed));
   }
 
   Neighbour* find(PeerId peer) {
@@ -287,6 +310,7 @@ class Scene {
 
   Instant now_ = Instant{} + 1h;
   bool is_seed_;
+  bool has_zones_;
   Engine engine_;
   std::array<Neighbour, kNeighbours> neighbours_;
   std::vector<Work> work_;
@@ -306,7 +330,7 @@ void fuzz_engine(ByteView bytes) {
 std::vector<Bytes> scripts() {
   const Bytes example = protocol::encode_control(test::example_messages().front());
   const Bytes opening =
-      protocol::encode_control(Update{.ready_generations = kGeometry.generations(), .offers = {{}}});
+      protocol::encode_control(Update{.state = PeerState{kGeometry.generations()}, .offers = {{}}});
   std::vector<Bytes> inputs{with_pieces({0, raw(Step::kMessage)}, {example})};
   Rng rng(1);
   for (std::uint8_t settings = 0; settings < kSettings; ++settings) {

@@ -36,8 +36,8 @@ RecordSeal seal_of(const RecordHeader& header) {
   return RecordKeys(exporter, Role::kDialer).seal_of(header);
 }
 
-Bytes make_record(OfferId offer, std::uint64_t sequence, ByteView payload, Isa isa) {
-  const RecordSeal seal = seal_of({static_cast<std::uint32_t>(payload.size()), offer, sequence});
+Bytes make_record(RequestId request, std::uint64_t sequence, ByteView payload, Isa isa) {
+  const RecordSeal seal = seal_of({static_cast<std::uint32_t>(payload.size()), request, sequence});
   Bytes record(seal.header.begin(), seal.header.end());
   record.resize(kRecordHeaderBytes + payload.size() + kRecordTagBytes);
   gcm_seal(seal.key, seal.nonce, seal.header, payload, MutableBytes(record).subspan(kRecordHeaderBytes), isa);
@@ -61,13 +61,14 @@ void fuzz_record(ByteView input) {
   require(header->payload_bytes <= kMaxPayloadBytes && header->encode() == encoded,
           "a header has one encoding");
   if (const std::optional<Bytes> payload = open_record(input)) {
-    require(std::ranges::equal(make_record(header->offer, header->sequence, *payload, Isa::kPortable), input),
-            "only what was sealed opens");
+    require(
+        std::ranges::equal(make_record(header->request, header->sequence, *payload, Isa::kPortable), input),
+        "only what was sealed opens");
   }
 
   const Bytes payload(input.begin() + kRecordHeaderBytes + kRecordTagBytes, input.end());
-  Bytes record = make_record(header->offer, header->sequence, payload, best_isa());
-  require(record == make_record(header->offer, header->sequence, payload, Isa::kPortable),
+  Bytes record = make_record(header->request, header->sequence, payload, best_isa());
+  require(record == make_record(header->request, header->sequence, payload, Isa::kPortable),
           "the ciphers agree");
   require(open_record(record) == payload, "a sealed record opens");
   const std::size_t bit = load_le<std::uint32_t>(&input[kRecordHeaderBytes]) % (8 * record.size());
@@ -79,7 +80,7 @@ void fuzz_record(ByteView input) {
 std::vector<Bytes> records() {
   std::vector<Bytes> inputs;
   for (const std::size_t size : {0, 31, 64, 1000}) {
-    inputs.push_back(make_record(OfferId{1}, size * kRecordsPerEpoch, Bytes(size, 7), Isa::kPortable));
+    inputs.push_back(make_record(RequestId{1}, size * kRecordsPerEpoch, Bytes(size, 7), Isa::kPortable));
   }
   return inputs;
 }

@@ -103,6 +103,23 @@ TEST(Simulation, SlowAndQuietAttacksCostALargerSwarmLittleToo) {
   }
 }
 
+// With more hosts in a rack than gateways, they have to find out who those are.
+TEST(Simulation, GatewaysBringLittleMoreThanOneCopyIntoEachRack) {
+  const Outcome outcome = run({.bytes = 96 << 20, .fetchers = {{39}}, .racks = {4}});
+  EXPECT_TRUE(outcome.all_finished);
+  EXPECT_LT(outcome.rack_copies, 1.1);
+  EXPECT_LT(outcome.seconds, 1.2 * outcome.floor_seconds);
+}
+
+TEST(Simulation, AFastLinkIsFilledUnlessCoresAreTooFew) {
+  const LinkRates link{25'000 * kMegabit, 25'000 * kMegabit};
+  Scenario scenario{.bytes = 2ULL << 30, .seed_link = link, .fetchers = {{1, link}}, .cores = 16};
+  const Outcome with_many = run(scenario);
+  EXPECT_LT(with_many.seconds, 1.25 * with_many.floor_seconds);
+  scenario.cores = 1;
+  EXPECT_GT(run(scenario).seconds, 3 * with_many.floor_seconds);
+}
+
 TEST(Simulation, SamplingLetsPollutionSpreadAndBlamesTheInnocent) {
   const Outcome outcome = run({.bytes = 8 << 20, .coding = Coding::kDense, .attackers = {1}}, "sample:0.1");
   EXPECT_GT(total(outcome, &FetcherOutcome::polluted_sent), 0U);

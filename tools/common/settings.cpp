@@ -136,6 +136,12 @@ std::vector<Setting> make_settings() {
        "Tell others to reach this node here, such as at a mapped port", kHostPortWanted,
        [](PeerOptions& options, Text text) { return assign(options.node.advertise, parse_peer(text)); },
        find_address_ambiguity<net::kDefaultPort>},
+      {"zone", "--zone", Scope::kPeer, Form::kValue, "NAME",
+       "Name this node's rack or switch, so that each block enters it once (default: its subnet)",
+       "a name of up to 63 ASCII characters without spaces, such as rack-7",
+       [](PeerOptions& options, Text text) {
+         return protocol::is_zone_name(text) && assign(options.node.zone, parse_word(text));
+       }},
       {"allow", "--allow", Scope::kPeer, Form::kList, "NODE_ID",
        "Talk only to the nodes named this way (may be repeated; default: whoever has the link)",
        "a node ID: the 64 digits that `freshet id` prints",

@@ -95,17 +95,17 @@ void print_shares(const proto::Status& status) {
 }
 
 void print_peers(const proto::Status& status) {
-  std::vector<Row> rows{{"SHARE", "PEER", "ADDRESS", "DONE", "DOWN", "UP", "RECEIVED", "SENT", ""}};
+  std::vector<Row> rows{{"SHARE", "PEER", "ADDRESS", "DONE", "DOWN", "UP", "RECEIVED", "SENT", "ZONE", ""}};
   for (const proto::Share& share : status.shares()) {
     for (const proto::Share::Peer& peer : share.peers()) {
       const proto::Traffic& traffic = peer.traffic();
       rows.push_back({fmt::format("{}", share.number()), brief(peer.node()), peer.address(),
                       percent(peer.bytes(), share), rate(traffic.down_rate()), rate(traffic.up_rate()),
-                      size(traffic.bytes_received()), size(traffic.bytes_sent()), ""});
+                      size(traffic.bytes_received()), size(traffic.bytes_sent()), peer.zone(), ""});
     }
     for (const proto::Ban& ban : share.bans()) {
       rows.push_back({fmt::format("{}", share.number()), brief(ban.node()), ban.address(), "-", "-", "-", "-",
-                      "-", printable("banned: it " + ban.reason())});
+                      "-", "-", printable("banned: it " + ban.reason())});
     }
   }
   if (rows.size() == 1) return print_line("no peers");
@@ -118,6 +118,9 @@ void print_node(const proto::Status& status) {
   print_field("daemon", fmt::format("version {}, up for {}, on the {}", node.version(),
                                     time_span(node.uptime_seconds()), node.backend()));
   print_field("listening", node.listen());
+  print_field("zone", fmt::format("{}; {} received from other zones, {} sent to them", node.zone(),
+                                  size(node.traffic().bytes_received_across_zones()),
+                                  size(node.traffic().bytes_sent_across_zones())));
   print_field("discovery", node.discovery());
   print_field("memory", fmt::format("{} in use; packets may take {}", size(node.resident_bytes()),
                                     size(node.memory_budget_bytes())));

@@ -176,24 +176,37 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag,
       ->allow_extra_args(false);
 }
 
+void add_rate(CLI::App& command, const std::string& flag, const std::function<void(double)>& set,
+              const std::string& help) {
+  const auto parse = [=](const std::string& text) {
+    if (const auto ambiguity = find_rate_ambiguity(text)) throw CLI::ValidationError(flag, *ambiguity);
+    const std::optional<double> rate = parse_rate(text);
+    if (!rate) throw CLI::ValidationError(flag, fmt::format("{} is not {}", text, kRateWanted));
+    set(*rate);
+  };
+  command.add_option_function<std::string>(flag, parse, help)->type_name("RATE");
+}
+
 // --<prefix>up and --<prefix>down.
 void add_link_flags(CLI::App& command, const std::string& prefix, const std::string& whose,
                     const std::function<void(double LinkRates::*, double)>& set) {
   const auto add = [&](const std::string& direction, double LinkRates::* member) {
-    const std::string flag = fmt::format("--{}{}", prefix, direction);
-    const auto parse = [=](const std::string& text) {
-      if (const auto ambiguity = find_rate_ambiguity(text)) throw CLI::ValidationError(flag, *ambiguity);
-      const std::optional<double> rate = parse_rate(text);
-      if (!rate) throw CLI::ValidationError(flag, fmt::format("{} is not {}", text, kRateWanted));
-      set(member, *rate);
-    };
-    command
-        .add_option_function<std::string>(
-            flag, parse, fmt::format("Set the rate of {} {}link (default: 100mbit)", whose, direction))
-        ->type_name("RATE");
+    add_rate(command, fmt::format("--{}{}", prefix, direction), std::bind_front(set, member),
+             fmt::format("Set the rate of {} {}link (default: 100mbit)", whose, direction));
   };
   add("up", &LinkRates::up);
   add("down", &LinkRates::down);
+}
+
+void add_rack_flags(CLI::App& command, Racks& racks) {
+  add_count(
+      command, "--racks", 1, kMaxSimulatedPeers, [&racks](std::uint64_t count) { racks.count = count; },
+      "Spread the hosts over N racks, with the seed in the first (default: 1)");
+  add_rate(
+      command, "--trunk", [&racks](double rate) { racks.trunk = rate; },
+      "Set the rate of each rack's link to the core switch (default: 100mbit)");
+  add_choice(command, "--zones", racks.zones, zone_label_choices(),
+             "Choose the zones that the hosts are given (default: racks)");
 }
 
 void add_content_flags(CLI::App& command, Scenario& scenario) {
@@ -223,8 +236,13 @@ void add_network_flags(CLI::App& command, Scenario& scenario) {
   add_link_flags(command, "seed-", "the seed's", [&scenario](double LinkRates::* direction, double rate) {
     scenario.seed_link.*direction = rate;
   });
-  add_seconds(command, "--delay", scenario.delay,
-              "Set the one-way delay between any two peers (default: 0.1ms)", kMaxDelaySeconds);
+  add_seconds(command, "--delay", scenario.delay, "Set the one-way delay through a switch (default: 0.1ms)",
+              kMaxDelaySeconds);
+  add_rack_flags(command, scenario.racks);
+  add_count(
+      command, "--cores", 1, kMaxCores,
+      [&scenario](std::uint64_t count) { scenario.cores = static_cast<unsigned>(count); },
+      "Give each host N cores (default: 4)");
   add_count(
       command, "--attackers", 0, kMaxSimulatedPeers,
       [&scenario](std::uint64_t count) { scenario.attackers.count = count; },

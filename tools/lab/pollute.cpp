@@ -23,7 +23,7 @@ bool attack_once(const PolluteOptions& options, const manifest::Link& link,
 
   session::ShareSettings settings = session::prepare_fetch({link, scratch / "copy"}, state);
   settings.on_complete = [] {};
-  make_attacker(settings, options.plan, Clock::now(), Rng::from_entropy());
+  make_attacker(settings, options.plan, Clock::now, Rng::from_entropy());
 
   const Instant end = is_sybil ? Clock::now() + kSybilLife : kNever;
   bool has_greeted = false;

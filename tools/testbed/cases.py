@@ -51,6 +51,33 @@ def _table() -> list[Case]:
     ]
 
 
+def _racks() -> list[Case]:
+    def cases(sizes: tuple[int, ...], mbit: int, mib: int, unlabelled: float, labelled: float) -> list[Case]:
+        network = replace(_even(sum(sizes) - 1, mbit), racks=sizes, trunk_mbit=mbit)
+        name = f"racks-{len(sizes)}"
+        title = f"Racks of {', '.join(map(str, sizes[:-1]))} and {sizes[-1]} hosts, {mbit} Mbit/s"
+        plain = Case(name, "racks", title, mib * MIB, network, Targets(ratio=unlabelled))
+        return [
+            plain,
+            replace(
+                plain,
+                name=f"{name}-zones",
+                title=f"{title}, with zones",
+                zones=tuple(f"rack-{network.rack_of(host)}" for host in plain.hosts),
+                targets=Targets(ratio=labelled, rack_copies=1.1),
+            ),
+            replace(
+                plain,
+                name=f"{name}-wrong",
+                title=f"{title}, with wrong zones",
+                zones=tuple(f"rack-{host % len(sizes)}" for host in plain.hosts),
+                targets=Targets(),
+            ),
+        ]
+
+    return [*cases((5, 4), 100, 64, 1.30, 1.12), *cases((5, 4, 4), 50, 48, 1.55, 1.15)]
+
+
 def random_mix(seed: int) -> Case:
     # Only random() is promised to give the same numbers in every version of Python.
     draw = random.Random(seed).random
@@ -160,7 +187,7 @@ def _attacks() -> list[Case]:
 
 
 def all_cases() -> list[Case]:
-    return [*_table(), *_untuned(), *_scale(), *_limits(), *_folders(), *_attacks()]
+    return [*_table(), *_racks(), *_untuned(), *_scale(), *_limits(), *_folders(), *_attacks()]
 
 
 def select(names: Sequence[str]) -> list[Case]:

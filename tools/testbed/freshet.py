@@ -16,6 +16,8 @@ def case_flags(case: Case, host: int) -> list[str]:
     flags = list(case.flags)
     if case.limit and host == case.limit.host:
         flags += ["--up-limit" if case.limit.upward else "--down-limit", case.limit.text]
+    if case.zones:
+        flags += ["--zone", case.zones[host]]
     if host == case.taker:
         flags += ["--up-limit", "1B/s"]
     if case.late and host != SEED:

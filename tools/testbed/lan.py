@@ -82,12 +82,17 @@ class Lan:
     def received_bytes(self, host: int) -> int:
         return _bytes_through(self._switch, f"port{host}")
 
+    def bytes_into_racks(self) -> list[int]:
+        return [_bytes_through(self._switch, f"down{rack}") for rack in range(len(self._network.racks))]
+
     def _build(self) -> None:
         for namespace in (self._switch, *self._hosts):
             with uninterrupted():
                 run("ip", "netns", "add", namespace)
                 self._undo.callback(run, "ip", "netns", "delete", namespace)
         batch("ip", self._switch, "link add switch up type bridge mcast_snooping 0")
+        for rack in range(len(self._network.racks)):
+            self._add_rack(rack)
         for host in range(len(self._hosts)):
             self._connect(host)
             if self._network.loss:
@@ -95,13 +100,27 @@ class Lan:
         if self._network.delay_ms:
             self._delay_packets()
 
+    def _add_rack(self, rack: int) -> None:
+        """A switch of its own, with one trunk to the core. All racks share the subnet."""
+        batch(
+            "ip",
+            self._switch,
+            f"link add rack{rack} up type bridge mcast_snooping 0",
+            f"link add up{rack} type veth peer name down{rack}",
+            f"link set up{rack} master rack{rack} up",
+            f"link set down{rack} master switch up",
+        )
+        queue = queue_discipline(self._network.trunk_mbit)
+        batch("tc", self._switch, *(f"qdisc replace dev {end}{rack} root {queue}" for end in ("up", "down")))
+
     def _connect(self, host: int) -> None:
         namespace, link = self._hosts[host], self._network.links[host]
+        switch = f"rack{self._network.rack_of(host)}" if self._network.racks else "switch"
         batch(
             "ip",
             self._switch,
             f"link add port{host} type veth peer name eth0 address {_mac_address(host)} netns {namespace}",
-            f"link set port{host} master switch up",
+            f"link set port{host} master {switch} up",
         )
         batch(
             "ip",

@@ -54,6 +54,7 @@ class Run:
     failures: tuple[str, ...] = ()
     fault: Fault | None = None
     stolen_seconds: float | None = None  # Of all cores, by the host of a virtual machine.
+    rack_copies: float | None = None  # The most that entered any rack through its trunk.
 
     @property
     def ratio(self) -> float:

@@ -20,6 +20,11 @@ class Network:
     links: tuple[Link, ...]
     loss: float = 0  # The share of packets dropped from one host to another.
     delay_ms: float = 0  # From one host to another; a round trip takes twice as long.
+    racks: tuple[int, ...] = ()  # How many hosts each has, in order. Without any there is one switch.
+    trunk_mbit: float | None = None  # Each way, between a rack's switch and the core.
+
+    def rack_of(self, host: int) -> int:
+        return [rack for rack, size in enumerate(self.racks) for _ in range(size)][host]
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Targets:
 
     ratio: float | None = None
     seed_copies: float | None = None
+    rack_copies: float | None = None
     useless_share: float | None = None
     fetcher_peak_bytes: int | None = None
     seed_peak_bytes: int | None = None
@@ -70,6 +76,7 @@ class Case:
     network: Network
     targets: Targets = field(default_factory=Targets)
     flags: tuple[str, ...] = ()  # For every Freshet process.
+    zones: tuple[str, ...] = ()  # The --zone of each host.
     limit: Limit | None = None
     taker: int | None = None  # A host that sends no payload.
     frozen: int | None = None  # A host that is stopped a third of the way in.
@@ -112,5 +119,5 @@ class Case:
     @property
     def is_for_freshet_alone(self) -> bool:
         is_one_file = self.content == OneFile()
-        is_special = self.flags or self.limit or self.taker or self.attack or self.drop_off
+        is_special = self.flags or self.zones or self.limit or self.taker or self.attack or self.drop_off
         return bool(is_special or self.source_on_disk or not is_one_file)

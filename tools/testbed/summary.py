@@ -98,6 +98,7 @@ def _figures(case: Case, runs: Sequence[Run], every_run: Sequence[Run]) -> dict[
             _median(runs, lambda run: _rate_over_limit(case, run)), error and 1 + error, error and 1 - error
         ),
         "seed copies": Figure(_median(swarms, lambda run: run.hosts[SEED].sent_copies), targets.seed_copies),
+        "rack copies": Figure(_median(swarms, lambda run: run.rack_copies), targets.rack_copies),
         "useless %": Figure(
             _median(swarms, _useless_percent), targets.useless_share and 100 * targets.useless_share
         ),

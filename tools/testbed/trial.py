@@ -87,6 +87,7 @@ class _Trial:
             failures,
             self._fault,
             stolen,
+            max((size / self._floor.wire_bytes for size in self._stage.lan.bytes_into_racks()), default=None),
         )
 
     def _at(self, seconds: float, action: Callable[[], None]) -> None:

@@ -21,12 +21,15 @@ Mac short_hmac(const manifest::Secret& secret, std::string_view label,
 
 // It covers the address even where that is the datagram's source, or a copy sent from elsewhere would hold.
 Mac mac_of(const manifest::Secret& secret, const Sender& sender, const Entry& entry) {
-  const auto& [name, endpoint] = sender.peer;
+  const auto& [name, endpoint, zone] = sender.peer;
   std::array<std::uint8_t, 12> numbers{raw(entry.kind), static_cast<std::uint8_t>(sender.is_advertised)};
   store_le(&numbers[2], endpoint.port);
   store_le(&numbers[4], name.instance);
+  std::array<std::uint8_t, sizeof zone> zone_bytes{};
+  store_le(zone_bytes.data(), raw(zone));
+  const ByteView zone_if_any = ByteView(zone_bytes).first(raw(zone) == 0 ? 0 : sizeof zone);
   return short_hmac(secret, "freshet-discovery-v1-mac",
-                    {entry.tag, numbers, name.node.bytes, endpoint.address});
+                    {entry.tag, numbers, name.node.bytes, endpoint.address, zone_if_any});
 }
 
 Bytes encode_datagram(const Sender& sender, std::span<const Entry> entries, const SecretOf& secret_of) {
@@ -35,6 +38,7 @@ Bytes encode_datagram(const Sender& sender, std::span<const Entry> entries, cons
   wire.set_node(proto_field(sender.peer.name.node.bytes));
   wire.set_instance(sender.peer.name.instance);
   wire.set_port(sender.peer.endpoint.port);
+  wire.set_zone(raw(sender.peer.zone));
   if (sender.is_advertised) wire.set_advertised(proto_field(sender.peer.endpoint.address));
   for (const Entry& entry : entries) {
     const manifest::Secret* secret = secret_of(entry.tag);
@@ -59,7 +63,7 @@ Sender read_sender(const proto::Beacon& wire, Endpoint endpoint) {
   validate(may_advertise(endpoint) || (endpoint.is_link_local() && endpoint.zone != 0 && endpoint.port != 0),
            "the sender's address cannot be dialled");
   const NodeId node{to_array<32>(bytes_of(wire.node()), "a node ID has the wrong length")};
-  return {{{node, wire.instance()}, endpoint}, is_advertised};
+  return {{{node, wire.instance()}, endpoint, protocol::ZoneId{wire.zone()}}, is_advertised};
 }
 
 }  // namespace

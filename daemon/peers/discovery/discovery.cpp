@@ -197,7 +197,7 @@ class Discovery::State {
   }
 
   void open(const net::Network& network) {
-    const Sender sender{{self_.name, options_.advertised.value_or(network.source)},
+    const Sender sender{{self_.name, options_.advertised.value_or(network.source), options_.zone},
                         options_.advertised.has_value()};
     try {
       if (channels_.try_emplace(network, loop_, network, sender, shares_).second)

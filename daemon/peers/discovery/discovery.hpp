@@ -11,6 +11,7 @@ namespace freshet::discovery {
 struct Options {
   std::vector<std::string> interfaces;  // Empty: all that can multicast.
   std::optional<Endpoint> advertised;   // Empty: wherever a datagram comes from, with the listener's port.
+  protocol::ZoneId zone{};
 };
 
 // Finds the peers of a node's shares on the LAN, by multicast. For the network thread only.

@@ -21,6 +21,7 @@ const cpuPace = new Pace();
 let latest; // The last status that came, and when.
 
 const sum = (shares, key) => shares.reduce((total, share) => total + share[key], 0);
+const across = (bytes) => bytes > 0 && `${size(bytes)} across zones`;
 
 // What is under way comes first, then what has failed, then what is at rest.
 function urgency(share) {
@@ -32,11 +33,11 @@ function urgency(share) {
 function showNode(node) {
   const cores = cpuPace.measure(node.uptime_seconds, node.cpu_seconds);
   page.setText({
-    identity: phrases(node.listen, `node ${shortId(node.node)}`, `up ${duration(node.uptime_seconds)}`),
+    identity: phrases(node.listen, node.zone && `zone ${node.zone}`, `node ${shortId(node.node)}`, `up ${duration(node.uptime_seconds)}`),
     down: rate(node.down_rate),
     up: rate(node.up_rate),
-    received: `${size(node.bytes_received)} in all`,
-    sent: `${size(node.bytes_sent)} in all`,
+    received: phrases(`${size(node.bytes_received)} in all`, across(node.bytes_received_across_zones)),
+    sent: phrases(`${size(node.bytes_sent)} in all`, across(node.bytes_sent_across_zones)),
     backend: node.backend,
     cpu: cores === undefined ? "–" : `${percent(cores)} of a core`,
     memory: size(node.resident_bytes),

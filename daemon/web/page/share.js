@@ -152,6 +152,7 @@ export class ShareCard extends View {
       view.setText({
         address: peer.address,
         node: shortId(peer.peer),
+        zone: peer.zone,
         held: percent(fraction),
         down: rateOrDash(peer.down_rate),
         up: rateOrDash(peer.up_rate),

@@ -75,5 +75,17 @@ TEST(Interfaces, AZoneIsShownButKeptOutOfLinks) {
   EXPECT_EQ(endpoint("[fe80::1%2000000000]:7441").text(), "[fe80::1%2000000000]:7441");
 }
 
+TEST(DefaultZone, IsTheSubnetOfTheBestAddress) {
+  Interface eth{.index = 2,
+                .name = "eth0",
+                .is_running = true,
+                .addresses = {endpoint("10.1.77.9:0"), endpoint("[2001:db8:0:1f::9]:0")}};
+  eth.prefix_bits = {{eth.addresses[0].address, kMappedPrefixBits + 20}, {eth.addresses[1].address, 60}};
+  EXPECT_EQ(choose_subnet({eth}, endpoint("[::]:7441"), {}), "10.1.64.0/20");
+  EXPECT_EQ(choose_subnet({eth}, endpoint("[2001:db8:0:1f::9]:7441"), {}), "2001:db8:0:10::/60");
+  EXPECT_EQ(choose_subnet({eth}, endpoint("192.0.2.1:7441"), {}), "");
+  EXPECT_EQ(own_subnet(endpoint("127.0.0.1:1"), {}), "127.0.0.0/8");
+}
+
 }  // namespace
 }  // namespace freshet::net

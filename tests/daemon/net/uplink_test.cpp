@@ -49,11 +49,9 @@ TEST_F(Uplink, RaisesItsBudgetWhileTheInterfaceIdles) {
   uplink.on_round_trip(100us);
   send_at(12'500'000);
   const std::size_t when_busy = share();
-  EXPECT_FALSE(uplink.is_underused());
   for (FakeSender& sender : senders) sender.is_queued = false;
   send_at(12'500'000);
   EXPECT_GT(share(), 3 * when_busy);
-  EXPECT_TRUE(uplink.is_underused());
 }
 
 TEST_F(Uplink, LeavesLongPathsToTcp) {

@@ -13,11 +13,12 @@ using namespace protocol;
 TEST(Wire, TheLargestUpdateFitsAMessage) {
   Rng rng(1);
   Update update;
-  update.answers.assign(kMaxOpenOffers, {OfferId{~0U}, true});
-  update.retractions.assign(kMaxOpenOffers, OfferId{~0U});
-  update.claims.assign(kMaxClaimsPerUpdate, {Generation{~0U}, 256, ~BlockMask{}, true, true});
-  update.offers.assign(kMaxOpenOffers, {OfferId{~0U}, Generation{~0U},
-                                        tricky_scalars(kMaxOfferedCoefficients / kMaxOpenOffers, rng)});
+  update.declines.assign(kMaxOpenRequests, OfferId{~0U});
+  update.rejects.assign(kMaxOpenRequests, RequestId{~0U});
+  update.requests.assign(kMaxOpenRequests, {RequestId{~0U}, Generation{~0U}, SourceBlock{255}});
+  update.holdings.assign(kMaxHoldingsPerUpdate, {Generation{~0U}, 256, ~BlockMask{}, true});
+  update.offers.assign(kMaxOpenRequests, {OfferId{~0U}, Generation{~0U},
+                                          tricky_scalars(kMaxOfferedCoefficients / kMaxOpenRequests, rng)});
   const Bytes bytes = encode_control(update);
   EXPECT_LE(bytes.size(), kMaxControlBytes);
   EXPECT_TRUE(decode_control(bytes) == Control(update));
@@ -34,17 +35,22 @@ TEST(Wire, EachListIsTakenUpToItsLimitAndNoFurther) {
       EXPECT_EQ(error.what(), reason);
     }
   };
-  const char* offers = "an update names too many offers";
-  const char* claims = "an update has too many claims";
-  expect_limit(512, offers, [](std::size_t n) -> Control { return Update{.offers = std::vector<Offer>(n)}; });
-  expect_limit(512, offers,
-               [](std::size_t n) -> Control { return Update{.answers = std::vector<Answer>(n)}; });
-  expect_limit(512, offers,
-               [](std::size_t n) -> Control { return Update{.retractions = std::vector<OfferId>(n)}; });
-  expect_limit(8192, claims,
-               [](std::size_t n) -> Control { return Update{.claims = std::vector<Claim>(n)}; });
-  expect_limit(4096, claims,
-               [](std::size_t n) -> Control { return Update{.full_runs = std::vector<protocol::Run>(n)}; });
+  const char* packets = "an update names too many packets";
+  const char* holdings = "an update has too many holdings";
+  expect_limit(512, packets,
+               [](std::size_t n) -> Control { return Update{.offers = std::vector<Offer>(n)}; });
+  expect_limit(512, packets,
+               [](std::size_t n) -> Control { return Update{.requests = std::vector<Request>(n)}; });
+  expect_limit(512, packets,
+               [](std::size_t n) -> Control { return Update{.declines = std::vector<OfferId>(n)}; });
+  expect_limit(512, packets,
+               [](std::size_t n) -> Control { return Update{.rejects = std::vector<RequestId>(n)}; });
+  expect_limit(8192, holdings,
+               [](std::size_t n) -> Control { return Update{.holdings = std::vector<Holding>(n)}; });
+  expect_limit(4096, holdings,
+               [](std::size_t n) -> Control { return Update{.whole_runs = std::vector<protocol::Run>(n)}; });
+  expect_limit(64, "an update's credits are malformed",
+               [](std::size_t n) -> Control { return Update{.credits = std::vector<Credit>(n)}; });
   expect_limit(256, "a vector is malformed",
                [](std::size_t n) -> Control { return Update{.offers = {{.vector = Coefficients(n)}}}; });
   expect_limit(64, "a list of peers is too long", [](std::size_t n) -> Control { return PeerList(n); });
@@ -71,6 +77,29 @@ TEST(Wire, DamagedMessagesAreRefusedOrMeanSomethingWellFormed) {
   EXPECT_GT(refused, 0);
 }
 
+TEST(Wire, AnyRequestsSurviveBeingPackedIntoRuns) {
+  Rng rng(3);
+  for (int round = 0; round < 500; ++round) {
+    Update update;
+    std::uint32_t id = ~0U - 20;
+    for (std::size_t left = rng.below(40); left > 0; --left) {
+      id += rng.chance(0.9) ? 1 : 2;
+      Request& request = update.requests.emplace_back(
+          Request{RequestId{id}, Generation{rng.chance(0.9) ? 0U : 1U}, OfferId{id}});
+      if (rng.chance(0.9))
+        request.packet = SourceBlock{static_cast<std::uint32_t>(rng.below(kMaxGenerationBlocks))};
+    }
+    ASSERT_TRUE(decode_control(encode_control(update)) == Control(update)) << round;
+  }
+}
+
+TEST(Wire, AZonesNameIsShortAndPrintable) {
+  EXPECT_EQ(decode_hello(encode_hello({.zone = std::string(63, 'a')})).zone.size(), 63U);
+  for (const std::string& name :
+       {std::string(64, 'a'), std::string("a b"), std::string("\x1b[2J"), std::string("\xff")})
+    EXPECT_THROW(decode_hello(encode_hello({.zone = name})), InvalidData);
+}
+
 TEST(Wire, AMessageFromANewerVersionIsIgnored) {
   EXPECT_TRUE(std::holds_alternative<std::monostate>(decode_control(from_hex("f80101"))));
 }
@@ -93,12 +122,12 @@ TEST(SessionKeys, AProofIsBoundToSessionRoleAndTicket) {
 TEST(SessionKeys, KeysChangeWithDirectionAndEpochAndNoncesNeverRepeat) {
   RecordKeys sender(session(1), Role::kDialer);
   RecordKeys receiver(session(1), Role::kDialer);
-  const RecordSeal first = sender.next_seal(OfferId{1}, 10);
-  const RecordSeal second = sender.next_seal(OfferId{1}, 10);
+  const RecordSeal first = sender.next_seal(RequestId{1}, 10);
+  const RecordSeal second = sender.next_seal(RequestId{1}, 10);
   EXPECT_NE(first.nonce, second.nonce);
-  EXPECT_NE(RecordKeys(session(1), Role::kListener).next_seal(OfferId{1}, 10).key, first.key);
-  EXPECT_EQ(receiver.seal_of({10, OfferId{1}, kRecordsPerEpoch - 1}).key, first.key);
-  EXPECT_NE(receiver.seal_of({10, OfferId{1}, kRecordsPerEpoch}).key, first.key);
+  EXPECT_NE(RecordKeys(session(1), Role::kListener).next_seal(RequestId{1}, 10).key, first.key);
+  EXPECT_EQ(receiver.seal_of({10, RequestId{1}, kRecordsPerEpoch - 1}).key, first.key);
+  EXPECT_NE(receiver.seal_of({10, RequestId{1}, kRecordsPerEpoch}).key, first.key);
   const RecordSeal late = receiver.seal_of(RecordHeader::decode(second.header));
   EXPECT_TRUE(late.key == second.key && late.nonce == second.nonce && late.header == second.header);
 }

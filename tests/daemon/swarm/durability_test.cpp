@@ -2,19 +2,21 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/daemon/swarm/virtual_swarm.hpp"
+#include "tests/daemon/swarm/test_swarm.hpp"
 
 namespace freshet::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Settings = VirtualSwarm::PeerSettings;
+using Settings = TestSwarm::PeerSettings;
 
 constexpr std::size_t kKeptBlocks = 100;
+constexpr std::size_t kHoleStart = 10;
+constexpr std::size_t kHoleBlocks = 25;
 
 Bytes content_with_a_hole() {
   Bytes content = Rng(1).bytes(kKeptBlocks * kSourceWordBytes);
-  std::fill_n(&content[10 * kSourceWordBytes], 25 * kSourceWordBytes, 0);
+  std::fill_n(&content[kHoleStart * kSourceWordBytes], kHoleBlocks * kSourceWordBytes, 0);
   return content;
 }
 
@@ -24,10 +26,10 @@ class DurabilityPlanner : public testing::Test {
   void add_seed(std::size_t losses) { swarm.add({.is_seed = true, .losses_to_survive = losses}); }
 
   void add_keepers(std::size_t count, const Settings& settings = {}) {
-    for (std::size_t i = 0; i < count; ++i) swarm.connect(swarm[0], swarm.add(settings));
+    for (std::size_t i = 0; i < count; ++i) TestSwarm::connect(swarm[0], swarm.add(settings));
   }
 
-  [[nodiscard]] swarm::Safety safety() { return swarm[0].engine->safety().value(); }
+  [[nodiscard]] swarm::Safety safety() { return swarm[0].status().safety.value(); }
   bool becomes_safe() {
     return swarm.run_until([&] { return safety().is_safe; });
   }
@@ -43,17 +45,21 @@ class DurabilityPlanner : public testing::Test {
     }
   }
 
-  VirtualSwarm swarm{content_with_a_hole(), small_blocks(1, 16), 1};
+  TestSwarm swarm{content_with_a_hole(), small_blocks(1, 16), 1};
 
  private:
   Subspace span_without(unsigned lost, Generation generation) {
-    Subspace span(swarm.geometry().blocks_in(generation));
+    const std::size_t blocks = swarm.geometry().blocks_in(generation);
+    Subspace span(blocks);
+    for (std::size_t block = 0; block < blocks; ++block) {
+      const std::uint64_t index = raw(swarm.geometry().block(generation, block));
+      if (index >= kHoleStart && index < kHoleStart + kHoleBlocks) span.insert_unit(block);
+    }
     for (std::size_t i = 1; i < swarm.size(); ++i) {
       if ((lost >> (i - 1) & 1) != 0) continue;
-      const swarm::Inventory& inventory = swarm[i].engine->inventory();
-      for_each_block(inventory.describe(generation).sources,
-                     [&](std::size_t block) { span.insert_unit(block); });
-      for (const swarm::CodedPacket& packet : inventory.stock(generation).coded) span.insert(packet.vector);
+      for (const swarm::Check::Packet& packet : swarm[i].kept) {
+        if (swarm.geometry().generation_of(packet.first_block) == generation) span.insert(packet.vector);
+      }
     }
     return span;
   }
@@ -65,7 +71,7 @@ TEST_F(DurabilityPlanner, AnySurvivorsHoldEverythingAfterLittleMoreThanNOverNMin
   ASSERT_TRUE(becomes_safe());
   expect_full_rank_without_any(3);
   EXPECT_EQ(safety().needed_blocks, 75U);
-  EXPECT_LE(swarm[0].engine->counters().packets_sent, 75 * 7 / 4 + 7);
+  EXPECT_LE(swarm[0].counters().packets_sent, 75 * 7 / 4 + 7);
 }
 
 TEST_F(DurabilityPlanner, WithTooFewPeersItWaitsAndServesThem) {
@@ -85,10 +91,13 @@ TEST_F(DurabilityPlanner, SeedsThatAreAllToLeaveDoNotCountOnEachOther) {
   EXPECT_FALSE(becomes_safe());
 }
 
-TEST_F(DurabilityPlanner, WhatIsNotSyncedCountsForNothing) {
+TEST_F(DurabilityPlanner, WhatIsNotConfirmedCountsForNothing) {
   add_seed(1);
   add_keepers(1);
-  add_keepers(3, {.syncs = false});
+  add_keepers(3, {.rewrite = [](protocol::Update& update) {
+                update.stored_offers.clear();
+                update.stored_runs.clear();
+              }});
   EXPECT_FALSE(becomes_safe());
   add_keepers(1);
   EXPECT_TRUE(becomes_safe());
@@ -99,7 +108,7 @@ TEST_F(DurabilityPlanner, ASlowOrFrozenKeeperIsMadeUpFor) {
   add_keepers(4);
   add_keepers(1, {.receive_time = 2s});
   swarm.run_for(20ms);
-  swarm[1].frozen = true;
+  swarm.freeze(swarm[1]);
   ASSERT_TRUE(becomes_safe());
   expect_full_rank_without_any(1);
   EXPECT_LT(swarm.elapsed(), 10s);
@@ -124,7 +133,7 @@ TEST_F(DurabilityPlanner, FetchersThatFinishedAndWentCountOnceNobodyLacksAnythin
   }
   EXPECT_TRUE(safety().is_safe);
   add_keepers(1);
-  EXPECT_FALSE(safety().is_safe);
+  EXPECT_TRUE(swarm.run_until([&] { return !safety().is_safe; }, 1ms));
 }
 
 }  // namespace

@@ -30,23 +30,31 @@ class FetchingEngine : public testing::Test {
     engine.add_peer(now, kSecond, {{2}});
   }
 
-  // Empty while the answer is held back.
-  std::optional<bool> offer(PeerId from, OfferedVector vector) {
-    engine.on_update(now, from, {.offers = {{OfferId{offers++}, Generation{0}, std::move(vector)}}});
-    Update reply = told(from);
-    if (reply.answers.empty()) {
-      now += 400ms;  // A refusal may wait for company.
-      reply = told(from);
+  std::map<PeerId, Update> poll() {
+    std::map<PeerId, Update> updates;
+    for (Action& action : engine.poll(now)) {
+      if (auto* send = std::get_if<Send>(&action)) updates[send->peer] = send->update;
     }
-    return reply.answers.empty() ? std::nullopt : std::optional(reply.answers.front().accepted);
+    return updates;
   }
 
-  Update told(PeerId peer) {
-    Update last;
-    for (Action& action : engine.poll(now)) {
-      if (auto* send = std::get_if<Send>(&action); send != nullptr && send->peer == peer) last = send->update;
-    }
-    return last;
+  // What the peer is asked for once it has announced these blocks.
+  std::vector<Request> announce(PeerId from, BlockMask blocks) {
+    engine.on_update(now, from,
+                     {.holdings = {{Generation{0}, static_cast<std::uint32_t>(blocks.count()), blocks}}});
+    return poll()[from].requests;
+  }
+
+  bool takes_offer(PeerId from, OfferedVector vector) {
+    engine.on_update(now, from, {.offers = {{OfferId{offers++}, Generation{0}, std::move(vector)}}});
+    const Update reply = poll()[from];
+    EXPECT_EQ(reply.requests.size() + reply.declines.size(), 1U);
+    return !reply.requests.empty();
+  }
+
+  void deliver(PeerId from, const Request& request) {
+    engine.on_record_start(from, request.id, 62);
+    engine.on_payload(now, from, request.id, copy_to_payload(Bytes(62)), true);
   }
 
   void expect_refused(Update update) {
@@ -57,80 +65,74 @@ class FetchingEngine : public testing::Test {
   std::shared_ptr<manifest::Manifest> manifest = manifest::Manifest::whole(
       publish_bytes(Rng(1).bytes(2 * kEngineBlocks * 62), small_blocks(2, kEngineBlocks)));
   Engine engine{*manifest, {}, Rng(2)};
-  Instant now{};
+  Instant now = Instant{} + 1h;
   std::uint32_t offers = 0;
 };
 
-TEST_F(FetchingEngine, JudgesAnOfferAgainstWhatItAcceptedFromOthers) {
-  EXPECT_EQ(offer(kFirst, vector_of({1, 2})), true);
-  EXPECT_EQ(offer(kSecond, vector_of({3, 6})), false);
-  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true);
-  EXPECT_EQ(offer(kFirst, SourceBlock{1}), false);
+std::uint32_t block_of(const Request& request) { return std::get<SourceBlock>(request.packet).within; }
+
+TEST_F(FetchingEngine, JudgesAnOfferAgainstWhatItHasAskedOfOthers) {
+  EXPECT_TRUE(takes_offer(kFirst, vector_of({1, 2})));
+  EXPECT_FALSE(takes_offer(kSecond, vector_of({3, 6})));
+  EXPECT_TRUE(takes_offer(kSecond, SourceBlock{0}));
+  EXPECT_FALSE(takes_offer(kFirst, SourceBlock{1}));
+  EXPECT_TRUE(announce(kFirst, 0b11).empty());
 }
 
-TEST_F(FetchingEngine, GivesANewPeerASmallAllowanceEvenOfFirstCopies) {
-  Update update;
-  for (std::uint32_t block = 0; block < kEngineBlocks; ++block) {
-    update.offers.push_back({OfferId{block}, Generation{0}, SourceBlock{block}, OfferKind::kFirstCopy});
-  }
+TEST_F(FetchingEngine, AsksANewPeerForLittleEvenOfFirstCopies) {
+  Update update{.state = PeerState{.is_origin = true}};
+  for (std::uint32_t block = 0; block < kEngineBlocks; ++block)
+    update.offers.push_back({OfferId{block}, Generation{0}, SourceBlock{block}});
   engine.on_update(now, kFirst, update);
-  EXPECT_EQ(told(kFirst).answers.size(), 4U);
-  EXPECT_EQ(offer(kSecond, SourceBlock{4}), true);
+  EXPECT_EQ(poll()[kFirst].requests.size(), 4U);
+  EXPECT_TRUE(takes_offer(kSecond, SourceBlock{4}));
 }
 
-TEST_F(FetchingEngine, TakesFromEachNeighbourWhatOthersDoNotOffer) {
-  const auto offer_of = [](std::uint32_t block) {
-    return Offer{OfferId{block}, Generation{0}, SourceBlock{block}};
-  };
-  engine.on_update(now, kFirst, {.offers = {offer_of(0), offer_of(1), offer_of(2), offer_of(3)}});
-  engine.on_update(now, kSecond, {.offers = {offer_of(0), offer_of(1)}});
-  const std::vector<Answer> answers = told(kFirst).answers;
-  ASSERT_GE(answers.size(), 2U);
-  EXPECT_EQ(answers[0], (Answer{OfferId{2}, true}));
-  EXPECT_EQ(answers[1], (Answer{OfferId{3}, true}));
+TEST_F(FetchingEngine, AsksEachNeighbourForWhatOthersLack) {
+  engine.on_update(now, kSecond, {.holdings = {{Generation{0}, 6, 0b111111}}});
+  const std::vector<Request> requests = announce(kFirst, 0b11111111);
+  ASSERT_EQ(requests.size(), 2U);
+  for (const Request& request : requests) EXPECT_GE(block_of(request), 6U);
 }
 
-TEST_F(FetchingEngine, ReopensAGenerationWhenAPromiseLapses) {
-  ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
-  ASSERT_EQ(offer(kSecond, SourceBlock{0}), false);
-  now += 5s;
-  EXPECT_EQ(told(kSecond).claims, (std::vector<Claim>{{.reopened = true}}));
-  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true);
+TEST_F(FetchingEngine, AsksAnotherAfterATimeoutAndSnubsTheFirstUntilItDelivers) {
+  const Request first = announce(kFirst, 0b1).at(0);
+  EXPECT_TRUE(announce(kSecond, 0b1).empty());
+  now += kMinTimeout;
+  EXPECT_EQ(block_of(poll()[kSecond].requests.at(0)), 0U);
+  EXPECT_TRUE(announce(kFirst, 0b11).empty());
+  deliver(kFirst, first);
+  EXPECT_EQ(block_of(poll()[kFirst].requests.at(0)), 1U);
 }
 
-TEST_F(FetchingEngine, LetsNoStrangerHoldAPlaceWherePromisesKeepBreaking) {
-  for (int round = 0; round < 2; ++round) {
-    const OfferId id{offers};
-    ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
-    ASSERT_EQ(offer(kSecond, SourceBlock{0}), false);
-    engine.on_update(now, kFirst, {.retractions = {id}});
-  }
-  EXPECT_EQ(offer(kFirst, SourceBlock{0}), true);
-  EXPECT_EQ(offer(kSecond, SourceBlock{0}), true) << "the third promise kept an honest offer out";
+TEST_F(FetchingEngine, BelievesOnlyWhatANeighbourSaidLast) {
+  const Request request = announce(kFirst, 0b1).at(0);
+  engine.on_update(now, kFirst, {.rejects = {request.id}});
+  EXPECT_TRUE(poll()[kFirst].requests.empty());
+  EXPECT_EQ(engine.blocks_held_by(kFirst), 0U);
+  EXPECT_EQ(announce(kFirst, 0b1).size(), 1U);
+}
+
+TEST_F(FetchingEngine, LetsNoStrangerHoldAPlaceWhereRequestsKeepFailing) {
+  for (int round = 0; round < 2; ++round)
+    engine.on_update(now, kFirst, {.rejects = {announce(kFirst, 0b1).at(0).id}});
+  const Request of_first = announce(kFirst, 0b1).at(0);
+  const std::vector<Request> of_second = announce(kSecond, 0b1);
+  ASSERT_FALSE(of_second.empty()) << "the third request kept an honest peer from being asked";
 
   // The first payload to come takes the place.
-  for (const auto& [peer, id] : {std::pair{kSecond, OfferId{5}}, {kFirst, OfferId{4}}}) {
-    engine.on_record_start(peer, id, 62);
-    engine.on_payload(now, peer, id, copy_to_payload(Bytes(62)));
-  }
+  deliver(kSecond, of_second.front());
+  deliver(kFirst, of_first);
   EXPECT_EQ(engine.counters().packets_useless, 1U);
-  EXPECT_EQ(offer(kFirst, SourceBlock{0}), false);
+  EXPECT_EQ(engine.inventory().blocks_held(), 1U);
 }
 
-TEST_F(FetchingEngine, BenchesAPeerThatKeepsRetracting) {
-  for (std::uint32_t block = 0; block < 4; ++block) {
-    const OfferId id{offers};
-    ASSERT_EQ(offer(kFirst, SourceBlock{block}), true);
-    engine.on_update(now, kFirst, {.retractions = {id}});
-  }
-  EXPECT_EQ(offer(kFirst, SourceBlock{4}), std::nullopt);
-  EXPECT_EQ(offer(kSecond, SourceBlock{4}), true);
-}
-
-TEST_F(FetchingEngine, AsksForEveryOfferAgainWhenItHasStalled) {
-  EXPECT_FALSE(told(kFirst).reopen_all);
-  now = engine.deadline();
-  EXPECT_TRUE(told(kFirst).reopen_all);
+TEST_F(FetchingEngine, RejectsARequestForWhatItLacks) {
+  engine.on_update(now, kFirst,
+                   {.requests = {{RequestId{3}, Generation{0}, SourceBlock{0}},
+                                 {RequestId{4}, Generation{1}, VectorSeed{}},
+                                 {RequestId{5}, Generation{0}, SourceBlock{255}}}});
+  EXPECT_EQ(poll()[kFirst].rejects, (std::vector{RequestId{3}, RequestId{4}, RequestId{5}}));
 }
 
 TEST_F(FetchingEngine, RefusesMalformedOffers) {
@@ -142,59 +144,51 @@ TEST_F(FetchingEngine, RefusesMalformedOffers) {
     expect_refused({.offers = {{OfferId{0}, Generation{0}, vector}}});
   }
   expect_refused({.offers = {{OfferId{0}, Generation{1}, SourceBlock{0}}}});
-  expect_refused({.offers = std::vector<Offer>(kMaxOpenOffers + 1)});
+  expect_refused({.offers = std::vector<Offer>(kMaxOpenRequests + 1)});
 }
 
-TEST_F(FetchingEngine, RefusesMalformedClaimsAndAnswers) {
-  expect_refused({.answers = {{OfferId{7}, true}}});
-  expect_refused({.retractions = {OfferId{7}}});
-  expect_refused({.claims = {{Generation{2}}}});
-  expect_refused({.claims = {{Generation{0}, kEngineBlocks + 1}}});
-  expect_refused({.claims = {{Generation{0}, 1, BlockMask{1} << kEngineBlocks}}});
-  expect_refused({.claims = {{.rank = 1, .awaited = 2}}});
-  expect_refused({.full_runs = {{Generation{1}, ~0U}}});
-  expect_refused({.ready_generations = 3});
+TEST_F(FetchingEngine, RefusesMalformedHoldingsAndAnswers) {
+  expect_refused({.declines = {OfferId{7}}});
+  expect_refused({.requests = {{RequestId{0}, Generation{0}, OfferId{7}}}});
+  expect_refused({.requests = {{RequestId{0}, Generation{2}, SourceBlock{0}}}});
+  expect_refused({.rejects = {RequestId{7}}});
+  expect_refused({.holdings = {{Generation{2}}}});
+  expect_refused({.holdings = {{Generation{0}, kEngineBlocks + 1}}});
+  expect_refused({.holdings = {{Generation{0}, 1, BlockMask{1} << kEngineBlocks}}});
+  expect_refused({.whole_runs = {{Generation{1}, ~0U}}});
+  expect_refused({.state = PeerState{3}});
 }
 
-TEST_F(FetchingEngine, TakesOnlyTheAcceptedPayloadAndOnlyOnce) {
-  ASSERT_EQ(offer(kFirst, SourceBlock{0}), true);
-  EXPECT_THROW(engine.on_record_start(kFirst, OfferId{1}, 62), InvalidData);
-  EXPECT_THROW(engine.on_record_start(kSecond, OfferId{0}, 62), InvalidData);
-  EXPECT_THROW(engine.on_record_start(kFirst, OfferId{0}, 64), InvalidData);
-  EXPECT_NO_THROW(engine.on_record_start(kFirst, OfferId{0}, 62));
-  EXPECT_THROW(engine.on_record_start(kFirst, OfferId{0}, 62), InvalidData);
+TEST_F(FetchingEngine, TakesOnlyThePayloadThatItAskedForAndOnlyOnce) {
+  const RequestId id = announce(kFirst, 0b1).at(0).id;
+  EXPECT_THROW(engine.on_record_start(kFirst, RequestId{raw(id) + 1}, 62), InvalidData);
+  EXPECT_THROW(engine.on_record_start(kSecond, id, 62), InvalidData);
+  EXPECT_THROW(engine.on_record_start(kFirst, id, 64), InvalidData);
+  EXPECT_NO_THROW(engine.on_record_start(kFirst, id, 62));
+  EXPECT_THROW(engine.on_record_start(kFirst, id, 62), InvalidData);
+  expect_refused({.rejects = {id}});
 }
 
-TEST_F(FetchingEngine, RacesALatePromiseOnceEverythingIsPromised) {
+TEST(Tail, ALateRequestIsRacedWithACombinationOnceEverythingIsAskedFor) {
   const auto one_block =
       manifest::Manifest::whole(publish_bytes(Rng(1).bytes(62), small_blocks(2, kEngineBlocks)));
   Engine fetcher(*one_block, {}, Rng(3));
-  Engine seed(*one_block, {.holds_everything = true}, Rng(4));
+  Instant now = Instant{} + 1h;
   fetcher.on_ready(1);
-  seed.on_ready(1);
-  fetcher.add_peer(now, kFirst, {{1}});
-  fetcher.add_peer(now, kSecond, {{2}});
-  seed.add_peer(now, kFirst, {{3}});
-  const auto pass_on = [&](Engine& from, PeerId to_peer, Engine& to, PeerId from_peer) {
-    Update last;
-    for (Action& action : from.poll(now)) {
-      if (auto* send = std::get_if<Send>(&action); send != nullptr && send->peer == to_peer) {
-        to.on_update(now, from_peer, last = send->update);
-      }
+  const auto requests_to = [&](PeerId peer) {
+    for (Action& action : fetcher.poll(now)) {
+      if (auto* send = std::get_if<Send>(&action); send != nullptr && send->peer == peer)
+        return send->update.requests;
     }
-    return last;
+    return std::vector<Request>{};
   };
-  fetcher.on_update(now, kFirst, {.offers = {{OfferId{0}, Generation{0}, SourceBlock{0}}}});
-  pass_on(fetcher, kSecond, seed, kFirst);
-  EXPECT_TRUE(pass_on(seed, kFirst, fetcher, kSecond).offers.empty());
-
+  for (const PeerId peer : {kFirst, kSecond}) {
+    fetcher.add_peer(now, peer, {{static_cast<std::uint8_t>(peer)}});
+    fetcher.on_update(now, peer, {.whole_runs = {{Generation{0}, 1}}});
+    EXPECT_EQ(requests_to(peer).size(), peer == kFirst ? 1U : 0U);
+  }
   now += 300ms;
-  pass_on(fetcher, kSecond, seed, kFirst);
-  const std::vector<Offer> offered = pass_on(seed, kFirst, fetcher, kSecond).offers;
-  ASSERT_EQ(offered.size(), 1U);
-  EXPECT_TRUE(std::holds_alternative<VectorSeed>(offered.front().vector)) << "a combination closes the gap";
-  EXPECT_EQ(pass_on(fetcher, kSecond, seed, kFirst).answers,
-            (std::vector<Answer>{{offered.front().id, true}}));
+  EXPECT_TRUE(std::holds_alternative<VectorSeed>(requests_to(kSecond).at(0).packet));
 }
 
 TEST(GenerationSet, MatchesAnOrderedSet) {
@@ -223,19 +217,20 @@ TEST(GenerationSet, MatchesAnOrderedSet) {
   }
 }
 
-TEST(Flow, APathThatDripsDeliveriesCannotFillTheWindow) {
-  Flow flow(3);
+TEST(FlowControl, AWindowGrowsWithDeliveriesAndLatePacketsHoldUpNoOtherPath) {
+  FlowControl flow(3, 2);
   flow.add_path(kFirst);
   flow.add_path(kSecond);
-  Instant now{};
-  for (int packet = 0; packet < 100; ++packet) flow.on_started(now, kFirst);
-  for (int drip = 0; drip < 20; ++drip) {
-    flow.on_delivered(now += 10ms, kFirst);
-    flow.advance(now);
-    EXPECT_FALSE(flow.is_late(kFirst));
-    EXPECT_FALSE(flow.has_room_on(kFirst));
-    EXPECT_TRUE(flow.has_room());
-  }
+  const Instant start = Instant{} + 1h;
+  for (int packet = 0; packet < 100; ++packet) flow.on_started(start, kFirst);
+  flow.on_delivered(start + 10ms, kFirst, start);
+  flow.advance(start + 10ms);
+  EXPECT_EQ(flow.window_of(kFirst), 3U);
+  EXPECT_FALSE(flow.has_room());
+
+  flow.advance(flow.deadline());
+  EXPECT_FALSE(flow.has_room_on(kFirst));
+  EXPECT_TRUE(flow.has_room() && flow.has_room_on(kSecond));
 }
 
 TEST(RateLimit, BytesThatPassedUnaskedPutOffOthersForASecondAtMost) {

@@ -4,15 +4,15 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/daemon/swarm/virtual_swarm.hpp"
+#include "tests/daemon/swarm/test_swarm.hpp"
 
 namespace freshet::test {
 namespace {
 
 using namespace std::chrono_literals;
 using swarm::Coding;
-using Peer = VirtualSwarm::Peer;
-using Settings = VirtualSwarm::PeerSettings;
+using Peer = TestSwarm::Peer;
+using Settings = TestSwarm::PeerSettings;
 
 constexpr std::size_t kScheduledBlocks = 960;
 constexpr std::size_t kScheduledBlockBytes = kSourceWordBytes;
@@ -29,28 +29,33 @@ class Scheduling : public testing::TestWithParam<Coding> {
   // The first peer added is the seed.
   void add(std::size_t count, Settings settings = link()) {
     for (std::size_t i = 0; i < count; ++i) {
-      settings.is_seed = swarm.size() == 0;
-      swarm.add(settings);
+      settings.is_seed = swarm->size() == 0;
+      swarm->add(settings);
     }
   }
 
   // The time to the end, over that of one copy on a link with this time for a packet.
   double finish(Duration packet_time = kPacketTime) {
-    EXPECT_TRUE(swarm.run_to_the_end());
-    return to_seconds(swarm.elapsed()) / (kScheduledBlocks * to_seconds(packet_time));
+    EXPECT_TRUE(swarm->run_to_the_end());
+    return to_seconds(swarm->elapsed()) / (kScheduledBlocks * to_seconds(packet_time));
   }
 
-  double seed_copies() {
-    return static_cast<double>(swarm[0].engine->counters().packets_sent) / kScheduledBlocks;
-  }
+  double seed_copies() { return static_cast<double>((*swarm)[0].counters().packets_sent) / kScheduledBlocks; }
 
   std::uint64_t total(std::uint64_t swarm::Counters::* counter) {
     std::uint64_t sum = 0;
-    for (std::size_t i = 0; i < swarm.size(); ++i) sum += swarm[i].engine->counters().*counter;
+    for (std::size_t i = 0; i < swarm->size(); ++i) sum += (*swarm)[i].counters().*counter;
     return sum;
   }
 
-  VirtualSwarm swarm{Rng(7).bytes(kScheduledBlocks * kScheduledBlockBytes), small_blocks(1, 32), 1};
+  // Before any peer is added.
+  void set_delay(Duration delay) {
+    swarm.emplace(Rng(7).bytes(kScheduledBlocks * kScheduledBlockBytes), small_blocks(1, 32), 1,
+                  TestSwarm::Network{delay});
+  }
+  void SetUp() override { set_delay(300us); }
+
+  std::optional<TestSwarm> swarm;
 };
 
 INSTANTIATE_TEST_SUITE_P(, Scheduling, testing::Values(Coding::kAdaptive, Coding::kDense),
@@ -60,81 +65,78 @@ INSTANTIATE_TEST_SUITE_P(, Scheduling, testing::Values(Coding::kAdaptive, Coding
 
 TEST_P(Scheduling, EqualPeersTakeOneCopyOfTimeAndOfTheSeed) {
   add(9);
-  swarm.connect_all();
+  swarm->connect_all();
   EXPECT_LT(finish(), 1.04);
   EXPECT_LT(seed_copies(), 1.02);
   EXPECT_LT(total(&swarm::Counters::packets_useless), 8U);
-  EXPECT_LT(swarm[1].messages_sent, (is_dense() ? 6 : 3) * kScheduledBlocks);
+  EXPECT_LT((*swarm)[1].messages_sent, (is_dense() ? 6 : 3) * kScheduledBlocks);
 }
 
 TEST_P(Scheduling, FourNeighboursEachAreEnough) {
   constexpr std::size_t kFetchers = 13;
   add(1 + kFetchers);
   for (std::size_t i = 0; i < kFetchers; ++i) {
-    swarm.connect(swarm[0], swarm[1 + i]);
-    for (const std::size_t step : {1, 5}) swarm.connect(swarm[1 + i], swarm[1 + (i + step) % kFetchers]);
+    TestSwarm::connect((*swarm)[0], (*swarm)[1 + i]);
+    for (const std::size_t step : {1, 5})
+      TestSwarm::connect((*swarm)[1 + i], (*swarm)[1 + (i + step) % kFetchers]);
   }
   EXPECT_LT(finish(), 1.08);
 }
 
 TEST_P(Scheduling, ASlowLinkIsKeptBusyWithAShortQueue) {
   add(2, link(50ms, 50ms));
-  swarm.connect_all();
+  swarm->connect_all();
   EXPECT_LT(finish(50ms), 1.005);
-  EXPECT_LE(swarm[0].longest_queue, 12 * 50ms);
+  EXPECT_LE((*swarm)[0].longest_queue, 12 * 50ms);
 }
 
 TEST_P(Scheduling, ALongFastLinkIsFilledWithinAFewRoundTrips) {
-  Settings far = link(500us, 500us);
-  far.latency = 10ms;
-  add(2, far);
-  swarm.connect_all();
-  ASSERT_TRUE(swarm.run_to_the_end());
-  EXPECT_LT(swarm.elapsed(), kScheduledBlocks * 500us + 12 * 20ms);
+  set_delay(10ms);
+  add(2, link(500us, 500us));
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  EXPECT_LT(swarm->elapsed(), kScheduledBlocks * 500us + 12 * 20ms);
 }
 
 TEST_P(Scheduling, DelayAddsOnlyRoundTrips) {
-  Settings far = link();
-  far.latency = 20ms;
-  add(9, far);
-  swarm.connect_all();
-  EXPECT_LT(finish(), is_dense() ? 1.2 : 1.1);
+  set_delay(20ms);
+  add(9);
+  swarm->connect_all();
+  EXPECT_LT(finish(), is_dense() ? 1.15 : 1.1);
 }
 
 TEST_P(Scheduling, FastUplinksGetNewDataFirst) {
   add(1);
   add(4, link(kPacketTime / 2));
   add(4, link(10 * kPacketTime));
-  swarm.connect_all();
-  EXPECT_LT(finish(), is_dense() ? 1.12 : 1.1);
+  swarm->connect_all();
+  EXPECT_LT(finish(), 1.1);
   std::size_t to_the_slow = 0;
-  for (std::size_t i = 5; i <= 8; ++i) to_the_slow += swarm[i].from_seeds;
+  for (std::size_t i = 5; i <= 8; ++i) to_the_slow += (*swarm)[i].from_seeds;
   EXPECT_LT(to_the_slow, kScheduledBlocks / 4);
 }
 
 TEST_P(Scheduling, TheSeedHelpsWhereUplinksAreTooFew) {
   add(1);
   add(8, link(4 * kPacketTime));
-  swarm.connect_all();
+  swarm->connect_all();
   // Eight copies over one whole uplink and eight quarters.
-  EXPECT_LT(finish(kPacketTime * 8 / 3), 1.12);
+  EXPECT_LT(finish(kPacketTime * 8 / 3), 1.08);
 }
 
-TEST_P(Scheduling, ASeedThatCannotSeeItsBottleneckStillSendsOneCopy) {
-  Settings remote = link(4 * kPacketTime);
-  remote.is_behind_bottleneck = true;
-  add(1, remote);
+TEST_P(Scheduling, ASlowSeedSendsOneCopy) {
+  add(1, link(4 * kPacketTime));
   add(4);
-  swarm.connect_all();
+  swarm->connect_all();
   EXPECT_LT(finish(4 * kPacketTime), 1.03);
 }
 
 TEST_P(Scheduling, ASlowDownlinkHoldsUpNobodyElse) {
   add(8);
   add(1, link(kPacketTime, 8 * kPacketTime));
-  swarm.connect_all();
+  swarm->connect_all();
   EXPECT_LT(finish(8 * kPacketTime), 1.02);
-  EXPECT_LT(swarm[1].finished, Instant{} + kScheduledBlocks * kPacketTime * 110 / 100);
+  EXPECT_LT((*swarm)[1].finished, kScheduledBlocks * kPacketTime * 106 / 100);
 }
 
 TEST_P(Scheduling, APeerThatOnlyTakesSoonGetsNothingNew) {
@@ -142,43 +144,44 @@ TEST_P(Scheduling, APeerThatOnlyTakesSoonGetsNothingNew) {
   Settings taker = link();
   taker.gives = false;
   add(1, taker);
-  swarm.connect_all();
+  swarm->connect_all();
   EXPECT_LT(finish(), 1.1);
-  EXPECT_LT(swarm[8].from_seeds, kScheduledBlocks / 16);
+  EXPECT_LT((*swarm)[8].from_seeds, kScheduledBlocks / 16);
 }
 
 TEST_P(Scheduling, APeerThatFreezesNearTheEndLeavesNoTail) {
   add(9);
-  swarm.connect_all();
-  swarm.run_for(kScheduledBlocks * kPacketTime * 95 / 100);
-  swarm[1].frozen = true;
+  swarm->connect_all();
+  swarm->run_for(kScheduledBlocks * kPacketTime * 95 / 100);
+  swarm->freeze((*swarm)[1]);
   EXPECT_LT(finish(), 1.08);
+  EXPECT_GT(total(&swarm::Counters::packets_coded), 0U);
 }
 
 TEST_P(Scheduling, APeerThatFreezesAtOnceDoesNotStarveTheOnlyOther) {
   add(3);
-  swarm.connect_all();
-  swarm.run_for(10ms);
-  swarm[1].frozen = true;
+  swarm->connect_all();
+  swarm->run_for(10ms);
+  swarm->freeze((*swarm)[1]);
   EXPECT_LT(finish(), 1.3);
 }
 
 TEST_P(Scheduling, LateJoinersAreServedByPeers) {
   add(5);
-  swarm.connect_all();
-  ASSERT_TRUE(swarm.run_to_the_end());
-  const Duration joined = swarm.elapsed();
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  const Duration joined = swarm->elapsed();
   add(2);
   for (std::size_t late = 5; late <= 6; ++late) {
-    for (std::size_t other = 0; other < late; ++other) swarm.connect(swarm[late], swarm[other]);
+    for (std::size_t other = 0; other < late; ++other) TestSwarm::connect((*swarm)[late], (*swarm)[other]);
   }
   EXPECT_LT(finish() - to_seconds(joined) / to_seconds(kScheduledBlocks * kPacketTime), 1.03);
-  EXPECT_LT(swarm[5].from_seeds + swarm[6].from_seeds, kScheduledBlocks / 10);
+  EXPECT_LT((*swarm)[5].from_seeds + (*swarm)[6].from_seeds, kScheduledBlocks / 10);
 }
 
 TEST_P(Scheduling, PeersThatCannotReachEachOtherKeepTheSeedBusy) {
   add(4);
-  for (std::size_t i = 1; i <= 3; ++i) swarm.connect(swarm[0], swarm[i]);
+  for (std::size_t i = 1; i <= 3; ++i) TestSwarm::connect((*swarm)[0], (*swarm)[i]);
   EXPECT_LT(finish(3 * kPacketTime), 1.03);
 }
 
@@ -186,66 +189,65 @@ TEST_P(Scheduling, TwoSeedsShareTheWork) {
   add(1, link(2 * kPacketTime));
   Settings second = link(2 * kPacketTime);
   second.is_seed = true;
-  swarm.add(second);
+  swarm->add(second);
   add(4);
-  for (std::size_t i = 2; i < swarm.size(); ++i) {
-    for (std::size_t other = 0; other < i; ++other) swarm.connect(swarm[i], swarm[other]);
+  for (std::size_t i = 2; i < swarm->size(); ++i) {
+    for (std::size_t other = 0; other < i; ++other) TestSwarm::connect((*swarm)[i], (*swarm)[other]);
   }
-  EXPECT_LT(finish(), is_dense() ? 1.8 : 1.25);
+  EXPECT_LT(finish(), 1.25);
 }
 
 TEST_P(Scheduling, APeerThatRefusesEverythingDoesNotStarveTheOnlyOther) {
   add(2);
   Settings contrary = link();
-  contrary.rewrite = [](protocol::Update& update) {
-    for (protocol::Answer& answer : update.answers) answer.accepted = false;
-    update = {.answers = update.answers, .ready_generations = update.ready_generations, .reopen_all = true};
-  };
+  contrary.declines_offers = true;
   add(1, contrary);
-  swarm.connect(swarm[0], swarm[1]);
-  swarm.connect(swarm[0], swarm[2]);
-  ASSERT_TRUE(swarm.run_until([&] { return swarm[1].finished.has_value(); }));
-  EXPECT_LT(swarm.elapsed(), kScheduledBlocks * kPacketTime * 11 / 10);
+  TestSwarm::connect((*swarm)[0], (*swarm)[1]);
+  TestSwarm::connect((*swarm)[0], (*swarm)[2]);
+  ASSERT_TRUE(swarm->run_until([&] { return (*swarm)[1].finished.has_value(); }));
+  EXPECT_LT(swarm->elapsed(), kScheduledBlocks * kPacketTime * 11 / 10);
 }
 
-TEST_P(Scheduling, PeersThatWithholdReceiptsDoNotFillTheSeedsWindow) {
+TEST_P(Scheduling, PeersThatWithholdCreditsDoNotHoldUpTheSeed) {
   add(3);
   Settings dawdler = link();
-  dawdler.rewrite = [](protocol::Update& update) { update.receipts = 0; };
+  dawdler.rewrite = [](protocol::Update& update) { update.credits.clear(); };
   add(4, dawdler);
-  swarm.connect_all();
-  EXPECT_LT(finish(), 1.2);
+  swarm->connect_all();
+  EXPECT_LT(finish(), 1.1);
 }
 
-TEST_P(Scheduling, NeighboursThatAcceptAndNeverReadDoNotSilenceARelay) {
+TEST_P(Scheduling, PeersThatLeaveOffersUnansweredDoNotFillTheSeedsWindow) {
+  add(3);
+  Settings dawdler = link();
+  dawdler.ignores_seeds = true;
+  add(4, dawdler);
+  swarm->connect_all();
+  swarm->run_for(kScheduledBlocks * kPacketTime);
+  EXPECT_GT(seed_copies(), 0.93);
+  EXPECT_TRUE(swarm->run_to_the_end());
+}
+
+TEST_P(Scheduling, NeighboursThatAskAndNeverReadDoNotSilenceARelay) {
   add(3);
   Settings clogged = link();
   clogged.reads_payloads = false;
   add(2, clogged);
-  for (const std::size_t other : {0, 2, 3, 4}) swarm.connect(swarm[1], swarm[other]);
-  ASSERT_TRUE(swarm.run_until([&] { return swarm[2].finished.has_value(); }));
-  EXPECT_LT(swarm.elapsed(), kScheduledBlocks * kPacketTime * 11 / 10);
+  for (const std::size_t other : {0, 2, 3, 4}) TestSwarm::connect((*swarm)[1], (*swarm)[other]);
+  ASSERT_TRUE(swarm->run_until([&] { return (*swarm)[2].finished.has_value(); }));
+  EXPECT_LT(swarm->elapsed(), kScheduledBlocks * kPacketTime * 11 / 10);
 }
 
 // As when a fetcher's disk stalls, and all that was under way is then stored at once.
-TEST(Receipts, AnyNumberMayComeInOneUpdate) {
-  VirtualSwarm swarm(Rng(1).bytes(12'000 * kScheduledBlockBytes), small_blocks(1, 4), 1);
-  const Settings far{.packet_time = 20us, .latency = 3ms};
-  Settings seed = far;
-  seed.is_seed = true;
-  Settings stalling = far;
-  std::size_t updates = 0;
-  std::uint32_t held_back = 0;
-  bool is_stalled = false;
-  stalling.rewrite = [&](protocol::Update& update) {
-    held_back += std::exchange(update.receipts, 0);
-    is_stalled |= ++updates == 6000;
-    if (is_stalled && update.reopen_all) is_stalled = false;
-    if (!is_stalled) update.receipts = std::exchange(held_back, 0);
-  };
-  swarm.connect(swarm.add(seed), swarm.add(stalling));
-  ASSERT_TRUE(swarm.run_until([&] { return held_back > protocol::kMaxOpenOffers + 20; }));
+TEST(FastPath, GoesOnAfterAStallWithTheWidestWindow) {
+  TestSwarm swarm(Rng(1).bytes(12'000 * kScheduledBlockBytes), small_blocks(1, 4), 1, {.delay = 3ms});
+  swarm.add({.is_seed = true, .packet_time = 20us});
+  swarm.add({.packet_time = 20us});
+  swarm.connect_all();
+  ASSERT_TRUE(swarm.run_until([&] { return swarm.blocks_held(swarm[1]) > 6000; }));
+  swarm.freeze(swarm[1], 3s);
   EXPECT_TRUE(swarm.run_to_the_end());
+  EXPECT_EQ(swarm[1].status().peers, 1U);
 }
 
 // The bytes a second of a link that takes this long for a packet.
@@ -259,7 +261,7 @@ TEST_P(Scheduling, AnUploadLimitIsHeld) {
   limited.up_limit = rate_of(4 * kPacketTime, GetParam());
   add(1, limited);
   add(3);
-  swarm.connect_all();
+  swarm->connect_all();
   const double time = finish(4 * kPacketTime);
   EXPECT_NEAR(time, seed_copies(), 0.02);
   EXPECT_LT(seed_copies(), 1.02);
@@ -270,19 +272,19 @@ TEST_P(Scheduling, ADownloadLimitIsHeldAndSlowsNobodyElse) {
   Settings limited = link();
   limited.down_limit = rate_of(4 * kPacketTime, GetParam());
   add(1, limited);
-  swarm.connect_all();
+  swarm->connect_all();
   EXPECT_NEAR(finish(4 * kPacketTime), 1, 0.02);
-  EXPECT_LT(swarm[1].finished, Instant{} + kScheduledBlocks * kPacketTime * 110 / 100);
+  EXPECT_LT((*swarm)[1].finished, kScheduledBlocks * kPacketTime * 106 / 100);
 }
 
-TEST_P(Scheduling, APeerPromisesNothingThatItsLimitCannotDeliver) {
+TEST_P(Scheduling, APeerWhoseLimitLetsNothingOutCostsLittle) {
   add(4);
   Settings limited = link();
   limited.up_limit = rate_of(100s, GetParam());
   add(1, limited);
-  swarm.connect_all();
+  swarm->connect_all();
   EXPECT_LT(finish(), 1.12);
-  EXPECT_EQ(swarm[4].engine->counters().packets_sent, 0U);
+  EXPECT_EQ((*swarm)[4].counters().packets_sent, 0U);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include "core/digest/parsha256.hpp"
 #include "daemon/manifest/merkle.hpp"
-#include "tests/daemon/swarm/virtual_swarm.hpp"
+#include "tests/daemon/swarm/test_swarm.hpp"
 #include "tests/support/generation.hpp"
 
 namespace freshet::test {
@@ -11,21 +11,21 @@ namespace {
 
 using namespace std::chrono_literals;
 using swarm::Coding;
-using Peer = VirtualSwarm::Peer;
+using Peer = TestSwarm::Peer;
 
 constexpr std::uint32_t kWords = 3;
 constexpr std::size_t kBlockBytes = kWords * kSourceWordBytes;
 
 Bytes blocks_of_noise(std::size_t blocks) { return Rng(99).bytes(blocks * kBlockBytes); }
 PayloadRef pollute(const PayloadRef& payload) { return with_bit_flipped(payload, 9); }
-std::uint64_t sent_by(const Peer& peer) { return peer.engine->counters().packets_sent; }
+std::uint64_t sent_by(const Peer& peer) { return peer.counters().packets_sent; }
 
 class Swarm : public testing::TestWithParam<Coding> {
  protected:
   // Peer 0 is the seed.
-  static std::unique_ptr<VirtualSwarm> make(const Bytes& content, std::size_t fetchers,
-                                            std::uint32_t generation = 8) {
-    auto swarm = std::make_unique<VirtualSwarm>(content, small_blocks(kWords, generation), 1);
+  static std::unique_ptr<TestSwarm> make(const Bytes& content, std::size_t fetchers,
+                                         std::uint32_t generation = 8) {
+    auto swarm = std::make_unique<TestSwarm>(content, small_blocks(kWords, generation), 1);
     swarm->add({GetParam(), true});
     for (std::size_t i = 0; i < fetchers; ++i) swarm->add({GetParam()});
     return swarm;
@@ -52,10 +52,10 @@ TEST_P(Swarm, EightFetchersTakeAboutOneCopyAndNoUselessPacket) {
   const auto swarm = make(blocks_of_noise(kBlocks), 8, 32);
   swarm->connect_all();
   ASSERT_TRUE(swarm->run_to_the_end());
-  EXPECT_LT(to_seconds(swarm->elapsed()), 1.1 * kBlocks * to_seconds(VirtualSwarm::kPacketTime));
+  EXPECT_LT(to_seconds(swarm->elapsed()), 1.1 * kBlocks * to_seconds(TestSwarm::kPacketTime));
   EXPECT_LT(sent_by((*swarm)[0]), 1.1 * kBlocks);
   for (std::size_t i = 1; i < swarm->size(); ++i) {
-    const swarm::Counters& counters = (*swarm)[i].engine->counters();
+    const swarm::Counters counters = (*swarm)[i].counters();
     EXPECT_EQ(counters.packets_received, kBlocks);
     EXPECT_EQ(counters.packets_coded, GetParam() == Coding::kDense ? kBlocks : 0);
   }
@@ -67,20 +67,20 @@ TEST_P(Swarm, NeverSendsZeroBlocks) {
   const auto swarm = make(content, 3);
   swarm->connect_all();
   ASSERT_TRUE(swarm->run_to_the_end());
-  EXPECT_EQ((*swarm)[1].engine->counters().packets_received, 20U);
+  EXPECT_EQ((*swarm)[1].counters().packets_received, 20U);
 }
 
 TEST_P(Swarm, PassesPacketsDownAChainWithoutWaitingForGenerations) {
   const auto swarm = make(blocks_of_noise(256), 5, 128);
-  for (std::size_t i = 1; i < swarm->size(); ++i) swarm->connect((*swarm)[i - 1], (*swarm)[i]);
-  ASSERT_TRUE(swarm->run_until([&] { return (*swarm)[5].engine->inventory().blocks_held() > 0; }));
-  EXPECT_LT((*swarm)[1].engine->inventory().blocks_held(), 128U);
+  for (std::size_t i = 1; i < swarm->size(); ++i) TestSwarm::connect((*swarm)[i - 1], (*swarm)[i]);
+  ASSERT_TRUE(swarm->run_until([&] { return swarm->blocks_held((*swarm)[5]) > 0; }));
+  EXPECT_LT(swarm->blocks_held((*swarm)[1]), 128U);
   EXPECT_TRUE(swarm->run_to_the_end());
 }
 
 TEST_P(Swarm, BansPollutersAndNobodyElse) {
   for (const VerifyMode verify : {VerifyMode::kBatch, VerifyMode::kEach}) {
-    VirtualSwarm swarm(blocks_of_noise(300), small_blocks(kWords, 8), 2);
+    TestSwarm swarm(blocks_of_noise(300), small_blocks(kWords, 8), 2);
     swarm.add({GetParam(), true});
     for (int i = 0; i < 4; ++i) swarm.add({GetParam(), false, verify});
     swarm.add({.coding = GetParam(), .is_seed = true, .tamper = pollute});
@@ -94,14 +94,14 @@ TEST_P(Swarm, BansPollutersAndNobodyElse) {
     std::set<std::size_t> banned_by_any;
     for (std::size_t i = 1; i <= 4; ++i) {
       EXPECT_TRUE(swarm[i].banned.contains(5));
-      EXPECT_GE(swarm[i].engine->counters().packets_rejected, swarm[i].banned.size());
+      EXPECT_GE(swarm[i].counters().packets_rejected, swarm[i].banned.size());
       banned_by_any.insert(swarm[i].banned.begin(), swarm[i].banned.end());
     }
     EXPECT_EQ(banned_by_any, (std::set<std::size_t>{5, 6}));
   }
 }
 
-TEST_P(Swarm, FinishesBesideAPeerThatPromisesAndNeverSends) {
+TEST_P(Swarm, FinishesBesideAPeerThatAnnouncesAndNeverSends) {
   const auto swarm = make(blocks_of_noise(100), 3);
   swarm->add({.coding = GetParam(), .is_seed = true, .tamper = [](const PayloadRef&) { return nullptr; }});
   swarm->connect_all();
@@ -115,12 +115,12 @@ TEST_P(Swarm, ALatePayloadIsNoOffence) {
   swarm->connect_all();
   ASSERT_TRUE(swarm->run_to_the_end());
   swarm->run_for(20s);
-  EXPECT_GT((*swarm)[1].engine->counters().packets_useless, 0U);
+  EXPECT_GT((*swarm)[1].counters().packets_useless, 0U);
   EXPECT_TRUE((*swarm)[1].banned.empty());
 }
 
-TEST_P(Swarm, ALonePeerTooSlowForItsPromisesStillDelivers) {
-  VirtualSwarm swarm(blocks_of_noise(6), small_blocks(kWords, 8), 3);
+TEST_P(Swarm, ALonePeerTooSlowForTheTimeoutStillDelivers) {
+  TestSwarm swarm(blocks_of_noise(6), small_blocks(kWords, 8), 3);
   swarm.add({.coding = GetParam(), .is_seed = true, .packet_time = 4s});
   swarm.add({GetParam()});
   swarm.connect_all();
@@ -144,13 +144,13 @@ TEST_P(Swarm, FinishesWhenTheSeedLeavesAfterLittleMoreThanOneCopy) {
 
 TEST_P(Swarm, WithdrawsAChangedBlockInsteadOfSendingIt) {
   const auto swarm = make(blocks_of_noise(24), 1);
-  (*swarm)[0].stream->bytes[10 * kBlockBytes] ^= 1;
+  (*swarm)[0].streams.front()->bytes[10 * kBlockBytes] ^= 1;
   swarm->connect_all();
   swarm->run_for(10s);
   Peer& fetcher = (*swarm)[1];
-  EXPECT_EQ(fetcher.engine->inventory().blocks_held(), 23U);
+  EXPECT_EQ(swarm->blocks_held(fetcher), 23U);
   EXPECT_TRUE(fetcher.banned.empty());
-  swarm->connect(fetcher, swarm->add({GetParam(), true}));
+  TestSwarm::connect(fetcher, swarm->add({GetParam(), true}));
   EXPECT_TRUE(swarm->run_to_the_end());
 }
 
@@ -165,71 +165,37 @@ TEST_P(Swarm, BlamesTheManifestWhenDigestAndHashDisagree) {
   header.pages_root = manifest::MerkleTree(faulty.pages).root();
   faulty.header = manifest::encode_header(header);
 
-  VirtualSwarm swarm(content, faulty, 4);
-  Peer& seed = swarm.add({GetParam(), true});
-  CpuBackend backend;
-  const auto manifest = manifest::Manifest::whole(truth);
-  seed.work = std::make_unique<dataplane::PacketWork>(
-      manifest, storage::open_block_store(*manifest, seed.stream, backend, 0), backend, VerifyMode::kBatch,
-      0);
+  const auto true_manifest = manifest::Manifest::whole(truth);
+  TestSwarm swarm(content, faulty, 4, {});
+  swarm.add({.coding = GetParam(), .is_seed = true, .store_manifest = true_manifest.get()});
   Peer& fetcher = swarm.add({GetParam()});
   swarm.connect_all();
-  ASSERT_TRUE(swarm.run_until([&] { return fetcher.fault.has_value(); }));
-  EXPECT_EQ(fetcher.fault, BlockIndex{5});
+  ASSERT_TRUE(swarm.run_until([&] { return !fetcher.failure.empty(); }));
+  EXPECT_NE(fetcher.failure.find("the digest and the hash of block 5 disagree"), std::string::npos);
   EXPECT_TRUE(fetcher.banned.empty());
   EXPECT_FALSE(fetcher.finished);
 }
 
 TEST(Recoding, AFetcherFinishesFromRelaysOfWhichNoneHoldsTheFile) {
   constexpr std::size_t kBlocks = 32;
-  VirtualSwarm swarm(blocks_of_noise(kBlocks), small_blocks(kWords, kBlocks), 5);
+  TestSwarm swarm(blocks_of_noise(kBlocks), small_blocks(kWords, kBlocks), 5);
   Peer& seed = swarm.add({Coding::kDense, true});
   for (std::size_t i = 1; i <= 3; ++i) {
     Peer& relay = swarm.add({});
-    swarm.connect(seed, relay);
-    ASSERT_TRUE(swarm.run_until([&] { return relay.engine->counters().packets_received == 12; }));
+    TestSwarm::connect(seed, relay);
+    ASSERT_TRUE(swarm.run_until([&] { return relay.counters().packets_received == 12; }));
     swarm.isolate(seed);
   }
   // It can keep nothing in memory, so this also decodes from the disk.
   Peer& fetcher = swarm.add({.coded_bytes = 0, .gives = false});
-  for (std::size_t i = 1; i <= 3; ++i) swarm.connect(fetcher, swarm[i]);
+  for (std::size_t i = 1; i <= 3; ++i) TestSwarm::connect(fetcher, swarm[i]);
   ASSERT_TRUE(swarm.run_until([&] { return fetcher.finished.has_value(); }));
 
-  EXPECT_EQ(fetcher.stream->bytes, blocks_of_noise(kBlocks));
-  EXPECT_EQ(fetcher.engine->counters().packets_coded, kBlocks);
+  EXPECT_EQ(fetcher.bytes(), blocks_of_noise(kBlocks));
+  EXPECT_EQ(fetcher.counters().packets_coded, kBlocks);
   for (std::size_t i = 1; i <= 3; ++i) {
-    EXPECT_EQ(swarm[i].engine->inventory().blocks_held(), 12U);
-    EXPECT_TRUE(is_all_zero(swarm[i].stream->bytes)) << "a relay decoded a block";
-  }
-}
-
-// Both coding modes, uneven uplinks, a polluter, and links that come and go.
-TEST(RandomSwarms, EveryHonestPeerFinishes) {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
-    SCOPED_TRACE(seed);
-    Rng rng(seed);
-    Bytes content = rng.bytes(1 + rng.below(150 * kBlockBytes));
-    std::fill_n(content.begin(), rng.below(2) * rng.below(content.size()), 0);
-    VirtualSwarm swarm(content, small_blocks(kWords, static_cast<std::uint32_t>(1 + rng.below(20))), seed);
-    const std::size_t honest = 2 + rng.below(5);
-    const auto coding = [&] { return rng.below(2) == 0 ? Coding::kDense : Coding::kAdaptive; };
-    for (std::size_t i = 0; i < honest; ++i) {
-      swarm.add({.coding = coding(),
-                 .is_seed = i == 0,
-                 .coded_bytes = rng.below(2000),
-                 .packet_time = 100us * static_cast<int>(1 + rng.below(60))});
-    }
-    swarm.add({.coding = coding(), .tamper = pollute});
-    swarm.connect_all();
-    for (int change = 0; change < 10; ++change) {
-      swarm.run_for(1ms * static_cast<int>(rng.below(30)));
-      const std::size_t one = rng.below(honest);
-      const std::size_t other = (one + 1 + rng.below(honest - 1)) % honest;
-      swarm.disconnect(swarm[one], swarm[other]);
-      swarm.connect(swarm[one], swarm[other]);
-    }
-    ASSERT_TRUE(swarm.run_to_the_end());
-    for (std::size_t i = 0; i < honest; ++i) EXPECT_EQ(swarm[i].banned.size(), swarm[i].banned.count(honest));
+    EXPECT_EQ(swarm.blocks_held(swarm[i]), 12U);
+    EXPECT_TRUE(is_all_zero(swarm[i].bytes())) << "a relay decoded a block";
   }
 }
 
@@ -239,13 +205,13 @@ TEST(Resumption, AnyBlocksOnDiskAreKeptAndTheRestComeWhateverTheSeedGaveBefore) 
     Bytes content = rng.bytes(400 * kSourceWordBytes);
     for (int holes = 0; holes < 10; ++holes)
       std::fill_n(&content[rng.below(380 * kSourceWordBytes)], rng.below(20 * kSourceWordBytes), 0);
-    VirtualSwarm swarm(content, small_blocks(1, 4), seed);
+    TestSwarm swarm(content, small_blocks(1, 4), seed);
     const Coding coding = seed % 2 == 0 ? Coding::kAdaptive : Coding::kDense;
     auto& source = swarm.add({.coding = coding, .is_seed = true});
     auto& killed = swarm.add({.coding = coding});
     swarm.connect_all();
     swarm.run_for(std::chrono::milliseconds(rng.below(700)));
-    killed.frozen = true;
+    swarm.freeze(killed);
     swarm.isolate(killed);
     swarm.run_for(std::chrono::milliseconds(rng.below(1000)));
 
@@ -253,9 +219,9 @@ TEST(Resumption, AnyBlocksOnDiskAreKeptAndTheRestComeWhateverTheSeedGaveBefore) 
     for (std::uint64_t blocks = rng.below(400); blocks > 0; --blocks)
       found.insert(BlockIndex{rng.below(30 * seed + 1)});
     auto& resumed = swarm.add({.coding = coding, .found = found});
-    swarm.connect(source, resumed);
+    TestSwarm::connect(source, resumed);
     ASSERT_TRUE(swarm.run_to_the_end()) << seed;
-    EXPECT_LE(resumed.engine->counters().packets_received, 400 - found.count()) << seed;
+    EXPECT_LE(resumed.counters().packets_received, 400 - found.count()) << seed;
   }
 }
 

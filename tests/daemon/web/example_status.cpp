@@ -6,6 +6,9 @@ namespace {
 void describe_node(proto::Node& node) {
   node.set_id("\xab\xcd");
   node.set_version("1.2.3");
+  node.set_zone("rack-7");
+  node.mutable_traffic()->set_bytes_received_across_zones(150);
+  node.mutable_traffic()->set_bytes_sent_across_zones(5);
   node.set_backend("cpu");
   node.set_uptime_seconds(61.5);
   node.set_cpu_seconds(2.25);

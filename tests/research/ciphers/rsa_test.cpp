@@ -1,6 +1,7 @@
 #include <gmpxx.h>
 
 #include "core/digest/sha256.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "tests/research/ciphers/crypt_test.hpp"
 #include "tools/research/ciphers/primes.hpp"
 #include "tools/research/ciphers/sealed_file.hpp"
@@ -38,7 +39,7 @@ class Rsa : public CryptTest {
  protected:
   void SetUp() override {
     CryptTest::SetUp();
-    if (!IsSkipped() && !HasFailure()) backend = make_backend(options);
+    if (device) backend = gpu::open_gpu(options);
   }
 
   Bytes sealed(const RsaKey& key, ByteView plain) {
@@ -54,7 +55,7 @@ class Rsa : public CryptTest {
     return complaint_of([&] { unsealed(key, file); });
   }
 
-  std::unique_ptr<Backend> backend;
+  std::unique_ptr<ExtendedBackend> backend = std::make_unique<CpuBackend>();
 };
 
 INSTANTIATE_TEST_SUITE_P(On, Rsa, kBothBackends, backend_name);

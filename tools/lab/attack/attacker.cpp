@@ -1,11 +1,10 @@
 #include "tools/lab/attack/attacker.hpp"
 
-#include <map>
-#include <mutex>
 #include <set>
 #include <utility>
 
 #include "daemon/base/overloaded.hpp"
+#include "tools/lab/attack/tapped_connection.hpp"
 
 namespace freshet::lab {
 namespace {
@@ -37,154 +36,165 @@ Scalar plus_modulus(const Scalar& word) {
   return sum;
 }
 
-class Attacker final : public peers::PeerHooks {
+// What an attacker's connections share.
+struct Attacker {
+  AttackPlan plan;
+  std::function<Instant()> clock;
+  Rng rng;
+  OnLie on_lie;
+  Instant starts = clock() + plan.start;
+
+  bool wants_to_lie() { return plan.poses_as_seed() || (clock() >= starts && rng.chance(plan.lie_share)); }
+};
+
+class AttackingConnection final : public TappedConnection {
  public:
-  Attacker(const AttackPlan& plan, Instant now, const Rng& rng, OnLie on_lie)
-      : plan_(plan), starts_(now + plan.start), on_lie_(std::move(on_lie)), rng_(rng) {}
-
-  void on_header(const manifest::Manifest& manifest) override { geometry_ = manifest.geometry(); }
-  [[nodiscard]] bool seeks_peers_when_whole() const override { return true; }
-
-  void amend(Instant now, PeerId peer, protocol::Control& message) override {
-    const std::scoped_lock lock(mutex_);
-    if (auto* update = std::get_if<protocol::Update>(&message))
-      amend_offers(now, victims_[peer], update->offers);
-    auto* part = std::get_if<protocol::Part>(&message);
-    if (part != nullptr && plan_.attack == Attack::kFalseManifest && wants_to_lie(now)) {
-      part->body.push_back(0);
-      on_lie_(peer);
-    }
-  }
-
-  bool withholds(Instant now, const swarm::Transmit& packet) override {
-    const std::scoped_lock lock(mutex_);
-    Victim& victim = victims_[packet.peer];
-    ++victim.packets;
-    if (!lies_with(now, victim, packet)) return false;
-    on_lie_(packet.peer);
-    if (plan_.attack == Attack::kPromise) return true;
-    if (plan_.attack != Attack::kFalseVector) victim.to_spoil.insert(packet.offer);
-    return false;
-  }
-
-  PayloadRef amend(const swarm::Transmit& packet, PayloadRef payload) override {
-    const std::scoped_lock lock(mutex_);
-    Victim& victim = victims_[packet.peer];
-    if (victim.to_spoil.erase(packet.offer) == 1) return spoil(victim, payload);
-    if (plan_.attack == Attack::kReplay) victim.earlier = payload;
-    return payload;
-  }
+  AttackingConnection(net::ConnectionRef inner, std::shared_ptr<const TapContext> context,
+                      std::shared_ptr<Attacker> attacker)
+      : TappedConnection(std::move(inner), std::move(context)),
+        attacker_(std::move(attacker)),
+        attack_(attacker_->plan.attack) {}
 
  private:
-  struct Victim {
-    std::size_t packets = 0;
-    std::set<OfferId> misdescribed;
-    std::set<OfferId> to_spoil;
-    std::optional<bool> is_starved;
-    bool has_been_lied_to = false;
-    bool owes_opposite_error = false;
-    PayloadRef earlier;
-  };
-
-  bool wants_to_lie(Instant now) {
-    return plan_.poses_as_seed() || (now >= starts_ && rng_.chance(plan_.lie_share));
-  }
-
-  void amend_offers(Instant now, Victim& victim, std::vector<protocol::Offer>& offers) {
-    if (plan_.attack == Attack::kLeech && now >= starts_) {
-      if (!victim.is_starved) victim.is_starved = wants_to_lie(now);
-      if (*victim.is_starved) offers.clear();
+  void amend_outgoing(protocol::Control& message) override {
+    auto* part = std::get_if<protocol::Part>(&message);
+    if (part != nullptr && attack_ == Attack::kFalseManifest && attacker_->wants_to_lie()) {
+      part->body.push_back(0);
+      attacker_->on_lie(peer());
     }
-    for (protocol::Offer& offer : offers) {
-      if (plan_.attack != Attack::kFalseVector || !wants_to_lie(now)) continue;
-      const std::size_t blocks = geometry_.blocks_in(offer.generation);
-      std::visit(Overloaded{[&](protocol::SourceBlock& block) {
-                              block.within = static_cast<std::uint32_t>((block.within + 1) % blocks);
-                            },
-                            [](VectorSeed& seed) { seed[0] ^= 1; },
-                            [](Coefficients& vector) { vector[0] = vector[0] + Scalar::from_u64(1); }},
-                 offer.vector);
-      victim.misdescribed.insert(offer.id);
+    auto* update = std::get_if<protocol::Update>(&message);
+    if (update == nullptr) return;
+    if (is_starved()) {
+      update->offers.clear();
+      update->holdings.clear();
+      update->whole_runs.clear();
+    }
+    for (protocol::Offer& offer : update->offers) {
+      if (attack_ != Attack::kFalseVector || !attacker_->wants_to_lie()) continue;
+      std::visit([&](auto& vector) { falsify(offer.generation, vector); }, offer.vector);
+      false_offers_.insert(offer.id);
     }
   }
 
-  bool lies_with(Instant now, Victim& victim, const swarm::Transmit& packet) {
-    switch (plan_.attack) {
+  // Its own engine is asked for another packet than the neighbour meant.
+  void amend_incoming(protocol::Update& update) override {
+    if (attack_ != Attack::kFalseVector) return;
+    for (protocol::Request& request : update.requests) {
+      const Overloaded is_false{[&](OfferId offer) { return false_offers_.erase(offer) == 1; },
+                                [&](auto& vector) {
+                                  const bool lies = attacker_->wants_to_lie();
+                                  if (lies) falsify(request.generation, vector);
+                                  return lies;
+                                }};
+      if (std::visit(is_false, request.packet)) false_requests_.insert(request.id);
+    }
+  }
+
+  PayloadRef amend_payload(const Packet& packet, PayloadRef payload) override {
+    ++packets_;
+    if (!lies_with(packet, payload)) return earlier_ = payload;
+    attacker_->on_lie(peer());
+    if (attack_ == Attack::kPromise) return nullptr;
+    return attack_ == Attack::kFalseVector ? payload : spoil(payload);
+  }
+
+  bool is_starved() {
+    if (attack_ != Attack::kLeech || attacker_->clock() < attacker_->starts) return false;
+    if (!is_starved_) is_starved_ = attacker_->wants_to_lie();
+    return *is_starved_;
+  }
+
+  void falsify(Generation generation, protocol::SourceBlock& block) const {
+    block.within = static_cast<std::uint32_t>((block.within + 1) % geometry().blocks_in(generation));
+  }
+  static void falsify(Generation /*generation*/, VectorSeed& seed) { seed[0] ^= 1; }
+  static void falsify(Generation /*generation*/, Coefficients& vector) {
+    vector[0] = vector[0] + Scalar::from_u64(1);
+  }
+
+  bool lies_with(const Packet& packet, const PayloadRef& payload) {
+    switch (attack_) {
       case Attack::kLeech:
       case Attack::kFalseManifest:
         return false;
       case Attack::kFalseVector:
-        return victim.misdescribed.erase(packet.offer) == 1;
+        return false_requests_.erase(packet.request) == 1;
       case Attack::kSleeper:
-        return victim.packets > kSleeperHonestPackets && wants_to_lie(now) &&
-               !std::exchange(victim.has_been_lied_to, true);
+        return packets_ > kSleeperHonestPackets && attacker_->wants_to_lie() &&
+               !std::exchange(has_lied_, true);
       case Attack::kReplay:
-        return victim.earlier && victim.earlier->size() == geometry_.packet_bytes(packet.plan.is_coded()) &&
-               wants_to_lie(now);
+        return earlier_ && earlier_->size() == payload->size() && attacker_->wants_to_lie();
       case Attack::kCancel:
-        return packet.plan.is_coded() && (victim.owes_opposite_error || wants_to_lie(now));
+        return packet.is_coded() && (owes_opposite_error_ || attacker_->wants_to_lie());
       case Attack::kOverflow:
-        return packet.plan.is_coded() && wants_to_lie(now);
+        return packet.is_coded() && attacker_->wants_to_lie();
       default:
-        return wants_to_lie(now);
+        return attacker_->wants_to_lie();
     }
   }
 
-  PayloadRef spoil(Victim& victim, const PayloadRef& payload) {
+  PayloadRef spoil(const PayloadRef& payload) {
     Bytes bytes(payload->bytes().begin(), payload->bytes().end());
-    const WordView words(payload->bytes(), geometry_.block_words);
+    const WordView words(payload->bytes(), geometry().block_words);
     const auto set_first_word = [&](const Scalar& value) { store_word(value, bytes.data(), words.stride()); };
-    switch (plan_.attack) {
+    switch (attack_) {
       case Attack::kRandom:
       case Attack::kSybil:
         for (std::size_t at = 0; at < bytes.size(); at += words.stride())
-          rng_.fill(MutableBytes(bytes).subspan(at, kSourceWordBytes));
+          attacker_->rng.fill(MutableBytes(bytes).subspan(at, kSourceWordBytes));
         for (std::size_t top = kSourceWordBytes; words.stride() == kCodedWordBytes && top < bytes.size();
              top += kCodedWordBytes)
           bytes[top] = 0;
         break;
       case Attack::kCancel:
-        victim.owes_opposite_error = !victim.owes_opposite_error;
-        set_first_word(victim.owes_opposite_error ? words[0] + Scalar::from_u64(1)
-                                                  : words[0] - Scalar::from_u64(1));
+        owes_opposite_error_ = !owes_opposite_error_;
+        set_first_word(owes_opposite_error_ ? words[0] + Scalar::from_u64(1)
+                                            : words[0] - Scalar::from_u64(1));
         break;
       case Attack::kOverflow:
         set_first_word(plus_modulus(words[0]));
         break;
       case Attack::kReplay:
-        return victim.earlier->size() == payload->size() ? victim.earlier : payload;
+        return earlier_;
       default:
-        bytes[rng_.below(words.size()) * words.stride() + rng_.below(kSourceWordBytes)] ^=
-            static_cast<std::uint8_t>(1U << rng_.below(8));
+        bytes[attacker_->rng.below(words.size()) * words.stride() + attacker_->rng.below(kSourceWordBytes)] ^=
+            static_cast<std::uint8_t>(1U << attacker_->rng.below(8));
     }
     return copy_to_payload(bytes);
   }
 
-  AttackPlan plan_;
-  Instant starts_;
-  OnLie on_lie_;
-  manifest::Geometry geometry_;
-  std::mutex mutex_;
-  Rng rng_;
-  std::map<PeerId, Victim> victims_;
+  std::shared_ptr<Attacker> attacker_;
+  Attack attack_;
+  std::size_t packets_ = 0;
+  std::set<OfferId> false_offers_;
+  std::set<RequestId> false_requests_;
+  std::optional<bool> is_starved_;
+  bool has_lied_ = false;
+  bool owes_opposite_error_ = false;
+  PayloadRef earlier_;
 };
 
 }  // namespace
 
-void make_attacker(session::ShareSettings& settings, const AttackPlan& plan, Instant now, const Rng& rng,
-                   OnLie on_lie) {
-  settings.hooks = std::make_shared<Attacker>(plan, now, rng, std::move(on_lie));
+void make_attacker(session::ShareSettings& settings, const AttackPlan& plan, std::function<Instant()> clock,
+                   const Rng& rng, OnLie on_lie) {
+  settings.seeks_peers_when_whole = true;
   // Only a combination has room for these errors.
   if (plan.attack == Attack::kCancel || plan.attack == Attack::kOverflow)
     settings.engine.coding = swarm::Coding::kDense;
-  if (plan.fetches_data()) return;
-  settings.open_store = nullptr;
-  if (!plan.poses_as_seed()) return;
-  settings.engine.holds_everything = true;
-  settings.open_store = [](const manifest::Manifest& manifest, Backend& /*backend*/,
-                           const std::stop_token& /*stop*/) {
-    return session::OpenedStore{std::make_unique<BlankBlocks>(manifest.geometry().block_bytes())};
-  };
+  if (!plan.fetches_data()) settings.open_store = nullptr;
+  if (plan.poses_as_seed()) {
+    settings.engine.holds_everything = true;
+    settings.open_store = [](const manifest::Manifest& manifest, Backend& /*backend*/,
+                             const std::stop_token& /*stop*/) {
+      return session::OpenedStore{std::make_unique<BlankBlocks>(manifest.geometry().block_bytes())};
+    };
+  }
+  settings.wrap_connection =
+      [attacker = std::make_shared<Attacker>(Attacker{plan, std::move(clock), rng, std::move(on_lie)}),
+       context = watch_store(settings)](net::ConnectionRef inner) {
+        return std::make_shared<AttackingConnection>(std::move(inner), context, attacker);
+      };
 }
 
 }  // namespace freshet::lab

@@ -12,7 +12,7 @@ using OnLie = std::function<void(PeerId victim)>;
 // Turns the settings of a fetch into those of an attacker. The rest of its node stays honest, so every
 // message and record is well formed. The fetch's own store is kept only if the plan fetches data.
 void make_attacker(
-    session::ShareSettings& settings, const AttackPlan& plan, Instant now, const Rng& rng,
+    session::ShareSettings& settings, const AttackPlan& plan, std::function<Instant()> clock, const Rng& rng,
     OnLie on_lie = [](PeerId /*victim*/) {});
 
 }  // namespace freshet::lab

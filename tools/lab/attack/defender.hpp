@@ -16,7 +16,7 @@ struct Pollution {
 
 // Gives a fetch this defence, and watches all that it keeps, sends and writes. `truth` is the share's stream.
 std::shared_ptr<const Pollution> make_defender(session::ShareSettings& settings, const Defence& defence,
-                                               std::shared_ptr<const storage::Stream> truth,
+                                               const std::shared_ptr<const storage::Stream>& truth,
                                                std::uint64_t seed);
 
 }  // namespace freshet::lab

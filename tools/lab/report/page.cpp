@@ -91,6 +91,12 @@ std::string settings_list(const Experiment& experiment) {
                     100 * scenario.attack.lie_share,
                     scenario.attack.start == Duration{} ? "the start" : describe(scenario.attack.start)));
   }
+  if (const auto [racks, trunk, zones] = scenario.racks; racks > 1) {
+    add("Racks", fmt::format("{}, with trunks of {}", racks, describe(LinkRates{trunk, trunk})));
+    add("Zones",
+        std::ranges::find(zone_label_choices(), zones, &std::pair<std::string, ZoneLabels>::second)->first);
+  }
+  add("Cores", fmt::format("{} a host", scenario.cores));
   add("Delay", describe(scenario.delay) + " one way");
   if (scenario.join_within > Duration{}) add("Peers join", "within " + describe(scenario.join_within));
   if (scenario.deaths > 0) add("Deaths", describe_deaths(scenario));

@@ -57,7 +57,8 @@ Record summary_record(const Outcome& outcome) {
           {"wasted_bytes", summary.totals.wasted_bytes},
           {"bans", outcome.seconds_to_ban.size()},
           {"median_seconds_to_ban", summary.median_seconds_to_ban},
-          {"honest_bans", outcome.honest_bans}};
+          {"honest_bans", outcome.honest_bans},
+          {"rack_copies", outcome.rack_copies}};
 }
 
 void print_event(const char* event, const Record& record) {

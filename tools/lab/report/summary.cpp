@@ -59,6 +59,8 @@ std::vector<std::string> summary_notes(const Scenario& scenario, std::span<const
                           ? fmt::format("{}the seed left after {}.", under, human_seconds(*outcome.seed_left))
                           : under + "the seed stayed to the end.");
     }
+    if (outcome.rack_copies)
+      notes.push_back(fmt::format("{}at most {:.2f} copies entered a rack.", under, *outcome.rack_copies));
     if (!outcome.all_finished) notes.push_back(under + "the run was cut off before all had finished.");
   }
   return notes;

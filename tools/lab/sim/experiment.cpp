@@ -15,18 +15,21 @@ constexpr std::size_t kMaxDefences = 8;
 constexpr double kBlockBytes = manifest::kDefaultBlockWords * kSourceWordBytes;
 constexpr double kMaxMemoryBytes = 4e9;
 
-// At worst every peer holds a whole coefficient vector for every block.
+// At worst every peer holds a whole coefficient vector for every block that it gets as a combination.
 double memory_bytes(const Scenario& scenario) {
   constexpr double kCoefficientBytes = 32;
   constexpr double kOtherBytesPerBlock = 256;
   const auto peers = static_cast<double>(1 + count_fetchers(scenario) + scenario.attackers.count);
   const double blocks = static_cast<double>(scenario.bytes) / kBlockBytes;
-  return peers * blocks * (kOtherBytesPerBlock + kCoefficientBytes * scenario.generation_blocks);
+  const bool is_coded =
+      scenario.coding == swarm::Coding::kDense || scenario.leave_when_safe || scenario.attackers.count > 0;
+  return peers * blocks *
+         (kOtherBytesPerBlock + (is_coded ? kCoefficientBytes * scenario.generation_blocks : 0));
 }
 
 double slowest_rate(const Scenario& scenario) {
   double slowest = std::min({scenario.seed_link.up, scenario.seed_link.down, scenario.attackers.link.up,
-                             scenario.attackers.link.down});
+                             scenario.attackers.link.down, scenario.racks.trunk});
   for (const PeerGroup& group : scenario.fetchers)
     slowest = std::min({slowest, group.link.up, group.link.down});
   return slowest;
@@ -36,6 +39,9 @@ std::optional<std::string> find_excess(const Scenario& scenario) {
   const std::size_t peers = count_fetchers(scenario) + scenario.attackers.count;
   if (peers > kMaxSimulatedPeers)
     return fmt::format("{} fetchers and attackers are too many; use at most {}", peers, kMaxSimulatedPeers);
+  if (scenario.racks.count > 1 + count_fetchers(scenario))
+    return fmt::format("{} racks are more than the hosts; use fewer racks or more peers",
+                       scenario.racks.count);
   if (memory_bytes(scenario) > kMaxMemoryBytes) {
     return fmt::format(
         "this could take {} of memory, over the limit of {}; use fewer peers, a smaller size or smaller "
@@ -73,6 +79,12 @@ const std::size_t kMaxLosses = peers::kMaxNeighbours - 1;
 std::optional<std::uint64_t> parse_content_size(std::string_view text) {
   const std::optional<std::uint64_t> bytes = parse_size(text);
   return bytes == 0U ? std::nullopt : bytes;
+}
+
+const tools::Choices<ZoneLabels>& zone_label_choices() {
+  static const tools::Choices<ZoneLabels> choices{
+      {"racks", ZoneLabels::kRacks}, {"none", ZoneLabels::kNone}, {"wrong", ZoneLabels::kWrong}};
+  return choices;
 }
 
 std::size_t count_fetchers(const Scenario& scenario) {

@@ -1,6 +1,7 @@
 // A scenario with the defences to try it under, and the bounds that flags and files both keep.
 #pragma once
 
+#include "tools/common/choices.hpp"
 #include "tools/lab/sim/scenario.hpp"
 
 namespace freshet::lab {
@@ -13,6 +14,7 @@ struct Experiment {
 };
 
 inline constexpr std::size_t kMaxSimulatedPeers = 5000;
+inline constexpr unsigned kMaxCores = 256;
 inline constexpr double kMaxSeconds = 86'400;
 inline constexpr double kMaxDelaySeconds = 10;
 inline constexpr double kMaxJoinSeconds = 600;  // A run keeps up to 1,000 samples for each second.
@@ -23,6 +25,8 @@ inline constexpr std::string_view kSizeWanted = R"(a size above zero, such as "6
 inline constexpr std::string_view kRateWanted = R"(a rate above zero, such as "100mbit" or "10MiB/s")";
 
 std::optional<std::uint64_t> parse_content_size(std::string_view text);
+
+const tools::Choices<ZoneLabels>& zone_label_choices();
 
 std::size_t count_fetchers(const Scenario& scenario);
 

@@ -7,21 +7,43 @@
 namespace freshet::lab {
 namespace {
 
-// What does not fit a real uplink's queue waits in its socket, where it is in no message's way.
+// What does not fit a real link's queue waits in its socket, where it is in no message's way.
 constexpr Duration kMaxQueueing = std::chrono::milliseconds(8);
-constexpr double kMessageFramingBytes = 4 + 22 + 66;  // Its length, TLS, and the packet's headers.
-constexpr double kAcknowledgementShare = 0.006;
-constexpr double kLooksRemembered = 32;
+// On shorter paths net::Uplink keeps send buffers small, so a write ends only as its record is delivered.
+constexpr Duration kLongDelay = std::chrono::milliseconds(5);
+
+class SimulatedEnd;
+
+// One direction of a connection. Each hop is touched only at its own site.
+struct Route {
+  struct Hop {
+    Timeline::Site* site;
+    Link* link;
+    Link* reverse;
+    Instant last_message{};  // Keeps messages in order.
+  };
+
+  Route(Duration hop_delay, const WireModel& model, Port& from, Port& to) : delay(hop_delay), wire(model) {
+    hops.push_back({&from.site, &from.up, &from.down});
+    if (from.trunk != to.trunk) {
+      hops.push_back({&from.trunk->site, &from.trunk->up, &from.trunk->down});
+      hops.push_back({&to.trunk->site, &to.trunk->down, &to.trunk->up});
+    }
+    hops.push_back({&to.site, &to.down, &to.up});
+  }
+
+  Duration delay;
+  WireModel wire;
+  std::vector<Hop> hops;
+  std::weak_ptr<SimulatedEnd> sender;
+  std::weak_ptr<SimulatedEnd> receiver;
+};
+using RouteRef = std::shared_ptr<Route>;
 
 class SimulatedEnd final : public net::Connection {
  public:
-  SimulatedEnd(Duration delay, Port& port, const Terminal& far, const Digest& session_tag)
-      : delay_(delay), port_(port), far_site_(far.port->site), info_{far.name, far.listener, session_tag} {}
-
-  static void join(const std::shared_ptr<SimulatedEnd>& one, const std::shared_ptr<SimulatedEnd>& other) {
-    one->self_ = other->far_ = one;
-    other->self_ = one->far_ = other;
-  }
+  SimulatedEnd(RouteRef route, Port& port, const Terminal& far, const Digest& session_tag)
+      : route_(std::move(route)), port_(port), info_{far.name, far.listener, session_tag, {}, far.zone} {}
 
   [[nodiscard]] const net::PeerInfo& info() const override { return info_; }
 
@@ -32,74 +54,86 @@ class SimulatedEnd final : public net::Connection {
 
   void send_control(const protocol::Control& message) override {
     if (handler_ == nullptr) return;
-    const double bytes = static_cast<double>(protocol::encode_control(message).size()) + kMessageFramingBytes;
-    last_sent_ = std::max(last_sent_, cross(port_.up, bytes) + delay_);
-    at_far_end(last_sent_, [bytes, sent = message](SimulatedEnd& far) mutable {
-      far.last_received_ = std::max(far.last_received_, far.cross(far.port_.down, bytes));
-      far.notify(far.last_received_, [came = std::move(sent)](Handler& handler, PeerId peer) mutable {
-        handler.on_control(peer, std::move(came));
-      });
-    });
+    const WireModel& wire = route_->wire;
+    const auto size = static_cast<double>(protocol::encode_control(message).size());
+    carry_message(route_, 0, size * wire.per_message_byte + wire.per_message, message);
   }
 
-  RecordSeal next_seal(OfferId offer, std::size_t payload_bytes) override {
-    return {.header = protocol::RecordHeader{static_cast<std::uint32_t>(payload_bytes), offer}.encode()};
+  RecordSeal next_seal(RequestId request, std::size_t payload_bytes) override {
+    return {.header = protocol::RecordHeader{static_cast<std::uint32_t>(payload_bytes), request}.encode()};
   }
 
-  // The switch passes a packet on as it comes, so one that finds both links free takes the time of the
-  // slower.
   void send_record(const RecordSeal& seal, PayloadRef sealed) override {
-    if (handler_ == nullptr) return;
-    const OfferId offer = protocol::RecordHeader::decode(seal.header).offer;
-    const double bytes = static_cast<double>(sealed->size() * kBlockScale) * kWireBytesPerByte;
-    port_.idle_share += ((port_.up.free_at() < now() ? 1 : 0) - port_.idle_share) / kLooksRemembered;
-    const Instant first_bit = std::max(now(), port_.up.free_at()) + delay_;
-    const Instant left = port_.up.carry(now(), bytes);
-    port_.down.carry(now(), bytes * kAcknowledgementShare);
-    notify(left, [offer, size = sealed->size()](Handler& handler, PeerId peer) {
-      handler.on_record_sent(peer, offer, size);
-    });
-    at_far_end(first_bit,
-               [last_bit = left + delay_, bytes, offer, payload = std::move(sealed)](SimulatedEnd& far) {
-                 far.port_.up.carry(far.now(), bytes * kAcknowledgementShare);
-                 far.notify(std::max(last_bit, far.port_.down.carry(far.now(), bytes)),
-                            [offer, payload](Handler& handler, PeerId peer) {
-                              handler.on_record_start(peer, offer, payload->size());
-                              handler.on_record(peer, offer, {{}, payload});
-                            });
-               });
+    if (handler_ != nullptr)
+      carry_record(route_, 0, {}, protocol::RecordHeader::decode(seal.header).request, std::move(sealed));
   }
 
   void close() override {
     if (std::exchange(is_closed_, true)) return;
     handler_ = nullptr;
-    at_far_end(std::max(last_sent_, now() + delay_), [](SimulatedEnd& far) {
-      far.notify(far.last_received_, [](Handler& /*handler*/, PeerId /*peer*/) {
-        throw InvalidData("it closed the connection");
-      });
-    });
+    carry_message(route_, 0, 0, std::nullopt);
   }
 
  private:
-  [[nodiscard]] Instant now() const { return port_.site.now(); }
-
-  // When a message that comes to this link now has passed it.
-  Instant cross(Link& link, double bytes) const {
-    const Instant start = std::max(now(), link.free_at());
-    return std::min(start, now() + kMaxQueueing) + (link.carry(now(), bytes) - start);
+  // Without a message, it is the end of the connection.
+  static void carry_message(const RouteRef& route, std::size_t index, double bytes,
+                            std::optional<protocol::Control> message) {
+    Route::Hop& hop = route->hops[index];
+    const Instant now = hop.site->now();
+    const Instant start = std::max(now, hop.link->free_at());
+    hop.last_message = std::max(hop.last_message,
+                                std::min(start, now + kMaxQueueing) + (hop.link->carry(now, bytes) - start));
+    if (index + 1 < route->hops.size()) {
+      return hop.site->send(*route->hops[index + 1].site, hop.last_message + route->delay,
+                            [route, index, bytes, sent = std::move(message)]() mutable {
+                              carry_message(route, index + 1, bytes, std::move(sent));
+                            });
+    }
+    notify(route->receiver, hop.last_message,
+           [came = std::move(message)](Handler& handler, PeerId peer) mutable {
+             validate(came.has_value(), "it closed the connection");
+             handler.on_control(peer, std::move(*came));
+           });
   }
 
-  template <class Arrival>
-  void at_far_end(Instant time, Arrival arrival) {
-    port_.site.send(far_site_, time, [far = far_, arrival = std::move(arrival)]() mutable {
-      if (const auto end = far.lock()) arrival(*end);
+  // A switch passes a packet on as it comes, so one that finds all links free takes the time of the slowest.
+  static void carry_record(const RouteRef& route, std::size_t index, Instant last_bit, RequestId request,
+                           PayloadRef payload) {
+    const Route::Hop& hop = route->hops[index];
+    const Instant now = hop.site->now();
+    const std::size_t size = payload->size();
+    const double bytes = static_cast<double>(size) * route->wire.per_payload_byte + route->wire.per_record;
+    const Instant start = std::max(now, hop.link->free_at());
+    const Instant done = std::max(last_bit, hop.link->carry(now, bytes));
+    hop.reverse->carry(now, bytes * route->wire.acknowledgement_share);
+    const auto report_sent = [route, request, size](Instant time) {
+      notify(route->sender, time,
+             [request, size](Handler& handler, PeerId peer) { handler.on_record_sent(peer, request, size); });
+    };
+    if (index == 0 && route->delay >= kLongDelay) report_sent(done);
+    if (index + 1 < route->hops.size()) {
+      return hop.site->send(*route->hops[index + 1].site, start + route->delay,
+                            [route, index, done, request, sent = std::move(payload)] {
+                              carry_record(route, index + 1, done + route->delay, request, sent);
+                            });
+    }
+    if (route->delay < kLongDelay) {
+      const Instant sent = std::max(now + route->delay, done - static_cast<int>(index) * route->delay);
+      hop.site->send(*route->hops.front().site, sent, [report_sent, sent] { report_sent(sent); });
+    }
+    notify(route->receiver, done, [request, came = std::move(payload)](Handler& handler, PeerId peer) {
+      handler.on_record_start(peer, request, came->size());
+      handler.on_record(peer, request, {{}, came});
     });
   }
 
+  // At the end's own site.
   template <class News>
-  void notify(Instant time, News news) {
-    port_.site.at(time, [self = self_, news = std::move(news)]() mutable {
-      const auto end = self.lock();
+  static void notify(const std::weak_ptr<SimulatedEnd>& whom, Instant time, News news) {
+    const auto addressee = whom.lock();
+    if (!addressee) return;
+    addressee->port_.run_at(time, [whom, news = std::move(news)]() mutable {
+      const auto end = whom.lock();
       if (!end || end->handler_ == nullptr) return;
       Handler& handler = *end->handler_;
       try {
@@ -111,26 +145,25 @@ class SimulatedEnd final : public net::Connection {
     });
   }
 
-  Duration delay_;
+  RouteRef route_;
   Port& port_;
-  const Timeline::Site& far_site_;
   net::PeerInfo info_;
-  std::weak_ptr<SimulatedEnd> self_;
-  std::weak_ptr<SimulatedEnd> far_;
   PeerId peer_{};
   Handler* handler_ = nullptr;
   bool is_closed_ = false;
-  Instant last_sent_{};  // These two keep messages in order.
-  Instant last_received_{};
 };
 
 }  // namespace
 
-std::pair<net::ConnectionRef, net::ConnectionRef> connect(Duration delay, const Terminal& one,
-                                                          const Terminal& other, const Digest& session_tag) {
-  const auto first = std::make_shared<SimulatedEnd>(delay, *one.port, other, session_tag);
-  const auto second = std::make_shared<SimulatedEnd>(delay, *other.port, one, session_tag);
-  SimulatedEnd::join(first, second);
+std::pair<net::ConnectionRef, net::ConnectionRef> connect(Duration delay, const WireModel& wire,
+                                                          const Terminal& one, const Terminal& other,
+                                                          const Digest& session_tag) {
+  const auto there = std::make_shared<Route>(delay, wire, *one.port, *other.port);
+  const auto back = std::make_shared<Route>(delay, wire, *other.port, *one.port);
+  const auto first = std::make_shared<SimulatedEnd>(there, *one.port, other, session_tag);
+  const auto second = std::make_shared<SimulatedEnd>(back, *other.port, one, session_tag);
+  there->sender = back->receiver = first;
+  there->receiver = back->sender = second;
   return {first, second};
 }
 

@@ -1,4 +1,5 @@
-// A switched LAN: each machine has an uplink and a downlink, on which packets queue, and nothing is lost.
+// A switched LAN. Each machine has an uplink and a downlink, and each rack a trunk. Packets queue on them,
+// and nothing is lost.
 #pragma once
 
 #include "daemon/net/connection.hpp"
@@ -11,41 +12,65 @@ inline constexpr std::uint32_t kSimulatedBlockWords = 2;
 inline constexpr std::size_t kBlockScale = manifest::kDefaultBlockWords / kSimulatedBlockWords;
 inline constexpr double kWireBytesPerByte = 1514.0 / 1448;  // Ethernet, IP and TCP.
 
+// How many bytes things take on a link.
+struct WireModel {
+  double per_payload_byte = kBlockScale * kWireBytesPerByte;
+  double per_record = 0;
+  double per_message_byte = 1;
+  double per_message = 4 + 22 + 66;  // Its length, TLS, and the packet's headers.
+  double acknowledgement_share = 0.006;
+};
+
 class Link {
  public:
   explicit Link(double bytes_per_second) : bytes_per_second_(bytes_per_second) {}
 
   // Returns when the bytes have passed.
   Instant carry(Instant from, double bytes) {
-    const std::chrono::duration<double> time(bytes / bytes_per_second_);
-    return free_at_ = std::max(free_at_, from) + std::chrono::duration_cast<Duration>(time);
+    bytes_carried_ += bytes;
+    return free_at_ = std::max(free_at_, from) + from_seconds(bytes / bytes_per_second_);
   }
   [[nodiscard]] Instant free_at() const { return free_at_; }
+  [[nodiscard]] double bytes_carried() const { return bytes_carried_; }
 
  private:
   double bytes_per_second_;
+  double bytes_carried_ = 0;
   Instant free_at_{};
 };
 
-// A place on the network, which one process after another may use.
+// A cable: from a machine to its switch, or from a rack's switch to the core. One process after another may
+// use a machine's.
 struct Port {
-  Port(Timeline& timeline, const LinkRates& rates)
-      : site(timeline.add_site()), up(rates.up), down(rates.down) {}
+  Port(Timeline& timeline, const LinkRates& rates, Port* rack_trunk = nullptr)
+      : site(timeline.add_site()), up(rates.up), down(rates.down), trunk(rack_trunk) {}
+
+  // For what the process does. It waits while that is frozen.
+  template <class Work>
+  void run_at(Instant time, Work work) {
+    site.at(time, [this, work = std::move(work)]() mutable {
+      if (site.now() < frozen_until) return run_at(frozen_until, std::move(work));
+      work();
+    });
+  }
 
   Timeline::Site site;
   Link up;
   Link down;
-  double idle_share = 0;  // How often the uplink was idle when a packet came for it, smoothed.
+  Port* trunk;  // Null where there is one switch.
+  Instant frozen_until{};
 };
 
 struct Terminal {
   Port* port;
   protocol::PeerName name;
   Endpoint listener;
+  std::string zone;
 };
 
-// The end at `one`, and the end at `other`.
-std::pair<net::ConnectionRef, net::ConnectionRef> connect(Duration delay, const Terminal& one,
-                                                          const Terminal& other, const Digest& session_tag);
+// The end at `one`, and the end at `other`. Each switch on the way adds the delay.
+std::pair<net::ConnectionRef, net::ConnectionRef> connect(Duration delay, const WireModel& wire,
+                                                          const Terminal& one, const Terminal& other,
+                                                          const Digest& session_tag);
 
 }  // namespace freshet::lab

@@ -7,8 +7,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// About what they take on one core, at full size.
-constexpr Duration kJobTime = 100us;
+// What they take on one core, beside the time for their bytes.
+constexpr Duration kJobTime = 20us;
 constexpr Duration kCheckTime = 2ms;
 constexpr Duration kHandshakeTime = 2500us;  // At each end, one at a time.
 constexpr int kHandshakeTrips =
@@ -16,13 +16,13 @@ constexpr int kHandshakeTrips =
 
 class VirtualTimer final : public net::Timer {
  public:
-  VirtualTimer(Timeline::Site& site, net::Host::Task handler)
-      : site_(site), state_(std::make_shared<State>(State{std::move(handler)})) {}
+  VirtualTimer(Port& port, net::Host::Task handler)
+      : port_(port), state_(std::make_shared<State>(State{std::move(handler)})) {}
 
   void wake_by(Instant deadline) override {
     if (deadline >= state_->armed_for) return;
     state_->armed_for = deadline;
-    site_.at(deadline, [weak = std::weak_ptr(state_), deadline] {
+    port_.run_at(deadline, [weak = std::weak_ptr(state_), deadline] {
       const auto state = weak.lock();
       if (!state || state->armed_for != deadline) return;
       state->armed_for = kNever;
@@ -30,7 +30,7 @@ class VirtualTimer final : public net::Timer {
     });
   }
 
-  void wake_soon() override { wake_by(site_.now()); }
+  void wake_soon() override { wake_by(port_.site.now()); }
 
  private:
   struct State {
@@ -38,7 +38,7 @@ class VirtualTimer final : public net::Timer {
     Instant armed_for = kNever;
   };
 
-  Timeline::Site& site_;
+  Port& port_;
   std::shared_ptr<State> state_;
 };
 
@@ -65,53 +65,66 @@ void answer(const World& world, Timeline::Site& from, const Terminal& dialer,
 
 }  // namespace
 
-Payloads PlainBackend::seal(std::span<const RecordJob> records) {
-  Payloads payloads(records.size());
-  std::ranges::transform(records, payloads.begin(), &RecordJob::input);
-  return payloads;
-}
-
-Machine::Machine(World& world, Port& port)
+Machine::Machine(World& world, Port& port, std::string zone)
     : world_(world),
       rng_(world.rng.next()),
-      terminal_{&port, {{rng_.next<Digest>()}}, address_of(++world.machines_made)} {}
+      terminal_{&port, {{rng_.next<Digest>()}}, address_of(++world.machines_made), std::move(zone)},
+      processor_(world.cores) {}
+
+void Machine::connect_to(Machine& other) {
+  for (const auto& [share, on_connection] : services_) {
+    const auto [ours, theirs] =
+        connect(world_.timeline.delay(), world_.wire, terminal_, other.terminal_, rng_.next<Digest>());
+    on_connection(ours);
+    other.services_.at(share)(theirs);
+  }
+}
 
 std::unique_ptr<net::Timer> Machine::make_timer(Task handler) {
-  return std::make_unique<VirtualTimer>(terminal_.port->site, std::move(handler));
+  return std::make_unique<VirtualTimer>(*terminal_.port, std::move(handler));
 }
 
 void Machine::run(net::JobKind kind, std::function<Task()> job) {
-  terminal_.port->site.at(now() + (kind == net::JobKind::kCheck ? kCheckTime : kJobTime), job());
+  Task then = job();
+  terminal_.port->run_at(processor_.finish_job(now(), kind == net::JobKind::kCheck ? kCheckTime : kJobTime),
+                         std::move(then));
 }
 
-void Machine::serve(const manifest::Ticket& /*ticket*/, net::Transport::OnConnection on_connection) {
-  on_connection_ = std::move(on_connection);
+void Machine::serve(const manifest::Ticket& ticket, net::Transport::OnConnection on_connection) {
+  services_[ticket.secret] = std::move(on_connection);
   world_.listening[listener()] = this;
+}
+
+void Machine::stop_serving(const manifest::Ticket& ticket) {
+  services_.erase(ticket.secret);
+  if (services_.empty()) world_.listening.erase(listener());
 }
 
 Instant Machine::shake_hands() { return hands_free_ = std::max(hands_free_, now()) + kHandshakeTime; }
 
-void Machine::dial(const Endpoint& endpoint, const manifest::Ticket& /*ticket*/,
+void Machine::dial(const Endpoint& endpoint, const manifest::Ticket& ticket,
                    net::Transport::OnDialed on_dialed) {
   const Machine* far = world_.machine_at(endpoint);
   Timeline::Site& there = (far == nullptr ? terminal_ : far->terminal_).port->site;
   terminal_.port->site.send(
       there, shake_hands() + kHandshakeTrips * world_.timeline.delay(),
-      [&world = world_, &there, dialer = terminal_, endpoint, on_dialed = std::move(on_dialed)] {
+      [&world = world_, &there, dialer = terminal_, endpoint, share = ticket.secret,
+       on_dialed = std::move(on_dialed)] {
         Machine* listener = world.machine_at(endpoint);
         there.at(listener == nullptr ? there.now() : listener->shake_hands(),
-                 [&world, &there, dialer, endpoint, on_dialed] {
+                 [&world, &there, dialer, endpoint, share, on_dialed] {
                    Machine* still_there = world.machine_at(endpoint);
                    answer(world, there, dialer, on_dialed,
-                          still_there == nullptr ? nullptr : still_there->accept(dialer));
+                          still_there == nullptr ? nullptr : still_there->accept(dialer, share));
                  });
       });
 }
 
-net::ConnectionRef Machine::accept(const Terminal& dialer) {
-  const auto [theirs, ours] = connect(world_.timeline.delay(), dialer, terminal_, rng_.next<Digest>());
-  terminal_.port->site.at(now(), [&world = world_, endpoint = listener(), made = ours] {
-    if (Machine* machine = world.machine_at(endpoint)) machine->on_connection_(made);
+net::ConnectionRef Machine::accept(const Terminal& dialer, const manifest::Secret& share) {
+  const auto [theirs, ours] =
+      connect(world_.timeline.delay(), world_.wire, dialer, terminal_, rng_.next<Digest>());
+  terminal_.port->site.at(now(), [&world = world_, endpoint = listener(), share, made = ours] {
+    if (Machine* machine = world.machine_at(endpoint)) machine->services_.at(share)(made);
   });
   return theirs;
 }

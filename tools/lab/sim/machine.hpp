@@ -3,23 +3,13 @@
 #include <deque>
 #include <map>
 
-#include "core/backend/cpu_backend.hpp"
 #include "daemon/net/host.hpp"
 #include "tools/lab/sim/links.hpp"
+#include "tools/lab/sim/processor.hpp"
 
 namespace freshet::lab {
 
 class Machine;
-
-// Simulated links need no cipher.
-class PlainBackend final : public CpuBackend {
- public:
-  [[nodiscard]] std::size_t ideal_batch_bytes() const override {
-    return CpuBackend::ideal_batch_bytes() / kBlockScale;
-  }
-  Payloads seal(std::span<const RecordJob> records) override;
-  Payloads open(std::span<const RecordJob> records) override { return seal(records); }
-};
 
 // What the machines of one run share. Only the director changes it.
 struct World {
@@ -31,46 +21,52 @@ struct World {
   }
 
   Timeline timeline;
-  std::deque<Port> ports;
   Rng rng;
-  PlainBackend backend;
+  WireModel wire;
+  std::optional<unsigned> cores;  // As in Processor.
+  bool allows_dialing = true;     // If not, the director makes every connection.
+  std::deque<Port> ports;
   std::map<Endpoint, Machine*> listening;
   std::uint32_t machines_made = 0;
 };
 
-// One process, with an ID and an address of its own, and all the cores that it wants.
+// One process, with an ID and an address of its own.
 class Machine final : public net::Host {
  public:
-  Machine(World& world, Port& port);
+  Machine(World& world, Port& port, std::string zone = {});
+
+  // For the director: connects two machines at once, for each share that both serve.
+  void connect_to(Machine& other);
 
   [[nodiscard]] Instant now() const override { return terminal_.port->site.now(); }
   std::unique_ptr<net::Timer> make_timer(Task handler) override;
   Rng make_rng() override { return Rng(rng_.next<Rng::Key>()); }
   net::Limits& limits() override { return limits_; }
 
-  Backend& backend() override { return world_.backend; }
-  [[nodiscard]] unsigned worker_count() const override { return 3; }
+  Backend& backend() override { return processor_; }
+  [[nodiscard]] unsigned worker_count() const override { return world_.cores.value_or(2) + 1; }
   void run(net::JobKind kind, std::function<Task()> job) override;
 
   [[nodiscard]] const Endpoint& listener() const override { return terminal_.listener; }
   [[nodiscard]] const protocol::PeerName& name() const override { return terminal_.name; }
-  [[nodiscard]] bool is_uplink_underused() const override { return terminal_.port->idle_share > 0.75; }
-  [[nodiscard]] bool may_dial(const Endpoint& /*endpoint*/) const override { return true; }
+  [[nodiscard]] const std::string& zone() const override { return terminal_.zone; }
+  [[nodiscard]] bool may_dial(const Endpoint& /*endpoint*/) const override { return world_.allows_dialing; }
   void serve(const manifest::Ticket& ticket, net::Transport::OnConnection on_connection) override;
-  void stop_serving(const manifest::Ticket& /*ticket*/) override { world_.listening.erase(listener()); }
+  void stop_serving(const manifest::Ticket& ticket) override;
   void dial(const Endpoint& endpoint, const manifest::Ticket& ticket,
             net::Transport::OnDialed on_dialed) override;
 
  private:
   Instant shake_hands();
-  net::ConnectionRef accept(const Terminal& dialer);  // The dialer's end.
+  net::ConnectionRef accept(const Terminal& dialer, const manifest::Secret& share);  // The dialer's end.
 
   World& world_;
   Instant hands_free_{};
   Rng rng_;
   Terminal terminal_;
+  Processor processor_;
   net::Limits limits_;
-  net::Transport::OnConnection on_connection_;
+  std::map<manifest::Secret, net::Transport::OnConnection> services_;
 };
 
 }  // namespace freshet::lab

@@ -19,6 +19,19 @@ struct PeerGroup {
   LinkRates link;
 };
 
+enum class ZoneLabels {
+  kRacks,
+  kNone,
+  kWrong,  // As many zones as racks, each with hosts of every rack.
+};
+
+// The seed and then the fetchers fill them evenly, in order. Attackers are dealt round them.
+struct Racks {
+  std::size_t count = 1;
+  double trunk = 100e6 / 8;  // Each way.
+  ZoneLabels zones = ZoneLabels::kRacks;
+};
+
 struct Scenario {
   std::uint64_t random_seed = 1;
   std::uint64_t bytes = std::uint64_t{64} << 20;  // As the links see it; whole blocks of the default size.
@@ -27,7 +40,9 @@ struct Scenario {
 
   LinkRates seed_link;
   std::vector<PeerGroup> fetchers{{}};              // The honest ones.
-  Duration delay = std::chrono::microseconds(100);  // One way, between any two.
+  Duration delay = std::chrono::microseconds(100);  // One way, through one switch.
+  Racks racks;
+  unsigned cores = 4;  // Of each machine.
 
   PeerGroup attackers{0};
   AttackPlan attack;

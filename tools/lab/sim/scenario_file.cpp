@@ -63,6 +63,17 @@ void read_attackers(const TomlValue& table, Scenario& scenario) {
     scenario.attack.start = from_seconds(start->seconds(kMaxSeconds));
 }
 
+void read_racks(const TomlValue& table, Racks& racks) {
+  table.allow_only({"count", "trunk", "zones"});
+  if (const auto count = table.find("count")) racks.count = count->count(1, kMaxSimulatedPeers);
+  if (const auto trunk = table.find("trunk")) racks.trunk = read_rate(*trunk);
+  if (const auto zones = table.find("zones")) {
+    racks.zones = zones->parsed(
+        [](std::string_view name) { return tools::find_choice(zone_label_choices(), std::string(name)); },
+        "racks, none or wrong");
+  }
+}
+
 void read_churn(const TomlValue& table, Scenario& scenario) {
   table.allow_only({"join_within", "deaths", "victims"});
   if (const auto time = table.find("join_within"))
@@ -87,6 +98,9 @@ Scenario read_scenario(const TomlValue& top) {
   if (const auto delay = top.find("delay")) scenario.delay = from_seconds(delay->seconds(kMaxDelaySeconds));
   if (const auto seed = top.find("random_seed")) scenario.random_seed = seed->count(0, INT64_MAX);
   if (const auto floors = top.find("most_floors")) scenario.most_floors = floors->number(0, kMaxFloors);
+  if (const auto cores = top.find("cores"))
+    scenario.cores = static_cast<unsigned>(cores->count(1, kMaxCores));
+  if (const auto table = top.find("racks")) read_racks(*table, scenario.racks);
   if (const auto table = top.find("seed")) read_seed(*table, scenario);
   if (const auto groups = top.find("fetchers")) read_fetchers(*groups, scenario);
   if (const auto table = top.find("attackers")) read_attackers(*table, scenario);
@@ -99,7 +113,7 @@ Scenario read_scenario(const TomlValue& top) {
 Experiment read_scenario_file(const Path& path) {
   const TomlValue top = TomlValue::load(path);
   top.allow_only({"title", "defences", "defenses", "size", "coding", "generation_blocks", "delay",
-                  "random_seed", "most_floors", "seed", "fetchers", "attackers", "churn"});
+                  "random_seed", "most_floors", "seed", "fetchers", "attackers", "churn", "racks", "cores"});
   Experiment experiment{.file_name = path.filename(), .scenario = read_scenario(top)};
   if (const auto title = top.find("title")) experiment.title = title->text();
   const auto british = top.find("defences");

@@ -3,10 +3,12 @@
 #include <deque>
 #include <numeric>
 
+#include "daemon/base/text.hpp"
 #include "daemon/manifest/publish.hpp"
 #include "daemon/session/session.hpp"
 #include "tools/lab/attack/attacker.hpp"
 #include "tools/lab/attack/defender.hpp"
+#include "tools/lab/sim/experiment.hpp"
 #include "tools/lab/sim/machine.hpp"
 #include "tools/lab/sim/memory_stream.hpp"
 
@@ -22,6 +24,7 @@ constexpr int kSamplesPerFloor = 100;
 
 double floor_of(const Scenario& scenario, std::uint64_t blocks) {
   double slowest = scenario.seed_link.up;
+  if (scenario.racks.count > 1) slowest = std::min(slowest, scenario.racks.trunk);
   double uplinks = scenario.seed_link.up;
   double copies = 0;
   for (const auto& [count, link] : scenario.fetchers) {
@@ -39,6 +42,7 @@ struct Process {
   [[nodiscard]] double elapsed() const { return since_start(machine->now()); }
 
   Port* port = nullptr;
+  std::string zone;
   std::unique_ptr<Machine> machine;
   std::unique_ptr<session::Session> session;  // Null before it starts, and once it has ended.
 };
@@ -59,10 +63,13 @@ class Simulation {
         truth_(std::make_shared<MemoryStream>(
             world_.rng.bytes(blocks_ * kSimulatedBlockWords * kSourceWordBytes))),
         manifest_(publish()) {
+    world_.cores = scenario.cores;
+    for (std::size_t rack = 0; rack < scenario.racks.count; ++rack)
+      world_.ports.emplace_back(world_.timeline, LinkRates{scenario.racks.trunk, scenario.racks.trunk});
     start_seed();
     for (const PeerGroup& group : scenario.fetchers) {
       for (std::size_t i = 0; i < group.count; ++i) {
-        Fetcher& fetcher = fetchers_.emplace_back(Process{add_port(group.link)});
+        Fetcher& fetcher = fetchers_.emplace_back(add_host(group.link, rack_of(1 + fetchers_.size())));
         const Instant start = moment_to_join();
         fetcher.outcome.joined = since_start(start);
         world_.timeline.at(start, [this, &fetcher] { start_fetcher(fetcher); });
@@ -70,7 +77,8 @@ class Simulation {
     }
     // Those that need no data lie in wait.
     for (std::size_t i = 0; i < scenario.attackers.count; ++i) {
-      Process& attacker = attackers_.emplace_back(add_port(scenario.attackers.link));
+      Process& attacker =
+          attackers_.emplace_back(add_host(scenario.attackers.link, i % scenario.racks.count));
       const Instant start = scenario.attack.fetches_data() ? moment_to_join() : Timeline::kStart;
       const bool waits = scenario.attack.attack == Attack::kSybil;
       world_.timeline.at(start + (waits ? scenario.attack.start : Duration{}),
@@ -97,6 +105,7 @@ class Simulation {
       outcome_.fetchers.push_back(fetcher.outcome);
       outcome_.seconds = std::max(outcome_.seconds, fetcher.outcome.finished.value_or(0));
     }
+    if (scenario_.racks.count > 1) count_rack_copies();
     std::ranges::sort(outcome_.seconds_to_ban);
     return outcome_;
   }
@@ -104,7 +113,25 @@ class Simulation {
  private:
   [[nodiscard]] double elapsed() const { return since_start(world_.timeline.now()); }
 
-  Port* add_port(const LinkRates& rates) { return &world_.ports.emplace_back(world_.timeline, rates); }
+  // The seed is host 0.
+  [[nodiscard]] std::size_t rack_of(std::size_t host) const {
+    return host * scenario_.racks.count / (1 + count_fetchers(scenario_));
+  }
+
+  // The first ports are the racks' trunks.
+  Process add_host(const LinkRates& rates, std::size_t rack) {
+    const auto [racks, trunk, labels] = scenario_.racks;
+    const std::size_t zone = labels == ZoneLabels::kWrong ? world_.ports.size() % racks : rack;
+    return {&world_.ports.emplace_back(world_.timeline, rates, &world_.ports.at(rack)),
+            labels == ZoneLabels::kNone ? "" : fmt::format("rack-{}", zone)};
+  }
+
+  void count_rack_copies() {
+    const double copy = static_cast<double>(blocks_ * kFullBlockBytes) * kWireBytesPerByte;
+    for (std::size_t rack = 0; rack < scenario_.racks.count; ++rack)
+      outcome_.rack_copies =
+          std::max(outcome_.rack_copies.value_or(0), world_.ports[rack].down.bytes_carried() / copy);
+  }
 
   Instant moment_within(Duration time) {
     return Timeline::kStart + Duration(world_.rng.below(time.count() + 1));
@@ -112,6 +139,7 @@ class Simulation {
   Instant moment_to_join() { return moment_within(scenario_.join_within + kStartTime) + kStartTime; }
 
   std::shared_ptr<manifest::Manifest> publish() {
+    CpuBackend backend;
     WorkerPool workers(1);
     manifest::FileTable table{{.mode = 0644, .size = truth_->bytes.size()}};
     const auto read = [this](std::uint64_t offset, MutableBytes out) {
@@ -121,15 +149,15 @@ class Simulation {
                                                        {.generators = manifest::Generators::kPublic,
                                                         .block_words = kSimulatedBlockWords,
                                                         .generation_blocks = scenario_.generation_blocks},
-                                                       world_.backend, workers));
+                                                       backend, workers));
   }
 
   [[nodiscard]] session::ShareSettings settings_for(const std::shared_ptr<MemoryStream>& stream) const {
     session::ShareSettings settings{.ticket = {manifest_->content_id()}};
     if (seed_.machine) settings.hints = {seed_.machine->listener().host_port()};
     settings.engine.coding = scenario_.coding;
-    settings.engine.intake_bytes /= kBlockScale;
-    settings.engine.outflow_bytes /= kBlockScale;
+    settings.engine.receive_bytes /= kBlockScale;
+    settings.engine.send_bytes /= kBlockScale;
     settings.open_store = [stream](const manifest::Manifest& manifest, Backend& backend,
                                    const std::stop_token& /*stop*/) {
       return session::OpenedStore{
@@ -147,7 +175,7 @@ class Simulation {
 
   void start(Process& process, session::ShareSettings settings) {
     process.session.reset();
-    process.machine = std::make_unique<Machine>(world_, *process.port);
+    process.machine = std::make_unique<Machine>(world_, *process.port, process.zone);
     process.session = std::make_unique<session::Session>(*process.machine, std::move(settings));
   }
 
@@ -156,7 +184,7 @@ class Simulation {
     settings.manifest = manifest_;
     settings.engine.holds_everything = true;
     settings.engine.losses_to_survive = scenario_.leave_when_safe;
-    seed_.port = add_port(scenario_.seed_link);
+    seed_ = add_host(scenario_.seed_link, 0);
     start(seed_, std::move(settings));
     if (scenario_.leave_when_safe) leave_if_safe();
   }
@@ -195,12 +223,13 @@ class Simulation {
   void start_attacker(Process& attacker) {
     session::ShareSettings settings = settings_for(empty_stream());
     if (!scenario_.attack.fetches_data()) settings.manifest = manifest_;
-    make_attacker(settings, scenario_.attack, world_.timeline.now(), Rng(world_.rng.next()),
-                  [this, &attacker](PeerId peer) {
-                    const std::scoped_lock lock(records_mutex_);
-                    if (const std::optional<NodeId> victim = attacker.session->node_of(peer))
-                      first_lies_.try_emplace({attacker.machine->name().node, *victim}, attacker.elapsed());
-                  });
+    make_attacker(
+        settings, scenario_.attack, [&attacker] { return attacker.port->site.now(); }, Rng(world_.rng.next()),
+        [this, &attacker](PeerId peer) {
+          const std::scoped_lock lock(records_mutex_);
+          if (const std::optional<NodeId> victim = attacker.session->node_of(peer))
+            first_lies_.try_emplace({attacker.machine->name().node, *victim}, attacker.elapsed());
+        });
     start(attacker, std::move(settings));
     attacker_ids_.insert(attacker.machine->name().node);
     if (scenario_.attack.attack == Attack::kSybil)

@@ -32,11 +32,12 @@ struct Sample {
 struct Outcome {
   Defence defence;
   // The largest of: the size over the seed's uplink; over the slowest downlink; all honest copies over the
-  // sum of honest uplinks.
+  // sum of honest uplinks; the size over a trunk.
   double floor_seconds = 0;
   double seconds = 0;  // Until the last survivor finished, or the run was cut off.
   bool all_finished = false;
   double seed_copies = 0;
+  std::optional<double> rack_copies;  // The most that entered any rack, if there are several.
   std::optional<double> seed_left;
   std::vector<FetcherOutcome> fetchers;
   std::vector<Sample> samples;

@@ -1,0 +1,91 @@
+#include "daemon/swarm/flow_control.hpp"
+
+namespace freshet::swarm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A few of the kernel's time slices: on a busy machine a packet waits for a core several times, which the
+// quickest did not.
+constexpr Duration kQueueTarget = 15ms;
+// Before anything is measured. Linux's least retransmission timeout is of this order.
+constexpr Duration kFirstLateAfter = 250ms;
+
+}  // namespace
+
+void FlowControl::on_delivered(Instant now, PeerId peer, Instant started) {
+  on_cancelled(peer, started);
+  Path& path = paths_.at(peer);
+  const Duration latency = now - started;
+  path.quickest = std::min(path.quickest, latency);
+  path.latency = path.latency == Duration{} ? latency : (3 * path.latency + latency) / 4;
+  path.counted_until.push_back(now + path.quickest * 3 / 2 + kQueueTarget);
+
+  latest_latencies_[deliveries_++ % latest_latencies_.size()] = latency;
+  auto sorted = latest_latencies_;
+  const auto count = static_cast<std::ptrdiff_t>(std::min(deliveries_, sorted.size()));
+  std::nth_element(sorted.begin(), sorted.begin() + count / 2, sorted.begin() + count);
+  usual_latency_ = sorted[count / 2];
+}
+
+void FlowControl::on_cancelled(PeerId peer, Instant started) {
+  std::deque<Instant>& under_way = paths_.at(peer).under_way;
+  const auto found = std::ranges::lower_bound(under_way, started);
+  require(found != under_way.end() && *found == started, "a packet starts before it ends");
+  under_way.erase(found);
+}
+
+void FlowControl::advance(Instant now) {
+  now_ = now;
+  for (auto& [peer, path] : paths_) {
+    while (!path.counted_until.empty() && path.counted_until.front() < now) path.counted_until.pop_front();
+  }
+}
+
+Duration FlowControl::late_after() const {
+  return deliveries_ == 0 ? kFirstLateAfter : 2 * usual_latency_ + kQueueTarget;
+}
+
+std::deque<Instant>::const_iterator FlowControl::first_timely(const Path& path) const {
+  return std::ranges::upper_bound(path.under_way, now_ - late_after());
+}
+
+bool FlowControl::is_timely(PeerId peer) const {
+  return first_timely(paths_.at(peer)) == paths_.at(peer).under_way.begin();
+}
+
+bool FlowControl::has_room(std::size_t min_window) const {
+  std::size_t timely = 0;
+  std::size_t window = min_window;
+  for (const auto& [peer, path] : paths_) {
+    if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
+    window += path.counted_until.size();
+  }
+  return timely < window;
+}
+
+// A path whose packets are usually late gets one at a time. Where paths are few, as between a lone pair, each
+// has a larger share of the whole.
+std::size_t FlowControl::window_of(PeerId peer) const {
+  const Path& path = paths_.at(peer);
+  const bool is_slow = path.latency > late_after();
+  return (is_slow ? 1 : std::max(min_path_window_, min_window_ / paths_.size())) + path.counted_until.size();
+}
+
+bool FlowControl::is_busy_without(PeerId peer) const {
+  return std::ranges::any_of(paths_, [&](const auto& other) {
+    return other.first != peer && first_timely(other.second) != other.second.under_way.end();
+  });
+}
+
+Instant FlowControl::deadline() const {
+  Instant earliest = kNever;
+  for (const auto& [peer, path] : paths_) {
+    if (path.under_way.empty()) continue;
+    const auto timely = first_timely(path);
+    if (timely != path.under_way.end()) earliest = std::min(earliest, *timely + late_after());
+  }
+  return earliest;
+}
+
+}  // namespace freshet::swarm

@@ -1,0 +1,52 @@
+#include "daemon/swarm/receive/check_queue.hpp"
+
+#include <utility>
+
+namespace freshet::swarm {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Prompt checks then take at most a quarter of a core, and hold no packet up for long.
+constexpr int kPausePerWork = 3;
+constexpr Duration kMaxPause = 100ms;
+// Nothing waits for these verdicts, so on a slow link they too can share a batch.
+constexpr Duration kRelaxedWait = 1500ms;
+
+}  // namespace
+
+// The first check also builds the tables. That waits until the swarm is up to speed, and for a random time,
+// in case many peers share a machine.
+CheckQueue::CheckQueue(std::size_t parallel, Rng& rng)
+    : parallel_(parallel), relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
+
+void CheckQueue::push(Instant now, Check::Packet packet, Priority priority) {
+  (priority == Priority::kSuspect ? suspect_ : trusted_).push_back(std::move(packet));
+  wanted_by_ = std::min(wanted_by_, priority == Priority::kRelaxed ? now + relaxed_wait_ : now);
+}
+
+std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
+  const bool full = waiting() >= full_batch_ && running_ < parallel_;
+  const bool due = waiting() > 0 && running_ == 0 && (urgent || now >= deadline());
+  if (!full && !due) return {};
+  std::vector<Check> batches;
+  for (std::vector<Check::Packet>* packets : {&suspect_, &trusted_}) {
+    if (!packets->empty()) batches.push_back({std::exchange(*packets, {})});
+  }
+  running_ += batches.size();
+  relaxed_wait_ = kRelaxedWait;
+  started_ = now;
+  wanted_by_ = kNever;
+  return batches;
+}
+
+void CheckQueue::on_finished(Instant now) {
+  --running_;
+  paused_until_ = now + std::min(kMaxPause, kPausePerWork * (now - started_));
+}
+
+Instant CheckQueue::deadline() const {
+  return running_ > 0 || waiting() == 0 ? kNever : std::max(wanted_by_, paused_until_);
+}
+
+}  // namespace freshet::swarm

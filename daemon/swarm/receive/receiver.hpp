@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/swarm/receive/packet_picker.hpp"
+#include "daemon/swarm/receive/verifier.hpp"
+#include "daemon/swarm/throttle.hpp"
+
+namespace freshet::swarm {
+
+// The receiving half of the engine: whom to ask next, and each request until its payload has come.
+class Receiver {
+ public:
+  Receiver(State& state, Verifier& verifier);
+
+  void add_peer(PeerId peer);
+  void remove_peer(PeerId peer);
+  [[nodiscard]] PacketPicker& picker() { return picker_; }
+  [[nodiscard]] const PacketPicker& picker() const { return picker_; }
+
+  // These three throw InvalidData for what no honest peer does.
+  void on_offer(PeerId peer, Offer offer);
+  void on_reject(PeerId peer, RequestId id);
+  void on_record_start(PeerId peer, RequestId id, std::size_t payload_bytes);
+
+  [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, RequestId id) const;
+  void on_payload(PeerId peer, RequestId id, PayloadRef payload, std::optional<bool> digest_matched);
+
+  // Times requests out, and fills the windows with new ones.
+  void advance();
+  [[nodiscard]] Instant deadline() const;
+  [[nodiscard]] Duration usual_latency() const { return flow_.usual_latency(); }
+
+ private:
+  using Purpose = PacketPicker::Purpose;
+
+  struct OpenRequest {
+    Verifier::Packet packet;
+    Instant sent{};
+    Purpose purpose = Purpose::kExchange;
+    bool is_claimed = false;   // It holds a place in the inventory. If not, its payload competes for one.
+    bool is_overdue = false;   // Others may be asked instead, but a late payload is no offence.
+    bool is_arriving = false;  // Its record has begun.
+  };
+
+  struct Uploader {
+    std::map<RequestId, OpenRequest> open;
+    std::deque<Offer> offers;
+    std::uint32_t requests_made = 0;
+    std::size_t overdue = 0;
+    Instant last_request{};
+    Duration spare_backoff{};
+    Instant backed_off{};
+  };
+
+  [[nodiscard]] Duration timeout(Duration latency) const;
+  [[nodiscard]] Instant overdue_at(PeerId peer, const OpenRequest& request) const;
+  void time_out_requests();
+  void reopen_released();
+  [[nodiscard]] std::optional<PeerId> find_racer(PeerId slow, const OpenRequest& request) const;
+  void race_late_requests();
+  void give_up(PeerId peer, OpenRequest& request);
+  OpenRequest close(PeerId peer, RequestId id);
+  void measure(PeerId peer, const OpenRequest& request);
+
+  void decline(PeerId peer, OfferId offer);
+  void decline_useless_offers();
+  [[nodiscard]] bool may_ask(PeerId peer) const;
+  [[nodiscard]] Instant turn_of(PeerId peer) const;
+  [[nodiscard]] Instant next_spare(PeerId peer) const;
+  [[nodiscard]] bool may_spare(PeerId peer) const;
+  bool ask(PeerId peer);
+  bool answer_offer(PeerId peer);
+  bool request_pick(PeerId peer, const PacketPicker::Pick& pick);
+  bool request(PeerId peer, Verifier::Packet packet, decltype(Request::packet) name, Purpose purpose);
+
+  State& state_;
+  Verifier& verifier_;
+  FlowControl flow_;
+  Throttle throttle_;
+  PacketPicker picker_;
+  PeerMap<Uploader> uploaders_;
+  Duration exchange_latency_{};  // Smoothed, over the packets of nearby peers.
+};
+
+}  // namespace freshet::swarm

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "daemon/swarm/receive/check_queue.hpp"
+#include "daemon/swarm/state.hpp"
+
+namespace freshet::swarm {
+
+// Follows each packet from its payload's arrival, through its digest and its check, into the inventory. It
+// also bounds how many are claimed and not yet checked, since each of those takes memory.
+class Verifier {
+ public:
+  struct Packet {
+    PacketId id{};
+    Generation generation{};
+    PacketVector vector;
+    std::optional<OfferId> deposit;
+  };
+
+  // What a batch of verdicts has shown.
+  struct Findings {
+    std::set<NodeId> polluters;
+    std::vector<std::pair<PeerId, OfferId>> deposits;  // Now stored.
+  };
+
+  explicit Verifier(State& state);
+
+  void set_budget(std::size_t bytes);
+  [[nodiscard]] bool has_room() const { return unchecked_ < max_unchecked_ && decodes_ <= max_decodes_; }
+
+  PacketId next_id() { return PacketId{packets_numbered_++}; }
+  // False if the packet would add nothing. Otherwise one of the next two must follow.
+  bool claim(const Packet& packet);
+  void release(Generation generation, PacketId packet);
+  void on_payload(PeerId peer, Packet packet, PayloadRef payload, std::optional<bool> digest_matched);
+
+  void on_stored(PacketId packet, bool digest_matched);
+  Findings on_checked(std::span<const Checked> results);
+  void on_decoded(Generation generation, bool digests_matched);
+  void restore(StoredPacket packet);
+  // Drops what has come from the node and still waits for its check.
+  void reject_waiting(const NodeId& node);
+
+  void start_checks();
+  [[nodiscard]] Instant deadline() const { return checks_.deadline(); }
+
+ private:
+  struct Arrival {
+    PeerId peer;
+    NodeId node;
+    Generation generation;
+    std::optional<OfferId> deposit;
+    std::optional<std::size_t> source;
+    PayloadRef payload;  // Only while its digest is taken.
+    bool digest_matched = false;
+  };
+
+  [[nodiscard]] CheckQueue::Priority priority_of(const Arrival& arrival) const;
+  void queue_check(PacketId packet, Coefficients vector, PayloadRef payload);
+  void apply_verdict(const Checked& result, Findings& findings);
+  void credit(PeerId uploader);
+  void on_mixable(Generation generation, PeerId from);
+
+  State& state_;
+  CheckQueue checks_;
+  std::unordered_map<PacketId, Arrival> arrivals_;
+  std::size_t max_unchecked_ = 0;
+  std::size_t max_decodes_ = 0;
+  std::size_t unchecked_ = 0;
+  std::size_t decodes_ = 0;
+  std::uint64_t packets_numbered_ = 0;
+};
+
+}  // namespace freshet::swarm

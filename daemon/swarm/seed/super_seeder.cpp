@@ -1,0 +1,193 @@
+#include "daemon/swarm/seed/super_seeder.hpp"
+
+#include "daemon/swarm/send/encode_plans.hpp"
+
+namespace freshet::swarm {
+namespace {
+
+constexpr std::size_t kPasses = 2;
+// A peer that can reach only the seed still gets a packet this often, so that its fetch does not time out.
+constexpr Duration kMaxNeglect = std::chrono::seconds(10);
+
+// A record covers about so many offers: several for each of a usual number of neighbours.
+constexpr double kOffersRemembered = 64;
+// A block that starts in the seed's own zone need not enter it over the trunk.
+constexpr double kOwnZonePreference = 4;
+// What a new neighbour is taken to have uploaded: as much as passing one block on to a usual number of
+// others.
+constexpr double kFirstCredit = 8;
+// Loads differ less than this by chance.
+constexpr double kFarWorse = 4;
+// The next generation is drawn from so many, so that two seeds seldom work on the same.
+constexpr std::size_t kGenerationsDrawnFrom = 4;
+
+}  // namespace
+
+SuperSeeder::SuperSeeder(State& state, Sender& sender)
+    : state_(state), sender_(sender), pending_(state.geometry.generations()) {
+  start_pass(1);
+}
+
+void SuperSeeder::start_pass(std::size_t pass) {
+  pass_ = pass;
+  pending_.insert_range(0, state_.geometry.generations());
+  batch_.reset();
+  is_done_ = false;
+}
+
+// Those who come after everybody has left are a new swarm.
+void SuperSeeder::remove_peer(PeerId peer) {
+  records_.erase(peer);
+  if (records_.empty()) start_pass(1);
+}
+
+void SuperSeeder::on_credits(PeerId from, std::span<const protocol::Credit> credits) {
+  if (is_done_) return;
+  const NodeId& witness = state_.neighbours.at(from).node;
+  for (const auto& [tag, packets] : credits) {
+    for (const auto& [peer, neighbour] : state_.neighbours) {
+      if (protocol::tag_of(neighbour.node) == tag && neighbour.node != witness) {
+        Record& record = records_.at(peer);
+        record.uploaded += std::min<double>(packets, kOffersRemembered);
+        record.uncredited = 0;
+      }
+    }
+  }
+}
+
+// Offers go to neighbours in proportion to what they upload, so that none has more to pass on than it can.
+double SuperSeeder::load_of(PeerId peer, ZoneId downstream) const {
+  const Record& record = records_.at(peer);
+  const ZoneId zone = state_.neighbours.at(peer).zone;
+  // The square soon ends the offers to one that has stopped giving, or has been banned.
+  const double debt = (record.offered + 0.1) * (1 + record.uncredited * record.uncredited);
+  // A block that starts in any other zone would leave the seed's zone a second time, on its way round.
+  if (zone != state_.config.zone && zone != downstream) return debt;
+  if (state_.now - record.last_offer > kMaxNeglect) return 0;
+  return debt / (kFirstCredit + record.uploaded * (zone == state_.config.zone ? kOwnZonePreference : 1));
+}
+
+// The neighbours with room for an offer, the least loaded first.
+std::vector<PeerId> SuperSeeder::list_takers() const {
+  const ZoneId own = state_.config.zone;
+  ZoneId downstream = own;
+  for (const auto& [peer, neighbour] : state_.neighbours) {
+    if (!neighbour.state.is_complete &&
+        protocol::upstream_distance(own, neighbour.zone) > protocol::upstream_distance(own, downstream))
+      downstream = neighbour.zone;
+  }
+  std::vector<PeerId> takers;
+  double least_load = std::numeric_limits<double>::infinity();
+  for (const auto& [peer, neighbour] : state_.neighbours) {
+    if (neighbour.state.is_complete || neighbour.state.ready_generations == 0) continue;
+    if (sender_.may_offer(peer)) takers.push_back(peer);
+    if (sender_.offer_flow().is_timely(peer)) least_load = std::min(least_load, load_of(peer, downstream));
+  }
+  // It is worth waiting for a far better taker, unless the uplink would run dry.
+  if (!sender_.offer_flow().has_room(1))
+    std::erase_if(takers, [&](PeerId peer) { return load_of(peer, downstream) > kFarWorse * least_load; });
+  std::ranges::stable_sort(takers, {}, [&](PeerId peer) { return load_of(peer, downstream); });
+  return takers;
+}
+
+std::optional<Generation> SuperSeeder::next_generation(std::uint32_t end) {
+  std::vector<Generation> first;
+  for (auto g = pending_.first(); g && raw(*g) < end && first.size() < kGenerationsDrawnFrom;
+       g = pending_.after(*g))
+    first.push_back(*g);
+  if (first.empty()) return std::nullopt;
+  // The second pass keeps the order, which gives the newest blocks time to spread.
+  return pass_ == 1 ? first[state_.rng.below(first.size())] : first.front();
+}
+
+void SuperSeeder::drop_what_has_spread(Batch& batch) const {
+  std::array<BlockMask, kPasses> held_by_over;
+  std::array<std::size_t, kPasses> top_ranks{};
+  for (const auto& [peer, neighbour] : state_.neighbours) {
+    if (neighbour.state.is_origin) continue;  // It may only pose as one.
+    const Holding holding = neighbour.holdings.of(batch.generation);
+    held_by_over[1] |= held_by_over[0] & holding.sources;
+    held_by_over[0] |= holding.sources;
+    top_ranks[1] = std::max(top_ranks[1], std::min<std::size_t>(top_ranks[0], holding.rank));
+    top_ranks[0] = std::max<std::size_t>(top_ranks[0], holding.rank);
+  }
+  const Stock stock = state_.inventory.stock(batch.generation);
+  batch.blocks &= stock.sendable & ~held_by_over.at(pass_ - 1);
+  batch.packets = std::min({batch.packets, batch.blocks.count(),
+                            state_.geometry.blocks_in(batch.generation) - top_ranks.at(pass_ - 1)});
+  if (state_.config.coding == Coding::kDense && !stock.whole) batch.packets = 0;
+}
+
+bool SuperSeeder::lacks_some(PeerId peer, const Batch& batch) const {
+  const Neighbour& neighbour = state_.neighbours.at(peer);
+  const Holding holding = neighbour.holdings.of(batch.generation);
+  return batch.packets > 0 && neighbour.wants(batch.generation) && (batch.blocks & ~holding.sources).any() &&
+         holding.rank < state_.geometry.blocks_in(batch.generation);
+}
+
+void SuperSeeder::offer(PeerId peer, Batch& batch) {
+  const Generation generation = batch.generation;
+  --batch.packets;
+  if (state_.config.coding == Coding::kDense) {
+    const auto seed = state_.rng.next<VectorSeed>();
+    sender_.offer(peer, seed,
+                  plan_combination(generation, state_.inventory.stock(generation),
+                                   expand_vector_seed(seed, state_.geometry.blocks_in(generation))));
+  } else {
+    const BlockMask useful = batch.blocks & ~state_.neighbours.at(peer).holdings.of(generation).sources;
+    std::size_t to_skip = state_.rng.below(useful.count());
+    for_each_block(useful, [&](std::size_t block) {
+      if (to_skip-- != 0) return;
+      batch.blocks.reset(block);
+      sender_.offer(peer, SourceBlock{static_cast<std::uint32_t>(block)}, plan_source(generation, block));
+    });
+  }
+  for (auto& [other, record] : records_) {
+    record.offered *= 1 - 1 / kOffersRemembered;
+    record.uploaded *= 1 - 1 / kOffersRemembered;
+    record.uncredited *= 1 - 1 / kOffersRemembered;
+  }
+  Record& record = records_.at(peer);
+  ++record.offered;
+  ++record.uncredited;
+  record.last_offer = state_.now;
+}
+
+void SuperSeeder::make_offers() {
+  while (!is_done_ && sender_.offer_flow().has_room()) {
+    if (!batch_ && pending_.size() == 0) {
+      if (pass_ < kPasses) {
+        start_pass(pass_ + 1);
+        continue;
+      }
+      // Or every neighbour would ask for the blocks that are still on their way to one.
+      is_done_ = !sender_.offer_flow().is_busy_without();
+      return;
+    }
+    const std::vector<PeerId> takers = list_takers();
+    if (takers.empty()) return;
+    std::uint32_t end = 0;
+    for (const PeerId peer : takers) end = std::max(end, state_.neighbours.at(peer).state.ready_generations);
+    if (!batch_) {
+      const std::optional<Generation> next = next_generation(std::min(end, state_.inventory.ready()));
+      if (!next) return;
+      pending_.erase(*next);
+      batch_ = {*next, ~BlockMask{}, kMaxGenerationBlocks};
+    }
+    if (raw(batch_->generation) >= end) {
+      // Its takers have gone or stalled, and others may be ready for an earlier one.
+      pending_.insert(std::exchange(batch_, std::nullopt)->generation);
+      continue;
+    }
+    drop_what_has_spread(*batch_);
+    const auto taker =
+        std::ranges::find_if(takers, [this](PeerId peer) { return lacks_some(peer, *batch_); });
+    if (taker == takers.end()) {
+      batch_.reset();
+    } else {
+      offer(*taker, *batch_);
+    }
+  }
+}
+
+}  // namespace freshet::swarm

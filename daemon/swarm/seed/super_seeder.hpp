@@ -1,0 +1,55 @@
+#pragma once
+
+#include "daemon/swarm/send/sender.hpp"
+
+namespace freshet::swarm {
+
+// Spends a seed's uplink on what the swarm lacks. The seed announces nothing at first, and offers each block
+// to one neighbour. A second pass offers again what fewer than two neighbours hold, since a peer that took a
+// block may have died or kept it. Only then does the seed announce its holdings, like any other peer.
+class SuperSeeder {
+ public:
+  SuperSeeder(State& state, Sender& sender);
+
+  void add_peer(PeerId peer) { records_.add(peer); }
+  void remove_peer(PeerId peer);
+  void on_credits(PeerId from, std::span<const protocol::Credit> credits);
+
+  void make_offers();
+  [[nodiscard]] bool is_done() const { return is_done_; }
+  [[nodiscard]] Instant deadline() const { return is_done_ ? kNever : sender_.offer_flow().deadline(); }
+
+ private:
+  // The counts fade with each offer that we make.
+  struct Record {
+    double offered = 0;
+    double uploaded = 0;    // To other peers, on their word.
+    double uncredited = 0;  // Offers since anybody last credited it.
+    Instant last_offer{};
+  };
+
+  // The generation that is being handed out.
+  struct Batch {
+    Generation generation;
+    BlockMask blocks;     // Yet to be offered,
+    std::size_t packets;  // or as combinations, so many.
+  };
+
+  void start_pass(std::size_t pass);
+  [[nodiscard]] double load_of(PeerId peer, ZoneId downstream) const;
+  [[nodiscard]] std::vector<PeerId> list_takers() const;
+  [[nodiscard]] std::optional<Generation> next_generation(std::uint32_t end);
+  void drop_what_has_spread(Batch& batch) const;
+  [[nodiscard]] bool lacks_some(PeerId peer, const Batch& batch) const;
+  void offer(PeerId peer, Batch& batch);
+
+  State& state_;
+  Sender& sender_;
+  PeerMap<Record> records_;
+  std::size_t pass_ = 1;  // Also how many holders make an offer needless.
+  GenerationSet pending_;
+  std::optional<Batch> batch_;
+  bool is_done_ = false;
+};
+
+}  // namespace freshet::swarm

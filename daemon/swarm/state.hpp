@@ -1,0 +1,53 @@
+// What the parts of one engine share.
+#pragma once
+
+#include "daemon/base/peer_map.hpp"
+#include "daemon/swarm/config.hpp"
+#include "daemon/swarm/outbox.hpp"
+#include "daemon/swarm/peer_holdings.hpp"
+
+namespace freshet::swarm {
+
+// No request times out sooner. As in TCP (RFC 6298), since a shorter wait mistakes a busy peer for a dead
+// one.
+inline constexpr Duration kMinTimeout = std::chrono::seconds(1);
+
+struct Neighbour {
+  [[nodiscard]] bool wants(Generation generation) const {
+    return !state.is_complete && raw(generation) < state.ready_generations && !holdings.is_whole(generation);
+  }
+  // Enough good packets in a row that an ID made for one lie does not have them.
+  [[nodiscard]] bool is_proven() const { return good_packets >= 4; }
+
+  NodeId node;
+  ZoneId zone{};
+  PeerHoldings holdings;
+  Outbox outbox;
+  PeerState state;
+  Instant last_news{};           // When it came, or last announced something.
+  std::size_t good_packets = 0;  // From it, since a request to it last failed.
+  std::size_t unreturned = 0;    // Packets to it, since the last good one from it.
+  bool is_snubbed = false;       // A request to it has timed out, and is still open.
+};
+
+// The inventory has more of a generation than before.
+struct Gain {
+  Generation generation{};
+  PeerId from{};                     // 0 for what was decoded, or found on disk.
+  std::optional<std::size_t> block;  // A source block that can now be passed on.
+  bool is_mixable = false;           // A packet has passed its check.
+};
+
+struct State {
+  Config config;
+  manifest::Geometry geometry;
+  Inventory inventory;
+  Rng rng;
+  Counters counters;
+  PeerMap<Neighbour> neighbours;
+  Instant now{};
+  std::vector<Gain> gains;  // These two since the last poll.
+  std::vector<Action> actions;
+};
+
+}  // namespace freshet::swarm

@@ -1,0 +1,61 @@
+#include "tools/lab/sim/processor.hpp"
+
+#include <utility>
+
+#include "tools/lab/sim/links.hpp"
+
+namespace freshet::lab {
+namespace {
+
+// Seconds of one core for a byte, from docs/performance.md. The first includes the copy through a socket.
+constexpr double kRecordByte = 1 / 1.5e9;
+constexpr double kDigestByte = 1 / 1.4e9;
+constexpr double kCheckByte = 1 / 4e9;
+// For each input byte and output packet.
+constexpr double kMixByte = 1.1e-9 / kCodedWordBytes;
+constexpr double kDecodeByte = 2.5e-9 / kCodedWordBytes;
+
+}  // namespace
+
+Instant Processor::finish_job(Instant now, Duration fixed_time) {
+  const Duration work = from_seconds(std::exchange(seconds_charged_, 0));
+  if (free_at_.empty()) return now + fixed_time;
+  Instant& core = *std::ranges::min_element(free_at_);
+  return core = std::max(core, now) + fixed_time + work;
+}
+
+void Processor::charge(std::span<const PayloadRef> payloads, double seconds_per_byte) {
+  for (const PayloadRef& payload : payloads)
+    seconds_charged_ += static_cast<double>(payload->size() * kBlockScale) * seconds_per_byte;
+}
+
+std::size_t Processor::ideal_batch_bytes() const { return CpuBackend::ideal_batch_bytes() / kBlockScale; }
+
+Payloads Processor::seal(std::span<const RecordJob> records) {
+  Payloads payloads(records.size());
+  std::ranges::transform(records, payloads.begin(), &RecordJob::input);
+  charge(payloads, kRecordByte);
+  return payloads;
+}
+
+std::vector<Digest> Processor::digest(ParshaParams params, std::span<const PayloadRef> messages) {
+  charge(messages, kDigestByte);
+  return CpuBackend::digest(params, messages);
+}
+
+bool Processor::holds(const HashKey& key, const HashEquation& equation) {
+  charge(equation.payloads, kCheckByte);
+  return CpuBackend::holds(key, equation);
+}
+
+std::vector<Payloads> Processor::mix(std::span<const MixJob> jobs) {
+  for (const MixJob& job : jobs) charge(job.inputs, kMixByte * static_cast<double>(job.weights.rows()));
+  return CpuBackend::mix(jobs);
+}
+
+std::vector<Payloads> Processor::decode(std::span<const DecodeJob> jobs) {
+  for (const DecodeJob& job : jobs) charge(job.packets, kDecodeByte * static_cast<double>(job.wanted.size()));
+  return CpuBackend::decode(jobs);
+}
+
+}  // namespace freshet::lab
