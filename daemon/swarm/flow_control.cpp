@@ -19,7 +19,7 @@ void FlowControl::on_delivered(Instant now, PeerId peer, Instant started) {
   const Duration latency = now - started;
   path.quickest = std::min(path.quickest, latency);
   path.latency = path.latency == Duration{} ? latency : (3 * path.latency + latency) / 4;
-  path.counted_until.push_back(now + path.quickest * 3 / 2 + kQueueTarget);
+  path.counted_until.push_back(now + std::min(path.quickest * 3 / 2 + kQueueTarget, late_after()));
 
   latest_latencies_[deliveries_++ % latest_latencies_.size()] = latency;
   auto sorted = latest_latencies_;
@@ -37,8 +37,10 @@ void FlowControl::on_cancelled(PeerId peer, Instant started) {
 
 void FlowControl::advance(Instant now) {
   now_ = now;
+  timely_paths_ = 0;
   for (auto& [peer, path] : paths_) {
     while (!path.counted_until.empty() && path.counted_until.front() < now) path.counted_until.pop_front();
+    if (path.under_way.empty() || first_timely(path) == path.under_way.begin()) ++timely_paths_;
   }
 }
 
@@ -64,12 +66,13 @@ bool FlowControl::has_room(std::size_t min_window) const {
   return timely < window;
 }
 
-// A path whose packets are usually late gets one at a time. Where paths are few, as between a lone pair, each
-// has a larger share of the whole.
+// A slow path gets no more than it has shown that it carries. Where few paths are timely, as between a lone
+// pair, each has a larger share of the whole.
 std::size_t FlowControl::window_of(PeerId peer) const {
   const Path& path = paths_.at(peer);
-  const bool is_slow = path.latency > late_after();
-  return (is_slow ? 1 : std::max(min_path_window_, min_window_ / paths_.size())) + path.counted_until.size();
+  if (is_slow(peer)) return std::max<std::size_t>(1, path.counted_until.size());
+  return std::max(min_path_window_, min_window_ / std::max<std::size_t>(1, timely_paths_)) +
+         path.counted_until.size();
 }
 
 bool FlowControl::is_busy_without(PeerId peer) const {

@@ -33,6 +33,7 @@ class FlowControl {
   [[nodiscard]] bool has_room() const { return has_room(min_window_); }
   [[nodiscard]] bool has_room(std::size_t min_window) const;
   [[nodiscard]] bool is_timely(PeerId peer) const;  // It has no late packet.
+  [[nodiscard]] bool is_slow(PeerId peer) const { return latency(peer) > late_after(); }
   [[nodiscard]] std::size_t window_of(PeerId peer) const;
   [[nodiscard]] std::size_t under_way(PeerId peer) const { return paths_.at(peer).under_way.size(); }
   [[nodiscard]] bool has_room_on(PeerId peer) const { return under_way(peer) < window_of(peer); }
@@ -60,6 +61,7 @@ class FlowControl {
   std::size_t min_path_window_;
   PeerMap<Path> paths_;
   std::array<Duration, 15> latest_latencies_{};
+  std::size_t timely_paths_ = 0;
   std::size_t deliveries_ = 0;
   Duration usual_latency_{};
   Instant now_{};

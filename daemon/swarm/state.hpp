@@ -11,6 +11,8 @@ namespace freshet::swarm {
 // No request times out sooner. As in TCP (RFC 6298), since a shorter wait mistakes a busy peer for a dead
 // one.
 inline constexpr Duration kMinTimeout = std::chrono::seconds(1);
+// As the four deviations of RFC 6298, taking a latency to vary by as much as itself.
+inline constexpr int kLatenciesPerTimeout = 4;
 
 struct Neighbour {
   [[nodiscard]] bool wants(Generation generation) const {

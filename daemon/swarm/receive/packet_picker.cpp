@@ -19,6 +19,11 @@ void PacketPicker::reconsider(PeerId peer, std::uint32_t first, std::uint32_t en
   source.retry_at = {};
 }
 
+void PacketPicker::on_whole(Generation generation) {
+  imports_.erase(generation);
+  deferrals_.erase(generation);
+}
+
 void PacketPicker::advance(Duration timeout) {
   timeout_ = timeout;
   if (!zones_.refresh()) return;
@@ -26,15 +31,14 @@ void PacketPicker::advance(Duration timeout) {
 }
 
 PacketPicker::Query PacketPicker::ask(PeerId peer, bool may_spare) {
-  Query query{state_.neighbours.at(peer), sources_.at(peer), may_spare};
+  Query query{state_.neighbours.at(peer), sources_.at(peer), flow_.latency(peer), may_spare};
   query.source.retry_at = state_.now + timeout_ / 4;  // A rival may be snubbed or leave meanwhile.
   query.source.has_spares = false;
   query.rivals.reserve(state_.neighbours.size());
-  const Duration latency = flow_.latency(peer);
   for (const auto& [other, neighbour] : state_.neighbours) {
     if (other == peer || neighbour.is_snubbed || is_distant(neighbour)) continue;
     const Duration theirs = flow_.latency(other);
-    query.rivals.push_back({&neighbour, theirs != Duration{} && theirs * 3 / 2 < latency});
+    query.rivals.push_back({&neighbour, theirs != Duration{} && theirs * 3 / 2 < query.latency});
     if (query.rivals.back().is_quicker && !neighbour.state.is_complete)
       query.quicker.push_back(neighbour.node);
   }
@@ -89,12 +93,20 @@ bool PacketPicker::narrow(Query& query, Option& option) {
                    [&](std::size_t block) { theirs[block] = order.place(block, query.quicker, 1) > 0; });
     if (!avoid(theirs)) {
       ++option.cost[0];
-      is_spare |= !is_seed;
+      is_spare |= !is_seed && is_left_to_others(query, option.pick);
     }
   }
   if (is_seed) option.pick.purpose = is_spare ? Purpose::kSpare : Purpose::kImport;
   query.source.has_spares |= is_spare;
   return !is_spare || query.may_spare;
+}
+
+// A quicker peer may have no way to get its share, so it has only a while after the generation last grew.
+bool PacketPicker::is_left_to_others(const Query& query, const Pick& pick) {
+  Deferral& deferral = deferrals_[pick.generation];
+  if ((pick.blocks & ~deferral.blocks).any()) deferral.since = state_.now;
+  deferral.blocks |= pick.blocks;
+  return state_.now < deferral.since + kLatenciesPerTimeout * query.latency;
 }
 
 // Of what no nearby peer holds, keeps the blocks whose turn has come.
@@ -175,8 +187,15 @@ BlockMask PacketPicker::choose_run(const BlockMask& blocks, std::size_t run) {
 
 std::optional<PacketPicker::Purpose> PacketPicker::judge_offer(PeerId peer, Generation generation,
                                                                bool may_spare) {
-  if (!is_distant(state_.neighbours.at(peer))) return Purpose::kExchange;
+  const bool is_near = !is_distant(state_.neighbours.at(peer));
+  if (is_near && (may_spare || !flow_.is_slow(peer))) return Purpose::kExchange;
   Query query = ask(peer, may_spare);
+  query.source.retry_at = {};
+  if (is_near) {
+    // A slow uplink should send each dimension once, so one of the quicker peers takes it for all.
+    const Rendezvous order(state_.config.node, state_.geometry, generation);
+    return order.place(0, query.quicker, 1) == 0 ? std::optional(Purpose::kExchange) : std::nullopt;
+  }
   Option option{{generation, 1}, true};
   const bool is_allowed = narrow(query, option);
   query.source.retry_at = {};

@@ -31,7 +31,7 @@ class PacketPicker {
 
   // The neighbour may have something new in [first, end).
   void reconsider(PeerId peer, std::uint32_t first, std::uint32_t end);
-  void on_whole(Generation generation) { imports_.erase(generation); }
+  void on_whole(Generation generation);
   // Before picking. Other gateways get this long for each turn at an import.
   void advance(Duration timeout);
 
@@ -62,6 +62,12 @@ class PacketPicker {
     bool is_open_to_all = false;
   };
 
+  // Blocks of a generation that slow paths hold, and that we leave to quicker peers.
+  struct Deferral {
+    BlockMask blocks;
+    Instant since{};
+  };
+
   struct Rival {
     const Neighbour* neighbour;
     bool is_quicker;
@@ -71,6 +77,7 @@ class PacketPicker {
   struct Query {
     const Neighbour& from;
     Source& source;
+    Duration latency;
     bool may_spare;
     std::vector<Rival> rivals;    // The other nearby peers that answer.
     std::vector<NodeId> quicker;  // Of those, the ones that are quicker and still fetching.
@@ -86,6 +93,7 @@ class PacketPicker {
   Query ask(PeerId peer, bool may_spare);
   [[nodiscard]] Option useful(const Neighbour& from, Generation generation) const;
   bool narrow(Query& query, Option& option);
+  bool is_left_to_others(const Query& query, const Pick& pick);
   bool narrow_remote(Query& query, const BlockMask& nearby, Option& option);
   [[nodiscard]] BlockMask choose_run(const BlockMask& blocks, std::size_t run);
 
@@ -94,6 +102,7 @@ class PacketPicker {
   ZoneImports zones_;
   PeerMap<Source> sources_;
   std::unordered_map<Generation, Import> imports_;
+  std::unordered_map<Generation, Deferral> deferrals_;
   Duration timeout_ = kMinTimeout;
 };
 

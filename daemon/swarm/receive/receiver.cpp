@@ -8,8 +8,6 @@ constexpr std::size_t kMinDownloadWindow = 5;
 // One on its way, and one that waits at the uploader.
 constexpr std::size_t kMinDownloadPathWindow = 2;
 
-// As the four deviations of RFC 6298, taking a latency to vary by as much as itself.
-constexpr int kLatenciesPerTimeout = 4;
 // So that a neighbour cannot earn ever longer timeouts by being slow.
 constexpr Duration kMaxPathLatency = std::chrono::seconds(5);
 
@@ -146,21 +144,24 @@ Instant Receiver::overdue_at(PeerId peer, const OpenRequest& request) const {
   return request.sent + timeout(flow_.latency(peer));
 }
 
-// The neighbour that would deliver the packet soonest, if that is far sooner than it has taken already.
+// A neighbour that would deliver far sooner than the packet has taken already. One that can code is best.
 std::optional<PeerId> Receiver::find_racer(PeerId slow, const OpenRequest& request) const {
   const Generation generation = request.packet.generation;
   const auto* source = std::get_if<SourceBlock>(&request.packet.vector);
   std::optional<PeerId> best;
-  Duration soonest = (state_.now - request.sent) / 2;
+  std::pair<bool, Duration> best_cost;
   for (const auto& [peer, neighbour] : state_.neighbours) {
     if (peer == slow || neighbour.is_snubbed || picker_.zones().is_remote(neighbour) ||
         !flow_.has_room_on(peer))
       continue;
-    const bool has_it = neighbour.holdings.is_whole(generation) ||
-                        (source != nullptr && neighbour.holdings.of(generation).sources[source->within]);
+    const bool is_whole = neighbour.holdings.is_whole(generation);
+    const bool has_it =
+        is_whole || (source != nullptr && neighbour.holdings.of(generation).sources[source->within]);
     const Duration time =
         std::max(flow_.latency(peer), usual_latency() / 2) * static_cast<int>(flow_.under_way(peer) + 1);
-    if (has_it && time < soonest) std::tie(best, soonest) = std::pair(peer, time);
+    if (!has_it || time >= (state_.now - request.sent) / 2) continue;
+    if (const std::pair cost(!is_whole, time); !best || cost < best_cost)
+      std::tie(best, best_cost) = std::pair(peer, cost);
   }
   return best;
 }
@@ -169,8 +170,9 @@ std::optional<PeerId> Receiver::find_racer(PeerId slow, const OpenRequest& reque
 // generation's fails to come.
 void Receiver::race_late_requests() {
   for (auto& [peer, uploader] : uploaders_) {
+    const Duration wait = std::clamp(2 * flow_.latency(peer), flow_.late_after(), 2 * flow_.late_after());
     for (auto& [id, late] : uploader.open) {
-      if (state_.now < late.sent + flow_.late_after()) break;
+      if (state_.now < late.sent + wait) break;
       const std::optional<PeerId> racer =
           late.is_claimed && verifier_.has_room() ? find_racer(peer, late) : std::nullopt;
       if (!racer) continue;

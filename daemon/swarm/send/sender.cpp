@@ -137,12 +137,13 @@ void Sender::on_unreadable(PeerId peer, RequestId id) {
 
 Sender::Priority Sender::priority_of(const Neighbour& neighbour) const {
   if (neighbour.zone != state_.config.zone && neighbour.state.imports) return Priority::kImporter;
-  const bool rides_free = neighbour.unreturned >= kMaxUnreturned && !state_.inventory.is_complete();
-  return rides_free ? Priority::kFreeRider : Priority::kExchange;
+  if (neighbour.unreturned < kMaxUnreturned || state_.inventory.is_complete()) return Priority::kExchange;
+  const bool gives_some = neighbour.unreturned < kMaxUnreturned * (1 + neighbour.good_packets);
+  return gives_some ? Priority::kWeakUploader : Priority::kFreeRider;
 }
 
 // Neighbours take turns. A whole zone waits for an importer, so where there is one the others get only what
-// fits the uplink's window. A free rider never gets more.
+// fits the uplink's window. A weak uploader never gets more, and a free rider only what adds no queue.
 std::optional<PeerId> Sender::next_downloader() const {
   std::optional<PeerId> best;
   std::pair<Priority, std::uint64_t> best_place;
@@ -155,6 +156,8 @@ std::optional<PeerId> Sender::next_downloader() const {
     if (sending_ >= max_sending_ && upload_flow_.under_way(peer) > 0) continue;
     if (!best || place < best_place) std::tie(best, best_place) = std::pair(peer, place);
   }
+  if (best_place.first == Priority::kFreeRider && upload_flow_.is_busy_without() && !upload_flow_.has_room(0))
+    return std::nullopt;
   return best_place.first > highest && !upload_flow_.has_room() ? std::nullopt : best;
 }
 

@@ -44,7 +44,7 @@ class Sender {
   [[nodiscard]] Instant deadline() const;
 
  private:
-  enum class Priority { kImporter, kExchange, kFreeRider };
+  enum class Priority { kImporter, kExchange, kWeakUploader, kFreeRider };
 
   struct OpenOffer {
     EncodePlan plan;
