@@ -47,6 +47,11 @@ spec:
           image: freshet:0.1.0
           # [::] is every address, IPv4 too, and works on a node without IPv6.
           args: [daemon, --no-discovery, --peer, "freshet-peers:7441", --http, "[::]:7442", --memory, 512MiB]
+          env:
+            # Kubernetes 1.35 and later copy this label from the node. Without it, the zone is the pod's subnet.
+            - name: FRESHET_ZONE
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}
           ports:
             - {name: peers, containerPort: 7441}
             - {name: http, containerPort: 7442}

@@ -47,6 +47,20 @@ class TrueStatus : public Daemons {
   const std::string link = origin.seed(write_file("source", content));
 };
 
+TEST_F(TrueStatus, ZonesAndTheBytesThatCrossThemAreShown) {
+  const Daemon fetcher = start_daemon(1, {"--zone", "rack-7"});
+  fetcher.event("complete", {"add", link, "-o", folder / "copy", "--wait"});
+  const JsonLine node = fetcher.event("node", {"status"});
+  EXPECT_EQ(node.text("zone"), "rack-7");
+  EXPECT_GE(node.number("bytes_received_across_zones"), content.size());
+  EXPECT_EQ(origin.event("peer", {"peers"}).text("zone"), "rack-7");
+
+  const Daemon mate = start_daemon(2, {"--zone", origin.event("node", {"status"}).text("zone")});
+  fetcher.event("paused", {"pause", "copy"});
+  mate.event("complete", {"add", link, "-o", folder / "second", "--wait"});
+  EXPECT_EQ(mate.event("node", {"status"}).number("bytes_received_across_zones"), 0);
+}
+
 TEST_F(TrueStatus, ADeletedCopyStopsSeedingFreesItsSpaceAndIsNoLongerCounted) {
   const Daemon fetcher = start_daemon(1);
   fetcher.event("complete", {"add", link, "-o", folder / "copy", "--wait"});

@@ -52,6 +52,17 @@ TEST(Datagram, NamesItsSourceOrTheAdvertisedAddress) {
   EXPECT_EQ(decode_datagram(encode(kAdvertising), kSource, our_secret).peer, kAdvertising.peer);
 }
 
+TEST(Datagram, CarriesAZoneThatNobodyElseCanChange) {
+  Sender zoned = kPlain;
+  zoned.peer.zone = protocol::zone_id("rack-7");
+  Bytes bytes = encode(zoned);
+  EXPECT_EQ(decode_datagram(bytes, kSource, our_secret).peer, zoned.peer);
+  const auto zone = std::ranges::search(bytes, std::bit_cast<std::array<std::uint8_t, 8>>(zoned.peer.zone));
+  ASSERT_FALSE(zone.empty());
+  zone.front() ^= 1;
+  EXPECT_FALSE(is_believed(bytes));
+}
+
 TEST(Datagram, ALinkLocalSourceTakesTheReceiversZone) {
   const Bytes bytes = encode({{kName, endpoint("[fe80::7%3]:7441")}, false});
   const Heard heard = decode_datagram(bytes, endpoint("[fe80::7%9]:0"), our_secret);
