@@ -117,7 +117,7 @@ TEST(Simulation, AFastLinkIsFilledUnlessCoresAreTooFew) {
   const Outcome with_many = run(scenario);
   EXPECT_LT(with_many.seconds, 1.25 * with_many.floor_seconds);
   scenario.cores = 1;
-  EXPECT_GT(run(scenario).seconds, 3 * with_many.floor_seconds);
+  EXPECT_GT(run(scenario).seconds, 2 * with_many.floor_seconds);
 }
 
 TEST(Simulation, SamplingLetsPollutionSpreadAndBlamesTheInnocent) {

@@ -1,4 +1,4 @@
-"""What `swarm-bench --record` measures for the README and the manual. It has to fit in twelve minutes."""
+"""What `swarm-bench --record` measures for the README and the manual. It has to fit in a quarter of an hour."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,10 @@ _LONG = {"freshet": 3, "libtorrent-tuned": 1, "libtorrent": 1}
 RUNS_BY_CASE: Mapping[str, Mapping[str, int]] = {
     "8x100": _CLOSE,
     "16x50": _CLOSE,
+    "racks-2": {"freshet": 3, "libtorrent-tuned": 1},
+    "racks-2-zones": {"freshet": 3},
+    "racks-3": {"freshet": 3, "libtorrent-tuned": 1},
+    "racks-3-zones": {"freshet": 3},
     "uneven": _LONG,
     "seed-killed": _LONG,
     "drop-off": {"freshet": 3},
