@@ -11,6 +11,7 @@ freshet_library(freshet_core
     digest/parsha256.cpp
     digest/sha256.cpp
     digest/sha256_rows.cpp
+    digest/sha256_rows_avx512.cpp
     digest/sha256_rows_ni.cpp
     group/group.cpp
     group/modp.cpp

@@ -11,6 +11,7 @@ freshet_library(freshet_base
     base/redact.cpp
     base/stop_signals.cpp
     base/text.cpp
+    base/threads.cpp
     base/units.cpp
     base/unix_socket.cpp
   PUBLIC freshet_core ${FRESHET_FMT}
@@ -43,6 +44,7 @@ freshet_library(freshet_protocol
 
 freshet_library(freshet_swarm
   SOURCES
+    swarm/claimed_span.cpp
     swarm/durability/confirmations.cpp
     swarm/durability/durability_planner.cpp
     swarm/engine.cpp
@@ -93,12 +95,18 @@ freshet_library(freshet_storage
 
 freshet_library(freshet_net
   SOURCES
-    net/connection.cpp
+    net/control_socket.cpp
+    net/data_connection.cpp
+    net/data_paths.cpp
+    net/data_threads.cpp
     net/event_loop.cpp
     net/identity.cpp
     net/interfaces.cpp
+    net/local_node.cpp
     net/multicast_socket.cpp
+    net/multiplexer.cpp
     net/netlink.cpp
+    net/record_scheduler.cpp
     net/send_limit.cpp
     net/transport.cpp
     net/uplink.cpp
@@ -128,7 +136,9 @@ freshet_library(freshet_peers
 freshet_library(freshet_dataplane
   SOURCES
     dataplane/packet_work.cpp
+    dataplane/peer_payloads.cpp
     dataplane/pipeline.cpp
+    dataplane/running_check.cpp
   PUBLIC freshet_net freshet_storage freshet_swarm)
 
 freshet_library(freshet_status
@@ -142,6 +152,7 @@ freshet_library(freshet_status
 freshet_library(freshet_session
   SOURCES
     session/copy_check.cpp
+    session/fetch_queue.cpp
     session/fetching.cpp
     session/link_warnings.cpp
     session/manifest_exchange.cpp

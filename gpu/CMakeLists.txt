@@ -1,7 +1,7 @@
 # What needs no CUDA is always built, so that every machine tests it.
 freshet_library(freshet_gpu
   SOURCES
-    backend_choice.cpp
+    backend_choice.cpp calibration.cpp
     device/memory_pool.cpp
     on_demand_gpu.cpp
     routed_backend.cpp

@@ -48,7 +48,7 @@ std::unique_ptr<RoutedBackend> make_backend(const BackendOptions& options) {
   try {
     auto on_demand = std::make_unique<gpu::OnDemandGpu>(std::make_unique<CudaDriver>(options), options.warn);
     on_demand->start();
-    return std::make_unique<RoutedBackend>(std::move(on_demand));
+    return std::make_unique<RoutedBackend>(std::move(on_demand), std::make_unique<gpu::Calibration>());
   } catch (const gpu::NoGpu&) {
     return std::make_unique<RoutedBackend>();
   }

@@ -5,6 +5,9 @@
 namespace freshet {
 namespace {
 
+// Pinned buffers are slower to get, and pay only while batches of payloads go to the GPU.
+constexpr std::chrono::seconds kPinningTime{1};
+
 // Leaves nothing that depends on the GPU.
 template <class Result>
 void bring_to_host(Result& result) {
@@ -22,16 +25,26 @@ void bring_to_host(Result& result) {
 template <class Call>
 auto RoutedBackend::route(const gpu::Workload& workload, Call call) {
   const auto service = static_cast<std::size_t>(workload.service);
-  if (forced_ && workload.items > 0) {
+  if (forced_ && (workload.items > 0 || workload.core_seconds > 0)) {
     auto result = call(*forced_);
     on_gpu_[service] += workload.items;
     return result;
   }
-  if (const double saved = workload.seconds_saved_by_gpu(); on_demand_ && saved > 0) {
+  const auto measured = [&](Backend& backend) {
+    const auto start = std::chrono::steady_clock::now();
+    auto result = call(backend);
+    bring_to_host(result);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    if (calibration_) calibration_->on_measured(workload, &backend != &core_, time.count());
+    return result;
+  };
+  const double saved =
+      calibration_ ? calibration_->seconds_saved_by_gpu(workload) : workload.seconds_saved_by_gpu();
+  if (on_demand_ && saved > 0) {
     if (const gpu::OnDemandGpu::Lease lease = on_demand_->lease_for(saved)) {
       try {
-        auto result = call(*lease);
-        bring_to_host(result);
+        auto result = measured(*lease);
+        if (workload.is_bulk) pins_until_ = std::chrono::steady_clock::now() + kPinningTime;
         on_gpu_[service] += workload.items;
         return result;
       } catch (const gpu::GpuFault& fault) {
@@ -40,7 +53,7 @@ auto RoutedBackend::route(const gpu::Workload& workload, Call call) {
     }
   }
   on_cpu_[service] += workload.items;
-  return call(core_);
+  return measured(core_);
 }
 
 std::vector<RoutedBackend::Usage> RoutedBackend::usage() const {
@@ -51,6 +64,7 @@ std::vector<RoutedBackend::Usage> RoutedBackend::usage() const {
 
 // It opens the GPU before it answers: public generators would be far too slow if that then failed.
 bool RoutedBackend::prepare_gpu_hashing(std::uint64_t bytes) {
+  pins_until_ = std::chrono::steady_clock::now() + kPinningTime;
   return forced_ ||
          (on_demand_ && bytes >= gpu::kMinGpuShareBytes && on_demand_->lease_for(gpu::kOpeningSeconds));
 }
@@ -62,7 +76,7 @@ std::size_t RoutedBackend::ideal_batch_bytes() const {
 
 PayloadDraft RoutedBackend::allocate(std::size_t size) {
   if (forced_) return forced_->allocate(size);
-  if (on_demand_) {
+  if (on_demand_ && std::chrono::steady_clock::now() < pins_until_.load()) {
     if (const gpu::OnDemandGpu::Lease lease = on_demand_->lease_if_open()) return lease->allocate(size);
   }
   return allocate_host_payload(size);
@@ -82,6 +96,10 @@ bool RoutedBackend::holds(const HashKey& key, const HashEquation& equation) {
 
 std::vector<Payloads> RoutedBackend::mix(std::span<const MixJob> jobs) {
   return route(gpu::mix_workload(jobs), [&](Backend& on) { return on.mix(jobs); });
+}
+
+PayloadRef RoutedBackend::fold(const MixJob& job) {
+  return route(gpu::fold_workload(job), [&](Backend& on) { return Payloads{on.fold(job)}; }).front();
 }
 
 std::vector<Payloads> RoutedBackend::decode(std::span<const DecodeJob> jobs) {

@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "core/backend/cpu_backend.hpp"
+#include "gpu/calibration.hpp"
 #include "gpu/on_demand_gpu.hpp"
-#include "gpu/routing.hpp"
 
 namespace freshet {
 
@@ -28,18 +28,25 @@ class RoutedBackend final : public Backend {
   // One for each BackendKind: kCpu, kGpu and kAuto.
   RoutedBackend() = default;
   explicit RoutedBackend(std::unique_ptr<Backend> gpu) : forced_(std::move(gpu)) {}
-  explicit RoutedBackend(std::unique_ptr<gpu::OnDemandGpu> gpu) : on_demand_(std::move(gpu)) {}
+  // Without a calibration, the estimates stand as they are.
+  explicit RoutedBackend(std::unique_ptr<gpu::OnDemandGpu> gpu,
+                         std::unique_ptr<gpu::Calibration> calibration = nullptr)
+      : on_demand_(std::move(gpu)), calibration_(std::move(calibration)) {}
 
   [[nodiscard]] std::vector<Usage> usage() const;
 
   [[nodiscard]] std::string_view name() const override { return has_gpu() ? "gpu" : "cpu"; }
   bool prepare_gpu_hashing(std::uint64_t bytes) override;
   [[nodiscard]] std::size_t ideal_batch_bytes() const override;
+  [[nodiscard]] std::size_t record_batch_bytes() const override {
+    return forced_ ? ideal_batch_bytes() : core_.ideal_batch_bytes();
+  }
   PayloadDraft allocate(std::size_t size) override;
   Payloads set_apart(std::span<const PayloadRef> payloads) override;
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override;
+  PayloadRef fold(const MixJob& job) override;
   std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override;
   std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override;
   Payloads seal(std::span<const RecordJob> records) override;
@@ -66,6 +73,8 @@ class RoutedBackend final : public Backend {
 
   std::unique_ptr<Backend> forced_;
   std::unique_ptr<gpu::OnDemandGpu> on_demand_;
+  std::unique_ptr<gpu::Calibration> calibration_;
+  std::atomic<gpu::TimePoint> pins_until_{};
   Core core_{*this};
   Counters on_cpu_{};
   Counters on_gpu_{};

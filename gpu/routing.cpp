@@ -5,8 +5,8 @@
 namespace freshet::gpu {
 namespace {
 
-// In seconds, from docs/performance.md. A call to the GPU costs a fixed wait and its bytes' trip over the
-// bus; beside those, the kernels' own time hardly counts.
+// First guesses in seconds, from docs/performance.md, which Calibration corrects. A call to the GPU costs a
+// fixed wait and its bytes' trip over the bus; beside those, the kernels' own time hardly counts.
 constexpr double kGpuCall = 120e-6;
 constexpr double kGpuHashCall = 400e-6;
 constexpr double kGpuRsaCall = 500e-6;
@@ -15,10 +15,16 @@ constexpr double kBusByte = 1 / 20e9;
 constexpr double kCoreRistrettoWord = 1e-6;
 constexpr double kCoreModp1024Word = 9e-6;
 constexpr double kCoreModp2048Word = 32e-6;
+constexpr double kWordsPerBase = 8;
 constexpr double kCoreMixTerm = 1.1e-9;
 constexpr double kCoreDecodeTerm = 8e-9;
 constexpr double kCoreDigestByte = 1 / 1.4e9;
 constexpr double kCoreRsaPublic = 60e-6;
+
+constexpr double kNeverOnGpu = std::numeric_limits<double>::infinity();
+// A data thread's batch is below this and in its core's cache. Its sockets would stand still during a GPU's
+// turn.
+constexpr double kCachedBytes = 1 << 20;
 
 double total_bytes(std::span<const PayloadRef> payloads) {
   std::size_t bytes = 0;
@@ -47,16 +53,30 @@ Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads)
 }
 
 Workload check_workload(const HashKey& key, const HashEquation& equation) {
-  const std::size_t packets = equation.payloads.size();
-  return {Service::kCheck, packets,
-          core_hash_seconds(key, 1) + static_cast<double>(packets * key.words()) * kCoreDecodeTerm,
-          kGpuHashCall + total_bytes(equation.payloads) * kBusByte};
+  // A weight of one marks a sum of folded blocks. Such an equation has a base for each block.
+  const bool has_sums = std::ranges::count(equation.weights, Scalar::from_u64(1)) > 0 &&
+                        equation.exponents.size() >= equation.payloads.size();
+  // A base must be decoded first, and so costs as much as several words of a payload's hash.
+  const double core_seconds =
+      core_hash_seconds(key, 1) * (1 + kWordsPerBase * static_cast<double>(equation.exponents.size()) /
+                                           static_cast<double>(key.words())) +
+      static_cast<double>(equation.payloads.size() * key.words()) * kCoreDecodeTerm;
+  return {Service::kCheck, has_sums ? equation.exponents.size() : equation.payloads.size(), core_seconds,
+          kGpuHashCall + total_bytes(equation.payloads) * kBusByte, !has_sums};
 }
 
 Workload mix_workload(std::span<const MixJob> jobs) {
   Workload workload{Service::kMix, 0, 0, kGpuCall};
   for (const MixJob& job : jobs)
     add_product(workload, job.words, job.inputs.size(), job.weights.rows(), kCoreMixTerm);
+  return workload;
+}
+
+// Its packets are counted when their sum is tested.
+Workload fold_workload(const MixJob& job) {
+  Workload workload{Service::kCheck, 0, 0, total_bytes(job.inputs) < kCachedBytes ? kNeverOnGpu : kGpuCall};
+  add_product(workload, job.words, job.inputs.size(), 1, kCoreDecodeTerm / 2);
+  workload.items = 0;
   return workload;
 }
 
@@ -69,11 +89,12 @@ Workload decode_workload(std::span<const DecodeJob> jobs) {
 
 Workload digest_workload(std::span<const PayloadRef> messages) {
   const double bytes = total_bytes(messages);
-  return {Service::kDigest, messages.size(), bytes * kCoreDigestByte, kGpuCall + bytes * kBusByte};
+  return {Service::kDigest, messages.size(), bytes * kCoreDigestByte,
+          bytes < kCachedBytes ? kNeverOnGpu : kGpuCall + bytes * kBusByte};
 }
 
 Workload cipher_workload(Service service, std::span<const RecordJob> records) {
-  return {service, records.size(), 0, std::numeric_limits<double>::infinity()};
+  return {service, records.size(), 0, kNeverOnGpu};
 }
 
 Workload rsa_workload(std::size_t public_operations) {

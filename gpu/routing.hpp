@@ -22,7 +22,8 @@ struct Workload {
   Service service;
   std::size_t items;  // Blocks, packets, records or signatures: what the counters count.
   double core_seconds;
-  double gpu_seconds;  // From host memory to host memory.
+  double gpu_seconds;   // From host memory to host memory.
+  bool is_bulk = true;  // Its inputs are payloads as they came, not a few sums of them.
 
   [[nodiscard]] double seconds_saved_by_gpu() const { return core_seconds - gpu_seconds; }
 };
@@ -30,6 +31,7 @@ struct Workload {
 Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads);
 Workload check_workload(const HashKey& key, const HashEquation& equation);
 Workload mix_workload(std::span<const MixJob> jobs);
+Workload fold_workload(const MixJob& job);
 Workload decode_workload(std::span<const DecodeJob> jobs);
 Workload digest_workload(std::span<const PayloadRef> messages);
 // Never faster on the GPU, whose cipher is not constant-time.

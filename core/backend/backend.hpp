@@ -2,7 +2,7 @@
 //
 // Every call takes a whole batch, returns when its results are ready, and is thread-safe. Batches run
 // asynchronously by being handed to a WorkerPool: calls from different threads overlap, on different cores
-// or streams. The network thread calls only name, ideal_batch_bytes and allocate, which never wait for a GPU
+// or streams. The network thread calls only name, the batch sizes and allocate, which never wait for a GPU
 // to open or close. Results do not depend on the backend, and any backend's payloads are valid inputs.
 #pragma once
 
@@ -63,6 +63,9 @@ class Backend {
   // The payload in one call beyond which a larger batch adds more delay than speed.
   [[nodiscard]] virtual std::size_t ideal_batch_bytes() const = 0;
 
+  // The same for records, which may stay on the CPU while other work goes to a GPU.
+  [[nodiscard]] virtual std::size_t record_batch_bytes() const { return ideal_batch_bytes(); }
+
   // Host memory that this backend reads fastest.
   virtual PayloadDraft allocate(std::size_t size) = 0;
 
@@ -78,6 +81,9 @@ class Backend {
   virtual bool holds(const HashKey& key, const HashEquation& equation) = 0;
 
   virtual std::vector<Payloads> mix(std::span<const MixJob> jobs) = 0;
+
+  // A mix with one row of weights below 2^128, whose result is to be checked in place of its inputs.
+  virtual PayloadRef fold(const MixJob& job) { return mix({&job, 1}).front().front(); }
 
   // The wanted blocks of each job. One with a word too wide for a source block comes back null.
   virtual std::vector<Payloads> decode(std::span<const DecodeJob> jobs) = 0;

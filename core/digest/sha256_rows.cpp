@@ -28,6 +28,7 @@ void compress_row_portable(const CompressionRow& row, std::uint8_t* out) {
 
 CompressRow pick_compress_row([[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
+  if (isa == Isa::kAvx512 && cpu_has_sha_ni()) return detail::compress_row_avx512;
   if (isa != Isa::kPortable && cpu_has_sha_ni()) return detail::compress_row_sha_ni;
 #endif
   return compress_row_portable;

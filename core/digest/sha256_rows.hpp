@@ -33,6 +33,7 @@ CompressRow pick_compress_row(Isa isa);
 namespace detail {
 
 void compress_row_sha_ni(const CompressionRow& row, std::uint8_t* out);
+void compress_row_avx512(const CompressionRow& row, std::uint8_t* out);  // It needs SHA-NI too.
 
 }  // namespace detail
 }  // namespace freshet

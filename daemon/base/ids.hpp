@@ -12,6 +12,7 @@ namespace freshet {
 enum class Generation : std::uint32_t {};
 enum class BlockIndex : std::uint64_t {};  // Within the whole stream.
 enum class PeerId : std::uint64_t {};      // One connection; from 1, never reused.
+enum class StreamId : std::uint32_t {};    // One share, on the connection between two nodes.
 enum class RequestId : std::uint32_t {};   // These two within one connection and direction.
 enum class OfferId : std::uint32_t {};
 

@@ -12,6 +12,9 @@
 namespace freshet::control {
 namespace {
 
+// Each takes some memory and time even at rest.
+constexpr std::size_t kMaxShares = 10'000;
+
 // The daemon's own working folder means nothing to a client.
 Path absolute_path(const std::string& given) {
   if (!given.starts_with('/') || given.find('\0') != std::string::npos)
@@ -153,6 +156,10 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
 }
 
 Changes::Number Changes::add(proto::StoredShare record) {
+  if (manager_.admin().on_loop([&] { return shares_.all().size(); }) >= kMaxShares) {
+    throw Error(fmt::format("a daemon holds at most {} shares; remove some, or share a folder of many files",
+                            kMaxShares));
+  }
   *record.mutable_mount() = mount_record(record.path());
   const Digest content_id =
       record.link().empty() ? Digest{} : manifest::parse_link(record.link()).ticket.content_id;

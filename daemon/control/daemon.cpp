@@ -68,10 +68,12 @@ void Daemon::handle(const proto::Request& request, const Server::Answer& answer)
 proto::Status Daemon::status(const proto::Request::Query& query) {
   proto::Status status;
   *status.mutable_node() = report_node();
-  const HostedShare* only = query.has_share() ? &shares_.named(query.share()) : nullptr;
-  for (const auto& [number, share] : shares_.all()) {
-    if (only == nullptr || only == &share) *status.add_shares() = report_share(share, query.with_details());
+  if (query.has_share()) {
+    *status.add_shares() = report_share(shares_.named(query.share()), query.with_details());
+    return status;
   }
+  for (const auto& [number, share] : shares_.all())
+    *status.add_shares() = report_share(share, query.with_details());
   return status;
 }
 
@@ -85,7 +87,7 @@ proto::Node Daemon::report_node() {
   node.set_discovery(node_.discovery() != nullptr ? node_.discovery()->describe() : "off");
   node.set_uptime_seconds(to_seconds(Clock::now() - started_));
   node.set_memory_budget_bytes(node_.options().memory_bytes.value_or(0));
-  *node.mutable_traffic() = manager_.traffic();
+  add_traffic(*node.mutable_traffic(), node_.traffic());
   report_process(node);
   for (const auto& [service, on_cpu, on_gpu] : backend_.usage()) {
     proto::Node::Work& work = *node.add_work();

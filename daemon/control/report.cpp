@@ -77,6 +77,7 @@ void report_session(const HostedShare& share, proto::Share& report) {
     report.set_state(proto::Share::CHECKING);
   } else if (status.time_without_progress < kQuietTime) {
     report.set_state(proto::Share::FETCHING);
+    if (status.is_queued) report.set_problem("it is queued behind other fetches");
   } else {
     const auto [lacking, reason, remedy] = session.stall_diagnosis();
     report.set_state(proto::Share::WAITING);

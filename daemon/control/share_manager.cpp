@@ -118,7 +118,7 @@ void ShareManager::start(std::uint64_t number) {
   const auto prepare = [this, name = started.first, record = started.second] {
     try {
       within_memory([&] {
-        if (lacks_its_disk(record, state_)) return wait_for_mount(name);
+        if (lacks_its_disk(record, state_)) return node_.loop().post([this, name] { on_disk_missing(name); });
         if (!record.has_publishing()) return start_fetch(name, record);
         return record.link().empty() ? hash_source(name, record) : start_known_seed(name, record);
       });
@@ -163,6 +163,11 @@ void ShareManager::start_fetch(const RunName& name, const proto::StoredShare& re
   request.verified_as = fingerprint_in(record);
   request.on_target = [this, name, &loop = node_.loop()](const Path& target) {
     loop.post([this, name, target] { on_target(name, target); });
+  };
+  request.before_open = [this, name, record, state = state_, &loop = node_.loop()] {
+    if (!lacks_its_disk(record, state)) return;
+    loop.post([this, name] { on_disk_missing(name); });
+    throw Error("its disk is not mounted");
   };
   // Whoever deleted it may have wanted the space. Some shares are themselves an empty folder.
   if (request.verified_as &&
@@ -218,7 +223,7 @@ void ShareManager::end_run(HostedShare& share) {
   share.run->hashing->stop.request_stop();
   if (session::Session* session = share.run->session) {
     const status::ShareStatus status = session->status();
-    if (status.total_bytes && !status.is_checking) {
+    if (status.total_bytes && !status.is_checking && !status.is_queued) {
       share.record.set_bytes(status.held_bytes);
       share.record.set_total_bytes(*status.total_bytes);
     }
@@ -226,7 +231,6 @@ void ShareManager::end_run(HostedShare& share) {
     if (status.has_withdrawn_files && !share.record.fingerprint().empty())
       share.record.set_fingerprint(proto_field(Digest{}));
     if (take_receivers(share)) later([this, number = share.number] { save(number); });
-    add_traffic(ended_traffic_, status.traffic);
     node_.remove_share(*session);
   }
   share.run.reset();
@@ -259,14 +263,12 @@ void ShareManager::on_content_changed(HostedShare& share, const std::string& fau
   if (is_news) report_failure(share, fault);
 }
 
-void ShareManager::wait_for_mount(const RunName& name) {
-  node_.loop().post([this, name] {
-    HostedShare* share = running(name);
-    if (share == nullptr) return;
-    end_run(*share);
-    share->waits_for_mount_since = Clock::now();
-    log::warn("{} is {}", share->title(), report_share(*share, false).problem());
-  });
+void ShareManager::on_disk_missing(const RunName& name) {
+  HostedShare* share = running(name);
+  if (share == nullptr) return;
+  end_run(*share);
+  share->waits_for_mount_since = Clock::now();
+  log::warn("{} is {}", share->title(), report_share(*share, false).problem());
 }
 
 void ShareManager::on_target(const RunName& name, const Path& target) {
@@ -323,16 +325,6 @@ void ShareManager::on_ban(HostedShare& share, const session::Ban& ban) {
   on_event_(
       JsonLine("peer_banned", {{"share", share.number}, {"peer", ban.node.hex()}, {"reason", ban.reason}}));
   later([this, number = share.number] { save(number); });
-}
-
-proto::Traffic ShareManager::traffic() const {
-  proto::Traffic sum = ended_traffic_;
-  sum.clear_down_rate();
-  sum.clear_up_rate();
-  for (const auto& [number, share] : shares_.all()) {
-    if (share.run && share.run->session != nullptr) add_traffic(sum, share.run->session->status().traffic);
-  }
-  return sum;
 }
 
 }  // namespace freshet::control

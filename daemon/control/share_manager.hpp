@@ -33,9 +33,6 @@ class ShareManager {
   // On the loop. A copy stops. A source serves on what is still right, since a fleet may have the rest.
   void on_content_changed(HostedShare& share, const std::string& fault);
 
-  // On the loop. Of all shares since the daemon started.
-  [[nodiscard]] proto::Traffic traffic() const;
-
  private:
   // Names one run of one share, for news that may come after it has ended.
   struct RunName {
@@ -54,19 +51,18 @@ class ShareManager {
   void save_some_receivers();
   void end_run(HostedShare& share);
   void on_target(const RunName& name, const Path& target);
+  void on_disk_missing(const RunName& name);
   void on_complete(const RunName& name);
   void report_failure(const HostedShare& share, const std::string& failure);
   void on_ban(HostedShare& share, const session::Ban& ban);
 
   // From any thread.
   void fail_soon(const RunName& name, const std::string& failure);
-  void wait_for_mount(const RunName& name);
 
   session::Node& node_;
   storage::StateFolder state_;
   Shares& shares_;
   OnEvent on_event_;
-  proto::Traffic ended_traffic_;
   WorkerPool hashing_workers_;  // Apart from the node's, which packets would then have to wait for.
   WorkerPool sources_{2};       // So that a small source need not wait for a large one.
   net::LoopTimer receivers_timer_;

@@ -47,10 +47,11 @@ HostedShare* Shares::find(const manifest::Ticket& ticket) {
 }
 
 HostedShare* Shares::find(const Path& path) {
-  return find_if([&](const HostedShare& share) { return share.path() == path; });
+  return find_if([&](const HostedShare& share) { return share.record.path() == path.native(); });
 }
 
 HostedShare& Shares::named(const proto::ShareName& name) {
+  if (HostedShare* numbered = find(name.number())) return *numbered;
   HostedShare* share = find_if([&](const HostedShare& one) { return answers_to(one, name); });
   if (share == nullptr && manifest::looks_like_link(name.text())) {
     share = find(manifest::parse_link(name.text()).ticket);

@@ -20,6 +20,9 @@ class Jobs {
 
   [[nodiscard]] net::Host& host() const { return host_; }
 
+  // For an error of work that ran elsewhere. The handler may destroy this.
+  void report(const Error& error) const { (*std::shared_ptr(on_error_))(error); }
+
   template <class Work, class Done>
   void run(Work work, Done done, net::JobKind kind = net::JobKind::kPlain) {
     host_.run(kind,
@@ -55,6 +58,8 @@ class Jobs {
   std::shared_ptr<OnError> on_error_;
 };
 
+inline constexpr Duration kHeldUpTime = std::chrono::milliseconds(400);
+
 // One kind of job. Items gather while the workers are busy and go out together, so batches are small when
 // latency is what matters and large when throughput is.
 template <class Item, class Result>
@@ -63,13 +68,17 @@ class Stage {
   using Work = std::function<std::vector<Result>(std::span<const Item>)>;  // On a worker; one result an item.
   using Done = std::function<void(const Item&, Result)>;                   // On the loop.
 
-  Stage(Jobs& jobs, std::size_t max_batch, Work work, Done done)
-      : jobs_(jobs), max_batch_(max_batch), work_(std::move(work)), done_(std::move(done)) {}
+  Stage(Jobs& jobs, std::size_t max_batch, Work work, Done done, net::JobKind kind = net::JobKind::kPlain)
+      : jobs_(jobs), max_batch_(max_batch), work_(std::move(work)), done_(std::move(done)), kind_(kind) {}
+
+  void set_after_batch(std::function<void()> task) { after_batch_ = std::move(task); }
 
   void push(Item item) { waiting_.push_back(std::move(item)); }
 
+  void drop_waiting(const auto& is_dropped) { std::erase_if(waiting_, is_dropped); }
+
   [[nodiscard]] bool is_held_up() const {
-    return running_ > 0 && jobs_.host().now() - last_start_ > std::chrono::milliseconds(400);
+    return running_ > 0 && jobs_.host().now() - last_start_ > kHeldUpTime;
   }
 
   void dispatch() {
@@ -83,8 +92,10 @@ class Stage {
                 [this, batch](std::vector<Result> results) {
                   --running_;
                   for (std::size_t i = 0; i < results.size(); ++i) done_((*batch)[i], std::move(results[i]));
+                  after_batch_();
                   dispatch();
-                });
+                },
+                kind_);
     }
   }
 
@@ -93,6 +104,8 @@ class Stage {
   std::size_t max_batch_;
   Work work_;
   Done done_;
+  net::JobKind kind_;
+  std::function<void()> after_batch_ = [] {};
   std::deque<Item> waiting_;
   unsigned running_ = 0;
   Instant last_start_{};

@@ -22,7 +22,9 @@ void PacketWork::set_budgets(std::size_t cache_bytes, std::size_t coded_bytes) {
 }
 
 void PacketWork::finish() {
+  const std::scoped_lock no_syncs(syncing_);
   storage().commit();
+  if (deposits_) deposits_->close();
   const std::scoped_lock lock(key_mutex_);
   key_.reset();
 }
@@ -79,7 +81,7 @@ void PacketWork::load_sources(std::span<const swarm::EncodePlan> plans, std::spa
   for (const auto& [ingredients, weights] : plans) {
     if (weights.empty()) blocks.push_back(blocks_of(ingredients).front());
   }
-  const Payloads loaded = store_->load(blocks, storage::Use::kOnce);
+  const Payloads loaded = load(blocks);
   auto next = loaded.begin();
   for (std::size_t i = 0; i < plans.size(); ++i) {
     if (plans[i].is_coded()) continue;
@@ -109,29 +111,47 @@ void PacketWork::run_mixes(std::span<const Mix> mixes, std::span<const swarm::En
   }
 }
 
-std::vector<bool> PacketWork::verify_and_store(std::span<const swarm::VerifyAndStore> blocks) {
+std::vector<bool> PacketWork::verify_and_store(std::span<const storage::Block> blocks) {
   Payloads payloads;
-  for (const swarm::VerifyAndStore& block : blocks) payloads.push_back(block.payload);
+  for (const storage::Block& block : blocks) payloads.push_back(block.payload);
   const std::vector<Digest> digests = backend_.digest(kBlockDigestParams, payloads);
   std::vector<bool> matched;
   std::vector<storage::Block> good;
   for (std::size_t i = 0; i < blocks.size(); ++i) {
-    matched.push_back(digests[i] == manifest_->digest(blocks[i].block));
-    if (matched.back()) good.push_back({blocks[i].block, blocks[i].payload});
+    matched.push_back(digests[i] == manifest_->digest(blocks[i].index));
+    if (matched.back()) good.push_back(blocks[i]);
   }
   store_->save(std::move(good));
   return matched;
 }
 
+bool PacketWork::fold(std::span<const storage::Block> blocks) {
+  if (verify_ == VerifyMode::kBatch) running_check_.add(blocks);
+  return verify_ == VerifyMode::kBatch;
+}
+
+// If the running check fails, its blocks are read back to find the one at fault.
 std::vector<Verdict> PacketWork::check(const swarm::Check& batch) {
+  const std::shared_ptr<const HashKey> hash_key = key();
+  const bool are_folded_good =
+      std::ranges::count(batch.packets, nullptr, &swarm::Check::Packet::payload) == 0 ||
+      running_check_.holds(*hash_key);
   std::vector<UncheckedPacket> packets;
-  packets.reserve(batch.packets.size());
-  for (const swarm::Check::Packet& packet : batch.packets) {
-    packets.push_back({packet.sender, manifest_->hashes(packet.first_block, packet.vector.size()),
-                       packet.vector, packet.payload});
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < batch.packets.size(); ++i) {
+    const swarm::Check::Packet& packet = batch.packets[i];
+    if (!packet.payload && are_folded_good) continue;
+    const PayloadRef payload = packet.payload ? packet.payload : load({&packet.first_block, 1}).front();
+    require(payload != nullptr, "an unfinished store fails when a block has changed");
+    packets.push_back(
+        {packet.sender, manifest_->hashes(packet.first_block, packet.vector.size()), packet.vector, payload});
+    positions.push_back(i);
   }
   Rng secret = Rng::from_entropy();
-  return check_packets(backend_, *key(), packets, verify_, secret);
+  const std::vector<Verdict> found = check_packets(backend_, *hash_key, packets, verify_, secret);
+  std::vector<Verdict> verdicts(batch.packets.size(), Verdict::kGood);
+  for (std::size_t n = 0; n < found.size(); ++n) verdicts[positions[n]] = found[n];
+  return verdicts;
 }
 
 std::vector<swarm::Checked> PacketWork::keep(const swarm::Check& batch, std::span<const Verdict> verdicts) {

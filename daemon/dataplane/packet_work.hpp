@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "daemon/dataplane/running_check.hpp"
 #include "daemon/storage/blocks/block_store.hpp"
 #include "daemon/storage/blocks/coded_packet_store.hpp"
 #include "daemon/storage/download/deposit_file.hpp"
@@ -10,7 +11,8 @@
 namespace freshet::dataplane {
 
 // Carries out the engine's actions on one share's data: the arithmetic and the disk work. Every call blocks
-// and is thread-safe, so the daemon makes them on workers and a simulation can make them in line.
+// and is thread-safe, so the daemon makes them on data threads and workers, and a simulation can make them in
+// line.
 class PacketWork {
  public:
   struct Made {
@@ -24,10 +26,14 @@ class PacketWork {
 
   [[nodiscard]] storage::Storage& storage() { return store_->storage(); }
 
-  // Recipes with the same ingredients share one pass over them.
+  // Plans with the same ingredients share one pass over them.
   std::vector<Made> make(std::span<const swarm::EncodePlan> plans);
+  // Null for a block that has changed on disk.
+  Payloads load(std::span<const BlockIndex> blocks) { return store_->load(blocks, storage::Use::kOnce); }
   // Whether each block matched its digest, and so was stored.
-  std::vector<bool> verify_and_store(std::span<const swarm::VerifyAndStore> blocks);
+  std::vector<bool> verify_and_store(std::span<const storage::Block> blocks);
+  // Of blocks that have been stored. True if their check no longer needs their payloads.
+  bool fold(std::span<const storage::Block> blocks);
   // Needs the generators' pages.
   std::vector<Verdict> check(const swarm::Check& batch);
   // Puts the good coded packets away.
@@ -44,7 +50,7 @@ class PacketWork {
   void set_budgets(std::size_t cache_bytes, std::size_t coded_bytes);  // Does not block.
 
  private:
-  using Mix = std::vector<std::size_t>;  // Recipes that have the same ingredients.
+  using Mix = std::vector<std::size_t>;  // Plans that have the same ingredients.
 
   std::shared_ptr<const HashKey> key();
   void load_sources(std::span<const swarm::EncodePlan> plans, std::span<Made> made);
@@ -58,6 +64,7 @@ class PacketWork {
   std::unique_ptr<storage::BlockStore> store_;
   Backend& backend_;
   VerifyMode verify_;
+  RunningCheck running_check_{backend_, *manifest_};
   std::mutex key_mutex_;
   std::shared_ptr<const HashKey> key_;  // Made for the first check, so that data starts to flow without it.
   storage::CodedPacketStore coded_packets_;

@@ -1,20 +1,19 @@
 #pragma once
 
 #include "daemon/dataplane/jobs.hpp"
-#include "daemon/dataplane/packet_work.hpp"
-#include "daemon/net/connection.hpp"
+#include "daemon/dataplane/peer_payloads.hpp"
 #include "daemon/swarm/engine.hpp"
 
 namespace freshet::dataplane {
 
-// Runs a share's packet work on the workers, in batches, and reports each result to the engine.
+// Hands a share's packet work to the data threads and the workers, and reports each result to the engine.
 class Pipeline {
  public:
   class Listener {
    public:
     virtual ~Listener() = default;
     [[nodiscard]] virtual net::Connection* connection(PeerId peer) = 0;  // Null when it is gone.
-    virtual void on_forged_record(PeerId peer) = 0;
+    virtual void on_packet_received(PeerId peer, std::size_t payload_bytes) = 0;
     virtual void on_blocks_withdrawn() = 0;
     virtual void on_engine_event() = 0;
   };
@@ -22,44 +21,35 @@ class Pipeline {
   Pipeline(Jobs& jobs, Backend& backend, const std::shared_ptr<PacketWork>& work, PacketCheck check,
            const manifest::Geometry& geometry, swarm::Engine& engine, Listener& listener);
 
-  void open(PeerId peer, RequestId request, RecordJob sealed);
+  // Before requests go to a neighbour, and when it has rejected some.
+  void expect(PeerId peer, std::span<const swarm::Request> requests);
+  void forget(PeerId peer, std::span<const RequestId> requests);
+  void remove_peer(PeerId peer);
+
   void submit(swarm::Transmit transmit);
+  void resubmit(PeerId peer, RequestId request, BlockIndex block);  // One that a data thread did not load.
   void submit(swarm::VerifyAndStore block) { storing_.push(std::move(block)); }
   void submit(swarm::Decode generation) { decoding_.push(std::move(generation)); }
   void submit(swarm::Check batch);
   void submit(swarm::Sync /*order*/);
 
   // What has come is taking long to store: the disk is slow, or has many names to make.
-  [[nodiscard]] bool is_held_up() const { return opening_.is_held_up() || decoding_.is_held_up(); }
+  [[nodiscard]] bool is_held_up() const;
 
   // Starts what has gathered. Call it after every engine event.
   void dispatch();
 
  private:
-  struct Incoming {
-    PeerId peer;
-    RequestId request;
-    RecordJob record;
-    std::optional<BlockIndex> block;
+  struct Peer {
+    std::shared_ptr<PeerPayloads> payloads;
+    std::vector<net::OutgoingPacket> outgoing;
   };
 
-  struct Opened {
-    PayloadRef payload;  // Null when the tag is wrong.
-    std::optional<bool> digest_matched;
-  };
-
-  struct Outgoing {
-    swarm::Transmit transmit;
-    RecordSeal seal;
-  };
-
-  static std::vector<Opened> open_and_store(Backend& backend, PacketWork& work,
-                                            std::span<const Incoming> records);
-  static std::vector<PacketWork::Made> make_and_seal(Backend& backend, PacketWork& work,
-                                                     std::span<const Outgoing> packets);
   [[nodiscard]] Instant now() const { return jobs_.host().now(); }
-  void on_opened(const Incoming& record, Opened opened);
-  void on_sealed(const Outgoing& packet, PacketWork::Made made);
+  Peer* attach(PeerId peer);  // Null when it is gone.
+  void on_arrivals(PeerId peer, std::vector<PeerPayloads::Arrival> arrivals);
+  void on_made(const swarm::Transmit& transmit, PacketWork::Made made);
+  void send_outgoing();
 
   Jobs& jobs_;
   std::shared_ptr<PacketWork> work_;
@@ -67,10 +57,14 @@ class Pipeline {
   manifest::Geometry geometry_;
   swarm::Engine& engine_;
   Listener& listener_;
-  Stage<Incoming, Opened> opening_;
+  std::map<PeerId, Peer> peers_;
+  Instant last_arrival_ = now();
+  std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
+  // These two serve where data threads leave the disk alone.
   Stage<swarm::VerifyAndStore, bool> storing_;
+  Stage<swarm::Transmit, PacketWork::Made> loading_;
+  Stage<swarm::Transmit, PacketWork::Made> mixing_;
   Stage<swarm::Decode, bool> decoding_;
-  Stage<Outgoing, PacketWork::Made> sealing_;
 };
 
 }  // namespace freshet::dataplane

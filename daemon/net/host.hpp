@@ -4,6 +4,7 @@
 
 #include "core/backend/backend.hpp"
 #include "core/util/random.hpp"
+#include "daemon/base/meter.hpp"
 #include "daemon/base/rate_limit.hpp"
 #include "daemon/net/transport.hpp"
 
@@ -17,11 +18,12 @@ class Resolver;
 
 namespace freshet::net {
 
-// Payload and manifest bytes of all a node's shares together.
+// What all of a node's shares have together. The rates are of payload and manifest bytes.
 struct Limits {
   std::optional<RateLimit> up;
   std::optional<RateLimit> down;
   Instant probes_paid_until{};  // Probes of receivers are limited for all shares together too.
+  Traffic traffic;
 };
 
 // As LoopTimer, on a real or a simulated clock.
@@ -35,6 +37,7 @@ class Timer {
 enum class JobKind {
   kPlain,
   kCheck,  // Takes milliseconds.
+  kDisk,   // May wait long for a disk, and must hold up nothing else.
   kLong,   // May read a whole share, and must not hold up packets.
 };
 

@@ -163,6 +163,12 @@ bool has_process_key(const X509* certificate) {
   return key != nullptr && EVP_PKEY_is_a(key, "EC") == 1 && EVP_PKEY_get_bits(key) == 256;
 }
 
+Digest process_key_of(const X509* certificate) {
+  validate(has_process_key(certificate), "its certificate's key is not P-256");
+  const ASN1_BIT_STRING* bits = X509_get0_pubkey_bitstr(certificate);
+  return sha256({ASN1_STRING_get0_data(bits), static_cast<std::size_t>(ASN1_STRING_length(bits))});
+}
+
 PssJob read_signature(X509* certificate, RsaPublicKey issuer) {
   validate(has_process_key(certificate), "its certificate's key is not P-256");
   const ASN1_BIT_STRING* signature = nullptr;

@@ -38,6 +38,8 @@ NodeId node_id_of(const RsaPublicKey& key);
 
 // A certificate's names and dates mean nothing. Only its key counts, and who signed it.
 bool has_process_key(const x509_st* certificate);
+// The SHA-256 of that key's bits. It tells one process from all others.
+Digest process_key_of(const x509_st* certificate);
 // The signature that binds a peer's certificate to the node that it claims to be. Not yet verified.
 PssJob read_signature(x509_st* certificate, RsaPublicKey issuer);
 

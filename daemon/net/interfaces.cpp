@@ -87,6 +87,21 @@ std::vector<Endpoint> reachable_endpoints(const Endpoint& listener, std::span<co
   return choose_endpoints(std::move(present), listener, interfaces);
 }
 
+std::vector<Endpoint> choose_other_paths(std::vector<Interface> present, const Endpoint& listener,
+                                         std::span<const std::string> interfaces, const Endpoint& used) {
+  std::vector<Endpoint> paths;
+  for (Interface& interface : usable(std::move(present), listener, interfaces)) {
+    std::vector<Endpoint>& addresses = interface.addresses;
+    if (rank_of(interface) == Rank::kContainers ||
+        std::ranges::count(addresses, used.address, &Endpoint::address) > 0)
+      continue;
+    std::ranges::stable_partition(addresses, &Endpoint::is_v4);
+    if (const auto found = std::ranges::find_if(addresses, &Endpoint::is_shareable); found != addresses.end())
+      paths.push_back(*found);
+  }
+  return paths;
+}
+
 std::string choose_subnet(const std::vector<Interface>& present, const Endpoint& listener,
                           std::span<const std::string> interfaces) {
   Endpoint subnet = choose_endpoints(present, listener, interfaces).front();

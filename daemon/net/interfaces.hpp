@@ -25,6 +25,11 @@ std::vector<Endpoint> choose_endpoints(std::vector<Interface> present, const End
 // The same, of the interfaces that this machine has now.
 std::vector<Endpoint> reachable_endpoints(const Endpoint& listener, std::span<const std::string> interfaces);
 
+// One address on each interface but that of `used`, for data connections beside the first. Container bridges
+// are left out.
+std::vector<Endpoint> choose_other_paths(std::vector<Interface> present, const Endpoint& listener,
+                                         std::span<const std::string> interfaces, const Endpoint& used);
+
 // The subnet of the best of those addresses, such as "192.0.2.0/24". Empty if it cannot be told.
 std::string choose_subnet(const std::vector<Interface>& present, const Endpoint& listener,
                           std::span<const std::string> interfaces);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "daemon/net/uplink.hpp"
 
 namespace freshet::net {
@@ -14,7 +16,7 @@ class SendLimit {
   void adjust(Instant now, Uplink& uplink, std::size_t records_queued);
 
   [[nodiscard]] bool is_reached() const;
-  [[nodiscard]] bool has_bytes_queued() const;  // For the interface.
+  [[nodiscard]] bool has_bytes_queued() const;  // For the interface. From any thread.
 
   // How much to write next, as a packet of its own, of a record that has this much left. Zero for no limit.
   // A traffic shaper cuts up larger bursts, and they are then acknowledged segment by segment.
@@ -26,7 +28,7 @@ class SendLimit {
   int socket_;
   bool can_lift_;  // Before Linux 5.15, a buffer that has been sized by hand never grows by itself again.
   Instant path_read_{};
-  std::size_t segment_bytes_ = 1448;
+  std::atomic<std::size_t> segment_bytes_ = 1448;
   std::size_t limit_ = 0;
 };
 

@@ -1,78 +1,78 @@
-// The sockets of one session, shared by the handshake and the connection that follows it. This header
-// brings in Asio, so only those two include it.
+// What the parts of a transport share. This header brings in Asio, so only they include it.
 #pragma once
 
 #include <utility>
 
 #include <boost/asio/awaitable.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/read.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
 
-#include "daemon/net/connection.hpp"
-#include "daemon/net/uplink.hpp"
+#include "daemon/net/data_connection.hpp"
+#include "daemon/net/listen.hpp"
 #include "daemon/protocol/session_keys.hpp"
 
 namespace freshet::net {
 
-namespace asio = boost::asio;
-
-using Socket = asio::ip::tcp::socket;
+using Socket = tcp::socket;
+using TlsSocket = asio::ssl::stream<Socket>;
 template <class Result = void>
 using Task = asio::awaitable<Result>;
+using asio::use_awaitable;
 
-// A message is its length in four little-endian bytes, then itself.
-inline constexpr std::size_t kLengthBytes = 4;
+// A path on which nothing is acknowledged for so long is dead. On a LAN that is four retransmissions.
+inline constexpr std::chrono::seconds kDeadPathTime{3};
+inline constexpr std::chrono::seconds kHandshakeTime{10};
 
-inline std::size_t message_length(const std::uint8_t* prefix, std::size_t limit) {
-  const auto length = load_le<std::uint32_t>(prefix);
-  validate(length <= limit, "a message is too long");
-  return length;
+// Valid after the TLS handshake, for as long as the socket is.
+inline protocol::Exporter exporter_of(TlsSocket& socket) {
+  return [session = socket.native_handle()](std::string_view label, ByteView context) {
+    Digest bytes{};
+    require(SSL_export_keying_material(session, bytes.data(), bytes.size(), label.data(), label.size(),
+                                       context.data(), context.size(), 1) == 1,
+            "the TLS exporter failed");
+    return bytes;
+  };
 }
 
-struct Sockets {
-  Sockets(asio::io_context& context, asio::ssl::context& tls) : control(context, tls), data(context) {}
+inline void close_quietly(Socket& socket) {
+  boost::system::error_code ignored;
+  std::ignore = socket.close(ignored);
+}
 
-  // Valid after the TLS handshake, for as long as these sockets are.
-  protocol::Exporter exporter() {
-    return [session = control.native_handle()](std::string_view label, ByteView context) {
-      Digest bytes{};
-      require(SSL_export_keying_material(session, bytes.data(), bytes.size(), label.data(), label.size(),
-                                         context.data(), context.size(), 1) == 1,
-              "the TLS exporter failed");
-      return bytes;
-    };
-  }
+// Returns early if the timer is cancelled.
+inline Task<> wait_for(asio::steady_timer& timer) {
+  boost::system::error_code cancelled;
+  co_await timer.async_wait(asio::redirect_error(use_awaitable, cancelled));
+}
 
-  Task<> read_message(Bytes& message, std::size_t limit) {
-    std::array<std::uint8_t, kLengthBytes> prefix{};
-    co_await asio::async_read(control, asio::buffer(prefix), asio::use_awaitable);
-    message.resize(message_length(prefix.data(), limit));
-    co_await asio::async_read(control, asio::buffer(message), asio::use_awaitable);
-  }
-
-  void close() {
-    boost::system::error_code ignored;
-    std::ignore = control.next_layer().close(ignored);
-    std::ignore = data.close(ignored);
-  }
-
-  asio::ssl::stream<Socket> control;
-  Socket data;
-};
-
-inline void append_message(Bytes& stream, ByteView message) {
-  append(stream, std::bit_cast<std::array<std::uint8_t, 4>>(static_cast<std::uint32_t>(message.size())));
-  append(stream, message);
+// From the address that we listen on, which is where the peer will tell others to find us.
+inline Task<> connect_to(Socket& socket, Endpoint endpoint, Endpoint listener) {
+  const tcp::endpoint remote = to_asio(endpoint);
+  socket.open(remote.protocol());
+  socket.set_option(tcp::no_delay(true));
+  set_dead_after(socket.native_handle(), kDeadPathTime);
+  if (!listener.is_wildcard() && listener.is_v4() == endpoint.is_v4() &&
+      listener.is_loopback() == endpoint.is_loopback())
+    socket.bind({to_asio(listener).address(), 0});
+  co_await socket.async_connect(remote, use_awaitable);
 }
 
 // Why a peer's connection failed, in words. A failure that no peer can cause is thrown on.
-std::string describe_failure(const std::exception_ptr& failure);
-
-// All of a node's connections share `uplink`.
-ConnectionRef make_connection(std::shared_ptr<Sockets> sockets, const PeerInfo& peer, protocol::Role our_role,
-                              std::shared_ptr<Uplink> uplink);
+inline std::string describe_failure(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const InvalidData& error) {
+    return error.what();
+  } catch (const boost::system::system_error& error) {
+    const bool closed =
+        error.code() == asio::error::eof || error.code() == asio::ssl::error::stream_truncated;
+    return closed ? "it closed the connection" : error.code().message();
+  }
+}
 
 }  // namespace freshet::net

@@ -2,41 +2,23 @@
 
 #include <list>
 #include <map>
-#include <utility>
 
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl/context.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
 
-#include "core/digest/sha256.hpp"
-#include "core/util/random.hpp"
 #include "daemon/base/log.hpp"
-#include "daemon/net/listen.hpp"
-#include "daemon/net/sockets.hpp"
+#include "daemon/net/multiplexer.hpp"
 
 namespace freshet::net {
 namespace {
 
-using namespace std::chrono_literals;
-using asio::use_awaitable;
-
-constexpr Duration kHandshakeTimeout = 10s;
-constexpr Duration kAcceptRetry = 100ms;
+constexpr Duration kAcceptRetry = std::chrono::milliseconds(100);
+// After a failure, so that thousands of shares that wait for one node do not each call it.
+constexpr Duration kRedialPause = std::chrono::milliseconds(50);
 constexpr std::size_t kMaxHandshakes = 256;  // Incoming.
 constexpr long kMaxCertificateBytes = 4096;
 
-// A control connection starts with a TLS handshake record; a data connection with this, then its token.
+// A control connection starts with this, and a data connection with its greeting.
 constexpr std::uint8_t kTlsHandshakeRecord = 0x16;
-constexpr std::string_view kDataMagic = "FRESHET1";
-using DataGreeting = std::array<std::uint8_t, kDataMagic.size() + sizeof(Digest)>;
-
-DataGreeting data_greeting(const Digest& token) {
-  DataGreeting greeting{};
-  std::ranges::copy(token, std::ranges::copy(kDataMagic, greeting.begin()).out);
-  return greeting;
-}
 
 asio::ssl::context make_tls_context(const Identity& identity) {
   asio::ssl::context tls(asio::ssl::context::tlsv13);
@@ -91,92 +73,177 @@ DialFailure::Cause cause_of_connect_error(const boost::system::error_code& error
   }
 }
 
-// Sockets that have not yet become a connection. They are closed when their time is up.
-struct Handshake : std::enable_shared_from_this<Handshake> {
-  Handshake(asio::io_context& context, asio::ssl::context& tls)
-      : sockets(std::make_shared<Sockets>(context, tls)),
-        deadline(context, kHandshakeTimeout),
-        wake(context, kNever) {}
-
-  void abort(const char* reason) {
-    abort_reason = reason;
-    if (sockets) sockets->close();
-    wake.cancel();
+// Aborts a connection that has not been authenticated in time, unless this is destroyed first.
+class HandshakeDeadline {
+ public:
+  explicit HandshakeDeadline(const std::shared_ptr<ControlSocket>& control)
+      : timer_(control->tls.get_executor(), kHandshakeTime) {
+    timer_.async_wait([weak = std::weak_ptr(control),
+                       passed = std::weak_ptr(has_passed_)](boost::system::error_code error) {
+      const auto late = weak.lock();
+      if (error || !late || passed.expired()) return;
+      *passed.lock() = true;
+      late->abort("it did not answer in time");
+    });
   }
 
-  Task<> sleep() {
-    boost::system::error_code cancelled;
-    if (abort_reason == nullptr) co_await wake.async_wait(asio::redirect_error(use_awaitable, cancelled));
-    throw_if_aborted();
-  }
+  [[nodiscard]] bool has_passed() const { return *has_passed_; }
 
-  void throw_if_aborted() const { validate(abort_reason == nullptr, abort_reason); }
-
-  // After an abort, the failure itself says only that a socket was closed.
-  [[nodiscard]] std::string explain(const std::exception_ptr& failure) const {
-    const std::string cause = describe_failure(failure);
-    return abort_reason != nullptr ? abort_reason : cause;
-  }
-
-  // Only its deadline aborts a handshake that is outgoing.
-  [[nodiscard]] DialFailure explain_dial(const std::exception_ptr& failure) const {
-    std::string text = explain(failure);
-    if (abort_reason == nullptr) return {dial_cause, std::move(text)};
-    if (is_connecting) return {DialFailure::Cause::kConnectTimeout, "the connection timed out"};
-    return {DialFailure::Cause::kHandshakeTimeout, std::move(text)};
-  }
-
-  std::shared_ptr<Sockets> sockets;  // Null once they are a connection's.
-  asio::ip::address remote;
-  asio::steady_timer deadline;
-  asio::steady_timer wake;  // Never expires: cancelling it ends a sleep.
-  std::optional<bool> signature_is_valid;
-  std::optional<DataGreeting> awaited;
-  const char* abort_reason = nullptr;
-  bool is_connecting = false;
-  DialFailure::Cause dial_cause = DialFailure::Cause::kBadHandshake;  // Unless a step knows better.
+ private:
+  asio::steady_timer timer_;
+  std::shared_ptr<bool> has_passed_ = std::make_shared<bool>();
 };
+
+// After an abort, the failure itself says only that a socket was closed.
+std::string explain(const ControlSocket& control, const std::exception_ptr& failure) {
+  const std::string cause = describe_failure(failure);
+  return control.abort_reason().value_or(cause);
+}
+
+void rethrow_bug(const std::exception_ptr& failure) {
+  if (failure) std::rethrow_exception(failure);
+}
 
 }  // namespace
 
 class Transport::State {
  public:
-  State(asio::io_context& context, const Identity& identity, Options options, VerifySignature verify)
-      : name{identity.id(), Rng::from_entropy().next()},
-        options_(std::move(options)),
-        public_key_(identity.public_key()),
-        context_(context),
+  State(EventLoop& loop, Backend& backend, const Identity& identity, Options options, VerifySignature verify)
+      : node(loop, backend, identity, std::move(options), std::move(verify)),
+        context_(loop.context()),
         tls_(make_tls_context(identity)),
-        acceptor_(context),
-        verify_(std::move(verify)) {
-    listen_on(acceptor_, options_.listen);
-    listener = from_asio(acceptor_.local_endpoint());
-    asio::co_spawn(context_, accept_all(), [](const std::exception_ptr& failure) {
-      if (failure) std::rethrow_exception(failure);
-    });
+        process_key_(process_key_of(SSL_CTX_get0_certificate(tls_.native_handle()))),
+        acceptor_(context_) {
+    listen_on(acceptor_, node.options.listen);
+    node.listener = from_asio(acceptor_.local_endpoint());
+    asio::co_spawn(context_, accept_all(), rethrow_bug);
   }
 
-  void dial(const Endpoint& endpoint, const manifest::Ticket& ticket, OnDialed on_dialed) {
-    const auto handshake = begin_handshake();
-    asio::co_spawn(
-        context_, greet_as_dialer(*handshake, endpoint, ticket),
-        [handshake, on_dialed = std::move(on_dialed)](const std::exception_ptr& failure, ConnectionRef made) {
-          on_dialed(std::move(made), failure ? handshake->explain_dial(failure) : DialFailure{});
-        });
+  [[nodiscard]] protocol::ShareTag tag_of(const manifest::Ticket& ticket) const {
+    return protocol::share_tag(ticket, process_key_);
   }
 
-  protocol::PeerName name;
-  Endpoint listener;
-  std::shared_ptr<Uplink> uplink = std::make_shared<Uplink>();
-  std::vector<std::pair<manifest::Ticket, OnConnection>> services;
+  void dial(const Endpoint& endpoint, Multiplexer::Dial dial) {
+    if (const auto known = by_address_.find(endpoint); known != by_address_.end()) {
+      const MultiplexerRef& dialled = known->second;
+      const MultiplexerRef usual = find_process(dialled->process_key());
+      if (!dialled->is_ending()) return (usual ? usual : dialled)->open(std::move(dial));
+    }
+    if (!waiting_dials_.contains(endpoint) && !make_room()) {
+      return node.loop.post([on_dialed = std::move(dial.on_dialed)] {
+        on_dialed(nullptr,
+                  {DialFailure::Cause::kLocalError, "too many nodes are connected; raise ulimit -n"});
+      });
+    }
+    const auto [waiting, is_new] = waiting_dials_.try_emplace(endpoint);
+    waiting->second.push_back(std::move(dial));
+    if (is_new) asio::co_spawn(context_, dial_until_none_wait(endpoint), rethrow_bug);
+  }
+
+  LocalNode node;
 
  private:
-  std::shared_ptr<Handshake> begin_handshake() {
-    auto handshake = std::make_shared<Handshake>(context_, tls_);
-    handshake->deadline.async_wait([weak = std::weak_ptr(handshake)](boost::system::error_code error) {
-      if (const auto late = weak.lock(); late && !error) late->abort("it did not answer in time");
-    });
-    return handshake;
+  using MultiplexerRef = std::shared_ptr<Multiplexer>;
+  using ControlRef = std::shared_ptr<ControlSocket>;
+
+  struct Incoming {
+    ControlRef control;
+    Endpoint remote;  // Without its port.
+  };
+
+  // A node that has no stream makes way, so whoever has one link cannot keep out the peers of others.
+  bool make_room() {
+    if (by_session_.size() + waiting_dials_.size() < node.max_nodes) return true;
+    for (const auto& [session, multiplexer] : by_session_) {
+      if (multiplexer->end_if_unused()) return true;
+    }
+    warn_once(fmt::format("at most {} nodes can be connected, and others are refused", node.max_nodes));
+    return false;
+  }
+
+  void warn_once(const std::string& problem) {
+    if (!std::exchange(has_warned_of_descriptors_, true))
+      log::warn("{}; raise the limit on open files (ulimit -n)", problem);
+  }
+
+  // Of two connections to it, both ends take the one with the lower session ID.
+  [[nodiscard]] MultiplexerRef find_process(const Digest& process_key) const {
+    for (auto found = by_process_.lower_bound({process_key, {}});
+         found != by_process_.end() && found->first == process_key; ++found) {
+      if (const MultiplexerRef& known = by_session_.at(found->second); !known->is_ending()) return known;
+    }
+    return nullptr;
+  }
+
+  void serve(const MultiplexerRef& multiplexer, const ControlRef& control) {
+    by_session_.emplace(multiplexer->session(), multiplexer);
+    by_process_.emplace(multiplexer->process_key(), multiplexer->session());
+    asio::co_spawn(context_, multiplexer->serve(),
+                   [this, multiplexer, control](const std::exception_ptr& failure) {
+                     end(multiplexer, explain(*control, failure));
+                   });
+  }
+
+  void end(const MultiplexerRef& multiplexer, const std::string& reason,
+           std::optional<DialFailure::Cause> cause = {}) {
+    by_session_.erase(multiplexer->session());
+    by_process_.erase({multiplexer->process_key(), multiplexer->session()});
+    std::erase_if(by_address_, [&](const auto& entry) { return entry.second == multiplexer; });
+    multiplexer->end(reason, cause);
+  }
+
+  Task<> dial_until_none_wait(Endpoint endpoint) {
+    for (asio::steady_timer pause(context_); !waiting_dials_.at(endpoint).empty();) {
+      const std::optional<DialFailure> failure = co_await try_dial(endpoint);
+      if (!failure) break;
+      for (const Multiplexer::Dial& dial : std::exchange(waiting_dials_.at(endpoint), {}))
+        dial.on_dialed(nullptr, *failure);
+      pause.expires_after(kRedialPause);
+      co_await wait_for(pause);
+    }
+    waiting_dials_.erase(endpoint);
+  }
+
+  // On success, a multiplexer has taken the dials that waited.
+  Task<std::optional<DialFailure>> try_dial(Endpoint endpoint) {
+    const auto control = std::make_shared<ControlSocket>(context_, tls_);
+    const auto deadline = std::make_shared<HandshakeDeadline>(control);
+    try {
+      co_await connect_to(control->tls.next_layer(), endpoint, node.listener);
+    } catch (const boost::system::system_error& error) {
+      if (error.code().value() == EMFILE) warn_once("no descriptor is left for a connection");
+      if (deadline->has_passed() || error.code().value() == ETIMEDOUT)
+        co_return DialFailure{DialFailure::Cause::kConnectTimeout, "the connection timed out"};
+      co_return DialFailure{cause_of_connect_error(error.code()), error.code().message()};
+    }
+    DialFailure::Cause cause = DialFailure::Cause::kBadHandshake;
+    MultiplexerRef multiplexer;
+    try {
+      co_await shake_hands(*control, asio::ssl::stream_base::client, endpoint, cause);
+      // The node may have dialled us, or have answered at another of its addresses.
+      multiplexer = find_process(process_key_of(SSL_get0_peer_certificate(control->tls.native_handle())));
+      if (!multiplexer) multiplexer = start_dialled(control, deadline);
+    } catch (...) {
+      co_return DialFailure{deadline->has_passed() ? DialFailure::Cause::kHandshakeTimeout : cause,
+                            explain(*control, std::current_exception())};
+    }
+    by_address_[endpoint] = multiplexer;
+    for (Multiplexer::Dial& dial : std::exchange(waiting_dials_.at(endpoint), {}))
+      multiplexer->open(std::move(dial));
+    co_return std::nullopt;
+  }
+
+  MultiplexerRef start_dialled(const ControlRef& control,
+                               const std::shared_ptr<HandshakeDeadline>& deadline) {
+    const auto multiplexer = std::make_shared<Multiplexer>(node, control, protocol::Role::kDialer);
+    asio::co_spawn(
+        context_, multiplexer->authenticate(),
+        [this, multiplexer, control, deadline](const std::exception_ptr& failure) {
+          if (!failure) return serve(multiplexer, control);
+          end(multiplexer, explain(*control, failure),
+              deadline->has_passed() ? std::optional(DialFailure::Cause::kHandshakeTimeout) : std::nullopt);
+        });
+    return multiplexer;
   }
 
   Task<> accept_all() {
@@ -185,230 +252,122 @@ class Transport::State {
       try {
         co_await acceptor_.async_accept(socket, use_awaitable);
       } catch (const boost::system::system_error& error) {
+        if (error.code().value() == EMFILE) warn_once("no descriptor is left for a connection");
         log::debug("cannot accept a connection: {}", error.code().message());
       }
       if (socket.is_open()) {
         admit(std::move(socket));
       } else {
         pause.expires_after(kAcceptRetry);
-        co_await pause.async_wait(use_awaitable);
+        co_await wait_for(pause);
       }
     }
   }
 
   // The oldest of the address that has the most, so that a flood from one machine ends only its own.
   void end_one_handshake() {
-    std::map<asio::ip::address, std::size_t> counts;
-    for (const auto& handshake : incoming_) ++counts[handshake->remote];
+    std::map<Endpoint, std::size_t> counts;
+    for (const Incoming& incoming : incoming_) ++counts[incoming.remote];
     const auto ended = std::ranges::max_element(
-        incoming_, {}, [&](const auto& handshake) { return counts[handshake->remote]; });
-    (*ended)->abort("too many handshakes are open");
+        incoming_, {}, [&](const Incoming& incoming) { return counts[incoming.remote]; });
+    ended->control->abort("too many handshakes are open");
     incoming_.erase(ended);
   }
 
   void admit(Socket socket) {
     if (incoming_.size() >= kMaxHandshakes) end_one_handshake();
-    const auto handshake = incoming_.emplace_back(begin_handshake());
     boost::system::error_code gone;
-    handshake->remote = socket.remote_endpoint(gone).address();
-    handshake->sockets->control.next_layer() = std::move(socket);
-    asio::co_spawn(context_, sort_incoming(*handshake), [this, handshake](const std::exception_ptr& failure) {
-      incoming_.remove(handshake);
-      if (failure) log::debug("turned a connection away: {}", handshake->explain(failure));
-    });
+    const Incoming incoming{std::make_shared<ControlSocket>(context_, tls_),
+                            from_asio({socket.remote_endpoint(gone).address(), 0})};
+    incoming.control->tls.next_layer() = std::move(socket);
+    incoming_.push_back(incoming);
+    asio::co_spawn(context_, sort_incoming(incoming),
+                   [this, control = incoming.control](const std::exception_ptr& failure) {
+                     incoming_.remove_if([&](const Incoming& other) { return other.control == control; });
+                     if (!failure) return;
+                     const std::string reason = explain(*control, failure);
+                     log::debug("turned a connection away: {}", reason);
+                     control->abort(reason);
+                   });
   }
 
-  Task<> sort_incoming(Handshake& handshake) {
-    Socket& socket = handshake.sockets->control.next_layer();
+  Task<> sort_incoming(Incoming incoming) {
+    const HandshakeDeadline deadline(incoming.control);
+    Socket& socket = incoming.control->tls.next_layer();
     socket.set_option(tcp::no_delay(true));
-    DataGreeting greeting{};
-    co_await socket.async_receive(asio::buffer(greeting, 1), Socket::message_peek, use_awaitable);
-    if (greeting[0] == kTlsHandshakeRecord) {
-      co_await greet_as_listener(handshake);
+    protocol::DataGreeting::Encoded bytes{};
+    co_await socket.async_receive(asio::buffer(bytes, 1), Socket::message_peek, use_awaitable);
+    if (bytes[0] == kTlsHandshakeRecord) {
+      validate(make_room(), "too many nodes are connected");
+      set_dead_after(socket.native_handle(), kDeadPathTime);
+      DialFailure::Cause unused{};
+      co_await shake_hands(*incoming.control, asio::ssl::stream_base::server, incoming.remote, unused);
+      const auto multiplexer =
+          std::make_shared<Multiplexer>(node, incoming.control, protocol::Role::kListener);
+      co_await multiplexer->authenticate();
+      serve(multiplexer, incoming.control);
       co_return;
     }
-    validate(greeting[0] == kDataMagic[0], "it does not speak Freshet's protocol");
-    co_await asio::async_read(socket, asio::buffer(greeting), use_awaitable);
-    const auto session = std::ranges::find_if(incoming_, [&](const std::shared_ptr<Handshake>& other) {
-      return other->awaited && constant_time_equal(*other->awaited, greeting);
-    });
-    validate(session != incoming_.end(), "its token is unknown or spent");
-    (*session)->awaited.reset();
-    (*session)->sockets->data = std::move(socket);
-    (*session)->wake.cancel();
-  }
-
-  // Says nothing until the dialer has proved a link, and nothing at all if it cannot.
-  Task<> greet_as_listener(Handshake& handshake) {
-    Sockets& sockets = *handshake.sockets;
-    co_await shake_hands(handshake, asio::ssl::stream_base::server);
-    Bytes message;
-    co_await sockets.read_message(message, protocol::kMaxHelloBytes);
-    const protocol::Hello hello = protocol::decode_hello(message);
-    const protocol::Exporter exporter = sockets.exporter();
-    const auto is_proved = [&](const auto& service) {
-      return constant_time_equal(hello.proof,
-                                 protocol::link_proof(exporter, service.first, protocol::Role::kDialer));
-    };
-    auto service = std::ranges::find_if(services, is_proved);
-    validate(service != services.end(), "it proved no link that is served here");
-    const manifest::Ticket ticket = service->first;
-    const PeerInfo peer = co_await identify(handshake, hello);
-
-    handshake.awaited = data_greeting(protocol::data_token(exporter));
-    message = hello_message(exporter, ticket, protocol::Role::kListener);
-    co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
-    if (handshake.awaited) co_await handshake.sleep();
-    handshake.throw_if_aborted();
-    service = std::ranges::find_if(services, is_proved);
-    if (service != services.end())
-      service->second(make_connection(std::move(handshake.sockets), peer, protocol::Role::kListener, uplink));
-  }
-
-  Task<ConnectionRef> greet_as_dialer(Handshake& handshake, Endpoint endpoint, manifest::Ticket ticket) {
-    Sockets& sockets = *handshake.sockets;
-    co_await connect(handshake, sockets.control.next_layer(), endpoint);
-    co_await shake_hands(handshake, asio::ssl::stream_base::client);
-    const protocol::Exporter exporter = sockets.exporter();
-    Bytes message = hello_message(exporter, ticket, protocol::Role::kDialer);
-    co_await asio::async_write(sockets.control, asio::buffer(message), use_awaitable);
-    try {
-      co_await sockets.read_message(message, protocol::kMaxHelloBytes);
-    } catch (const boost::system::system_error&) {
-      handshake.dial_cause = DialFailure::Cause::kNotServed;
-      throw InvalidData("it does not serve this link, or not to this node");
-    }
-    const protocol::Hello hello = protocol::decode_hello(message);
-    validate(
-        constant_time_equal(hello.proof, protocol::link_proof(exporter, ticket, protocol::Role::kListener)),
-        "it does not know this link");
-    const PeerInfo peer = co_await identify(handshake, hello);
-
-    handshake.throw_if_aborted();
-    co_await connect(handshake, sockets.data, endpoint);
-    const DataGreeting greeting = data_greeting(protocol::data_token(exporter));
-    co_await asio::async_write(sockets.data, asio::buffer(greeting), use_awaitable);
-    co_return make_connection(std::move(handshake.sockets), peer, protocol::Role::kDialer, uplink);
-  }
-
-  // From the address that we listen on, which is where the peer will tell others to find us.
-  Task<> connect(Handshake& handshake, Socket& socket, Endpoint endpoint) const {
-    const tcp::endpoint remote = to_asio(endpoint);
-    handshake.remote = remote.address();
-    handshake.is_connecting = true;
-    try {
-      socket.open(remote.protocol());
-      socket.set_option(tcp::no_delay(true));
-      if (!listener.is_wildcard() && listener.is_v4() == endpoint.is_v4() &&
-          listener.is_loopback() == endpoint.is_loopback()) {
-        socket.bind({to_asio(listener).address(), 0});
-      }
-      co_await socket.async_connect(remote, use_awaitable);
-    } catch (const boost::system::system_error& error) {
-      handshake.dial_cause = cause_of_connect_error(error.code());
-      throw;
-    }
-    handshake.is_connecting = false;
-  }
-
-  [[nodiscard]] Bytes hello_message(const protocol::Exporter& exporter, const manifest::Ticket& ticket,
-                                    protocol::Role role) const {
-    Bytes message;
-    append_message(
-        message, protocol::encode_hello({protocol::kWireVersion, protocol::link_proof(exporter, ticket, role),
-                                         name.instance, listener.port, options_.advertised, options_.zone,
-                                         public_key_.modulus, public_key_.exponent}));
-    return message;
+    validate(bytes[0] == protocol::DataGreeting::kMagic[0], "it does not speak Freshet's protocol");
+    co_await asio::async_read(socket, asio::buffer(bytes), use_awaitable);
+    const auto greeting = protocol::DataGreeting::decode(bytes);
+    const auto session = by_session_.find(greeting.session);
+    validate(session != by_session_.end(), "its token is unknown or spent");
+    session->second->accept_data(greeting, std::move(socket));
   }
 
   // Version 1 has only an RSA certificate, and takes no other. So it fails here, with one of these alerts.
-  Task<> shake_hands(Handshake& handshake, asio::ssl::stream_base::handshake_type role) {
+  Task<> shake_hands(ControlSocket& control, asio::ssl::stream_base::handshake_type role, Endpoint peer,
+                     DialFailure::Cause& cause) {
     try {
-      co_await handshake.sockets->control.async_handshake(role, use_awaitable);
+      co_await control.tls.async_handshake(role, use_awaitable);
     } catch (const boost::system::system_error& error) {
       const int alert = ERR_GET_REASON(static_cast<unsigned>(error.code().value())) - SSL_AD_REASON_OFFSET;
-      if (alert ==
+      if (alert !=
           (role == asio::ssl::stream_base::client ? SSL_AD_HANDSHAKE_FAILURE : SSL_AD_CERTIFICATE_UNKNOWN))
-        refuse_version(
-            handshake,
-            "its TLS handshake is that of protocol version 1; if it is Freshet, it must be upgraded");
-      throw;
+        throw;
+      const char* text =
+          "its TLS handshake is that of protocol version 1; if it is Freshet, it must be upgraded";
+      node.warn_of_version(peer, text);
+      cause = DialFailure::Cause::kOtherVersion;
+      throw InvalidData(text);
     }
   }
 
-  // One warning is enough to tell of a fleet that is half upgraded.
-  [[noreturn]] void refuse_version(Handshake& handshake, const std::string& cause) {
-    if (!std::exchange(has_warned_of_version_, true)) {
-      log::warn("cannot talk to the peer at {}: {}", from_asio({handshake.remote, 0}).host_port().host,
-                cause);
-    }
-    handshake.dial_cause = DialFailure::Cause::kOtherVersion;
-    throw InvalidData(cause);
-  }
-
-  // After the proof of the link, so that a stranger cannot keep the workers or the GPU busy.
-  Task<PeerInfo> identify(Handshake& handshake, protocol::Hello hello) {
-    Sockets& sockets = *handshake.sockets;
-    if (hello.version != protocol::kWireVersion) {
-      refuse_version(
-          handshake,
-          fmt::format("it speaks protocol version {} and this node version {}, so {} must be upgraded",
-                      hello.version, protocol::kWireVersion,
-                      hello.version < protocol::kWireVersion ? "it" : "this node"));
-    }
-    RsaPublicKey key{std::move(hello.modulus), std::move(hello.exponent)};
-    const NodeId node = node_id_of(key);
-    if (!options_.allowed.empty() && std::ranges::count(options_.allowed, node) == 0) {
-      handshake.dial_cause = DialFailure::Cause::kNotAllowedHere;
-      throw InvalidData("its node ID is not among those of --allow");
-    }
-    PeerInfo peer{{node, hello.instance},
-                  from_asio(sockets.control.next_layer().remote_endpoint()),
-                  protocol::data_token(sockets.exporter()),
-                  hello.advertised,
-                  hello.zone};
-    peer.listener.port = hello.listen_port;
-    verify_(read_signature(SSL_get0_peer_certificate(sockets.control.native_handle()), std::move(key)),
-            [weak = handshake.weak_from_this()](bool valid) {
-              if (const auto waiting = weak.lock()) {
-                waiting->signature_is_valid = valid;
-                waiting->wake.cancel();
-              }
-            });
-    if (!handshake.signature_is_valid) co_await handshake.sleep();
-    validate(handshake.signature_is_valid.value_or(false), "its certificate is not signed by its key");
-    co_return peer;
-  }
-
-  Options options_;
-  RsaPublicKey public_key_;
   asio::io_context& context_;
   asio::ssl::context tls_;
+  Digest process_key_;
   tcp::acceptor acceptor_;
-  VerifySignature verify_;
-  std::list<std::shared_ptr<Handshake>> incoming_;  // Oldest first.
-  bool has_warned_of_version_ = false;
+  bool has_warned_of_descriptors_ = false;
+  std::list<Incoming> incoming_;                                      // Oldest first.
+  std::map<Endpoint, std::vector<Multiplexer::Dial>> waiting_dials_;  // For a TLS handshake.
+  std::map<Endpoint, MultiplexerRef> by_address_;  // Only addresses at which we have reached it ourselves.
+  std::map<protocol::SessionId, MultiplexerRef> by_session_;  // These two once it is authenticated.
+  std::set<std::pair<Digest, protocol::SessionId>> by_process_;
 };
 
-Transport::Transport(EventLoop& loop, const Identity& identity, Options options, VerifySignature verify)
-    : state_(std::make_unique<State>(loop.context(), identity, std::move(options), std::move(verify))) {}
+Transport::Transport(EventLoop& loop, Backend& backend, const Identity& identity, Options options,
+                     VerifySignature verify)
+    : state_(std::make_unique<State>(loop, backend, identity, std::move(options), std::move(verify))) {}
 
 Transport::~Transport() = default;
 
-const Endpoint& Transport::listener() const { return state_->listener; }
-const protocol::PeerName& Transport::name() const { return state_->name; }
+const Endpoint& Transport::listener() const { return state_->node.listener; }
+const protocol::PeerName& Transport::name() const { return state_->node.name; }
 
 void Transport::serve(const manifest::Ticket& ticket, OnConnection on_connection) {
-  state_->services.emplace_back(ticket, std::move(on_connection));
+  state_->node.services[state_->tag_of(ticket)] = {ticket, std::move(on_connection)};
 }
 
 void Transport::stop_serving(const manifest::Ticket& ticket) {
-  std::erase_if(state_->services, [&](const auto& service) { return service.first == ticket; });
+  state_->node.services.erase(state_->tag_of(ticket));
 }
+
+void Transport::prefer(const Endpoint& peer) { state_->node.named_peers.insert(peer); }
 
 void Transport::dial(const Endpoint& endpoint, const manifest::Ticket& ticket, OnDialed on_dialed) {
   require(may_dial(endpoint), "a node on loopback dials only loopback");
-  state_->dial(endpoint, ticket, std::move(on_dialed));
+  state_->dial(endpoint, {ticket, std::move(on_dialed)});
 }
 
 }  // namespace freshet::net

@@ -12,8 +12,8 @@ namespace freshet::net {
 
 inline constexpr std::uint16_t kDefaultPort = 7441;
 
-// One listening port for any number of shares, and the handshakes in both directions. For the network
-// thread only; it is destroyed after the loop has stopped.
+// One listening port for any number of shares, and one connection to each other node for all of them. For the
+// network thread only; it is destroyed after the loop has stopped.
 class Transport {
  public:
   using OnConnection = std::function<void(ConnectionRef)>;
@@ -29,10 +29,13 @@ class Transport {
     std::optional<Endpoint> advertised;
     std::vector<NodeId> allowed;  // Empty: any node.
     std::string zone;
+    std::vector<std::string> interfaces;  // Empty: all.
+    unsigned data_threads = 1;
   };
 
   // Throws Error if it cannot listen.
-  Transport(EventLoop& loop, const Identity& identity, Options options, VerifySignature verify);
+  Transport(EventLoop& loop, Backend& backend, const Identity& identity, Options options,
+            VerifySignature verify);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   ~Transport();
@@ -43,6 +46,9 @@ class Transport {
   // Admits peers that prove this ticket.
   void serve(const manifest::Ticket& ticket, OnConnection on_connection);
   void stop_serving(const manifest::Ticket& ticket);
+
+  // The user has named this address, so it carries the data even if its node has others.
+  void prefer(const Endpoint& peer);
 
   // A node that listens on loopback sends nothing off the machine.
   [[nodiscard]] bool may_dial(const Endpoint& endpoint) const {

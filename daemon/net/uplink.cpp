@@ -20,10 +20,11 @@ constexpr Duration kProbeInterval = 4ms;
 constexpr double kGainWhenIdle = 1.02;
 constexpr double kGainWhenBusy = 0.975;
 constexpr double kMaxGain = 4;
+// A sender that has written nothing for this long is not looked at.
+constexpr Duration kStallTime = 150ms;
 
 // However many connections have work, about this many are sending at one time.
 constexpr std::size_t kMaxSenders = 6;
-constexpr std::size_t kMinTurns = 2;
 // Less than this in flight would cost more in acknowledgements and wake-ups than it saves.
 constexpr std::size_t kMinInFlight = 12 << 10;
 
@@ -35,56 +36,29 @@ std::size_t Uplink::budget() const {
   return static_cast<std::size_t>(gain_ * (bytes_per_second_ * to_seconds(time) + kQueueBytes));
 }
 
-std::size_t Uplink::most_turns() const {
-  if (round_trip_ >= kLongRoundTrip) return std::numeric_limits<std::size_t>::max();
-  return std::max(kMinTurns, budget() / kMinInFlight);
-}
-
 void Uplink::forget(Sender& sender) {
+  const std::scoped_lock lock(mutex_);
   last_written_.erase(&sender);
   sample_.senders.erase(&sender);
-  std::erase(waiting_, &sender);
-  end_turn(sender);
 }
 
-bool Uplink::take_turn(Instant now, Sender& sender) {
-  const auto place = std::ranges::find(waiting_, &sender);
-  const auto moving = std::ranges::count_if(
-      turns_, [&](Sender* other) { return now - last_written_.at(other) < kStallTime; });
-  const auto taken = static_cast<std::size_t>(moving + (place - waiting_.begin()));
-  if (taken >= most_turns()) {
-    if (place == waiting_.end()) waiting_.push_back(&sender);
-    return false;
-  }
-  if (place != waiting_.end()) waiting_.erase(place);
-  look_for_idleness(now);
-  turns_.insert(&sender);
-  last_written_[&sender] = now;
-  if (!waiting_.empty() && taken + 1 < most_turns()) waiting_.front()->wake();
-  return true;
+void Uplink::on_round_trip(Duration time) {
+  const std::scoped_lock lock(mutex_);
+  round_trip_ = std::min(round_trip_, time);
 }
 
-void Uplink::end_turn(Sender& sender) {
-  turns_.erase(&sender);
-  if (!waiting_.empty()) waiting_.front()->wake();
-}
-
-std::optional<bool> Uplink::look_for_idleness(Instant now) {
-  if (now - last_probe_ < kProbeInterval) return std::nullopt;
+void Uplink::on_resuming(Instant now) {
+  const std::scoped_lock lock(mutex_);
+  if (now - last_probe_ < kProbeInterval) return;
   last_probe_ = now;
   const bool is_idle = std::ranges::none_of(last_written_, [now](const auto& entry) {
     return now - entry.second < kStallTime && entry.first->has_bytes_queued();
   });
-  return is_idle;
-}
-
-void Uplink::on_resuming(Instant now) {
-  if (const std::optional<bool> is_idle = look_for_idleness(now)) {
-    gain_ = std::clamp(gain_ * (*is_idle ? kGainWhenIdle : kGainWhenBusy), 1.0, kMaxGain);
-  }
+  gain_ = std::clamp(gain_ * (is_idle ? kGainWhenIdle : kGainWhenBusy), 1.0, kMaxGain);
 }
 
 void Uplink::on_written(Instant now, Sender& sender, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
   last_written_[&sender] = now;
   if (now - sample_.start > kSampleTime) {
     bytes_per_second_ *= kDecayPerSample;
@@ -98,12 +72,12 @@ void Uplink::on_written(Instant now, Sender& sender, std::size_t bytes) {
       std::max(bytes_per_second_, static_cast<double>(sample_.bytes) / to_seconds(kSampleTime));
 }
 
-// A taker asks for many records at once only if its path is long, or its acknowledgements are slow to come,
-// and it then needs more than its share.
+// A downloader asks for many records at once only if its path is long, or its acknowledgements are slow to
+// come, and it then needs more than its share.
 std::optional<std::size_t> Uplink::bytes_in_flight(std::size_t records_queued) const {
+  const std::scoped_lock lock(mutex_);
   if (round_trip_ >= kLongRoundTrip) return std::nullopt;
-  const std::size_t senders =
-      std::min({std::max(usual_senders_, sample_.senders.size()), kMaxSenders, most_turns()});
+  const std::size_t senders = std::min(std::max(usual_senders_, sample_.senders.size()), kMaxSenders);
   const std::size_t demand = std::max<std::size_t>(3, records_queued) - 1;
   return std::max(kMinInFlight, budget() / senders) * demand * demand / 4;
 }

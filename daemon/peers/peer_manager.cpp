@@ -24,6 +24,8 @@ constexpr Duration kDialInterval = 50ms;
 
 constexpr Duration kMaintenanceInterval = 100ms;
 constexpr Duration kIdleInterval = 250ms;
+constexpr int kQuietTimePerInterval = 16;
+constexpr Duration kMaxInterval = 2s;
 constexpr Duration kPeerRequestInterval = 500ms;
 constexpr Duration kGuestTime = 500ms;
 constexpr Duration kGuestMemory = 30s;
@@ -88,7 +90,7 @@ std::optional<Endpoint> PeerManager::address_of(const NodeId& node) const {
 void PeerManager::note_sent(PeerId peer, std::size_t bytes) {
   Member& member = members_.at(peer);
   member.last_payload = host_.now();
-  for (Traffic* traffic : {&member.traffic, &traffic_}) {
+  for (Traffic* traffic : {&member.traffic, &traffic_, &host_.limits().traffic}) {
     traffic->sent.add(member.last_payload, bytes);
     if (member.zone != self_.zone) traffic->sent_across_zones += bytes;
   }
@@ -97,7 +99,7 @@ void PeerManager::note_sent(PeerId peer, std::size_t bytes) {
 void PeerManager::note_received(PeerId peer, std::size_t bytes) {
   Member& member = members_.at(peer);
   last_received_ = member.last_gave = member.last_payload = host_.now();
-  for (Traffic* traffic : {&member.traffic, &traffic_}) {
+  for (Traffic* traffic : {&member.traffic, &traffic_, &host_.limits().traffic}) {
     traffic->received.add(member.last_payload, bytes);
     if (member.zone != self_.zone) traffic->received_across_zones += bytes;
   }
@@ -157,6 +159,15 @@ bool PeerManager::make_room(protocol::ZoneId zone) {
   return true;
 }
 
+void PeerManager::note_change() {
+  last_change_ = host_.now();
+  timer_->wake_by(last_change_ + kMaintenanceInterval);
+}
+
+void PeerManager::set_seeking(bool is_seeking) {
+  if (std::exchange(seeking_, is_seeking) != is_seeking) note_change();
+}
+
 void PeerManager::adopt(net::ConnectionRef connection, bool is_by_choice) {
   connection = wrap_(std::move(connection));
   const net::PeerInfo& info = connection->info();
@@ -169,6 +180,7 @@ void PeerManager::adopt(net::ConnectionRef connection, bool is_by_choice) {
   }
   if (twin) drop(*twin, "it is connected twice");
 
+  note_change();
   const PeerId peer{++peers_numbered_};
   const protocol::ZoneId zone = protocol::zone_id(info.zone);
   const bool is_guest = !make_room(zone);
@@ -201,6 +213,7 @@ void PeerManager::drop(PeerId peer, const std::string& reason) {
   const Member member = std::move(members_.at(peer));
   members_.erase(peer);
   member.connection->close();
+  note_change();
   if (member.leave_at != kNever) return;
   log::info("peer {} left: {}", member.name.node.brief(), reason);
   if (listener_.use_of(peer) != Use::kPackets) note_parting(member.name);
@@ -342,7 +355,10 @@ void PeerManager::maintain() {
       send(neighbours[rng_.below(neighbours.size())], protocol::PeerRequest{});
     next_peer_request_ = now + kPeerRequestInterval;
   }
-  timer_->wake_by(now + (room > 0 ? kDialInterval : seeking_ ? kMaintenanceInterval : kIdleInterval));
+  // A daemon may have thousands of shares in which nothing happens.
+  const Duration interval = room > 0 ? kDialInterval : seeking_ ? kMaintenanceInterval : kIdleInterval;
+  timer_->wake_by(now + std::clamp((now - std::max(last_change_, last_received_)) / kQuietTimePerInterval,
+                                   interval, kMaxInterval));
 }
 
 void PeerManager::probe(const Endpoint& endpoint, bool keep, OnProbed on_probed) {

@@ -68,7 +68,7 @@ class PeerManager {
   void probe(const Endpoint& endpoint, bool keep, OnProbed on_probed);
 
   // A peer that wants nothing more stops looking for others, save those it was told of; they come to it.
-  void set_seeking(bool is_seeking) { seeking_ = is_seeking; }
+  void set_seeking(bool is_seeking);
 
   [[nodiscard]] bool is_gateway() const { return is_gateway_; }
 
@@ -94,6 +94,7 @@ class PeerManager {
   };
 
   void adopt(net::ConnectionRef connection, bool is_by_choice = false);
+  void note_change();
   void drop_needless_links(const protocol::PeerList& dependable);
   [[nodiscard]] static ListedPeer listed(const Member& member) {
     return {member.name, member.connection->info().address(), member.zone};
@@ -131,6 +132,7 @@ class PeerManager {
   bool seeking_ = true;
   bool is_gateway_ = true;
   Instant last_received_;
+  Instant last_change_ = last_received_;
   Instant last_dial_{};
   Instant next_peer_request_{};
   mutable Rng rng_;

@@ -12,8 +12,8 @@
 namespace freshet::protocol {
 
 // The most requests, and the most offers, that are open in one direction of a connection. With default
-// blocks that is 32 MB, or 2.6 ms of 100 GbE.
-inline constexpr std::size_t kMaxOpenRequests = 512;
+// blocks that is 130 MB, or 10 ms of 100 GbE.
+inline constexpr std::size_t kMaxOpenRequests = 2048;
 
 // With the cap above, these keep an update within the limit on a message.
 inline constexpr std::size_t kMaxHoldingsPerUpdate = 2048;

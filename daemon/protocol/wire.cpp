@@ -73,12 +73,8 @@ void write(const Part& part, proto::Part& wire) {
   wire.set_proof(proto_field(part.proof));
 }
 
-}  // namespace
-
-Bytes encode_hello(const Hello& hello) {
-  proto::Hello wire;
+void write(const Hello& hello, proto::Hello& wire) {
   wire.set_version(hello.version);
-  wire.set_proof(proto_field(hello.proof));
   wire.set_instance(hello.instance);
   wire.set_listen_port(hello.listen_port);
   wire.set_zone(hello.zone);
@@ -88,21 +84,72 @@ Bytes encode_hello(const Hello& hello) {
     wire.set_advertised_address(proto_field(hello.advertised->address));
     wire.set_advertised_port(hello.advertised->port);
   }
-  return serialize(wire);
+  for (const Endpoint& endpoint : hello.other_addresses) {
+    proto::Address& entry = *wire.add_other_addresses();
+    entry.set_address(proto_field(endpoint.address));
+    entry.set_port(endpoint.port);
+  }
 }
 
-Hello decode_hello(ByteView bytes) {
-  const auto wire = parse<proto::Hello>(bytes, "the greeting cannot be read");
+Hello read(const proto::Hello& wire) {
   validate(wire.version() >= 1, "the greeting names no version");
-  Hello hello{wire.version(), to_array<32>(bytes_of(wire.proof()), "the proof has the wrong length"),
-              wire.instance(), to_port(wire.listen_port())};
+  Hello hello{wire.version(), wire.instance(), to_port(wire.listen_port())};
   if (!wire.advertised_address().empty())
     hello.advertised = to_endpoint(wire.advertised_address(), wire.advertised_port());
   validate(is_zone_name(wire.zone()), "the name of its zone is malformed");
   hello.zone = wire.zone();
   hello.modulus = field_bytes(wire.modulus());
   hello.exponent = field_bytes(wire.exponent());
+  validate(static_cast<std::size_t>(wire.other_addresses_size()) <= kMaxOtherAddresses,
+           "the greeting has too many addresses");
+  for (const proto::Address& other : wire.other_addresses())
+    hello.other_addresses.push_back(to_endpoint(other.address(), other.port()));
   return hello;
+}
+
+proto::StreamProof& write(StreamId stream, const Digest& proof, proto::StreamProof& wire) {
+  wire.set_stream(raw(stream));
+  wire.set_proof(proto_field(proof));
+  return wire;
+}
+
+Digest proof_in(const proto::StreamProof& wire) {
+  return to_array<sizeof(Digest)>(bytes_of(wire.proof()), "a proof has the wrong length");
+}
+
+}  // namespace
+
+Bytes encode_signal(const Signal& signal) {
+  proto::Signal wire;
+  std::visit(
+      Overloaded{
+          [](std::monostate) {}, [&](const Hello& hello) { write(hello, *wire.mutable_hello()); },
+          [&](const OpenStream& open) {
+            write(open.stream, open.proof, *wire.mutable_open()).set_tag(proto_field(open.tag));
+          },
+          [&](const AcceptStream& accept) { write(accept.stream, accept.proof, *wire.mutable_accept()); },
+          [&](CloseStream close) { wire.set_close(raw(close.stream)); }},
+      signal);
+  return serialize(wire);
+}
+
+Signal decode_signal(ByteView bytes) {
+  const auto wire = parse<proto::Signal>(bytes, "a message cannot be read");
+  switch (wire.body_case()) {
+    case proto::Signal::kHello:
+      return read(wire.hello());
+    case proto::Signal::kOpen:
+      return OpenStream{
+          StreamId{wire.open().stream()}, proof_in(wire.open()),
+          to_array<sizeof(ShareTag)>(bytes_of(wire.open().tag()), "a tag has the wrong length")};
+    case proto::Signal::kAccept:
+      return AcceptStream{StreamId{wire.accept().stream()}, proof_in(wire.accept())};
+    case proto::Signal::kClose:
+      return CloseStream{StreamId{wire.close()}};
+    case proto::Signal::BODY_NOT_SET:
+      break;
+  }
+  return {};
 }
 
 Bytes encode_control(const Control& message) {

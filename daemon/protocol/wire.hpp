@@ -11,23 +11,50 @@
 namespace freshet::protocol {
 
 inline constexpr std::uint32_t kWireVersion = 2;
-inline constexpr std::size_t kMaxHelloBytes = 1024;
+inline constexpr std::size_t kMaxSignalBytes = 1024;
+inline constexpr std::size_t kMaxOtherAddresses = 7;
 inline constexpr std::size_t kMaxControlBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxListedPeers = 64;
 inline constexpr std::size_t kMaxChangedFiles = 64;
 
 struct Hello {
   std::uint32_t version = kWireVersion;
-  Digest proof{};
   std::uint64_t instance = 0;
   std::uint16_t listen_port = 0;
   std::optional<Endpoint> advertised;
   std::string zone;
   Bytes modulus;  // Of the node's key.
   Bytes exponent;
+  std::vector<Endpoint> other_addresses;
 
   friend bool operator==(const Hello&, const Hello&) = default;
 };
+
+using ShareTag = std::array<std::uint8_t, 16>;
+
+struct OpenStream {
+  StreamId stream{};
+  Digest proof{};
+  ShareTag tag{};
+
+  friend bool operator==(const OpenStream&, const OpenStream&) = default;
+};
+
+struct AcceptStream {
+  StreamId stream{};
+  Digest proof{};
+
+  friend bool operator==(const AcceptStream&, const AcceptStream&) = default;
+};
+
+struct CloseStream {
+  StreamId stream{};
+
+  friend bool operator==(const CloseStream&, const CloseStream&) = default;
+};
+
+// The messages of stream 0. The monostate is one from a newer version.
+using Signal = std::variant<std::monostate, Hello, OpenStream, AcceptStream, CloseStream>;
 
 // One running process. Several may share a state folder, and so a node ID.
 struct PeerName {
@@ -95,11 +122,11 @@ using ProgressReport = std::vector<Progress>;
 using Control = std::variant<std::monostate, Update, PartsHeld, PartRequest, Part, PeerRequest, PeerList,
                              ChangedFiles, WatchRequest, ProgressReport>;
 
-Bytes encode_hello(const Hello& hello);
+Bytes encode_signal(const Signal& signal);
 Bytes encode_control(const Control& message);
 
 // These throw InvalidData.
-Hello decode_hello(ByteView bytes);
+Signal decode_signal(ByteView bytes);
 Control decode_control(ByteView bytes);
 
 }  // namespace freshet::protocol

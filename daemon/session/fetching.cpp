@@ -177,8 +177,11 @@ ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFol
   settings.needs_whole_manifest =
       !folder || !request.reuse.empty() || folder->has_deposits() ||
       storage::PartialDownload::needs_salvage(*folder, request.link.ticket.content_id, state);
+  settings.is_download = !request.verified_as;
+  if (request.before_open) folder.reset();
   settings.open_store = [request, state, folder](const manifest::Manifest& manifest, Backend& backend,
                                                  const std::stop_token& stop) {
+    if (request.before_open) request.before_open();
     return TargetOpener(request, state, manifest, backend, stop).open(folder);
   };
   return settings;

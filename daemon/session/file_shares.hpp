@@ -34,6 +34,9 @@ struct FetchRequest {
   bool names_folder = false;          // The user's path is a folder, so a single file goes inside it.
   std::optional<Digest> verified_as;  // As for check_copy.
   std::shared_ptr<void> lease;        // Held until the partial download is closed and unlocked.
+  // If there is one, nothing stays open or locked until the store is opened, which it precedes on a worker.
+  // It may throw Error.
+  std::function<void()> before_open;
   // Told where the share is, once the store is open. On a worker; may be null.
   std::function<void(const Path&)> on_target;
 };

@@ -33,13 +33,11 @@ bool ManifestExchange::on_parts_held(PeerId peer, std::uint32_t count) {
 std::size_t ManifestExchange::on_request(PeerId peer, std::uint32_t index) {
   validate(index < parts_held(), "a part was asked for that was not announced");
   validate(++parts_served_[peer] <= parts_held(), "more parts were asked for than there are");
-  if (index == 0) {
-    neighbours_.send(peer, protocol::Part{index, manifest_->header_bytes()});
-    return manifest_->header_bytes().size();
-  }
-  const manifest::Page& page = manifest_->page(index - 1);
-  neighbours_.send(peer, protocol::Part{index, page.body, page.proof});
-  return page.body.size();
+  neighbours_.connection(peer)->send_bulk([manifest = manifest_, index] {
+    if (index == 0) return protocol::Part{index, manifest->header_bytes()};
+    return protocol::Part{index, manifest->page(index - 1).body, manifest->page(index - 1).proof};
+  });
+  return (index == 0 ? manifest_->header_bytes() : manifest_->page(index - 1).body).size();
 }
 
 bool ManifestExchange::on_part(PeerId peer, protocol::Part part) {

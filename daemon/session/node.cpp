@@ -4,9 +4,9 @@
 
 #include <malloc.h>
 
-#include "core/util/cpu_features.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/net/interfaces.hpp"
+#include "daemon/protocol/session_keys.hpp"
 #include "daemon/session/session.hpp"
 
 namespace freshet::session {
@@ -18,9 +18,17 @@ constexpr Duration kMemoryInterval = std::chrono::milliseconds(100);
 // By then the connections and jobs of a removed share have ended too, and many removals share one trim.
 constexpr Duration kTrimDelay = std::chrono::seconds(1);
 
-// One more than the cores, as a worker may be waiting for the disk or the GPU. The cap is there
-// because each one adds to the memory in flight.
-unsigned workers_wanted() { return std::min(usable_cores() + 1, 8U); }
+// Each busy share may have a few jobs that wait for its disk.
+constexpr std::size_t kMaxDiskThreads = 256;
+
+// The table of a fetch's generators, and its unfolded blocks, with the default block size.
+constexpr std::size_t kCheckBytes = std::size_t{6} << 20;
+
+// A fetch needs room for a window beside its table, and has up to 40 descriptors. All take at most 40% of
+// those.
+std::size_t fetches_at_once(std::size_t memory_bytes) {
+  return std::clamp<std::size_t>(std::min(memory_bytes / (16 << 20), descriptor_limit() / 100), 2, 64);
+}
 
 std::optional<Endpoint> address_to_advertise(const NodeOptions& options) {
   if (!options.advertise) return std::nullopt;
@@ -37,7 +45,9 @@ std::optional<Endpoint> address_to_advertise(const NodeOptions& options) {
   }
 }
 
-NodeOptions with_zone(NodeOptions options) {
+NodeOptions with_defaults(NodeOptions options) {
+  if (options.threads == 0)
+    options.threads = std::min<unsigned>(available_cores(), protocol::kMaxDataConnections);
   if (options.zone.empty())
     options.zone = net::own_subnet(options.listen.value_or(Endpoint{}), options.interfaces);
   return options;
@@ -64,10 +74,12 @@ class HostTimer final : public net::Timer {
 }  // namespace
 
 Node::Node(const net::Identity& identity, NodeOptions options, Backend& backend)
-    : options_(with_zone(std::move(options))),
+    : options_(with_defaults(std::move(options))),
       advertised_(address_to_advertise(options_)),
       backend_(backend),
-      workers_(workers_wanted()),
+      // One more than the cores, as a worker may be waiting for the GPU.
+      workers_(options_.threads + 1),
+      disk_threads_(kMaxDiskThreads),
       jobs_(*this, [](const Error& error) { throw error; }),
       signatures_(
           jobs_, kSignaturesPerBatch,
@@ -80,7 +92,9 @@ Node::Node(const net::Identity& identity, NodeOptions options, Backend& backend)
             signature.answer(valid);
             signatures_.dispatch();
           }),
-      transport_(loop_, identity, {options_.listen, advertised_, options_.allowed, options_.zone},
+      transport_(loop_, backend, identity,
+                 {options_.listen, advertised_, options_.allowed, options_.zone, options_.interfaces,
+                  options_.threads},
                  [this](PssJob job, std::function<void(bool)> answer) {
                    signatures_.push({std::move(job), std::move(answer)});
                    signatures_.dispatch();
@@ -89,9 +103,15 @@ Node::Node(const net::Identity& identity, NodeOptions options, Backend& backend)
       trim_timer_(loop_, [this] { workers_.post(return_free_memory); }) {
   if (options_.up_limit) limits_.up.emplace(Clock::now(), *options_.up_limit);
   if (options_.down_limit) limits_.down.emplace(Clock::now(), *options_.down_limit);
+  if (options_.memory_bytes) fetch_queue_.emplace(*this, fetches_at_once(*options_.memory_bytes));
   net::require_interfaces(options_.interfaces);
   if (transport_.listener().is_loopback()) return;
   resolver_.emplace(loop_);
+  for (const HostPort& peer : options_.peers) {
+    resolver_->look_up(peer, [this](const peers::Resolver::Answer& answer) {
+      for (const Endpoint& address : answer.endpoints) transport_.prefer(address);
+    });
+  }
   if (options_.discovery) {
     discovery_.emplace(
         loop_, transport_.name(), transport_.listener(),
@@ -106,9 +126,9 @@ std::unique_ptr<net::Timer> Node::make_timer(Task handler) {
 }
 
 void Node::run(net::JobKind kind, std::function<Task()> job) {
-  (kind == net::JobKind::kLong ? long_workers_ : workers_).post([this, job = std::move(job)] {
-    loop_.post(job());
-  });
+  Task task = [this, job = std::move(job)] { loop_.post(job()); };
+  if (kind == net::JobKind::kDisk) return disk_threads_.post(std::move(task));
+  (kind == net::JobKind::kLong ? long_workers_ : workers_).post(std::move(task));
 }
 
 std::vector<HostPort> Node::own_hints() const {
@@ -125,28 +145,38 @@ Session& Node::add_share(ShareSettings settings) {
   // The lab's peers come with a stricter choice of their own, which stands.
   if (options_.coding == swarm::Coding::kDense) settings.engine.coding = options_.coding;
   if (options_.verify == VerifyMode::kEach) settings.verify = options_.verify;
-  if (options_.memory_bytes) memory_timer_.wake_soon();
-  return *sessions_.emplace_back(std::make_unique<Session>(*this, std::move(settings)));
+  FetchQueue* queue = fetch_queue_ && settings.is_download ? &*fetch_queue_ : nullptr;
+  Session& session = *sessions_.emplace_back(std::make_unique<Session>(*this, std::move(settings), queue));
+  if (options_.memory_bytes) {
+    session.set_memory(memory_for(false));
+    memory_timer_.wake_by(now() + kMemoryInterval);
+  }
+  return session;
 }
 
 void Node::remove_share(Session& session) {
   std::shared_ptr<void> files = session.hold_files();
   std::erase_if(sessions_, [&](const std::unique_ptr<Session>& other) { return other.get() == &session; });
-  workers_.post([files = std::move(files)]() mutable { files.reset(); });
+  disk_threads_.post([files = std::move(files)]() mutable { files.reset(); });
   trim_timer_.wake_by(now() + kTrimDelay);
 }
 
 // Evenly, among the shares that have packets to move. One that has none keeps no blocks, but is ready to be
 // the next that does.
+PacketMemory Node::memory_for(bool is_busy) const {
+  const std::size_t share =
+      *options_.memory_bytes / (is_busy ? busy_sessions_ : std::bit_ceil(busy_sessions_ + 1));
+  PacketMemory memory = PacketMemory::within(share - std::min(share, kCheckBytes));
+  if (!is_busy) memory.cache_bytes = 0;
+  return memory;
+}
+
 void Node::divide_memory() {
   const auto busy = static_cast<std::size_t>(std::ranges::count_if(sessions_, &Session::is_busy));
-  for (const std::unique_ptr<Session>& session : sessions_) {
-    const bool is_busy = session->is_busy();
-    PacketMemory memory = PacketMemory::within(*options_.memory_bytes / (is_busy ? busy : busy + 1));
-    if (!is_busy) memory.cache_bytes = 0;
-    session->set_memory(memory);
-  }
   if (std::exchange(busy_sessions_, busy) > busy) workers_.post(return_free_memory);
+  const PacketMemory of_idle = memory_for(false);
+  for (const std::unique_ptr<Session>& session : sessions_)
+    session->set_memory(busy > 0 && session->is_busy() ? memory_for(true) : of_idle);
   if (!sessions_.empty()) memory_timer_.wake_by(now() + kMemoryInterval);
 }
 

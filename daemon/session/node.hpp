@@ -1,10 +1,12 @@
 #pragma once
 
 #include "core/util/worker_pool.hpp"
+#include "daemon/base/threads.hpp"
 #include "daemon/dataplane/jobs.hpp"
 #include "daemon/net/transport.hpp"
 #include "daemon/peers/discovery/discovery.hpp"
 #include "daemon/peers/resolver.hpp"
+#include "daemon/session/fetch_queue.hpp"
 #include "daemon/session/node_options.hpp"
 #include "daemon/session/share_settings.hpp"
 
@@ -31,6 +33,8 @@ class Node final : public net::Host {
   [[nodiscard]] const std::string& zone() const override { return options_.zone; }
   [[nodiscard]] discovery::Discovery* discovery() override { return discovery_ ? &*discovery_ : nullptr; }
 
+  [[nodiscard]] const Traffic& traffic() const { return limits_.traffic; }  // Since it started.
+
   // Where a link should say that this node is.
   [[nodiscard]] std::vector<HostPort> own_hints() const;
 
@@ -45,6 +49,7 @@ class Node final : public net::Host {
     std::function<void(bool)> answer;
   };
 
+  [[nodiscard]] PacketMemory memory_for(bool is_busy) const;
   void divide_memory();
 
   [[nodiscard]] Instant now() const override { return Clock::now(); }
@@ -73,12 +78,14 @@ class Node final : public net::Host {
   net::EventLoop loop_;
   // Jobs own all that they use but the backend and the loop, so these are stopped before those.
   WorkerPool workers_;
+  BlockingPool disk_threads_;
   WorkerPool long_workers_{2};
   std::optional<peers::Resolver> resolver_;
   dataplane::Jobs jobs_;
   dataplane::Stage<Signature, bool> signatures_;
   net::Transport transport_;
   std::optional<discovery::Discovery> discovery_;
+  std::optional<FetchQueue> fetch_queue_;
   std::vector<std::unique_ptr<Session>> sessions_;
   std::size_t busy_sessions_ = 0;
   net::LoopTimer memory_timer_;

@@ -14,6 +14,8 @@ struct NodeOptions {
   bool discovery = true;
   std::vector<std::string> interfaces;  // For discovery and for links. Empty: all.
 
+  unsigned threads = 0;  // For payloads, and as many again for coding and checks. Zero: one for each core.
+
   // These hold for every share.
   std::vector<HostPort> peers;
   swarm::Coding coding = swarm::Coding::kAdaptive;

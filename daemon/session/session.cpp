@@ -21,9 +21,10 @@ std::optional<status::ProgressCollector::Watch> take_watch(ShareSettings& settin
 
 }  // namespace
 
-Session::Session(net::Host& host, ShareSettings settings)
+Session::Session(net::Host& host, ShareSettings settings, FetchQueue* queue)
     : settings_(std::move(settings)),
       opener_(std::make_shared<StoreOpener>(std::exchange(settings_.open_store, nullptr))),
+      queue_(queue),
       host_(host),
       backend_(host.backend()),
       limits_(host.limits()),
@@ -40,15 +41,22 @@ Session::Session(net::Host& host, ShareSettings settings)
   if (settings_.manifest) on_manifest_grown();
 }
 
+Session::~Session() {
+  stop_.request_stop();
+  leave_queue();
+}
+
 void Session::set_memory(const PacketMemory& memory) {
   if (std::exchange(memory_, memory) != memory) apply_memory();
 }
 
+// Without a cache, a block's buffer is used again while it is still in the core's.
 void Session::apply_memory() {
-  if (!memory_ || !engine_) return;
-  engine_->set_budgets(memory_->receive_bytes, memory_->send_bytes);
-  if (work_) work_->set_budgets(memory_->cache_bytes, memory_->coded_bytes);
-  on_engine_event();
+  if (!engine_) return;
+  if (memory_) engine_->set_budgets(memory_->receive_bytes, memory_->send_bytes);
+  const PacketMemory memory = memory_.value_or(PacketMemory{});
+  if (work_) work_->set_budgets(has_downloaders_ ? memory.cache_bytes : 0, memory.coded_bytes);
+  if (is_busy()) on_engine_event();
 }
 
 std::shared_ptr<void> Session::hold_files() const {
@@ -80,6 +88,7 @@ void Session::on_left(PeerId peer, const net::PeerInfo& info) {
   progress_.on_left(peer, info);
   exchange_.remove_peer(peer);
   changed_at_.erase(peer);
+  if (pipeline_) pipeline_->remove_peer(peer);
   if (engine_) engine_->remove_peer(host_.now(), peer);
   on_engine_event();
 }
@@ -88,6 +97,7 @@ void Session::on_control(PeerId peer, protocol::Control message) {
   if (failed_ || connection(peer) == nullptr) return;
   std::visit(Overloaded{[&](protocol::Update& update) {
                           validate(engine_.has_value(), "an update came before the header was announced");
+                          if (pipeline_) pipeline_->forget(peer, update.rejects);
                           engine_->on_update(host_.now(), peer, std::move(update));
                           if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
                         },
@@ -125,25 +135,17 @@ void Session::on_part(PeerId peer, protocol::Part part) {
   }
 }
 
-PayloadDraft Session::on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) {
-  validate(pipeline_.has_value(), "a payload came that was not asked for");
-  engine_->on_record_start(peer, request, payload_bytes);
-  return backend_.allocate(payload_bytes + kRecordTagBytes);
-}
-
-void Session::on_record(PeerId peer, RequestId request, RecordJob sealed) {
+void Session::on_packet_received(PeerId peer, std::size_t payload_bytes) {
   last_progress_ = host_.now();
-  neighbours_.note_received(peer, sealed.input->size() - kRecordTagBytes);
-  pipeline_->open(peer, request, std::move(sealed));
-  // Under load it waits for the round, and shares a batch. Otherwise the engine has no news yet.
-  if (host_.now() >= next_round()) {
-    pipeline_->dispatch();
-  } else {
-    on_engine_event();
-  }
+  neighbours_.note_received(peer, payload_bytes);
 }
 
-void Session::on_record_sent(PeerId peer, RequestId request, std::size_t payload_bytes) {
+void Session::on_packet_returned(PeerId peer, RequestId request, BlockIndex block) {
+  pipeline_->resubmit(peer, request, block);
+  on_engine_event();
+}
+
+void Session::on_packet_sent(PeerId peer, RequestId request, std::size_t payload_bytes) {
   neighbours_.note_sent(peer, payload_bytes);
   engine_->on_transmitted(host_.now(), peer, request);
   on_engine_event();
@@ -183,12 +185,13 @@ void Session::on_manifest_grown() {
   if (manifest.is_whole() && settings_.keep_manifest) {
     jobs_.run([whole = exchange_.manifest(),
                keep = std::exchange(settings_.keep_manifest, nullptr)] { keep(*whole); },
-              [] {});
+              [] {}, net::JobKind::kDisk);
   }
   const bool can_open = settings_.needs_whole_manifest
                             ? manifest.is_whole()
                             : manifest.pages_held() >= manifest.header().file_pages;
-  if (*opener_ && can_open && !std::exchange(opening_store_, true)) open_store();
+  if (*opener_ && can_open && !std::exchange(opening_store_, true))
+    queue_ != nullptr ? wait_for_admission() : open_store();
   if (pipeline_) {
     engine_->on_ready(manifest.generations_described(), found_);
     check_store();
@@ -210,7 +213,12 @@ void Session::advance() {
   if (failed_) return;
   const Instant now = host_.now();
   rounds_paid_until_ = std::max(rounds_paid_until_, now) + kRound;
+  if (is_queued_) neighbours_.set_seeking(!has_source());
   if (engine_) {
+    if (has_downloaders_ != engine_->has_downloader()) {
+      has_downloaders_ = !has_downloaders_;
+      apply_memory();
+    }
     engine_->set_gateway(neighbours_.is_gateway());
     for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
     start_checks();
@@ -227,7 +235,10 @@ void Session::start_checks() {
 }
 
 void Session::perform(swarm::Action action) {
-  std::visit(Overloaded{[&](swarm::Send& send) { neighbours_.send(send.peer, std::move(send.update)); },
+  std::visit(Overloaded{[&](swarm::Send& send) {
+                          if (pipeline_) pipeline_->expect(send.peer, send.update.requests);
+                          neighbours_.send(send.peer, std::move(send.update));
+                        },
                         [&](swarm::Ban& banned) { ban(banned.node, banned.reason); },
                         [&](swarm::Fault fault) {
                           fail(manifest::ManifestFault(
@@ -248,6 +259,7 @@ void Session::ban(const NodeId& node, const std::string& reason) {
 }
 
 void Session::fail(const Error& error) {
+  leave_queue();
   if (!std::exchange(failed_, true)) settings_.on_failure(error);
 }
 

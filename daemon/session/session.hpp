@@ -1,6 +1,9 @@
 #pragma once
 
+#include <future>
+
 #include "daemon/dataplane/pipeline.hpp"
+#include "daemon/session/fetch_queue.hpp"
 #include "daemon/session/manifest_exchange.hpp"
 #include "daemon/session/share_settings.hpp"
 #include "daemon/status/progress_collector.hpp"
@@ -10,12 +13,15 @@ namespace freshet::session {
 
 // One share on one node: carries events from its connections to its engine, and the engine's actions to
 // the connections and the workers. For the network thread only.
-class Session final : private peers::PeerManager::Listener, private dataplane::Pipeline::Listener {
+class Session final : private peers::PeerManager::Listener,
+                      private dataplane::Pipeline::Listener,
+                      private FetchQueue::Fetch {
  public:
-  Session(net::Host& host, ShareSettings settings);
+  // The queue, if there is one, outlives the session.
+  Session(net::Host& host, ShareSettings settings, FetchQueue* queue = nullptr);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() override { stop_.request_stop(); }
+  ~Session() override;
 
   [[nodiscard]] status::ShareStatus status() const;
   [[nodiscard]] bool is_busy() const;  // It, or a neighbour, lacks something.
@@ -44,13 +50,12 @@ class Session final : private peers::PeerManager::Listener, private dataplane::P
     return engine_ ? engine_->usual_latency() : Duration{};
   }
   void on_control(PeerId peer, protocol::Control message) override;
-  PayloadDraft on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) override;
-  void on_record(PeerId peer, RequestId request, RecordJob sealed) override;
-  void on_record_sent(PeerId peer, RequestId request, std::size_t payload_bytes) override;
+  void on_packet_sent(PeerId peer, RequestId request, std::size_t payload_bytes) override;
+  void on_packet_returned(PeerId peer, RequestId request, BlockIndex block) override;
   void on_closed(PeerId peer, const std::string& reason) override { neighbours_.drop(peer, reason); }
 
   net::Connection* connection(PeerId peer) override { return neighbours_.connection(peer); }
-  void on_forged_record(PeerId peer) override { neighbours_.drop(peer, "a record's tag is wrong"); }
+  void on_packet_received(PeerId peer, std::size_t payload_bytes) override;
   void on_engine_event() override;
   void on_blocks_withdrawn() override;
 
@@ -70,7 +75,14 @@ class Session final : private peers::PeerManager::Listener, private dataplane::P
   void fail(const Error& error);
 
   // In session_store.cpp.
+  void wait_for_admission();
+  void on_admitted() override;
+  void on_evicted() override;
+  [[nodiscard]] bool has_source() const override;
+  [[nodiscard]] Duration time_without_progress() const override;
+  void leave_queue();
   void open_store();
+  void restart_engine(const std::string& reason);
   void start_pipeline(std::vector<StoredPacket> packets);
   void on_store_timer();
   void check_store();
@@ -81,6 +93,7 @@ class Session final : private peers::PeerManager::Listener, private dataplane::P
   ShareSettings settings_;
   // It may hold a lock, so a job that is still queued only points to it.
   std::shared_ptr<const StoreOpener> opener_;
+  FetchQueue* queue_;  // Null once the fetch has ended.
   net::Host& host_;
   Backend& backend_;
   net::Limits& limits_;
@@ -95,9 +108,12 @@ class Session final : private peers::PeerManager::Listener, private dataplane::P
   std::optional<dataplane::Pipeline> pipeline_;
   std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
   manifest::BlockSet found_;
+  std::optional<manifest::BlockSet> checked_;  // By earlier engines.
+  std::shared_future<void> work_closed_;
   std::uint64_t blocks_found_ = 0;
   std::vector<std::string> warnings_;
   std::shared_ptr<std::vector<StoredPacket>> rescued_packets_;  // During a repair.
+  std::uint64_t blocks_when_evicted_ = 0;
   int repairs_ = 0;
   bool is_checking_store_ = false;
   bool is_committed_ = false;
@@ -108,6 +124,8 @@ class Session final : private peers::PeerManager::Listener, private dataplane::P
   Instant last_progress_;
   std::stop_source stop_;
   bool opening_store_ = false;
+  bool is_queued_ = false;
+  bool has_downloaders_ = true;
   bool failed_ = false;
   Instant rounds_paid_until_{};
   std::unique_ptr<net::Timer> timer_;

@@ -38,8 +38,10 @@ status::ShareStatus Session::status() const {
   status.total_bytes = exchange_.manifest()->header().file_bytes();
   status.held_bytes = bytes_of_blocks(engine_->inventory().blocks_held());
   status.found_bytes = bytes_of_blocks(blocks_found_);
-  status.waits_for_disk = pipeline_ ? pipeline_->is_held_up() : opening_store_;
-  status.is_checking = opening_store_ && !pipeline_;
+  status.waits_for_disk =
+      pipeline_ ? pipeline_->is_held_up() : opening_store_ && (!is_queued_ || has_source());
+  status.is_checking = opening_store_ && !pipeline_ && !is_queued_;
+  status.is_queued = is_queued_;
   status.peers_in_need -= std::ranges::count_if(peers, [this](PeerId peer) {
     return engine_->peer_is_complete(peer) && !engine_->owes_confirmation(peer);
   });
@@ -55,10 +57,7 @@ status::ShareStatus Session::status() const {
 }
 
 bool Session::is_busy() const {
-  if (!engine_) return false;
-  return !engine_->inventory().is_complete() ||
-         !std::ranges::all_of(neighbours_.peers(),
-                              [this](PeerId peer) { return engine_->peer_is_complete(peer); });
+  return pipeline_ && (!engine_->inventory().is_complete() || engine_->has_downloader());
 }
 
 status::StallDiagnosis Session::stall_diagnosis() const {

@@ -20,7 +20,7 @@ bool is_readable(const StoredPacket& packet) {
   }
 }
 
-// A long job may wait behind other shares' for hours. Meanwhile it must not keep a stopped share's partial
+// A job may wait behind other shares'. Meanwhile it must not keep a stopped share's partial
 // download locked.
 std::shared_ptr<dataplane::PacketWork> unless_stopped(const std::weak_ptr<dataplane::PacketWork>& work) {
   std::shared_ptr<dataplane::PacketWork> held = work.lock();
@@ -30,16 +30,65 @@ std::shared_ptr<dataplane::PacketWork> unless_stopped(const std::weak_ptr<datapl
 
 }  // namespace
 
+void Session::wait_for_admission() {
+  is_queued_ = true;
+  queue_->join(*this);
+}
+
+void Session::on_admitted() {
+  is_queued_ = false;
+  last_progress_ = host_.now();
+  neighbours_.set_seeking(true);
+  open_store();
+}
+
+// Closing takes a checkpoint. It joins the queue only after that, or it could meet its own lock.
+void Session::on_evicted() {
+  is_queued_ = true;
+  blocks_when_evicted_ = engine_->inventory().blocks_held();
+  restart_engine("this fetch has stalled, and makes way for another");
+  store_jobs_.reset();
+  jobs_.run(
+      [closing = std::make_shared<decltype(work_)>(std::move(work_)), closed = work_closed_] {
+        closing->reset();
+        closed.wait();
+      },
+      [this] {
+        if (queue_ != nullptr) queue_->join(*this);
+      },
+      net::JobKind::kDisk);
+}
+
+bool Session::has_source() const {
+  return std::ranges::any_of(neighbours_.peers(), [this](PeerId peer) {
+    return engine_->has_peer(peer) && engine_->blocks_held_by(peer) > blocks_when_evicted_;
+  });
+}
+
+Duration Session::time_without_progress() const {
+  return pipeline_ ? status().time_without_progress : Duration{};
+}
+
+void Session::leave_queue() {
+  if (queue_ != nullptr) std::exchange(queue_, nullptr)->leave(*this);
+}
+
 void Session::open_store() {
+  const auto closed = std::make_shared<std::promise<void>>();
+  work_closed_ = closed->get_future();
   jobs_.run(
       [manifest = exchange_.manifest(), opener = std::weak_ptr(opener_), verify = settings_.verify,
-       &backend = backend_, stop = stop_.get_token()] {
+       &backend = backend_, stop = stop_.get_token(), closed] {
         const auto open = opener.lock();
         if (!open) throw Error("the share has stopped");
         OpenedStore opened = (*open)(*manifest, backend, stop);
-        auto work =
-            std::make_shared<dataplane::PacketWork>(manifest, std::move(opened.store), backend, verify,
-                                                    kCodedPacketBytes, std::move(opened.deposits));
+        std::shared_ptr<dataplane::PacketWork> work(
+            new dataplane::PacketWork(manifest, std::move(opened.store), backend, verify, kCodedPacketBytes,
+                                      std::move(opened.deposits)),
+            [closed](const dataplane::PacketWork* ended) {
+              delete ended;
+              closed->set_value();
+            });
         return std::tuple(std::move(work), std::move(opened.found), std::move(opened.found_packets),
                           std::move(opened.warnings));
       },
@@ -47,11 +96,12 @@ void Session::open_store() {
         std::vector<StoredPacket> packets;
         std::tie(work_, found_, packets, warnings_) = std::move(opened);
         for (const std::string& line : warnings_) log::warn("{}", line);
+        if (checked_) found_.intersect(*checked_);
         blocks_found_ = found_.count();
         apply_memory();
         start_pipeline(std::move(packets));
       },
-      settings_.needs_whole_manifest ? net::JobKind::kLong : net::JobKind::kPlain);
+      settings_.needs_whole_manifest ? net::JobKind::kLong : net::JobKind::kDisk);
 }
 
 void Session::start_pipeline(std::vector<StoredPacket> packets) {
@@ -70,10 +120,11 @@ void Session::on_store_timer() {
   if (!pipeline_) return repair_store();
   const auto again = [this] { store_timer_->wake_by(host_.now() + storage::kCheckpointInterval); };
   if (is_committed_) {
-    if (verified()) jobs_.run([work = work_] { work->storage().release_deleted_files(); }, again);
+    if (!work_->storage().has_open_files()) return again();
+    jobs_.run([work = work_] { work->storage().release_deleted_files(); }, again, net::JobKind::kDisk);
   } else if (!engine_->inventory().is_complete()) {
     check_store();
-    store_jobs_->run([work = work_] { work->sync(); }, again);
+    store_jobs_->run([work = work_] { work->sync(); }, again, net::JobKind::kDisk);
   }
 }
 
@@ -82,7 +133,7 @@ void Session::check_store() {
   if (is_checking_store_ || !exchange_.manifest()->is_whole() || !work_->storage().needs_check()) return;
   is_checking_store_ = true;
   store_jobs_->run([work = std::weak_ptr(work_)] { unless_stopped(work)->storage().check(); },
-                   [this] { is_checking_store_ = false; }, net::JobKind::kLong);
+                   [this] { is_checking_store_ = false; }, net::JobKind::kDisk);
 }
 
 void Session::finish() {
@@ -92,12 +143,13 @@ void Session::finish() {
   store_jobs_->run([work = std::weak_ptr(work_)] { unless_stopped(work)->finish(); },
                    [this] {
                      is_committed_ = true;
+                     leave_queue();
                      engine_->on_committed();
                      advance();  // Neighbours hear of it before the caller can leave.
                      if (verified()) store_timer_->wake_by(host_.now() + storage::kCheckpointInterval);
                      settings_.on_complete();
                    },
-                   work_->storage().commit_reads() ? net::JobKind::kLong : net::JobKind::kPlain);
+                   net::JobKind::kDisk);
 }
 
 // A neighbour cannot be told that blocks are lost. So the session starts again as a new process would, with
@@ -111,15 +163,27 @@ void Session::on_store_error(const Error& error) {
     for (const swarm::CodedPacket& packet : engine_->inventory().stock(generation).coded)
       rescued_packets_->push_back({generation, packet.vector, packet.payload});
   }
-  pipeline_.reset();
+  restart_engine("the download is being repaired");
   store_jobs_.emplace(host_, [this](const Error& next) { on_store_error(next); });
+  store_timer_->wake_by(host_.now() + kRepairDelay);
+}
+
+// A block that was stored, but whose check had not ended, must not come back as found.
+void Session::restart_engine(const std::string& reason) {
+  const manifest::Geometry& geometry = exchange_.manifest()->geometry();
+  if (!checked_) checked_.emplace(geometry);
+  for (std::uint32_t index = 0; index < geometry.generations(); ++index) {
+    const Generation generation{index};
+    for_each_block(engine_->inventory().stock(generation).mixable | found_.in(geometry, generation),
+                   [&](std::size_t block) { checked_->insert(geometry.block(generation, block)); });
+  }
+  pipeline_.reset();
   waiting_checks_.clear();
   is_checking_store_ = false;
   start_engine(engine_->counters());
-  for (const PeerId peer : neighbours_.peers()) neighbours_.drop(peer, "the download is being repaired");
+  for (const PeerId peer : neighbours_.peers()) neighbours_.drop(peer, reason);
   neighbours_.set_seeking(true);
   store_timer_ = host_.make_timer([this] { on_store_timer(); });
-  store_timer_->wake_by(host_.now() + kRepairDelay);
 }
 
 void Session::repair_store() {
@@ -136,10 +200,11 @@ void Session::repair_store() {
         found_.intersect(repaired.first);
         blocks_found_ -= std::min(blocks_found_, found_before - found_.count());
         found_ = std::move(repaired.first);
+        found_.intersect(*checked_);
         rescued_packets_.reset();
         start_pipeline(std::move(repaired.second));
       },
-      net::JobKind::kLong);
+      net::JobKind::kDisk);
 }
 
 }  // namespace freshet::session

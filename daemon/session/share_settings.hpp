@@ -18,8 +18,8 @@
 
 namespace freshet::session {
 
-// What a share's packets may take, whatever its size. With the engine's two budgets (56 MiB), the
-// tables and the program, a fetcher stays well under 256 MiB.
+// What a share's packets may take, whatever its size. With the engine's two budgets (112 MiB), the
+// tables and the program, a fetcher stays under 256 MiB.
 inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kCodedPacketBytes = std::size_t{48} << 20;
 
@@ -55,7 +55,8 @@ struct OpenedStore {
   std::vector<std::string> warnings;               // Of what a copy will lack.
 };
 
-// Called once, on a worker, when the file table has come. Once it is asked to stop, its result is ignored.
+// Called on a worker when the file table has come, and again if the store was closed to make way for another.
+// Once it is asked to stop, its result is ignored.
 using StoreOpener = std::function<OpenedStore(const manifest::Manifest&, Backend&, const std::stop_token&)>;
 
 struct ShareSettings {
@@ -66,7 +67,8 @@ struct ShareSettings {
   StoreOpener open_store;             // Null when only the manifest is wanted.
   bool needs_whole_manifest = false;  // Before the store can be opened.
   std::function<void(const manifest::Manifest&)>
-      keep_manifest;  // On a worker, once it is whole. May be null.
+      keep_manifest;         // On a worker, once it is whole. May be null.
+  bool is_download = false;  // So in a daemon it waits for its turn.
   VerifyMode verify = VerifyMode::kBatch;
   std::vector<NodeId> banned;
   std::optional<status::ProgressTable::Entries>

@@ -18,6 +18,7 @@ struct ShareStatus {
   std::size_t peers_in_need = 0;
   Duration time_without_progress{};
   bool waits_for_disk = false;
+  bool is_queued = false;       // Behind other fetches.
   bool is_checking = false;     // What is on disk already.
   bool verified = false;        // Nothing more is needed from peers.
   bool is_last_source = false;  // No neighbour that is still here was whole before this peer.

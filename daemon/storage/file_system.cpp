@@ -60,7 +60,7 @@ FileSystemTraits traits_of(const File& file) {
   const bool is_local = times_mapped_writes || std::ranges::count(kOtherLocal, type) > 0;
   // syncfs reports write errors since Linux 5.8, and through an overlay since 5.12.
   return {is_local, is_local && is_kernel_at_least(type == OVERLAYFS_SUPER_MAGIC ? "5.12" : "5.8"),
-          times_mapped_writes};
+          times_mapped_writes, type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC};
 }
 
 void sync_tree(const Tree& tree) {

@@ -10,6 +10,7 @@ struct FileSystemTraits {
   bool is_local = false;  // Only this kernel changes it, and each write or chmod moves the change time.
   bool has_reliable_syncfs = false;
   bool times_mapped_writes = false;  // The first write through a mapping to a clean page moves that time too.
+  bool gains_from_preallocation = false;  // It is quick there, and the disk does not copy on write.
 };
 
 FileSystemTraits traits_of(const File& file);

@@ -69,7 +69,7 @@ struct Check {
     BlockIndex first_block;  // Which `vector` starts at. A source block has the vector (1).
     Coefficients vector;
     bool is_coded;
-    PayloadRef payload;
+    PayloadRef payload;       // Null for a source block that the driver has folded into its running check.
     bool is_deposit = false;  // To be kept where a sync makes it last.
   };
   std::vector<Packet> packets;

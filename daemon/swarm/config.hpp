@@ -20,8 +20,8 @@ struct Config {
   Coding coding = Coding::kAdaptive;
   bool holds_everything = false;  // A seed: it wants nothing, and places the first copy in the swarm.
   bool awaits_commit = false;     // Neighbours hear that it is complete only after Engine::on_committed.
-  std::size_t receive_bytes = std::size_t{32} << 20;  // Asked for and not yet checked.
-  std::size_t send_bytes = std::size_t{24} << 20;     // Being made or sent.
+  std::size_t receive_bytes = std::size_t{64} << 20;  // Asked for and not yet checked.
+  std::size_t send_bytes = std::size_t{48} << 20;     // Being made or sent.
   std::size_t parallel_jobs = 2;                      // Checks, and decodes, that can usefully overlap.
   RateLimit* up_limit = nullptr;                      // These two outlive the engine.
   RateLimit* down_limit = nullptr;

@@ -30,13 +30,13 @@ class Engine {
   void add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone = {});
   void remove_peer(Instant now, PeerId peer);
 
-  // These two throw InvalidData for what no honest peer does; the caller then removes that peer. A payload's
-  // record is announced before any memory is set aside for it.
+  // These two throw InvalidData for what no honest peer does; the caller then removes that peer. The second
+  // comes before each on_payload.
   void on_update(Instant now, PeerId peer, Update update);
   void on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes);
 
-  // The source block whose record has started, if it is one that we wait for. The driver may then verify and
-  // store the payload unasked, and pass on whether it matched its digest.
+  // The block that an open request is for, unless it is for a combination. The driver may verify and store it
+  // unasked, and pass on whether it matched its digest. If it has also folded it, the payload is null.
   [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, RequestId request) const;
   void on_payload(Instant now, PeerId peer, RequestId request, PayloadRef payload,
                   std::optional<bool> digest_matched = {});
@@ -75,6 +75,11 @@ class Engine {
   [[nodiscard]] bool has_peer(PeerId peer) const { return state_.neighbours.contains(peer); }
   [[nodiscard]] bool peer_is_complete(PeerId peer) const {
     return has_peer(peer) && state_.neighbours.at(peer).state.is_complete;
+  }
+  [[nodiscard]] bool has_downloader() const {
+    return std::ranges::any_of(state_.neighbours, [](const auto& entry) {
+      return !entry.second.state.is_complete && entry.second.state.ready_generations > 0;
+    });
   }
   [[nodiscard]] std::uint64_t blocks_held_by(PeerId peer) const {
     return peer_is_complete(peer) ? state_.geometry.blocks() : state_.neighbours.at(peer).holdings.blocks();

@@ -66,6 +66,14 @@ bool FlowControl::has_room(std::size_t min_window) const {
   return timely < window;
 }
 
+// Once slow paths make most deliveries they set the usual latency, and so would keep the whole window. A path
+// that is quicker may therefore always have one packet.
+bool FlowControl::has_room_for(PeerId peer) const {
+  const Path& path = paths_.at(peer);
+  return (path.under_way.empty() && path.latency != Duration{} && path.latency * 3 / 2 < usual_latency_) ||
+         has_room();
+}
+
 // A slow path gets no more than it has shown that it carries. Where few paths are timely, as between a lone
 // pair, each has a larger share of the whole.
 std::size_t FlowControl::window_of(PeerId peer) const {

@@ -32,6 +32,7 @@ class FlowControl {
 
   [[nodiscard]] bool has_room() const { return has_room(min_window_); }
   [[nodiscard]] bool has_room(std::size_t min_window) const;
+  [[nodiscard]] bool has_room_for(PeerId peer) const;
   [[nodiscard]] bool is_timely(PeerId peer) const;  // It has no late packet.
   [[nodiscard]] bool is_slow(PeerId peer) const { return latency(peer) > late_after(); }
   [[nodiscard]] std::size_t window_of(PeerId peer) const;

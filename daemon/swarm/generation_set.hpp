@@ -42,6 +42,11 @@ class GenerationSet {
 
   [[nodiscard]] std::optional<Generation> first() const { return first_from(0); }
   [[nodiscard]] std::optional<Generation> after(Generation g) const { return first_from(raw(g) + 1); }
+  // The first in [start, end), or else the first of all.
+  [[nodiscard]] std::optional<Generation> nearest(Generation start, std::uint32_t end) const {
+    const std::optional<Generation> found = first_from(raw(start));
+    return found && raw(*found) < end ? found : first();
+  }
 
  private:
   static std::uint64_t bit(Generation g) { return std::uint64_t{1} << (raw(g) % 64); }

@@ -5,9 +5,11 @@
 namespace freshet::swarm {
 namespace {
 
-bool insert(Subspace& span, BlockMask& sources, const PacketVector& vector) {
+bool insert(ClaimedSpan& span, BlockMask& sources, const PacketVector& vector, bool is_drawn = false) {
   const auto* source = std::get_if<SourceBlock>(&vector);
-  if (source == nullptr) return span.insert(std::get<Coefficients>(vector));
+  if (source == nullptr)
+    return is_drawn ? span.insert_drawn(std::get<Coefficients>(vector))
+                    : span.insert(std::get<Coefficients>(vector));
   sources.set(source->within);
   return span.insert_unit(source->within);
 }
@@ -100,7 +102,7 @@ Inventory::Partial& Inventory::open(Generation generation) {
 }
 
 Inventory::Partial& Inventory::begin(Generation generation, const BlockMask& held) {
-  Partial partial{Subspace(geometry_.blocks_in(generation)), held, held, held};
+  Partial partial{ClaimedSpan(geometry_.blocks_in(generation)), held, held, held};
   for_each_block(held, [&](std::size_t block) { partial.claimed.insert_unit(block); });
   return partial_.emplace(generation, std::move(partial)).first->second;
 }
@@ -114,16 +116,17 @@ bool Inventory::would_add(Generation generation, const PacketVector& vector) {
   Partial& partial = partial_.at(generation);
   const auto* source = std::get_if<SourceBlock>(&vector);
   if (source == nullptr)
-    return !partial.sources_only && !partial.claimed.contains(std::get<Coefficients>(vector));
-  partial.spanned_sources[source->within] = partial.claimed.contains_unit(source->within);
+    return !partial.sources_only && !partial.claimed.exact().contains(std::get<Coefficients>(vector));
+  partial.spanned_sources[source->within] = partial.claimed.exact().contains_unit(source->within);
   return !partial.spanned_sources[source->within];
 }
 
-bool Inventory::claim(Generation generation, PacketId packet, PacketVector vector) {
+bool Inventory::claim(Generation generation, PacketId packet, PacketVector vector, bool is_drawn) {
   if (whole_.contains(generation)) return false;
   Partial& partial = open(generation);
   if (partial.sources_only && !std::holds_alternative<SourceBlock>(vector)) return false;
-  if (partial.claimed.is_full() || !insert(partial.claimed, partial.spanned_sources, vector)) return false;
+  if (partial.claimed.is_full() || !insert(partial.claimed, partial.spanned_sources, vector, is_drawn))
+    return false;
   if (partial.reopened && !partial.first_retaken) partial.first_retaken = packet;
   partial.expected.emplace(packet, std::move(vector));
   ++blocks_claimed_;
@@ -133,7 +136,7 @@ bool Inventory::claim(Generation generation, PacketId packet, PacketVector vecto
 // A span cannot forget one vector, so it is built again from the others.
 void Inventory::recompute_claims(Partial& partial) {
   blocks_claimed_ -= partial.claimed.rank();
-  partial.claimed = Subspace(partial.claimed.dimension());
+  partial.claimed = ClaimedSpan(partial.claimed.dimension());
   partial.spanned_sources = partial.stored;
   for_each_block(partial.stored, [&](std::size_t block) { partial.claimed.insert_unit(block); });
   for (const CodedPacket& packet : partial.coded) partial.claimed.insert(packet.vector);

@@ -7,6 +7,7 @@
 #include "daemon/manifest/block_set.hpp"
 #include "daemon/manifest/manifest.hpp"
 #include "daemon/swarm/actions.hpp"
+#include "daemon/swarm/claimed_span.hpp"
 #include "daemon/swarm/generation_set.hpp"
 
 namespace freshet::swarm {
@@ -63,8 +64,9 @@ class Inventory {
   [[nodiscard]] bool is_contested(Generation generation) const;
   bool would_add(Generation generation, const PacketVector& vector);  // If it is contested.
 
-  // False when the packet would add nothing. Otherwise exactly one of the next three must follow.
-  bool claim(Generation generation, PacketId packet, PacketVector vector);
+  // False when the packet would add nothing. Otherwise exactly one of the next three must follow. A vector
+  // `is_drawn` if we have expanded it from a seed.
+  bool claim(Generation generation, PacketId packet, PacketVector vector, bool is_drawn = false);
   void release(Generation generation, PacketId packet);
   void hold_source(Generation generation, PacketId packet);
   void hold_coded(Generation generation, PacketId packet, CheckedRef payload);
@@ -86,7 +88,7 @@ class Inventory {
 
  private:
   struct Partial {
-    Subspace claimed;
+    ClaimedSpan claimed;
     BlockMask spanned_sources;  // Claimed, or found to lie in the span.
     BlockMask stored;
     BlockMask confirmed;

@@ -64,13 +64,15 @@ class Protocol : public Processes {
 TEST_F(Protocol, AStrangerIsToldNothing) {
   RawPeer knows_only_the_id(port, identity);
   EXPECT_FALSE(knows_only_the_id.greet({ticket.content_id, {}}));
+  EXPECT_FALSE(knows_only_the_id.open(StreamId{5}, ticket, {ticket.content_id, {}})) << "the tag is no proof";
+  EXPECT_FALSE(knows_only_the_id.was_greeted);
 
   RawPeer skips_the_proof(port, identity);
   skips_the_proof.send(protocol::PartRequest{0});
   EXPECT_FALSE(skips_the_proof.receive());
 
   for (const std::string& opening :
-       {std::string("GET / HTTP/1.1\r\n\r\n"), "FRESHET1" + std::string(32, 'x')}) {
+       {std::string("GET / HTTP/1.1\r\n\r\n"), "FRESHET2" + std::string(50, '\1')}) {
     const RawSocket socket(port);
     socket.send(bytes_of(opening));
     EXPECT_TRUE(socket.is_closed_in_silence());
@@ -184,6 +186,41 @@ TEST_F(Protocol, AMalformedMessageEndsThatConnectionOnly) {
   expect_seed_still_serves();
 }
 
+TEST_F(Protocol, OneProvedLinkOpensNoOther) {
+  RawPeer peer(port, identity);
+  ASSERT_TRUE(peer.greet(ticket));
+  EXPECT_FALSE(peer.open(StreamId{5}, ticket, {ticket.content_id, {}}));
+  EXPECT_FALSE(peer.open(StreamId{7}, {{1}, {2}}, {{1}, {2}}));
+  peer.send(protocol::PartRequest{0});
+  peer.await<protocol::Part>([](const protocol::Part& part) { return part.index == 0; });
+}
+
+TEST_F(Protocol, AStreamsNumberIsNeverUsedAgain) {
+  for (const StreamId stream : {RawPeer::kStream, StreamId{1}, StreamId{4}, protocol::kSignalStream}) {
+    RawPeer peer(port, identity);
+    ASSERT_TRUE(peer.greet(ticket));
+    EXPECT_FALSE(peer.open(stream, ticket, ticket));
+    EXPECT_TRUE(peer.data().is_closed_in_silence());
+  }
+}
+
+TEST_F(Protocol, ARecordOfAClosedStreamIsSkipped) {
+  const auto fetcher = lone_fetcher();
+  RawPeer peer(port, identity);
+  announce_block(peer, true);
+  peer.send_record(RequestId{0}, Bytes(1000, 1), false, StreamId{1});
+  peer.send_record(RequestId{0}, content, false);
+  EXPECT_EQ(finish(*fetcher).status, 0);
+  EXPECT_TRUE(holds("copy", content));
+}
+
+TEST_F(Protocol, ARecordThatIsSkippedMustStillBeAuthentic) {
+  RawPeer peer(port, identity);
+  ASSERT_TRUE(peer.greet(ticket));
+  peer.send_record(RequestId{0}, content, true, StreamId{1});
+  expect_seed_logs("left: a record's tag is wrong");
+}
+
 TEST_F(Protocol, IdleConnectionsDoNotLockOthersOut) {
   std::deque<RawSocket> idle;
   for (int i = 0; i < 400; ++i) idle.emplace_back(port);
@@ -210,7 +247,7 @@ Bytes length_prefix(std::size_t length) {
 
 TEST_F(Protocol, WhatIsTooLongIsRefusedBeforeItsBodyComes) {
   RawPeer greeting(port, identity);
-  greeting.send_bytes(length_prefix(protocol::kMaxHelloBytes + 1));
+  greeting.send_bytes(length_prefix(protocol::kMaxSignalBytes + 1));
   expect_seed_logs("turned a connection away: a message is too long");
 
   RawPeer control(port, identity);
@@ -250,8 +287,7 @@ TEST_F(Protocol, APeerThatAsksWithoutReadingIsDropped) {
   const Bytes request = protocol::encode_control(protocol::PeerRequest{});
   Bytes requests;
   for (int i = 0; i < 30'000; ++i) {
-    append(requests, length_prefix(request.size()));
-    append(requests, request);
+    protocol::append_frame(requests, RawPeer::kStream, request);
   }
   RawPeer deaf(port, identity);
   ASSERT_TRUE(deaf.greet(ticket));

@@ -56,41 +56,47 @@ protocol::Exporter RawPeer::exporter() const {
   };
 }
 
-Bytes RawPeer::data_greeting() const {
-  Bytes greeting;
-  append(greeting, bytes_of("FRESHET1"));
-  append(greeting, protocol::data_token(exporter()));
-  return greeting;
+protocol::DataGreeting::Encoded RawPeer::data_greeting() const {
+  return protocol::DataGreeting::make(exporter(), protocol::Role::kDialer, 0, false).encode();
 }
 
 bool RawPeer::greet(const manifest::Ticket& ticket, std::uint16_t listen_port, std::uint32_t version) {
-  send_framed(protocol::encode_hello({version,
-                                      protocol::link_proof(exporter(), ticket, protocol::Role::kDialer),
-                                      Rng::from_entropy().next(),
-                                      listen_port,
-                                      {},
-                                      {},
-                                      claimed_key.modulus,
-                                      claimed_key.exponent}));
-  if (!receive()) return false;
-  data_.emplace(port_).send(data_greeting());
+  send_signal(protocol::Hello{
+      version, Rng::from_entropy().next(), listen_port, {}, {}, claimed_key.modulus, claimed_key.exponent});
+  if (!open(kStream, ticket, ticket)) return false;
+  protocol::DataGreeting::Encoded greeting = data_greeting();
+  data_.emplace(port_).send(greeting);
+  recv(data_->descriptor(), greeting.data(), greeting.size(), MSG_WAITALL);
   return true;
+}
+
+bool RawPeer::open(StreamId stream, const manifest::Ticket& ticket, const manifest::Ticket& proved) {
+  send_signal(protocol::OpenStream{
+      stream, protocol::link_proof(exporter(), proved, protocol::Role::kDialer),
+      protocol::share_tag(ticket, net::process_key_of(SSL_get0_peer_certificate(tls_.get())))});
+  while (const auto frame = receive_frame()) {
+    if (frame->first != protocol::kSignalStream) continue;
+    const protocol::Signal signal = protocol::decode_signal(frame->second);
+    was_greeted |= std::holds_alternative<protocol::Hello>(signal);
+    if (signal == protocol::Signal(protocol::CloseStream{stream})) return false;
+    if (std::holds_alternative<protocol::AcceptStream>(signal)) return true;
+  }
+  return false;
 }
 
 void RawPeer::send_bytes(ByteView bytes) {
   SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size()));
 }
 
-void RawPeer::send_framed(ByteView message) {
-  Bytes framed(4);
-  store_le(framed.data(), static_cast<std::uint32_t>(message.size()));
-  append(framed, message);
+void RawPeer::send_framed(ByteView message, StreamId stream) {
+  Bytes framed;
+  protocol::append_frame(framed, stream, message);
   send_bytes(framed);
 }
 
-void RawPeer::send_record(RequestId request, ByteView payload, bool spoil_tag) {
-  const RecordSeal seal =
-      protocol::RecordKeys(exporter(), protocol::Role::kDialer).next_seal(request, payload.size());
+void RawPeer::send_record(RequestId request, ByteView payload, bool spoil_tag, StreamId stream) {
+  const RecordSeal seal = protocol::RecordKeys(exporter(), protocol::Role::kDialer, 0, records_sent_++)
+                              .next_seal({static_cast<std::uint32_t>(payload.size()), stream, request});
   Bytes record(seal.header.begin(), seal.header.end());
   record.resize(kRecordHeaderBytes + payload.size() + kRecordTagBytes);
   gcm_seal(seal.key, seal.nonce, seal.header, payload, MutableBytes(record).subspan(kRecordHeaderBytes));
@@ -108,11 +114,21 @@ bool RawPeer::read(MutableBytes out) {
   return true;
 }
 
+std::optional<std::pair<StreamId, Bytes>> RawPeer::receive_frame() {
+  std::array<std::uint8_t, protocol::kFrameHeaderBytes> header{};
+  if (!read(header)) return std::nullopt;
+  Bytes body(load_le<std::uint32_t>(header.data()));
+  return read(body) ? std::optional(std::pair(load_le<StreamId>(&header[4]), body)) : std::nullopt;
+}
+
 std::optional<Bytes> RawPeer::receive() {
-  Bytes message(4);
-  if (!read(message)) return std::nullopt;
-  message.resize(load_le<std::uint32_t>(message.data()));
-  return read(message) ? std::optional(message) : std::nullopt;
+  while (const auto frame = receive_frame()) {
+    if (frame->first == kStream) return frame->second;
+    if (frame->first == protocol::kSignalStream &&
+        protocol::decode_signal(frame->second) == protocol::Signal(protocol::CloseStream{kStream}))
+      break;
+  }
+  return std::nullopt;
 }
 
 bool RawPeer::is_dropped() {

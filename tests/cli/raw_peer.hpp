@@ -6,6 +6,7 @@
 
 #include "daemon/base/openssl_ptr.hpp"
 #include "daemon/net/identity.hpp"
+#include "daemon/protocol/frames.hpp"
 #include "daemon/protocol/session_keys.hpp"
 #include "daemon/protocol/wire.hpp"
 
@@ -33,18 +34,25 @@ class RawPeer {
   RawPeer(std::uint16_t loopback_port, const net::Identity& identity,
           const std::function<void(SSL_CTX*)>& adjust = {});
 
-  // True when the listener answers; the data connection is then open too.
+  static constexpr StreamId kStream{3};
+
+  // True when the listener accepts the stream; the data connection is then open too.
   bool greet(const manifest::Ticket& ticket, std::uint16_t listen_port = 0,
              std::uint32_t version = protocol::kWireVersion);
-  [[nodiscard]] Bytes data_greeting() const;
+  // True if it accepts a further one. Messages that come meanwhile are dropped.
+  bool open(StreamId stream, const manifest::Ticket& ticket, const manifest::Ticket& proved);
+  [[nodiscard]] protocol::DataGreeting::Encoded data_greeting() const;
 
   void send_bytes(ByteView bytes);
-  void send_framed(ByteView message);
+  void send_framed(ByteView message, StreamId stream = kStream);
+  void send_signal(const protocol::Signal& signal) {
+    send_framed(protocol::encode_signal(signal), protocol::kSignalStream);
+  }
   void send(const protocol::Control& message) { send_framed(protocol::encode_control(message)); }
-  void send_record(RequestId request, ByteView payload, bool spoil_tag);
+  void send_record(RequestId request, ByteView payload, bool spoil_tag, StreamId stream = kStream);
   [[nodiscard]] const RawSocket& data() const { return *data_; }
 
-  // Empty once the far end has closed.
+  // Empty once the far end has closed the stream or the connection.
   std::optional<Bytes> receive();
 
   // Skips ahead to a message for which `wanted` is true.
@@ -60,16 +68,19 @@ class RawPeer {
   bool is_dropped();
 
   RsaPublicKey claimed_key;  // What its greeting says.
+  bool was_greeted = false;
 
  private:
   [[nodiscard]] protocol::Exporter exporter() const;
   bool read(MutableBytes out);
+  std::optional<std::pair<StreamId, Bytes>> receive_frame();
 
   std::uint16_t port_;
   RawSocket control_;
   std::optional<RawSocket> data_;
   OpensslPtr<SSL_CTX, SSL_CTX_free> context_;
   OpensslPtr<SSL, SSL_free> tls_;
+  std::uint64_t records_sent_ = 0;
   bool timed_out_ = false;
 };
 

@@ -2,12 +2,14 @@ freshet_test(daemon_tests
   SOURCES
     ../common/config_test.cpp
     base/output_queue_test.cpp
+    base/threads_test.cpp
     base/units_test.cpp
     golden_test.cpp
     manifest/generator_choice_test.cpp
     manifest/link_test.cpp
     manifest/manifest_test.cpp
     net/interfaces_test.cpp
+    net/record_scheduler_test.cpp
     net/uplink_test.cpp
     peers/address_book_test.cpp
     peers/zone_links_test.cpp
@@ -24,9 +26,14 @@ freshet_test(daemon_tests
 set_source_files_properties(../common/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
 
+freshet_test(dataplane_tests
+  SOURCES dataplane/nodes_test.cpp dataplane/running_check_test.cpp
+  LIBRARIES freshet_session)
+
 freshet_test(swarm_tests
   SOURCES
     ../lab/simulation_test.cpp
+    swarm/claimed_span_test.cpp
     swarm/durability_test.cpp
     swarm/engine_test.cpp
     swarm/liveness_test.cpp

@@ -4,6 +4,7 @@
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/proto_bytes.hpp"
+#include "daemon/protocol/frames.hpp"
 #include "daemon/protocol/session_keys.hpp"
 #include "daemon/storage/download/part_folder.hpp"
 #include "daemon/storage/state/sqlite.hpp"
@@ -196,17 +197,23 @@ TEST(Golden, ControlMessages) {
     EXPECT_EQ(to_hex(protocol::encode_control(messages[i])), expected.at(i));
     EXPECT_TRUE(protocol::decode_control(from_hex(expected.at(i))) == messages[i]) << i;
   }
-  const protocol::Hello hello{protocol::kWireVersion, {9}, 8, 7441};
-  const std::string hello_bytes =
-      "08021220090000000000000000000000000000000000000000000000000000000000000019080000000000000020913a";
-  EXPECT_EQ(to_hex(protocol::encode_hello(hello)), hello_bytes);
-  EXPECT_EQ(protocol::decode_hello(from_hex(hello_bytes)), hello);
-  const protocol::Hello mapped{protocol::kWireVersion,    {9},  8,      7441,
-                               Endpoint{{0x20, 0x01}, 9}, "r7", {0xaa}, {3}};
-  const std::string mapped_bytes =
-      hello_bytes + "2a102001000000000000000000000000000030093a0272374201aa4a0103";
-  EXPECT_EQ(to_hex(protocol::encode_hello(mapped)), mapped_bytes);
-  EXPECT_EQ(protocol::decode_hello(from_hex(mapped_bytes)), mapped);
+  const std::string proof = "122009" + std::string(62, '0');
+  const std::vector<std::pair<protocol::Signal, std::string>> signals{
+      {protocol::Hello{protocol::kWireVersion, 8, 7441}, "0a0e080219080000000000000020913a"},
+      {protocol::Hello{
+           protocol::kWireVersion, 8, 7441, Endpoint{{0x20, 0x01}, 9}, "r7", {0xaa}, {3}, {{{0x30}, 6}}},
+       "0a42080219080000000000000020913a2a102001000000000000000000000000000030093a0272374201aa4a0103"
+       "52140a10300000000000000000000000000000001006"},
+      {protocol::OpenStream{StreamId{3}, {9}, {7}}, "12360803" + proof + "1a1007" + std::string(30, '0')},
+      {protocol::AcceptStream{StreamId{3}, {9}}, "1a240803" + proof},
+      {protocol::CloseStream{StreamId{3}}, "2003"}};
+  for (const auto& [signal, bytes] : signals) {
+    EXPECT_EQ(to_hex(protocol::encode_signal(signal)), bytes);
+    EXPECT_TRUE(protocol::decode_signal(from_hex(bytes)) == signal) << bytes;
+  }
+  Bytes frame;
+  protocol::append_frame(frame, StreamId{3}, bytes_of("ab"));
+  EXPECT_EQ(to_hex(frame), "02000000030000006162");
   EXPECT_EQ(raw(protocol::zone_id("abc")), 0xeacf018fbf1678baU);
 }
 
@@ -214,16 +221,18 @@ TEST(Golden, ProofTokenAndRecord) {
   const protocol::Exporter exporter = [](std::string_view label, ByteView context) {
     return sha256_of_parts({bytes_of(label), context});
   };
+  // From Python's hashlib and hmac, following docs/protocol.md.
   EXPECT_EQ(to_hex(protocol::link_proof(exporter, {{1}, {2}}, protocol::Role::kListener)),
-            "a5ea27566cd6e0b6ae1716aade8b05179416ec192da1dfc9c1af6e285a595cc3");
-  EXPECT_EQ(to_hex(protocol::data_token(exporter)),
-            "c58a3eb9e3c5466afc1070f0a90bebde93bf993c4c332ed98a232d8f329369f8");
-  const RecordSeal seal =
-      protocol::RecordKeys(exporter, protocol::Role::kListener).seal_of({3, RequestId{7}, (1 << 18) + 5});
-  Bytes sealed(3 + kRecordTagBytes);
-  gcm_seal(seal.key, seal.nonce, seal.header, bytes_of("abc"), sealed);
-  EXPECT_EQ(to_hex(seal.header) + to_hex(sealed),
-            "0300000007000000050004000000000057c870c3488170e1b3c642bf7a9795388dbd21");
+            "7851618ea82a4a98129c1a05f67cff3336ccef1db50fb592217f0f3545851e22");
+  EXPECT_EQ(to_hex(protocol::share_tag({{1}, {2}}, {3})), "cbe7ac384d9190723b676211cd951854");
+  EXPECT_EQ(to_hex(protocol::DataGreeting::make(exporter, protocol::Role::kListener, 5, true).encode()),
+            "46524553484554327cc95973343aed91b386842c854f32f40501"
+            "2392706f359c99eb6cb16a1eeec48e4283361e7115407bc1bc762de23ce82625");
+  const RecordSeal seal = protocol::RecordKeys(exporter, protocol::Role::kListener, 5, (1 << 18) + 5)
+                              .next_seal({3, StreamId{9}, RequestId{7}});
+  EXPECT_EQ(to_hex(seal.key), "e6f84135e75bbf1eb24bb0623b122b4310380737f88f29db24293261bca87dee");
+  EXPECT_EQ(to_hex(seal.nonce), "050004000000000000000000");
+  EXPECT_EQ(to_hex(seal.header), "03000000090000000700000000000000");
 }
 
 }  // namespace

@@ -37,6 +37,25 @@ class Routing : public testing::Test {
   std::vector<Digest> digests = CpuBackend().digest(kBlockDigestParams, blocks);
 };
 
+TEST(Calibration, FollowsWhatThisMachineMeasuresAndNoticesAChange) {
+  gpu::Calibration calibration;
+  const gpu::Workload workload{gpu::Service::kDigest, 8, 400e-6, 150e-6};
+  const auto share_on_gpu = [&](double gpu_seconds, int calls) {
+    int on_gpu = 0;
+    for (int i = 0; i < calls; ++i) {
+      const bool is_routed = calibration.seconds_saved_by_gpu(workload) > 0;
+      calibration.on_measured(workload, is_routed, is_routed ? gpu_seconds : 300e-6);
+      on_gpu += is_routed ? 1 : 0;
+    }
+    return static_cast<double>(on_gpu) / calls;
+  };
+  EXPECT_GT(share_on_gpu(100e-6, 1000), 0.98);
+  EXPECT_LT(share_on_gpu(900e-6, 1000), 0.03);
+  share_on_gpu(100e-6, 2000);
+  EXPECT_GT(share_on_gpu(100e-6, 1000), 0.98);
+  EXPECT_LT(calibration.seconds_saved_by_gpu(gpu::cipher_workload(gpu::Service::kSeal, {})), 0);
+}
+
 TEST_F(Routing, AutoKeepsSmallBatchesOnTheCpuAndGpuDoesNot) {
   for (const auto& [kind, expected] :
        {std::pair{BackendKind::kAuto, std::pair{1, 32}}, {BackendKind::kGpu, {0, 33}}}) {

@@ -112,12 +112,12 @@ TEST(Simulation, GatewaysBringLittleMoreThanOneCopyIntoEachRack) {
 }
 
 TEST(Simulation, AFastLinkIsFilledUnlessCoresAreTooFew) {
-  const LinkRates link{10'000 * kMegabit, 10'000 * kMegabit};
-  Scenario scenario{.bytes = 1ULL << 30, .seed_link = link, .fetchers = {{1, link}}, .cores = 16};
+  const LinkRates link{25'000 * kMegabit, 25'000 * kMegabit};
+  Scenario scenario{.bytes = 2ULL << 30, .seed_link = link, .fetchers = {{1, link}}, .cores = 16};
   const Outcome with_many = run(scenario);
   EXPECT_LT(with_many.seconds, 1.25 * with_many.floor_seconds);
   scenario.cores = 1;
-  EXPECT_GT(run(scenario).seconds, 2 * with_many.floor_seconds);
+  EXPECT_GT(run(scenario).seconds, 3 * with_many.floor_seconds);
 }
 
 TEST(Simulation, SamplingLetsPollutionSpreadAndBlamesTheInnocent) {

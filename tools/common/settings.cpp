@@ -159,6 +159,12 @@ std::vector<Setting> make_settings() {
        "a size, such as 2G or 512MiB",
        [](PeerOptions& options, Text text) { return assign(options.backend.memory_bytes, parse_size(text)); },
        find_size_ambiguity},
+      {"threads", "--threads", Scope::kPeer, Form::kValue, "N",
+       "Move payloads on up to this many threads (default: one for each core, up to 32)",
+       "a number from 1 to 256",
+       [](PeerOptions& options, Text text) {
+         return assign(options.node.threads, parse_number(text, 256)) && options.node.threads > 0;
+       }},
       choice("coding", Scope::kPeer, coding_choices(),
              "Choose what to send; dense sends only combinations of blocks (default: adaptive)",
              [](PeerOptions& options) -> auto& { return options.node.coding; }),

@@ -11,7 +11,7 @@
 namespace freshet::tools {
 namespace {
 
-// Each neighbour of each share takes two descriptors, and the usual soft limit is 1,024.
+// The limit bounds how many nodes are connected and how many fetches run at once.
 void raise_descriptor_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;

@@ -78,6 +78,13 @@ def _racks() -> list[Case]:
     return [*cases((5, 4), 100, 64, 1.30, 1.12), *cases((5, 4, 4), 50, 48, 1.55, 1.15)]
 
 
+def _fast() -> list[Case]:
+    return [
+        Case("4x1000", "fast", "4 fetchers, 1 Gbit/s", 512 * MIB, _even(4, 1000), Targets(ratio=1.06)),
+        Case("8x500", "fast", "8 fetchers, 500 Mbit/s", 384 * MIB, _even(8, 500), Targets(ratio=1.15)),
+    ]
+
+
 def random_mix(seed: int) -> Case:
     # Only random() is promised to give the same numbers in every version of Python.
     draw = random.Random(seed).random
@@ -187,7 +194,7 @@ def _attacks() -> list[Case]:
 
 
 def all_cases() -> list[Case]:
-    return [*_table(), *_racks(), *_untuned(), *_scale(), *_limits(), *_folders(), *_attacks()]
+    return [*_table(), *_racks(), *_fast(), *_untuned(), *_scale(), *_limits(), *_folders(), *_attacks()]
 
 
 def select(names: Sequence[str]) -> list[Case]:

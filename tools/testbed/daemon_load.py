@@ -27,6 +27,7 @@ class Daemon:
     binary: Path
     state: Path
     port: int
+    pid: int
 
     def ask(self, *arguments: object) -> dict[str, Any]:
         """The command's last event."""
@@ -34,16 +35,20 @@ class Daemon:
         last: dict[str, Any] = json.loads(subprocess.check_output(argv, timeout=120).splitlines()[-1])
         return last
 
-    def holdings(self) -> str:
+    def node(self) -> dict[str, Any]:
         output = subprocess.check_output(
             [self.binary, "status", "--state-dir", self.state, "--json"], timeout=120
         )
-        node = json.loads(output.splitlines()[0])
+        node: dict[str, Any] = json.loads(output.splitlines()[0])
+        return node
+
+    def holdings(self) -> str:
+        node = self.node()
         return f"{node['resident_bytes'] / 2**20:.0f} MiB, {node['open_descriptors']} descriptors"
 
 
 @contextmanager
-def _daemon(binary: Path, folder: Path) -> Iterator[Daemon]:
+def running_daemon(binary: Path, folder: Path, *more_flags: str, port: int = 0) -> Iterator[Daemon]:
     flags = [
         "--state-dir",
         str(folder / "state"),
@@ -52,16 +57,26 @@ def _daemon(binary: Path, folder: Path) -> Iterator[Daemon]:
         "--config",
         "/dev/null",
     ]
-    argv = [str(binary), "daemon", "--listen", "127.0.0.1:0", "--no-discovery", "--json", *flags]
-    folder.mkdir()
+    argv = [
+        str(binary),
+        "daemon",
+        "--listen",
+        f"127.0.0.1:{port}",
+        "--no-discovery",
+        "--json",
+        *flags,
+        *more_flags,
+    ]
+    folder.mkdir(exist_ok=True)
     with (
         (folder / "events").open("w") as events,
         subprocess.Popen(argv, stdout=events, stderr=subprocess.DEVNULL) as process,
     ):
         try:
-            while not (ready := (folder / "events").read_text()).endswith("\n") and process.poll() is None:
+            while "\n" not in (lines := (folder / "events").read_text()) and process.poll() is None:
                 time.sleep(0.05)
-            yield Daemon(binary, folder / "state", int(json.loads(ready)["listen"].rpartition(":")[2]))
+            listen = json.loads(lines.splitlines()[0])["listen"]
+            yield Daemon(binary, folder / "state", int(listen.rpartition(":")[2]), process.pid)
         finally:
             process.terminate()
 
@@ -112,7 +127,9 @@ def _as_shares_come_and_go(seed: Daemon, fetcher: Daemon, folder: Path) -> None:
 def main(binary: Path) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
-        seed, fetcher = (stack.enter_context(_daemon(binary, folder / name)) for name in ("seed", "fetcher"))
+        seed, fetcher = (
+            stack.enter_context(running_daemon(binary, folder / name)) for name in ("seed", "fetcher")
+        )
         _beside_idle_connections(seed, fetcher, folder)
         _as_shares_come_and_go(seed, fetcher, folder)
 

@@ -1,4 +1,4 @@
-"""What `swarm-bench --record` measures for the README and the manual. It has to fit in a quarter of an hour."""
+"""What `swarm-bench --record` measures for the README and the manual. It has to fit in fifteen minutes."""
 
 from collections.abc import Mapping
 

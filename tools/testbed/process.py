@@ -74,6 +74,19 @@ class Process:
         fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")  # utime and stime in proc(5)
 
+    def thread_seconds(self) -> dict[int, tuple[str, float]]:
+        """The name and processor time of each thread that is alive, by its ID."""
+        threads = {}
+        for task in Path(f"/proc/{self._child.pid}/task").iterdir():
+            with suppress(OSError):
+                name, _, rest = (task / "stat").read_text().partition("(")[2].rpartition(")")
+                ticks = sum(map(int, rest.split()[11:13]))
+                threads[int(task.name)] = (
+                    "network" if int(task.name) == self._child.pid else name,
+                    ticks / os.sysconf("SC_CLK_TCK"),
+                )
+        return threads
+
     def every_event(self, kind: str) -> list[dict[str, Any]]:
         events = (parse_event(text) for _, stream, text in self.lines if stream == "out")
         return [event for event in events if event and event["event"] == kind]

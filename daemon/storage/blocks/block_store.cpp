@@ -14,6 +14,8 @@ class BlockCache {
  public:
   explicit BlockCache(std::size_t capacity) : capacity_(capacity) {}
 
+  [[nodiscard]] bool is_on() const { return capacity_ > 0; }
+
   PayloadRef find(BlockIndex block) {
     const std::scoped_lock lock(mutex_);
     const auto found = positions_.find(block);
@@ -42,7 +44,7 @@ class BlockCache {
 
   using Entries = std::list<std::pair<BlockIndex, PayloadRef>>;
 
-  std::size_t capacity_;
+  std::atomic<std::size_t> capacity_;
   std::mutex mutex_;
   Entries by_age_;
   std::unordered_map<BlockIndex, Entries::iterator> positions_;
@@ -56,9 +58,10 @@ class StreamBlocks final : public BlockStore {
         geometry_(manifest.geometry()),
         stream_(std::move(stream)),
         backend_(backend),
-        zero_block_(copy_to_payload(Bytes(geometry_.block_bytes()))),
+        zero_block_(manifest.header().zero_blocks > 0 ? copy_to_payload(Bytes(geometry_.block_bytes()))
+                                                      : nullptr),
         cache_(blocks_within(cache_bytes)),
-        checksums_(std::move(checksums)) {}
+        checksums_(checksums ? std::move(checksums) : std::make_shared<BlockChecksums>(geometry_.blocks())) {}
 
   [[nodiscard]] Path scratch_folder() const override { return stream_->scratch_folder(); }
 
@@ -74,7 +77,7 @@ class StreamBlocks final : public BlockStore {
       loaded[i] = manifest_.is_zero(blocks[i]) ? zero_block_ : cache_.find(blocks[i]);
       const PayloadRef payload = loaded[i] ? nullptr : read_block(blocks[i]);
       if (!payload) continue;
-      if (checksums_ && checksums_->recognises(blocks[i], used_bytes(blocks[i], payload))) {
+      if (checksums_->recognises(blocks[i], used_bytes(blocks[i], payload))) {
         accept(i, payload);
       } else {
         doubtful_at.push_back(i);
@@ -85,7 +88,7 @@ class StreamBlocks final : public BlockStore {
     for (std::size_t n = 0; n < doubtful.size(); ++n) {
       const BlockIndex block = blocks[doubtful_at[n]];
       if (digests[n] != manifest_.digest(block)) continue;
-      if (checksums_) checksums_->remember(block, used_bytes(block, doubtful[n]));
+      checksums_->remember(block, used_bytes(block, doubtful[n]));
       accept(doubtful_at[n], doubtful[n]);
     }
     for (std::size_t i = 0; i < blocks.size(); ++i) {
@@ -108,7 +111,12 @@ class StreamBlocks final : public BlockStore {
       stream_->write(geometry_.offset_of(blocks[i + 1 - run.size()].index), run);
       run.clear();
     }
-    for (const Block& block : blocks) cache_.insert(block.index, in_host_memory(block.payload));
+    // Without a cache, nobody is expected to ask for them.
+    if (!cache_.is_on()) return;
+    for (const auto& [index, payload] : blocks) {
+      cache_.insert(index, in_host_memory(payload));
+      checksums_->remember(index, used_bytes(index, payload));
+    }
   }
 
   void set_cache_bytes(std::size_t bytes) override { cache_.set_capacity(blocks_within(bytes)); }

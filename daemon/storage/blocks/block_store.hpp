@@ -36,8 +36,8 @@ class BlockStore {
 };
 
 // Blocks of a stream, checked whenever they are read from it. The most recent `cache_bytes` stay in memory,
-// as a block is mostly passed on or mixed soon after it is first touched. A seed has `checksums`, to spare it
-// digests.
+// as a block is mostly passed on or mixed soon after it is first touched. A seed passes the `checksums` that
+// it took while hashing.
 std::unique_ptr<BlockStore> open_block_store(const manifest::Manifest& manifest,
                                              std::shared_ptr<Stream> stream, Backend& backend,
                                              std::size_t cache_bytes,

@@ -15,6 +15,9 @@ class Storage {
  public:
   virtual ~Storage() = default;
 
+  // Quick. False for a network disk, on which any call may wait for minutes.
+  [[nodiscard]] virtual bool is_local() const { return true; }
+
   // Makes what has been written so far outlast a crash.
   virtual void checkpoint() {}
   // Everything is written and verified: make it durable and put it in place.
@@ -26,8 +29,6 @@ class Storage {
   [[nodiscard]] virtual bool needs_check() const { return false; }
   // Reads them, which takes a whole manifest. A commit does so too.
   virtual void check() {}
-  // Quick. Whether a commit is known to have blocks to read.
-  [[nodiscard]] virtual bool commit_reads() const { return false; }
   // Quick. Something that was stored is lost. The call that found out has thrown, and others will.
   [[nodiscard]] virtual bool is_damaged() const { return false; }
   // Makes it fit for writing again, and returns the blocks that it still holds.
@@ -35,6 +36,8 @@ class Storage {
 
   // Quick. The first few entries of the file table that were found changed after the commit.
   [[nodiscard]] virtual std::vector<std::uint32_t> changed_files() const { return {}; }
+  // Quick. If not, the next has nothing to do.
+  [[nodiscard]] virtual bool has_open_files() const { return false; }
   // After the commit. Gives back the space of files that were deleted, and throws if the whole share was.
   virtual void release_deleted_files() {}
 };

@@ -21,6 +21,7 @@ class Tree {
 
   [[nodiscard]] const File& root() const { return *root_; }
   [[nodiscard]] const manifest::FileTable& table() const { return *table_; }
+  [[nodiscard]] const std::shared_ptr<const manifest::FileTable>& shared_table() const { return table_; }
   [[nodiscard]] const SymlinkPolicy& symlinks() const { return symlinks_; }
   [[nodiscard]] Path path_of(std::size_t entry) const { return root_->path_of(table()[entry].path); }
 

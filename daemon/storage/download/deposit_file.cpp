@@ -124,6 +124,12 @@ void DepositFile::reuse(std::span<const std::uint64_t> slots) {
   free_.insert(free_.end(), slots.begin(), slots.end());
 }
 
+void DepositFile::close() {
+  const std::scoped_lock lock(mutex_);
+  is_dirty_ = false;
+  file_.reset();
+}
+
 void DepositFile::sync() {
   if (sync_failure_) throw Error(sync_failure_->what());
   {

@@ -23,6 +23,8 @@ class DepositFile : public std::enable_shared_from_this<DepositFile> {
   CheckedRef keep(Generation generation, const Coefficients& vector, ByteView payload);
   void sync();  // One at a time. Once it has failed, it always does.
 
+  void close();  // After the commit, and not during a sync.
+
   // Whether a packet has failed to load since the last call.
   bool take_damage() { return is_damaged_.exchange(false); }
 

@@ -95,7 +95,10 @@ void PartialDownload::commit() {
   if (closes_late(table_->front()) || has_synced_ || recorded_.blocks.count() > 0)
     state_.forget_checkpoint(path());
   folder_->remove_deposits();
-  folder_->release();
+  folder_->close();
+  directories_.reset();
+  const std::scoped_lock no_reads(reading_);
+  tree_.reset();
 }
 
 void PartialDownload::finish_writing(const DirectoryBuilder::ModeRule& mode) {
@@ -197,6 +200,8 @@ std::optional<Verified> PartialDownload::verified() const {
 std::vector<std::uint32_t> PartialDownload::changed_files() const {
   return is_in_place_ ? served_->changed_files() : std::vector<std::uint32_t>{};
 }
+
+bool PartialDownload::has_open_files() const { return is_in_place_ && served_->has_open_files(); }
 
 void PartialDownload::release_deleted_files() {
   if (is_in_place_) served_->release_deleted_files();

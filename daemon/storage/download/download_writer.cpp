@@ -8,6 +8,8 @@ namespace freshet::storage {
 namespace {
 
 constexpr std::size_t kMaxFilesBeingWritten = 16;
+// A smaller file is whole before the kernel chooses its place on the disk.
+constexpr std::uint64_t kMinPreallocatedBytes = std::uint64_t{32} << 20;
 
 // Hands out the bytes of some pieces in order.
 class PieceCursor {
@@ -42,44 +44,69 @@ class PieceCursor {
 
 }  // namespace
 
-void DownloadWriter::write(std::uint64_t offset, std::span<const ByteView> pieces) {
+void DownloadWriter::write(std::uint64_t offset, std::span<const ByteView> pieces,
+                           std::unique_lock<std::mutex>& lock) {
   throw_if_failed();
   std::size_t size = 0;
   for (const ByteView piece : pieces) size += piece.size();
   PieceCursor cursor(pieces);
   for (const manifest::Extent& extent : manifest::extents_of(table_, offset, size)) {
     cursor.skip_padding_until(extent.in_range);
-    write_extent(extent, cursor.take_until(extent.in_range + extent.size));
+    write_extent(extent, cursor.take_until(extent.in_range + extent.size), lock);
   }
   cursor.skip_padding_until(size);
 }
 
-void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces) {
-  const manifest::Entry& entry = table_[extent.entry];
-  const bool is_whole_file = extent.size == entry.size;
+DownloadWriter::OpenFiles::iterator DownloadWriter::open_for(const manifest::Extent& extent) {
   auto open = std::ranges::find(files_, extent.entry, &OpenFile::entry);
-  if (open == files_.end()) {
-    if (files_.size() == kMaxFilesBeingWritten) close(files_.begin());
-    open = files_.emplace(files_.end(), extent.entry, open_(entry, O_WRONLY));
-    if (!is_whole_file && tracker_.is_on()) open->watch.emplace(open->file);
-  }
-  compare_status(*open);
-  open->file.write_at(extent.in_file, pieces);
-  if (tracker_.is_on()) tracker_.record(extent.entry, open->file.status());
-  if (is_whole_file) close(open);
+  if (open != files_.end()) return open;
+  const auto unused = std::ranges::find(files_, 0, &OpenFile::users);
+  if (files_.size() >= kMaxFilesBeingWritten && unused != files_.end()) close(unused);
+  const manifest::Entry& entry = table_[extent.entry];
+  open = files_.emplace(files_.end(), extent.entry, open_(entry, O_WRONLY));
+  if (extent.size != entry.size && tracker_.is_on()) open->watch.emplace(open->file);
+  open->needs_room = preallocates_ && entry.size >= kMinPreallocatedBytes;
+  return open;
 }
 
-void DownloadWriter::compare_status(const OpenFile& open) {
-  if (!tracker_.is_on()) return;
+void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces,
+                                  std::unique_lock<std::mutex>& lock) {
+  const std::uint64_t file_bytes = table_[extent.entry].size;
+  const auto open = open_for(extent);
+  ++open->users;
+  lock.unlock();
+  try {
+    const std::scoped_lock turn(open->turn);
+    const struct stat before = status_if_tracked(*open);
+    // Against fragments, as blocks come in any order. If it fails, so will some write.
+    if (std::exchange(open->needs_room, false))
+      fallocate(open->file.descriptor(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(file_bytes));
+    open->file.write_at(extent.in_file, pieces);
+    const struct stat after = status_if_tracked(*open);
+    lock.lock();
+    if (tracker_.is_on()) {
+      tracker_.compare(extent.entry, before);
+      tracker_.record(extent.entry, after);
+    }
+  } catch (...) {
+    if (!lock) lock.lock();
+    --open->users;
+    throw;
+  }
+  if (--open->users == 0 && extent.size == file_bytes) close(open);
+}
+
+struct stat DownloadWriter::status_if_tracked(const OpenFile& open) const {
+  if (!tracker_.is_on()) return {};
   const struct stat status = open.file.status();
   if (status.st_nlink == 0) throw_file_error("write", open.file.path(), ENOENT);
-  tracker_.compare(open.entry, status);
+  return status;
 }
 
 void DownloadWriter::look_for_other_writers() {
   throw_if_failed();
   for (const OpenFile& open : files_) {
-    compare_status(open);
+    if (tracker_.is_on()) tracker_.compare(open.entry, status_if_tracked(open));
     if (open.watch && open.watch->saw_writer()) tracker_.note_change(open.entry);
   }
 }

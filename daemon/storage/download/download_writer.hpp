@@ -4,12 +4,14 @@
 #include <list>
 
 #include "daemon/storage/download/change_tracker.hpp"
+#include "daemon/storage/download/write_locks.hpp"
 #include "daemon/storage/download/writer_watch.hpp"
 
 namespace freshet::storage {
 
 // Writes a partial download's files. Every close is checked, since network disks report a failed write only
-// then. After one has failed, every call throws. Not thread-safe.
+// then. After one has failed, every call throws. Only writes may run at the same time, and only to each
+// other.
 class DownloadWriter {
  public:
   using Opener = std::function<File(const manifest::Entry&, int access)>;  // The file exists.
@@ -20,11 +22,12 @@ class DownloadWriter {
     std::vector<bool> closed_files;  // By entry.
   };
 
-  DownloadWriter(const manifest::FileTable& table, ChangeTracker& tracker, Opener open)
-      : table_(table), tracker_(tracker), open_(std::move(open)) {}
+  DownloadWriter(const manifest::FileTable& table, ChangeTracker& tracker, bool preallocates, Opener open)
+      : table_(table), tracker_(tracker), preallocates_(preallocates), open_(std::move(open)) {}
 
-  // The pieces go end to end in the stream. Throws ManifestFault for padding that is not zero.
-  void write(std::uint64_t offset, std::span<const ByteView> pieces);
+  // The pieces go end to end in the stream. Throws ManifestFault for padding that is not zero. The lock
+  // guards this and the tracker, and is released while bytes are written.
+  void write(std::uint64_t offset, std::span<const ByteView> pieces, std::unique_lock<std::mutex>& lock);
 
   // Tells the tracker of other writers of the files that are open.
   void look_for_other_writers();
@@ -41,16 +44,22 @@ class DownloadWriter {
     std::size_t entry;
     File file;
     std::optional<WriterWatch> watch;
+    std::size_t users = 0;
+    WriterQueue turn;  // Held from the stamp before a write to the one after it.
+    bool needs_room = false;
   };
   using OpenFiles = std::list<OpenFile>;
 
-  void write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces);
-  void compare_status(const OpenFile& open);
+  void write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces,
+                    std::unique_lock<std::mutex>& lock);
+  OpenFiles::iterator open_for(const manifest::Extent& extent);
+  [[nodiscard]] struct stat status_if_tracked(const OpenFile& open) const;
   void close(OpenFiles::iterator place);
   void throw_if_failed() const;
 
   const manifest::FileTable& table_;
   ChangeTracker& tracker_;
+  bool preallocates_;
   Opener open_;
   OpenFiles files_;                                                  // The oldest first.
   std::vector<bool> was_closed_ = std::vector<bool>(table_.size());  // Since take_unsynced.

@@ -157,6 +157,12 @@ void PartFolder::release() {
   if (is_ours || is_left_over_) is_left_over_ = rmdir(folder_.path().c_str()) != 0;
 }
 
+void PartFolder::close() {
+  release();
+  folder_.close();
+  parent_.close();
+}
+
 bool is_vacant(const Path& target) {
   if (!is_present(target)) return true;
   std::error_code error;

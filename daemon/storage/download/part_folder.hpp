@@ -43,6 +43,8 @@ class PartFolder {
   void clear() const;
   // Unlocks it, and removes it if it is empty.
   void release();
+  // The same, for good: only its paths may be asked for afterwards.
+  void close();
 
  private:
   [[nodiscard]] File make_folder() const;

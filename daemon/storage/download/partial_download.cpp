@@ -39,7 +39,7 @@ PartialDownload::PartialDownload(std::shared_ptr<PartFolder> folder, const manif
       disk_(traits_of(folder_->folder())),
       recorded_{manifest.content_id()},
       tracker_(table_->size(), disk_.is_local),
-      writer_(*table_, tracker_,
+      writer_(*table_, tracker_, disk_.gains_from_preallocation && manifest.header().zero_blocks == 0,
               [this](const manifest::Entry& entry, int access) {
                 if (is_folder()) return tree_->root().open_within(entry.path, access | O_NONBLOCK);
                 return folder_->folder().open_within(recorded_.partial_name, access | O_NONBLOCK, path());
@@ -243,23 +243,26 @@ manifest::BlockSet PartialDownload::written() const {
 
 bool PartialDownload::read(std::uint64_t offset, MutableBytes out) const {
   const std::shared_lock lock(reading_);
-  return tree_->read(offset, out).empty();
+  return tree_ ? tree_->read(offset, out).empty() : served_->read(offset, out);
 }
 
 void PartialDownload::write_locked(std::uint64_t offset, std::span<const ByteView> pieces) {
   std::uint64_t end = offset;
   for (const ByteView piece : pieces) end += piece.size();
+  std::unique_lock lock(bookkeeping_);
   directories_->build_until(end);
-  writer_.write(offset, pieces);
+  writer_.write(offset, pieces, lock);
   bytes_since_writeback_ += end - offset;
   take_tracked_changes();
 }
 
 void PartialDownload::write(std::uint64_t offset, std::span<const ByteView> pieces) {
-  std::unique_lock lock(writing_);
+  if (is_closed_ && !is_damaged_) return;  // Without waiting for the commit, which holds the lock.
+  std::shared_lock beside_others(writing_);
   if (is_damaged_) throw_damaged(path());
   if (is_closed_) return;
   noting_damage([&] { write_locked(offset, pieces); });
+  std::unique_lock lock(bookkeeping_);
   for (const ByteView piece : pieces) {
     for (const std::uint64_t end = offset + piece.size(); offset < end; offset += geometry_.block_bytes())
       written_.insert(BlockIndex{offset / geometry_.block_bytes()});
@@ -268,6 +271,7 @@ void PartialDownload::write(std::uint64_t offset, std::span<const ByteView> piec
   bytes_since_writeback_ = 0;
   const std::shared_ptr<const Tree> tree = tree_;
   lock.unlock();
+  beside_others.unlock();
   sync_file_range(tree->root().descriptor(), 0, 0,
                   SYNC_FILE_RANGE_WRITE);  // A hint; the sync reports errors.
 }

@@ -40,23 +40,24 @@ class PartialDownload final : public Stream {
   [[nodiscard]] manifest::BlockSet written() const;
 
   [[nodiscard]] Path scratch_folder() const override { return folder_of(folder_->folder().path()); }
+  [[nodiscard]] bool is_local() const override { return disk_.is_local; }
   [[nodiscard]] bool read(std::uint64_t offset, MutableBytes out) const override;
   void write(std::uint64_t offset, std::span<const ByteView> pieces) override;
   void checkpoint() override;
 
-  // In partial_check.cpp.
+  // In download_check.cpp.
   void on_changed(std::uint64_t offset, std::size_t size) override;
   // On a disk that is not local, the commit reads everything anyway.
   [[nodiscard]] bool needs_check() const override { return has_unchecked_ && disk_.is_local; }
-  [[nodiscard]] bool commit_reads() const override { return has_unchecked_ || !disk_.is_local; }
   void check() override;
   [[nodiscard]] bool is_damaged() const override { return is_damaged_; }
   manifest::BlockSet repair() override;
 
-  // In partial_commit.cpp.
+  // In download_commit.cpp.
   void commit() override;
   [[nodiscard]] std::optional<Verified> verified() const override;
   [[nodiscard]] std::vector<std::uint32_t> changed_files() const override;
+  [[nodiscard]] bool has_open_files() const override;
   void release_deleted_files() override;
 
  private:
@@ -113,8 +114,9 @@ class PartialDownload final : public Stream {
   bool has_synced_ = false;
   std::optional<Error> failure_;  // Nothing is recorded or committed after it.
 
-  // The kernel takes one writer at a time too, but lets the others spin.
-  mutable std::mutex writing_;
+  // What follows belongs to whoever holds the first alone, or shares it and holds the second.
+  mutable FairSharedMutex writing_;
+  std::mutex bookkeeping_;
   ChangeTracker tracker_;
   DownloadWriter writer_;
   std::unique_ptr<DirectoryBuilder> directories_;
@@ -122,10 +124,10 @@ class PartialDownload final : public Stream {
   manifest::BlockSet unchecked_;
   std::vector<BlockIndex> spoilt_zeros_;  // Blocks of zeros, in which something else was found.
   std::uint64_t bytes_since_writeback_ = 0;
-  bool is_closed_ = false;  // From the commit on, when a second copy of a block may still come.
+  std::atomic<bool> is_closed_ = false;  // From the commit on, when a second copy of a block may still come.
 
   mutable std::shared_mutex reading_;  // The tree changes only under this lock and the two before it.
-  std::shared_ptr<Tree> tree_;
+  std::shared_ptr<Tree> tree_;         // Null after the commit.
 
   std::unique_ptr<ServedTree> served_;  // Set before the next.
   std::atomic<bool> is_in_place_ = false;

@@ -17,6 +17,8 @@ class SymlinkPolicy {
   SymlinkPolicy(const Path& root, Follow follow)
       : root_(follow == Follow::kNone ? root : real_path(root)), follow_(follow) {}
 
+  [[nodiscard]] Follow follow() const { return follow_; }
+
   // Where this path below the root leads, with no symlink left in it. Empty if it is not to be followed.
   [[nodiscard]] std::optional<Path> destination(const std::string& path) const;
 

@@ -1,6 +1,7 @@
 #include "daemon/storage/state/state_folder.hpp"
 
 #include <cerrno>
+#include <mutex>
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/log.hpp"
@@ -51,10 +52,17 @@ std::size_t version_of(const Database& database, const Path& file) {
   return number;
 }
 
+// SQLite's own lock is polled, so one of many threads could wait for it until it times out.
+std::mutex& database_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
 // Calls `use` only if there is something to read.
 template <class Use>
 auto read_from(const Path& file, Use use) -> decltype(use(std::declval<Database>())) {
   if (!is_present(file)) return {};
+  const std::scoped_lock lock(database_mutex());
   const Database database(file);
   database.run_script("BEGIN");
   if (version_of(database, file) == 0) return {};
@@ -63,6 +71,7 @@ auto read_from(const Path& file, Use use) -> decltype(use(std::declval<Database>
 
 template <class Change>
 void write_to(const Path& file, Change change) {
+  const std::scoped_lock lock(database_mutex());
   const Database database(file);
   database.run_script("BEGIN IMMEDIATE");
   for (const char* step : std::span(kMigrations).subspan(version_of(database, file)))
@@ -103,6 +112,10 @@ void insert_manifest(const Database& database, const manifest::Manifest& manifes
   for (std::uint32_t page = 0; page < manifest.pages_held(); ++page) {
     database.run("REPLACE INTO pages VALUES (?, ?, ?)", {id, std::int64_t{page}, manifest.page(page).body});
   }
+  // The sweep reads every row, so it is the rarer the more there are.
+  Database::Rows is_due = database.query(
+      "SELECT (SELECT max(rowid) FROM manifests) % (1 + (SELECT count(*) FROM manifests) / 64) = 0");
+  if (is_due.next() && is_due.number(0) == 0) return;
   database.run(R"(DELETE FROM manifests WHERE rowid IN (
                     SELECT rowid FROM manifests
                     WHERE content_id NOT IN (SELECT content_id FROM seeds UNION SELECT content_id FROM fetches

@@ -21,18 +21,20 @@ CheckQueue::CheckQueue(std::size_t parallel, Rng& rng)
     : parallel_(parallel), relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
 
 void CheckQueue::push(Instant now, Check::Packet packet, Priority priority) {
+  folded_ += packet.payload ? 0 : 1;
   (priority == Priority::kSuspect ? suspect_ : trusted_).push_back(std::move(packet));
   wanted_by_ = std::min(wanted_by_, priority == Priority::kRelaxed ? now + relaxed_wait_ : now);
 }
 
 std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
-  const bool full = waiting() >= full_batch_ && running_ < parallel_;
+  const bool full = waiting() - folded_ + folded_ / kFoldedPerPacket >= full_batch_ && running_ < parallel_;
   const bool due = waiting() > 0 && running_ == 0 && (urgent || now >= deadline());
   if (!full && !due) return {};
   std::vector<Check> batches;
   for (std::vector<Check::Packet>* packets : {&suspect_, &trusted_}) {
     if (!packets->empty()) batches.push_back({std::exchange(*packets, {})});
   }
+  folded_ = 0;
   running_ += batches.size();
   relaxed_wait_ = kRelaxedWait;
   started_ = now;

@@ -7,6 +7,9 @@
 
 namespace freshet::swarm {
 
+// A folded block has no payload any more, so batches and budgets count this many as one packet.
+inline constexpr std::size_t kFoldedPerPacket = 8;
+
 // Decides when waiting packets are checked. A batch has a fixed cost of a millisecond or more, so the checker
 // pauses between batches for a multiple of what the last one took. The busier the machine, the longer that
 // is, and the larger the batches grow.
@@ -49,6 +52,7 @@ class CheckQueue {
   std::size_t parallel_;
   std::vector<Check::Packet> trusted_;
   std::vector<Check::Packet> suspect_;
+  std::size_t folded_ = 0;  // Of the trusted.
   std::size_t running_ = 0;
   Duration relaxed_wait_;
   Instant started_{};

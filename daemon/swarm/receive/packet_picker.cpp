@@ -1,7 +1,6 @@
 #include "daemon/swarm/receive/packet_picker.hpp"
 
 #include "daemon/swarm/receive/rendezvous.hpp"
-
 namespace freshet::swarm {
 namespace {
 
@@ -140,18 +139,15 @@ bool PacketPicker::narrow_remote(Query& query, const BlockMask& nearby, Option& 
   return true;
 }
 
-std::optional<PacketPicker::Pick> PacketPicker::pick(PeerId peer, bool may_spare, std::size_t run) {
-  if (const Source& source = sources_.at(peer);
-      state_.now < source.retry_at && !(may_spare && source.has_spares))
-    return std::nullopt;
-  Query query = ask(peer, may_spare);
+std::optional<PacketPicker::Option> PacketPicker::cheapest_from(Query& query, Generation start) {
   GenerationSet& candidates = query.source.candidates;
   std::optional<Option> best;
   std::size_t tied_blocks = 0;
   std::size_t compared = 0;
   std::size_t scanned = 0;
-  for (auto g = candidates.first(); g && raw(*g) < state_.inventory.ready() &&
-                                    compared < kGenerationsCompared && scanned < kGenerationsScanned;
+  for (auto g = candidates.nearest(start, state_.inventory.ready());
+       g && raw(*g) < state_.inventory.ready() && compared < kGenerationsCompared &&
+       scanned < kGenerationsScanned;
        g = candidates.after(*g)) {
     Option option = useful(query.from, *g);
     if (option.pick.blocks.none()) {
@@ -168,6 +164,17 @@ std::optional<PacketPicker::Pick> PacketPicker::pick(PeerId peer, bool may_spare
     // Neither of these can collide with another peer's pick, and the oldest should finish first.
     if (option.is_combination || (zones_.is_remote(query.from) && option.cost[0] == 0)) break;
   }
+  return best;
+}
+
+std::optional<PacketPicker::Pick> PacketPicker::pick(PeerId peer, bool may_spare, std::size_t run) {
+  if (const Source& source = sources_.at(peer);
+      state_.now < source.retry_at && !(may_spare && source.has_spares))
+    return std::nullopt;
+  Query query = ask(peer, may_spare);
+  const Generation start = stripes_.next_start(run);
+  std::optional<Option> best = cheapest_from(query, start);
+  if (!best && start != Generation{}) best = cheapest_from(query, {});
   if (!best) return std::nullopt;
   query.source.retry_at = {};
   best->pick.blocks = best->is_combination ? BlockMask{} : choose_run(best->pick.blocks, run);

@@ -2,6 +2,7 @@
 
 #include "daemon/swarm/flow_control.hpp"
 #include "daemon/swarm/receive/zone_imports.hpp"
+#include "daemon/swarm/runs.hpp"
 
 namespace freshet::swarm {
 
@@ -95,11 +96,13 @@ class PacketPicker {
   bool narrow(Query& query, Option& option);
   bool is_left_to_others(const Query& query, const Pick& pick);
   bool narrow_remote(Query& query, const BlockMask& nearby, Option& option);
+  std::optional<Option> cheapest_from(Query& query, Generation start);
   [[nodiscard]] BlockMask choose_run(const BlockMask& blocks, std::size_t run);
 
   State& state_;
   const FlowControl& flow_;
   ZoneImports zones_;
+  Stripes stripes_{state_.geometry.generations()};
   PeerMap<Source> sources_;
   std::unordered_map<Generation, Import> imports_;
   std::unordered_map<Generation, Deferral> deferrals_;

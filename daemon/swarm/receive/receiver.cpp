@@ -88,7 +88,7 @@ void Receiver::on_record_start(PeerId peer, RequestId id, std::size_t payload_by
 std::optional<BlockIndex> Receiver::awaited_block(PeerId peer, RequestId id) const {
   const OpenRequest& request = uploaders_.at(peer).open.at(id);
   const auto* source = std::get_if<SourceBlock>(&request.packet.vector);
-  if (source == nullptr || !request.is_claimed) return std::nullopt;
+  if (source == nullptr) return std::nullopt;
   return state_.geometry.block(request.packet.generation, source->within);
 }
 
@@ -106,14 +106,15 @@ void Receiver::on_payload(PeerId peer, RequestId id, PayloadRef payload, std::op
 }
 
 // If spares come no sooner than nearby peers' packets, it is our downlink that all wait for, and the seed
-// is best left alone. If they come sooner, those peers' uplinks or paths are the limit.
+// is best left alone. If they come far sooner, those peers' uplinks or paths are the limit. TCP shares a
+// downlink evenly among paths, so the time is that of one packet of those that its path had open.
 void Receiver::measure(PeerId peer, const OpenRequest& request) {
   flow_.on_delivered(state_.now, peer, request.sent);
-  const Duration latency = state_.now - request.sent;
+  const Duration latency = (state_.now - request.sent) / static_cast<int>(request.ahead + 1);
   if (request.purpose == Purpose::kExchange) exchange_latency_ += (latency - exchange_latency_) / 16;
   if (request.purpose != Purpose::kSpare) return;
   Uploader& uploader = uploaders_.at(peer);
-  if (latency < exchange_latency_ * 7 / 10) {
+  if (latency < exchange_latency_ * 2 / 5) {
     uploader.spare_backoff = Duration{};
   } else if (request.sent >= uploader.backed_off) {
     uploader.backed_off = state_.now;
@@ -261,12 +262,13 @@ bool Receiver::may_spare(PeerId peer) const {
 bool Receiver::ask(PeerId peer) {
   const Neighbour& neighbour = state_.neighbours.at(peer);
   const bool is_distant = picker_.is_distant(neighbour);
-  if (!is_distant && !flow_.has_room()) return false;
+  if (!is_distant && !flow_.has_room_for(peer)) return false;
   const bool has_offer = !uploaders_.at(peer).offers.empty();
   if (has_offer && neighbour.state.is_origin) return answer_offer(peer);
   if (picker_.has_candidates(peer)) {
-    const std::size_t room = flow_.window_of(peer) - std::min(flow_.window_of(peer), flow_.under_way(peer));
-    const std::size_t run = std::max<std::size_t>(1, room / 4);
+    const std::size_t run = run_length(flow_.window_of(peer));
+    if (run > 1 && flow_.under_way(peer) + run > flow_.window_of(peer))
+      return has_offer && answer_offer(peer);
     if (const auto pick = picker_.pick(peer, may_spare(peer), run)) return request_pick(peer, *pick);
   }
   return has_offer && answer_offer(peer);
@@ -286,8 +288,9 @@ bool Receiver::answer_offer(PeerId peer) {
 
   Offer offer = std::move(offers.front());
   offers.pop_front();
+  const bool is_drawn = std::holds_alternative<VectorSeed>(offer.vector);
   Verifier::Packet packet{verifier_.next_id(), generation,
-                          expand(std::move(offer.vector), state_.geometry.blocks_in(generation))};
+                          expand(std::move(offer.vector), state_.geometry.blocks_in(generation)), is_drawn};
   if (neighbour.state.wants_confirmations) packet.deposit = offer.id;
   if (!purpose || !request(peer, std::move(packet), offer.id, *purpose)) decline(peer, offer.id);
   return true;
@@ -300,7 +303,8 @@ bool Receiver::request_pick(PeerId peer, const PacketPicker::Pick& pick) {
     // One in 2^28 adds nothing, and the next turn draws another.
     const auto seed = state_.rng.next<VectorSeed>();
     request(peer,
-            {verifier_.next_id(), pick.generation, expand(seed, state_.geometry.blocks_in(pick.generation))},
+            {verifier_.next_id(), pick.generation, expand(seed, state_.geometry.blocks_in(pick.generation)),
+             true},
             seed, pick.purpose);
   }
   for_each_block(pick.blocks, [&](std::size_t block) {
@@ -324,7 +328,8 @@ bool Receiver::request(PeerId peer, Verifier::Packet packet, decltype(Request::p
   Uploader& uploader = uploaders_.at(peer);
   const RequestId id{uploader.requests_made++};
   neighbour.outbox.urgent().requests.push_back({id, packet.generation, name});
-  uploader.open.emplace(id, OpenRequest{std::move(packet), state_.now, purpose, claims});
+  uploader.open.emplace(id,
+                        OpenRequest{std::move(packet), state_.now, purpose, uploader.open.size(), claims});
   uploader.last_request = state_.now;
   flow_.on_started(state_.now, peer);
   return true;

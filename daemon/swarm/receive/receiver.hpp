@@ -38,6 +38,7 @@ class Receiver {
     Verifier::Packet packet;
     Instant sent{};
     Purpose purpose = Purpose::kExchange;
+    std::size_t ahead = 0;     // Requests that were open on its path when it was sent.
     bool is_claimed = false;   // It holds a place in the inventory. If not, its payload competes for one.
     bool is_overdue = false;   // Others may be asked instead, but a late payload is no offence.
     bool is_arriving = false;  // Its record has begun.

@@ -8,7 +8,7 @@ constexpr std::uint64_t kManifestAsSender = 0;
 
 // However small the budget or the blocks: room for a window, and a bound on the engine's own work.
 constexpr std::size_t kMinUnchecked = 16;
-constexpr std::size_t kMaxUnchecked = 2048;
+constexpr std::size_t kMaxUnchecked = kMaxOpenRequests;
 
 // With so many blocks to go, all that waits is checked, which leaves a short batch for the end.
 constexpr std::size_t kLastBatch = 32;
@@ -23,11 +23,11 @@ void Verifier::set_budget(std::size_t bytes) {
   max_unchecked_ = std::clamp(bytes / state_.geometry.coded_bytes(), kMinUnchecked, kMaxUnchecked);
   max_decodes_ = std::clamp<std::size_t>(max_unchecked_ / state_.geometry.generation_blocks, 1,
                                          2 * state_.config.parallel_jobs);
-  checks_.set_full_batch(max_unchecked_ / 2);
+  checks_.set_full_batch(max_unchecked_ / 4);
 }
 
 bool Verifier::claim(const Packet& packet) {
-  const bool adds = state_.inventory.claim(packet.generation, packet.id, packet.vector);
+  const bool adds = state_.inventory.claim(packet.generation, packet.id, packet.vector, packet.is_drawn);
   unchecked_ += adds ? 1 : 0;
   return adds;
 }
@@ -47,6 +47,8 @@ void Verifier::on_payload(PeerId peer, Packet packet, PayloadRef payload,
   }
   arrival.source = source->within;
   arrival.payload = payload;
+  arrival.is_folded = !payload;
+  folded_ += arrival.is_folded ? 1 : 0;
   if (digest_matched) return on_stored(packet.id, *digest_matched);
   state_.actions.emplace_back(VerifyAndStore{
       packet.id, state_.geometry.block(packet.generation, source->within), std::move(payload)});
@@ -109,6 +111,7 @@ void Verifier::reject_waiting(const NodeId& node) {
 void Verifier::apply_verdict(const Checked& result, Findings& findings) {
   const Arrival arrival = std::move(arrivals_.extract(result.id).mapped());
   const bool is_good = result.verdict == Verdict::kGood;
+  folded_ -= arrival.is_folded ? 1 : 0;
   if (arrival.source && is_good != arrival.digest_matched) {
     // A dropped one was never judged; the bad one beside it is the fault.
     if (result.verdict != Verdict::kDropped)

@@ -16,6 +16,7 @@ class Verifier {
     PacketId id{};
     Generation generation{};
     PacketVector vector;
+    bool is_drawn = false;
     std::optional<OfferId> deposit;
   };
 
@@ -28,7 +29,9 @@ class Verifier {
   explicit Verifier(State& state);
 
   void set_budget(std::size_t bytes);
-  [[nodiscard]] bool has_room() const { return unchecked_ < max_unchecked_ && decodes_ <= max_decodes_; }
+  [[nodiscard]] bool has_room() const {
+    return unchecked_ - folded_ + folded_ / kFoldedPerPacket < max_unchecked_ && decodes_ <= max_decodes_;
+  }
 
   PacketId next_id() { return PacketId{packets_numbered_++}; }
   // False if the packet would add nothing. Otherwise one of the next two must follow.
@@ -55,6 +58,7 @@ class Verifier {
     std::optional<std::size_t> source;
     PayloadRef payload;  // Only while its digest is taken.
     bool digest_matched = false;
+    bool is_folded = false;
   };
 
   [[nodiscard]] CheckQueue::Priority priority_of(const Arrival& arrival) const;
@@ -69,6 +73,7 @@ class Verifier {
   std::size_t max_unchecked_ = 0;
   std::size_t max_decodes_ = 0;
   std::size_t unchecked_ = 0;
+  std::size_t folded_ = 0;  // Of those.
   std::size_t decodes_ = 0;
   std::uint64_t packets_numbered_ = 0;
 };

@@ -90,10 +90,10 @@ std::vector<PeerId> SuperSeeder::list_takers() const {
   return takers;
 }
 
-std::optional<Generation> SuperSeeder::next_generation(std::uint32_t end) {
+std::optional<Generation> SuperSeeder::next_generation(std::uint32_t end, std::size_t run) {
   std::vector<Generation> first;
-  for (auto g = pending_.first(); g && raw(*g) < end && first.size() < kGenerationsDrawnFrom;
-       g = pending_.after(*g))
+  for (auto g = pending_.nearest(stripes_.next_start(run), end);
+       g && raw(*g) < end && first.size() < kGenerationsDrawnFrom; g = pending_.after(*g))
     first.push_back(*g);
   if (first.empty()) return std::nullopt;
   // The second pass keeps the order, which gives the newest blocks time to spread.
@@ -135,12 +135,10 @@ void SuperSeeder::offer(PeerId peer, Batch& batch) {
                                    expand_vector_seed(seed, state_.geometry.blocks_in(generation))));
   } else {
     const BlockMask useful = batch.blocks & ~state_.neighbours.at(peer).holdings.of(generation).sources;
-    std::size_t to_skip = state_.rng.below(useful.count());
-    for_each_block(useful, [&](std::size_t block) {
-      if (to_skip-- != 0) return;
-      batch.blocks.reset(block);
-      sender_.offer(peer, SourceBlock{static_cast<std::uint32_t>(block)}, plan_source(generation, block));
-    });
+    std::size_t& block = batch.next_block;
+    while (!useful[block]) block = (block + 1) % state_.geometry.blocks_in(generation);
+    batch.blocks.reset(block);
+    sender_.offer(peer, SourceBlock{static_cast<std::uint32_t>(block)}, plan_source(generation, block));
   }
   for (auto& [other, record] : records_) {
     record.offered *= 1 - 1 / kOffersRemembered;
@@ -151,6 +149,10 @@ void SuperSeeder::offer(PeerId peer, Batch& batch) {
   ++record.offered;
   ++record.uncredited;
   record.last_offer = state_.now;
+}
+
+std::size_t SuperSeeder::run_for(PeerId peer) const {
+  return run_length(sender_.offer_flow().window_of(peer));
 }
 
 void SuperSeeder::make_offers() {
@@ -169,10 +171,12 @@ void SuperSeeder::make_offers() {
     std::uint32_t end = 0;
     for (const PeerId peer : takers) end = std::max(end, state_.neighbours.at(peer).state.ready_generations);
     if (!batch_) {
-      const std::optional<Generation> next = next_generation(std::min(end, state_.inventory.ready()));
+      const std::optional<Generation> next =
+          next_generation(std::min(end, state_.inventory.ready()), run_for(takers.front()));
       if (!next) return;
       pending_.erase(*next);
-      batch_ = {*next, ~BlockMask{}, kMaxGenerationBlocks};
+      batch_ = {*next, ~BlockMask{}, kMaxGenerationBlocks,
+                state_.rng.below(state_.geometry.blocks_in(*next))};
     }
     if (raw(batch_->generation) >= end) {
       // Its takers have gone or stalled, and others may be ready for an earlier one.
@@ -184,9 +188,11 @@ void SuperSeeder::make_offers() {
         std::ranges::find_if(takers, [this](PeerId peer) { return lacks_some(peer, *batch_); });
     if (taker == takers.end()) {
       batch_.reset();
-    } else {
-      offer(*taker, *batch_);
+      continue;
     }
+    for (std::size_t left = run_for(*taker);
+         left > 0 && sender_.may_offer(*taker) && lacks_some(*taker, *batch_); --left)
+      offer(*taker, *batch_);
   }
 }
 

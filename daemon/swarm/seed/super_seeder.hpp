@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/swarm/runs.hpp"
 #include "daemon/swarm/send/sender.hpp"
 
 namespace freshet::swarm {
@@ -31,14 +32,16 @@ class SuperSeeder {
   // The generation that is being handed out.
   struct Batch {
     Generation generation;
-    BlockMask blocks;     // Yet to be offered,
-    std::size_t packets;  // or as combinations, so many.
+    BlockMask blocks;            // Yet to be offered,
+    std::size_t packets;         // or as combinations, so many.
+    std::size_t next_block = 0;  // In order, for long writes. Two seeds start at different ones.
   };
 
   void start_pass(std::size_t pass);
   [[nodiscard]] double load_of(PeerId peer, ZoneId downstream) const;
   [[nodiscard]] std::vector<PeerId> list_takers() const;
-  [[nodiscard]] std::optional<Generation> next_generation(std::uint32_t end);
+  [[nodiscard]] std::optional<Generation> next_generation(std::uint32_t end, std::size_t run);
+  [[nodiscard]] std::size_t run_for(PeerId peer) const;
   void drop_what_has_spread(Batch& batch) const;
   [[nodiscard]] bool lacks_some(PeerId peer, const Batch& batch) const;
   void offer(PeerId peer, Batch& batch);
@@ -47,6 +50,7 @@ class SuperSeeder {
   Sender& sender_;
   PeerMap<Record> records_;
   std::size_t pass_ = 1;  // Also how many holders make an offer needless.
+  Stripes stripes_{state_.geometry.generations()};
   GenerationSet pending_;
   std::optional<Batch> batch_;
   bool is_done_ = false;

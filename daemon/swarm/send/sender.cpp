@@ -1,7 +1,6 @@
 #include "daemon/swarm/send/sender.hpp"
 
 #include "daemon/swarm/send/encode_plans.hpp"
-
 namespace freshet::swarm {
 namespace {
 
@@ -143,19 +142,26 @@ Sender::Priority Sender::priority_of(const Neighbour& neighbour) const {
 }
 
 // Neighbours take turns. A whole zone waits for an importer, so where there is one the others get only what
-// fits the uplink's window. A weak uploader never gets more, and a free rider only what adds no queue.
+// fits the uplink's window. Weak uploaders get no more than that, and free riders only what adds no queue.
+// A single one of those is served like the rest, since the seed's uplink makes up for one. That does not hold
+// beside polluters, whose uplinks are lost too.
 std::optional<PeerId> Sender::next_downloader() const {
   std::optional<PeerId> best;
   std::pair<Priority, std::uint64_t> best_place;
+  std::size_t takers = 0;
   Priority highest = Priority::kExchange;
   for (const auto& [peer, downloader] : downloaders_) {
     const std::pair place(priority_of(state_.neighbours.at(peer)), downloader.last_served);
     highest = std::min(highest, place.first);
+    takers += place.first > Priority::kExchange && !state_.neighbours.at(peer).state.is_complete ? 1 : 0;
     if (downloader.queue.empty() || !upload_flow_.has_room_on(peer)) continue;
     // Each may always have one, so that stalled neighbours cannot use up the others' memory.
     if (sending_ >= max_sending_ && upload_flow_.under_way(peer) > 0) continue;
     if (!best || place < best_place) std::tie(best, best_place) = std::pair(peer, place);
   }
+  if (best_place.first > Priority::kExchange && takers == 1 && state_.counters.packets_rejected == 0 &&
+      highest == Priority::kExchange)
+    return best;
   if (best_place.first == Priority::kFreeRider && upload_flow_.is_busy_without() && !upload_flow_.has_room(0))
     return std::nullopt;
   return best_place.first > highest && !upload_flow_.has_room() ? std::nullopt : best;

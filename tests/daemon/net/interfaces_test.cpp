@@ -37,6 +37,17 @@ Texts hints(const char* listener, const Texts& names = {}) {
   return texts;
 }
 
+TEST(Interfaces, OtherPathsAreOneAddressOnEachOtherNetwork) {
+  const auto paths = [](const char* used, const Texts& names) {
+    Texts texts;
+    for (const Endpoint& each : choose_other_paths(crowded_host(), endpoint("[::]:7"), names, endpoint(used)))
+      texts.push_back(each.text());
+    return texts;
+  };
+  EXPECT_EQ(paths("198.51.100.2:7", {}), (Texts{"192.0.2.1:7", "10.9.0.1:7"}));
+  EXPECT_EQ(paths("[2001:db8::1]:7", {"eth1", "br-lan"}), Texts{"198.51.100.1:7"});
+}
+
 Texts networks(const char* listener, const Texts& names = {}) {
   Texts texts;
   for (const Network& each : choose_networks(crowded_host(), endpoint(listener), names))

@@ -8,10 +8,8 @@ namespace {
 using namespace std::chrono_literals;
 
 struct FakeSender final : net::Uplink::Sender {
-  void wake() override { ++wakes; }
   [[nodiscard]] bool has_bytes_queued() const override { return is_queued; }
 
-  int wakes = 0;
   bool is_queued = true;
 };
 
@@ -58,19 +56,6 @@ TEST_F(Uplink, LeavesLongPathsToTcp) {
   uplink.on_round_trip(20ms);
   send_at(600'000);
   EXPECT_EQ(uplink.bytes_in_flight(1), std::nullopt);
-  for (FakeSender& sender : senders) EXPECT_TRUE(uplink.take_turn(now, sender));
-}
-
-TEST_F(Uplink, OnASlowLinkSendersGoInOrderAndPassOneThatStalls) {
-  uplink.on_round_trip(100us);
-  send_at(600'000);
-  for (std::size_t i = 0; i < 5; ++i) EXPECT_EQ(uplink.take_turn(now, senders[i]), i < 2);
-  uplink.forget(senders[2]);
-  uplink.end_turn(senders[0]);
-  EXPECT_GT(senders[3].wakes, 0);
-  EXPECT_FALSE(uplink.take_turn(now, senders[4]));
-  EXPECT_TRUE(uplink.take_turn(now, senders[3]));
-  EXPECT_TRUE(uplink.take_turn(now + net::Uplink::kStallTime, senders[4]));
 }
 
 }  // namespace

@@ -37,13 +37,13 @@ TEST(Wire, EachListIsTakenUpToItsLimitAndNoFurther) {
   };
   const char* packets = "an update names too many packets";
   const char* holdings = "an update has too many holdings";
-  expect_limit(512, packets,
+  expect_limit(2048, packets,
                [](std::size_t n) -> Control { return Update{.offers = std::vector<Offer>(n)}; });
-  expect_limit(512, packets,
+  expect_limit(2048, packets,
                [](std::size_t n) -> Control { return Update{.requests = std::vector<Request>(n)}; });
-  expect_limit(512, packets,
+  expect_limit(2048, packets,
                [](std::size_t n) -> Control { return Update{.declines = std::vector<OfferId>(n)}; });
-  expect_limit(512, packets,
+  expect_limit(2048, packets,
                [](std::size_t n) -> Control { return Update{.rejects = std::vector<RequestId>(n)}; });
   expect_limit(8192, holdings,
                [](std::size_t n) -> Control { return Update{.holdings = std::vector<Holding>(n)}; });
@@ -94,10 +94,11 @@ TEST(Wire, AnyRequestsSurviveBeingPackedIntoRuns) {
 }
 
 TEST(Wire, AZonesNameIsShortAndPrintable) {
-  EXPECT_EQ(decode_hello(encode_hello({.zone = std::string(63, 'a')})).zone.size(), 63U);
+  EXPECT_EQ(std::get<Hello>(decode_signal(encode_signal(Hello{.zone = std::string(63, 'a')}))).zone.size(),
+            63U);
   for (const std::string& name :
        {std::string(64, 'a'), std::string("a b"), std::string("\x1b[2J"), std::string("\xff")})
-    EXPECT_THROW(decode_hello(encode_hello({.zone = name})), InvalidData);
+    EXPECT_THROW(decode_signal(encode_signal(Hello{.zone = name})), InvalidData);
 }
 
 TEST(Wire, AMessageFromANewerVersionIsIgnored) {
@@ -119,17 +120,35 @@ TEST(SessionKeys, AProofIsBoundToSessionRoleAndTicket) {
   EXPECT_EQ(proofs.size(), 5U);
 }
 
-TEST(SessionKeys, KeysChangeWithDirectionAndEpochAndNoncesNeverRepeat) {
-  RecordKeys sender(session(1), Role::kDialer);
-  RecordKeys receiver(session(1), Role::kDialer);
-  const RecordSeal first = sender.next_seal(RequestId{1}, 10);
-  const RecordSeal second = sender.next_seal(RequestId{1}, 10);
+TEST(SessionKeys, KeysChangeWithDirectionConnectionAndEpochAndNoncesNeverRepeat) {
+  const RecordHeader header{10, StreamId{3}, RequestId{1}};
+  RecordKeys sender(session(1), Role::kDialer, 0);
+  const RecordSeal first = sender.next_seal(header);
+  const RecordSeal second = sender.next_seal(header);
   EXPECT_NE(first.nonce, second.nonce);
-  EXPECT_NE(RecordKeys(session(1), Role::kListener).next_seal(RequestId{1}, 10).key, first.key);
-  EXPECT_EQ(receiver.seal_of({10, RequestId{1}, kRecordsPerEpoch - 1}).key, first.key);
-  EXPECT_NE(receiver.seal_of({10, RequestId{1}, kRecordsPerEpoch}).key, first.key);
-  const RecordSeal late = receiver.seal_of(RecordHeader::decode(second.header));
-  EXPECT_TRUE(late.key == second.key && late.nonce == second.nonce && late.header == second.header);
+  EXPECT_NE(RecordKeys(session(1), Role::kListener, 0).next_seal(header).key, first.key);
+  EXPECT_NE(RecordKeys(session(1), Role::kDialer, 1).next_seal(header).key, first.key);
+  RecordKeys later(session(1), Role::kDialer, 0, kRecordsPerEpoch - 1);
+  EXPECT_EQ(later.next_seal(header).key, first.key);
+  EXPECT_NE(later.next_seal(header).key, first.key);
+  const RecordSeal received =
+      RecordKeys(session(1), Role::kDialer, 0, 1).next_seal(RecordHeader::decode(second.header));
+  EXPECT_TRUE(received.key == second.key && received.nonce == second.nonce &&
+              received.header == second.header);
+}
+
+TEST(SessionKeys, NoBitOfADataGreetingCanBeChangedAndItCannotBeSentBack) {
+  const DataGreeting greeting = DataGreeting::make(session(1), Role::kDialer, 2, false);
+  EXPECT_TRUE(DataGreeting::decode(greeting.encode()).is_authentic(session(1), Role::kDialer));
+  EXPECT_FALSE(greeting.is_authentic(session(1), Role::kListener));
+  EXPECT_FALSE(greeting.is_authentic(session(2), Role::kDialer));
+  for (std::size_t bit = 0; bit < 8 * sizeof(DataGreeting::Encoded); ++bit) {
+    DataGreeting::Encoded bytes = greeting.encode();
+    bytes.at(bit / 8) ^= static_cast<std::uint8_t>(1U << bit % 8);
+    EXPECT_THROW(validate(DataGreeting::decode(bytes).is_authentic(session(1), Role::kDialer), "forged"),
+                 InvalidData)
+        << bit;
+  }
 }
 
 }  // namespace

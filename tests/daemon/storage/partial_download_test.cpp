@@ -62,6 +62,41 @@ TEST_F(PartialDownloads, AnyTreeArrivesEqualAndOnlyWhenCommitted) {
   }
 }
 
+TEST_F(PartialDownloads, ThreadsMayWriteAtOnceAndNoneIsTakenForAnotherProgram) {
+  make_tree(source, 3, 60, 30 * kBlockBytes);
+  publish();
+  const auto partial = open_partial();
+  const std::vector<BlockIndex> blocks = lacking(*partial);
+  {
+    std::vector<std::jthread> writers;
+    for (std::size_t first = 0; first < 4; ++first) {
+      writers.emplace_back([&, first] {
+        for (std::size_t i = first; i < blocks.size(); i += 3) copy_block(*partial, blocks[i]);
+      });
+    }
+    partial->checkpoint();
+  }
+  EXPECT_TRUE(lacking(*partial).empty());
+  EXPECT_FALSE(partial->needs_check());
+  finish(*partial);
+}
+
+TEST_F(PartialDownloads, ACopyWhoseFilesWereClosedIsOpenedAgainUnlessItWasReplaced) {
+  publish_file(3);
+  std::vector<std::unique_ptr<storage::PartialDownload>> copies;
+  for (int i = 0; i < 70; ++i) {
+    target = folder / ("copy" + std::to_string(i));
+    finish(*copies.emplace_back(open_partial()));
+  }
+  EXPECT_FALSE(copies[0]->has_open_files());
+  Bytes bytes(kBlockBytes);
+  EXPECT_TRUE(copies[0]->read(0, bytes));
+  EXPECT_EQ(bytes, Rng(1).bytes(kBlockBytes));
+  fs::rename(folder / "copy2", folder / "copy1");
+  EXPECT_FALSE(copies[1]->read(0, bytes));
+  EXPECT_FALSE(copies[2]->read(0, bytes));
+}
+
 TEST_F(PartialDownloads, AFolderMayBeEmptyOrClosedToItsOwner) {
   fs::create_directory(source);
   publish();

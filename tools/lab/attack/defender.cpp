@@ -138,7 +138,8 @@ std::shared_ptr<const Pollution> make_defender(session::ShareSettings& settings,
     const std::vector<Verdict> verdicts = check_some(work, batch, defence.share_checked, seed);
     for (std::size_t i = 0; i < verdicts.size(); ++i) {
       const swarm::Check::Packet& packet = batch.packets[i];
-      if (verdicts[i] != Verdict::kGood) continue;
+      // A folded block has been judged where it was stored.
+      if (verdicts[i] != Verdict::kGood || !packet.payload) continue;
       const bool is_true = packet.is_coded
                                ? referee.is_true(packet.first_block, packet.vector, packet.payload)
                                : referee.is_true(packet.first_block, packet.payload);

@@ -1,7 +1,6 @@
 #include "tools/lab/attack/tapped_connection.hpp"
 
 #include "daemon/base/overloaded.hpp"
-#include "daemon/protocol/session_keys.hpp"
 
 namespace freshet::lab {
 
@@ -10,7 +9,7 @@ std::shared_ptr<const TapContext> watch_store(session::ShareSettings& settings) 
   if (!settings.open_store) return context;
   settings.open_store = [open = settings.open_store, context](const manifest::Manifest& manifest,
                                                               Backend& backend, const std::stop_token& stop) {
-    *context = {manifest.geometry(), &backend};
+    *context = {manifest.geometry()};
     return open(manifest, backend, stop);
   };
   return context;
@@ -64,15 +63,15 @@ void TappedConnection::on_control(PeerId peer, protocol::Control message) {
   handler_->on_control(peer, std::move(message));
 }
 
-// The first ciphertext never leaves, so its nonce may seal another.
-void TappedConnection::send_record(const RecordSeal& seal, PayloadRef sealed) {
-  const auto packet = requests_.extract(protocol::RecordHeader::decode(seal.header).request);
-  require(!packet.empty(), "what is sent was asked for");
-  const PayloadRef payload = context_->backend->open(std::array{RecordJob{seal, sealed}}).front();
-  const PayloadRef amended = amend_payload(packet.mapped(), payload);
-  if (!amended) return;
-  if (amended != payload) sealed = context_->backend->seal(std::array{RecordJob{seal, amended}}).front();
-  inner_->send_record(seal, std::move(sealed));
+void TappedConnection::send_packets(std::vector<net::OutgoingPacket> packets) {
+  std::vector<net::OutgoingPacket> amended;
+  for (auto& [request, content] : packets) {
+    const auto packet = requests_.extract(request);
+    require(!packet.empty(), "what is sent was asked for");
+    if (PayloadRef payload = amend_payload(packet.mapped(), std::get<PayloadRef>(std::move(content))))
+      amended.push_back({request, std::move(payload)});
+  }
+  inner_->send_packets(std::move(amended));
 }
 
 Coefficients TappedConnection::full_vector(const Packet& packet) const {

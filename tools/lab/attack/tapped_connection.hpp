@@ -7,10 +7,9 @@
 
 namespace freshet::lab {
 
-// What a tap needs of its session. Both are known once the store is open, and so before any packet moves.
+// What a tap needs of its session. It is known once the store is open, and so before any packet moves.
 struct TapContext {
   manifest::Geometry geometry;
-  Backend* backend = nullptr;
 };
 
 // Call it after the settings have their final `open_store`.
@@ -28,10 +27,10 @@ class TappedConnection : public net::Connection, private net::Connection::Handle
   [[nodiscard]] const net::PeerInfo& info() const override { return inner_->info(); }
   void start(PeerId peer, Handler& handler) override;
   void send_control(const protocol::Control& message) override;
-  RecordSeal next_seal(RequestId request, std::size_t payload_bytes) override {
-    return inner_->next_seal(request, payload_bytes);
+  void set_payload_handler(std::shared_ptr<net::PayloadHandler> handler) override {
+    inner_->set_payload_handler(std::move(handler));
   }
-  void send_record(const RecordSeal& seal, PayloadRef sealed) override;
+  void send_packets(std::vector<net::OutgoingPacket> packets) override;
   void close() override;
 
   // Ends the connection as a broken cable would, so that the session hears of it.
@@ -59,14 +58,11 @@ class TappedConnection : public net::Connection, private net::Connection::Handle
 
  private:
   void on_control(PeerId peer, protocol::Control message) override;
-  PayloadDraft on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) override {
-    return handler_->on_record_start(peer, request, payload_bytes);
+  void on_packet_sent(PeerId peer, RequestId request, std::size_t payload_bytes) override {
+    handler_->on_packet_sent(peer, request, payload_bytes);
   }
-  void on_record(PeerId peer, RequestId request, RecordJob sealed) override {
-    handler_->on_record(peer, request, std::move(sealed));
-  }
-  void on_record_sent(PeerId peer, RequestId request, std::size_t payload_bytes) override {
-    handler_->on_record_sent(peer, request, payload_bytes);
+  void on_packet_returned(PeerId peer, RequestId request, BlockIndex block) override {
+    handler_->on_packet_returned(peer, request, block);
   }
   void on_closed(PeerId peer, const std::string& reason) override { handler_->on_closed(peer, reason); }
 

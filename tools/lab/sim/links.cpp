@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "daemon/protocol/session_keys.hpp"
-
 namespace freshet::lab {
 namespace {
 
@@ -42,8 +40,11 @@ using RouteRef = std::shared_ptr<Route>;
 
 class SimulatedEnd final : public net::Connection {
  public:
-  SimulatedEnd(RouteRef route, Port& port, const Terminal& far, const Digest& session_tag)
-      : route_(std::move(route)), port_(port), info_{far.name, far.listener, session_tag, {}, far.zone} {}
+  SimulatedEnd(RouteRef route, const Terminal& near, const Terminal& far, const Digest& session_tag)
+      : route_(std::move(route)),
+        port_(*near.port),
+        host_(*near.host),
+        info_{far.name, far.listener, session_tag, {}, far.zone} {}
 
   [[nodiscard]] const net::PeerInfo& info() const override { return info_; }
 
@@ -59,13 +60,16 @@ class SimulatedEnd final : public net::Connection {
     carry_message(route_, 0, size * wire.per_message_byte + wire.per_message, message);
   }
 
-  RecordSeal next_seal(RequestId request, std::size_t payload_bytes) override {
-    return {.header = protocol::RecordHeader{static_cast<std::uint32_t>(payload_bytes), request}.encode()};
+  void set_payload_handler(std::shared_ptr<net::PayloadHandler> handler) override {
+    payloads_ = std::move(handler);
   }
 
-  void send_record(const RecordSeal& seal, PayloadRef sealed) override {
-    if (handler_ != nullptr)
-      carry_record(route_, 0, {}, protocol::RecordHeader::decode(seal.header).request, std::move(sealed));
+  void send_packets(std::vector<net::OutgoingPacket> packets) override {
+    if (handler_ == nullptr) return;
+    for (auto& [request, content] : packets) {
+      const std::array records{RecordJob{{}, std::get<PayloadRef>(std::move(content))}};
+      carry_record(route_, 0, {}, request, host_.backend().seal(records).front());
+    }
   }
 
   void close() override {
@@ -89,11 +93,10 @@ class SimulatedEnd final : public net::Connection {
                               carry_message(route, index + 1, bytes, std::move(sent));
                             });
     }
-    notify(route->receiver, hop.last_message,
-           [came = std::move(message)](Handler& handler, PeerId peer) mutable {
-             validate(came.has_value(), "it closed the connection");
-             handler.on_control(peer, std::move(*came));
-           });
+    notify(route->receiver, hop.last_message, [came = std::move(message)](SimulatedEnd& end) mutable {
+      validate(came.has_value(), "it closed the connection");
+      end.handler_->on_control(end.peer_, std::move(*came));
+    });
   }
 
   // A switch passes a packet on as it comes, so one that finds all links free takes the time of the slowest.
@@ -108,7 +111,7 @@ class SimulatedEnd final : public net::Connection {
     hop.reverse->carry(now, bytes * route->wire.acknowledgement_share);
     const auto report_sent = [route, request, size](Instant time) {
       notify(route->sender, time,
-             [request, size](Handler& handler, PeerId peer) { handler.on_record_sent(peer, request, size); });
+             [request, size](SimulatedEnd& end) { end.handler_->on_packet_sent(end.peer_, request, size); });
     };
     if (index == 0 && route->delay >= kLongDelay) report_sent(done);
     if (index + 1 < route->hops.size()) {
@@ -121,33 +124,47 @@ class SimulatedEnd final : public net::Connection {
       const Instant sent = std::max(now + route->delay, done - static_cast<int>(index) * route->delay);
       hop.site->send(*route->hops.front().site, sent, [report_sent, sent] { report_sent(sent); });
     }
-    notify(route->receiver, done, [request, came = std::move(payload)](Handler& handler, PeerId peer) {
-      handler.on_record_start(peer, request, came->size());
-      handler.on_record(peer, request, {{}, came});
+    notify(route->receiver, done,
+           [request, came = std::move(payload)](SimulatedEnd& end) { end.receive({request, came}); });
+  }
+
+  void receive(const net::IncomingPacket& packet) {
+    validate(payloads_ != nullptr, "a payload came that was not asked for");
+    payloads_->on_record_start(packet.request, packet.payload->size());
+    host_.run(net::JobKind::kPlain, [this, packet] {
+      host_.backend().open(std::array{RecordJob{{}, packet.payload}});
+      return [whom = route_->sender, task = payloads_->receive({packet}, true)] {
+        tell(whom, [&](SimulatedEnd& /*end*/) { task(); });
+      };
     });
   }
 
   // At the end's own site.
   template <class News>
   static void notify(const std::weak_ptr<SimulatedEnd>& whom, Instant time, News news) {
-    const auto addressee = whom.lock();
-    if (!addressee) return;
-    addressee->port_.run_at(time, [whom, news = std::move(news)]() mutable {
-      const auto end = whom.lock();
-      if (!end || end->handler_ == nullptr) return;
-      Handler& handler = *end->handler_;
-      try {
-        news(handler, end->peer_);
-      } catch (const InvalidData& error) {
-        end->close();
-        handler.on_closed(end->peer_, error.what());
-      }
-    });
+    if (const auto addressee = whom.lock())
+      addressee->port_.run_at(time,
+                              [whom, news = std::move(news)]() mutable { tell(whom, std::move(news)); });
+  }
+
+  template <class News>
+  static void tell(const std::weak_ptr<SimulatedEnd>& whom, News news) {
+    const auto end = whom.lock();
+    if (!end || end->handler_ == nullptr) return;
+    Handler& handler = *end->handler_;
+    try {
+      news(*end);
+    } catch (const InvalidData& error) {
+      end->close();
+      handler.on_closed(end->peer_, error.what());
+    }
   }
 
   RouteRef route_;
   Port& port_;
+  net::Host& host_;
   net::PeerInfo info_;
+  std::shared_ptr<net::PayloadHandler> payloads_;
   PeerId peer_{};
   Handler* handler_ = nullptr;
   bool is_closed_ = false;
@@ -160,8 +177,8 @@ std::pair<net::ConnectionRef, net::ConnectionRef> connect(Duration delay, const 
                                                           const Digest& session_tag) {
   const auto there = std::make_shared<Route>(delay, wire, *one.port, *other.port);
   const auto back = std::make_shared<Route>(delay, wire, *other.port, *one.port);
-  const auto first = std::make_shared<SimulatedEnd>(there, *one.port, other, session_tag);
-  const auto second = std::make_shared<SimulatedEnd>(back, *other.port, one, session_tag);
+  const auto first = std::make_shared<SimulatedEnd>(there, one, other, session_tag);
+  const auto second = std::make_shared<SimulatedEnd>(back, other, one, session_tag);
   there->sender = back->receiver = first;
   there->receiver = back->sender = second;
   return {first, second};

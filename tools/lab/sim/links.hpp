@@ -2,7 +2,7 @@
 // and nothing is lost.
 #pragma once
 
-#include "daemon/net/connection.hpp"
+#include "daemon/net/host.hpp"
 #include "tools/lab/sim/scenario.hpp"
 #include "tools/lab/sim/timeline.hpp"
 
@@ -66,6 +66,7 @@ struct Terminal {
   protocol::PeerName name;
   Endpoint listener;
   std::string zone;
+  net::Host* host;  // It outlives every handler of its connections.
 };
 
 // The end at `one`, and the end at `other`. Each switch on the way adds the delay.

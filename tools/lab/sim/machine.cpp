@@ -68,7 +68,7 @@ void answer(const World& world, Timeline::Site& from, const Terminal& dialer,
 Machine::Machine(World& world, Port& port, std::string zone)
     : world_(world),
       rng_(world.rng.next()),
-      terminal_{&port, {{rng_.next<Digest>()}}, address_of(++world.machines_made), std::move(zone)},
+      terminal_{&port, {{rng_.next<Digest>()}}, address_of(++world.machines_made), std::move(zone), this},
       processor_(world.cores) {}
 
 void Machine::connect_to(Machine& other) {

@@ -53,6 +53,11 @@ std::vector<Payloads> Processor::mix(std::span<const MixJob> jobs) {
   return CpuBackend::mix(jobs);
 }
 
+PayloadRef Processor::fold(const MixJob& job) {
+  charge(job.inputs, kCheckByte);
+  return CpuBackend::mix({&job, 1}).front().front();
+}
+
 std::vector<Payloads> Processor::decode(std::span<const DecodeJob> jobs) {
   for (const DecodeJob& job : jobs) charge(job.packets, kDecodeByte * static_cast<double>(job.wanted.size()));
   return CpuBackend::decode(jobs);

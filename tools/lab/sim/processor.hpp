@@ -21,6 +21,7 @@ class Processor final : public CpuBackend {
   std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override;
+  PayloadRef fold(const MixJob& job) override;
   std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override;
 
  private:

@@ -1,0 +1,54 @@
+#include "daemon/net/local_node.hpp"
+
+#include <utility>
+
+#include "core/util/random.hpp"
+#include "daemon/base/log.hpp"
+#include "daemon/net/interfaces.hpp"
+
+namespace freshet::net {
+
+LocalNode::LocalNode(EventLoop& given_loop, Backend& backend, const Identity& identity,
+                     Transport::Options given_options, Transport::VerifySignature verify_signature)
+    : loop(given_loop),
+      options(std::move(given_options)),
+      verify(std::move(verify_signature)),
+      name{identity.id(), Rng::from_entropy().next()},
+      data_threads(loop, backend, options.data_threads),
+      public_key_(identity.public_key()) {}
+
+const std::vector<Interface>& LocalNode::interfaces() {
+  if (Clock::now() - interfaces_read_ < std::chrono::seconds(1)) return interfaces_;
+  interfaces_read_ = Clock::now();
+  try {
+    interfaces_ = list_interfaces(Routes::kSkip);
+  } catch (const Error& error) {
+    log::debug("{}", error.what());
+  }
+  return interfaces_;
+}
+
+protocol::Hello LocalNode::hello(const std::optional<Endpoint>& local) {
+  protocol::Hello hello{protocol::kWireVersion, name.instance,       listener.port,       options.advertised,
+                        options.zone,           public_key_.modulus, public_key_.exponent};
+  // Behind a mapped port, our own addresses would lead nowhere.
+  if (!local || local->is_loopback() || !listener.is_wildcard() || options.advertised) return hello;
+  hello.other_addresses = choose_other_paths(interfaces(), listener, options.interfaces, *local);
+  hello.other_addresses.resize(std::min(hello.other_addresses.size(), protocol::kMaxOtherAddresses));
+  return hello;
+}
+
+bool LocalNode::prefers(const Endpoint& local, const Endpoint& remote) {
+  if (options.interfaces.empty()) return named_peers.contains(remote);
+  return std::ranges::any_of(interfaces(), [&](const Interface& interface) {
+    return std::ranges::count(options.interfaces, interface.name) > 0 &&
+           std::ranges::count(interface.addresses, local.address, &Endpoint::address) > 0;
+  });
+}
+
+void LocalNode::warn_of_version(const Endpoint& peer, const std::string& cause) {
+  if (!std::exchange(has_warned_of_version_, true))
+    log::warn("cannot talk to the peer at {}: {}", peer.host_port().host, cause);
+}
+
+}  // namespace freshet::net
