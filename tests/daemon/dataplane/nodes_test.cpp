@@ -217,7 +217,8 @@ TEST_F(Nodes, AllSharesOfTwoNodesUseOneConnectionWhicheverDials) {
   }
   for (const Fetch& each : fetches) expect_whole(each);
   // Both ends of one control connection, and of a data connection for each thread.
-  EXPECT_TRUE(eventually([&] { return open_sockets() - before <= 2 * (1 + 4); })) << open_sockets() - before;
+  EXPECT_TRUE(eventually([&] { return open_sockets() - before <= std::ptrdiff_t{2} * (1 + 4); }))
+      << open_sockets() - before;
 }
 
 TEST_F(Nodes, DisksThatHangHoldUpOnlyTheirOwnShares) {

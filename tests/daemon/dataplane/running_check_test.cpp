@@ -57,9 +57,9 @@ TEST_F(RunningChecks, OppositeErrorsDoNotCancel) {
 TEST_F(RunningChecks, AFalseBlockFailsItsOwnThreadsTestWhicheverThreadTakesIt) {
   for (int round = 0; round < 8; ++round) {
     dataplane::RunningCheck check(backend, *manifest);
-    std::vector<std::jthread> others;
-    for (std::size_t thread = 0; thread < 3; ++thread) {
-      others.emplace_back([&] {
+    std::vector<std::jthread> others(3);
+    for (std::jthread& other : others) {
+      other = std::jthread([&] {
         for (std::size_t index = 0; index < kBlocks; ++index) {
           check.add(std::array{block(index)});
           if (index % 6 == 0) check.holds(*key);

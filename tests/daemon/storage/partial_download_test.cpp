@@ -68,9 +68,9 @@ TEST_F(PartialDownloads, ThreadsMayWriteAtOnceAndNoneIsTakenForAnotherProgram) {
   const auto partial = open_partial();
   const std::vector<BlockIndex> blocks = lacking(*partial);
   {
-    std::vector<std::jthread> writers;
-    for (std::size_t first = 0; first < 4; ++first) {
-      writers.emplace_back([&, first] {
+    std::array<std::jthread, 4> writers;
+    for (std::size_t first = 0; first < writers.size(); ++first) {
+      writers[first] = std::jthread([&, first] {
         for (std::size_t i = first; i < blocks.size(); i += 3) copy_block(*partial, blocks[i]);
       });
     }
