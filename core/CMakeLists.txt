@@ -11,7 +11,6 @@ freshet_library(freshet_core
     digest/parsha256.cpp
     digest/sha256.cpp
     digest/sha256_rows.cpp
-    digest/sha256_rows_avx512.cpp
     digest/sha256_rows_ni.cpp
     group/group.cpp
     group/modp.cpp
@@ -29,7 +28,7 @@ freshet_library(freshet_core
   PUBLIC Threads::Threads
   PRIVATE OpenSSL::Crypto sodium::sodium)
 
-# freshet_lane_sources(TARGET SOURCES...): code over simd/lanes.hpp, compiled once for each instruction set.
+# freshet_lane_sources(TARGET SOURCES...): vector code that is compiled once for each instruction set.
 function(freshet_lane_sources target)
   if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     return()
@@ -44,6 +43,6 @@ function(freshet_lane_sources target)
   endforeach()
 endfunction()
 
-freshet_lane_sources(freshet_core coding/combine_lanes.cpp group/ristretto_lanes.cpp)
+freshet_lane_sources(freshet_core coding/combine_lanes.cpp digest/sha256_rows_lanes.cpp group/ristretto_lanes.cpp)
 
 add_subdirectory(rsa)

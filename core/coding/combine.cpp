@@ -32,7 +32,7 @@ Combined dispatch(std::span<const WordView> inputs, const Matrix& weights,
 #ifdef __x86_64__
   if (inputs.size() <= kMostLaneInputs) {
     if (isa == Isa::kAvx512) return CombineKernels<Isa::kAvx512>::combine(inputs, weights, outputs);
-    if (isa == Isa::kAvx2) return CombineKernels<Isa::kAvx2>::combine(inputs, weights, outputs);
+    if (isa >= Isa::kAvx2) return CombineKernels<Isa::kAvx2>::combine(inputs, weights, outputs);
   }
 #endif
   return {combine_portable(inputs, weights, outputs)};
@@ -42,7 +42,7 @@ Combined dispatch(std::span<const WordView> inputs, const Matrix& weights,
 [[gnu::noinline]] Scalar dot_product(const WordView& a, const WordView& b, [[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
   if (isa == Isa::kAvx512) return CombineKernels<Isa::kAvx512>::dot_product(a, b);
-  if (isa == Isa::kAvx2) return CombineKernels<Isa::kAvx2>::dot_product(a, b);
+  if (isa >= Isa::kAvx2) return CombineKernels<Isa::kAvx2>::dot_product(a, b);
 #endif
   ProductSum sum;
   for (std::size_t k = 0; k < a.size(); ++k) sum.add(a[k], b[k]);

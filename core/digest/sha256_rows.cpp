@@ -28,8 +28,9 @@ void compress_row_portable(const CompressionRow& row, std::uint8_t* out) {
 
 CompressRow pick_compress_row([[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
-  if (isa == Isa::kAvx512 && cpu_has_sha_ni()) return detail::compress_row_avx512;
-  if (isa != Isa::kPortable && cpu_has_sha_ni()) return detail::compress_row_sha_ni;
+  if (isa >= Isa::kAvx512Bw) return detail::compress_row_in_lanes<16>;
+  if (isa == Isa::kAvx2)
+    return cpu_has_sha_ni() ? detail::compress_row_sha_ni : detail::compress_row_in_lanes<8>;
 #endif
   return compress_row_portable;
 }

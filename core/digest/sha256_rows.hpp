@@ -33,7 +33,10 @@ CompressRow pick_compress_row(Isa isa);
 namespace detail {
 
 void compress_row_sha_ni(const CompressionRow& row, std::uint8_t* out);
-void compress_row_avx512(const CompressionRow& row, std::uint8_t* out);  // It needs SHA-NI too.
+
+// With 8 lanes it needs AVX2, and with 16 AVX-512.
+template <std::size_t kLanes>
+void compress_row_in_lanes(const CompressionRow& row, std::uint8_t* out);
 
 }  // namespace detail
 }  // namespace freshet

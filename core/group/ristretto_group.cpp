@@ -170,7 +170,7 @@ const Group& ristretto255([[maybe_unused]] Isa isa) {
   static const LaneGroup<Isa::kAvx512> avx512;
   static const LaneGroup<Isa::kAvx2> avx2;
   if (isa == Isa::kAvx512) return avx512;
-  if (isa == Isa::kAvx2) return avx2;
+  if (isa >= Isa::kAvx2) return avx2;
 #endif
   static const RistrettoGroup portable;
   return portable;

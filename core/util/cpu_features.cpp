@@ -15,9 +15,10 @@ namespace freshet {
 
 bool cpu_has(Isa isa) {
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
-  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512ifma");
-  return isa == Isa::kPortable || (isa == Isa::kAvx2 ? avx2 : avx512);
+  const bool avx512_bw = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                         __builtin_cpu_supports("avx512bw");
+  const bool avx512 = avx512_bw && __builtin_cpu_supports("avx512ifma");
+  return std::array{true, avx2, avx512_bw, avx512}.at(static_cast<std::size_t>(isa));
 }
 
 namespace {
@@ -57,7 +58,7 @@ bool cpu_has_vaes() { return false; }
 #endif
 
 std::string_view isa_name(Isa isa) {
-  constexpr std::array<std::string_view, kEveryIsa.size()> kNames{"portable", "avx2", "avx512"};
+  constexpr std::array<std::string_view, kEveryIsa.size()> kNames{"portable", "avx2", "avx512bw", "avx512"};
   return kNames[static_cast<std::size_t>(isa)];
 }
 

@@ -7,13 +7,13 @@
 namespace freshet {
 
 // Each includes those before it. kAvx2 and up also use SHA-NI and VAES, where the CPU has them.
-enum class Isa { kPortable, kAvx2, kAvx512 };
+enum class Isa { kPortable, kAvx2, kAvx512Bw, kAvx512 };
 
-inline constexpr std::array kEveryIsa{Isa::kPortable, Isa::kAvx2, Isa::kAvx512};
+inline constexpr std::array kEveryIsa{Isa::kPortable, Isa::kAvx2, Isa::kAvx512Bw, Isa::kAvx512};
 
 std::string_view isa_name(Isa isa);
 
-// kAvx512 takes the IFMA extension.
+// kAvx512 takes the IFMA extension. kAvx512Bw is AVX-512 without it, as on Skylake and Cascade Lake.
 bool cpu_has(Isa isa);
 bool cpu_has_sha_ni();
 bool cpu_has_vaes();  // With carry-less multiplication of the same width.

@@ -2,7 +2,9 @@
 
 #include "core/digest/parsha256.hpp"
 #include "core/digest/sha256.hpp"
+#include "core/digest/sha256_rows.hpp"
 #include "core/util/random.hpp"
+#include "tests/core/isa_test.hpp"
 #include "tests/support/vectors.hpp"
 
 namespace freshet::test {
@@ -15,22 +17,45 @@ TEST(Parsha256, MatchesTheVectors) {
     const Bytes message = parsha_message(vector);
     const ParshaParams params{vector.number("T"), vector.number("l")};
     EXPECT_EQ(ParshaShape::of(message.size(), params).padded_bytes, vector.number("padded_length"));
-    for (const Isa isa : {Isa::kPortable, Isa::kAvx2}) {
+    for (const Isa isa : kEveryIsa) {
+      if (!cpu_has(isa)) continue;
       EXPECT_EQ(to_hex(parsha256(message, params, isa)), vector.text("digest")) << message.size();
     }
   }
 }
 
-TEST(Parsha256, ShaNiMatchesThePortablePath) {
-  if (!cpu_has_sha_ni()) GTEST_SKIP() << "this CPU has no SHA-NI";
+class Parsha256Kernel : public IsaTest {};
+INSTANTIATE_TEST_SUITE_P(, Parsha256Kernel, testing::ValuesIn(kEveryIsa.begin() + 1, kEveryIsa.end()),
+                         name_of_isa);
+
+TEST_P(Parsha256Kernel, MatchesThePortablePath) {
   Rng rng(1);
   for (int round = 0; round < 500; ++round) {
     const Bytes message = rng.bytes(rng.below(6000));
     const ParshaParams params{static_cast<unsigned>(1 + rng.below(7)),
                               static_cast<unsigned>(128 * rng.below(3))};
-    ASSERT_EQ(parsha256(message, params, Isa::kAvx2), parsha256(message, params, Isa::kPortable));
+    ASSERT_EQ(parsha256(message, params, GetParam()), parsha256(message, params, Isa::kPortable));
   }
 }
+
+#ifdef __x86_64__
+// A CPU with SHA-NI never picks this kernel.
+TEST(Parsha256, EightLanesMatchThePortablePath) {
+  if (!cpu_has(Isa::kAvx2)) GTEST_SKIP() << "this CPU has no AVX2";
+  for (std::size_t lanes = 1; lanes <= 33; ++lanes) {
+    const Bytes input = Rng(lanes).bytes(3 * lanes * kPieceBytes);
+    const auto pieces = [&](std::size_t which) {
+      return Pieces{&input[which * kPieceBytes], 3 * kPieceBytes};
+    };
+    const CompressionRow row{pieces(0), pieces(1), pieces(2), lanes};
+    Bytes expected(lanes * kPieceBytes);
+    Bytes actual(expected.size());
+    pick_compress_row(Isa::kPortable)(row, expected.data());
+    detail::compress_row_in_lanes<8>(row, actual.data());
+    ASSERT_EQ(actual, expected) << lanes;
+  }
+}
+#endif
 
 TEST(Parsha256, EveryByteAndTheLengthCount) {
   Bytes message = Rng(2).bytes(3001);
