@@ -4,6 +4,8 @@
 #include <mutex>
 #include <new>
 
+#include <sched.h>
+
 namespace freshet {
 namespace {
 
@@ -14,7 +16,36 @@ struct AlignedDelete {
 };
 using Buffer = std::unique_ptr<std::uint8_t, AlignedDelete>;
 
-// Idle buffers by capacity, up to a fixed total.
+// Idle buffers by capacity, up to a fixed total. The latest in is the first out.
+class alignas(static_cast<std::size_t>(kCacheLine)) FreeList {
+ public:
+  // Null if there is none.
+  Buffer take(std::size_t capacity) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = idle_.find(capacity);
+    if (found == idle_.end()) return nullptr;
+    Buffer buffer = std::move(found->second.back());
+    found->second.pop_back();
+    if (found->second.empty()) idle_.erase(found);
+    idle_bytes_ -= capacity;
+    return buffer;
+  }
+
+  // Leaves the buffer with the caller if it would pass the limit.
+  void offer(Buffer& buffer, std::size_t capacity, std::size_t max_bytes) {
+    const std::scoped_lock lock(mutex_);
+    if (idle_bytes_ + capacity > max_bytes) return;
+    idle_[capacity].push_back(std::move(buffer));
+    idle_bytes_ += capacity;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::size_t, std::vector<Buffer>> idle_;
+  std::size_t idle_bytes_ = 0;
+};
+
+// A core gets back the buffers that it has just used, which are still in its own cache.
 class BufferCache {
  public:
   // Rounded up to a sixteenth or so, so that a share's source, coded and sealed sizes mostly coincide.
@@ -24,31 +55,24 @@ class BufferCache {
   }
 
   Buffer take(std::size_t capacity) {
-    {
-      const std::scoped_lock lock(mutex_);
-      if (auto found = idle_.find(capacity); found != idle_.end() && !found->second.empty()) {
-        Buffer buffer = std::move(found->second.back());
-        found->second.pop_back();
-        idle_bytes_ -= capacity;
-        return buffer;
-      }
-    }
+    if (Buffer buffer = of_this_core().take(capacity)) return buffer;
+    if (Buffer buffer = shared_.take(capacity)) return buffer;
     return Buffer(static_cast<std::uint8_t*>(::operator new(capacity, kCacheLine)));
   }
 
   void give_back(Buffer buffer, std::size_t capacity) {
-    const std::scoped_lock lock(mutex_);
-    if (idle_bytes_ + capacity > kMaxIdleBytes) return;
-    idle_[capacity].push_back(std::move(buffer));
-    idle_bytes_ += capacity;
+    of_this_core().offer(buffer, capacity, kMaxBytesOfCore);
+    if (buffer) shared_.offer(buffer, capacity, kMaxSharedBytes);
   }
 
  private:
-  static constexpr std::size_t kMaxIdleBytes = std::size_t{32} << 20;
+  static constexpr std::size_t kMaxBytesOfCore = std::size_t{1280} << 10;  // A batch and its results.
+  static constexpr std::size_t kMaxSharedBytes = std::size_t{24} << 20;
 
-  std::mutex mutex_;
-  std::map<std::size_t, std::vector<Buffer>> idle_;
-  std::size_t idle_bytes_ = 0;
+  FreeList& of_this_core() { return of_cores_[static_cast<unsigned>(sched_getcpu()) % of_cores_.size()]; }
+
+  std::array<FreeList, 16> of_cores_;
+  FreeList shared_;
 };
 
 class HostPayload final : public Payload {
