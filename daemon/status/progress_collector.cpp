@@ -8,6 +8,8 @@ namespace {
 constexpr Duration kInterval = std::chrono::milliseconds(500);
 // A probe is a handshake, which takes some milliseconds of a core. A node makes one this often at most.
 constexpr Duration kTimePerProbe = std::chrono::milliseconds(60);
+// A neighbour that has only just joined may not have said yet what it holds.
+constexpr Duration kTimeToAnnounce = std::chrono::seconds(2);
 
 }  // namespace
 
@@ -24,6 +26,7 @@ ProgressCollector::ProgressCollector(net::Host& host, peers::PeerManager& neighb
 }
 
 void ProgressCollector::on_joined(PeerId peer) {
+  joined_[peer] = host_.now();
   if (!is_watching_) return;
   neighbours_.send(peer, protocol::WatchRequest{});
   timer_->wake_soon();
@@ -31,6 +34,7 @@ void ProgressCollector::on_joined(PeerId peer) {
 
 void ProgressCollector::on_left(PeerId peer, const net::PeerInfo& info) {
   if (blocks_of_(peer)) note(peer, info);
+  joined_.erase(peer);
   watchers_.erase(peer);
   reported_.erase(peer);
   reports_paid_until_.erase(peer);
@@ -64,7 +68,10 @@ void ProgressCollector::on_report(PeerId from, const protocol::ProgressReport& r
 
 void ProgressCollector::note(PeerId peer, const net::PeerInfo& info) {
   const protocol::Progress progress{info.name.node, info.address(), blocks_of_(peer).value_or(0)};
-  if (is_watching_) table_.observe(host_.now(), progress);
+  const bool may_hold_more = progress.blocks == 0 && host_.now() - joined_[peer] < kTimeToAnnounce;
+  if (is_watching_ && !(may_hold_more && table_.entries().contains(progress.node)))
+    table_.observe(host_.now(), progress);
+  if (may_hold_more) return;
   const auto told = reported_.find(peer);
   const bool is_news = told == reported_.end() || told->second != progress.blocks;
   if (!is_news || watchers_.empty() || news_.size() >= protocol::kMaxListedPeers) return;

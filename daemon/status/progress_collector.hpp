@@ -43,6 +43,7 @@ class ProgressCollector {
   std::uint64_t whole_blocks_;
   BlocksOf blocks_of_;
   ProgressTable table_;
+  std::map<PeerId, Instant> joined_;
   std::set<PeerId> watchers_;
   std::map<PeerId, std::uint64_t> reported_;
   std::map<NodeId, protocol::Progress> news_;
