@@ -38,6 +38,7 @@ if(FRESHET_SANITIZE)
   add_compile_options(-fsanitize=${FRESHET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${FRESHET_SANITIZE})
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>) # About Asio's fences, which have mutexes beside them.
 endif()
 
 # freshet_library(NAME SOURCES ... [PUBLIC libs...] [PRIVATE libs...])

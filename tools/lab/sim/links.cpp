@@ -144,16 +144,16 @@ class SimulatedEnd final : public net::Connection {
   static void notify(const std::weak_ptr<SimulatedEnd>& whom, Instant time, News news) {
     if (const auto addressee = whom.lock())
       addressee->port_.run_at(time,
-                              [whom, news = std::move(news)]() mutable { tell(whom, std::move(news)); });
+                              [whom, news = std::move(news)]() mutable { tell(whom, news); });
   }
 
   template <class News>
-  static void tell(const std::weak_ptr<SimulatedEnd>& whom, News news) {
+  static void tell(const std::weak_ptr<SimulatedEnd>& whom, News&& news) {
     const auto end = whom.lock();
     if (!end || end->handler_ == nullptr) return;
     Handler& handler = *end->handler_;
     try {
-      news(*end);
+      std::forward<News>(news)(*end);
     } catch (const InvalidData& error) {
       end->close();
       handler.on_closed(end->peer_, error.what());
