@@ -52,6 +52,10 @@ void Engine::remove_peer(Instant now, PeerId peer) {
   if (durability_) durability_->remove_keeper(peer);
   confirmations_.remove_peer(peer);
   state_.neighbours.erase(peer);
+  std::erase_if(state_.actions, [peer](const Action& action) {
+    const auto* message = std::get_if<Send>(&action);
+    return message != nullptr && message->peer == peer;
+  });
 }
 
 void Engine::ban(const NodeId& node) {

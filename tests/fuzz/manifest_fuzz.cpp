@@ -118,7 +118,8 @@ void check_confinement(const FileTable& table) {
 void check_layout(const FileTable& table, const Geometry& geometry) {
   std::uint64_t end = 0;
   for (const Entry& entry : table) {
-    require(entry.mode <= 0777, "only permission bits are set");
+    require(entry.mode <= (entry.kind == EntryKind::kFolder ? 01777 : 0777),
+            "only permission bits are set, and on a folder the sticky bit");
     require(entry.offset >= end && entry.offset <= geometry.stream_bytes &&
                 entry.size <= geometry.stream_bytes - entry.offset,
             "files lie apart within the stream");
