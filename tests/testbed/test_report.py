@@ -35,8 +35,8 @@ class SummaryTest(unittest.TestCase):
 
     def test_the_pair_is_held_against_tuned_libtorrent(self) -> None:
         rivals = run("pair", 2, "libtorrent-tuned"), run("pair", 20, "libtorrent")
-        self.assertEqual(misses(run("pair", 1.9), *rivals), [])
-        self.assertEqual(misses(run("pair", 2.1), *rivals), ["MB/s"])
+        self.assertEqual(misses(run("pair", 1.8), *rivals), [])
+        self.assertEqual(misses(run("pair", 1.9), *rivals), ["MB/s"])
 
     def test_the_large_file_is_held_against_the_small(self) -> None:
         self.assertEqual(misses(run("scale-1g", 2), run("scale-10g", 21)), [])

@@ -47,7 +47,7 @@ def _table() -> list[Case]:
             kill_seed_after_copies=1.05,
         ),
         drop_off("drop-off", (1, 2)),
-        case("pair", "One pair, unshaped", 1024, _even(1, None), Targets(pace_of_tuned_libtorrent=True)),
+        case("pair", "One pair, unshaped", 1024, _even(1, None), Targets(pace_of_tuned_libtorrent=1.1)),
     ]
 
 

@@ -4,12 +4,14 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from testbed.plan import IN_README
 from testbed.provenance import Provenance
 from testbed.results import Run
 from testbed.summary import LABELS, Row
 from testbed.units import format_ratio, format_size
 
 _LINE_WIDTH = 120
+_COPIES = ("Seed copies", "Rack copies")
 
 
 def _table(headings: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
@@ -31,6 +33,11 @@ def _seed_copies(row: Row) -> str:
     return f"{row.figures['seed copies'].value:.2f}"
 
 
+def _rack_copies(row: Row) -> str:
+    copies = row.figures["rack copies"].value
+    return "" if copies is None else f"{copies:.2f}"
+
+
 def _freshets(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row.contender == "freshet"]
 
@@ -42,7 +49,7 @@ def _freshet_line(row: Row, runs: Sequence[Run]) -> list[str]:
     is_met = row.finished == row.runs and not ratio.is_missed
     target = [f"{ratio.most:.2f}", "yes" if is_met else "no"] if ratio.most else ["", ""]
     what = [f"`{row.case.name}`", row.case.title, format_size(row.size)]
-    return [*what, _finished(row), _ratio(row), *extremes, *target, _seed_copies(row)]
+    return [*what, _finished(row), _ratio(row), *extremes, *target, _seed_copies(row), _rack_copies(row)]
 
 
 def for_readme(rows: Sequence[Row]) -> str:
@@ -51,6 +58,7 @@ def for_readme(rows: Sequence[Row]) -> str:
         (
             [row.case.title, format_size(row.size), _ratio(row), _seed_copies(row), _finished(row)]
             for row in _freshets(rows)
+            if row.case.name in IN_README
         ),
     )
 
@@ -61,7 +69,7 @@ def for_manual(provenance: Provenance, rows: Sequence[Row], runs: Sequence[Run])
         f" beside libtorrent {provenance.libtorrent}. All peers share {provenance.machine}."
     )
     freshet = _table(
-        ["Name", "Case", "Size", "Runs finished", "Ratio", "Best", "Worst", "Target", "Met", "Seed copies"],
+        ["Name", "Case", "Size", "Runs finished", "Ratio", "Best", "Worst", "Target", "Met", *_COPIES],
         (_freshet_line(row, runs) for row in _freshets(rows)),
     )
     rivals = _table(

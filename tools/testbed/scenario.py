@@ -62,7 +62,7 @@ class Targets:
     fetcher_peak_bytes: int | None = None
     seed_peak_bytes: int | None = None
     limit_error: float | None = None
-    pace_of_tuned_libtorrent: bool = False
+    pace_of_tuned_libtorrent: float | None = None  # As a multiple.
     pace_of_case: str | None = None
     least_share_of_pace: float = 0.9
 

@@ -74,13 +74,13 @@ def _rate_over_limit(case: Case, run: Run) -> float | None:
 
 
 def _least_pace(case: Case, size: int, every_run: Sequence[Run]) -> float | None:
-    if case.targets.pace_of_tuned_libtorrent:
+    if multiple := case.targets.pace_of_tuned_libtorrent:
         rivals = [
             run
             for run in every_run
             if (run.case, run.contender, run.size) == (case.name, CONTENDERS[2], size)
         ]
-        return _median(rivals, _megabytes_per_second)
+        return _median(rivals, lambda run: multiple * _megabytes_per_second(run))
     others = [run for run in every_run if (run.case, run.contender) == (case.targets.pace_of_case, "freshet")]
     return _median(others, lambda run: case.targets.least_share_of_pace * _megabytes_per_second(run))
 

@@ -143,8 +143,7 @@ class SimulatedEnd final : public net::Connection {
   template <class News>
   static void notify(const std::weak_ptr<SimulatedEnd>& whom, Instant time, News news) {
     if (const auto addressee = whom.lock())
-      addressee->port_.run_at(time,
-                              [whom, news = std::move(news)]() mutable { tell(whom, news); });
+      addressee->port_.run_at(time, [whom, news = std::move(news)]() mutable { tell(whom, news); });
   }
 
   template <class News>
