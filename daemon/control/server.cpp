@@ -54,7 +54,7 @@ Server::~Server() { unlink(listener_.path().c_str()); }
 void Server::accept_one() {
   const int accepted = accept4(listener_.descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (accepted >= 0) {
-    verify_and_store(File(accepted, listener_.path()));
+    admit(File(accepted, listener_.path()));
     retry_.wake_soon();
   } else if (errno == EAGAIN) {
     readiness_.when_readable([this] { accept_one(); });
@@ -63,7 +63,7 @@ void Server::accept_one() {
   }
 }
 
-void Server::verify_and_store(File socket) {
+void Server::admit(File socket) {
   if (!is_owner_or_root(socket)) return;
   const auto is_idle = [](const std::shared_ptr<Client>& client) { return !client->awaits_us; };
   if (std::cmp_greater_equal(std::ranges::count_if(clients_, is_idle), kMaxIdleClients))

@@ -23,7 +23,7 @@ class Server {
   struct Client;
 
   void accept_one();
-  void verify_and_store(File socket);
+  void admit(File socket);
   void read(Client& client);
   void write(Client& client);
   void answer(Client& client, const proto::Reply& reply);

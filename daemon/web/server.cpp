@@ -183,7 +183,7 @@ class Server::State {
       tcp::socket socket(context_);
       std::ignore = acceptor_.accept(socket, error);
       if (!error) {
-        verify_and_store(std::move(socket));
+        admit(std::move(socket));
       } else if (error == asio::error::no_descriptors && !clients_.empty()) {
         drop_longest_idle();
       } else if (error != asio::error::would_block) {
@@ -193,7 +193,7 @@ class Server::State {
     }
   }
 
-  void verify_and_store(tcp::socket socket) {
+  void admit(tcp::socket socket) {
     if (clients_.size() >= kMaxClients) drop_longest_idle();
     const auto client = clients_.emplace_back(std::make_shared<Client>(std::move(socket)));
     spawn(serve(*client), [this, client] { clients_.remove(client); });
