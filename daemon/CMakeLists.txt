@@ -9,6 +9,7 @@ freshet_library(freshet_base
     base/log.cpp
     base/output_queue.cpp
     base/redact.cpp
+    base/shell_command.cpp
     base/stop_signals.cpp
     base/text.cpp
     base/threads.cpp
@@ -74,6 +75,7 @@ freshet_library(freshet_storage
     storage/download/download_check.cpp
     storage/download/download_commit.cpp
     storage/download/download_writer.cpp
+    storage/download/leftovers.cpp
     storage/download/part_folder.cpp
     storage/download/partial_download.cpp
     storage/download/reuse.cpp
@@ -168,6 +170,7 @@ freshet_library(freshet_control
     control/changes.cpp
     control/daemon.cpp
     control/disk_monitor.cpp
+    control/hooks.cpp
     control/on_disk.cpp
     control/report.cpp
     control/server.cpp

@@ -47,7 +47,9 @@ add_executable(freshet
   freshet/daemon.cpp
   freshet/examine.cpp
   freshet/fetch.cpp
+  freshet/gate.cpp
   freshet/main.cpp
+  freshet/partials.cpp
   freshet/seed.cpp
   freshet/stall_timeout.cpp
   freshet/tables.cpp)

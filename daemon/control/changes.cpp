@@ -49,6 +49,8 @@ proto::Reply Changes::apply(const proto::Request& request) {
       return reply_with(resume(number_of(request.resume())));
     case proto::Request::kUnban:
       return reply_with(unban(number_of(request.unban().share()), request.unban().node()));
+    case proto::Request::kNewSecret:
+      return reply_with(replace_secret(number_of(request.new_secret())));
     case proto::Request::kRemove:
       return remove(number_of(request.remove().share()), request.remove().delete_content());
     default:
@@ -118,6 +120,8 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   const manifest::Link link = manifest::parse_link(request.link());
   const Path reuse = request.reuse().empty() ? Path() : absolute_path(request.reuse());
   if (!reuse.empty()) storage::open_root(reuse);
+  if (request.on_complete().find('\0') != std::string::npos)
+    throw Error("the --on-complete command has a NUL in it; send one that has none");
   if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); })) {
     const Path given = request.path().empty() ? known->path() : absolute_path(request.path());
     if (given != known->path() && given / link.name != known->path()) {
@@ -125,6 +129,7 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
           "that link is share {} already, at {}; copy it from there, or `freshet remove {}` first",
           known->number, known->record.path(), known->number));
     }
+    if (request.has_on_complete()) set_hook(known->number, request.on_complete());
     const bool brings_news =
         link.hints != known->link->hints || (!reuse.empty() && reuse != known->record.reuse());
     if (known->is_origin() || known->is_whole() || !brings_news) return resume(known->number);
@@ -152,7 +157,19 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   record.set_names_folder(names_folder);
   record.set_link(manifest::format_link(link));
   record.set_reuse(reuse);
+  if (!request.on_complete().empty()) record.mutable_hook()->set_command(request.on_complete());
   return add(record);
+}
+
+// The same command again changes nothing, so a boot script may repeat its `add`.
+void Changes::set_hook(Number number, const std::string& command) {
+  manager_.admin().on_loop([&] {
+    HostedShare& share = shares_.at(number);
+    if (command.empty()) return share.record.clear_hook();
+    if (std::exchange(*share.record.mutable_hook()->mutable_command(), command) != command)
+      Hooks::make_due(share);
+  });
+  manager_.save(number);
 }
 
 Changes::Number Changes::add(proto::StoredShare record) {
@@ -182,7 +199,17 @@ Changes::Number Changes::resume(Number number) {
       share.run && share.run->time_taken &&
       (!share.is_whole() || !share.manifest ||
        share.last_read_as != fingerprint_at(share.path(), *share.manifest, follow_in(share.record)));
-  return share.run && !has_changed ? number : restart(number, [](HostedShare& /*share*/) {});
+  const auto retry_hook = [](HostedShare& hosted) {
+    if (!hosted.record.hook().failure().empty()) Hooks::make_due(hosted);
+  };
+  if (!share.run || has_changed) return restart(number, retry_hook);
+  if (!share.record.has_hook()) return number;
+  manager_.admin().on_loop([&] {
+    retry_hook(shares_.at(number));
+    manager_.hooks().run_if_due(shares_.at(number));
+  });
+  manager_.save(number);
+  return number;
 }
 
 Changes::Number Changes::restart(Number number, const std::function<void(HostedShare&)>& amend) {
@@ -197,6 +224,25 @@ Changes::Number Changes::restart(Number number, const std::function<void(HostedS
     amend(share);
   });
   manager_.start(number);
+  manager_.save(number);
+  return number;
+}
+
+Changes::Number Changes::replace_secret(Number number) {
+  const HostedShare share = look_at([&] { return shares_.find(number); }).value();
+  if (!share.is_origin())
+    throw Error(fmt::format("{} is a copy; replace its secret where it was added as a path", share.title()));
+  if (!share.link) throw Error(fmt::format("{} has no link yet; wait until it is hashed", share.title()));
+  manifest::Link link = *share.link;
+  link.ticket.secret = secure_random<sizeof(manifest::Secret)>();
+  // First, or adding the path again could bring the old secret back.
+  state_.set_seed_secret(share.path(), link.ticket.secret);
+  manager_.stop(number);
+  manager_.admin().on_loop([&] {
+    shares_.at(number).link = link;
+    shares_.at(number).record.set_link(manifest::format_link(link));
+  });
+  if (!share.record.is_paused()) manager_.start(number);
   manager_.save(number);
   return number;
 }

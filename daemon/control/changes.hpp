@@ -20,10 +20,12 @@ class Changes {
   Number seed(const proto::Request::Seed& request);
   void read_while_serving(Number number);
   Number fetch(const proto::Request::Fetch& request);
+  void set_hook(Number number, const std::string& command);
   Number add(proto::StoredShare record);
   Number pause(Number number);
   Number resume(Number number);
   Number restart(Number number, const std::function<void(HostedShare&)>& amend);
+  Number replace_secret(Number number);
   Number unban(Number number, const std::string& digits);
   proto::Reply remove(Number number, bool delete_content);
   void require_no_overlap(const HostedShare& share);

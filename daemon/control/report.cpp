@@ -57,6 +57,13 @@ void report_packets(const swarm::Counters& counters, proto::Share::Packets& pack
   packets.set_offers_refused(counters.offers_refused);
 }
 
+proto::Share::HookState hook_state_of(const HostedShare& share) {
+  if (!share.record.has_hook()) return proto::Share::HOOK_NONE;
+  if (share.is_hook_running) return proto::Share::HOOK_RUNNING;
+  if (!share.record.hook().has_ended() || !share.was_whole()) return proto::Share::HOOK_PENDING;
+  return share.record.hook().failure().empty() ? proto::Share::HOOK_DONE : proto::Share::HOOK_FAILED;
+}
+
 void report_session(const HostedShare& share, proto::Share& report) {
   const session::Session& session = *share.run->session;
   const status::ShareStatus status = session.status();
@@ -73,6 +80,8 @@ void report_session(const HostedShare& share, proto::Share& report) {
     report.set_problem(share.run->fault);
   } else if (share.is_whole() && !share.run->is_rechecking && !status.has_withdrawn_files) {
     report.set_state(proto::Share::SEEDING);
+    if (const std::string& failure = share.record.hook().failure(); !failure.empty())
+      report.set_problem(fmt::format("{}; `freshet resume {}` runs it again", failure, share.number));
   } else if (status.is_checking || share.is_origin() || share.is_whole()) {
     report.set_state(proto::Share::CHECKING);
   } else if (status.time_without_progress < kQuietTime) {
@@ -106,6 +115,7 @@ proto::Share report_share(const HostedShare& share, bool with_details) {
   report.set_is_origin(share.is_origin());
   report.set_bytes(share.record.bytes());
   report.set_total_bytes(share.record.total_bytes());
+  report.set_hook_state(hook_state_of(share));
   report.set_ban_count(share.record.bans_size());
   if (with_details) *report.mutable_bans() = share.record.bans();
   if (share.waits_for_mount_since) {

@@ -61,6 +61,7 @@ ShareManager::ShareManager(session::Node& node, storage::StateFolder state, Shar
       on_event_(std::move(on_event)),
       hashing_workers_(node.workers().size()),
       receivers_timer_(node.loop(), [this] { save_some_receivers(); }),
+      hooks_(node.loop(), shares, std::bind_front(&ShareManager::on_hook_ended, this)),
       admin_(node.loop()) {
   receivers_timer_.wake_soon();
 }
@@ -73,7 +74,7 @@ ShareManager::~ShareManager() {
   try {
     // Also those whose save was still waiting for the admin thread.
     for (auto& [number, share] : shares_.all()) {
-      if (take_receivers(share) || (share.run && number == receivers_saved_last_))
+      if (take_receivers(share) || (share.run && number == receivers_saved_last_) || share.is_hook_unsaved)
         state_.save_share(to_stored(share));
     }
   } catch (const Error& error) {
@@ -99,8 +100,9 @@ void ShareManager::later(std::function<void()> change) {
 
 void ShareManager::save(std::uint64_t number) {
   const auto record = admin_.on_loop([&]() -> std::optional<storage::ShareRecord> {
-    const HostedShare* share = shares_.find(number);
+    HostedShare* share = shares_.find(number);
     if (share == nullptr) return std::nullopt;
+    share->is_hook_unsaved = false;
     return to_stored(*share);
   });
   if (record) state_.save_share(*record);
@@ -283,6 +285,7 @@ void ShareManager::on_target(const RunName& name, const Path& target) {
 void ShareManager::on_complete(const RunName& name) {
   HostedShare& share = shares_.at(name.number);
   share.run->time_taken = Clock::now() - share.run->started;
+  if (!share.was_whole()) Hooks::make_due(share);
   const proto::Share report = report_share(share, false);
   log::notice("{} is whole: {} at {}", share.title(), human_bytes(static_cast<double>(report.bytes())),
               report.path());
@@ -297,6 +300,13 @@ void ShareManager::on_complete(const RunName& name) {
   if (std::exchange(*share.record.mutable_fingerprint(), fingerprint) != fingerprint)
     later([this, name] { save(name.number); });
   later([this, name, path = share.path()] { record_mount(name, path); });
+  hooks_.run_if_due(share);
+}
+
+void ShareManager::on_hook_ended(const HostedShare& share) {
+  if (const std::string& failure = share.record.hook().failure(); !failure.empty())
+    log::warn("{} is whole, but {}", share.title(), failure);
+  later([this, number = share.number] { save(number); });
 }
 
 void ShareManager::record_mount(const RunName& name, const Path& path) {

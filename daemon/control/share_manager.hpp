@@ -2,6 +2,7 @@
 
 #include "daemon/base/json_line.hpp"
 #include "daemon/control/admin_thread.hpp"
+#include "daemon/control/hooks.hpp"
 #include "daemon/control/shares.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "daemon/session/node.hpp"
@@ -19,6 +20,7 @@ class ShareManager {
   ~ShareManager();  // Once the loop has stopped.
 
   [[nodiscard]] AdminThread& admin() { return admin_; }
+  [[nodiscard]] Hooks& hooks() { return hooks_; }
 
   // These three are for the admin thread's thread. A share that cannot start is marked as failed, or
   // as waiting for its disk.
@@ -53,6 +55,7 @@ class ShareManager {
   void on_target(const RunName& name, const Path& target);
   void on_disk_missing(const RunName& name);
   void on_complete(const RunName& name);
+  void on_hook_ended(const HostedShare& share);
   void report_failure(const HostedShare& share, const std::string& failure);
   void on_ban(HostedShare& share, const session::Ban& ban);
 
@@ -67,6 +70,7 @@ class ShareManager {
   WorkerPool sources_{2};       // So that a small source need not wait for a large one.
   net::LoopTimer receivers_timer_;
   std::uint64_t receivers_saved_last_ = 0;
+  Hooks hooks_;
   AdminThread admin_;
 };
 

@@ -48,6 +48,9 @@ struct HostedShare {
   std::shared_ptr<const manifest::Manifest> manifest;
   Digest last_read_as{};
   std::shared_future<void> partial_closed;  // Of its last fetch.
+  std::uint64_t hook_round = 0;             // Rises whenever its --on-complete command becomes due.
+  bool is_hook_running = false;
+  bool is_hook_unsaved = false;  // Its end is not in the state folder yet.
 };
 
 // A daemon's shares, and the ways to name one. For the network thread only.

@@ -50,6 +50,12 @@ const char* state_name(proto::Share::State state) {
   return kNames.at(proto::Share::State_IsValid(state) ? state : proto::Share::STATE_UNKNOWN);
 }
 
+const char* hook_state_name(proto::Share::HookState state) {
+  constexpr std::array kNames{"none", "pending", "running", "done", "failed"};
+  static_assert(kNames.size() == proto::Share::HookState_ARRAYSIZE);
+  return proto::Share::HookState_IsValid(state) ? kNames.at(state) : "unknown";
+}
+
 JsonLine node_event(const proto::Node& node) {
   JsonLine::Fields fields{{"node", hex(node.id())},
                           {"version", node.version()},
@@ -78,6 +84,7 @@ JsonLine share_event(const proto::Share& share, std::string event) {
                 {{"origin", share.is_origin()},
                  {"state", state_name(share.state())},
                  {"problem", share.problem()},
+                 {"on_complete", hook_state_name(share.hook_state())},
                  {"bytes", share.bytes()},
                  {"total_bytes", share.total_bytes()},
                  {"bytes_found", share.bytes_found()},

@@ -7,6 +7,7 @@
 namespace freshet::status {
 
 const char* state_name(proto::Share::State state);
+const char* hook_state_name(proto::Share::HookState state);
 
 JsonLine node_event(const proto::Node& node);
 JsonLine share_event(const proto::Share& share, std::string event = "status");

@@ -10,7 +10,7 @@ target_link_libraries(lockless_disk PRIVATE freshet_options)
 set_target_properties(lockless_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_dependencies(cli_tests lockless_disk)
 
-target_sources(cli_tests PRIVATE control_test.cpp daemon_test.cpp daemons.cpp integrity_test.cpp simulate_test.cpp status_test.cpp)
+target_sources(cli_tests PRIVATE control_test.cpp daemon_test.cpp daemons.cpp integrity_test.cpp rollout_test.cpp simulate_test.cpp status_test.cpp)
 set_source_files_properties(simulate_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
 

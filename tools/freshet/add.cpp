@@ -24,8 +24,7 @@ class Follower {
 
   // Throws Error if it fails or is paused first.
   const proto::Share& until_whole(double timeout_seconds) {
-    for (Duration rest = kFirstPoll; share_.state() != proto::Share::SEEDING;
-         rest = std::min(2 * rest, kSlowestPoll)) {
+    for (Duration rest = kFirstPoll; !is_done(); rest = std::min(2 * rest, kSlowestPoll)) {
       throw_if_stuck(timeout_seconds);
       show();
       std::this_thread::sleep_for(rest);
@@ -39,7 +38,13 @@ class Follower {
   }
 
  private:
+  [[nodiscard]] bool is_done() const {
+    return share_.state() == proto::Share::SEEDING && share_.hook_state() != proto::Share::HOOK_PENDING &&
+           share_.hook_state() != proto::Share::HOOK_RUNNING;
+  }
+
   void throw_if_stuck(double timeout_seconds) {
+    if (share_.state() == proto::Share::SEEDING) return;  // Its hook may take any time.
     if (share_.state() == proto::Share::FAILED) throw Error(share_.problem());
     if (share_.state() == proto::Share::PAUSED)
       throw Error(
@@ -80,9 +85,9 @@ class Follower {
 };
 
 void add_path(const ControlOptions& control, const AddOptions& options) {
-  if (!options.output.empty() || !options.reuse.empty())
-    throw Error(
-        fmt::format("{} is a path, and -o and --reuse are for a link; leave them out", options.source));
+  if (!options.output.empty() || !options.reuse.empty() || options.on_complete)
+    throw Error(fmt::format("{} is a path, and -o, --reuse and --on-complete are for a link; leave them out",
+                            options.source));
   proto::Request request;
   request.mutable_seed()->set_path(control::settled_path(options.source));
   proto::Publishing& publishing = *request.mutable_seed()->mutable_publishing();
@@ -116,6 +121,7 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
     fetch.set_path(options.output.ends_with('/') ? path / "" : path);
   }
   if (!options.reuse.empty()) fetch.set_reuse(control::settled_path(options.reuse));
+  if (options.on_complete) fetch.set_on_complete(*options.on_complete);
   Client client(control.peer.state_dir);
   const proto::Share added = client.ask(request).status().shares(0);
   const bool json = control.peer.json;
@@ -130,6 +136,8 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
                   : fmt::format("whole: {} in {:.1f} s, {} packets rejected",
                                 human_bytes(static_cast<double>(whole.bytes())), whole.seconds(),
                                 whole.packets().rejected()));
+  if (whole.hook_state() == proto::Share::HOOK_FAILED)
+    throw Error(fmt::format("{} is whole, but {}", whole.path(), whole.problem()));
 }
 
 }  // namespace

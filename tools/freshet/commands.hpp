@@ -21,6 +21,7 @@ struct FetchOptions {
   std::string link;
   std::string output;  // Empty: the name in the link.
   std::string reuse;
+  std::string on_complete;
   bool keep_seeding = false;
   double timeout_seconds = kDefaultTimeoutSeconds;
 };
@@ -32,9 +33,16 @@ struct ExamineOptions {
   double timeout_seconds = kDefaultTimeoutSeconds;
 };
 
+struct PartialsOptions {
+  PeerOptions peer;
+  bool deletes = false;
+  double least_idle_seconds = 0;
+};
+
 // These throw Error.
 void seed(const SeedOptions& options);
 void fetch(const FetchOptions& options);
+void show_partials(const PartialsOptions& options);
 void run_daemon(PeerOptions options, const std::string& version);
 void inspect(const ExamineOptions& options);
 void verify(const ExamineOptions& options);

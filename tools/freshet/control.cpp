@@ -38,7 +38,11 @@ void show_list(const ControlOptions& options) {
 }
 
 void show_status(const ControlOptions& options) {
-  const proto::Status status = Client(options.peer.state_dir).query(options.share, true);
+  if (options.receivers_wanted) return wait_for_receivers(options);
+  print_status(options, Client(options.peer.state_dir).query(options.share, true));
+}
+
+void print_status(const ControlOptions& options, const proto::Status& status) {
   if (options.peer.json) return print_events(status::status_events(status));
   if (options.share.empty()) print_node(status);
   for (const proto::Share& share : status.shares()) {
@@ -54,9 +58,15 @@ void show_peers(const ControlOptions& options) {
 }
 
 void show_link(const ControlOptions& options) {
+  Client client(options.peer.state_dir);
+  proto::ShareName name = share_name(options.share);
   proto::Request request;
-  *request.mutable_link() = share_name(options.share);
-  const proto::Reply reply = Client(options.peer.state_dir).ask(request);
+  if (options.replaces_secret) {
+    *request.mutable_new_secret() = name;
+    name = share_name(client.ask(request).status().shares(0));  // The old link no longer names it.
+  }
+  *request.mutable_link() = name;
+  const proto::Reply reply = client.ask(request);
   const proto::Share& share = reply.status().shares(0);
   if (reply.link().empty())
     throw Error(fmt::format("share {} has no link until it has been hashed; see `freshet status {}`",

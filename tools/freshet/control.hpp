@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/manifest/publish.hpp"
+#include "proto/control.pb.h"
 #include "tools/freshet/commands.hpp"
 
 namespace freshet::tools {
@@ -11,12 +12,16 @@ struct ControlOptions {
   std::string share;  // Empty for all, where the command allows that.
   std::string node;   // For unban.
   bool delete_content = false;
+  bool replaces_secret = false;
+  std::optional<std::size_t> receivers_wanted;
+  double wait_seconds = 0;  // For those; 0 is for ever.
 };
 
 struct AddOptions {
   std::string source;  // A path or a link.
   std::string output;
   std::string reuse;
+  std::optional<std::string> on_complete;
   bool wait = false;
   double timeout_seconds = kDefaultTimeoutSeconds;
   manifest::PublishOptions publish;
@@ -28,6 +33,8 @@ struct AddOptions {
 void add_share(const ControlOptions& control, const AddOptions& options);
 void show_list(const ControlOptions& options);
 void show_status(const ControlOptions& options);
+void print_status(const ControlOptions& options, const proto::Status& status);
+void wait_for_receivers(const ControlOptions& options);
 void show_peers(const ControlOptions& options);
 void show_link(const ControlOptions& options);
 void pause_share(const ControlOptions& options);

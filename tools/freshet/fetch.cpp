@@ -1,5 +1,8 @@
+#include <future>
+
 #include "daemon/base/log.hpp"
 #include "daemon/base/stop_signals.hpp"
+#include "daemon/session/completion_hook.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "tools/freshet/commands.hpp"
 #include "tools/freshet/stall_timeout.hpp"
@@ -53,9 +56,18 @@ void fetch(const FetchOptions& options) {
 
   std::optional<Linger> completed;
   StallTimeout stall_timeout(peer, options.timeout_seconds);
+  std::future<std::string> hook_failure;
   settings.on_complete = [&] {
     completed.emplace();
     peer.reporter().complete(target, peer.status());
+    if (options.on_complete.empty()) return;
+    const session::CompletionHook hook{options.on_complete, std::filesystem::absolute(target),
+                                       link.ticket.content_id, peer.status().held_bytes};
+    hook_failure = std::async(std::launch::async, [hook] { return hook.run(is_stop_requested); });
+  };
+  const auto await_hook = [&] {
+    if (const std::string failure = hook_failure.get(); !failure.empty())
+      throw Error(fmt::format("{} is whole, but {}; the same fetch runs it again", target.native(), failure));
   };
   const auto goes_on = [&](const status::ShareStatus& status) {
     if (!completed || options.keep_seeding) peer.reporter().progress(status, completed.has_value());
@@ -63,6 +75,9 @@ void fetch(const FetchOptions& options) {
       stall_timeout.watch(status);
       return true;
     }
+    if (options.keep_seeding && hook_failure.valid() &&
+        hook_failure.wait_for(0s) == std::future_status::ready)
+      await_hook();
     return options.keep_seeding || completed->goes_on(status);
   };
   try {
@@ -75,6 +90,7 @@ void fetch(const FetchOptions& options) {
   if (!completed)
     throw Error(
         fmt::format("stopped before {} was whole; run the same command to go on", request.target.native()));
+  if (hook_failure.valid()) await_hook();
 }
 
 }  // namespace freshet::tools

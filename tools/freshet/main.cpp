@@ -62,11 +62,20 @@ void add_target_flags(CLI::App& command, std::string& output, std::string& reuse
       ->type_name("OLD_PATH");
 }
 
+template <class Command>
+void add_hook_flag(CLI::App& command, Command& text) {
+  command
+      .add_option("--on-complete", text,
+                  "Have sh run this once the copy is whole and in place, with its path in $FRESHET_PATH")
+      ->type_name("COMMAND");
+}
+
 void add_fetch(CLI::App& app, FetchOptions& options) {
   CLI::App& command =
       *app.add_subcommand("fetch", "Fetch and verify a link's file or folder, or resume an earlier fetch");
   const CLI::Option* link = add_link_argument(command);
   add_target_flags(command, options.output, options.reuse);
+  add_hook_flag(command, options.on_complete);
   add_peer_flags(command, options.peer);
   command.add_flag("--keep-seeding", options.keep_seeding, "Keep serving the finished copy until stopped");
   add_timeout(command, options.timeout_seconds);
@@ -105,6 +114,19 @@ void add_inspect(CLI::App& app, ExamineOptions& options) {
   });
 }
 
+void add_partials(CLI::App& app, PartialsOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("partials", "List unfinished downloads, or delete the abandoned ones");
+  command.add_flag("--delete", options.deletes,
+                   "Delete those that no process is fetching and no daemon's share has");
+  add_duration(
+      command, "--idle", HUGE_VAL, [&options](double given) { options.least_idle_seconds = given; },
+      "Delete only those that nothing has written to for this long, such as 24h")
+      ->needs("--delete");
+  add_state_flags(command, options.peer);
+  run_configured(command, options.peer, [&options] { show_partials(options); });
+}
+
 void add_id(CLI::App& app, PeerOptions& options) {
   CLI::App& command = *app.add_subcommand("id", "Print this node's ID, creating it if need be");
   add_state_flags(command, options);
@@ -123,6 +145,7 @@ void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
           ->description("A path, a link, or - to read a link from standard input (default: $FRESHET_LINK)")
           ->type_name("");
   add_target_flags(command, options.output, options.reuse);
+  add_hook_flag(command, options.on_complete);
   command.add_flag("--wait", options.wait, "Exit only once the link's share is whole and verified");
   add_timeout(command, options.timeout_seconds);
   const std::vector<CLI::Option*> shape =
@@ -133,6 +156,17 @@ void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
     options.shapes_share = !std::ranges::all_of(shape, &CLI::Option::empty);
     add_share(control, options);
   });
+}
+
+void add_gate_flags(CLI::App& command, ControlOptions& options) {
+  command
+      .add_option("--wait-for", options.receivers_wanted, "Exit 0 only once N receivers hold the share whole")
+      ->check(CLI::Range(std::size_t{0}, status::ProgressTable::kMaxEntries))
+      ->option_text("N");
+  add_duration(
+      command, "--timeout", HUGE_VAL, [&options](double given) { options.wait_seconds = given; },
+      "Wait no longer than this in all, such as 10m, and then name who lags (default: no limit)")
+      ->needs("--wait-for");
 }
 
 void add_control_commands(CLI::App& app, ControlOptions& options, AddOptions& add_options) {
@@ -162,10 +196,13 @@ void add_control_commands(CLI::App& app, ControlOptions& options, AddOptions& ad
   };
   add_add(app, options, add_options);
   add("list", Share::kNone, show_list, "List the daemon's shares");
-  add("status", Share::kOrAll, show_status,
-      "Show the daemon's state, or a share's, with each receiver of a seed");
+  add_gate_flags(*add("status", Share::kOrAll, show_status,
+                      "Show the daemon's state, or a share's, with each receiver of a seed"),
+                 options);
   add("peers", Share::kOrAll, show_peers, "List the daemon's neighbours and bans");
-  add("link", Share::kOrVariable, show_link, "Print a share's link again");
+  add("link", Share::kOrVariable, show_link, "Print a share's link again")
+      ->add_flag("--new-secret", options.replaces_secret,
+                 "First replace its secret, so that this node refuses the old link");
   add("pause", Share::kOrVariable, pause_share, "Stop fetching and serving a share, and keep its progress");
   add("resume", Share::kOrVariable, resume_share, "Resume a share that is paused or has failed");
   add("remove", Share::kRequired, remove_share, "Have the daemon forget a share; its content stays")
@@ -202,6 +239,7 @@ int main(int argc, char** argv) {
   SeedOptions seed_options;
   FetchOptions fetch_options;
   ExamineOptions examine_options;
+  PartialsOptions partials_options;
   PeerOptions id_options;
   ControlOptions control_options;
   AddOptions add_options;
@@ -209,6 +247,7 @@ int main(int argc, char** argv) {
   add_fetch(app, fetch_options);
   add_verify(app, examine_options);
   add_inspect(app, examine_options);
+  add_partials(app, partials_options);
   add_id(app, id_options);
   add_daemon(app, control_options, add_options);
   return run_command_line(app, program);

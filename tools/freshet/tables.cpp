@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 #include "core/util/bytes.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/status/events.hpp"
@@ -12,18 +14,12 @@ namespace {
 
 constexpr std::size_t kBriefIdBytes = 6;
 constexpr double kStaleSeconds = 5;
+constexpr std::size_t kMaxLaggardsNamed = 5;  // In one line; the table has all.
 
 std::string brief(const std::string& id) { return to_hex(bytes_of(id.substr(0, kBriefIdBytes))); }
 std::string size(std::uint64_t bytes) { return human_bytes(static_cast<double>(bytes)); }
 std::string rate(double bytes_per_second) {
   return bytes_per_second < 1 ? "-" : human_bytes(bytes_per_second) + "/s";
-}
-
-std::string time_span(double seconds) {
-  if (seconds < 100) return fixed_point(seconds, 0) + " s";
-  if (seconds < 100 * 60) return fixed_point(seconds / 60, 0) + " min";
-  return seconds < 48 * 3600 ? fixed_point(seconds / 3600, 1) + " h"
-                             : fixed_point(seconds / 86400, 1) + " days";
 }
 
 // Rounded down, so that only what is whole shows as 100%.
@@ -56,6 +52,14 @@ std::string describe_progress(const proto::Share& share) {
   return text;
 }
 
+std::string describe_lag(const proto::Share::Receiver& receiver, const proto::Share& share) {
+  const std::string who = fmt::format("{} at {}", brief(receiver.node()), receiver.address());
+  if (receiver.has_left()) return who + " no longer serves it";
+  const double silence = receiver.seconds_since_heard();
+  return fmt::format("{} has {}{}", who, percent(receiver.bytes(), share),
+                     silence > kStaleSeconds ? " and has been silent for " + time_span(silence) : "");
+}
+
 void print_receivers(const proto::Share& share) {
   std::string summary = fmt::format("{} of {} whole", share.whole_receiver_count(), share.receiver_count());
   std::vector<Row> rows{{"RECEIVER", "ADDRESS", "DONE", "HELD", ""}};
@@ -80,6 +84,29 @@ void print_receivers(const proto::Share& share) {
 }
 
 }  // namespace
+
+std::string time_span(double seconds) {
+  if (seconds < 100) return fixed_point(seconds, 0) + " s";
+  if (seconds < 100 * 60) return fixed_point(seconds / 60, 0) + " min";
+  return seconds < 48 * 3600 ? fixed_point(seconds / 3600, 1) + " h"
+                             : fixed_point(seconds / 86400, 1) + " days";
+}
+
+std::string describe_shortfall(const proto::Share& share, std::size_t wanted) {
+  if (share.state() != proto::Share::SEEDING)
+    return fmt::format("share {} is still {}", share.number(), status::state_name(share.state()));
+  std::vector<std::string> causes;
+  for (const proto::Share::Receiver& receiver : share.receivers()) {
+    if (!receiver.is_whole() && causes.size() < kMaxLaggardsNamed)
+      causes.push_back(describe_lag(receiver, share));
+  }
+  if (const std::size_t others = share.receiver_count() - share.whole_receiver_count() - causes.size())
+    causes.push_back(fmt::format("{} more lag", others));
+  if (wanted > share.receiver_count())
+    causes.push_back(fmt::format("{} never joined", wanted - share.receiver_count()));
+  return fmt::format("only {} of {} receivers hold share {}: {}", share.whole_receiver_count(), wanted,
+                     share.number(), fmt::join(causes, ", "));
+}
 
 void print_shares(const proto::Status& status) {
   if (status.shares().empty()) return print_line("no shares; add a path or a link with `freshet add`");
@@ -133,6 +160,8 @@ void print_share(const proto::Share& share) {
   if (!share.content_id().empty()) print_field("content", to_hex(bytes_of(share.content_id())));
   print_field("state", describe_progress(share));
   if (!share.problem().empty()) print_field("problem", share.problem());
+  if (share.hook_state() != proto::Share::HOOK_NONE)
+    print_field("hook", status::hook_state_name(share.hook_state()));
   for (const std::string& warning : share.warnings()) print_field("warning", warning);
   print_field("peers", fmt::format("{} connected, {} banned; {} packets rejected", share.peer_count(),
                                    share.ban_count(), share.packets().rejected()));

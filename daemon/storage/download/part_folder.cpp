@@ -66,6 +66,13 @@ std::optional<Path> PartFolder::find(const Path& target) {
   return std::nullopt;
 }
 
+bool PartFolder::is_locked_at(const Path& folder) {
+  const int opened = open((folder / kLockName).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (opened < 0) return false;
+  const File file(opened, folder);
+  return flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 Error PartFolder::busy() const {
   return Error{fmt::format("another process is fetching to {}; wait for it, or name another path with -o",
                            target_.native())};

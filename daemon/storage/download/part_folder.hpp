@@ -24,6 +24,7 @@ class PartFolder {
   static Path path_for(const Path& target, Place place = Place::kBeside);
   static bool is_part_folder_name(std::string_view name);
   static std::optional<Path> find(const Path& target);  // In either place.
+  static bool is_locked_at(const Path& folder);         // By any process.
 
   [[nodiscard]] const Path& target() const { return target_; }
   [[nodiscard]] bool is_inside() const { return place_ == Place::kInside; }

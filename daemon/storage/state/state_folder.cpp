@@ -191,6 +191,16 @@ void StateFolder::doubt_seed(const Path& source) const {
   });
 }
 
+void StateFolder::set_seed_secret(const Path& source, const manifest::Secret& secret) const {
+  write_to(database_file(), [&](const Database& database) {
+    const Bytes key = key_of(source);
+    Database::Rows row = database.query("SELECT content_id FROM seeds WHERE source = ?", {key});
+    if (!row.next()) return;
+    database.run("UPDATE seeds SET secret = ?, checksum = ? WHERE source = ?",
+                 {secret, sha256_of_parts({row.bytes(0), secret}), key});
+  });
+}
+
 void StateFolder::forget_seed(const Path& source) const {
   write_to(database_file(), [&](const Database& database) {
     database.run("DELETE FROM seeds WHERE source = ?", {key_of(source)});
@@ -208,6 +218,15 @@ std::optional<Checkpoint> StateFolder::load_checkpoint(const Path& target) const
     if (or_zeros<Digest>(row.bytes(3)) == checksum_of(checkpoint)) return checkpoint;
     log::warn("the checkpoint of {} is damaged, so its fetch starts again", target.native());
     return std::nullopt;
+  });
+}
+
+std::vector<Path> StateFolder::checkpointed_targets() const {
+  return read_from(database_file(), [](const Database& database) {
+    std::vector<Path> targets;
+    for (Database::Rows row = database.query("SELECT target FROM fetches ORDER BY target"); row.next();)
+      targets.emplace_back(text_of(row.bytes(0)));
+    return targets;
   });
 }
 

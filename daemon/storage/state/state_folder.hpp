@@ -50,9 +50,11 @@ class StateFolder {
   void save_seed(const Path& source, const SeedRecord& record) const;
   // The source is to be hashed again, whatever its status says.
   void doubt_seed(const Path& source) const;
+  void set_seed_secret(const Path& source, const manifest::Secret& secret) const;
   void forget_seed(const Path& source) const;
 
   [[nodiscard]] std::optional<Checkpoint> load_checkpoint(const Path& target) const;
+  [[nodiscard]] std::vector<Path> checkpointed_targets() const;
   void save_checkpoint(const Path& target, const Checkpoint& checkpoint) const;
   void forget_checkpoint(const Path& target) const;
 
