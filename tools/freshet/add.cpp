@@ -100,9 +100,7 @@ void add_path(const ControlOptions& control, const AddOptions& options) {
   }
   Client client(control.peer.state_dir);
   Follower follower(client, client.ask(request).status().shares(0), control.peer.json);
-  ControlOptions added = control;
-  added.share = follower.until_whole(0).path();
-  show_link(added);
+  print_link(control, client, share_name(follower.until_whole(0)));
 }
 
 void add_link(const ControlOptions& control, const AddOptions& options, const std::string& text) {

@@ -59,12 +59,15 @@ void show_peers(const ControlOptions& options) {
 
 void show_link(const ControlOptions& options) {
   Client client(options.peer.state_dir);
-  proto::ShareName name = share_name(options.share);
+  if (!options.replaces_secret) return print_link(options, client, share_name(options.share));
   proto::Request request;
-  if (options.replaces_secret) {
-    *request.mutable_new_secret() = name;
-    name = share_name(client.ask(request).status().shares(0));  // The old link no longer names it.
-  }
+  *request.mutable_new_secret() = share_name(options.share);
+  // By its number, since the old link no longer names it.
+  print_link(options, client, share_name(client.ask(request).status().shares(0)));
+}
+
+void print_link(const ControlOptions& options, Client& client, const proto::ShareName& name) {
+  proto::Request request;
   *request.mutable_link() = name;
   const proto::Reply reply = client.ask(request);
   const proto::Share& share = reply.status().shares(0);

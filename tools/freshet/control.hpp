@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/manifest/publish.hpp"
-#include "proto/control.pb.h"
+#include "tools/freshet/client.hpp"
 #include "tools/freshet/commands.hpp"
 
 namespace freshet::tools {
@@ -37,6 +37,7 @@ void print_status(const ControlOptions& options, const proto::Status& status);
 void wait_for_receivers(const ControlOptions& options);
 void show_peers(const ControlOptions& options);
 void show_link(const ControlOptions& options);
+void print_link(const ControlOptions& options, Client& client, const proto::ShareName& name);
 void pause_share(const ControlOptions& options);
 void resume_share(const ControlOptions& options);
 void remove_share(const ControlOptions& options);
