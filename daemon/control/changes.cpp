@@ -122,23 +122,8 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   if (!reuse.empty()) storage::open_root(reuse);
   if (request.on_complete().find('\0') != std::string::npos)
     throw Error("the --on-complete command has a NUL in it; send one that has none");
-  if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); })) {
-    const Path given = request.path().empty() ? known->path() : absolute_path(request.path());
-    if (given != known->path() && given / link.name != known->path()) {
-      throw Error(fmt::format(
-          "that link is share {} already, at {}; copy it from there, or `freshet remove {}` first",
-          known->number, known->record.path(), known->number));
-    }
-    if (request.has_on_complete()) set_hook(known->number, request.on_complete());
-    const bool brings_news =
-        link.hints != known->link->hints || (!reuse.empty() && reuse != known->record.reuse());
-    if (known->is_origin() || known->is_whole() || !brings_news) return resume(known->number);
-    return restart(known->number, [&](HostedShare& share) {
-      share.link = link;
-      share.record.set_link(manifest::format_link(link));
-      if (!reuse.empty()) share.record.set_reuse(reuse);
-    });
-  }
+  if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); }))
+    return fetch_known(*known, request, link, reuse);
 
   if (request.path().empty() && link.name.empty()) throw Error("the link carries no name; give one with -o");
   const Path folder = download_folder_.empty() ? Path(request.folder()) : download_folder_;
@@ -159,6 +144,25 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   record.set_reuse(reuse);
   if (!request.on_complete().empty()) record.mutable_hook()->set_command(request.on_complete());
   return add(record);
+}
+
+Changes::Number Changes::fetch_known(const HostedShare& known, const proto::Request::Fetch& request,
+                                     const manifest::Link& link, const Path& reuse) {
+  const Path given = request.path().empty() ? known.path() : absolute_path(request.path());
+  if (given != known.path() && given / link.name != known.path()) {
+    throw Error(
+        fmt::format("that link is share {} already, at {}; copy it from there, or `freshet remove {}` first",
+                    known.number, known.record.path(), known.number));
+  }
+  if (request.has_on_complete()) set_hook(known.number, request.on_complete());
+  const bool brings_news =
+      link.hints != known.link->hints || (!reuse.empty() && reuse != known.record.reuse());
+  if (known.is_origin() || known.is_whole() || !brings_news) return resume(known.number);
+  return restart(known.number, [&](HostedShare& share) {
+    share.link = link;
+    share.record.set_link(manifest::format_link(link));
+    if (!reuse.empty()) share.record.set_reuse(reuse);
+  });
 }
 
 // The same command again changes nothing, so a boot script may repeat its `add`.

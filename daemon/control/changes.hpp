@@ -20,6 +20,8 @@ class Changes {
   Number seed(const proto::Request::Seed& request);
   void read_while_serving(Number number);
   Number fetch(const proto::Request::Fetch& request);
+  Number fetch_known(const HostedShare& known, const proto::Request::Fetch& request,
+                     const manifest::Link& link, const Path& reuse);
   void set_hook(Number number, const std::string& command);
   Number add(proto::StoredShare record);
   Number pause(Number number);
