@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/base/exec_arrays.hpp"
 #include "daemon/base/ids.hpp"
 #include "daemon/base/text.hpp"
 
@@ -19,24 +20,8 @@ namespace {
 constexpr Duration kChildPollInterval = std::chrono::milliseconds(10);
 constexpr Duration kTimeToTerminate = std::chrono::seconds(2);
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
-  std::vector<std::string> entries;
-  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
-    const std::string entry = *inherited;
-    if (!variables.contains(entry.substr(0, entry.find('=')))) entries.push_back(entry);
-  }
-  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
-}
-
-std::vector<char*> null_terminated(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
 // Returns an error number. A service that the command starts must inherit no socket, lock or ignored signal.
-int spawn_shell(pid_t& child, const std::string& command, std::vector<std::string> environment) {
+int spawn_shell(pid_t& child, const std::string& command, const std::vector<std::string>& environment) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -51,9 +36,9 @@ int spawn_shell(pid_t& child, const std::string& command, std::vector<std::strin
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  std::vector<std::string> arguments{"sh", "-c", "--", command};
-  const int error = posix_spawn(&child, "/bin/sh", &files, &attributes, null_terminated(arguments).data(),
-                                null_terminated(environment).data());
+  const std::vector<std::string> arguments{"sh", "-c", "--", command};
+  const int error = posix_spawn(&child, "/bin/sh", &files, &attributes, pointers_to(arguments).data(),
+                                pointers_to(environment).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return error;
@@ -61,7 +46,7 @@ int spawn_shell(pid_t& child, const std::string& command, std::vector<std::strin
 
 }  // namespace
 
-std::string run_shell_command(const std::string& command, const std::map<std::string, std::string>& variables,
+std::string run_shell_command(const std::string& command, const std::vector<std::string>& variables,
                               const std::function<bool()>& is_stopped) {
   std::signal(SIGCHLD, SIG_DFL);  // If our parent left it ignored, the status would be lost.
   pid_t child = 0;

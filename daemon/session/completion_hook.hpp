@@ -10,12 +10,11 @@ namespace freshet::session {
 struct CompletionHook {
   // Returns what went wrong, or nothing.
   [[nodiscard]] std::string run(const std::function<bool()>& is_stopped) const {
-    const std::string failure = run_shell_command(command,
-                                                  {{"FRESHET_PATH", path},
-                                                   {"FRESHET_NAME", path.filename()},
-                                                   {"FRESHET_CONTENT_ID", to_hex(content_id)},
-                                                   {"FRESHET_BYTES", fmt::format("{}", bytes)}},
-                                                  is_stopped);
+    const std::string failure = run_shell_command(
+        command,
+        {"FRESHET_PATH=" + path.native(), "FRESHET_NAME=" + path.filename().native(),
+         "FRESHET_CONTENT_ID=" + to_hex(content_id), fmt::format("FRESHET_BYTES={}", bytes)},
+        is_stopped);
     return failure.empty() ? "" : fmt::format("its --on-complete command {}", failure);
   }
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/base/exec_arrays.hpp"
 #include "daemon/base/text.hpp"
 
 namespace freshet::lab {
@@ -23,26 +24,6 @@ std::string read_from(const File& file, std::uint64_t offset) {
   Bytes bytes(static_cast<std::uint64_t>(file.status().st_size) - offset);
   bytes.resize(file.read_at(offset, bytes));
   return std::string(text_of(bytes));
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::vector<std::string> environment_with(const std::vector<std::string>& variables) {
-  std::vector<std::string> all = variables;
-  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
-    const std::string_view text = *inherited;
-    const auto overrides = [name = text.substr(0, text.find('=') + 1)](const std::string& variable) {
-      return variable.starts_with(name);
-    };
-    if (std::ranges::none_of(variables, overrides)) all.emplace_back(text);
-  }
-  return all;
 }
 
 }  // namespace
