@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "daemon/base/text.hpp"
+#include "tools/common/stopwatch.hpp"
 #include "tools/freshet/client.hpp"
 #include "tools/freshet/control.hpp"
 #include "tools/freshet/tables.hpp"
@@ -28,7 +29,7 @@ bool has_enough_receivers(const proto::Share& share, std::size_t wanted) {
 
 void wait_for_receivers(const ControlOptions& options) {
   if (options.share.empty()) throw Error("--wait-for needs a share; name one from `freshet list`");
-  const Instant start = Clock::now();
+  Stopwatch waited;
   const std::size_t wanted = *options.receivers_wanted;
   Client client(options.peer.state_dir);
   proto::Status status = client.query(options.share, true);
@@ -36,7 +37,7 @@ void wait_for_receivers(const ControlOptions& options) {
   *again.mutable_query()->mutable_share() = share_name(status.shares(0));
   again.mutable_query()->set_with_details(true);
   const auto has_time = [&] {
-    return options.wait_seconds <= 0 || to_seconds(Clock::now() - start) < options.wait_seconds;
+    return options.wait_seconds <= 0 || to_seconds(waited.at_most(Duration::max())) < options.wait_seconds;
   };
   while (!has_enough_receivers(status.shares(0), wanted) && has_time()) {
     std::this_thread::sleep_for(kGatePollInterval);
