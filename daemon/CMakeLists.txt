@@ -25,6 +25,7 @@ freshet_library(freshet_manifest
   SOURCES
     manifest/block_page.cpp
     manifest/extents.cpp
+    manifest/file_filter.cpp
     manifest/file_table.cpp
     manifest/header.cpp
     manifest/link.cpp
@@ -32,8 +33,11 @@ freshet_library(freshet_manifest
     manifest/merkle.cpp
     manifest/outside_links.cpp
     manifest/publish.cpp
+    manifest/release.cpp
+    manifest/rolling_checksum.cpp
+    manifest/selection.cpp
   PUBLIC freshet_base
-  PRIVATE freshet_proto)
+  PRIVATE freshet_proto sodium::sodium)
 
 freshet_library(freshet_protocol
   SOURCES
@@ -78,6 +82,8 @@ freshet_library(freshet_storage
     storage/download/leftovers.cpp
     storage/download/part_folder.cpp
     storage/download/partial_download.cpp
+    storage/download/release_folder.cpp
+    storage/download/replace.cpp
     storage/download/reuse.cpp
     storage/download/writer_watch.cpp
     storage/file_system.cpp
@@ -86,7 +92,9 @@ freshet_library(freshet_storage
     storage/scan/fingerprint.cpp
     storage/scan/source_scan.cpp
     storage/scan/symlinks.cpp
+    storage/scan/unchanged_files.cpp
     storage/scan/walk.cpp
+    storage/state/channel_key_file.cpp
     storage/state/lock_support.cpp
     storage/state/machine_facts.cpp
     storage/state/machine_folders.cpp
@@ -148,11 +156,13 @@ freshet_library(freshet_status
     status/events.cpp
     status/progress_collector.cpp
     status/progress_table.cpp
+    status/report_relay.cpp
     status/stall_diagnosis.cpp
   PUBLIC freshet_peers freshet_proto freshet_swarm)
 
 freshet_library(freshet_session
   SOURCES
+    session/channel_session.cpp
     session/copy_check.cpp
     session/fetch_queue.cpp
     session/fetching.cpp
@@ -168,6 +178,8 @@ freshet_library(freshet_session
 freshet_library(freshet_control
   SOURCES
     control/changes.cpp
+    control/channel_changes.cpp
+    control/channels.cpp
     control/daemon.cpp
     control/disk_monitor.cpp
     control/hooks.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <climits>
 #include <cstdio>
 #include <system_error>
@@ -18,6 +19,8 @@
 
 namespace freshet {
 namespace {
+
+constexpr std::chrono::nanoseconds kSecond = std::chrono::seconds(1);
 
 const char* remedy_for(int error_number) {
   switch (error_number) {
@@ -233,6 +236,33 @@ bool set_permissions(const File& folder, const std::string& relative, mode_t mod
 
 bool set_permissions(const File& file, mode_t mode) {
   return check_chmod(fchmod(file.descriptor(), mode | inherited_bits(file.status())), file.path());
+}
+
+void set_modified_time(const File& folder, const std::string& relative, std::int64_t unix_ns) {
+  const std::chrono::nanoseconds time(unix_ns);
+  const std::chrono::nanoseconds fraction = (time % kSecond + kSecond) % kSecond;
+  const std::array<timespec, 2> times{
+      {{0, UTIME_OMIT}, {std::chrono::floor<std::chrono::seconds>(time).count(), fraction.count()}}};
+  if ((relative.empty()
+           ? futimens(folder.descriptor(), times.data())
+           : utimensat(folder.descriptor(), relative.c_str(), times.data(), AT_SYMLINK_NOFOLLOW)) == 0)
+    return;
+  const int cause = errno;
+  if (std::ranges::count(std::array{EPERM, EACCES, EINVAL, ENOSYS, EOPNOTSUPP}, cause) == 0)
+    throw_file_error("set the time of", folder.path_of(relative), cause);
+}
+
+std::int64_t modified_ns(const struct stat& status) {
+  constexpr std::int64_t kMaxSeconds = std::chrono::nanoseconds::max() / kSecond - 1;
+  return std::clamp<std::int64_t>(status.st_mtim.tv_sec, -kMaxSeconds, kMaxSeconds) * kSecond.count() +
+         status.st_mtim.tv_nsec;
+}
+
+std::optional<struct stat> status_within(const File& folder, const std::string& relative) {
+  struct stat status{};
+  if (fstatat(folder.descriptor(), relative.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) != 0)
+    return std::nullopt;
+  return status;
 }
 
 int rename_without_replacing(int from_folder, const Path& from, const Path& to) {

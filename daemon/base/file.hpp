@@ -99,6 +99,17 @@ bool is_present(const Path& path);
 bool set_permissions(const File& folder, const std::string& relative, mode_t mode);
 bool set_permissions(const File& file, mode_t mode);
 
+// Of the name itself, if it is a symlink. A disk or an owner that does not allow it is no error either.
+void set_modified_time(const File& folder, const std::string& relative, std::int64_t unix_ns);
+// Clamped to the years 1678 to 2262.
+std::int64_t modified_ns(const struct stat& status);
+
+// Of the name itself. Empty, with errno set, if it cannot be had.
+std::optional<struct stat> status_within(const File& folder, const std::string& relative);
+inline bool is_same_file(const struct stat& one, const struct stat& other) {
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 std::optional<Bytes> read_file_if_present(const Path& path);
 
 enum class IfExists { kKeep, kReplace };

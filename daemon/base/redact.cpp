@@ -7,7 +7,8 @@ namespace freshet {
 namespace {
 
 constexpr std::size_t kTicketCharacters = 88;
-constexpr std::size_t kMinRedactedCharacters = 32;  // The secret starts at the 53rd.
+constexpr std::size_t kChannelTicketCharacters = 96;
+constexpr std::size_t kMinRedactedCharacters = 32;  // The secret starts at the 53rd, or later.
 
 int folded(unsigned char letter) { return std::tolower(letter); }
 
@@ -26,7 +27,7 @@ std::string redact_links(std::string text) {
     const auto end = std::find_if_not(start, text.end(), is_in_word);
     const auto length = static_cast<std::size_t>(end - start);
     // The version byte makes 'a' the first character.
-    if ((length == kTicketCharacters && folded(*start) == 'a') ||
+    if (((length == kTicketCharacters || length == kChannelTicketCharacters) && folded(*start) == 'a') ||
         (length >= kMinRedactedCharacters && ends_in_link_scheme({text.begin(), start}))) {
       std::fill(start, end, '*');
     }

@@ -5,6 +5,7 @@
 #include "daemon/control/on_disk.hpp"
 #include "daemon/control/report.hpp"
 #include "daemon/storage/download/partial_download.hpp"
+#include "daemon/storage/download/release_folder.hpp"
 #include "daemon/storage/scan/erase.hpp"
 #include "daemon/storage/scan/source_scan.hpp"
 #include "daemon/storage/scan/walk.hpp"
@@ -15,26 +16,21 @@ namespace {
 // Each takes some memory and time even at rest.
 constexpr std::size_t kMaxShares = 10'000;
 
-// The daemon's own working folder means nothing to a client.
-Path absolute_path(const std::string& given) {
-  if (!given.starts_with('/') || given.find('\0') != std::string::npos)
-    throw Error(fmt::format("\"{}\" is not an absolute path; send one that is", given));
-  return settled_path(given);
-}
-
 bool overlap(const Path& one, const Path& other) { return is_within(one, other) || is_within(other, one); }
 
 [[noreturn]] void throw_taken(const HostedShare& share) {
   throw Error(fmt::format("{} is share {} already; choose another path, or `freshet remove {}` first",
-                          share.record.path(), share.number, share.number));
+                          share.shown_path().native(), share.number, share.number));
 }
 
 }  // namespace
 
-Changes::Changes(storage::StateFolder state, Shares& shares, ShareManager& manager, Path download_folder)
+Changes::Changes(storage::StateFolder state, Shares& shares, ShareManager& manager, Channels& channels,
+                 Path download_folder)
     : state_(std::move(state)),
       shares_(shares),
       manager_(manager),
+      channels_(channels),
       download_folder_(std::move(download_folder)) {}
 
 proto::Reply Changes::apply(const proto::Request& request) {
@@ -51,6 +47,10 @@ proto::Reply Changes::apply(const proto::Request& request) {
       return reply_with(unban(number_of(request.unban().share()), request.unban().node()));
     case proto::Request::kNewSecret:
       return reply_with(replace_secret(number_of(request.new_secret())));
+    case proto::Request::kPublish:
+      return reply_with(publish(request.publish()));
+    case proto::Request::kRollback:
+      return reply_with(roll_back(request.rollback()));
     case proto::Request::kRemove:
       return remove(number_of(request.remove().share()), request.remove().delete_content());
     default:
@@ -92,8 +92,9 @@ Changes::Number Changes::seed(const proto::Request::Seed& request) {
   if (!known->is_origin()) throw_taken(*known);
   if (known->run && serialize(known->record.publishing()) == serialize(request.publishing())) {
     if (!known->link) return known->number;
-    if (known->is_whole() && known->last_read_as == storage::scan_fingerprint(source, state_.secrets_path(),
-                                                                              follow_in(known->record))) {
+    if (known->is_whole() &&
+        known->last_read_as ==
+            storage::scan_fingerprint(source, state_.secrets_path(), scan_rules(request.publishing()))) {
       if (fingerprint_in(known->record) != known->last_read_as) read_while_serving(known->number);
       return known->number;
     }
@@ -122,6 +123,9 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   if (!reuse.empty()) storage::open_root(reuse);
   if (request.on_complete().find('\0') != std::string::npos)
     throw Error("the --on-complete command has a NUL in it; send one that has none");
+  to_filter(request.filter());
+  if (link.channel && request.updates())
+    throw Error("a channel's releases replace each other anyway; leave out --update");
   if (const std::optional<HostedShare> known = look_at([&] { return shares_.find(link.ticket); }))
     return fetch_known(*known, request, link, reuse);
 
@@ -136,32 +140,52 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
     std::filesystem::create_directories(download_folder_, error);
     if (error) throw_file_error("create the download folder", download_folder_, error.value());
   }
-  session::check_target(path);
   proto::StoredShare record;
   record.set_path(path);
   record.set_names_folder(names_folder);
   record.set_link(manifest::format_link(link));
   record.set_reuse(reuse);
   if (!request.on_complete().empty()) record.mutable_hook()->set_command(request.on_complete());
+  *record.mutable_filter() = request.filter();
+  if (link.channel) return follow(record, link);
+  if (request.updates()) record.set_repair(proto::StoredShare::REPAIR_REPLACE);
+  session::check_target(path);
   return add(record);
 }
 
 Changes::Number Changes::fetch_known(const HostedShare& known, const proto::Request::Fetch& request,
                                      const manifest::Link& link, const Path& reuse) {
-  const Path given = request.path().empty() ? known.path() : absolute_path(request.path());
-  if (given != known.path() && given / link.name != known.path()) {
+  const Path path = known.shown_path();
+  const Path given = request.path().empty() ? path : absolute_path(request.path());
+  if (given != path && given / link.name != path) {
     throw Error(
         fmt::format("that link is share {} already, at {}; copy it from there, or `freshet remove {}` first",
-                    known.number, known.record.path(), known.number));
+                    known.number, path.native(), known.number));
   }
   if (request.has_on_complete()) set_hook(known.number, request.on_complete());
-  const bool brings_news =
-      link.hints != known.link->hints || (!reuse.empty() && reuse != known.record.reuse());
-  if (known.is_origin() || known.is_whole() || !brings_news) return resume(known.number);
+  if (known.is_origin()) return resume(known.number);
+  const bool has_other_filter = !std::equal(request.filter().begin(), request.filter().end(),
+                                            known.record.filter().begin(), known.record.filter().end(),
+                                            [](const proto::FilterRule& one, const proto::FilterRule& other) {
+                                              return serialize(one) == serialize(other);
+                                            });
+  const bool has_other_hints = link.hints != (known.channel ? known.channel->link : *known.link).hints;
+  const bool helps_fetch =
+      has_other_hints || request.updates() || (!reuse.empty() && reuse != known.record.reuse());
+  if (!has_other_filter && (!helps_fetch || (known.is_whole() && !known.channel)))
+    return resume(known.number);
+  channels_.leave(known.number);
   return restart(known.number, [&](HostedShare& share) {
-    share.link = link;
-    share.record.set_link(manifest::format_link(link));
-    if (!reuse.empty()) share.record.set_reuse(reuse);
+    if (share.channel) {
+      share.channel->link = link;
+      share.record.mutable_channel()->set_link(manifest::format_link(link));
+      if (share.link) share.set_link(link_to_release(link, *share.channel->release, share.link->hints));
+    } else {
+      share.set_link(link);
+    }
+    if (!reuse.empty() && share.record.channel().current().empty()) share.record.set_reuse(reuse);
+    *share.record.mutable_filter() = request.filter();
+    if (request.updates()) share.record.set_repair(proto::StoredShare::REPAIR_REPLACE);
   });
 }
 
@@ -187,11 +211,13 @@ Changes::Number Changes::add(proto::StoredShare record) {
   const Number number = state_.save_share({0, content_id, serialize(record)});
   manager_.admin().on_loop([&] { log::notice("added {}", shares_.add(number, record).title()); });
   manager_.start(number);
+  channels_.advance(number);
   return number;
 }
 
 Changes::Number Changes::pause(Number number) {
   manager_.admin().on_loop([&] { shares_.at(number).record.set_is_paused(true); });
+  channels_.leave(number);
   manager_.stop(number);
   manager_.save(number);
   return number;
@@ -225,15 +251,21 @@ Changes::Number Changes::restart(Number number, const std::function<void(HostedS
     share.record.set_is_paused(false);
     share.last_read_as = {};
     if (is_gone && !share.is_origin()) share.record.clear_fingerprint();
+    if (share.was_whole() && !share.is_origin() && share.record.repair() == proto::StoredShare::REPAIR_NONE)
+      share.record.set_repair(proto::StoredShare::REPAIR_SET_ASIDE);
     amend(share);
   });
   manager_.start(number);
   manager_.save(number);
+  channels_.advance(number);
   return number;
 }
 
 Changes::Number Changes::replace_secret(Number number) {
   const HostedShare share = look_at([&] { return shares_.find(number); }).value();
+  if (share.channel)
+    throw Error(
+        fmt::format("{} is a channel, whose link never changes; publish under another name", share.title()));
   if (!share.is_origin())
     throw Error(fmt::format("{} is a copy; replace its secret where it was added as a path", share.title()));
   if (!share.link) throw Error(fmt::format("{} has no link yet; wait until it is hashed", share.title()));
@@ -242,10 +274,7 @@ Changes::Number Changes::replace_secret(Number number) {
   // First, or adding the path again could bring the old secret back.
   state_.set_seed_secret(share.path(), link.ticket.secret);
   manager_.stop(number);
-  manager_.admin().on_loop([&] {
-    shares_.at(number).link = link;
-    shares_.at(number).record.set_link(manifest::format_link(link));
-  });
+  manager_.admin().on_loop([&] { shares_.at(number).set_link(link); });
   if (!share.record.is_paused()) manager_.start(number);
   manager_.save(number);
   return number;
@@ -278,12 +307,15 @@ proto::Reply Changes::remove(Number number, bool delete_content) {
     pause(number);  // Which it stays, should the rest fail.
     erase_content(look_at([&] { return shares_.find(number); }).value());
   } else {
+    channels_.leave(number);
     manager_.stop(number);
   }
   state_.forget_share(number);
   manager_.admin().on_loop([&] { shares_.erase(number); });
   log::notice("removed {}", share.title());
-  for (const Path& path : {storage::PartFolder::find(share.path()).value_or(real), real, share.path()}) {
+  const Path releases = share.is_follower() ? storage::ReleaseFolder(share.shown_path()).path() : real;
+  for (const Path& path :
+       {releases, storage::PartFolder::find(share.path()).value_or(real), real, share.shown_path()}) {
     if (is_present(path)) reply.set_kept(path);
   }
   return reply;
@@ -307,13 +339,16 @@ void Changes::require_no_overlap(const HostedShare& share) {
 // A path that never held the share may be the user's own older version, with some files in common.
 void Changes::erase_content(const HostedShare& share) {
   using Place = storage::PartFolder::Place;
+  if (share.is_follower()) return channels_.erase_releases(share);
   if (!share.is_origin()) {
     for (const Place place : {Place::kBeside, Place::kInside})
       storage::PartialDownload::discard(share.path(), place, state_);
   }
   if (const auto manifest =
-          share.was_whole() && share.link ? state_.load_manifest(share.link->ticket.content_id) : nullptr)
+          share.was_whole() && share.link ? state_.load_manifest(share.link->ticket.content_id) : nullptr) {
+    manifest->choose_files(to_filter(share.record.filter()));
     storage::erase_verified(share.path(), *manifest, manager_.admin().stop_token());
+  }
   if (share.is_origin() && !is_present(share.path())) state_.forget_seed(share.path());
 }
 

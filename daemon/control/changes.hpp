@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/control/share_manager.hpp"
+#include "daemon/control/channels.hpp"
 
 namespace freshet::control {
 
@@ -9,7 +9,8 @@ namespace freshet::control {
 class Changes {
  public:
   // Without a download folder, a link is fetched into the client's own.
-  Changes(storage::StateFolder state, Shares& shares, ShareManager& manager, Path download_folder);
+  Changes(storage::StateFolder state, Shares& shares, ShareManager& manager, Channels& channels,
+          Path download_folder);
 
   // Throws Error, and has then changed nothing that it does not mention.
   proto::Reply apply(const proto::Request& request);
@@ -22,6 +23,9 @@ class Changes {
   Number fetch(const proto::Request::Fetch& request);
   Number fetch_known(const HostedShare& known, const proto::Request::Fetch& request,
                      const manifest::Link& link, const Path& reuse);
+  Number follow(proto::StoredShare record, const manifest::Link& link);
+  Number publish(const proto::Request::Publish& request);
+  Number roll_back(const proto::ShareName& name);
   void set_hook(Number number, const std::string& command);
   Number add(proto::StoredShare record);
   Number pause(Number number);
@@ -41,6 +45,7 @@ class Changes {
   storage::StateFolder state_;
   Shares& shares_;
   ShareManager& manager_;
+  Channels& channels_;
   Path download_folder_;
 };
 

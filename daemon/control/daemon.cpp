@@ -24,8 +24,10 @@ Daemon::Daemon(session::Node& node, const RoutedBackend& backend, const storage:
     : node_(node),
       backend_(backend),
       version_(std::move(options.version)),
-      changes_(state, shares_, manager_, std::move(options.download_folder)),
-      manager_(node, state, shares_, std::move(options.on_event)),
+      changes_(state, shares_, manager_, channels_, std::move(options.download_folder)),
+      manager_(node, state, shares_, std::move(options.on_event),
+               [this](std::uint64_t number) { channels_.advance_soon(number); }),
+      channels_(node, state, shares_, manager_),
       monitor_(node.loop(), state, shares_, manager_),
       server_(node.loop(), state.path(), std::bind_front(&Daemon::handle, this)) {
   restore(state);
@@ -33,10 +35,13 @@ Daemon::Daemon(session::Node& node, const RoutedBackend& backend, const storage:
 
 void Daemon::restore(const storage::StateFolder& state) {
   for (const storage::ShareRecord& stored : state.load_shares()) {
-    const HostedShare& share = shares_.add(
+    HostedShare& share = shares_.add(
         stored.number,
         parse<proto::StoredShare>(stored.body, "a share's record cannot be read; name another --state-dir"));
-    if (!share.record.is_paused()) manager_.later([this, number = share.number] { manager_.start(number); });
+    Channels::restore(share);
+    if (share.record.is_paused()) continue;
+    manager_.later([this, number = share.number] { manager_.start(number); });
+    if (share.channel) channels_.advance_soon(share.number);
   }
 }
 
@@ -49,10 +54,9 @@ void Daemon::handle(const proto::Request& request, const Server::Answer& answer)
   } else if (request.has_link()) {
     const HostedShare& share = shares_.named(request.link());
     *reply.mutable_status()->add_shares() = report_share(share, false);
-    if (share.link) {
-      reply.set_link(manifest::format_link(
-          share.is_origin() ? session::link_to(share.link->ticket, share.path(), node_.own_hints())
-                            : *share.link));
+    if (std::optional<manifest::Link> link = share.channel ? share.channel->link : share.link) {
+      if (share.is_origin()) link->hints = node_.own_hints();
+      reply.set_link(manifest::format_link(*link));
     }
   } else {
     manager_.admin().post(

@@ -38,6 +38,7 @@ class Daemon {
   Shares shares_;
   Changes changes_;
   ShareManager manager_;  // Its threads use the two above, so it is destroyed first.
+  Channels channels_;
   DiskMonitor monitor_;
   Server server_;
 };

@@ -12,6 +12,8 @@ namespace {
 constexpr Duration kLookInterval = std::chrono::milliseconds(500);
 constexpr int kRestPerLookTime = 50;
 constexpr Duration kRetryAfterReadError = std::chrono::seconds(10);
+// A copy that is still being written or deleted is left to whoever is doing that.
+constexpr Duration kRestBeforeMending = std::chrono::seconds(2);
 
 // It must be read, whatever its fingerprint says.
 bool needs_reading(const HostedShare& share) {
@@ -50,7 +52,8 @@ void DiskMonitor::tick() {
                     share.path(),
                     follow_in(share.record),
                     share.link ? share.link->ticket.content_id : Digest{},
-                    share.manifest};
+                    share.manifest,
+                    share.manifest ? manifest::FileFilter() : to_filter(share.record.filter())};
     if (share.waits_for_mount_since) {
       looking_.post([this, subject, record = share.record] { look_for_disk(subject, record); });
     } else {
@@ -93,7 +96,10 @@ void DiskMonitor::look_for_disk(const Subject& subject, const proto::StoredShare
 
 void DiskMonitor::look_at_status(Subject subject, const Digest& last_read_as, bool is_doubted) {
   try {
-    if (!subject.manifest) subject.manifest = state_.load_manifest(subject.content_id);
+    if (const auto loaded = subject.manifest ? nullptr : state_.load_manifest(subject.content_id)) {
+      loaded->choose_files(subject.filter);
+      subject.manifest = loaded;
+    }
   } catch (const Error& error) {
     log::debug("{}", error.what());
   }
@@ -103,9 +109,11 @@ void DiskMonitor::look_at_status(Subject subject, const Digest& last_read_as, bo
   if (!subject.manifest || (fingerprint == last_read_as && !is_doubted)) {
     return report(subject, {}, [this, time = Clock::now() - started](HostedShare& share) {
       next_look_[share.number] = Clock::now() + rest_after(share.number, time);
+      if (Clock::now() >= share.mend_at) restart(share, Restart::kToMend);
     });
   }
   report(subject, Duration::max(), [](HostedShare& share) {
+    share.mend_at = kNever;
     if (share.is_whole()) share.run->is_rechecking = true;
   });
   if (fingerprint == Digest{}) return read_content(subject, fingerprint);  // Nothing is there to wait for.
@@ -127,9 +135,10 @@ void DiskMonitor::read_content(const Subject& subject, const Digest& fingerprint
     report(subject, Clock::now() - started, [this, check, is_gone, fingerprint](HostedShare& share) {
       if (check.fault.empty()) return on_right(share, check.verified);
       share.last_read_as = fingerprint;
-      const std::string remedy =
-          share.is_origin() ? "restore it, or add it again for a new link"
-                            : fmt::format("restore it, or delete it and `freshet resume {}`", share.number);
+      // One that could not be mended is not tried again and again.
+      if (!share.is_origin() && !is_gone && share.record.repair() == proto::StoredShare::REPAIR_NONE)
+        share.mend_at = Clock::now() + kRestBeforeMending;
+      const char* remedy = share.is_origin() ? "restore it, or add it again for a new link" : "it is mended once it has stopped changing";
       on_wrong(share, fmt::format("{} has changed ({}); {}", share.record.path(), check.fault, remedy),
                is_gone);
     });
@@ -164,15 +173,16 @@ void DiskMonitor::on_wrong(HostedShare& share, const std::string& fault, bool is
   if (!share.run) return;
   save_fingerprint(share, {});
   // A start finds out whether the disk has gone.
-  if (is_gone || share.run->takes_new_link) return restart(share, !is_gone);
+  if (is_gone || share.run->takes_new_link)
+    return restart(share, is_gone ? Restart::kPlain : Restart::kWithNewLink);
   manager_.on_content_changed(share, fault);
 }
 
-void DiskMonitor::restart(const HostedShare& share, bool with_new_link) {
+void DiskMonitor::restart(const HostedShare& share, Restart kind) {
   const std::uint64_t number = share.number;
   next_look_[number] = kNever;
   // The admin thread outlives this object, but the loop does not.
-  manager_.later([this, &manager = manager_, number, with_new_link, epoch = share.epoch] {
+  manager_.later([this, &manager = manager_, number, kind, epoch = share.epoch] {
     const bool is_current = manager.admin().on_loop([&] {
       next_look_.erase(number);
       const HostedShare* now = shares_.find(number);
@@ -180,7 +190,12 @@ void DiskMonitor::restart(const HostedShare& share, bool with_new_link) {
     });
     if (!is_current) return;
     manager.stop(number);
-    if (with_new_link) manager.admin().on_loop([&] { shares_.at(number).forget_link(); });
+    manager.admin().on_loop([&] {
+      if (kind == Restart::kWithNewLink) shares_.at(number).forget_link();
+      if (kind == Restart::kToMend)
+        shares_.at(number).record.set_repair(proto::StoredShare::REPAIR_SET_ASIDE);
+    });
+    if (kind == Restart::kToMend) manager.save(number);
     manager.start(number);
   });
 }

@@ -6,7 +6,8 @@
 namespace freshet::control {
 
 // Keeps the states of a daemon's shares true to the disk. A share whose files change or vanish stops
-// `seeding`, and one whose files or disk come back goes on. For the network thread.
+// `seeding`, a copy that has changed is mended, and one whose files or disk come back goes on. For the
+// network thread.
 class DiskMonitor {
  public:
   DiskMonitor(net::EventLoop& loop, storage::StateFolder state, Shares& shares, ShareManager& manager);
@@ -23,6 +24,7 @@ class DiskMonitor {
     storage::Follow follow;
     Digest content_id;
     std::shared_ptr<const manifest::Manifest> manifest;
+    manifest::FileFilter filter;  // For a manifest that has to be loaded.
   };
 
   void tick();
@@ -32,7 +34,8 @@ class DiskMonitor {
   void on_right(HostedShare& share, const storage::Verified& verified);
   void on_wrong(HostedShare& share, const std::string& fault, bool is_gone);
   void save_fingerprint(HostedShare& share, const storage::Verified& verified);
-  void restart(const HostedShare& share, bool with_new_link = false);
+  enum class Restart { kPlain, kWithNewLink, kToMend };
+  void restart(const HostedShare& share, Restart kind = Restart::kPlain);
   [[nodiscard]] Duration rest_after(std::uint64_t number, Duration look_time);
   // From any thread. Calls `then` on the loop, unless the share has been started or stopped meanwhile.
   void report(const Subject& subject, Duration rest, std::function<void(HostedShare&)> then);

@@ -13,10 +13,11 @@ void Hooks::make_due(HostedShare& share) {
 
 void Hooks::run_if_due(HostedShare& share) {
   if (!share.record.has_hook() || share.record.hook().has_ended() || !share.is_whole() ||
-      std::exchange(share.is_hook_running, true))
+      share.awaits_channel() || std::exchange(share.is_hook_running, true))
     return;
-  const session::CompletionHook hook{share.record.hook().command(), share.path(),
-                                     share.link->ticket.content_id, share.record.total_bytes()};
+  const session::CompletionHook hook{
+      share.record.hook().command(), share.shown_path(),   share.link->ticket.content_id,
+      share.record.total_bytes(),    share.channel_name(), share.record.channel().current_sequence()};
   threads_.post([this, hook, number = share.number, round = share.hook_round] {
     const std::string failure = hook.run([this] { return stop_.stop_requested(); });
     if (!stop_.stop_requested())

@@ -14,6 +14,10 @@ namespace {
 
 constexpr Duration kQuietTime = std::chrono::seconds(4);
 
+std::string describe(const status::StallDiagnosis& stall) {
+  return fmt::format("waiting for {}: {}; {}", stall.lacking, stall.reason, stall.remedy);
+}
+
 void report_receivers(const session::Session& session, bool with_details, proto::Share& report) {
   bool has_slowest = false;
   for (const status::ReceiverStatus& receiver : session.receivers()) {
@@ -23,11 +27,72 @@ void report_receivers(const session::Session& session, bool with_details, proto:
     proto::Share::Receiver& entry = *report.add_receivers();
     entry.set_node(proto_field(receiver.node.bytes));
     entry.set_address(receiver.address.text());
+    entry.set_host(receiver.host);
     entry.set_bytes(receiver.held_bytes);
     entry.set_is_whole(receiver.is_whole);
     entry.set_seconds_since_heard(to_seconds(Clock::now() - receiver.heard));
     entry.set_has_left(receiver.has_left);
     entry.set_is_slowest(!receiver.is_whole && !receiver.has_left && !std::exchange(has_slowest, true));
+  }
+}
+
+void report_followers(const HostedChannel& channel, bool with_details, proto::Share& report) {
+  const Instant now = Clock::now();
+  const std::uint64_t content =
+      channel.release ? protocol::content_tag(channel.release->facts().ticket.content_id) : 0;
+  auto& receivers = *report.mutable_receivers();
+  for (const auto& [node, follower] : channel.session->followers()) {
+    const protocol::Rollout& rollout = *follower.progress.rollout;
+    const bool is_whole = channel.release && rollout.release == report.release() &&
+                          rollout.content == content && !follower.is_silent(now);
+    report.set_receiver_count(report.receiver_count() + 1);
+    report.set_whole_receiver_count(report.whole_receiver_count() + (is_whole ? 1 : 0));
+    if (!with_details) continue;
+    proto::Share::Receiver& entry = *receivers.Add();
+    entry.set_node(proto_field(node.bytes));
+    entry.set_address(follower.progress.address.text());
+    entry.set_host(follower.progress.host);
+    entry.set_release(rollout.release);
+    entry.set_problem(rollout.problem);
+    entry.set_is_whole(is_whole);
+    entry.set_seconds_since_heard(to_seconds(now - follower.heard));
+    // It may have chosen only some files, or not have heard of this release yet.
+    if (rollout.total_bytes == 0 || (rollout.content != 0 && rollout.content != content)) continue;
+    entry.set_bytes(static_cast<std::uint64_t>(__uint128_t{std::min(rollout.bytes, rollout.total_bytes)} *
+                                               report.total_bytes() / rollout.total_bytes));
+  }
+  std::stable_sort(
+      receivers.pointer_begin(), receivers.pointer_end(), [](const auto* one, const auto* other) {
+        return std::pair(one->is_whole(), one->bytes()) < std::pair(other->is_whole(), other->bytes());
+      });
+  if (!receivers.empty()) receivers[0].set_is_slowest(!receivers[0].is_whole());
+}
+
+void report_channel(const HostedShare& share, bool with_details, proto::Share& report) {
+  const HostedChannel& channel = *share.channel;
+  report.set_channel(share.channel_name());
+  report.set_release(channel.release ? channel.release->sequence() : 0);
+  report.set_current_release(share.is_origin() ? report.release()
+                                               : share.record.channel().current_sequence());
+  report.set_is_released(share.is_origin() && !share.awaits_channel());
+  if (report.state() == proto::Share::SEEDING && share.awaits_channel())
+    report.set_state(proto::Share::CHECKING);
+  if (channel.session == nullptr) return;
+  if (share.is_origin()) {
+    report_followers(channel, with_details, report);
+    if (report.is_released() && report.state() == proto::Share::FAILED) {
+      const std::string cause = report.problem().substr(0, report.problem().rfind(';'));
+      report.set_problem(cause + ", so only followers serve this release; restore it, or publish again");
+    }
+    if (const std::uint64_t rival = share.record.channel().rival_sequence();
+        channel.release && rival >= report.release() && report.problem().empty())
+      report.set_problem(
+          fmt::format("its key has signed release {} elsewhere; publish again to replace that", rival));
+  } else if (!channel.release) {
+    report.set_state(proto::Share::WAITING);
+    report.set_seconds_without_progress(to_seconds(Clock::now() - channel.joined));
+    if (Clock::now() - channel.joined >= kQuietTime)
+      report.set_problem(describe(channel.session->stall_diagnosis()));
   }
 }
 
@@ -60,7 +125,8 @@ void report_packets(const swarm::Counters& counters, proto::Share::Packets& pack
 proto::Share::HookState hook_state_of(const HostedShare& share) {
   if (!share.record.has_hook()) return proto::Share::HOOK_NONE;
   if (share.is_hook_running) return proto::Share::HOOK_RUNNING;
-  if (!share.record.hook().has_ended() || !share.was_whole()) return proto::Share::HOOK_PENDING;
+  if (!share.record.hook().has_ended() || !share.was_whole() || share.awaits_channel())
+    return proto::Share::HOOK_PENDING;
   return share.record.hook().failure().empty() ? proto::Share::HOOK_DONE : proto::Share::HOOK_FAILED;
 }
 
@@ -88,30 +154,17 @@ void report_session(const HostedShare& share, proto::Share& report) {
     report.set_state(proto::Share::FETCHING);
     if (status.is_queued) report.set_problem("it is queued behind other fetches");
   } else {
-    const auto [lacking, reason, remedy] = session.stall_diagnosis();
     report.set_state(proto::Share::WAITING);
-    report.set_problem(fmt::format("waiting for {}: {}; {}", lacking, reason, remedy));
+    report.set_problem(describe(session.stall_diagnosis()));
   }
 }
 
-}  // namespace
-
-void add_traffic(proto::Traffic& sum, const Traffic& more) {
-  const Instant now = Clock::now();
-  sum.set_bytes_received(sum.bytes_received() + more.received.total());
-  sum.set_bytes_sent(sum.bytes_sent() + more.sent.total());
-  sum.set_bytes_received_across_zones(sum.bytes_received_across_zones() + more.received_across_zones);
-  sum.set_bytes_sent_across_zones(sum.bytes_sent_across_zones() + more.sent_across_zones);
-  sum.set_down_rate(sum.down_rate() + more.received.bytes_per_second(now));
-  sum.set_up_rate(sum.up_rate() + more.sent.bytes_per_second(now));
-}
-
-proto::Share report_share(const HostedShare& share, bool with_details) {
+proto::Share report_content(const HostedShare& share, bool with_details) {
   proto::Share report;
   report.set_number(share.number);
   if (share.link) report.set_content_id(proto_field(share.link->ticket.content_id));
-  report.set_name(share.path().filename());
-  report.set_path(share.path());
+  report.set_name(share.name());
+  report.set_path(share.shown_path());
   report.set_is_origin(share.is_origin());
   report.set_bytes(share.record.bytes());
   report.set_total_bytes(share.record.total_bytes());
@@ -149,6 +202,24 @@ proto::Share report_share(const HostedShare& share, bool with_details) {
   } else {
     report.set_state(proto::Share::CHECKING);
   }
+  return report;
+}
+
+}  // namespace
+
+void add_traffic(proto::Traffic& sum, const Traffic& more) {
+  const Instant now = Clock::now();
+  sum.set_bytes_received(sum.bytes_received() + more.received.total());
+  sum.set_bytes_sent(sum.bytes_sent() + more.sent.total());
+  sum.set_bytes_received_across_zones(sum.bytes_received_across_zones() + more.received_across_zones);
+  sum.set_bytes_sent_across_zones(sum.bytes_sent_across_zones() + more.sent_across_zones);
+  sum.set_down_rate(sum.down_rate() + more.received.bytes_per_second(now));
+  sum.set_up_rate(sum.up_rate() + more.sent.bytes_per_second(now));
+}
+
+proto::Share report_share(const HostedShare& share, bool with_details) {
+  proto::Share report = report_content(share, with_details);
+  if (share.channel) report_channel(share, with_details, report);
   return report;
 }
 

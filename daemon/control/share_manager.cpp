@@ -24,6 +24,12 @@ storage::ShareRecord to_stored(const HostedShare& share) {
   return {share.number, share.link ? share.link->ticket.content_id : Digest{}, serialize(share.record)};
 }
 
+storage::Existing existing_for(proto::StoredShare::Repair repair) {
+  if (repair == proto::StoredShare::REPAIR_NONE) return storage::Existing::kRefuse;
+  return repair == proto::StoredShare::REPAIR_REPLACE ? storage::Existing::kReplace
+                                                      : storage::Existing::kSetAside;
+}
+
 // Copies them to the share's record. False if they have not changed.
 bool take_receivers(HostedShare& share) {
   if (!share.run || share.run->session == nullptr) return false;
@@ -37,7 +43,7 @@ bool take_receivers(HostedShare& share) {
 }  // namespace
 
 session::SeedRequest seed_request(const proto::Publishing& publishing) {
-  session::SeedRequest request;
+  session::SeedRequest request{.rules = scan_rules(publishing)};
   if (!publishing.group().empty()) {
     const auto group = std::ranges::find(all_groups(), publishing.group(), &Group::name);
     if (group == all_groups().end())
@@ -54,11 +60,13 @@ session::SeedRequest seed_request(const proto::Publishing& publishing) {
   return request;
 }
 
-ShareManager::ShareManager(session::Node& node, storage::StateFolder state, Shares& shares, OnEvent on_event)
+ShareManager::ShareManager(session::Node& node, storage::StateFolder state, Shares& shares, OnEvent on_event,
+                           OnChannelNews on_channel_news)
     : node_(node),
       state_(std::move(state)),
       shares_(shares),
       on_event_(std::move(on_event)),
+      on_channel_news_(std::move(on_channel_news)),
       hashing_workers_(node.workers().size()),
       receivers_timer_(node.loop(), [this] { save_some_receivers(); }),
       hooks_(node.loop(), shares, std::bind_front(&ShareManager::on_hook_ended, this)),
@@ -109,10 +117,13 @@ void ShareManager::save(std::uint64_t number) {
 }
 
 void ShareManager::start(std::uint64_t number) {
+  // A follower that knows no release has nothing to fetch.
+  if (admin_.on_loop([&] { return shares_.at(number).is_follower() && !shares_.at(number).link; })) return;
   const auto started = admin_.on_loop([&] {
     HostedShare& share = shares_.at(number);
     require(!share.run, "a share runs once at a time");
     share.failure.clear();
+    share.mend_at = kNever;
     share.waits_for_mount_since.reset();
     ++share.epoch;
     return std::pair(RunName{number, share.run.emplace().hashing}, share.record);
@@ -139,7 +150,6 @@ void ShareManager::hash_source(const RunName& name, const proto::StoredShare& re
   Run::Hashing& hashing = *name.hashing;
   if (hashing.stop.stop_requested()) return;
   session::SeedRequest request = seed_request(record.publishing());
-  request.follow = follow_in(record);
   request.on_progress = [&hashing](std::uint64_t done, std::uint64_t total) {
     if (hashing.stop.stop_requested()) throw Error("hashing was stopped");
     hashing.total_bytes = total;
@@ -163,6 +173,13 @@ void ShareManager::start_fetch(const RunName& name, const proto::StoredShare& re
   session::FetchRequest request{manifest::parse_link(record.link()), record.path(), record.reuse()};
   request.names_folder = record.names_folder();
   request.verified_as = fingerprint_in(record);
+  request.filter = to_filter(record.filter());
+  request.existing = existing_for(record.repair());
+  if (record.has_channel()) {
+    request.links_reused_files = !record.channel().current().empty();
+    std::error_code told_later;
+    std::filesystem::create_directory(folder_of(request.target), told_later);
+  }
   request.on_target = [this, name, &loop = node_.loop()](const Path& target) {
     loop.post([this, name, target] { on_target(name, target); });
   };
@@ -205,15 +222,16 @@ void ShareManager::join_swarm(const RunName& name, session::ShareSettings settin
   HostedShare* share = running(name);
   if (share == nullptr) return;
   if (!share->link) {
+    if (share->channel)
+      settings.ticket = manifest::release_ticket(share->channel->link, settings.ticket.content_id);
     if (const HostedShare* twin = shares_.find(settings.ticket)) {
       fail_soon(name, fmt::format("{} has the same link; remove one of the two", twin->title()));
       return;
     }
-    share->link = session::link_to(settings.ticket, share->path(), {});
-    share->record.set_link(manifest::format_link(*share->link));
+    share->set_link(session::link_to(settings.ticket, share->path(), {}));
     later([this, name] { save(name.number); });
   }
-  if (share->is_origin()) settings.receivers = stored_receivers(share->record);
+  if (share->is_origin() && !share->channel) settings.receivers = stored_receivers(share->record);
   for (const proto::Ban& ban : share->record.bans()) settings.banned.push_back(node_of(ban));
   settings.on_ban = [this, share](const session::Ban& ban) { on_ban(*share, ban); };
   settings.on_complete = [this, name] { on_complete(name); };
@@ -285,21 +303,27 @@ void ShareManager::on_target(const RunName& name, const Path& target) {
 void ShareManager::on_complete(const RunName& name) {
   HostedShare& share = shares_.at(name.number);
   share.run->time_taken = Clock::now() - share.run->started;
-  if (!share.was_whole()) Hooks::make_due(share);
-  const proto::Share report = report_share(share, false);
-  log::notice("{} is whole: {} at {}", share.title(), human_bytes(static_cast<double>(report.bytes())),
-              report.path());
-  on_event_(status::share_event(report, "complete"));
-
+  if (!share.was_whole() && !share.channel) Hooks::make_due(share);
   const storage::Verified verified = share.run->session->verified().value();
   share.manifest = share.run->session->whole_manifest();
   share.last_read_as = verified.fingerprint;
   // So that the next start need not read it all again.
   const std::string fingerprint = proto_field(verified.for_later_runs());
-  share.record.set_total_bytes(report.total_bytes());
-  if (std::exchange(*share.record.mutable_fingerprint(), fingerprint) != fingerprint)
+  share.record.set_total_bytes(share.run->session->status().total_bytes.value());
+  const bool was_repaired = share.record.repair() != proto::StoredShare::REPAIR_NONE;
+  share.record.clear_repair();
+  if (std::exchange(*share.record.mutable_fingerprint(), fingerprint) != fingerprint || was_repaired)
     later([this, name] { save(name.number); });
   later([this, name, path = share.path()] { record_mount(name, path); });
+  share.awaits_channel() ? on_channel_news_(share.number) : announce_whole(share);
+}
+
+void ShareManager::announce_whole(HostedShare& share) {
+  const proto::Share report = report_share(share, false);
+  log::notice("{} is whole: {}{} at {}", share.title(),
+              share.channel ? fmt::format("release {}, ", report.release()) : "",
+              human_bytes(static_cast<double>(report.bytes())), report.path());
+  on_event_(status::share_event(report, "complete"));
   hooks_.run_if_due(share);
 }
 

@@ -13,8 +13,11 @@ namespace freshet::control {
 class ShareManager {
  public:
   using OnEvent = std::function<void(const JsonLine&)>;
+  // On the loop: a channel's content has become whole, and awaits the channel.
+  using OnChannelNews = std::function<void(std::uint64_t number)>;
 
-  ShareManager(session::Node& node, storage::StateFolder state, Shares& shares, OnEvent on_event);
+  ShareManager(session::Node& node, storage::StateFolder state, Shares& shares, OnEvent on_event,
+               OnChannelNews on_channel_news);
   ShareManager(const ShareManager&) = delete;
   ShareManager& operator=(const ShareManager&) = delete;
   ~ShareManager();  // Once the loop has stopped.
@@ -32,6 +35,9 @@ class ShareManager {
   // From any thread: a change that nobody waits for.
   void later(std::function<void()> change);
 
+  // On the loop, once it is whole and where its users look for it.
+  void announce_whole(HostedShare& share);
+  void report_failure(const HostedShare& share, const std::string& failure);
   // On the loop. A copy stops. A source serves on what is still right, since a fleet may have the rest.
   void on_content_changed(HostedShare& share, const std::string& fault);
 
@@ -56,7 +62,6 @@ class ShareManager {
   void on_disk_missing(const RunName& name);
   void on_complete(const RunName& name);
   void on_hook_ended(const HostedShare& share);
-  void report_failure(const HostedShare& share, const std::string& failure);
   void on_ban(HostedShare& share, const session::Ban& ban);
 
   // From any thread.
@@ -66,6 +71,7 @@ class ShareManager {
   storage::StateFolder state_;
   Shares& shares_;
   OnEvent on_event_;
+  OnChannelNews on_channel_news_;
   WorkerPool hashing_workers_;  // Apart from the node's, which packets would then have to wait for.
   WorkerPool sources_{2};       // So that a small source need not wait for a large one.
   net::LoopTimer receivers_timer_;

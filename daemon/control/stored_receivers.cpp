@@ -28,6 +28,7 @@ void store_receivers(const status::ProgressTable::Entries& receivers, proto::Sto
     stored.set_node(proto_field(node.bytes));
     stored.set_address(entry.address.text());
     stored.set_blocks(entry.blocks);
+    stored.set_host(entry.host);
     stored.set_unix_seconds(unix_seconds_now() -
                             static_cast<std::int64_t>(to_seconds(Clock::now() - entry.heard)));
     stored.set_has_left(entry.has_left);
@@ -42,7 +43,10 @@ status::ProgressTable::Entries stored_receivers(const proto::StoredShare& record
     const std::chrono::seconds age(
         std::max<std::int64_t>(0, unix_seconds_now() - static_cast<std::int64_t>(stored.unix_seconds())));
     status::ProgressTable::Entry& entry = receivers[node_in(stored.node())];
-    entry = {.blocks = stored.blocks(), .heard = Clock::now() - age, .has_left = stored.has_left()};
+    entry = {.blocks = stored.blocks(),
+             .heard = Clock::now() - age,
+             .has_left = stored.has_left(),
+             .host = stored.host()};
     if (!stored.source().empty()) entry.source = node_in(stored.source());
     try {
       entry.address =

@@ -9,7 +9,8 @@ std::size_t BlockPage::blocks_on(const Header& header, std::uint32_t page) {
   return std::min(per_page, header.geometry.blocks() - page * per_page);
 }
 
-Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::span<const Digest> digests) {
+Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::span<const Digest> digests,
+                        std::span<const std::uint64_t> checksums) {
   if (std::ranges::find(zero, false) == zero.end()) return {};
   Bytes body(ceil_div(zero.size(), 8));
   for (std::size_t block = 0; block < zero.size(); ++block) {
@@ -17,12 +18,16 @@ Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::spa
   }
   append(body, hashes);
   for (const Digest& digest : digests) append(body, digest);
+  for (const std::uint64_t checksum : checksums) {
+    body.resize(body.size() + sizeof checksum);
+    store_le(&body[body.size() - sizeof checksum], checksum);
+  }
   return body;
 }
 
 void BlockPage::validate_contents(std::size_t block_bytes) const {
   if (body_.empty()) return;
-  validate(body_.size() == bitmap_bytes() + blocks_ * (group_.element_bytes() + sizeof(Digest)),
+  validate(body_.size() == digests_start() + blocks_ * (sizeof(Digest) + checksum_bytes_),
            "a block page has the wrong length");
   const Bytes identity = group_.identity();
   const Digest zero_digest = parsha256(Bytes(block_bytes), kBlockDigestParams);

@@ -23,6 +23,12 @@ class BlockSet {
     for (std::size_t i = 0; i < bitmap_.size(); ++i) bitmap_[i] &= other.bitmap_.at(i);
   }
 
+  // The other is of the same share, or empty.
+  void subtract(const BlockSet& other) {
+    for (std::size_t i = 0; i < other.bitmap_.size(); ++i)
+      bitmap_.at(i) &= static_cast<std::uint8_t>(~other.bitmap_[i]);
+  }
+
   [[nodiscard]] bool contains(BlockIndex block) const {
     return raw(block) / 8 < bitmap_.size() && (bitmap_[raw(block) / 8] & bit(block)) != 0;
   }

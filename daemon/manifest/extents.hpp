@@ -23,8 +23,14 @@ inline std::size_t entry_at(const FileTable& table, std::uint64_t offset) {
 // In rising order. What lies between extents is padding.
 std::vector<Extent> extents_of(const FileTable& table, std::uint64_t offset, std::size_t size);
 
-// A digest tells that a block is wrong, and marks tell which of the files in it. A file's mark is the sum of
-// this over its extents, block by block. It is no defence: a wrong one only misnames a file.
-std::uint32_t mark_of(const FileTable& table, const Extent& extent, ByteView block);
+// Files share blocks, so a digest cannot vouch for one file alone. A file's mark is the sum of this over its
+// extents: the first and the last, unless they fill their blocks. `bytes` are the extent's.
+Mark mark_of(const Header& header, const Extent& extent, ByteView bytes);
+
+// Safe on several threads at once.
+void add_mark(Mark& sum, const Mark& more);
+
+// Version 1 has only 32 bits of it.
+bool has_mark(const Header& header, const Entry& entry, const Mark& sum);
 
 }  // namespace freshet::manifest

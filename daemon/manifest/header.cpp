@@ -30,7 +30,7 @@ void validate_geometry(const Geometry& geometry) {
 
 Bytes encode_header(const Header& header) {
   WireHeader wire;
-  wire.set_version(kManifestVersion);
+  wire.set_version(header.version);
   wire.set_group(raw(header.group->id()));
   wire.set_generators(header.generators == Generators::kPublic ? WireHeader::GENERATORS_PUBLIC
                                                                : WireHeader::GENERATORS_PUBLISHER);
@@ -49,7 +49,7 @@ Header decode_header(ByteView bytes) {
   validate(bytes.size() <= kMaxHeaderBytes, "the header is too long");
   const auto wire = parse<WireHeader>(bytes, "the header cannot be read");
   const Group* group = find_group(GroupId{wire.group()});
-  if (wire.version() != kManifestVersion || group == nullptr) {
+  if (wire.version() < kFirstManifestVersion || wire.version() > kManifestVersion || group == nullptr) {
     throw Error(fmt::format(
         "this program does not know the share's format (manifest version {}, group {}); upgrade Freshet",
         wire.version(), wire.group()));
@@ -64,7 +64,8 @@ Header decode_header(ByteView bytes) {
                       wire.file_pages(),
                       to_array<32>(bytes_of(wire.pages_root()), "the root of the pages is not 32 bytes"),
                       wire.zero_blocks(),
-                      wire.padding_bytes()};
+                      wire.padding_bytes(),
+                      wire.version()};
   validate_geometry(header.geometry);
   validate(
       header.zero_blocks <= header.geometry.blocks() && header.padding_bytes <= header.geometry.stream_bytes,

@@ -5,7 +5,8 @@
 
 namespace freshet::manifest {
 
-inline constexpr std::uint32_t kManifestVersion = 1;
+inline constexpr std::uint32_t kManifestVersion = 2;
+inline constexpr std::uint32_t kFirstManifestVersion = 1;  // Stored shares keep it, and so keep their links.
 
 // Limits of the format. They bound what a manifest can make a peer allocate.
 inline constexpr std::size_t kMaxHeaderBytes = 1024;
@@ -38,7 +39,9 @@ struct Header {
   Digest pages_root{};
   std::uint64_t zero_blocks = 0;  // These two are the publisher's word, and only shape estimates.
   std::uint64_t padding_bytes = 0;
+  std::uint32_t version = kManifestVersion;
 
+  [[nodiscard]] bool is_first_version() const { return version == kFirstManifestVersion; }
   [[nodiscard]] std::uint64_t file_bytes() const { return geometry.stream_bytes - padding_bytes; }
   [[nodiscard]] std::uint32_t generator_pages() const;
   [[nodiscard]] std::uint32_t block_pages() const;

@@ -12,10 +12,12 @@ namespace {
 
 constexpr std::string_view kScheme = "freshet:";
 constexpr std::string_view kBase32 = "abcdefghijklmnopqrstuvwxyz234567";
-constexpr std::uint8_t kLinkVersion = 1;
+constexpr std::uint8_t kShareVersion = 1;
+constexpr std::uint8_t kChannelVersion = 2;
 constexpr std::size_t kChecksumBytes = 6;
-// 55 bytes are 88 characters exactly, so every character counts.
+// 55 and 60 bytes are 88 and 96 characters exactly, so every character counts.
 constexpr std::size_t kTicketBytes = 1 + sizeof(Digest) + sizeof(Secret) + kChecksumBytes;
+constexpr std::size_t kChannelTicketBytes = 1 + sizeof(ChannelId) + sizeof(Secret) + kChecksumBytes;
 constexpr char kEscape = '+';
 
 char lower(char c) { return static_cast<char>(std::tolower(static_cast<unsigned char>(c))); }
@@ -51,16 +53,22 @@ Bytes checksum(ByteView bytes) {
 }
 
 // Any version ends with the checksum, so that a newer link is told from a damaged one.
-Ticket parse_ticket(std::string_view text) {
+Link parse_ticket(std::string_view text) {
   const Bytes bytes = from_base32(text);
   validate(bytes.size() > kChecksumBytes, "it is cut short");
   const ByteView body = ByteView(bytes).first(bytes.size() - kChecksumBytes);
   validate(std::ranges::equal(checksum(body), ByteView(bytes).last(kChecksumBytes)),
            "its checksum does not match");
-  if (body[0] != kLinkVersion)
+  if (body[0] != kShareVersion && body[0] != kChannelVersion)
     throw Error("the link is of a newer version than this program; upgrade Freshet");
-  validate(bytes.size() == kTicketBytes, "it has the wrong length");
-  return {load_le<Digest>(&body[1]), load_le<Secret>(&body[1 + sizeof(Digest)])};
+  validate(bytes.size() == (body[0] == kShareVersion ? kTicketBytes : kChannelTicketBytes),
+           "it has the wrong length");
+  const auto secret = load_le<Secret>(body.last(sizeof(Secret)).data());
+  if (body[0] == kShareVersion) return {{load_le<Digest>(&body[1]), secret}};
+  ChannelId channel;
+  std::copy_n(&body[1], channel.key.size(), channel.key.begin());
+  std::copy_n(&body[1 + channel.key.size()], channel.name_tag.size(), channel.name_tag.begin());
+  return {.ticket = channel.ticket(secret), .channel = channel};
 }
 
 bool needs_no_escape(char c) {
@@ -167,9 +175,14 @@ std::string_view trim_punctuation(std::string_view text) {
 
 }  // namespace
 
+Ticket ChannelId::ticket(const Secret& secret) const {
+  return {sha256_of_parts({bytes_of("freshet channel 1"), key, name_tag}), secret};
+}
+
 std::string format_link(const Link& link) {
-  Bytes ticket{kLinkVersion};
-  append(ticket, link.ticket.content_id);
+  Bytes ticket{link.channel ? kChannelVersion : kShareVersion};
+  append(ticket, link.channel ? link.channel->key : link.ticket.content_id);
+  if (link.channel) append(ticket, link.channel->name_tag);
   append(ticket, link.ticket.secret);
   append(ticket, checksum(ticket));
   std::string text = fmt::format("{}{}", kScheme, to_base32(ticket));
@@ -201,7 +214,7 @@ Link parse_link(std::string_view text) {
   text = trim_punctuation(unwrapped).substr(kScheme.size());
   if (text.starts_with("//")) text.remove_prefix(2);
   try {
-    Link link{parse_ticket(take_until(text, "/@"))};
+    Link link = parse_ticket(take_until(text, "/@"));
     if (skip(text, '/')) link.name = unescape_name(take_until(text, "@"));
     while (skip(text, '@')) {
       const std::optional<HostPort> hint = HostPort::parse(take_until(text, "@"));

@@ -1,6 +1,7 @@
 // freshet:TICKET[/NAME][@HOST:PORT]... No character in it is special to a shell or to HTML.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,22 @@ struct Ticket {
   friend bool operator==(const Ticket&, const Ticket&) = default;
 };
 
+// Whose releases a channel's link accepts.
+struct ChannelId {
+  std::array<std::uint8_t, 32> key{};      // Ed25519.
+  std::array<std::uint8_t, 5> name_tag{};  // Of the channel's name, since the link's own can be edited.
+
+  // Of the swarm in which its releases travel.
+  [[nodiscard]] Ticket ticket(const Secret& secret) const;
+
+  friend bool operator==(const ChannelId&, const ChannelId&) = default;
+};
+
 struct Link {
   Ticket ticket;
   std::string name;  // One plain name, or empty.
   std::vector<HostPort> hints;
+  std::optional<ChannelId> channel;  // Empty for a share.
 
   friend bool operator==(const Link&, const Link&) = default;
 };

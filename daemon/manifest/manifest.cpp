@@ -1,5 +1,6 @@
 #include "daemon/manifest/manifest.hpp"
 
+#include "core/digest/parsha256.hpp"
 #include "core/digest/sha256.hpp"
 #include "daemon/manifest/merkle.hpp"
 
@@ -77,15 +78,23 @@ const Page& Manifest::page(std::uint32_t index) const {
   return *pages_[index];
 }
 
-std::shared_ptr<const FileTable> Manifest::file_table() const {
-  const std::scoped_lock lock(decoding_);
-  if (file_table_) return file_table_;
+FileTable Manifest::decode_all_entries() const {
   std::vector<ByteView> bodies;
   bodies.reserve(header_.file_pages);
   for (std::uint32_t index = 0; index < header_.file_pages; ++index) bodies.emplace_back(page(index).body);
-  file_table_ = std::make_shared<const FileTable>(
-      blaming_the_manifest([&] { return decode_file_pages(bodies, header_); }));
-  return file_table_;
+  return blaming_the_manifest([&] { return decode_file_pages(bodies, header_); });
+}
+
+std::shared_ptr<const Selection> Manifest::selection() const {
+  const std::scoped_lock lock(decoding_);
+  if (!selection_)
+    selection_ = std::make_shared<const Selection>(Selection::of(decode_all_entries(), filter_, geometry()));
+  return selection_;
+}
+
+std::shared_ptr<const FileTable> Manifest::file_table() const {
+  const std::shared_ptr<const Selection> owner = selection();
+  return {owner, &owner->table};
 }
 
 std::shared_ptr<const HashKey> Manifest::hash_key() const {
@@ -110,9 +119,19 @@ bool Manifest::is_zero(BlockIndex block) const {
   return on_page.is_zero(position);
 }
 
+bool Manifest::matches(BlockIndex block, ByteView padded_bytes) const {
+  return is_zero(block) ? is_all_zero(padded_bytes)
+                        : parsha256(padded_bytes, kBlockDigestParams) == digest(block);
+}
+
 Digest Manifest::digest(BlockIndex block) const {
   const auto [on_page, position] = locate(block);
   return on_page.digest(position);
+}
+
+std::optional<std::uint64_t> Manifest::rolling_checksum(BlockIndex block) const {
+  const auto [on_page, position] = locate(block);
+  return header_.is_first_version() ? std::nullopt : std::optional(on_page.checksum(position));
 }
 
 BlockMask Manifest::zero_blocks(Generation generation) const {

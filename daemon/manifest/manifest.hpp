@@ -8,7 +8,7 @@
 #include "core/coding/subspace.hpp"
 #include "core/hash/hash_key.hpp"
 #include "daemon/manifest/block_page.hpp"
-#include "daemon/manifest/file_table.hpp"
+#include "daemon/manifest/selection.hpp"
 
 namespace freshet::manifest {
 
@@ -51,15 +51,23 @@ class Manifest {
   [[nodiscard]] std::uint32_t generations_described() const;
   [[nodiscard]] const Page& page(std::uint32_t index) const;
 
+  // Before any thread asks for the selection. Without it, every file is chosen.
+  void choose_files(FileFilter filter) { filter_ = std::move(filter); }
+
   // These need the pages of the table, and of the generators. Slow; they throw ManifestFault.
-  [[nodiscard]] std::shared_ptr<const FileTable> file_table() const;  // Decoded once.
+  [[nodiscard]] FileTable decode_all_entries() const;
+  [[nodiscard]] std::shared_ptr<const Selection> selection()
+      const;  // Made once. Throws Error if it has no file.
+  [[nodiscard]] std::shared_ptr<const FileTable> file_table() const;  // The selection's.
   [[nodiscard]] std::shared_ptr<const HashKey> hash_key() const;
 
   // These need the page of the block or generation.
   [[nodiscard]] bool is_zero(BlockIndex block) const;
   [[nodiscard]] BlockMask zero_blocks(Generation generation) const;
-  // These two are for a generation that is not all zeros.
+  [[nodiscard]] bool matches(BlockIndex block, ByteView padded_bytes) const;
+  // These three are for a generation that is not all zeros.
   [[nodiscard]] Digest digest(BlockIndex block) const;
+  [[nodiscard]] std::optional<std::uint64_t> rolling_checksum(BlockIndex block) const;  // Empty in version 1.
   [[nodiscard]] ByteView hashes(BlockIndex first, std::size_t count) const;  // Within one generation.
 
  private:
@@ -71,8 +79,9 @@ class Manifest {
   Header header_;
   std::vector<std::unique_ptr<const Page>> pages_;
   std::atomic<std::uint32_t> pages_held_ = 0;
+  FileFilter filter_;
   mutable std::mutex decoding_;
-  mutable std::shared_ptr<const FileTable> file_table_;
+  mutable std::shared_ptr<const Selection> selection_;
 };
 
 }  // namespace freshet::manifest

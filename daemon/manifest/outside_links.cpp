@@ -8,21 +8,16 @@ namespace {
 // A bound on the work that a hostile table can cause. A link that needs more counts as leading out.
 constexpr std::size_t kMaxNamesResolved = 128;
 
-std::string_view folder_part(std::string_view path) {
-  const std::size_t slash = path.rfind('/');
-  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
-}
-
 // Resolves it name by name as the kernel would, since `..` after another link need not undo a name.
 bool leads_outside(const FileTable& table, const Entry& link) {
-  std::string here(folder_part(link.path));
+  std::string here(parent_path(link.path));
   std::string rest = link.link_target;
   if (rest.starts_with('/')) return true;
   for (std::size_t names = 0; !rest.empty(); ++names) {
     const std::string name = rest.substr(0, rest.find('/'));
     rest.erase(0, name.size() + 1);
     if (names == kMaxNamesResolved || (name == ".." && here.empty())) return true;
-    if (name == "..") here.resize(folder_part(here).size());
+    if (name == "..") here.resize(parent_path(here).size());
     if (!is_plain_name(name)) continue;
     std::string next = here.empty() ? name : fmt::format("{}/{}", here, name);
     const std::optional<std::size_t> entry = find_entry(table, next);

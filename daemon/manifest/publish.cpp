@@ -8,6 +8,7 @@
 #include "daemon/base/text.hpp"
 #include "daemon/manifest/extents.hpp"
 #include "daemon/manifest/merkle.hpp"
+#include "daemon/manifest/rolling_checksum.hpp"
 
 namespace freshet::manifest {
 namespace {
@@ -53,11 +54,13 @@ class BlockDescriber {
     std::vector<bool> zero;
     Bytes hashes;
     std::vector<Digest> digests;
+    std::vector<std::uint64_t> checksums;
     while (zero.size() < count) {
       Payloads blocks;
       while (blocks.size() < batch && zero.size() < count) {
         PayloadRef block =
-            read_block(BlockIndex{std::uint64_t{page} * header_.blocks_per_page() + zero.size()});
+            read_block(BlockIndex{std::uint64_t{page} * header_.blocks_per_page() + zero.size()},
+                       checksums.emplace_back());
         zero.push_back(block == nullptr);
         if (block) blocks.push_back(std::move(block));
       }
@@ -71,12 +74,12 @@ class BlockDescriber {
       }
     }
     zero_blocks_ += std::ranges::count(zero, true);
-    return BlockPage::encode(zero, hashes, digests);
+    return BlockPage::encode(zero, hashes, digests, checksums);
   }
 
  private:
-  // Null for a block of zeros.
-  PayloadRef read_block(BlockIndex block) {
+  // Null for a block of zeros, whose checksum is left at 0.
+  PayloadRef read_block(BlockIndex block, std::uint64_t& checksum) {
     const std::uint64_t offset = header_.geometry.offset_of(block);
     const std::size_t used = header_.geometry.bytes_in(block);
     if (content_.is_hole && content_.is_hole(offset, used)) return nullptr;
@@ -85,8 +88,10 @@ class BlockDescriber {
     std::ranges::fill(partial.bytes.subspan(used), 0);
     if (is_all_zero(partial.bytes)) return nullptr;
     for (const Extent& extent : extents_of(table_, offset, used)) {
-      std::atomic_ref(table_[extent.entry].mark) += mark_of(table_, extent, partial.bytes);
+      add_mark(table_[extent.entry].mark,
+               mark_of(header_, extent, partial.bytes.subspan(extent.in_range, extent.size)));
     }
+    checksum = RollingChecksum::of(partial.bytes);
     return std::move(partial.payload);
   }
 
@@ -129,10 +134,8 @@ Geometry choose_geometry(FileTable& table, const PublishOptions& options) {
   Geometry geometry{options.block_words, options.generation_blocks};
   try {
     validate_geometry(geometry);
-    const std::uint64_t words = ceil_div(lay_out(table, geometry.block_bytes()), kSourceWordBytes);
-    geometry.block_words =
-        static_cast<std::uint32_t>(std::clamp<std::uint64_t>(words, 1, options.block_words));
-    geometry.stream_bytes = lay_out(table, geometry.block_bytes());
+    geometry.stream_bytes = lay_out(table);
+    geometry.block_words = options.block_words_for(geometry.stream_bytes);
     validate_geometry(geometry);
   } catch (const InvalidData& error) {
     throw Error(fmt::format("{}; choose another --block-words or --generation-blocks", error.what()));
@@ -144,11 +147,7 @@ EncodedManifest publish(FileTable& table, const Content& content, const PublishO
                         Backend& backend, WorkerPool& workers, const PublishProgress& progress) {
   Header header{options.group, options.generators, choose_geometry(table, options)};
   header.entries = static_cast<std::uint32_t>(table.size());
-  header.padding_bytes = header.geometry.stream_bytes;
-  for (Entry& entry : table) {
-    header.padding_bytes -= entry.size;
-    entry.mark = 0;
-  }
+  for (Entry& entry : table) entry.mark = {};
 
   BlockDescriber describer(header, table, content, backend);
   std::vector<Bytes> described;

@@ -14,6 +14,12 @@ struct PublishOptions {
   Generators generators = Generators::kPublisher;
   std::uint32_t block_words = kDefaultBlockWords;
   std::uint32_t generation_blocks = kDefaultGenerationBlocks;
+
+  // Content smaller than one block gets a smaller block.
+  [[nodiscard]] std::uint32_t block_words_for(std::uint64_t stream_bytes) const {
+    return static_cast<std::uint32_t>(
+        std::clamp<std::uint64_t>(ceil_div(stream_bytes, kSourceWordBytes), 1, block_words));
+  }
 };
 
 // The stream that is published. These are called from several threads.
@@ -27,7 +33,7 @@ struct Content {
 // Called on the publishing thread, with the bytes hashed so far and in all.
 using PublishProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
-// Lays out the table. Content smaller than one block gets a smaller block. Throws Error past the limits.
+// Lays out the table. Throws Error past the limits.
 Geometry choose_geometry(FileTable& table, const PublishOptions& options);
 
 // Spreads the hashing over the workers, and waits for it. Sets the table's offsets and marks.

@@ -13,6 +13,7 @@ struct PeerInfo {
   Digest session_tag{};  // The same at both ends, and different for each connection.
   std::optional<Endpoint> advertised;
   std::string zone;
+  std::string host;
 
   // Where others should look for it.
   [[nodiscard]] Endpoint address() const { return advertised.value_or(listener); }

@@ -2,11 +2,25 @@
 
 #include <utility>
 
+#include <sys/utsname.h>
+
 #include "core/util/random.hpp"
 #include "daemon/base/log.hpp"
 #include "daemon/net/interfaces.hpp"
 
 namespace freshet::net {
+namespace {
+
+// In the form that peers accept.
+std::string own_host_name() {
+  utsname system{};
+  uname(&system);
+  std::string name = std::string(std::data(system.nodename)).substr(0, protocol::kMaxZoneNameBytes);
+  std::ranges::replace_if(name, [](char letter) { return !protocol::is_zone_name({&letter, 1}); }, '?');
+  return name;
+}
+
+}  // namespace
 
 LocalNode::LocalNode(EventLoop& given_loop, Backend& backend, const Identity& identity,
                      Transport::Options given_options, Transport::VerifySignature verify_signature)
@@ -31,6 +45,7 @@ const std::vector<Interface>& LocalNode::interfaces() {
 protocol::Hello LocalNode::hello(const std::optional<Endpoint>& local) {
   protocol::Hello hello{protocol::kWireVersion, name.instance,       listener.port,       options.advertised,
                         options.zone,           public_key_.modulus, public_key_.exponent};
+  hello.host = own_host_name();
   // Behind a mapped port, our own addresses would lead nowhere.
   if (!local || local->is_loopback() || !listener.is_wildcard() || options.advertised) return hello;
   hello.other_addresses = choose_other_paths(interfaces(), listener, options.interfaces, *local);

@@ -201,7 +201,8 @@ void Multiplexer::on_hello(protocol::Hello hello) {
            remote_,
            {},
            hello.advertised,
-           hello.zone};
+           hello.zone,
+           hello.host};
   peer_.listener.port = hello.listen_port;
   hello_ = std::move(hello);
 }

@@ -21,6 +21,11 @@ NodeId to_node(const std::string& bytes) {
   return {to_array<32>(bytes_of(bytes), "a node ID has the wrong length")};
 }
 
+std::string to_host(const std::string& name) {
+  validate(is_zone_name(name), "a host name is malformed");
+  return name;
+}
+
 void write(const PeerList& peers, proto::PeerList& wire) {
   for (const auto& [name, endpoint, zone] : peers) {
     proto::PeerList::Peer& entry = *wire.add_peers();
@@ -44,20 +49,35 @@ PeerList read(const proto::PeerList& wire) {
 }
 
 void write(const ProgressReport& report, proto::ProgressReport& wire) {
-  for (const auto& [node, address, blocks] : report) {
+  for (const auto& [node, address, blocks, host, rollout] : report) {
     proto::ProgressReport::Peer& entry = *wire.add_peers();
     entry.set_node(proto_field(node.bytes));
     entry.set_address(proto_field(address.address));
     entry.set_port(address.port);
     entry.set_blocks(blocks);
+    entry.set_host(host);
+    if (!rollout) continue;
+    proto::ProgressReport::Rollout& state = *entry.mutable_rollout();
+    state.set_release(rollout->release);
+    state.set_content(rollout->content);
+    state.set_bytes(rollout->bytes);
+    state.set_total_bytes(rollout->total_bytes);
+    state.set_problem(rollout->problem.substr(0, kMaxProblemBytes));
   }
 }
 
 ProgressReport read(const proto::ProgressReport& wire) {
-  validate(static_cast<std::size_t>(wire.peers_size()) <= kMaxListedPeers, "a list of peers is too long");
+  validate(static_cast<std::size_t>(wire.peers_size()) <= kMaxReportedPeers, "a report is too long");
   ProgressReport report;
-  for (const proto::ProgressReport::Peer& peer : wire.peers())
-    report.push_back({to_node(peer.node()), to_endpoint(peer.address(), peer.port()), peer.blocks()});
+  for (const proto::ProgressReport::Peer& peer : wire.peers()) {
+    report.push_back({to_node(peer.node()), to_endpoint(peer.address(), peer.port()), peer.blocks(),
+                      to_host(peer.host())});
+    if (!peer.has_rollout()) continue;
+    const proto::ProgressReport::Rollout& state = peer.rollout();
+    validate(state.problem().size() <= kMaxProblemBytes, "a report is too long");
+    report.back().rollout = {state.release(), state.content(), state.bytes(), state.total_bytes(),
+                             state.problem()};
+  }
   return report;
 }
 
@@ -78,6 +98,7 @@ void write(const Hello& hello, proto::Hello& wire) {
   wire.set_instance(hello.instance);
   wire.set_listen_port(hello.listen_port);
   wire.set_zone(hello.zone);
+  wire.set_host(hello.host);
   wire.set_modulus(proto_field(hello.modulus));
   wire.set_exponent(proto_field(hello.exponent));
   if (hello.advertised) {
@@ -98,6 +119,7 @@ Hello read(const proto::Hello& wire) {
     hello.advertised = to_endpoint(wire.advertised_address(), wire.advertised_port());
   validate(is_zone_name(wire.zone()), "the name of its zone is malformed");
   hello.zone = wire.zone();
+  hello.host = to_host(wire.host());
   hello.modulus = field_bytes(wire.modulus());
   hello.exponent = field_bytes(wire.exponent());
   validate(static_cast<std::size_t>(wire.other_addresses_size()) <= kMaxOtherAddresses,
@@ -161,7 +183,8 @@ Bytes encode_control(const Control& message) {
                         [&](const Part& part) { write(part, *wire.mutable_part()); },
                         [&](PeerRequest) { wire.mutable_peer_request(); },
                         [&](const PeerList& peers) { write(peers, *wire.mutable_peer_list()); },
-                        [&](WatchRequest) { wire.mutable_watch_request(); },
+                        [&](WatchRequest request) { wire.mutable_watch_request()->set_hops(request.hops); },
+                        [&](const SignedRelease& release) { wire.set_release(proto_field(release.bytes)); },
                         [&](const ProgressReport& report) { write(report, *wire.mutable_progress_report()); },
                         [&](const ChangedFiles& files) {
                           wire.mutable_changed_files()->mutable_entries()->Add(files.entries.begin(),
@@ -189,7 +212,9 @@ Control decode_control(ByteView bytes) {
     case proto::Control::kChangedFiles:
       return read(wire.changed_files());
     case proto::Control::kWatchRequest:
-      return WatchRequest{};
+      return WatchRequest{wire.watch_request().hops()};
+    case proto::Control::kRelease:
+      return SignedRelease{field_bytes(wire.release())};
     case proto::Control::kProgressReport:
       return read(wire.progress_report());
     case proto::Control::BODY_NOT_SET:

@@ -16,6 +16,8 @@ inline constexpr std::size_t kMaxOtherAddresses = 7;
 inline constexpr std::size_t kMaxControlBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxListedPeers = 64;
 inline constexpr std::size_t kMaxChangedFiles = 64;
+inline constexpr std::size_t kMaxReportedPeers = 1024;
+inline constexpr std::size_t kMaxProblemBytes = 256;
 
 struct Hello {
   std::uint32_t version = kWireVersion;
@@ -26,6 +28,7 @@ struct Hello {
   Bytes modulus;  // Of the node's key.
   Bytes exponent;
   std::vector<Endpoint> other_addresses;
+  std::string host;
 
   friend bool operator==(const Hello&, const Hello&) = default;
 };
@@ -105,22 +108,49 @@ struct ChangedFiles {
 };
 
 struct WatchRequest {
+  static constexpr std::uint32_t kNoRoute = 255;
+
+  std::uint32_t hops = 0;  // From the sender to the node that watches.
+
   friend bool operator==(const WatchRequest&, const WatchRequest&) = default;
 };
+
+// What a channel's follower says of itself.
+struct Rollout {
+  std::uint64_t release = 0;  // That its target leads to.
+  std::uint64_t content = 0;  // The content_tag of that release. 0 while its copy is not sound.
+  std::uint64_t bytes = 0;    // These two of the latest release that it knows.
+  std::uint64_t total_bytes = 0;
+  std::string problem;
+
+  friend bool operator==(const Rollout&, const Rollout&) = default;
+};
+
+inline std::uint64_t content_tag(const Digest& content_id) {
+  return load_le<std::uint64_t>(content_id.data());
+}
 
 struct Progress {
   NodeId node;
   Endpoint address;
   std::uint64_t blocks = 0;
+  std::string host;
+  std::optional<Rollout> rollout;
 
   friend bool operator==(const Progress&, const Progress&) = default;
 };
 
 using ProgressReport = std::vector<Progress>;
 
+struct SignedRelease {
+  Bytes bytes;
+
+  friend bool operator==(const SignedRelease&, const SignedRelease&) = default;
+};
+
 // The monostate is a message from a newer version.
 using Control = std::variant<std::monostate, Update, PartsHeld, PartRequest, Part, PeerRequest, PeerList,
-                             ChangedFiles, WatchRequest, ProgressReport>;
+                             ChangedFiles, WatchRequest, ProgressReport, SignedRelease>;
 
 Bytes encode_signal(const Signal& signal);
 Bytes encode_control(const Control& message);

@@ -33,9 +33,10 @@ CopyCheck check_copy(const storage::Tree& tree, const manifest::Manifest& manife
     return {in_words(*fault)};
   if (storage::fingerprint(tree).digest != fingerprint) return {"it changed while it was being read"};
   storage::sync_tree(tree);  // It may have been copied there only just now.
-  if (!differences.empty()) {
+  if (const auto mode = std::ranges::find(differences, Kind::kPermissions, &storage::Difference::kind);
+      mode != differences.end()) {
     log::warn("{} has the right content, but {}; it is left as it is", tree.root().path().native(),
-              in_words(differences.front()));
+              in_words(*mode));
   }
   return {"", {fingerprint, is_reliable}, last_change, true};
 }

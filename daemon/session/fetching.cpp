@@ -28,6 +28,26 @@ std::shared_ptr<storage::PartFolder> open_part_folder(const FetchRequest& reques
   return {leased, &leased->folder};
 }
 
+// Beside the target, its readers never see the part folder. But a rename cannot cross to another mount.
+Place place_for_update(const Path& target) {
+  if (is_present(storage::PartFolder::path_for(target, Place::kInside))) return Place::kInside;
+  const bool fits_beside = access(folder_of(target).c_str(), W_OK) == 0 &&
+                           storage::mount_of(target).point == storage::mount_of(folder_of(target)).point;
+  return fits_beside ? Place::kBeside : Place::kInside;
+}
+
+// An update would have nothing to do, unless bytes differ.
+bool has_every_status(const storage::Tree& tree) {
+  for (std::size_t i = 1; i < tree.table().size(); ++i) {
+    const manifest::Entry& wanted = manifest::resolve_hard_link(tree.table(), tree.table()[i]);
+    const std::optional<struct stat> found = tree.status(i);
+    if (!found || (!S_ISLNK(found->st_mode) && storage::own_mode(*found) != wanted.mode)) return false;
+    if (S_ISREG(found->st_mode) && wanted.modified_ns.value_or(modified_ns(*found)) != modified_ns(*found))
+      return false;
+  }
+  return true;
+}
+
 // Opens the store of one fetch. What is to be done with a target that exists depends on the manifest.
 class TargetOpener {
  public:
@@ -61,7 +81,8 @@ class TargetOpener {
     storage::PartialDownload::end_commit(target_, manifest_, state_);
     if (!is_folder_share() || table_->size() == 1 ||
         !(storage::is_vacant(target_) || storage::PartialDownload::is_under_way_inside(target_)))
-      return open_mirror();
+      return open_existing();
+    if (may_update() && !storage::is_vacant(target_)) return open_update();
     require_private_enough();
     move_partial_inside();
     const auto folder = open_part_folder(request_, target_, Place::kInside);
@@ -105,19 +126,60 @@ class TargetOpener {
     target_ /= request_.link.name;
   }
 
-  OpenedStore open_partial(const std::shared_ptr<storage::PartFolder>& folder) {
+  [[nodiscard]] bool may_update() const { return request_.existing != storage::Existing::kRefuse; }
+
+  OpenedStore open_partial(const std::shared_ptr<storage::PartFolder>& folder,
+                           storage::Existing existing = storage::Existing::kRefuse) {
     require_more_than_outside_links(*table_, target_);
-    const auto partial = std::make_shared<storage::PartialDownload>(folder, manifest_, state_, stop_);
+    const bool is_update = existing != storage::Existing::kRefuse;
+    storage::UnchangedFiles unchanged;
+    if (is_update) {
+      unchanged = storage::find_unchanged_files(target_, manifest_, storage::Modes::kAny, stop_);
+    } else if (request_.links_reused_files && !request_.reuse.empty()) {
+      unchanged = storage::find_unchanged_files(request_.reuse, manifest_, storage::Modes::kSame, stop_);
+    }
+    const auto partial =
+        std::make_shared<storage::PartialDownload>(folder, manifest_, state_, stop_, existing, unchanged);
+    if (is_update) storage::reuse(target_, manifest_, *partial, stop_);
     if (!request_.reuse.empty()) storage::reuse(request_.reuse, manifest_, *partial, stop_);
     const auto deposits = std::make_shared<storage::DepositFile>(folder, manifest_);
     return {storage::open_block_store(manifest_, partial, backend_, kBlockCacheBytes), partial->written(),
             deposits, deposits->recover()};
   }
 
-  OpenedStore open_mirror() {
+  OpenedStore open_update() {
+    if (request_.existing == storage::Existing::kReplace) storage::require_replaceable(target_, *table_);
+    const Place place = is_folder_share() ? place_for_update(target_) : Place::kBeside;
+    return open_partial(open_part_folder(request_, target_, place), request_.existing);
+  }
+
+  OpenedStore open_existing() {
     const auto tree = std::make_shared<const storage::Tree>(storage::open_root(target_), table_);
-    const CopyCheck check = check_copy(*tree, manifest_, state_.secrets_path(), request_.verified_as, stop_);
+    const bool updates = may_update() && S_ISDIR(tree->root().status().st_mode) == is_folder_share();
+    if (updates && !has_every_status(*tree)) return open_update();
+    // With any fingerprint, other names beside the share's are no fault.
+    const std::optional<Digest> verified_as =
+        updates ? request_.verified_as.value_or(Digest{}) : request_.verified_as;
+    CopyCheck check = check_copy(*tree, manifest_, state_.secrets_path(), verified_as, stop_);
+    if (!check.fault.empty() && updates) return open_update();
     if (!check.fault.empty()) throw_not_this_share(check.fault);
+    if (updates && !is_folder_share()) set_status(*tree, check);
+    return open_mirror(tree, check);
+  }
+
+  // Of a single file whose bytes are right.
+  void set_status(const storage::Tree& tree, CopyCheck& check) const {
+    const manifest::Entry& wanted = table_->front();
+    const struct stat found = tree.root().status();
+    const std::int64_t time = wanted.modified_ns.value_or(modified_ns(found));
+    if (storage::own_mode(found) == wanted.mode && modified_ns(found) == time) return;
+    set_permissions(tree.root(), wanted.mode);
+    set_modified_time(tree.root(), "", time);
+    const auto [fingerprint, last_change] = storage::fingerprint(tree);
+    check = {"", {fingerprint}, last_change, true};
+  }
+
+  OpenedStore open_mirror(const std::shared_ptr<const storage::Tree>& tree, const CopyCheck& check) {
     if (check.was_read) {
       if (!is_folder_share()) tree->root().sync_file_system();  // For its name.
       for (const Place place : {Place::kBeside, Place::kInside})
@@ -127,15 +189,15 @@ class TargetOpener {
     for (std::uint64_t index = 0; index < manifest_.geometry().blocks(); ++index) {
       if (!manifest_.is_zero(BlockIndex{index})) found.insert(BlockIndex{index});
     }
+    found.subtract(manifest_.selection()->skipped);
     const auto stream = std::make_shared<storage::ServedTree>(tree, check.last_change, check.verified);
     return {storage::open_block_store(manifest_, stream, backend_, kBlockCacheBytes), std::move(found)};
   }
 
   [[noreturn]] void throw_not_this_share(const std::string& fault) const {
-    throw Error(
-        fmt::format("{} already exists and is not this share ({}); name a new path or an empty folder with "
-                    "-o, and this one with --reuse if it is an older version",
-                    target_.native(), fault));
+    throw Error(fmt::format(
+        "{} already exists and is not this share ({}); {}name a new path or an empty folder with -o",
+        target_.native(), fault, may_update() ? "" : "give --update to make it match, or "));
   }
 
   const FetchRequest& request_;
@@ -177,6 +239,7 @@ ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFol
   settings.needs_whole_manifest =
       !folder || !request.reuse.empty() || folder->has_deposits() ||
       storage::PartialDownload::needs_salvage(*folder, request.link.ticket.content_id, state);
+  settings.filter = request.filter;
   settings.is_download = !request.verified_as;
   if (request.before_open) folder.reset();
   settings.open_store = [request, state, folder](const manifest::Manifest& manifest, Backend& backend,

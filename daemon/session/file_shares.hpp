@@ -3,16 +3,19 @@
 
 #include "daemon/manifest/publish.hpp"
 #include "daemon/session/share_settings.hpp"
+#include "daemon/storage/download/replace.hpp"
+#include "daemon/storage/scan/source_scan.hpp"
 #include "daemon/storage/state/state_folder.hpp"
 
 namespace freshet::session {
 
 struct SeedRequest {
   manifest::PublishOptions options;  // But for the generators.
-  // Empty: those of a stored manifest, or else whichever are faster on this backend.
+  // Empty: public ones if only content is to count, or those of a stored manifest, or else whichever are
+  // faster on this backend.
   std::optional<manifest::Generators> generators;
   manifest::PublishProgress on_progress;
-  storage::Follow follow = storage::Follow::kCacheBlobs;
+  storage::ScanRules rules;
 };
 
 // Hashes the source, unless its status proves that the stored manifest still fits. Unchanged content keeps
@@ -39,6 +42,9 @@ struct FetchRequest {
   std::function<void()> before_open;
   // Told where the share is, once the store is open. On a worker; may be null.
   std::function<void(const Path&)> on_target;
+  manifest::FileFilter filter;
+  storage::Existing existing = storage::Existing::kRefuse;  // If the target is there, and is not the share.
+  bool links_reused_files = false;  // The older version is ours, so its unchanged files need not be copied.
 };
 
 // For a path that a user gave: it ends in a slash, or is a folder.
@@ -48,7 +54,7 @@ bool names_folder(const Path& output);
 void check_target(const Path& target);
 
 // Throws Error at once if the target cannot be created. An empty folder is filled. Anything else that
-// exists is checked, and served if it is right.
+// exists is served if it is right, and otherwise updated or refused.
 ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFolder& state);
 
 }  // namespace freshet::session

@@ -16,6 +16,7 @@ class ManifestExchange {
 
   // Null until the header has come.
   [[nodiscard]] std::shared_ptr<const manifest::Manifest> manifest() const { return manifest_; }
+  void choose_files(manifest::FileFilter filter) { manifest_->choose_files(std::move(filter)); }
   [[nodiscard]] std::uint32_t parts_held() const { return manifest_ ? 1 + manifest_->pages_held() : 0; }
   [[nodiscard]] bool peer_has_header(PeerId peer) const { return with_header_.contains(peer); }
 

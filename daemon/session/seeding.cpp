@@ -9,13 +9,27 @@
 namespace freshet::session {
 namespace {
 
+// A folder's time moves whenever a temporary file comes and goes in it, which is no reason for a new link.
+bool is_same_entry(manifest::Entry one, const manifest::Entry& other) {
+  if (one.kind == manifest::EntryKind::kFolder) one.modified_ns = other.modified_ns;
+  return one == other;
+}
+
+// Version 1 has no times, and no hard links.
+bool has_same_names(const manifest::FileTable& scanned, const manifest::FileTable& stored) {
+  return std::ranges::equal(scanned, stored, [&](const manifest::Entry& name, const manifest::Entry& old) {
+    const manifest::Entry& now = manifest::resolve_hard_link(scanned, name);
+    return std::tie(name.path, now.kind, now.mode, now.size, now.link_target) ==
+           std::tie(old.path, old.kind, old.mode, old.size, old.link_target);
+  });
+}
+
 // Publisher generators are random, so equal content gives different manifests; its digests tell.
-bool has_same_content(const manifest::Manifest& one, const manifest::Manifest& other) {
-  if (one.geometry() != other.geometry() || one.header().file_pages != other.header().file_pages)
+bool has_same_content(const manifest::Manifest& one, const manifest::Manifest& other,
+                      const manifest::FileTable& other_table) {
+  if (one.geometry() != other.geometry() ||
+      !std::ranges::equal(one.decode_all_entries(), other_table, is_same_entry))
     return false;
-  for (std::uint32_t page = 0; page < one.header().file_pages; ++page) {
-    if (one.page(page).body != other.page(page).body) return false;
-  }
   for (std::uint64_t index = 0; index < one.geometry().blocks(); ++index) {
     const BlockIndex block{index};
     if (one.is_zero(block) != other.is_zero(block)) return false;
@@ -43,17 +57,21 @@ class Source {
   Source(File root, const SeedRequest& request, const storage::StateFolder& state)
       : request_(request),
         state_(state),
-        scan_(storage::scan_source(root, state.secrets_path(), request.follow)),
+        scan_(storage::scan_source(root, state.secrets_path(), request.rules)),
         table_(std::make_shared<manifest::FileTable>(std::move(scan_.table))),
         geometry_(manifest::choose_geometry(*table_, request.options)),
-        tree_(std::make_shared<const storage::Tree>(std::move(root), table_, request.follow)),
+        tree_(std::make_shared<const storage::Tree>(std::move(root), table_, request.rules.follow)),
         checksums_(std::make_shared<storage::BlockChecksums>(geometry_.blocks())) {
     require_more_than_outside_links(*table_, path());
   }
 
   storage::SeedRecord current_record(Backend& backend, WorkerPool& workers) {
     std::optional<storage::SeedRecord> stored = state_.load_seed(path());
-    if (stored && !has_requested_shape(stored->manifest->header())) stored.reset();
+    if (stored && !has_requested_shape(*stored->manifest)) stored.reset();
+    if (stored && stored->manifest->header().is_first_version()) {
+      if (keeps_first_version(*stored)) return std::move(*stored);
+      stored.reset();
+    }
     const auto& [fingerprint, last_change] = scan_.fingerprint;
     verified_ = {fingerprint, true};
     if (stored && stored->fingerprint == fingerprint) return std::move(*stored);
@@ -66,7 +84,7 @@ class Source {
     storage::SeedRecord record{verified_.for_later_runs(), secure_random<sizeof(manifest::Secret)>(),
                                hash(backend, workers)};
     synced.get();
-    if (stored && has_same_content(*stored->manifest, *record.manifest)) {
+    if (stored && has_same_content(*stored->manifest, *record.manifest, *table_)) {
       record.secret = stored->secret;
       record.manifest = std::move(stored->manifest);
     }
@@ -88,9 +106,38 @@ class Source {
  private:
   [[nodiscard]] const Path& path() const { return tree_->root().path(); }
 
-  [[nodiscard]] bool has_requested_shape(const manifest::Header& header) const {
-    return header.group == request_.options.group && header.geometry == geometry_ &&
-           header.generators == request_.generators.value_or(header.generators);
+  [[nodiscard]] std::optional<manifest::Generators> requested_generators() const {
+    if (request_.generators || !request_.rules.is_content_only) return request_.generators;
+    return manifest::Generators::kPublic;
+  }
+
+  [[nodiscard]] bool has_requested_shape(const manifest::Manifest& stored) const {
+    const manifest::Header& header = stored.header();
+    const manifest::Geometry& geometry = header.geometry;
+    const bool is_content_only =
+        !header.is_first_version() && !stored.decode_all_entries().front().modified_ns;
+    return header.group == request_.options.group &&
+           geometry.generation_blocks == geometry_.generation_blocks &&
+           geometry.block_words == request_.options.block_words_for(geometry.stream_bytes) &&
+           header.generators == requested_generators().value_or(header.generators) &&
+           is_content_only == request_.rules.is_content_only;
+  }
+
+  // If the source is still what that manifest describes, it is served as laid out there.
+  bool keeps_first_version(storage::SeedRecord& stored) {
+    const auto table = stored.manifest->file_table();
+    if (!has_same_names(*table_, *table)) return false;
+    const auto tree =
+        std::make_shared<const storage::Tree>(tree_->root().duplicate(), table, request_.rules.follow);
+    const CopyCheck check =
+        check_copy(*tree, *stored.manifest, state_.secrets_path(), stored.fingerprint, {});
+    if (!check.fault.empty()) return false;
+    tree_ = tree;
+    verified_ = check.verified;
+    checksums_ = std::make_shared<storage::BlockChecksums>(stored.manifest->geometry().blocks());
+    stored.fingerprint = verified_.for_later_runs();
+    if (check.was_read) state_.save_seed(path(), stored);
+    return true;
   }
 
   [[noreturn]] static void throw_changed(const Path& path) {
@@ -110,13 +157,13 @@ class Source {
       return tree_->is_hole(offset, size);
     };
     manifest::PublishOptions options = request_.options;
-    const bool on_gpu = request_.generators != manifest::Generators::kPublisher &&
+    const bool on_gpu = requested_generators() != manifest::Generators::kPublisher &&
                         backend.prepare_gpu_hashing(geometry_.stream_bytes);
-    options.generators = request_.generators.value_or(on_gpu ? manifest::Generators::kPublic
-                                                             : manifest::Generators::kPublisher);
+    options.generators = requested_generators().value_or(on_gpu ? manifest::Generators::kPublic
+                                                                : manifest::Generators::kPublisher);
     auto manifest = manifest::Manifest::whole(
         manifest::publish(*table_, {read, is_hole}, options, backend, workers, request_.on_progress));
-    if (storage::scan_fingerprint(tree_->root(), state_.secrets_path(), request_.follow) !=
+    if (storage::scan_fingerprint(tree_->root(), state_.secrets_path(), request_.rules) !=
         scan_.fingerprint.digest)
       throw_changed(path());
     return manifest;

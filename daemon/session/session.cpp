@@ -33,7 +33,11 @@ Session::Session(net::Host& host, ShareSettings settings, FetchQueue* queue)
       exchange_(settings_.ticket.content_id, settings_.manifest, neighbours_, jobs_,
                 [this] { on_manifest_grown(); }),
       progress_(host, neighbours_, take_watch(settings_),
-                [this](PeerId peer) { return blocks_held_by(peer); }),
+                [this](PeerId peer) -> std::optional<status::ProgressCollector::Held> {
+                  const std::optional<std::uint64_t> blocks = blocks_held_by(peer);
+                  if (!blocks) return std::nullopt;
+                  return {{*blocks, engine_->peer_is_complete(peer)}};
+                }),
       last_progress_(host.now()),
       timer_(host.make_timer([this] { advance(); })),
       store_timer_(host.make_timer([this] { on_store_timer(); })) {
@@ -74,14 +78,19 @@ peers::PeerManager::Use Session::use_of(PeerId peer) const {
 void Session::on_joined(PeerId peer) {
   exchange_.add_peer(peer);
   progress_.on_joined(peer);
-  if (!changed_here_.entries.empty()) neighbours_.send(peer, changed_here_);
+  tell_changed_files(peer);
 }
 
 void Session::on_blocks_withdrawn() {
   protocol::ChangedFiles files{work_->storage().changed_files()};
   files.entries.resize(std::min(files.entries.size(), protocol::kMaxChangedFiles));
   if (std::exchange(changed_here_, files) == files) return;
-  for (const PeerId peer : neighbours_.peers()) neighbours_.send(peer, changed_here_);
+  for (const PeerId peer : neighbours_.peers()) tell_changed_files(peer);
+}
+
+// With a filter, our entries have other numbers than the peer's.
+void Session::tell_changed_files(PeerId peer) {
+  if (!changed_here_.entries.empty() && settings_.filter.is_empty()) neighbours_.send(peer, changed_here_);
 }
 
 void Session::on_left(PeerId peer, const net::PeerInfo& info) {
@@ -95,24 +104,27 @@ void Session::on_left(PeerId peer, const net::PeerInfo& info) {
 
 void Session::on_control(PeerId peer, protocol::Control message) {
   if (failed_ || connection(peer) == nullptr) return;
-  std::visit(Overloaded{[&](protocol::Update& update) {
-                          validate(engine_.has_value(), "an update came before the header was announced");
-                          if (pipeline_) pipeline_->forget(peer, update.rejects);
-                          engine_->on_update(host_.now(), peer, std::move(update));
-                          if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
-                        },
-                        [&](protocol::PartsHeld held) {
-                          if (exchange_.on_parts_held(peer, held.count)) enlist(peer);
-                        },
-                        [&](protocol::PartRequest request) { serve_part(peer, request.index); },
-                        [&](protocol::Part& part) { on_part(peer, std::move(part)); },
-                        [&](protocol::PeerRequest) { neighbours_.on_peer_request(peer); },
-                        [&](const protocol::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
-                        [&](protocol::ChangedFiles& files) { changed_at_[peer] = std::move(files); },
-                        [&](protocol::WatchRequest) { progress_.on_watch(peer); },
-                        [&](const protocol::ProgressReport& report) { progress_.on_report(peer, report); },
-                        [](std::monostate) {}},
-             message);
+  std::visit(
+      Overloaded{[&](protocol::Update& update) {
+                   validate(engine_.has_value(), "an update came before the header was announced");
+                   if (pipeline_) pipeline_->forget(peer, update.rejects);
+                   engine_->on_update(host_.now(), peer, std::move(update));
+                   if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
+                 },
+                 [&](protocol::PartsHeld held) {
+                   if (exchange_.on_parts_held(peer, held.count)) enlist(peer);
+                 },
+                 [&](protocol::PartRequest request) { serve_part(peer, request.index); },
+                 [&](protocol::Part& part) { on_part(peer, std::move(part)); },
+                 [&](protocol::PeerRequest) { neighbours_.on_peer_request(peer); },
+                 [&](const protocol::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
+                 [&](protocol::ChangedFiles& files) {
+                   if (settings_.filter.is_empty()) changed_at_[peer] = std::move(files);
+                 },
+                 [&](protocol::WatchRequest request) { progress_.on_watch(peer, request); },
+                 [&](protocol::ProgressReport& report) { progress_.on_report(peer, std::move(report)); },
+                 [](const protocol::SignedRelease&) {}, [](std::monostate) {}},
+      message);
   on_engine_event();
 }
 
@@ -179,6 +191,7 @@ void Session::on_manifest_grown() {
     if (const Group& group = *manifest.header().group; group.is_weak()) {
       log::warn("the group {} is weak: use it for study, not where peers may forge packets", group.name());
     }
+    if (!settings_.filter.is_empty()) exchange_.choose_files(settings_.filter);
     start_engine({});
     for (const PeerId peer : neighbours_.peers()) enlist(peer);
   }

@@ -62,6 +62,7 @@ class Session final : private peers::PeerManager::Listener,
   [[nodiscard]] std::uint64_t bytes_of_blocks(std::uint64_t blocks) const;
   [[nodiscard]] std::optional<std::uint64_t> blocks_held_by(PeerId peer) const;
   void apply_memory();
+  void tell_changed_files(PeerId peer);
   void serve_part(PeerId peer, std::uint32_t index);
   void on_part(PeerId peer, protocol::Part part);
   void on_manifest_grown();

@@ -83,8 +83,8 @@ std::vector<status::ReceiverStatus> Session::receivers() const {
   for (const auto& [node, entry] : progress_.progress_table().entries()) {
     const bool is_whole =
         !entry.has_left && exchange_.manifest() && entry.blocks >= exchange_.manifest()->geometry().blocks();
-    listed.push_back(
-        {node, entry.address, bytes_of_blocks(entry.blocks), is_whole, entry.heard, entry.has_left});
+    listed.push_back({node, entry.address, bytes_of_blocks(entry.blocks), is_whole, entry.heard,
+                      entry.has_left, entry.host});
   }
   std::ranges::stable_sort(listed, {}, &status::ReceiverStatus::held_bytes);
   return listed;

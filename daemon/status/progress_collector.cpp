@@ -6,6 +6,8 @@ namespace freshet::status {
 namespace {
 
 constexpr Duration kInterval = std::chrono::milliseconds(500);
+// A swarm has many more nodes that are far from the seed, and each is reported by all its neighbours.
+constexpr Duration kDistantInterval = std::chrono::seconds(10);
 // A probe is a handshake, which takes some milliseconds of a core. A node makes one this often at most.
 constexpr Duration kTimePerProbe = std::chrono::milliseconds(60);
 // A neighbour that has only just joined may not have said yet what it holds.
@@ -21,62 +23,55 @@ ProgressCollector::ProgressCollector(net::Host& host, peers::PeerManager& neighb
       whole_blocks_(watch ? watch->whole_blocks : 0),
       blocks_of_(std::move(blocks_of)),
       table_(watch ? std::move(watch->receivers) : ProgressTable::Entries{}),
+      relay_(host, neighbours, is_watching_,
+             [this] {
+               reported_.clear();
+               timer_->wake_by(host_.now() + kInterval);
+             }),
       timer_(host.make_timer([this] { tick(); })) {
   if (!table_.entries().empty()) timer_->wake_soon();
 }
 
 void ProgressCollector::on_joined(PeerId peer) {
   joined_[peer] = host_.now();
-  if (!is_watching_) return;
-  neighbours_.send(peer, protocol::WatchRequest{});
-  timer_->wake_soon();
+  relay_.on_joined(peer);
+  if (relay_.has_route()) timer_->wake_soon();
 }
 
 void ProgressCollector::on_left(PeerId peer, const net::PeerInfo& info) {
   if (blocks_of_(peer)) note(peer, info);
   joined_.erase(peer);
-  watchers_.erase(peer);
   reported_.erase(peer);
-  reports_paid_until_.erase(peer);
+  relay_.on_left(peer);
 }
 
-void ProgressCollector::on_watch(PeerId watcher) {
-  if (!watchers_.insert(watcher).second) return;
-  reported_.clear();
-  timer_->wake_by(host_.now() + kInterval);
-}
-
-void ProgressCollector::on_report(PeerId from, const protocol::ProgressReport& report) {
-  if (!is_watching_) return;
-  // Two may come close together, but a steady flood is ignored.
-  Instant& paid_until = reports_paid_until_[from];
-  if (paid_until > host_.now() + 4 * kInterval) return;
-  paid_until = std::max(paid_until, host_.now()) + kInterval / 2;
-
+void ProgressCollector::on_report(PeerId from, protocol::ProgressReport report) {
+  report = relay_.on_report(from, std::move(report));
+  if (report.empty()) return;
   std::set<NodeId> known_better{host_.name().node};
   for (const PeerId peer : neighbours_.peers())
     known_better.insert(neighbours_.connection(peer)->info().name.node);
   const NodeId& source = neighbours_.connection(from)->info().name.node;
-  // As in a list of peers, a loopback address means something only on the same machine.
-  const bool is_local = neighbours_.connection(from)->info().listener.is_loopback();
-  for (protocol::Progress other : report) {
-    if (other.address.is_loopback() && !is_local) other.address.port = 0;
+  for (const protocol::Progress& other : report) {
     if (!known_better.contains(other.node) && !neighbours_.is_banned(other.node))
       table_.hear(host_.now(), source, other);
   }
 }
 
 void ProgressCollector::note(PeerId peer, const net::PeerInfo& info) {
-  const protocol::Progress progress{info.name.node, info.address(), blocks_of_(peer).value_or(0)};
+  const Held held = blocks_of_(peer).value_or(Held{});
+  const protocol::Progress progress{info.name.node, info.address(), held.blocks, info.host};
   const bool may_hold_more = progress.blocks == 0 && host_.now() - joined_[peer] < kTimeToAnnounce;
   if (is_watching_ && !(may_hold_more && table_.entries().contains(progress.node)))
     table_.observe(host_.now(), progress);
-  if (may_hold_more) return;
-  const auto told = reported_.find(peer);
-  const bool is_news = told == reported_.end() || told->second != progress.blocks;
-  if (!is_news || watchers_.empty() || news_.size() >= protocol::kMaxListedPeers) return;
-  reported_[peer] = progress.blocks;
-  news_[progress.node] = progress;
+  if (may_hold_more || is_watching_) return;
+  if (const auto told = reported_.find(peer); told != reported_.end()) {
+    const bool is_due =
+        held.is_whole || relay_.is_beside_watcher() || host_.now() - told->second.time >= kDistantInterval;
+    if (!is_due || told->second.blocks == progress.blocks) return;
+  }
+  reported_[peer] = {progress.blocks, host_.now()};
+  relay_.send(progress);
 }
 
 // One that has come back is kept as a neighbour, to learn how much it holds now.
@@ -98,11 +93,6 @@ void ProgressCollector::probe(const NodeId& node) {
 void ProgressCollector::tick() {
   const std::vector<PeerId> peers = neighbours_.peers();
   for (const PeerId peer : peers) note(peer, neighbours_.connection(peer)->info());
-  protocol::ProgressReport report;
-  for (const auto& [node, progress] : std::exchange(news_, {})) report.push_back(progress);
-  if (!report.empty()) {
-    for (const PeerId watcher : watchers_) neighbours_.send(watcher, report);
-  }
   Instant& paid_until = host_.limits().probes_paid_until;
   paid_until = std::max(paid_until, host_.now() - kInterval);
   for (const NodeId& node :
@@ -110,7 +100,8 @@ void ProgressCollector::tick() {
     paid_until += kTimePerProbe;
     probe(node);
   }
-  if (!watchers_.empty() || !table_.entries().empty()) timer_->wake_by(host_.now() + kInterval);
+  if ((relay_.has_route() && !peers.empty()) || !table_.entries().empty())
+    timer_->wake_by(host_.now() + kInterval);
 }
 
 }  // namespace freshet::status

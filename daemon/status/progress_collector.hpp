@@ -1,16 +1,20 @@
 #pragma once
 
-#include "daemon/peers/peer_manager.hpp"
 #include "daemon/status/progress_table.hpp"
+#include "daemon/status/report_relay.hpp"
 
 namespace freshet::status {
 
-// Lets a seed follow receivers that are not its neighbours: it asks those that are to report on theirs.
+// Lets a seed follow receivers that are not its neighbours: every node reports on its own.
 // Reports are sent only on change, so a swarm at rest is silent but for probes.
 class ProgressCollector {
  public:
+  struct Held {
+    std::uint64_t blocks = 0;
+    bool is_whole = false;
+  };
   // Empty until the peer has the header.
-  using BlocksOf = std::function<std::optional<std::uint64_t>(PeerId)>;
+  using BlocksOf = std::function<std::optional<Held>(PeerId)>;
 
   // Only a seed, which knows `whole_blocks`, has receivers to watch.
   struct Watch {
@@ -25,14 +29,19 @@ class ProgressCollector {
   // Before the engine forgets it.
   void on_left(PeerId peer, const net::PeerInfo& info);
   void on_banned(const NodeId& node) { table_.forget(node); }
-  void on_watch(PeerId watcher);
-  void on_report(PeerId from, const protocol::ProgressReport& report);
+  void on_watch(PeerId peer, protocol::WatchRequest request) { relay_.on_watch(peer, request); }
+  void on_report(PeerId from, protocol::ProgressReport report);
 
   // The connection is of use even when no packet is.
-  [[nodiscard]] bool needs(PeerId peer) const { return is_watching_ || watchers_.contains(peer); }
+  [[nodiscard]] bool needs(PeerId peer) const { return relay_.needs(peer); }
   [[nodiscard]] const ProgressTable& progress_table() const { return table_; }
 
  private:
+  struct Reported {
+    std::uint64_t blocks;
+    Instant time;
+  };
+
   void note(PeerId peer, const net::PeerInfo& info);
   void probe(const NodeId& node);
   void tick();
@@ -44,10 +53,8 @@ class ProgressCollector {
   BlocksOf blocks_of_;
   ProgressTable table_;
   std::map<PeerId, Instant> joined_;
-  std::set<PeerId> watchers_;
-  std::map<PeerId, std::uint64_t> reported_;
-  std::map<NodeId, protocol::Progress> news_;
-  std::map<PeerId, Instant> reports_paid_until_;
+  std::map<PeerId, Reported> reported_;
+  ReportRelay relay_;
   std::unique_ptr<net::Timer> timer_;
 };
 

@@ -15,13 +15,19 @@ constexpr Duration kMaxBackoffIfSilent = std::chrono::minutes(10);
 
 }  // namespace
 
+ProgressTable::ProgressTable(Entries entries) : entries_(std::move(entries)) {
+  for (const auto& [node, entry] : entries_) {
+    if (entry.source) ++introduced_[*entry.source];
+  }
+}
+
 void ProgressTable::update(Instant now, const protocol::Progress& progress,
                            const std::optional<NodeId>& source) {
   const auto [place, is_new] = entries_.try_emplace(progress.node);
   Entry& entry = place->second;
   if (is_new || entry.has_left || entry.blocks != progress.blocks || entry.address != progress.address)
     ++revision_;
-  entry = {progress.address, progress.blocks, now, source, false, now + kFirstProbeDelay};
+  entry = {progress.address, progress.blocks, now, source, false, now + kFirstProbeDelay, {}, progress.host};
 }
 
 void ProgressTable::observe(Instant now, const protocol::Progress& neighbour) {
@@ -37,13 +43,13 @@ void ProgressTable::hear(Instant now, const NodeId& source, const protocol::Prog
     if (other.blocks > entry.blocks || now - entry.heard > kLag) update(now, other, source);
     return;
   }
-  const auto is_from_source = [&](const auto& entry) { return entry.second.source == source; };
-  if (entries_.size() < kMaxEntries &&
-      std::cmp_less(std::ranges::count_if(entries_, is_from_source), kMaxFromOneSource))
-    update(now, other, source);
+  if (entries_.size() >= kMaxEntries || introduced_[source] >= kMaxFromOneSource) return;
+  ++introduced_[source];
+  update(now, other, source);
 }
 
 void ProgressTable::forget(const NodeId& node) {
+  introduced_.erase(node);
   revision_ += std::erase_if(
       entries_, [&](const auto& entry) { return entry.first == node || entry.second.source == node; });
 }

@@ -11,7 +11,8 @@ namespace freshet::status {
 class ProgressTable {
  public:
   static constexpr std::size_t kMaxEntries = 4096;
-  static constexpr std::size_t kMaxFromOneSource = 256;
+  static constexpr std::size_t kMaxFromOneSource =
+      kMaxEntries / 2;  // All other zones may be heard of through one.
 
   struct Entry {
     Endpoint address;
@@ -21,12 +22,13 @@ class ProgressTable {
     bool has_left = false;         // It answered a probe, but no longer serves the share.
     Instant next_probe{};
     Duration probe_backoff{};
+    std::string host;
   };
   using Entries = std::map<NodeId, Entry>;
 
   enum class ProbeResult { kServes, kDoesNotServe, kNoAnswer };
 
-  explicit ProgressTable(Entries entries = {}) : entries_(std::move(entries)) {}
+  explicit ProgressTable(Entries entries = {});
 
   void observe(Instant now, const protocol::Progress& neighbour);
   void hear(Instant now, const NodeId& source, const protocol::Progress& other);
@@ -46,6 +48,7 @@ class ProgressTable {
   void update(Instant now, const protocol::Progress& progress, const std::optional<NodeId>& source);
 
   Entries entries_;
+  std::map<NodeId, std::size_t> introduced_;  // How many entries each source has added.
   std::uint64_t revision_ = 0;
 };
 

@@ -44,6 +44,7 @@ struct ReceiverStatus {
   bool is_whole = false;
   Instant heard{};
   bool has_left = false;
+  std::string host;
 };
 
 // How full each stretch of generations is, from 0 to 255. Only a whole stretch is 255.

@@ -68,7 +68,8 @@ void sync_tree(const Tree& tree) {
   if (is_folder) tree.root().sync_file_system();
   if (is_folder && traits_of(tree.root()).has_reliable_syncfs) return;
   for (std::size_t i = 0; i < tree.table().size(); ++i) {
-    const Tree::FileRef file = tree.table()[i].kind == manifest::EntryKind::kFile ? tree.open(i) : nullptr;
+    const manifest::EntryKind kind = manifest::resolve_hard_link(tree.table(), tree.table()[i]).kind;
+    const Tree::FileRef file = kind == manifest::EntryKind::kFile ? tree.open(i) : nullptr;
     // A read-only file system has nothing to sync, and may say so.
     if (file && fsync(file->descriptor()) != 0 && errno != EINVAL && errno != EROFS)
       throw_file_error("sync", file->path(), errno);

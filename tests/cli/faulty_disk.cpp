@@ -183,6 +183,16 @@ REPLACE(int, symlinkat, (const char* target, int folder, const char* name)) {
                      [&](const char* stored) { return libc("symlinkat", target, folder, stored); });
 }
 
+REPLACE(int, symlink, (const char* target, const char* name)) { return faulty_symlinkat(target, AT_FDCWD, name); }
+
+REPLACE(int, linkat, (int old_folder, const char* old_name, int folder, const char* name, int flags)) {
+  if (disk().faults().has_no_hard_links) {
+    errno = EPERM;
+    return -1;
+  }
+  return change_name(Kind::kCreate, folder, name, [&](const char* stored) { return libc("linkat", old_folder, old_name, folder, stored, flags); });
+}
+
 REPLACE(ssize_t, pwritev, (int descriptor, const iovec* pieces, int count, off_t offset)) {
   DiskCall call{.kind = Kind::kWrite, .offset = static_cast<std::uint64_t>(offset)};
   for (int i = 0; i < count; ++i) call.size += pieces[i].iov_len;
@@ -216,6 +226,10 @@ REPLACE(int, renameat2,
   return change_name(Kind::kRename, folder, name, [&](const char* stored) {
     return libc("renameat2", old_folder, old.c_str(), folder, stored, flags);
   });
+}
+
+REPLACE(int, renameat, (int old_folder, const char* old_name, int folder, const char* name)) {
+  return faulty_renameat2(old_folder, old_name, folder, name, 0);
 }
 
 REPLACE(int, rename, (const char* old_name, const char* name)) {

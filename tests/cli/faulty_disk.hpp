@@ -15,7 +15,7 @@ inline constexpr const char* kDiskLogName = "/log";        // The bytes of a Dis
 
 inline constexpr std::uint64_t kUnreached = std::numeric_limits<std::uint64_t>::max();
 
-// Calls that change the disk are numbered from 0.
+// Calls that change the disk are numbered from 0. tests/lan/test_rollout.py packs this too.
 struct DiskFaults {
   std::uint64_t first_failing_call = kUnreached;
   std::uint64_t last_failing_call = kUnreached;
@@ -28,6 +28,7 @@ struct DiskFaults {
   // It calls itself FUSE, syncfs does nothing, and a lock on a folder keeps nobody out.
   bool is_remote = false;
   bool has_no_locks_in_partials = false;
+  bool has_no_hard_links = false;
   std::uint64_t failing_close = kUnreached;  // Of those of written files in a partial download, from 0.
   std::uint64_t lost_write = kUnreached;     // Of those to a partial download, from 0. It reports success.
 };

@@ -10,6 +10,9 @@
 #include "daemon/storage/state/sqlite.hpp"
 #include "daemon/storage/state/state_folder.hpp"
 #include "proto/control.pb.h"
+#include "daemon/manifest/release.hpp"
+#include "daemon/storage/state/channel_key_file.hpp"
+#include "tests/daemon/first_version.hpp"
 #include "tests/daemon/protocol/examples.hpp"
 #include "tests/daemon/test_share.hpp"
 #include "tools/lab/swarm/child.hpp"
@@ -17,11 +20,13 @@
 namespace freshet::test {
 namespace {
 
-TEST(Golden, ManifestWithPublicGenerators) {
+TEST(Golden, FirstManifestVersionOfAFile) {
   Bytes content(200'000);
   for (std::size_t i = 0; i < 130'000; ++i) content[i] = static_cast<std::uint8_t>(i % 251);
-  const manifest::EncodedManifest manifest =
-      publish_bytes(content, {.generators = manifest::Generators::kPublic});
+  manifest::FileTable table{{.mode = 0644, .size = content.size()}};
+  const manifest::EncodedManifest manifest = publish_first_version(table, manifest::kDefaultBlockWords, [&](std::uint64_t offset, MutableBytes out) {
+    std::ranges::copy(ByteView(content).subspan(offset, out.size()), out.begin());
+  });
   EXPECT_EQ(to_hex(manifest.header),
             "080110011801208010282030c09a0c380140014a20f196ef8d4898f2b42498f025ada79eb73518084e5be1a86c7b2019"
             "40b5c867555001");
@@ -48,7 +53,7 @@ TEST(Golden, StickyFolder) {
   EXPECT_EQ(manifest::decode_file_pages(std::array{ByteView(page)}, header), table);
 }
 
-TEST(Golden, FolderWithMarksPaddingAndAPageOfZeros) {
+TEST(Golden, FirstManifestVersionWithMarksPaddingAndAPageOfZeros) {
   using manifest::EntryKind;
   manifest::FileTable table{{"", EntryKind::kFolder, 0755},
                             {"a", EntryKind::kFile, 0600, 5},
@@ -57,16 +62,76 @@ TEST(Golden, FolderWithMarksPaddingAndAPageOfZeros) {
     std::ranges::fill(out, 0);
     if (offset == 0) std::ranges::fill(out.first(5), 7);
   };
-  CpuBackend backend;
-  WorkerPool workers(1);
-  const auto manifest = manifest::Manifest::whole(manifest::publish(
-      table, {read}, {.generators = manifest::Generators::kPublic, .block_words = 2}, backend, workers));
-  EXPECT_EQ(table[1].mark, 0x7ae5aedcU);
+  const auto manifest = manifest::Manifest::whole(publish_first_version(table, 2, read));
+  EXPECT_EQ(manifest->file_table()->at(1).mark[0], 0x7ae5aedcU);
+  EXPECT_EQ(manifest->file_table()->at(2).offset, 62U);
   EXPECT_EQ(manifest->header().padding_bytes, 57U);
   EXPECT_EQ(manifest->header().zero_blocks, 300U);
   EXPECT_TRUE(manifest->page(2).body.empty());
   EXPECT_EQ(to_hex(manifest->content_id()),
             "76699cb0674db7dca44aafbe772b0d7b83e00980f43a8e3ca76569bb25647109");
+}
+
+// The page of names and the checksums are from Python, following docs/formats.md.
+TEST(Golden, ManifestWithTimesHardLinksMarksAndChecksums) {
+  using manifest::EntryKind;
+  manifest::FileTable table{{"", EntryKind::kFolder, 0755, 0, "", -1},
+                            {"a", EntryKind::kFile, 0600, 5},
+                            {"b", EntryKind::kFile, 0600, 70, "", 1'700'000'000'123'456'789},
+                            {"c", EntryKind::kHardLink, 0600, 0, "b"}};
+  const auto read = [](std::uint64_t offset, MutableBytes out) {
+    std::ranges::fill(out, 9);
+    if (offset == 0) std::ranges::fill(out.first(5), 7);
+  };
+  CpuBackend backend;
+  WorkerPool workers(1);
+  const auto manifest = manifest::Manifest::whole(manifest::publish(
+      table, {read}, {.generators = manifest::Generators::kPublic, .block_words = 2}, backend, workers));
+  EXPECT_EQ(manifest->geometry().stream_bytes, 75U);
+  EXPECT_EQ(to_hex(manifest->page(0).body), "0a0e100218ed0349ffffffffffffffff0a1c0a0161100118800320054210deef2a31d9ba38de10b9668d7a1596" "110a250a01621001188003204642104a195c520212620e345e08dec3d527ab4915cd853dfe9c97170a0b0a0163" "10041880032a0162");
+  EXPECT_EQ(*manifest->file_table(), table);
+  EXPECT_EQ(manifest->rolling_checksum(BlockIndex{0}), 0xcb91caa855d39600U);
+  EXPECT_EQ(manifest->rolling_checksum(BlockIndex{1}), 0x9c01519fe5283100U);
+  EXPECT_EQ(to_hex(manifest->content_id()), "CONTENTID");
+}
+
+// From Python's hashlib and hmac and the openssl program, following docs/formats.md.
+TEST(Golden, ChannelKeyLinkAndRelease) {
+  const lab::TemporaryFolder folder;
+  const storage::StateFolder state(folder.path());
+  write_private_file(storage::channel_key_file(state), bytes_of("freshet-channel-key-1:010000000000000000000000000000000000000000000000000000000000000001d0" "fabd" "\n"), IfExists::kKeep);
+  const manifest::ChannelKey key(storage::load_channel_key(state).value(), "prod");
+  const std::string text = "freshet:aiy3paojiq4gjbyghlxmjwiyaj6wqansgqbtehheltmgiqdesnd64z2uv6ldebujcmraah2foyvvnapqec" "fvzvtffpwdsvpy/prod";
+  EXPECT_EQ(manifest::format_link(key.link()), text);
+  EXPECT_EQ(manifest::parse_link(text), key.link());
+  EXPECT_EQ(to_hex(key.link().ticket.content_id), "97280eb85a9a891cccb5574fca1eeb13b877bbfe7bcf7cff04a44d2f889a5e64");
+  const manifest::ReleaseFacts facts{"prod", 7, 1'700'000'000'123'456'789, manifest::release_ticket(key.link(), {2})};
+  const Bytes release = from_hex("0131b781c944386487063aeec4d918027d6801b23403321ce45cd86440649347ee070000000000000015cd853d" "fe9c971702000000000000000000000000000000000000000000000000000000000000004a47bc0d2a4b83bdfb" "ed2ce3e2e86ebc70726f6494fc29a873794b5b4f799ce094ba26fad8ca1b4fd3bed3fe658ff6418362a7edacbc" "7f517d1f75daeed875f4bcd456f84a7597c7f86457e5a6ad520fd22a620a");
+  EXPECT_EQ(key.sign(facts), release);
+  EXPECT_EQ(manifest::Release::verify(release, key.link().channel.value()).facts(), facts);
+}
+
+TEST(Golden, StoredChannel) {
+  proto::StoredShare share;
+  share.mutable_publishing()->set_is_content_only(true);
+  share.mutable_publishing()->add_filter()->set_pattern("x");
+  share.add_filter()->set_includes(true);
+  share.set_repair(proto::StoredShare::REPAIR_SET_ASIDE);
+  proto::StoredShare::Channel& channel = *share.mutable_channel();
+  channel.set_link("l");
+  channel.set_release("r");
+  channel.add_peers("p");
+  proto::StoredShare::Channel::Source& source = *channel.add_sources();
+  source.set_path("s");
+  source.set_link("l");
+  source.mutable_publishing();
+  channel.set_rival_sequence(5);
+  channel.set_target("t");
+  channel.set_current_sequence(7);
+  channel.set_current("c");
+  channel.set_previous("p");
+  channel.add_retired("r");
+  EXPECT_EQ(to_hex(serialize(share)), "1a07320312017838017a0208018001028a0123" "0a016c1201721a017022080a017312016c1a00280532017438074201634a0170520172");
 }
 
 TEST(Golden, StateFolder) {
@@ -190,7 +255,10 @@ TEST(Golden, ControlMessages) {
       "4200",
       "4a3c0a3a0a20070000000000000000000000000000000000000000000000000000000000000012102001"
       "000000000000000000000000000018913a20ac02",
-      "0a0e420581848c20054a010752020302"};
+      "0a0e420581848c20054a010752020302",
+      "42020803",
+      "4a4d0a4b0a20" + std::string(64, '0') + "1210" + std::string(32, '0') + "2a016832120801110200000000000000180320042a0170",
+      "5201aa"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<protocol::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {

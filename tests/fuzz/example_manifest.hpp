@@ -18,7 +18,8 @@ inline manifest::EncodedManifest example_manifest(const Group& group, manifest::
   const std::vector digests(zero.size(), parsha256(Bytes(geometry.block_bytes()), kBlockDigestParams));
 
   std::vector<Bytes> pages = manifest::encode_file_pages({{.mode = 0644, .size = geometry.stream_bytes}});
-  pages.push_back(manifest::BlockPage::encode(zero, hashes, digests));
+  pages.push_back(
+      manifest::BlockPage::encode(zero, hashes, digests, std::vector<std::uint64_t>(zero.size())));
   if (generators == manifest::Generators::kPublisher) {
     pages.emplace_back();
     for (std::uint32_t word = 0; word < geometry.block_words; ++word) append(pages.back(), element);

@@ -95,7 +95,7 @@ Header header_for(const std::vector<Bytes>& pages) {
     for (const proto::FileEntry& entry : page.entries()) sizes.push_back({.size = entry.size()});
   }
   Header header{.geometry = {.block_words = 1}, .entries = static_cast<std::uint32_t>(sizes.size())};
-  header.geometry.stream_bytes = lay_out(sizes, header.geometry.block_bytes());
+  header.geometry.stream_bytes = lay_out(sizes);
   return header;
 }
 

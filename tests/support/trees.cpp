@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include <sys/stat.h>
+
 #include "core/digest/sha256.hpp"
 #include "core/util/random.hpp"
 
@@ -64,6 +66,23 @@ std::map<std::string, std::string> describe_tree(const fs::path& root) {
     found[entry.path().lexically_relative(root)] = describe(entry.path());
   }
   return found;
+}
+
+std::map<std::string, std::string> describe_times_and_links(const fs::path& root) {
+  std::map<std::string, std::string> found = describe_tree(root);
+  std::map<ino_t, std::string> first_names;
+  for (auto& [name, text] : found) {
+    struct stat status{};
+    lstat((name.empty() ? root : root / name).c_str(), &status);
+    text = std::to_string(status.st_mtim.tv_sec) + "." + std::to_string(status.st_mtim.tv_nsec) + " " +
+           first_names.try_emplace(status.st_ino, name).first->second;
+  }
+  return found;
+}
+
+std::uint64_t inode_of(const fs::path& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 }  // namespace freshet::test

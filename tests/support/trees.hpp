@@ -20,4 +20,9 @@ void make_tree(const std::filesystem::path& root, std::uint64_t seed, std::size_
 // For each path from the root: its kind, its permissions, and its content's digest or its target.
 std::map<std::string, std::string> describe_tree(const std::filesystem::path& root);
 
+// For each path from the root: its modification time, and the first path that names the same file.
+std::map<std::string, std::string> describe_times_and_links(const std::filesystem::path& root);
+
+std::uint64_t inode_of(const std::filesystem::path& path);
+
 }  // namespace freshet::test

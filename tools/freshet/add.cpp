@@ -16,10 +16,10 @@ using namespace std::chrono_literals;
 constexpr Duration kFirstPoll = 2ms;
 constexpr Duration kSlowestPoll = 100ms;
 
-// Follows one share of the daemon, and shows its progress.
-class Follower {
+// Watches one share of the daemon, and shows its progress.
+class ShareWatcher {
  public:
-  Follower(Client& client, proto::Share share, bool json)
+  ShareWatcher(Client& client, proto::Share share, bool json)
       : client_(client), share_(std::move(share)), json_(json) {}
 
   // Throws Error if it fails or is paused first.
@@ -84,31 +84,52 @@ class Follower {
   Instant next_event_{};
 };
 
-void add_path(const ControlOptions& control, const AddOptions& options) {
-  if (!options.output.empty() || !options.reuse.empty() || options.on_complete)
-    throw Error(fmt::format("{} is a path, and -o, --reuse and --on-complete are for a link; leave them out",
-                            options.source));
-  proto::Request request;
-  request.mutable_seed()->set_path(control::settled_path(options.source));
-  proto::Publishing& publishing = *request.mutable_seed()->mutable_publishing();
-  publishing.set_group(std::string(options.publish.group->name()));
-  publishing.set_follows_links(options.follow_links);
-  publishing.set_block_words(options.publish.block_words);
-  publishing.set_generation_blocks(options.publish.generation_blocks);
-  for (const auto& [name, generators] : generator_choices()) {
-    if (options.generators == generators) publishing.set_generators(name);
+void set_filter(const FilterRules& rules, google::protobuf::RepeatedPtrField<proto::FilterRule>& field) {
+  for (const auto& [includes, pattern] : rules) {
+    proto::FilterRule& rule = *field.Add();
+    rule.set_includes(includes);
+    rule.set_pattern(pattern);
   }
+}
+
+void describe_source(const AddOptions& options, proto::Request::Seed& seed) {
+  const SourceOptions& shape = options.shape;
+  seed.set_path(control::settled_path(options.source));
+  proto::Publishing& publishing = *seed.mutable_publishing();
+  publishing.set_group(std::string(shape.publish.group->name()));
+  publishing.set_follows_links(shape.follow_links);
+  publishing.set_is_content_only(shape.no_times);
+  publishing.set_block_words(shape.publish.block_words);
+  publishing.set_generation_blocks(shape.publish.generation_blocks);
+  for (const auto& [name, generators] : generator_choices()) {
+    if (shape.generators == generators) publishing.set_generators(name);
+  }
+  set_filter(options.filter, *publishing.mutable_filter());
+}
+
+void print_link_once_served(const ControlOptions& control, const proto::Request& request) {
   Client client(control.peer.state_dir);
-  Follower follower(client, client.ask(request).status().shares(0), control.peer.json);
-  print_link(control, client, share_name(follower.until_whole(0)));
+  ShareWatcher watcher(client, client.ask(request).status().shares(0), control.peer.json);
+  print_link(control, client, share_name(watcher.until_whole(0)));
+}
+
+void add_path(const ControlOptions& control, const AddOptions& options) {
+  if (!options.output.empty() || !options.reuse.empty() || options.on_complete || options.updates)
+    throw Error(fmt::format(
+        "{} is a path, and -o, --reuse, --update and --on-complete are for a link; leave them out",
+        options.source));
+  proto::Request request;
+  describe_source(options, *request.mutable_seed());
+  print_link_once_served(control, request);
 }
 
 void add_link(const ControlOptions& control, const AddOptions& options, const std::string& text) {
   if (options.shapes_share)
     throw Error(
-        "a link's share has its shape already; leave out --follow-links, --group, --generators, "
-        "--block-words and "
-        "--generation-blocks");
+        "a link's share has its shape already; leave out --follow-links, --no-times, --group, --generators, "
+        "--block-words and --generation-blocks");
+  if (options.output == "-")
+    throw Error("a daemon cannot write to standard output; use `freshet fetch`, or -o ./-");
   proto::Request request;
   proto::Request::Fetch& fetch = *request.mutable_fetch();
   fetch.set_link(manifest::format_link(manifest::parse_link(text)));
@@ -119,6 +140,8 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
     fetch.set_path(options.output.ends_with('/') ? path / "" : path);
   }
   if (!options.reuse.empty()) fetch.set_reuse(control::settled_path(options.reuse));
+  set_filter(options.filter, *fetch.mutable_filter());
+  fetch.set_updates(options.updates);
   if (options.on_complete) fetch.set_on_complete(*options.on_complete);
   Client client(control.peer.state_dir);
   const proto::Share added = client.ask(request).status().shares(0);
@@ -128,8 +151,8 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
                   : printable(fmt::format("share {}: {}", added.number(), added.path())));
   if (!options.wait) return;
 
-  Follower follower(client, added, json);
-  const proto::Share& whole = follower.until_whole(options.timeout_seconds);
+  ShareWatcher watcher(client, added, json);
+  const proto::Share& whole = watcher.until_whole(options.timeout_seconds);
   print_line(json ? status::share_event(whole, "complete").dump()
                   : fmt::format("whole: {} in {:.1f} s, {} packets rejected",
                                 human_bytes(static_cast<double>(whole.bytes())), whole.seconds(),
@@ -139,6 +162,14 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
 }
 
 }  // namespace
+
+void publish(const ControlOptions& control, const AddOptions& options) {
+  if (options.source.empty()) throw Error("the path is empty; give one");
+  proto::Request request;
+  request.mutable_publish()->set_name(options.channel);
+  describe_source(options, *request.mutable_publish()->mutable_source());
+  print_link_once_served(control, request);
+}
 
 void add_share(const ControlOptions& control, const AddOptions& options) {
   if (options.source.empty()) throw Error("the path or link is empty; give one");

@@ -7,13 +7,22 @@ namespace freshet::tools {
 
 inline constexpr double kDefaultTimeoutSeconds = 30;  // Without progress; 0 is never.
 
+using FilterRules = std::vector<manifest::FilterRule>;
+
+// How a path becomes a share.
+struct SourceOptions {
+  manifest::PublishOptions publish;
+  std::optional<manifest::Generators> generators;  // Empty: whichever is faster on this machine.
+  bool follow_links = false;
+  bool no_times = false;
+};
+
 struct SeedOptions {
   std::optional<std::size_t> losses_to_survive;
   PeerOptions peer;
   std::string path;
-  manifest::PublishOptions publish;
-  std::optional<manifest::Generators> generators;  // Empty: whichever is faster on this machine.
-  bool follow_links = false;
+  SourceOptions source;
+  FilterRules filter;
 };
 
 struct FetchOptions {
@@ -22,6 +31,8 @@ struct FetchOptions {
   std::string output;  // Empty: the name in the link.
   std::string reuse;
   std::string on_complete;
+  FilterRules filter;
+  bool updates = false;
   bool keep_seeding = false;
   double timeout_seconds = kDefaultTimeoutSeconds;
 };
@@ -29,7 +40,8 @@ struct FetchOptions {
 struct ExamineOptions {
   PeerOptions peer;
   std::string link;
-  std::string path;  // For verify.
+  std::string path;  // These two for verify.
+  FilterRules filter;
   double timeout_seconds = kDefaultTimeoutSeconds;
 };
 

@@ -78,6 +78,15 @@ void print_link(const ControlOptions& options, Client& client, const proto::Shar
                                : reply.link());
 }
 
+void roll_back(const ControlOptions& options) {
+  proto::Request request;
+  *request.mutable_rollback() = share_name(options.share);
+  const proto::Share share = Client(options.peer.state_dir).ask(request).status().shares(0);
+  print_line(options.peer.json ? status::share_event(share, "rolled_back").dump()
+                               : printable(fmt::format("{} is back at its previous content, as release {}",
+                                                       share.channel(), share.release())));
+}
+
 void pause_share(const ControlOptions& options) {
   proto::Request request;
   *request.mutable_pause() = share_name(options.share);

@@ -18,19 +18,22 @@ struct ControlOptions {
 };
 
 struct AddOptions {
-  std::string source;  // A path or a link.
+  std::string source;   // A path or a link.
+  std::string channel;  // For publish.
   std::string output;
   std::string reuse;
   std::optional<std::string> on_complete;
   bool wait = false;
   double timeout_seconds = kDefaultTimeoutSeconds;
-  manifest::PublishOptions publish;
-  std::optional<manifest::Generators> generators;
-  bool follow_links = false;
+  FilterRules filter;
+  bool updates = false;
+  SourceOptions shape;
   bool shapes_share = false;  // One of the flags for a path was given.
 };
 
 void add_share(const ControlOptions& control, const AddOptions& options);
+void publish(const ControlOptions& control, const AddOptions& options);
+void roll_back(const ControlOptions& options);
 void show_list(const ControlOptions& options);
 void show_status(const ControlOptions& options);
 void print_status(const ControlOptions& options, const proto::Status& status);

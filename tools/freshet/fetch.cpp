@@ -4,7 +4,7 @@
 #include "daemon/base/stop_signals.hpp"
 #include "daemon/session/completion_hook.hpp"
 #include "daemon/session/file_shares.hpp"
-#include "tools/freshet/commands.hpp"
+#include "tools/freshet/latest_release.hpp"
 #include "tools/freshet/stall_timeout.hpp"
 
 namespace freshet::tools {
@@ -45,11 +45,15 @@ Path target_of(const FetchOptions& options, const manifest::Link& link) {
 }  // namespace
 
 void fetch(const FetchOptions& options) {
-  const manifest::Link link = manifest::parse_link(options.link);
+  const manifest::FileFilter filter(options.filter);
+  const ResolvedLink resolved = resolve_link(options.link, options.peer, options.timeout_seconds);
+  const manifest::Link& link = resolved.share;
   Path target = target_of(options, link);
   session::FetchRequest request{link, target, options.reuse,
                                 !options.output.empty() && session::names_folder(options.output)};
   request.on_target = [&target](const Path& found) { target = found; };
+  request.filter = filter;
+  if (options.updates) request.existing = storage::Existing::kReplace;
   Peer peer(options.peer);
   defer_stop_signals();  // Unwinding removes a partial download that is still empty.
   session::ShareSettings settings = session::prepare_fetch(request, peer.state());
@@ -61,8 +65,10 @@ void fetch(const FetchOptions& options) {
     completed.emplace();
     peer.reporter().complete(target, peer.status());
     if (options.on_complete.empty()) return;
-    const session::CompletionHook hook{options.on_complete, std::filesystem::absolute(target),
-                                       link.ticket.content_id, peer.status().held_bytes};
+    const manifest::ReleaseFacts release = resolved.release.value_or(manifest::ReleaseFacts{});
+    const session::CompletionHook hook{options.on_complete,    std::filesystem::absolute(target),
+                                       link.ticket.content_id, peer.status().held_bytes,
+                                       release.name,           release.sequence};
     hook_failure = std::async(std::launch::async, [hook] { return hook.run(is_stop_requested); });
   };
   const auto await_hook = [&] {

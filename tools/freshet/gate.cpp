@@ -19,10 +19,12 @@ bool has_enough_receivers(const proto::Share& share, std::size_t wanted) {
         fmt::format("share {} is a copy, and has no list of receivers; ask where it was added as a path",
                     share.number()));
   }
-  if (share.state() == proto::Share::FAILED) throw Error(share.problem());
+  // After a rollback, the followers have the content even if its source here has changed.
+  if (share.state() == proto::Share::FAILED && !share.is_released()) throw Error(share.problem());
   if (share.state() == proto::Share::PAUSED)
     throw Error(fmt::format("the share is paused; `freshet resume {}` goes on with it", share.number()));
-  return share.state() == proto::Share::SEEDING && share.whole_receiver_count() >= wanted;
+  return (share.is_released() || share.state() == proto::Share::SEEDING) &&
+         share.whole_receiver_count() >= wanted;
 }
 
 }  // namespace

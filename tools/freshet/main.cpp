@@ -9,16 +9,17 @@ namespace freshet::tools {
 namespace {
 
 // Returns the flags.
-std::vector<CLI::Option*> add_shape_flags(CLI::App& command, manifest::PublishOptions& publish,
-                                          std::optional<manifest::Generators>& generators,
-                                          bool& follow_links) {
-  return {command.add_flag("--follow-links", follow_links,
+std::vector<CLI::Option*> add_shape_flags(CLI::App& command, SourceOptions& source) {
+  manifest::PublishOptions& publish = source.publish;
+  return {command.add_flag("--follow-links", source.follow_links,
                            "Send the files and folders that symlinks lead to, instead of the links"),
+          command.add_flag("--no-times", source.no_times,
+                           "Leave out times and hard links, so that equal content has the same ID anywhere"),
           add_choice(command, "--group", publish.group, group_choices(),
                      "Use this group for the homomorphic hash (default: ristretto255)"),
-          add_choice(command, "--generators", generators, generator_choices(),
+          add_choice(command, "--generators", source.generators, generator_choices(),
                      "Choose the hash's generators; a CPU is much faster with publisher (default: public "
-                     "for a large share on a GPU, otherwise publisher)"),
+                     "with --no-times or for a large share on a GPU, otherwise publisher)"),
           command
               .add_option("--block-words", publish.block_words,
                           "Put M words of 31 bytes in each block (default: 2048)")
@@ -31,12 +32,27 @@ std::vector<CLI::Option*> add_shape_flags(CLI::App& command, manifest::PublishOp
               ->option_text("N")};
 }
 
+// Their order counts, so each is taken as it is parsed.
+void add_filter_flags(CLI::App& command, FilterRules& rules) {
+  const auto add = [&](const char* flag, bool includes, const char* help) {
+    command
+        .add_option_function<std::string>(
+            flag, [&rules, includes](const std::string& pattern) { rules.push_back({includes, pattern}); },
+            help)
+        ->trigger_on_parse()
+        ->type_name("GLOB");
+  };
+  add("--include", true, "Take only the files that match this gitignore pattern; may be repeated");
+  add("--exclude", false, "Leave out the files that match; of several patterns that match, the last wins");
+}
+
 void add_seed(CLI::App& app, SeedOptions& options) {
   CLI::App& command =
       *app.add_subcommand("seed", "Print the link of a file or folder, and serve it until stopped");
   command.add_option("PATH", options.path, "The file or folder to share")->required()->type_name("");
   add_peer_flags(command, options.peer);
-  add_shape_flags(command, options.publish, options.generators, options.follow_links);
+  add_filter_flags(command, options.filter);
+  add_shape_flags(command, options.source);
   command
       .add_option("--leave-when-safe", options.losses_to_survive,
                   "Exit once the other peers could finish even if any K of them were lost")
@@ -51,21 +67,22 @@ void add_timeout(CLI::App& command, double& seconds) {
       "Give up after this long without progress, such as 5m; 0 means never (default: 30s)");
 }
 
-void add_target_flags(CLI::App& command, std::string& output, std::string& reuse) {
+template <class Options>
+void add_target_flags(CLI::App& command, Options& options) {
   command
-      .add_option("-o,--output", output,
+      .add_option("-o,--output", options.output,
                   "Put the copy here; a folder share fills an empty folder, and a file goes inside a folder "
                   "(default: the name in the link)")
       ->type_name("PATH");
   command
-      .add_option("--reuse", reuse, "Copy matching blocks from this older version instead of fetching them")
+      .add_option("--reuse", options.reuse,
+                  "Copy matching blocks from this older version instead of fetching them")
       ->type_name("OLD_PATH");
-}
-
-template <class Command>
-void add_hook_flag(CLI::App& command, Command& text) {
+  command.add_flag("--update", options.updates,
+                   "Make a path that exists match the share, and leave its other names alone");
+  add_filter_flags(command, options.filter);
   command
-      .add_option("--on-complete", text,
+      .add_option("--on-complete", options.on_complete,
                   "Have sh run this once the copy is whole and in place, with its path in $FRESHET_PATH")
       ->type_name("COMMAND");
 }
@@ -74,8 +91,7 @@ void add_fetch(CLI::App& app, FetchOptions& options) {
   CLI::App& command =
       *app.add_subcommand("fetch", "Fetch and verify a link's file or folder, or resume an earlier fetch");
   const CLI::Option* link = add_link_argument(command);
-  add_target_flags(command, options.output, options.reuse);
-  add_hook_flag(command, options.on_complete);
+  add_target_flags(command, options);
   add_peer_flags(command, options.peer);
   command.add_flag("--keep-seeding", options.keep_seeding, "Keep serving the finished copy until stopped");
   add_timeout(command, options.timeout_seconds);
@@ -89,6 +105,7 @@ void add_verify(CLI::App& app, ExamineOptions& options) {
   CLI::App& command = *app.add_subcommand("verify", "Name the files of a copy that differ from a link's");
   const CLI::Option* link = add_link_argument(command);
   const CLI::Option* path = command.add_option("PATH", options.path, "The copy to check")->type_name("");
+  add_filter_flags(command, options.filter);
   add_peer_flags(command, options.peer);
   add_timeout(command, options.timeout_seconds);
   run_configured(command, options.peer, [&options, link, path] {
@@ -138,18 +155,16 @@ void add_id(CLI::App& app, PeerOptions& options) {
 }
 
 void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("add", "Have the daemon seed a path and print its link, or fetch a link");
+  CLI::App& command = *app.add_subcommand(
+      "add", "Have the daemon seed a path and print its link, or fetch a link, or follow a channel");
   const CLI::Option* source =
       command.add_option("SOURCE")
           ->description("A path, a link, or - to read a link from standard input (default: $FRESHET_LINK)")
           ->type_name("");
-  add_target_flags(command, options.output, options.reuse);
-  add_hook_flag(command, options.on_complete);
+  add_target_flags(command, options);
   command.add_flag("--wait", options.wait, "Exit only once the link's share is whole and verified");
   add_timeout(command, options.timeout_seconds);
-  const std::vector<CLI::Option*> shape =
-      add_shape_flags(command, options.publish, options.generators, options.follow_links);
+  const std::vector<CLI::Option*> shape = add_shape_flags(command, options.shape);
   add_state_flags(command, control.peer);
   run_configured(command, control.peer, [&control, &options, shape, source] {
     options.source = take_link(*source);
@@ -158,9 +173,23 @@ void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
   });
 }
 
+void add_publish(CLI::App& app, ControlOptions& control, AddOptions& options) {
+  CLI::App& command = *app.add_subcommand(
+      "publish", "Release a path to a channel of the daemon, and print the channel's link");
+  command.add_option("NAME", options.channel, "The channel, which is made if it is new")
+      ->required()
+      ->type_name("");
+  command.add_option("PATH", options.source, "The file or folder to release")->required()->type_name("");
+  add_filter_flags(command, options.filter);
+  add_shape_flags(command, options.shape);
+  add_state_flags(command, control.peer);
+  run_configured(command, control.peer, [&control, &options] { publish(control, options); });
+}
+
 void add_gate_flags(CLI::App& command, ControlOptions& options) {
   command
-      .add_option("--wait-for", options.receivers_wanted, "Exit 0 only once N receivers hold the share whole")
+      .add_option("--wait-for", options.receivers_wanted,
+                  "Exit 0 only once N receivers hold the share, or the latest release, whole")
       ->check(CLI::Range(std::size_t{0}, status::ProgressTable::kMaxEntries))
       ->option_text("N");
   add_duration(
@@ -195,6 +224,8 @@ void add_control_commands(CLI::App& app, ControlOptions& options, AddOptions& ad
     return command;
   };
   add_add(app, options, add_options);
+  add_publish(app, options, add_options);
+  add("rollback", Share::kRequired, roll_back, "Release a channel's previous content again");
   add("list", Share::kNone, show_list, "List the daemon's shares");
   add_gate_flags(*add("status", Share::kOrAll, show_status,
                       "Show the daemon's state, or a share's, with each receiver of a seed"),

@@ -5,15 +5,17 @@
 namespace freshet::tools {
 
 void seed(const SeedOptions& options) {
+  const SourceOptions& shape = options.source;
+  const storage::ScanRules rules{shape.follow_links ? storage::Follow::kAll : storage::Follow::kCacheBlobs,
+                                 manifest::FileFilter(options.filter), shape.no_times};
   File source = storage::open_root(options.path);
   Peer peer(options.peer);
   session::Node& node = peer.node();
   Reporter& reporter = peer.reporter();
 
-  session::SeedRequest request{
-      options.publish, options.generators,
-      [&](std::uint64_t done, std::uint64_t total) { reporter.hashing(done, total); }};
-  if (options.follow_links) request.follow = storage::Follow::kAll;
+  const session::SeedRequest request{
+      shape.publish, shape.generators,
+      [&](std::uint64_t done, std::uint64_t total) { reporter.hashing(done, total); }, rules};
   session::ShareSettings settings =
       session::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
 

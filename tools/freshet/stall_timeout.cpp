@@ -9,15 +9,17 @@ constexpr Duration kQuietTime = std::chrono::seconds(4);
 
 }  // namespace
 
+void throw_stalled(double timeout_seconds, const status::StallDiagnosis& stall) {
+  throw Error(fmt::format("no progress for {} s, waiting for {}: {}; {}",
+                          fixed_point(timeout_seconds, timeout_seconds < 10 ? 1 : 0), stall.lacking,
+                          stall.reason, stall.remedy));
+}
+
 void StallTimeout::watch(const status::ShareStatus& status) {
   if (status.verified || status.waits_for_disk) progress_ = {};
   const Duration idle = progress_.since_change(status.manifest_parts + status.held_bytes);
-  if (timeout_seconds_ > 0 && to_seconds(idle) >= timeout_seconds_) {
-    const auto [lacking, reason, remedy] = peer_.stall_diagnosis();
-    throw Error(fmt::format("no progress for {} s, waiting for {}: {}; {}",
-                            fixed_point(timeout_seconds_, timeout_seconds_ < 10 ? 1 : 0), lacking, reason,
-                            remedy));
-  }
+  if (timeout_seconds_ > 0 && to_seconds(idle) >= timeout_seconds_)
+    throw_stalled(timeout_seconds_, peer_.stall_diagnosis());
   if (idle < kQuietTime || Clock::now() < next_look_) return;
   next_look_ = Clock::now() + kQuietTime;
   const status::StallDiagnosis stall_diagnosis = peer_.stall_diagnosis();

@@ -5,6 +5,8 @@
 
 namespace freshet::tools {
 
+[[noreturn]] void throw_stalled(double timeout_seconds, const status::StallDiagnosis& stall);
+
 // Says what a peer that gets nothing is waiting for, and in the end gives up.
 class StallTimeout {
  public:

@@ -52,35 +52,63 @@ std::string describe_progress(const proto::Share& share) {
   return text;
 }
 
+std::string release_name(std::uint64_t release) { return release == 0 ? "-" : fmt::format("{}", release); }
+
+std::string who_is(const proto::Share::Receiver& receiver) {
+  return fmt::format("{} at {}", receiver.host().empty() ? brief(receiver.node()) : receiver.host(),
+                     receiver.address());
+}
+
+// A follower reports only every ten seconds when nothing changes.
+bool is_stale(const proto::Share::Receiver& receiver, const proto::Share& share) {
+  return receiver.seconds_since_heard() > (share.channel().empty() ? kStaleSeconds : 3 * kStaleSeconds);
+}
+
 std::string describe_lag(const proto::Share::Receiver& receiver, const proto::Share& share) {
-  const std::string who = fmt::format("{} at {}", brief(receiver.node()), receiver.address());
-  if (receiver.has_left()) return who + " no longer serves it";
-  const double silence = receiver.seconds_since_heard();
-  return fmt::format("{} has {}{}", who, percent(receiver.bytes(), share),
-                     silence > kStaleSeconds ? " and has been silent for " + time_span(silence) : "");
+  if (receiver.has_left()) return who_is(receiver) + " no longer serves it";
+  std::string text = fmt::format("{} has {}", who_is(receiver), percent(receiver.bytes(), share));
+  if (receiver.release() > 0 && receiver.release() != share.release())
+    text += fmt::format(" and is at release {}", receiver.release());
+  if (is_stale(receiver, share))
+    text += " and has been silent for " + time_span(receiver.seconds_since_heard());
+  if (const std::string& problem = receiver.problem(); !problem.empty())
+    text += fmt::format(" ({})", printable(problem.substr(0, problem.find(';'))));
+  return text;
+}
+
+std::string remark_on(const proto::Share::Receiver& receiver, const proto::Share& share) {
+  if (receiver.has_left()) return "no longer serves it";
+  std::vector<std::string> remarks;
+  if (receiver.is_slowest()) remarks.emplace_back("slowest");
+  if (is_stale(receiver, share))
+    remarks.push_back(fmt::format("last heard of {} ago", time_span(receiver.seconds_since_heard())));
+  if (!receiver.problem().empty()) remarks.push_back(printable(receiver.problem()));
+  return fmt::format("{}", fmt::join(remarks, ", "));
 }
 
 void print_receivers(const proto::Share& share) {
   std::string summary = fmt::format("{} of {} whole", share.whole_receiver_count(), share.receiver_count());
-  std::vector<Row> rows{{"RECEIVER", "ADDRESS", "DONE", "HELD", ""}};
+  const bool is_channel = !share.channel().empty();
+  std::vector<Row> rows{{"RECEIVER", "HOST", "ADDRESS", "DONE", is_channel ? "RELEASE" : "HELD", ""}};
   for (const proto::Share::Receiver& receiver : share.receivers()) {
-    std::string remark = receiver.is_slowest() ? "slowest" : "";
-    if (receiver.has_left()) {
-      remark = "no longer serves it";
-    } else if (receiver.seconds_since_heard() > kStaleSeconds) {
-      remark += fmt::format("{}last heard of {} ago", remark.empty() ? "" : ", ",
-                            time_span(receiver.seconds_since_heard()));
-    }
     const std::string done = percent(receiver.bytes(), share);
-    if (receiver.is_slowest())
-      summary +=
-          fmt::format("; the slowest is {} at {}, with {}", brief(receiver.node()), receiver.address(), done);
-    rows.push_back({brief(receiver.node()), receiver.address(), done, size(receiver.bytes()), remark});
+    if (receiver.is_slowest()) summary += fmt::format("; the slowest is {}, with {}", who_is(receiver), done);
+    rows.push_back({brief(receiver.node()), receiver.host(), receiver.address(), done,
+                    is_channel ? release_name(receiver.release()) : size(receiver.bytes()),
+                    remark_on(receiver, share)});
   }
   print_field("receivers", share.receivers().empty() ? "none yet" : summary);
   if (share.receivers().empty()) return;
   print_line("");
   print_table(rows);
+}
+
+std::string describe_channel(const proto::Share& share) {
+  if (share.release() == 0) return share.channel() + ", with no release yet";
+  const std::string text = fmt::format("{}, release {}", share.channel(), share.release());
+  return share.current_release() == share.release() || share.current_release() == 0
+             ? text
+             : fmt::format("{}; the path still has release {}", text, share.current_release());
 }
 
 }  // namespace
@@ -93,7 +121,7 @@ std::string time_span(double seconds) {
 }
 
 std::string describe_shortfall(const proto::Share& share, std::size_t wanted) {
-  if (share.state() != proto::Share::SEEDING)
+  if (share.state() != proto::Share::SEEDING && !share.is_released())
     return fmt::format("share {} is still {}", share.number(), status::state_name(share.state()));
   std::vector<std::string> causes;
   for (const proto::Share::Receiver& receiver : share.receivers()) {
@@ -104,8 +132,11 @@ std::string describe_shortfall(const proto::Share& share, std::size_t wanted) {
     causes.push_back(fmt::format("{} more lag", others));
   if (wanted > share.receiver_count())
     causes.push_back(fmt::format("{} never joined", wanted - share.receiver_count()));
-  return fmt::format("only {} of {} receivers hold share {}: {}", share.whole_receiver_count(), wanted,
-                     share.number(), fmt::join(causes, ", "));
+  return fmt::format("only {} of {} receivers hold {}: {}", share.whole_receiver_count(), wanted,
+                     share.channel().empty()
+                         ? fmt::format("share {}", share.number())
+                         : fmt::format("release {} of {}", share.release(), share.channel()),
+                     fmt::join(causes, ", "));
 }
 
 void print_shares(const proto::Status& status) {
@@ -116,7 +147,10 @@ void print_shares(const proto::Status& status) {
     rows.push_back({fmt::format("{}", share.number()), status::state_name(share.state()),
                     percent(share.bytes(), share), knows_size ? size(share.total_bytes()) : "-",
                     rate(share.traffic().down_rate()), rate(share.traffic().up_rate()),
-                    fmt::format("{}", share.peer_count()), printable(share.path())});
+                    fmt::format("{}", share.peer_count()),
+                    printable(share.channel().empty()
+                                  ? share.path()
+                                  : fmt::format("{} (channel {})", share.path(), describe_channel(share)))});
   }
   print_table(rows);
 }
@@ -158,6 +192,7 @@ void print_node(const proto::Status& status) {
 void print_share(const proto::Share& share) {
   print_field("share", fmt::format("{}: {}", share.number(), share.path()));
   if (!share.content_id().empty()) print_field("content", to_hex(bytes_of(share.content_id())));
+  if (!share.channel().empty()) print_field("channel", describe_channel(share));
   print_field("state", describe_progress(share));
   if (!share.problem().empty()) print_field("problem", share.problem());
   if (share.hook_state() != proto::Share::HOOK_NONE)
@@ -166,7 +201,8 @@ void print_share(const proto::Share& share) {
   print_field("peers", fmt::format("{} connected, {} banned; {} packets rejected", share.peer_count(),
                                    share.ban_count(), share.packets().rejected()));
   print_field("traffic", describe(share.traffic()));
-  if (share.is_origin() && share.state() == proto::Share::SEEDING) print_receivers(share);
+  if (share.is_released() || (share.is_origin() && share.state() == proto::Share::SEEDING))
+    print_receivers(share);
 }
 
 }  // namespace freshet::tools

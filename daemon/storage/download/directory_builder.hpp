@@ -13,9 +13,15 @@ class DirectoryBuilder {
   using ModeRule = std::function<mode_t(const manifest::Entry&)>;
   using OnLost = std::function<void(const manifest::Entry&, std::uint64_t bytes_left)>;
 
-  // The root exists.
-  DirectoryBuilder(const Tree& tree, ChangeTracker& tracker)
-      : tree_(tree), root_(tree.root()), table_(tree.table()), tracker_(tracker), exists_(table_.size()) {
+  // The root exists. A file `is_borrowed` if it is a hard link to one of an older version. Its bytes and its
+  // mode are then never changed.
+  DirectoryBuilder(const Tree& tree, ChangeTracker& tracker, std::vector<bool>& is_borrowed)
+      : tree_(tree),
+        root_(tree.root()),
+        table_(tree.table()),
+        tracker_(tracker),
+        is_borrowed_(is_borrowed),
+        exists_(table_.size()) {
     exists_[0] = true;
   }
 
@@ -24,8 +30,14 @@ class DirectoryBuilder {
   void adopt(const OnLost& on_lost);
   [[nodiscard]] std::uint64_t bytes_adopted() const { return bytes_adopted_; }  // Of the disk.
 
-  // Every entry that starts before this offset, in its working mode.
+  // False if the file exists here already, no longer has that stamp, or cannot be linked.
+  bool borrow(std::size_t index, const Tree& old, Stamp stamp);
+
+  // Every entry that starts before this offset, in its working mode, but for hard links.
   void build_until(std::uint64_t offset);
+  // These two once all is written, and in this order.
+  void make_hard_links();
+  void set_times();
   // Once all are built. Returns whether the two rules differ for any.
   bool change_modes(const ModeRule& from, const ModeRule& to);
 
@@ -34,7 +46,12 @@ class DirectoryBuilder {
   [[nodiscard]] std::optional<Path> find_misfit(const ModeRule& mode);
 
  private:
+  bool adopt_name(const std::string& path, const struct stat& status, const OnLost& on_lost);
+  void remove_hard_links() const;
+  void make_folders_above(std::size_t index);
   void make(std::size_t index);
+  void copy_for_hard_link(const manifest::Entry& link) const;
+  [[nodiscard]] bool owns_mode(std::size_t index) const;
   bool set_mode(std::size_t entry, mode_t mode) const;
   [[nodiscard]] bool fits(const manifest::Entry& entry, const struct stat& status) const;
   [[nodiscard]] struct stat status_of(std::size_t entry) const;
@@ -44,6 +61,7 @@ class DirectoryBuilder {
   const File& root_;
   const manifest::FileTable& table_;
   ChangeTracker& tracker_;
+  std::vector<bool>& is_borrowed_;
   std::vector<bool> exists_;
   std::size_t built_ = 0;
   std::optional<Error> failure_;  // A second try would meet the half-made name, and blame that.

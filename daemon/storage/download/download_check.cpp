@@ -33,6 +33,7 @@ bool PartialDownload::read_unchecked() {
   if (!has_unchecked_) return true;
   const manifest::BlockSet wanted = std::exchange(unchecked_, manifest::BlockSet(geometry_));
   const manifest::BlockSet written = written_;
+  const std::map<BlockIndex, Digest> mixed = mixed_digests_;
   lock.unlock();
 
   std::vector<BlockIndex> wrong;
@@ -40,14 +41,15 @@ bool PartialDownload::read_unchecked() {
   try {
     for (std::uint64_t index = 0; index < geometry_.blocks(); ++index) {
       const BlockIndex block{index};
-      if (!wanted.contains(block)) continue;
+      if (!wanted.contains(block) || selection_->skipped.contains(block)) continue;
       if (stop_.stop_requested()) throw Error("the check was stopped");
       const bool is_zero = manifest_.is_zero(block);
       if (is_zero ? tree_->is_hole(geometry_.offset_of(block), geometry_.bytes_in(block))
                   : !written.contains(block))
         continue;
       std::ignore = tree_->read(geometry_.offset_of(block), bytes);
-      if (is_zero ? !is_all_zero(bytes) : parsha256(bytes, kBlockDigestParams) != manifest_.digest(block))
+      if (mixed.contains(block) ? parsha256(bytes, kBlockDigestParams) != mixed.at(block)
+                                : !manifest_.matches(block, bytes))
         wrong.push_back(block);
     }
   } catch (const Error&) {
@@ -57,12 +59,19 @@ bool PartialDownload::read_unchecked() {
   }
 
   lock.lock();
-  for (const BlockIndex block : wrong) {
-    written_.erase(block);
-    if (manifest_.is_zero(block)) spoilt_zeros_.push_back(block);
-  }
+  for (const BlockIndex block : wrong) note_wrong(block);
   has_unchecked_ = unchecked_.count() > 0;
   return wrong.empty();
+}
+
+// The repair replaces a borrowed file in that block with one of our own.
+void PartialDownload::note_wrong(BlockIndex block) {
+  is_damaged_ = true;  // No write may reach such a file before then.
+  written_.erase(block);
+  if (manifest_.is_zero(block)) spoilt_zeros_.push_back(block);
+  for (const manifest::Extent& extent :
+       manifest::extents_of(*table_, geometry_.offset_of(block), geometry_.bytes_in(block)))
+    is_borrowed_[extent.entry] = false;
 }
 
 void PartialDownload::check() {
@@ -77,7 +86,7 @@ void PartialDownload::on_changed(std::uint64_t offset, std::size_t size) {
   const std::vector<manifest::Extent> extents = manifest::extents_of(*table_, offset, size);
   for (const manifest::Extent& extent : extents) tracker_.note_change(extent.entry);
   take_tracked_changes();
-  written_.erase(BlockIndex{offset / geometry_.block_bytes()});
+  note_wrong(BlockIndex{offset / geometry_.block_bytes()});
   throw_damaged(extents.empty() ? path() : tree_->path_of(extents.front().entry));
 }
 
@@ -94,7 +103,11 @@ manifest::BlockSet PartialDownload::repair() {
     has_root(recorded_.partial_name) ? adopt_tree() : start_afresh();
     is_closed_ = false;
     lock.unlock();
-    if (manifest_.is_whole()) read_unchecked();
+    const bool was_right = !manifest_.is_whole() || read_unchecked();
+    lock.lock();
+    if (!was_right) adopt_tree();
+    is_damaged_ = false;
+    lock.unlock();
     record_losses();
     lock.lock();
     const Bytes zeros(geometry_.block_bytes());

@@ -78,7 +78,8 @@ void PartialDownload::commit() {
   if (failure_) throw Error(failure_->what());
   if (is_in_place_) return;
   const auto last_mode = [this](const manifest::Entry& entry) -> mode_t {
-    const bool is_moved = entry.path.empty() || (folder_->is_inside() && is_at_top(entry));
+    const bool is_moved =
+        entry.path.empty() || existing_ != Existing::kRefuse || (folder_->is_inside() && is_at_top(entry));
     return is_moved && closes_late(entry) ? working_mode(entry) : entry.mode;
   };
   const auto readable_mode = [&](const manifest::Entry& entry) -> mode_t {
@@ -90,12 +91,17 @@ void PartialDownload::commit() {
     prove_untouched(readable_mode);
     const std::scoped_lock no_writes(writing_);
     if (directories_->change_modes(readable_mode, last_mode)) tree_->root().sync_file_system();
+    if (existing_ != Existing::kRefuse) return update_target();
     folder_->is_inside() ? fill_target() : put_in_place();
   });
   if (closes_late(table_->front()) || has_synced_ || recorded_.blocks.count() > 0)
     state_.forget_checkpoint(path());
   folder_->remove_deposits();
   folder_->close();
+  // Names have come and gone in a folder that was there before.
+  if (const auto time = table_->front().modified_ns;
+      time && is_folder() && (folder_->is_inside() || existing_ != Existing::kRefuse))
+    set_modified_time(tree_->root(), "", *time);
   directories_.reset();
   const std::scoped_lock no_reads(reading_);
   tree_.reset();
@@ -105,12 +111,16 @@ void PartialDownload::finish_writing(const DirectoryBuilder::ModeRule& mode) {
   const std::scoped_lock lock(writing_);
   if (is_damaged_) throw_damaged(path());
   for (std::uint64_t index = 0; index < geometry_.blocks(); ++index) {
-    if (!written_.contains(BlockIndex{index}) && !manifest_.is_zero(BlockIndex{index})) throw_damaged(path());
+    const BlockIndex block{index};
+    if (!written_.contains(block) && !manifest_.is_zero(block) && !selection_->skipped.contains(block))
+      throw_damaged(path());
   }
   is_closed_ = true;
   directories_->build_until(std::numeric_limits<std::uint64_t>::max());
   writer_.close_all();
   writer_.doubt_unwatched_files();
+  directories_->make_hard_links();
+  directories_->set_times();
   directories_->change_modes(working_mode, mode);
 }
 
@@ -179,6 +189,27 @@ void PartialDownload::fill_target() {
   for (std::size_t i = 0; i < table_->size(); ++i) {
     if (const auto status = is_at_top((*table_)[i]) ? tree_->status(i) : std::nullopt)
       tracker_.record(i, *status);
+  }
+  start_serving();
+}
+
+// After a crash, the files that have been moved are found unchanged, and the checkpoint keeps the others.
+void PartialDownload::update_target() {
+  recorded_.blocks = written_;
+  has_synced_ = true;
+  state_.save_checkpoint(path(), recorded_);
+  const std::scoped_lock no_reads(reading_);
+  tree_->close_files();
+  try {
+    replace_target(*folder_, recorded_.partial_name, *table_, existing_);
+    directories_.reset();
+    tree_ = std::make_shared<Tree>(open_root(path()), table_, Follow::kNone);
+  } catch (const Error& error) {
+    failure_.emplace(error.what());
+    throw Error(error.what());  // No repair can help, whatever has gone.
+  }
+  for (std::size_t i = 0; i < table_->size(); ++i) {
+    if (const auto status = tree_->status(i)) tracker_.record(i, *status);
   }
   start_serving();
 }

@@ -29,13 +29,16 @@ std::optional<Checkpoint> checkpoint_of(const PartFolder& folder, const Digest& 
 }  // namespace
 
 PartialDownload::PartialDownload(std::shared_ptr<PartFolder> folder, const manifest::Manifest& manifest,
-                                 StateFolder state, std::stop_token stop)
+                                 StateFolder state, std::stop_token stop, Existing existing,
+                                 const UnchangedFiles& unchanged)
     : folder_(std::move(folder)),
       state_(std::move(state)),
       manifest_(manifest),
       geometry_(manifest.geometry()),
+      selection_(manifest.selection()),
       table_(manifest.file_table()),
       stop_(std::move(stop)),
+      existing_(existing),
       disk_(traits_of(folder_->folder())),
       recorded_{manifest.content_id()},
       tracker_(table_->size(), disk_.is_local),
@@ -46,6 +49,7 @@ PartialDownload::PartialDownload(std::shared_ptr<PartFolder> folder, const manif
               }),
       unchecked_(geometry_) {
   folder_->restore();  // The manifest may have taken long to come.
+  for (const UnchangedFiles::Found& file : unchanged.files) bytes_to_borrow_ += (*table_)[file.entry].size;
   if (resume()) {
     check_space();
   } else if (manifest.is_whole() && adopt_leftover()) {
@@ -55,6 +59,19 @@ PartialDownload::PartialDownload(std::shared_ptr<PartFolder> folder, const manif
     if (folder_->content())
       log::warn("an earlier fetch to {} was of other content, and is removed", path().native());
     start_afresh();
+  }
+  borrow(unchanged);
+}
+
+void PartialDownload::borrow(const UnchangedFiles& unchanged) {
+  bytes_to_borrow_ = 0;
+  for (const auto& [index, stamp] : unchanged.files) {
+    if (!directories_->borrow(index, *unchanged.old, stamp)) continue;
+    const manifest::Entry& entry = (*table_)[index];
+    const std::uint64_t end = (entry.offset + entry.size) / geometry_.block_bytes();
+    for (std::uint64_t block = ceil_div(entry.offset, geometry_.block_bytes()); block < end; ++block) {
+      if (!manifest_.is_zero(BlockIndex{block})) written_.insert(BlockIndex{block});
+    }
   }
 }
 
@@ -94,7 +111,7 @@ bool PartialDownload::has_root(const std::string& name) const {
 void PartialDownload::open_tree() {
   auto tree = std::make_shared<Tree>(folder_->folder().open_within(recorded_.partial_name, O_RDONLY, path()),
                                      table_, Follow::kNone);
-  directories_ = std::make_unique<DirectoryBuilder>(*tree, tracker_);
+  directories_ = std::make_unique<DirectoryBuilder>(*tree, tracker_, is_borrowed_);
   const std::scoped_lock lock(reading_);
   tree_ = std::move(tree);
 }
@@ -124,6 +141,9 @@ void PartialDownload::adopt_tree() {
   open_tree();
   if (has_wrong_mode || has_wrong_size) tracker_.record(0, tree_->root().status());
   directories_->adopt(on_lost);
+  // An earlier run may have chosen other files, and what it knew of mixed blocks is gone.
+  written_.subtract(selection_->skipped);
+  written_.subtract(selection_->mixed);
   take_tracked_changes();
 }
 
@@ -173,12 +193,12 @@ void PartialDownload::salvage() {
     const BlockIndex block{index};
     const std::uint64_t offset = geometry_.offset_of(block);
     const std::array used{ByteView(bytes).first(geometry_.bytes_in(block))};
-    if (tree_->is_hole(offset, used[0].size())) continue;
+    if (selection_->skipped.contains(block) || tree_->is_hole(offset, used[0].size())) continue;
     std::ignore = tree_->read(offset, bytes);
     if (manifest_.is_zero(block)) {
       std::ranges::fill(bytes, 0);
       write_locked(offset, used);
-    } else if (parsha256(bytes, kBlockDigestParams) == manifest_.digest(block)) {
+    } else if (manifest_.matches(block, bytes)) {
       write(offset, used);
     }
   }
@@ -191,6 +211,7 @@ void PartialDownload::start_afresh() {
   folder_->clear();
   recorded_.partial_name = to_hex(secure_random<16>());
   recorded_.blocks = written_ = unchecked_ = manifest::BlockSet(geometry_);
+  is_borrowed_.assign(table_->size(), false);
   has_synced_ = false;
   check_space();
   const int folder = folder_->folder().descriptor();
@@ -220,8 +241,8 @@ void PartialDownload::check_space() const {
   struct statvfs disk{};
   if (fstatvfs(folder_->folder().descriptor(), &disk) != 0 || disk.f_blocks == 0) return;
   const std::uint64_t taken = !directories_ ? 0 : directories_->bytes_adopted();
-  const std::uint64_t spared = header.zero_blocks * geometry_.block_bytes() + taken;
-  const std::uint64_t needed = header.file_bytes() - std::min(header.file_bytes(), spared);
+  const std::uint64_t spared = header.zero_blocks * geometry_.block_bytes() + taken + bytes_to_borrow_;
+  const std::uint64_t needed = selection_->file_bytes - std::min(selection_->file_bytes, spared);
   const std::uint64_t free = std::uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
   if (needed > free) {
     throw Error(fmt::format(
@@ -246,13 +267,51 @@ bool PartialDownload::read(std::uint64_t offset, MutableBytes out) const {
   return tree_ ? tree_->read(offset, out).empty() : served_->read(offset, out);
 }
 
+bool PartialDownload::owns_all_of(std::uint64_t offset, std::uint64_t end) const {
+  for (std::uint64_t block = offset / geometry_.block_bytes(); block * geometry_.block_bytes() < end;
+       ++block) {
+    if (selection_->mixed.contains(BlockIndex{block})) return false;
+  }
+  for (std::size_t i = manifest::entry_at(*table_, offset); i < table_->size() && (*table_)[i].offset < end;
+       ++i) {
+    if (is_borrowed_[i]) return false;
+  }
+  return true;
+}
+
+// What falls in a borrowed file is proved by reading the block back.
+void PartialDownload::write_own_extents(std::uint64_t offset, ByteView block,
+                                        std::unique_lock<std::mutex>& lock) {
+  Bytes chosen(geometry_.block_bytes());
+  for (const manifest::Extent& extent : manifest::extents_of(*table_, offset, block.size())) {
+    const ByteView bytes = block.subspan(extent.in_range, extent.size);
+    std::ranges::copy(bytes, &chosen[extent.in_range]);
+    if (is_borrowed_[extent.entry]) {
+      mark_unchecked(offset, offset + block.size());
+    } else {
+      writer_.write(offset + extent.in_range, std::array{bytes}, lock);
+    }
+  }
+  if (const BlockIndex index{offset / geometry_.block_bytes()}; selection_->mixed.contains(index))
+    mixed_digests_[index] = parsha256(chosen, kBlockDigestParams);
+}
+
 void PartialDownload::write_locked(std::uint64_t offset, std::span<const ByteView> pieces) {
   std::uint64_t end = offset;
   for (const ByteView piece : pieces) end += piece.size();
   std::unique_lock lock(bookkeeping_);
   directories_->build_until(end);
-  writer_.write(offset, pieces, lock);
   bytes_since_writeback_ += end - offset;
+  if (owns_all_of(offset, end)) {
+    writer_.write(offset, pieces, lock);
+  } else {
+    for (ByteView rest : pieces) {
+      for (std::size_t size = 0; !rest.empty(); rest = rest.subspan(size), offset += size) {
+        size = std::min(rest.size(), geometry_.block_bytes());
+        write_own_extents(offset, rest.first(size), lock);
+      }
+    }
+  }
   take_tracked_changes();
 }
 
@@ -301,7 +360,7 @@ void PartialDownload::sync(DownloadWriter::Unsynced unsynced, bool is_last) {
 }
 
 void PartialDownload::sync_entry(const manifest::Entry& entry) const {
-  if (entry.kind == manifest::EntryKind::kSymlink) return;
+  if (!entry.link_target.empty()) return;
   const File& root = tree_->root();
   const File file =
       entry.path.empty() ? root.duplicate() : root.open_within(entry.path, O_RDONLY | O_NONBLOCK);

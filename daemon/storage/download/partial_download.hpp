@@ -1,29 +1,32 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <shared_mutex>
 #include <stop_token>
 
 #include "daemon/storage/blocks/served_tree.hpp"
 #include "daemon/storage/download/directory_builder.hpp"
 #include "daemon/storage/download/download_writer.hpp"
-#include "daemon/storage/download/part_folder.hpp"
+#include "daemon/storage/download/replace.hpp"
 #include "daemon/storage/file_system.hpp"
+#include "daemon/storage/scan/unchanged_files.hpp"
 #include "daemon/storage/state/state_folder.hpp"
 
 namespace freshet::storage {
 
 // A file or folder that is being fetched. It is written in its part folder, and renamed by commit. Nothing
-// that exists is ever replaced, and a block is recorded only after it has been synced. A block is committed
-// only if this run wrote it or read it, and nobody else has touched its file since.
+// that exists is replaced unasked, and a block is recorded only after it has been synced. A block is
+// committed only if this run wrote it or read it, and nobody else has touched its file since.
 class PartialDownload final : public Stream {
  public:
   // Goes on from the last checkpoint, if that is of the same content. Failing that, and given a whole
   // manifest, it salvages what an earlier fetch left. Throws Error if the rest would not fit. The manifest
   // outlives the partial download. Whatever reads the whole partial download throws Error once it is asked to
-  // stop.
+  // stop. The unchanged files are linked into it, and never written.
   PartialDownload(std::shared_ptr<PartFolder> folder, const manifest::Manifest& manifest, StateFolder state,
-                  std::stop_token stop = {});
+                  std::stop_token stop = {}, Existing existing = Existing::kRefuse,
+                  const UnchangedFiles& unchanged = {});
   PartialDownload(const PartialDownload&) = delete;
   PartialDownload& operator=(const PartialDownload&) = delete;
   ~PartialDownload() override;  // Takes a last checkpoint, or removes a partial download that holds nothing.
@@ -72,6 +75,9 @@ class PartialDownload final : public Stream {
   void adopt_tree();
   void record_losses();
   void check_space() const;
+  void borrow(const UnchangedFiles& unchanged);
+  [[nodiscard]] bool owns_all_of(std::uint64_t offset, std::uint64_t end) const;
+  void write_own_extents(std::uint64_t offset, ByteView block, std::unique_lock<std::mutex>& lock);
   void write_locked(std::uint64_t offset, std::span<const ByteView> pieces);
   void sync(DownloadWriter::Unsynced unsynced, bool is_last);
   void sync_entry(const manifest::Entry& entry) const;
@@ -79,6 +85,7 @@ class PartialDownload final : public Stream {
   void mark_unchecked(std::uint64_t first_byte, std::uint64_t end);
   void take_tracked_changes();
   bool read_unchecked();  // Returns whether all were right.
+  void note_wrong(BlockIndex block);
   [[noreturn]] void throw_damaged(const Path& where);
 
   // A name that has gone is damage, which a repair can make good.
@@ -96,14 +103,18 @@ class PartialDownload final : public Stream {
   void prove_untouched(const DirectoryBuilder::ModeRule& mode);
   void put_in_place();
   void fill_target();
+  void update_target();
   void start_serving();
 
   std::shared_ptr<PartFolder> folder_;
   StateFolder state_;
   const manifest::Manifest& manifest_;
   manifest::Geometry geometry_;
+  std::shared_ptr<const manifest::Selection> selection_;
   std::shared_ptr<const manifest::FileTable> table_;
   std::stop_token stop_;
+  Existing existing_;
+  std::uint64_t bytes_to_borrow_ = 0;
   FileSystemTraits disk_;
 
   // The locks are taken in the order in which they stand here.
@@ -119,9 +130,12 @@ class PartialDownload final : public Stream {
   std::mutex bookkeeping_;
   ChangeTracker tracker_;
   DownloadWriter writer_;
+  std::vector<bool> is_borrowed_ = std::vector<bool>(table_->size());
   std::unique_ptr<DirectoryBuilder> directories_;
   manifest::BlockSet written_;
   manifest::BlockSet unchecked_;
+  std::map<BlockIndex, Digest>
+      mixed_digests_;                     // Of mixed blocks as they read back, with zeros for other files.
   std::vector<BlockIndex> spoilt_zeros_;  // Blocks of zeros, in which something else was found.
   std::uint64_t bytes_since_writeback_ = 0;
   std::atomic<bool> is_closed_ = false;  // From the commit on, when a second copy of a block may still come.

@@ -1,6 +1,5 @@
 #include "daemon/storage/scan/compare.hpp"
 
-#include "core/digest/parsha256.hpp"
 #include "daemon/storage/download/directory_builder.hpp"
 #include "daemon/storage/file_system.hpp"
 #include "daemon/storage/scan/walk.hpp"
@@ -31,6 +30,16 @@ std::optional<Kind> difference_in_status(const manifest::Entry& wanted,
   return std::nullopt;
 }
 
+bool have_same_bytes(const File& one, const File& other) {
+  Bytes mine(std::size_t{1} << 18);
+  Bytes theirs(mine.size());
+  for (std::uint64_t offset = 0;; offset += mine.size()) {
+    const std::size_t count = one.read_at(offset, mine);
+    if (other.read_at(offset, theirs) != count || mine != theirs) return false;
+    if (count < mine.size()) return true;
+  }
+}
+
 class Comparer {
  public:
   Comparer(const Tree& tree, const manifest::Manifest& manifest, const Path& secrets,
@@ -49,7 +58,10 @@ class Comparer {
       const bool stands_in = entry && table_[*entry].kind != manifest::EntryKind::kSymlink;
       return stands_in ? tree_.symlinks().destination(path) : std::nullopt;
     });
-    if (depth == Depth::kContent) compare_blocks();
+    if (depth == Depth::kContent) {
+      compare_blocks();
+      compare_hard_links();
+    }
     for (std::size_t i = 0; i < table_.size(); ++i) {
       if (const std::optional<Kind> kind = verdicts_[i]) differences_.push_back({table_[i].path, *kind});
     }
@@ -72,8 +84,9 @@ class Comparer {
       return false;
     }
     std::optional<Kind>& verdict = verdicts_[*entry];
-    verdict = difference_in_status(table_[*entry], describe(tree_.root(), path, status));
-    if (!verdict && !has_right_mode(table_[*entry], status.st_mode & ALLPERMS)) verdict = Kind::kPermissions;
+    const manifest::Entry& wanted = manifest::resolve_hard_link(table_, table_[*entry]);
+    verdict = difference_in_status(wanted, describe(tree_.root(), path, status));
+    if (!verdict && !has_right_mode(wanted, status.st_mode & ALLPERMS)) verdict = Kind::kPermissions;
     return verdict != Kind::kKind;
   }
 
@@ -105,37 +118,62 @@ class Comparer {
 
   void compare_blocks() {
     const manifest::Geometry& geometry = manifest_.geometry();
-    std::vector<std::uint32_t> marks(table_.size());
-    std::vector<BlockIndex> wrong;
+    const std::shared_ptr<const manifest::Selection> selection = manifest_.selection();
+    std::vector<manifest::Mark> marks(table_.size());
+    std::vector<BlockIndex> suspects;
     Bytes bytes(geometry.block_bytes());
     for (std::uint64_t index = 0; index < geometry.blocks(); ++index) {
       stop_if_asked();
       const BlockIndex block{index};
       const bool is_zero = manifest_.is_zero(block);
-      if (is_zero && tree_.is_hole(geometry.offset_of(block), geometry.bytes_in(block))) continue;
+      if (selection->skipped.contains(block) ||
+          (is_zero && tree_.is_hole(geometry.offset_of(block), geometry.bytes_in(block))))
+        continue;
       for (const std::size_t entry : tree_.read(geometry.offset_of(block), bytes)) {
         if (!is_blamed(entry)) tree_.throw_if_closed(entry);
         blame(entry);
       }
-      for (const manifest::Extent& extent : extents_in(block))
-        marks[extent.entry] += manifest::mark_of(table_, extent, bytes);
-      if (is_zero ? !is_all_zero(bytes) : parsha256(bytes, kBlockDigestParams) != manifest_.digest(block))
-        wrong.push_back(block);
+      for (const manifest::Extent& extent : extents_in(block)) {
+        manifest::add_mark(marks[extent.entry],
+                           manifest::mark_of(manifest_.header(), extent,
+                                             ByteView(bytes).subspan(extent.in_range, extent.size)));
+      }
+      if (!manifest_.matches(block, bytes)) suspects.push_back(block);
     }
-    for (const BlockIndex block : wrong) blame_within(block, marks);
+    // Only marks can tell whether our part of a mixed block is right.
+    for (const BlockIndex block : suspects) {
+      if (!blame_by_marks(block, marks) && !selection->mixed.contains(block)) blame_all_in(block);
+    }
   }
 
-  void blame_within(BlockIndex block, std::span<const std::uint32_t> marks) {
-    const std::vector<manifest::Extent> extents = extents_in(block);
-    if (extents.empty()) throw manifest::ManifestFault("the padding between two files is not zero");
+  // Whether any file's is wrong.
+  bool blame_by_marks(BlockIndex block, std::span<const manifest::Mark> marks) {
     bool is_explained = false;
-    for (const manifest::Extent& extent : extents) {
-      if (marks[extent.entry] == table_[extent.entry].mark) continue;
+    for (const manifest::Extent& extent : extents_in(block)) {
+      if (manifest::has_mark(manifest_.header(), table_[extent.entry], marks[extent.entry])) continue;
       blame(extent.entry);
       is_explained = true;
     }
-    if (is_explained) return;
+    return is_explained;
+  }
+
+  void blame_all_in(BlockIndex block) {
+    const std::vector<manifest::Extent> extents = extents_in(block);
+    if (extents.empty()) throw manifest::ManifestFault("the padding between two files is not zero");
     for (const manifest::Extent& extent : extents) blame(extent.entry);
+  }
+
+  // A separate file with the same bytes will do: not every disk has hard links.
+  void compare_hard_links() {
+    for (std::size_t i = 0; i < table_.size(); ++i) {
+      if (table_[i].kind != manifest::EntryKind::kHardLink || is_blamed(i)) continue;
+      stop_if_asked();
+      const std::size_t first = manifest::find_entry(table_, table_[i].link_target).value();
+      const Tree::FileRef file = is_blamed(first) ? nullptr : tree_.open(first);
+      const Tree::FileRef link = tree_.open(i);
+      if (!file || !link || !(is_same_file(file->status(), link->status()) || have_same_bytes(*file, *link)))
+        blame(i);
+    }
   }
 
   const Tree& tree_;

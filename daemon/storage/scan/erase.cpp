@@ -40,13 +40,6 @@ void erase_within(const File& root, const manifest::Entry& entry) {
     throw_file_error("delete", root.path_of(entry.path), cause);
 }
 
-// Without the change time, which moves when another hard link of the file is deleted.
-Stamp stamp_but_for_links(std::optional<struct stat> status) {
-  if (!status) return 0;
-  status->st_ctim = {};
-  return stamp_of(*status);
-}
-
 }  // namespace
 
 void erase_verified(const Path& root, const manifest::Manifest& manifest, const std::stop_token& stop) {

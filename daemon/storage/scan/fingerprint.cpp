@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 // Two changes within one tick of the kernel's clock, which is at most 10 ms, may get the same time.
 constexpr ChangeTime kClockTick = 20ms;
 
+constexpr Stamp kFolderStamp = 1;
+
 template <class... Numbers>
 Digest digest_of_numbers(ByteView text, Numbers... numbers) {
   std::array<std::uint8_t, sizeof...(numbers) * sizeof(std::uint64_t)> bytes{};
@@ -35,13 +37,22 @@ bool write_back(const File& file) {
 }  // namespace
 
 Stamp stamp_of(const struct stat& status) {
-  if (S_ISDIR(status.st_mode)) return 1;
+  if (S_ISDIR(status.st_mode)) return kFolderStamp;
   // The change time is there because, unlike the modification time, it cannot be set back.
   const Digest digest =
       digest_of_numbers({}, status.st_mode, status.st_ino, status.st_size, status.st_mtim.tv_sec,
                         status.st_mtim.tv_nsec, change_time(status).count());
   return load_le<Stamp>(digest.data()) | 2;
 }
+
+Stamp stamp_but_for_links(std::optional<struct stat> status) {
+  if (!status) return 0;
+  status->st_ctim = {};
+  return stamp_of(*status);
+}
+
+// The sum is an exclusive or.
+void Fingerprint::remove_folder(const manifest::Entry& entry) { add(entry, kFolderStamp); }
 
 void Fingerprint::add(const manifest::Entry& entry, Stamp stamp) {
   std::ranges::transform(digest, digest_of_numbers(bytes_of(entry.path), entry.mode, stamp), digest.begin(),
@@ -64,7 +75,7 @@ Fingerprint fingerprint(const Tree& tree) {
 bool make_changes_visible(const Tree& tree, ChangeTime last_change) {
   std::map<dev_t, FileSystemTraits> disks;
   for (std::size_t i = 0; i < tree.table().size(); ++i) {
-    if (tree.table()[i].size == 0) continue;
+    if (manifest::resolve_hard_link(tree.table(), tree.table()[i]).size == 0) continue;
     const std::shared_ptr<const File> file = tree.open(i);
     if (!file) return false;
     const auto [disk, is_new] = disks.try_emplace(file->status().st_dev);

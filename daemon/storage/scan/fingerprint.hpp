@@ -18,11 +18,15 @@ inline ChangeTime change_time(const struct stat& status) {
 // share's too. No stamp is 0.
 using Stamp = std::uint64_t;
 Stamp stamp_of(const struct stat& status);
+// Without the change time, which moves when another hard link of the file is made or deleted. 0 for no
+// status.
+Stamp stamp_but_for_links(std::optional<struct stat> status);
 
 struct Fingerprint {
   // In any order.
   void add(const manifest::Entry& entry, Stamp stamp);
   void add(const manifest::Entry& entry, const struct stat& status);
+  void remove_folder(const manifest::Entry& entry);
 
   Digest digest{};
   ChangeTime last_change{};

@@ -1,6 +1,7 @@
 // What a file or folder holds, going by its names and their status alone.
 #pragma once
 
+#include "daemon/manifest/file_filter.hpp"
 #include "daemon/storage/scan/fingerprint.hpp"
 
 namespace freshet::storage {
@@ -23,6 +24,12 @@ class Exclusions {
   bool has_secrets_;
 };
 
+struct ScanRules {
+  Follow follow = Follow::kCacheBlobs;
+  manifest::FileFilter filter;
+  bool is_content_only = false;  // Times are left out, and hard links become separate files.
+};
+
 struct SourceScan {
   manifest::FileTable table;  // Not yet laid out.
   Fingerprint fingerprint;
@@ -30,9 +37,9 @@ struct SourceScan {
 };
 
 // The folder `secrets` is left out. Throws Error past the limits of a share.
-SourceScan scan_source(const File& root, const Path& secrets = {}, Follow follow = Follow::kCacheBlobs);
+SourceScan scan_source(const File& root, const Path& secrets = {}, const ScanRules& rules = {});
 
-// That of a scan, in no memory.
-Digest scan_fingerprint(const File& root, const Path& secrets, Follow follow);
+// That of a scan, in no memory unless there is a filter.
+Digest scan_fingerprint(const File& root, const Path& secrets, const ScanRules& rules);
 
 }  // namespace freshet::storage

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/digest/sha256.hpp"
+#include "core/util/random.hpp"
 #include "daemon/base/log.hpp"
 #include "daemon/storage/state/machine_folders.hpp"
 #include "daemon/storage/state/sqlite.hpp"
@@ -125,6 +126,14 @@ void insert_manifest(const Database& database, const manifest::Manifest& manifes
   database.run_script("DELETE FROM pages WHERE content_id NOT IN (SELECT content_id FROM manifests)");
 }
 
+void insert_seed(const Database& database, const Path& source, const Digest& fingerprint,
+                 const manifest::Secret& secret, const manifest::Manifest& manifest) {
+  const Digest& content_id = manifest.content_id();
+  database.run("REPLACE INTO seeds VALUES (?, ?, ?, ?, ?)",
+               {key_of(source), content_id, secret, sha256_of_parts({content_id, secret}), fingerprint});
+  insert_manifest(database, manifest);
+}
+
 // SQLite would not notice a flipped bit.
 Digest checksum_of(const Checkpoint& checkpoint) {
   return sha256_of_parts(
@@ -176,12 +185,14 @@ std::optional<SeedRecord> StateFolder::load_seed(const Path& source) const {
 }
 
 void StateFolder::save_seed(const Path& source, const SeedRecord& record) const {
-  const Digest& content_id = record.manifest->content_id();
   write_to(database_file(), [&](const Database& database) {
-    database.run("REPLACE INTO seeds VALUES (?, ?, ?, ?, ?)",
-                 {key_of(source), content_id, record.secret, sha256_of_parts({content_id, record.secret}),
-                  record.fingerprint});
-    insert_manifest(database, *record.manifest);
+    insert_seed(database, source, record.fingerprint, record.secret, *record.manifest);
+  });
+}
+
+void StateFolder::keep_manifest_of(const Path& copy, const manifest::Manifest& manifest) const {
+  write_to(database_file(), [&](const Database& database) {
+    insert_seed(database, copy, {}, secure_random<sizeof(manifest::Secret)>(), manifest);
   });
 }
 

@@ -48,6 +48,8 @@ class StateFolder {
 
   [[nodiscard]] std::optional<SeedRecord> load_seed(const Path& source) const;
   void save_seed(const Path& source, const SeedRecord& record) const;
+  // Until forget_seed. The manifest is whole.
+  void keep_manifest_of(const Path& copy, const manifest::Manifest& manifest) const;
   // The source is to be hashed again, whatever its status says.
   void doubt_seed(const Path& source) const;
   void set_seed_secret(const Path& source, const manifest::Secret& secret) const;

@@ -10,11 +10,27 @@ const LABELLED_RECEIVERS = 48; // A wall screen cannot be scrolled, so more are 
 
 const collator = new Intl.Collator("en", { numeric: true });
 // Rows keep their places while their figures change.
-const byAddress = (peers) => [...peers].sort((a, b) => collator.compare(a.address, b.address));
+const labelOf = (peer) => peer.host || peer.address || shortId(peer.peer);
+const byLabel = (peers) =>
+  [...peers].sort((a, b) => collator.compare(labelOf(a), labelOf(b)) || collator.compare(a.address, b.address));
 const keyOfPeer = (peer) => peer.peer + peer.address;
 
 const fractionOf = (bytes, share) => (share.total_bytes > 0 ? Math.min(1, bytes / share.total_bytes) : 0);
 const timeLeft = (bytes, pace) => pace > 0 && bytes > 0 && `${duration(bytes / pace)} left`;
+
+// "release 3: 12, release 2: 1", the latest first.
+function describeReleases(receivers) {
+  const counts = new Map();
+  for (const { release } of receivers) counts.set(release, (counts.get(release) ?? 0) + 1);
+  const describe = ([release, hosts]) => `${count(hosts)} ${release > 0 ? `at release ${release}` : "with none"}`;
+  return [...counts].sort(([a], [b]) => b - a).map(describe).join(", ");
+}
+
+function describeChannel(share) {
+  if (share.release === 0) return `channel ${share.channel}, with no release yet`;
+  const isBehind = share.current_release > 0 && share.current_release !== share.release;
+  return `release ${share.release} of ${share.channel}${isBehind ? `, to replace release ${share.current_release}` : ""}`;
+}
 
 export const nameOf = (share) => share.name || share.path || `share ${share.share}`;
 
@@ -49,6 +65,7 @@ export class ShareCard extends View {
       headline: hasReceivers ? `${count(share.receivers_whole)} of ${count(share.receivers)} have it` : percent(fraction),
       problem: share.problem,
       progress: phrases(
+        share.channel && describeChannel(share),
         ...(isWhole ? this.#describeWhole(share, seconds) : this.#describePartial(share, seconds)),
         share.up_rate > 0 && `sending ${rate(share.up_rate)}`,
         share.peers > 0 ? plural(share.peers, "peer") : "no peers",
@@ -123,29 +140,32 @@ export class ShareCard extends View {
     const slowest = receivers.find((receiver) => receiver.slowest);
     const note = phrases(
       receivers.length === 0 && "none yet: give the link to another machine",
-      slowest && `the slowest is ${slowest.address}, at ${percent(fractionOf(slowest.bytes, share))}`,
+      share.channel && describeReleases(receivers),
+      slowest && `the slowest is ${labelOf(slowest)}, at ${percent(fractionOf(slowest.bytes, share))}`,
       receivers.length < share.receivers && `${count(share.receivers - receivers.length)} more are not listed`,
     );
     this.setText({ receiverNote: note });
     this.slots.receivers.classList.toggle("crowd", receivers.length > LABELLED_RECEIVERS);
-    this.#receivers.show(byAddress(receivers), (view, receiver) => {
+    this.#receivers.show(byLabel(receivers), (view, receiver) => {
       const fraction = receiver.whole ? 1 : fractionOf(receiver.bytes, share);
       const isSilent = !receiver.whole && receiver.seconds_since_heard > SILENT_AFTER_SECONDS;
       view.root.classList.toggle("whole", receiver.whole);
       view.root.classList.toggle("slowest", receiver.slowest);
       view.root.classList.toggle("silent", isSilent);
-      view.root.title = phrases(receiver.address, `node ${shortId(receiver.peer)}`, percent(fraction));
+      const release = receiver.release > 0 && `release ${receiver.release}`;
+      const facts = [receiver.host, receiver.address, `node ${shortId(receiver.peer)}`, release, percent(fraction)];
+      view.root.title = printable(phrases(...facts, receiver.problem));
       view.setBar("bar", fraction);
       view.setText({
-        address: receiver.address || shortId(receiver.peer),
-        held: receiver.left ? "left" : isSilent ? "silent" : percent(fraction),
+        address: labelOf(receiver),
+        held: receiver.left ? "left" : isSilent ? "silent" : phrases(release, !(release && receiver.whole) && percent(fraction)),
       });
     });
   }
 
   #drawPeers(share) {
     const rateOrDash = (value) => (value > 0 ? rate(value) : "–");
-    this.#peers.show(byAddress(share.details.peer), (view, peer) => {
+    this.#peers.show(byLabel(share.details.peer), (view, peer) => {
       const fraction = fractionOf(peer.bytes, share);
       view.root.classList.toggle("whole", fraction === 1);
       view.setBar("bar", fraction);

@@ -115,7 +115,7 @@ Entry symlink(std::string path, std::string to) {
 
 FileTable through_pages(FileTable& table) {
   const std::vector<Bytes> pages = encode_file_pages(table);
-  const Header header{.geometry = {1, 32, lay_out(table, 31)},
+  const Header header{.geometry = {1, 32, lay_out(table)},
                       .entries = static_cast<std::uint32_t>(table.size())};
   for (const Bytes& page : pages) EXPECT_LE(page.size(), kMaxFilePageBytes);
   return decode_file_pages(std::vector<ByteView>(pages.begin(), pages.end()), header);

@@ -31,7 +31,10 @@ inline std::vector<protocol::Control> example_messages() {
       protocol::WatchRequest{},
       protocol::ProgressReport{{{{7}}, {{0x20, 0x01}, 7441}, 300}},
       protocol::Update{
-          .credits = {{0x04030201, 5}}, .stored_offers = {OfferId{7}}, .stored_runs = {{Generation{3}, 2}}}};
+          .credits = {{0x04030201, 5}}, .stored_offers = {OfferId{7}}, .stored_runs = {{Generation{3}, 2}}},
+ protocol::WatchRequest{3},
+ protocol::ProgressReport{{.host = "h", .rollout = protocol::Rollout{1, 2, 3, 4, "p"}}},
+ protocol::SignedRelease{{0xaa}}};
 }
 
 }  // namespace freshet::test

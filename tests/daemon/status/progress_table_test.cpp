@@ -28,7 +28,7 @@ TEST(ProgressTable, LateHearsayUndoesNothingButAFreshStartShows) {
 
 TEST(ProgressTable, OneLiarCannotFillItAndItsBanTakesItsWordAway) {
   status::ProgressTable progress_table;
-  for (std::uint32_t other = 10; other < 1000; ++other) progress_table.hear(kStart, node(1), {node(other)});
+  for (std::uint32_t other = 10; other < 5000; ++other) progress_table.hear(kStart, node(1), {node(other)});
   EXPECT_EQ(progress_table.entries().size(), status::ProgressTable::kMaxFromOneSource);
   progress_table.hear(kStart, node(2), {node(3)});
   progress_table.forget(node(1));

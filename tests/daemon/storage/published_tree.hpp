@@ -20,7 +20,7 @@ class PublishedTree : public testing::Test {
   void publish(storage::Follow follow = storage::Follow::kCacheBlobs) {
     File root = storage::open_root(source);
     const auto table =
-        std::make_shared<manifest::FileTable>(storage::scan_source(root, state.path(), follow).table);
+        std::make_shared<manifest::FileTable>(storage::scan_source(root, state.path(), {follow}).table);
     tree = std::make_shared<storage::Tree>(std::move(root), table, follow);
     const auto read = [this](std::uint64_t offset, MutableBytes out) {
       ASSERT_TRUE(tree->read(offset, out).empty());

@@ -122,10 +122,10 @@ TEST_F(Trees, AScanSkipsPipesAndTheStateFolderAndSaysSo) {
   EXPECT_EQ(found.skipped.size(), 2U);
   EXPECT_EQ(found.table.size(), 5U);
   EXPECT_EQ(found.fingerprint.digest,
-            storage::scan_fingerprint(root, source / "folder", storage::Follow::kNone));
+            storage::scan_fingerprint(root, source / "folder", {storage::Follow::kNone}));
   fs::rename(source / "a", source / "z");
   EXPECT_NE(found.fingerprint.digest,
-            storage::scan_fingerprint(root, source / "folder", storage::Follow::kNone));
+            storage::scan_fingerprint(root, source / "folder", {storage::Follow::kNone}));
 }
 
 TEST_F(Trees, APathPastTheLimitIsRefused) {
