@@ -138,7 +138,8 @@ void DiskMonitor::read_content(const Subject& subject, const Digest& fingerprint
       // One that could not be mended is not tried again and again.
       if (!share.is_origin() && !is_gone && share.record.repair() == proto::StoredShare::REPAIR_NONE)
         share.mend_at = Clock::now() + kRestBeforeMending;
-      const char* remedy = share.is_origin() ? "restore it, or add it again for a new link" : "it is mended once it has stopped changing";
+      const char* remedy = share.is_origin() ? "restore it, or add it again for a new link"
+                                             : "it is mended once it has stopped changing";
       on_wrong(share, fmt::format("{} has changed ({}); {}", share.record.path(), check.fault, remedy),
                is_gone);
     });

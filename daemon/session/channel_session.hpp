@@ -37,7 +37,7 @@ class ChannelSession final : private peers::PeerManager::Listener {
   [[nodiscard]] std::vector<HostPort> neighbour_addresses() const;
   [[nodiscard]] const std::map<NodeId, Follower>& followers() const {
     return followers_;
-  }                                                              // At the publisher.
+  }  // At the publisher.
   [[nodiscard]] status::StallDiagnosis stall_diagnosis() const;  // While it knows no release.
 
  private:

@@ -71,6 +71,13 @@ sudo systemctl enable --now freshet
 sudo freshet add --wait LINK
 ```
 
+To put each new version on the machines that have added a channel's link:
+
+```
+sudo freshet publish prod /srv/freshet/model-v2
+sudo freshet status prod --wait-for 50
+```
+
 # SEE ALSO
 
 *freshet-lab*(1), and the manual in _share/doc/freshet_ under the prefix of the

@@ -14,6 +14,7 @@ target_sources(cli_tests PRIVATE control_test.cpp daemon_test.cpp daemons.cpp in
 set_source_files_properties(simulate_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
 
+target_sources(cli_tests PRIVATE channel_test.cpp update_test.cpp)
 target_sources(cli_tests PRIVATE crash_test.cpp interrupted.cpp)
 # The sanitizers replace the same functions of libc as the faulty disk, and must be loaded first.
 if(NOT FRESHET_SANITIZE)

@@ -63,7 +63,8 @@ TEST_F(Shares, TheSeedNamesTheSlowestAndSeesPastItsNeighbours) {
   }));
   EXPECT_EQ(seed.status("1").number("peers"), 1);
   const std::vector<std::string> text = seed.ask_for_text({"status", "1"}).out;
-  const std::string summary = fmt::format("1 of 2 whole; the slowest is {}", far.id.substr(0, 12));
+  const std::string summary =
+      fmt::format("1 of 2 whole; the slowest is {} at {}", host_name(), far.address.text());
   EXPECT_TRUE(std::ranges::any_of(
       text, [&](const std::string& line) { return line.find(summary) != std::string::npos; }));
 }

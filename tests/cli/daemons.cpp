@@ -2,7 +2,15 @@
 
 #include <thread>
 
+#include <unistd.h>
+
 namespace freshet::test {
+
+std::string host_name() {
+  std::array<char, 64> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 bool eventually(const std::function<bool()>& is_so) {
   for (const Instant deadline = Clock::now() + kTimeout; Clock::now() < deadline;) {

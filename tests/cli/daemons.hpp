@@ -33,6 +33,8 @@ class Daemons : public Processes {
   Daemon start_daemon(int node, Arguments flags = {});
 };
 
+std::string host_name();
+
 // Polls. False if it is still not so after kTimeout.
 bool eventually(const std::function<bool()>& is_so);
 

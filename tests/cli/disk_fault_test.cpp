@@ -7,6 +7,7 @@
 #include "daemon/base/text.hpp"
 #include "tests/cli/disk_log.hpp"
 #include "tests/cli/interrupted.hpp"
+#include "tests/support/trees.hpp"
 
 namespace freshet::test {
 namespace {
@@ -81,6 +82,64 @@ class FaultyDisk : public Interrupted {
  private:
   lab::TemporaryFolder control_;
 };
+
+class FaultyUpdate : public FaultyDisk {
+ protected:
+  void SetUp() override {
+    make_tree(old, 1, 8, 40'000);
+    fs::copy(old, source = folder / "source", kWholeTree);
+    for (const char* name : {"first", "second"}) {
+      put_file(old / name, rng.bytes(9000));
+      put_file(source / name, rng.bytes(20'000));
+    }
+    fs::create_hard_link(source / "first", source / "third");
+    seed = start_seed(source, kSmallGenerations);
+  }
+
+  void start_from_old() {
+    start_afresh();
+    fs::copy(old, copy, kWholeTree);
+  }
+
+  Outcome update(const DiskFaults& faults) {
+    return finish(*start_on_disk(faults, 1, {"fetch", seed.link, "-o", copy, "--update"}));
+  }
+
+  void expect_updated(const Outcome& outcome) const {
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(describe_tree(copy), describe_tree(source));
+    EXPECT_EQ(std::distance(fs::directory_iterator(copy.parent_path()), {}), 1);
+  }
+
+  static constexpr auto kWholeTree = fs::copy_options::recursive | fs::copy_options::copy_symlinks;
+  const Path old = folder / "old";
+};
+
+TEST_F(FaultyUpdate, AKillLeavesEachNameOldOrNewAndTheSameCommandGoesOn) {
+  auto before = describe_tree(old);
+  auto after = describe_tree(source);
+  for_sampled_calls(0, [&](std::uint64_t call) {
+    start_from_old();
+    const bool was_killed = update({.killed_before_call = call}).status != 0;
+    SCOPED_TRACE(log().describe(call));
+    auto found = describe_tree(copy);
+    for (const auto& [name, text] : after)
+      EXPECT_TRUE(found[name] == text || found[name] == before[name]) << name;
+    expect_updated(update({}));
+    return was_killed;
+  });
+}
+
+TEST_F(FaultyUpdate, NeedsRoomOnlyForWhatChanged) {
+  start_from_old();
+  expect_updated(update({.room_in_partial_bytes = 45'000, .reported_free_bytes = 50'000}));
+}
+
+TEST_F(FaultyUpdate, WorksOnADiskWithoutHardLinks) {
+  start_from_old();
+  expect_updated(update({.is_remote = true, .has_no_hard_links = true}));
+  EXPECT_NE(inode_of(copy / "first"), inode_of(copy / "third"));
+}
 
 class FaultyFetch : public FaultyDisk, public testing::WithParamInterface<Shape> {
  protected:

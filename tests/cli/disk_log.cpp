@@ -3,18 +3,13 @@
 #include <fcntl.h>
 
 #include "daemon/base/text.hpp"
+#include "tests/support/trees.hpp"
 
 namespace freshet::test {
 namespace {
 
 namespace fs = std::filesystem;
 using Kind = DiskCall::Kind;
-
-std::uint64_t inode_of(const Path& path) {
-  struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) throw_file_error("examine", path, errno);
-  return status.st_ino;
-}
 
 std::vector<Path> with_all_below(const Path& root) {
   std::vector<Path> paths{root};

@@ -73,7 +73,8 @@ class Disk {
 
   // One at a time, so that the log has the order in which they took effect.
   template <class Action>
-  auto change(DiskCall call, const std::string& path, Action action) -> decltype(action()) {
+  auto change(DiskCall call, const std::string& path, Action action, bool writes_data = false)
+      -> decltype(action()) {
     if (!path.starts_with(root_)) return action();
     const std::scoped_lock lock(mutex_);
     call.is_in_partial = path.find(".part", root_.size()) != std::string::npos;
@@ -85,8 +86,7 @@ class Disk {
       errno = error_number;
       return -1;
     }
-    const bool is_lost =
-        call.kind == Kind::kWrite && call.is_in_partial && partial_writes_++ == faults_.lost_write;
+    const bool is_lost = writes_data && call.is_in_partial && partial_writes_++ == faults_.lost_write;
     const auto result = is_lost ? static_cast<decltype(action())>(call.size) : action();
     const int error_number = errno;
     if (call.kind == Kind::kCreate) call.inode = inode_at(path);
@@ -183,21 +183,31 @@ REPLACE(int, symlinkat, (const char* target, int folder, const char* name)) {
                      [&](const char* stored) { return libc("symlinkat", target, folder, stored); });
 }
 
-REPLACE(int, symlink, (const char* target, const char* name)) { return faulty_symlinkat(target, AT_FDCWD, name); }
+REPLACE(int, symlink, (const char* target, const char* name)) {
+  return faulty_symlinkat(target, AT_FDCWD, name);
+}
 
 REPLACE(int, linkat, (int old_folder, const char* old_name, int folder, const char* name, int flags)) {
   if (disk().faults().has_no_hard_links) {
     errno = EPERM;
     return -1;
   }
-  return change_name(Kind::kCreate, folder, name, [&](const char* stored) { return libc("linkat", old_folder, old_name, folder, stored, flags); });
+  return change_name(Kind::kCreate, folder, name, [&](const char* stored) {
+    return libc("linkat", old_folder, old_name, folder, stored, flags);
+  });
 }
 
 REPLACE(ssize_t, pwritev, (int descriptor, const iovec* pieces, int count, off_t offset)) {
   DiskCall call{.kind = Kind::kWrite, .offset = static_cast<std::uint64_t>(offset)};
-  for (int i = 0; i < count; ++i) call.size += pieces[i].iov_len;
-  return disk().change(call, path_of(descriptor),
-                       [&] { return libc<ssize_t>("pwritev", descriptor, pieces, count, offset); });
+  bool has_data = false;
+  for (int i = 0; i < count; ++i) {
+    const std::string_view bytes(static_cast<const char*>(pieces[i].iov_base), pieces[i].iov_len);
+    call.size += bytes.size();
+    has_data |= bytes.find_first_not_of('\0') != std::string_view::npos;
+  }
+  return disk().change(
+      call, path_of(descriptor), [&] { return libc<ssize_t>("pwritev", descriptor, pieces, count, offset); },
+      has_data);
 }
 
 REPLACE(ssize_t, pwrite, (int descriptor, void* bytes, std::size_t size, off_t offset)) {
@@ -218,6 +228,11 @@ REPLACE(int, fchmod, (int descriptor, mode_t mode)) {
 REPLACE(int, fchmodat, (int folder, const char* name, mode_t mode, int flags)) {
   return change_name(Kind::kSetMode, folder, name,
                      [&](const char* stored) { return libc("fchmodat", folder, stored, mode, flags); });
+}
+
+REPLACE(int, utimensat, (int folder, const char* name, const timespec* times, int flags)) {
+  return change_name(Kind::kSetMode, folder, name,
+                     [&](const char* stored) { return libc("utimensat", folder, stored, times, flags); });
 }
 
 REPLACE(int, renameat2,

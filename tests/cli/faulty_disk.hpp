@@ -30,7 +30,8 @@ struct DiskFaults {
   bool has_no_locks_in_partials = false;
   bool has_no_hard_links = false;
   std::uint64_t failing_close = kUnreached;  // Of those of written files in a partial download, from 0.
-  std::uint64_t lost_write = kUnreached;     // Of those to a partial download, from 0. It reports success.
+  std::uint64_t lost_write =
+      kUnreached;  // Of those to a partial download that are not all zeros, from 0. It reports success.
 };
 
 struct DiskCall {

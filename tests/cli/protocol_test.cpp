@@ -13,7 +13,7 @@ namespace {
 class Protocol : public Processes {
  protected:
   Bytes content = Rng(1).bytes(62);
-  Seed seed = start_seed(write_file("source", content), {"--generators", "public", "-vv"});
+  Seed seed = start_seed(write_file("source", content), {"--no-times", "-vv"});
   std::uint16_t port = seed.address().port;
   manifest::Ticket ticket = manifest::parse_link(seed.link).ticket;
   net::Identity identity = net::Identity::load_or_create(state_of(2) + "/identity.pem");

@@ -55,7 +55,8 @@ TEST_F(Rollout, TheGateOpensOnlyWhenEnoughReceiversAreWhole) {
   slow.event("added", {"add", link, "-o", folder / "late"});
   ASSERT_TRUE(eventually([&] { return origin.status("source").number("receivers") == 2; }));
   const Outcome refused = origin.ask_for_text({"status", "source", "--wait-for", "3", "--timeout", "0.2"});
-  expect_error(refused, 1, "only 1 of 3 receivers hold share 1: " + slow.id.substr(0, 12));
+  expect_error(refused, 1,
+               fmt::format("only 1 of 3 receivers hold share 1: {} at {}", host_name(), slow.address.text()));
   EXPECT_NE(refused.err.find("1 never joined"), std::string::npos);
 }
 

@@ -100,19 +100,21 @@ TEST_F(Transfer, SeedAndFetcherMayShareAStateFolder) {
 }
 
 TEST_F(Transfer, UnchangedContentKeepsItsLinkAndChangedContentDoesNot) {
+  const auto time = std::filesystem::file_time_type::clock::now();
   const auto ticket_of = [&](std::uint8_t fill) {
-    return manifest::parse_link(start_seed(write_file("source", Bytes(100, fill))).link).ticket;
+    const std::string source = write_file("source", Bytes(100, fill));
+    std::filesystem::last_write_time(source, time);
+    return manifest::parse_link(start_seed(source).link).ticket;
   };
   const manifest::Ticket first = ticket_of(1);
   EXPECT_EQ(manifest::parse_link(start_seed(folder / "source").link).ticket, first);
-  EXPECT_EQ(ticket_of(1), first) << "rewritten with the same bytes";
+  EXPECT_EQ(ticket_of(1), first) << "rewritten with the same bytes and time";
   EXPECT_NE(ticket_of(2).secret, first.secret);
 }
 
-TEST_F(Transfer, PublicGeneratorsGiveOneContentIdAnywhere) {
+TEST_F(Transfer, WithoutTimesThereIsOneContentIdAnywhere) {
   const auto ticket_of = [&](const std::string& name, int node) {
-    return manifest::parse_link(
-               start_seed(write_file(name, Bytes(100, 1)), {"--generators", "public"}, node).link)
+    return manifest::parse_link(start_seed(write_file(name, Bytes(100, 1)), {"--no-times"}, node).link)
         .ticket;
   };
   const manifest::Ticket one = ticket_of("one", 0);

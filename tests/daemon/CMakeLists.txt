@@ -5,15 +5,19 @@ freshet_test(daemon_tests
     base/threads_test.cpp
     base/units_test.cpp
     golden_test.cpp
+    manifest/file_filter_test.cpp
     manifest/generator_choice_test.cpp
     manifest/link_test.cpp
     manifest/manifest_test.cpp
+    manifest/release_test.cpp
+    manifest/rolling_checksum_test.cpp
     net/interfaces_test.cpp
     net/record_scheduler_test.cpp
     net/uplink_test.cpp
     peers/address_book_test.cpp
     peers/zone_links_test.cpp
     protocol/wire_test.cpp
+    session/fleet_test.cpp
     status/progress_table_test.cpp
     storage/deposit_file_test.cpp
     storage/machine_folders_test.cpp
@@ -22,6 +26,7 @@ freshet_test(daemon_tests
     storage/store_test.cpp
     storage/symlink_test.cpp
     storage/tree_test.cpp
+    storage/update_test.cpp
   LIBRARIES freshet_lab freshet_proto)
 set_source_files_properties(../common/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")

@@ -15,7 +15,10 @@ namespace freshet::test {
 // With public generators. `read` is called for each block, once the table has been laid out.
 inline manifest::EncodedManifest publish_first_version(manifest::FileTable& table, std::uint32_t block_words,
                                                        const decltype(manifest::Content::read)& read) {
-  manifest::Header header{.geometry = {block_words}, .entries = static_cast<std::uint32_t>(table.size()), .file_pages = 1, .version = 1};
+  manifest::Header header{.geometry = {block_words},
+                          .entries = static_cast<std::uint32_t>(table.size()),
+                          .file_pages = 1,
+                          .version = 1};
   manifest::Geometry& geometry = header.geometry;
   header.padding_bytes = geometry.stream_bytes = manifest::lay_out(table, geometry.block_bytes());
   for (manifest::Entry& entry : table) {
@@ -36,9 +39,11 @@ inline manifest::EncodedManifest publish_first_version(manifest::FileTable& tabl
       read(geometry.offset_of(block), MutableBytes(bytes).first(geometry.bytes_in(block)));
       zero.push_back(is_all_zero(bytes));
       header.zero_blocks += zero.back() ? 1 : 0;
-      append(hashes, zero.back() ? header.group->identity() : backend.hash(*key, Payloads{copy_to_payload(bytes)}));
+      append(hashes,
+             zero.back() ? header.group->identity() : backend.hash(*key, Payloads{copy_to_payload(bytes)}));
       digests.push_back(parsha256(bytes, kBlockDigestParams));
-      for (const manifest::Extent& extent : manifest::extents_of(table, geometry.offset_of(block), bytes.size())) {
+      for (const manifest::Extent& extent :
+           manifest::extents_of(table, geometry.offset_of(block), bytes.size())) {
         const ByteView piece = ByteView(bytes).subspan(extent.in_range, extent.size);
         if (table.size() == 1 || piece.size() == bytes.size() || is_all_zero(piece)) continue;
         proto::FileEntry& entry = *names.mutable_entries(static_cast<int>(extent.entry));

@@ -4,14 +4,14 @@
 
 #include "core/digest/sha256.hpp"
 #include "daemon/base/proto_bytes.hpp"
+#include "daemon/manifest/release.hpp"
 #include "daemon/protocol/frames.hpp"
 #include "daemon/protocol/session_keys.hpp"
 #include "daemon/storage/download/part_folder.hpp"
+#include "daemon/storage/state/channel_key_file.hpp"
 #include "daemon/storage/state/sqlite.hpp"
 #include "daemon/storage/state/state_folder.hpp"
 #include "proto/control.pb.h"
-#include "daemon/manifest/release.hpp"
-#include "daemon/storage/state/channel_key_file.hpp"
 #include "tests/daemon/first_version.hpp"
 #include "tests/daemon/protocol/examples.hpp"
 #include "tests/daemon/test_share.hpp"
@@ -24,9 +24,10 @@ TEST(Golden, FirstManifestVersionOfAFile) {
   Bytes content(200'000);
   for (std::size_t i = 0; i < 130'000; ++i) content[i] = static_cast<std::uint8_t>(i % 251);
   manifest::FileTable table{{.mode = 0644, .size = content.size()}};
-  const manifest::EncodedManifest manifest = publish_first_version(table, manifest::kDefaultBlockWords, [&](std::uint64_t offset, MutableBytes out) {
-    std::ranges::copy(ByteView(content).subspan(offset, out.size()), out.begin());
-  });
+  const manifest::EncodedManifest manifest =
+      publish_first_version(table, manifest::kDefaultBlockWords, [&](std::uint64_t offset, MutableBytes out) {
+        std::ranges::copy(ByteView(content).subspan(offset, out.size()), out.begin());
+      });
   EXPECT_EQ(to_hex(manifest.header),
             "080110011801208010282030c09a0c380140014a20f196ef8d4898f2b42498f025ada79eb73518084e5be1a86c7b2019"
             "40b5c867555001");
@@ -88,25 +89,42 @@ TEST(Golden, ManifestWithTimesHardLinksMarksAndChecksums) {
   const auto manifest = manifest::Manifest::whole(manifest::publish(
       table, {read}, {.generators = manifest::Generators::kPublic, .block_words = 2}, backend, workers));
   EXPECT_EQ(manifest->geometry().stream_bytes, 75U);
-  EXPECT_EQ(to_hex(manifest->page(0).body), "0a0e100218ed0349ffffffffffffffff0a1c0a0161100118800320054210deef2a31d9ba38de10b9668d7a1596" "110a250a01621001188003204642104a195c520212620e345e08dec3d527ab4915cd853dfe9c97170a0b0a0163" "10041880032a0162");
+  EXPECT_EQ(to_hex(manifest->page(0).body),
+            "0a0e100218ed0349ffffffffffffffff0a1c0a0161100118800320054210deef2a31d9ba38de10b9668d7a1596"
+            "110a250a01621001188003204642104a195c520212620e345e08dec3d527ab4915cd853dfe9c97170a0b0a0163"
+            "10041880032a0162");
   EXPECT_EQ(*manifest->file_table(), table);
   EXPECT_EQ(manifest->rolling_checksum(BlockIndex{0}), 0xcb91caa855d39600U);
   EXPECT_EQ(manifest->rolling_checksum(BlockIndex{1}), 0x9c01519fe5283100U);
-  EXPECT_EQ(to_hex(manifest->content_id()), "CONTENTID");
+  EXPECT_EQ(to_hex(manifest->content_id()),
+            "d16406dad74612ac06778bf0ae77a428740d27709c8363e77c45d1904b55cde6");
 }
 
 // From Python's hashlib and hmac and the openssl program, following docs/formats.md.
 TEST(Golden, ChannelKeyLinkAndRelease) {
   const lab::TemporaryFolder folder;
   const storage::StateFolder state(folder.path());
-  write_private_file(storage::channel_key_file(state), bytes_of("freshet-channel-key-1:010000000000000000000000000000000000000000000000000000000000000001d0" "fabd" "\n"), IfExists::kKeep);
+  write_private_file(
+      storage::channel_key_file(state),
+      bytes_of("freshet-channel-key-1:010000000000000000000000000000000000000000000000000000000000000001d0"
+               "fabd"
+               "\n"),
+      IfExists::kKeep);
   const manifest::ChannelKey key(storage::load_channel_key(state).value(), "prod");
-  const std::string text = "freshet:aiy3paojiq4gjbyghlxmjwiyaj6wqansgqbtehheltmgiqdesnd64z2uv6ldebujcmraah2foyvvnapqec" "fvzvtffpwdsvpy/prod";
+  const std::string text =
+      "freshet:aiy3paojiq4gjbyghlxmjwiyaj6wqansgqbtehheltmgiqdesnd64z2uv6ldebujcmraah2foyvvnapqec"
+      "fvzvtffpwdsvpy/prod";
   EXPECT_EQ(manifest::format_link(key.link()), text);
   EXPECT_EQ(manifest::parse_link(text), key.link());
-  EXPECT_EQ(to_hex(key.link().ticket.content_id), "97280eb85a9a891cccb5574fca1eeb13b877bbfe7bcf7cff04a44d2f889a5e64");
-  const manifest::ReleaseFacts facts{"prod", 7, 1'700'000'000'123'456'789, manifest::release_ticket(key.link(), {2})};
-  const Bytes release = from_hex("0131b781c944386487063aeec4d918027d6801b23403321ce45cd86440649347ee070000000000000015cd853d" "fe9c971702000000000000000000000000000000000000000000000000000000000000004a47bc0d2a4b83bdfb" "ed2ce3e2e86ebc70726f6494fc29a873794b5b4f799ce094ba26fad8ca1b4fd3bed3fe658ff6418362a7edacbc" "7f517d1f75daeed875f4bcd456f84a7597c7f86457e5a6ad520fd22a620a");
+  EXPECT_EQ(to_hex(key.link().ticket.content_id),
+            "97280eb85a9a891cccb5574fca1eeb13b877bbfe7bcf7cff04a44d2f889a5e64");
+  const manifest::ReleaseFacts facts{"prod", 7, 1'700'000'000'123'456'789,
+                                     manifest::release_ticket(key.link(), {2})};
+  const Bytes release = from_hex(
+      "0131b781c944386487063aeec4d918027d6801b23403321ce45cd86440649347ee070000000000000015cd853d"
+      "fe9c971702000000000000000000000000000000000000000000000000000000000000004a47bc0d2a4b83bdfb"
+      "ed2ce3e2e86ebc70726f6494fc29a873794b5b4f799ce094ba26fad8ca1b4fd3bed3fe658ff6418362a7edacbc"
+      "7f517d1f75daeed875f4bcd456f84a7597c7f86457e5a6ad520fd22a620a");
   EXPECT_EQ(key.sign(facts), release);
   EXPECT_EQ(manifest::Release::verify(release, key.link().channel.value()).facts(), facts);
 }
@@ -131,7 +149,9 @@ TEST(Golden, StoredChannel) {
   channel.set_current("c");
   channel.set_previous("p");
   channel.add_retired("r");
-  EXPECT_EQ(to_hex(serialize(share)), "1a07320312017838017a0208018001028a0123" "0a016c1201721a017022080a017312016c1a00280532017438074201634a0170520172");
+  EXPECT_EQ(to_hex(serialize(share)),
+            "1a07320312017838017a0208018001028a0123"
+            "0a016c1201721a017022080a017312016c1a00280532017438074201634a0170520172");
 }
 
 TEST(Golden, StateFolder) {
@@ -257,7 +277,8 @@ TEST(Golden, ControlMessages) {
       "000000000000000000000000000018913a20ac02",
       "0a0e420581848c20054a010752020302",
       "42020803",
-      "4a4d0a4b0a20" + std::string(64, '0') + "1210" + std::string(32, '0') + "2a016832120801110200000000000000180320042a0170",
+      "4a4d0a4b0a20" + std::string(64, '0') + "1210" + std::string(32, '0') +
+          "2a016832120801110200000000000000180320042a0170",
       "5201aa"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<protocol::Control> messages = example_messages();

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "daemon/base/proto_bytes.hpp"
+#include "daemon/manifest/release.hpp"
 #include "proto/manifest.pb.h"
 #include "tests/fuzz/example_manifest.hpp"
 #include "tests/fuzz/input.hpp"
@@ -111,6 +112,10 @@ void check_confinement(const FileTable& table) {
     const auto parent = made.find(path.parent_path());
     require(parent != made.end() && parent->second == EntryKind::kFolder,
             "an entry is in a folder of the share");
+    const auto linked = made.find(root / entry.link_target.c_str());
+    require(
+        entry.kind != EntryKind::kHardLink || (linked != made.end() && linked->second == EntryKind::kFile),
+        "a hard link names an earlier file of the share");
     require(path.has_filename() && made.emplace(path, entry.kind).second, "no entry replaces another");
   }
 }
@@ -149,7 +154,8 @@ std::vector<Bytes> file_tables() {
                          {"a", EntryKind::kFolder, 0755},
                          {"a.b", EntryKind::kSymlink, 0777, 0, "../.."},
                          {"a/.b", EntryKind::kFile, 0600, 5},
-                         {"b\xff", EntryKind::kFile}};
+                         {"b\xff", EntryKind::kFile, 0, 0, "", -5, 0, {1, 2}},
+                         {"c", EntryKind::kHardLink, 0600, 0, "a/.b"}};
   return {with_pieces({}, encode_file_pages(folder)), with_pieces({}, encode_file_pages({{.size = 1}}))};
 }
 
@@ -179,8 +185,52 @@ std::vector<Bytes> proofs() {
   return inputs;
 }
 
+const ChannelKey& fuzzed_channel() {
+  static const ChannelKey key({1}, "prod");
+  return key;
+}
+
+std::vector<Bytes> releases() { return {fuzzed_channel().sign({"prod", 1, 2, {{3}, {4}}})}; }
+
+// No mutation finds a signature, so the input is also tried as the name in a true one.
+void fuzz_release(ByteView bytes) {
+  const auto verify = [](ByteView given) {
+    return unless_refused<InvalidData>([&] {
+      return Release::verify({given.begin(), given.end()}, fuzzed_channel().link().channel.value());
+    });
+  };
+  if (const auto release = verify(bytes))
+    require(fuzzed_channel().sign(release->facts()) == release->bytes(),
+            "only what the key signs is a release");
+  require(verify(fuzzed_channel().sign({std::string(text_of(bytes)), 1})).has_value() ==
+              (text_of(bytes) == "prod"),
+          "a release is of its channel's name");
+}
+
+// The first piece is a path, and each other one a rule.
+void fuzz_filter(ByteView bytes) {
+  Input input(bytes);
+  const std::string path(text_of(input.piece()));
+  std::vector<FilterRule> rules;
+  for (const Bytes& piece : input.pieces())
+    rules.push_back({piece.size() % 2 == 0, std::string(text_of(piece))});
+  const auto filter = unless_refused<Error>([&] { return FileFilter(rules); });
+  if (!filter || rules.empty() || parent_path(path).empty()) return;
+  require(!filter->chooses(path, false) || filter->may_choose_within(parent_path(path)),
+          "a scan enters every folder that has a chosen file");
+}
+
+std::vector<Bytes> filters() {
+  std::vector<Bytes> pieces;
+  for (const std::string_view text : {"a/b/c.json", "*.json", "a/**/[a-c]*", "/a/b/"})
+    pieces.emplace_back(text.begin(), text.end());
+  return {with_pieces({}, pieces)};
+}
+
 }  // namespace
 
+const Target kRelease{"release", fuzz_release, releases};
+const Target kFilter{"filter", fuzz_filter, filters};
 const Target kManifest{"manifest", fuzz_manifest, manifests};
 const Target kFileTable{"file-table", fuzz_file_table, file_tables};
 const Target kMerkle{"merkle", fuzz_merkle, proofs};

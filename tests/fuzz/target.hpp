@@ -19,6 +19,8 @@ extern const Target kUnits;
 extern const Target kManifest;
 extern const Target kFileTable;
 extern const Target kMerkle;
+extern const Target kRelease;
+extern const Target kFilter;
 extern const Target kHello;
 extern const Target kControl;
 extern const Target kRecord;

@@ -44,7 +44,9 @@ void fuzz_link(ByteView input) {
 
 std::vector<Bytes> links() {
   const std::string link = manifest::format_link({{{1}, {2}}, "a b.", {{"192.0.2.7", 7441}, {"::1", 9}}});
-  return as_inputs({link, "“" + link + "”.", std::string(link).insert(60, "\r\n> \u200b"), "/+2e.x@[::1]:1"});
+  const std::string channel = manifest::format_link({.channel = manifest::ChannelId{{1}, {2}}});
+  return as_inputs(
+      {link, channel, "“" + link + "”.", std::string(link).insert(60, "\r\n> \u200b"), "/+2e.x@[::1]:1"});
 }
 
 void check_address_without_port(std::string_view text) {

@@ -76,8 +76,11 @@ class LanCase(unittest.TestCase):
             shutil.copytree(_identity(host.number), folder)
         return folder
 
-    def start(self, host: Host, *arguments: object, wrapper: Sequence[object] = ()) -> Process:
-        flags = ("--json", "-vv", "--backend", "cpu", "--state-dir", self.state(host))
+    def start(
+        self, host: Host, *arguments: object, wrapper: Sequence[object] = (), is_peer: bool = True
+    ) -> Process:
+        peer_flags = ("-vv", "--backend", "cpu") if is_peer else ()
+        flags = ("--json", *peer_flags, "--state-dir", self.state(host))
         argv = host.command(*wrapper, FRESHET, *arguments, *flags)
         return self.processes.start(f"{arguments[0]} on host {host.number}", argv, self._no_config)
 

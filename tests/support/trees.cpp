@@ -82,7 +82,8 @@ std::map<std::string, std::string> describe_times_and_links(const fs::path& root
 
 std::uint64_t inode_of(const fs::path& path) {
   struct stat status{};
-  return lstat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+  if (lstat(path.c_str(), &status) != 0) throw std::system_error(errno, std::generic_category(), path);
+  return status.st_ino;
 }
 
 }  // namespace freshet::test

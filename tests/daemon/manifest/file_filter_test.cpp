@@ -19,20 +19,22 @@ TEST(FileFilter, PatternsMeanWhatTheyDoInGitignore) {
     std::vector<std::string> matched;
     std::vector<std::string> unmatched;
   };
-  for (const auto& [pattern, matched, unmatched] : std::vector<Case>{
-           {"*.json", {"a.json", ".json", "x/y/a.json", "d.json/file"}, {"a.jsonl", "a.JSON"}},
-           {"/*.json", {"a.json"}, {"x/a.json"}},
-           {"onnx/*.bin", {"onnx/a.bin"}, {"x/onnx/a.bin", "onnx/y/a.bin"}},
-           {"logs/", {"logs/a", "x/logs/y/a"}, {"logs", "x/logs"}},
-           {"a/**", {"a/b", "a/b/c"}, {"a", "x/a/b"}},
-           {"**/b/c", {"b/c", "x/y/b/c"}, {"b/x/c"}},
-           {"a/**/c", {"a/c", "a/x/y/c"}, {"a/cc", "x/a/c"}},
-           {"m-0[1-3]?", {"m-01a", "m-03b"}, {"m-04a", "m-01"}},
-           {"\\*", {"*"}, {"a"}},
-           {"./a.json", {"a.json"}, {"x/a.json"}},
-           {"a//b", {"a/b"}, {"b"}}}) {
-    for (const std::string& file : matched) EXPECT_TRUE(pattern_matches(pattern, file)) << pattern << " " << file;
-    for (const std::string& file : unmatched) EXPECT_FALSE(pattern_matches(pattern, file)) << pattern << " " << file;
+  for (const auto& [pattern, matched, unmatched] :
+       std::vector<Case>{{"*.json", {"a.json", ".json", "x/y/a.json", "d.json/file"}, {"a.jsonl", "a.JSON"}},
+                         {"/*.json", {"a.json"}, {"x/a.json"}},
+                         {"onnx/*.bin", {"onnx/a.bin"}, {"x/onnx/a.bin", "onnx/y/a.bin"}},
+                         {"logs/", {"logs/a", "x/logs/y/a"}, {"logs", "x/logs"}},
+                         {"a/**", {"a/b", "a/b/c"}, {"a", "x/a/b"}},
+                         {"**/b/c", {"b/c", "x/y/b/c"}, {"b/x/c"}},
+                         {"a/**/c", {"a/c", "a/x/y/c"}, {"a/cc", "x/a/c"}},
+                         {"m-0[1-3]?", {"m-01a", "m-03b"}, {"m-04a", "m-01"}},
+                         {"\\*", {"*"}, {"a"}},
+                         {"./a.json", {"a.json"}, {"x/a.json"}},
+                         {"a//b", {"a/b"}, {"b"}}}) {
+    for (const std::string& file : matched)
+      EXPECT_TRUE(pattern_matches(pattern, file)) << pattern << " " << file;
+    for (const std::string& file : unmatched)
+      EXPECT_FALSE(pattern_matches(pattern, file)) << pattern << " " << file;
   }
 }
 
@@ -53,14 +55,20 @@ TEST(FileFilter, TheLastRuleThatMatchesWins) {
 
 TEST(FileFilter, ATableKeepsWhatItsChosenFilesNeed) {
   using manifest::EntryKind;
-  const manifest::FileTable table{{"", EntryKind::kFolder},  {"a.bin"}, {"b.bin"}, {"d", EntryKind::kFolder},
-                                  {"d/c.json", EntryKind::kHardLink, 0, 0, "b.bin"}, {"e", EntryKind::kFolder}};
-  EXPECT_EQ(FileFilter(std::array{FilterRule{true, "*.json"}}).apply(table), (manifest::FileTable{table[0], table[2], table[3], table[4]}));
+  const manifest::FileTable table{{"", EntryKind::kFolder},
+                                  {"a.bin"},
+                                  {"b.bin"},
+                                  {"d", EntryKind::kFolder},
+                                  {"d/c.json", EntryKind::kHardLink, 0, 0, "b.bin"},
+                                  {"e", EntryKind::kFolder}};
+  EXPECT_EQ(FileFilter(std::array{FilterRule{true, "*.json"}}).apply(table),
+            (manifest::FileTable{table[0], table[2], table[3], table[4]}));
   EXPECT_THROW(std::ignore = FileFilter(std::array{FilterRule{true, "*.txt"}}).apply(table), Error);
 }
 
 TEST(FileFilter, RefusesPatternsThatNameNothing) {
-  for (const std::string pattern : {"", "/", ".", "../a"}) EXPECT_THROW(pattern_matches(pattern, "a"), Error) << pattern;
+  for (const std::string pattern : {"", "/", ".", "../a"})
+    EXPECT_THROW(pattern_matches(pattern, "a"), Error) << pattern;
 }
 
 }  // namespace

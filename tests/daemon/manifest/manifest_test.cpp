@@ -125,7 +125,10 @@ TEST(FileTable, DescribesAFolder) {
   FileTable table{folder(""),        folder("a"), file("a.txt", 5),       file("a/big", 31),
                   file("a/tiny", 2), folder("e"), symlink("l", "../out"), file("\xff\n", 1)};
   EXPECT_EQ(through_pages(table), table);
-  EXPECT_EQ(table[3].offset, 31U) << "a file of a block or more starts on a boundary";
+  EXPECT_EQ(table[3].offset, 5U) << "files lie end to end";
+  EXPECT_EQ(table[7].offset, 38U);
+  lay_out(table, 31);
+  EXPECT_EQ(table[3].offset, 31U) << "in version 1, a file of a block or more starts on a boundary";
   EXPECT_EQ(table[4].offset, 62U);
   EXPECT_EQ(table[7].offset, 64U) << "small files are packed";
 }

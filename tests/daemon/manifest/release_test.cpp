@@ -31,7 +31,8 @@ TEST_F(Releases, NoBitOfOneCanBeChangedAndNoByteAddedOrRemoved) {
     changed[bit / 8] ^= static_cast<std::uint8_t>(1U << bit % 8);
     EXPECT_FALSE(is_accepted(changed)) << bit;
   }
-  for (bytes.push_back(0); !bytes.empty(); bytes.pop_back()) EXPECT_EQ(is_accepted(bytes), bytes == key.sign(facts));
+  for (bytes.push_back(0); !bytes.empty(); bytes.pop_back())
+    EXPECT_EQ(is_accepted(bytes), bytes == key.sign(facts));
 }
 
 TEST_F(Releases, OneOfAnotherKeyOrNameIsRefused) {

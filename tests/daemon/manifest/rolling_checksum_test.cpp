@@ -21,10 +21,11 @@ TEST(RollingChecksum, EqualsItsDefinitionAtEveryOffset) {
     const std::size_t block_bytes = 31 * words;
     const Bytes bytes = Rng(words).bytes(2 * block_bytes + words);
     std::size_t offsets = 0;
-    const auto found = manifest::RollingChecksum(block_bytes).find(bytes, [&](std::uint64_t sum, std::size_t offset) {
-      EXPECT_EQ(offset, offsets++);
-      return sum != checksum_by_definition(ByteView(bytes).subspan(offset, block_bytes));
-    });
+    const auto found =
+        manifest::RollingChecksum(block_bytes).find(bytes, [&](std::uint64_t sum, std::size_t offset) {
+          EXPECT_EQ(offset, offsets++);
+          return sum != checksum_by_definition(ByteView(bytes).subspan(offset, block_bytes));
+        });
     EXPECT_EQ(found, std::nullopt) << words;
     EXPECT_EQ(offsets, bytes.size() - block_bytes + 1);
   }

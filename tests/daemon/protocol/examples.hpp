@@ -32,9 +32,9 @@ inline std::vector<protocol::Control> example_messages() {
       protocol::ProgressReport{{{{7}}, {{0x20, 0x01}, 7441}, 300}},
       protocol::Update{
           .credits = {{0x04030201, 5}}, .stored_offers = {OfferId{7}}, .stored_runs = {{Generation{3}, 2}}},
- protocol::WatchRequest{3},
- protocol::ProgressReport{{.host = "h", .rollout = protocol::Rollout{1, 2, 3, 4, "p"}}},
- protocol::SignedRelease{{0xaa}}};
+      protocol::WatchRequest{3},
+      protocol::ProgressReport{{.host = "h", .rollout = protocol::Rollout{1, 2, 3, 4, "p"}}},
+      protocol::SignedRelease{{0xaa}}};
 }
 
 }  // namespace freshet::test

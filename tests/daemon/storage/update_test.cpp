@@ -1,4 +1,5 @@
 // Downloads that start from an older version, replace one, or take only some files.
+#include "daemon/base/text.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "daemon/storage/download/reuse.hpp"
 #include "daemon/storage/scan/compare.hpp"
@@ -31,9 +32,11 @@ class Updates : public PublishedTree {
   }
 
   std::unique_ptr<storage::PartialDownload> open_update(Existing existing = Existing::kReplace) {
-    const Path old = existing == Existing::kRefuse ? folder / "old" : target;
-    auto partial = std::make_unique<storage::PartialDownload>(std::make_shared<storage::PartFolder>(target), *manifest, state, std::stop_token(), existing,
-        storage::find_unchanged_files(old, *manifest, existing == Existing::kRefuse ? storage::Modes::kSame : storage::Modes::kAny));
+    const Path old = existing == Existing::kRefuse ? Path(folder / "old") : target;
+    auto partial = std::make_unique<storage::PartialDownload>(
+        std::make_shared<storage::PartFolder>(target), *manifest, state, std::stop_token(), existing,
+        storage::find_unchanged_files(
+            old, *manifest, existing == Existing::kRefuse ? storage::Modes::kSame : storage::Modes::kAny));
     storage::reuse(old, *manifest, *partial);
     return partial;
   }
@@ -218,7 +221,9 @@ TEST_F(Updates, AnyChoiceOfFilesArrivesAcrossARestartAndCanBeVerified) {
     manifest->choose_files(manifest::FileFilter(std::array{manifest::FilterRule{true, "*" + digit}}));
     write_chosen(*open_partial());
     const auto partial = open_partial();
-    for (const BlockIndex block : lacking(*partial)) EXPECT_TRUE(manifest->selection()->skipped.contains(block) || manifest->selection()->mixed.contains(block));
+    for (const BlockIndex block : lacking(*partial))
+      EXPECT_TRUE(manifest->selection()->skipped.contains(block) ||
+                  manifest->selection()->mixed.contains(block));
     write_chosen(*partial);
     partial->commit();
     std::vector<Path> chosen = files_in(source);
@@ -226,10 +231,12 @@ TEST_F(Updates, AnyChoiceOfFilesArrivesAcrossARestartAndCanBeVerified) {
     ASSERT_EQ(files_in(target), chosen);
     EXPECT_TRUE(std::ranges::includes(describe_tree(source), describe_tree(target)));
     EXPECT_TRUE(differences().empty());
-    const Path first = *std::ranges::find_if(chosen, [&](const Path& name) { return fs::file_size(target / name) > 0; });
+    const Path first =
+        *std::ranges::find_if(chosen, [&](const Path& name) { return fs::file_size(target / name) > 0; });
     fs::permissions(target / first, fs::perms::owner_write, fs::perm_options::add);
     flip_byte(target / first, 0);
-    EXPECT_EQ(differences(), (std::vector<storage::Difference>{{first, storage::Difference::Kind::kContent}}));
+    EXPECT_EQ(differences(),
+              (std::vector<storage::Difference>{{first, storage::Difference::Kind::kContent}}));
   }
 }
 
@@ -237,9 +244,12 @@ class FirstVersion : public Updates {
  protected:
   void SetUp() override {
     make_files(source);
-    const auto table = std::make_shared<manifest::FileTable>(storage::scan_source(storage::open_root(source)).table);
+    const auto table =
+        std::make_shared<manifest::FileTable>(storage::scan_source(storage::open_root(source)).table);
     tree = std::make_shared<storage::Tree>(storage::open_root(source), table);
-    manifest = manifest::Manifest::whole(publish_first_version(*table, 20, [this](std::uint64_t offset, MutableBytes out) { std::ignore = tree->read(offset, out); }));
+    manifest = manifest::Manifest::whole(publish_first_version(
+        *table, 20,
+        [this](std::uint64_t offset, MutableBytes out) { std::ignore = tree->read(offset, out); }));
   }
 };
 
@@ -257,7 +267,9 @@ TEST_F(FirstVersion, ItIsFetchedAndUpdated) {
 TEST_F(FirstVersion, ItsSeedKeepsItsLinkUntilItsBytesChange) {
   state.save_seed(source, {{}, {7}, manifest});
   WorkerPool workers(1);
-  const auto seed = [&] { return session::prepare_seed(storage::open_root(source), {{.block_words = 20}}, state, backend, workers); };
+  const auto seed = [&] {
+    return session::prepare_seed(storage::open_root(source), {{.block_words = 20}}, state, backend, workers);
+  };
   fs::last_write_time(source / "a", fs::file_time_type::clock::now() - std::chrono::hours(1));
   const session::ShareSettings kept = seed();
   EXPECT_EQ(kept.ticket, (manifest::Ticket{manifest->content_id(), {7}}));
