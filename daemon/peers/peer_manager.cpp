@@ -123,9 +123,10 @@ Instant PeerManager::giving_since() const {
 }
 
 // A newcomer counts as one for a while.
-std::size_t PeerManager::givers() const {
-  return std::ranges::count_if(members_, [since = giving_since()](const auto& entry) {
-    return entry.second.leave_at == kNever && entry.second.last_gave > since;
+std::size_t PeerManager::givers(std::optional<protocol::ZoneId> zone) const {
+  return std::ranges::count_if(members_, [zone, since = giving_since()](const auto& entry) {
+    const Member& member = entry.second;
+    return member.leave_at == kNever && member.last_gave > since && (!zone || member.zone == zone);
   });
 }
 
@@ -140,13 +141,14 @@ protocol::PeerList PeerManager::dependable_neighbours() const {
   return dependable;
 }
 
-// A few places are kept for other zones. Beyond those, their peers make way for those of our own.
+// A few places are kept for other zones. Beyond those, their peers make way for those of our own. A gateway
+// uses all its places, since it can drop a stand-in for another gateway only once that one is connected.
 bool PeerManager::make_room(protocol::ZoneId zone) {
   std::vector<PeerId> neighbours = peers();
   const auto is_mate = [this](PeerId peer) { return members_.at(peer).zone == self_.zone; };
   const std::size_t outsiders = neighbours.size() - std::ranges::count_if(neighbours, is_mate);
   const bool has_kept_place =
-      zone == self_.zone ? is_gateway_ && outsiders > 0 : outsiders < kPlacesForOtherZones;
+      (is_gateway_ && outsiders > 0) || (zone != self_.zone && outsiders < kPlacesForOtherZones);
   if (neighbours.size() < kMaxNeighbours && (!seeking_ || has_kept_place || givers() < kMaxGivers))
     return true;
   const bool displaces = zone == self_.zone && outsiders > kPlacesForOtherZones;
@@ -281,6 +283,9 @@ protocol::PeerList PeerManager::choose_dials(protocol::PeerList due, const proto
   protocol::PeerList chosen;
   if (std::ranges::any_of(counted, is_mate) || std::ranges::any_of(due, is_mate)) {
     chosen = gateway_links(self_, counted, due);
+    // Even a gateway gets most blocks from its own zone, so it needs as many givers there as any peer.
+    if (room == 0 && givers() >= kWantedNeighbours && givers(self_.zone) + dialing.size() < kWantedNeighbours)
+      room = 1;
     const bool tries_unknown = counted.size() < kWantedNeighbours;
     std::erase_if(due, [&](const ListedPeer& peer) {
       const bool is_wanted = is_mate(peer) || (tries_unknown && peer.zone == protocol::ZoneId{});
@@ -322,6 +327,14 @@ void PeerManager::drop_needless_links(const protocol::PeerList& dependable) {
   }
 }
 
+// A gateway that has enough neighbours looks only for the gateways upstream, which its own zone seldom knows.
+void PeerManager::request_peers(bool only_other_zones) {
+  std::vector<PeerId> asked = peers();
+  if (only_other_zones)
+    std::erase_if(asked, [this](PeerId peer) { return members_.at(peer).zone == self_.zone; });
+  if (!asked.empty()) send(asked[rng_.below(asked.size())], protocol::PeerRequest{});
+}
+
 void PeerManager::maintain() {
   let_go();
   const protocol::PeerList dependable = dependable_neighbours();
@@ -351,8 +364,7 @@ void PeerManager::maintain() {
   }
 
   if (now >= next_peer_request_) {
-    if (is_looking && !neighbours.empty())
-      send(neighbours[rng_.below(neighbours.size())], protocol::PeerRequest{});
+    if (is_looking) request_peers(room == 0);
     next_peer_request_ = now + kPeerRequestInterval;
   }
   // A daemon may have thousands of shares in which nothing happens.

@@ -104,13 +104,14 @@ class PeerManager {
   [[nodiscard]] protocol::PeerList dependable_neighbours() const;
   protocol::PeerList choose_dials(protocol::PeerList due, const protocol::PeerList& dialing,
                                   std::size_t room);
-  [[nodiscard]] std::size_t givers() const;
+  [[nodiscard]] std::size_t givers(std::optional<protocol::ZoneId> zone = {}) const;
   bool make_room(protocol::ZoneId zone);
   void remember_guest(const ListedPeer& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
   void note_parting(const protocol::PeerName& name);
   [[nodiscard]] bool is_unwanted(const protocol::PeerName& name) const;
   void let_go();
+  void request_peers(bool only_other_zones);
   void maintain();
   [[nodiscard]] std::size_t dials_due(Instant now, std::size_t busy) const;
   void dial(const Endpoint& endpoint);

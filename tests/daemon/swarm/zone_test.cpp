@@ -112,5 +112,78 @@ TEST(Zones, PeersThatAreEachAloneInTheirsExchangeFreely) {
   EXPECT_LT(swarm.elapsed(), kBlocks * 5ms * 105 / 100);
 }
 
+// A host that only finds neighbours. It has no engine, so a crowd of them is quick to simulate.
+class Joiner final : public peers::PeerManager::Listener {
+ public:
+  Joiner(lab::World& world, const std::string& zone, const std::vector<HostPort>& hints)
+      : machine(world, world.ports.emplace_back(world.timeline, lab::LinkRates{}), zone),
+        neighbours(machine, std::identity{}, {}, hints, *this) {}
+
+  // As if each neighbour in the zone had sent a packet.
+  void receive_from(protocol::ZoneId zone) {
+    for (const PeerId peer : neighbours.peers()) {
+      if (protocol::zone_id(neighbours.connection(peer)->info().zone) == zone)
+        neighbours.note_received(peer, 1);
+    }
+  }
+
+  lab::Machine machine;
+  peers::PeerManager neighbours;
+
+ private:
+  void on_control(PeerId peer, protocol::Control message) override {
+    if (neighbours.connection(peer) == nullptr) return;
+    if (const auto* list = std::get_if<protocol::PeerList>(&message)) {
+      neighbours.on_peer_list(peer, *list);
+    } else {
+      neighbours.on_peer_request(peer);
+    }
+  }
+  void on_closed(PeerId peer, const std::string& reason) override { neighbours.drop(peer, reason); }
+  void on_packet_sent(PeerId /*peer*/, RequestId /*request*/, std::size_t /*bytes*/) override {}
+  void on_packet_returned(PeerId /*peer*/, RequestId /*request*/, BlockIndex /*block*/) override {}
+  void on_joined(PeerId /*peer*/) override {}
+  void on_left(PeerId /*peer*/, const net::PeerInfo& /*info*/) override {}
+  [[nodiscard]] peers::PeerManager::Use use_of(PeerId /*peer*/) const override { return {}; }
+  [[nodiscard]] Duration usual_latency() const override { return {}; }
+};
+
+// Where a link is missing, blocks wait until they have spread within the zone, and so does the rest of the
+// ring.
+TEST(Zones, InACrowdEachGatewayFindsAllTheGatewaysUpstream) {
+  constexpr std::size_t kZones = 8;
+  lab::World world(1, 500us);
+  std::deque<Joiner> hosts;
+  std::map<protocol::ZoneId, std::map<protocol::PeerName, Joiner*>> ring;
+  std::vector<HostPort> hints;
+  for (std::size_t i = 0; i < kZones * peers::kMaxNeighbours; ++i) {
+    const std::string zone = std::to_string(i % kZones);
+    Joiner& host = hosts.emplace_back(world, zone, hints);
+    hints = {hosts.front().machine.listener().host_port()};
+    auto& gateways = ring[protocol::zone_id(zone)];
+    gateways[host.machine.name()] = &host;
+    if (gateways.size() > peers::kGateways) gateways.erase(std::prev(gateways.end()));
+  }
+  const auto upstream_of = [&ring](protocol::ZoneId zone) {
+    return std::prev(zone == ring.begin()->first ? ring.end() : ring.find(zone))->first;
+  };
+  while (world.timeline.now() < lab::Timeline::kStart + 6s) {
+    world.timeline.run_until(world.timeline.now() + 100ms);
+    for (Joiner& host : hosts) {
+      const protocol::ZoneId zone = protocol::zone_id(host.machine.zone());
+      host.receive_from(zone);
+      if (host.neighbours.is_gateway()) host.receive_from(upstream_of(zone));
+    }
+  }
+  std::size_t missing = 0;
+  for (const auto& [zone, gateways] : ring) {
+    for (const auto& [name, gateway] : gateways) {
+      for (const auto& [other, host] : ring.at(upstream_of(zone)))
+        missing += gateway->neighbours.address_of(other.node) ? 0 : 1;
+    }
+  }
+  EXPECT_EQ(missing, 0U);
+}
+
 }  // namespace
 }  // namespace freshet::test
