@@ -19,6 +19,8 @@ class FlowControl {
   FlowControl(std::size_t min_window, std::size_t min_path_window)
       : min_window_(min_window), min_path_window_(min_path_window) {}
 
+  void set_min_window(std::size_t packets) { min_window_ = packets; }
+
   void add_path(PeerId peer) { paths_.add(peer); }
   void remove_path(PeerId peer) { paths_.erase(peer); }
 

@@ -7,6 +7,8 @@ namespace {
 constexpr std::size_t kMinDownloadWindow = 5;
 // One on its way, and one that waits at the uploader.
 constexpr std::size_t kMinDownloadPathWindow = 2;
+// Peers that keep pace differ by about a window of packets, which are under way or not yet announced.
+constexpr std::uint64_t kUsualLagBlocks = 8;
 
 // So that a neighbour cannot earn ever longer timeouts by being slow.
 constexpr Duration kMaxPathLatency = std::chrono::seconds(5);
@@ -96,7 +98,7 @@ void Receiver::on_payload(PeerId peer, RequestId id, PayloadRef payload, std::op
   OpenRequest request = close(peer, id);
   measure(peer, request);
   picker_.zones().on_payload();
-  ++state_.counters.packets_received;
+  if (++state_.counters.packets_received % kUsualLagBlocks == 0) size_window_by_lag();
   if (!std::holds_alternative<SourceBlock>(request.packet.vector)) ++state_.counters.packets_coded;
   if (request.is_claimed || verifier_.claim(request.packet)) {
     verifier_.on_payload(peer, std::move(request.packet), std::move(payload), digest_matched);
@@ -121,6 +123,20 @@ void Receiver::measure(PeerId peer, const OpenRequest& request) {
     uploader.spare_backoff =
         std::min(2 * uploader.spare_backoff + usual_latency() / 2, kMaxSpareBackoff * usual_latency());
   }
+}
+
+// Busy uplinks are shared in proportion to the downloaders' windows. With equal windows, a peer whose
+// uploaders have the longest queues would fall ever further behind, so it gets up to twice the usual one.
+void Receiver::size_window_by_lag() {
+  const std::uint64_t own = state_.inventory.blocks_held();
+  std::vector<std::uint64_t> leads;
+  for (const auto& [peer, neighbour] : state_.neighbours) {
+    if (!neighbour.state.is_complete && !picker_.is_distant(neighbour))
+      leads.push_back(std::max(neighbour.holdings.blocks(), own) - own);
+  }
+  std::ranges::sort(leads);
+  const std::uint64_t lag = leads.empty() ? 0 : leads[leads.size() / 2];
+  flow_.set_min_window(kMinDownloadWindow + std::min<std::size_t>(kMinDownloadWindow, lag / kUsualLagBlocks));
 }
 
 Receiver::OpenRequest Receiver::close(PeerId peer, RequestId id) {

@@ -63,6 +63,7 @@ class Receiver {
   void give_up(PeerId peer, OpenRequest& request);
   OpenRequest close(PeerId peer, RequestId id);
   void measure(PeerId peer, const OpenRequest& request);
+  void size_window_by_lag();
 
   void decline(PeerId peer, OfferId offer);
   void decline_useless_offers();
