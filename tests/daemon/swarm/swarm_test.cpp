@@ -160,7 +160,7 @@ TEST_P(Swarm, BlamesTheManifestWhenDigestAndHashDisagree) {
   const manifest::EncodedManifest truth = publish_bytes(content, small_blocks(kWords, 8));
   manifest::EncodedManifest faulty = truth;
   Bytes& page = faulty.pages.at(1);
-  page[page.size() - 3 * sizeof(Digest)] ^= 1;
+  page[page.size() - 8 * sizeof(std::uint64_t) - 3 * sizeof(Digest)] ^= 1;  // The checksums come last.
   manifest::Header header = manifest::decode_header(faulty.header);
   header.pages_root = manifest::MerkleTree(faulty.pages).root();
   faulty.header = manifest::encode_header(header);
