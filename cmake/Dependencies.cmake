@@ -35,6 +35,8 @@ freshet_find_library(gmp gmp.h REQUIRED)
 freshet_find_library(mnl libmnl/libmnl.h REQUIRED)
 freshet_find_library(sqlite3 sqlite3.h REQUIRED)
 
+find_path(curl_INCLUDE_DIR curl/curl.h REQUIRED) # The library itself is loaded at run time.
+
 # As headers only: Debian's CMake package would link a shared library, even into a static build.
 find_path(tomlplusplus_INCLUDE_DIR toml++/toml.h REQUIRED)
 add_library(toml::headers INTERFACE IMPORTED)

@@ -11,7 +11,8 @@ set(uses_peers base manifest protocol net)
 set(uses_dataplane base manifest protocol net storage swarm)
 set(uses_status base manifest protocol net peers swarm)
 set(uses_session base manifest protocol net peers dataplane status storage swarm)
-set(uses_control base manifest protocol net peers session status storage swarm)
+set(uses_hub base manifest protocol net session storage web)
+set(uses_control base hub manifest protocol net peers session status storage swarm)
 set(uses_web base net status)
 
 # check_includes(FOLDER ALLOWED): every include of the project's in FOLDER must match the regular expression.

@@ -34,7 +34,7 @@ set(CPACK_COMPONENT_DEBIAN_PROGRAMS_GROUP main)
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME freshet)
 set(CPACK_DEBIAN_MAIN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS adduser)
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "adduser, ca-certificates, libcurl4 | libcurl4t64")
 set(CPACK_DEBIAN_MAIN_PACKAGE_CONTROL_EXTRA ${debian}/conffiles ${debian}/postinst ${debian}/prerm ${debian}/postrm)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION [[
 Freshet gets a big file or folder onto every machine of a LAN, even when

@@ -80,6 +80,7 @@ freshet_library(freshet_storage
     storage/download/download_commit.cpp
     storage/download/download_writer.cpp
     storage/download/leftovers.cpp
+    storage/download/ordered_output.cpp
     storage/download/part_folder.cpp
     storage/download/partial_download.cpp
     storage/download/release_folder.cpp
@@ -166,6 +167,7 @@ freshet_library(freshet_session
     session/copy_check.cpp
     session/fetch_queue.cpp
     session/fetching.cpp
+    session/gossip.cpp
     session/link_warnings.cpp
     session/manifest_exchange.cpp
     session/node.cpp
@@ -179,10 +181,13 @@ freshet_library(freshet_control
   SOURCES
     control/changes.cpp
     control/channel_changes.cpp
+    control/channel_following.cpp
+    control/channel_publishing.cpp
     control/channels.cpp
     control/daemon.cpp
     control/disk_monitor.cpp
     control/hooks.cpp
+    control/imports.cpp
     control/on_disk.cpp
     control/report.cpp
     control/server.cpp
@@ -190,6 +195,7 @@ freshet_library(freshet_control
     control/shares.cpp
     control/socket.cpp
     control/stored_receivers.cpp
-  PUBLIC freshet_gpu freshet_session)
+  PUBLIC freshet_gpu freshet_hub freshet_session)
 
+add_subdirectory(hub)
 add_subdirectory(web)

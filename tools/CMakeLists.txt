@@ -48,6 +48,7 @@ add_executable(freshet
   freshet/examine.cpp
   freshet/fetch.cpp
   freshet/gate.cpp
+  freshet/hub_commands.cpp
   freshet/latest_release.cpp
   freshet/main.cpp
   freshet/partials.cpp

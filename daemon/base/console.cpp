@@ -52,6 +52,11 @@ void print_line(std::string_view line) {
   check_stdout_write(stdout_queue().write(fmt::format("{}\n", line)));
 }
 
+void print_bytes(std::string bytes) {
+  stdout_queue().post(std::move(bytes), Importance::kResult);
+  check_stdout_write(stdout_queue().flush());
+}
+
 void check_stdout() { check_stdout_write(stdout_queue().result_error()); }
 
 void flush_stdout() {

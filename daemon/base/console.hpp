@@ -19,6 +19,9 @@ void post_to_stderr(std::string text, Importance importance);
 // A result, to stdout. Waits until it is written, and throws Error if it cannot be.
 void print_line(std::string_view line);
 
+// The same, as it is. A stop signal ends the wait.
+void print_bytes(std::string bytes);
+
 // Throws Error if a result that was posted to stdout could not be written.
 void check_stdout();
 

@@ -155,6 +155,8 @@ Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
 
 Changes::Number Changes::fetch_known(const HostedShare& known, const proto::Request::Fetch& request,
                                      const manifest::Link& link, const Path& reuse) {
+  if (known.channel && !link.channel)
+    throw Error(fmt::format("that link is of a release of {}; add the channel's own link", known.title()));
   const Path path = known.shown_path();
   const Path given = request.path().empty() ? path : absolute_path(request.path());
   if (given != path && given / link.name != path) {
@@ -233,6 +235,7 @@ Changes::Number Changes::resume(Number number) {
     if (!hosted.record.hook().failure().empty()) Hooks::make_due(hosted);
   };
   if (!share.run || has_changed) return restart(number, retry_hook);
+  channels_.advance(number);
   if (!share.record.has_hook()) return number;
   manager_.admin().on_loop([&] {
     retry_hook(shares_.at(number));

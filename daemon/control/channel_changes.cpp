@@ -1,4 +1,5 @@
 // The requests that make, follow and change channels.
+#include "daemon/base/proto_bytes.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/control/changes.hpp"
 #include "daemon/control/on_disk.hpp"
@@ -9,7 +10,13 @@ namespace freshet::control {
 
 Changes::Number Changes::follow(proto::StoredShare record, const manifest::Link& link) {
   const Path target = record.path();
-  storage::ReleaseFolder(target).claim();
+  const storage::ReleaseFolder folder(target);
+  folder.claim();
+  // It may have followed a channel at this path before.
+  for (const Digest& content_id : folder.releases(state_)) {
+    *(folder.leads_to(content_id) ? record.mutable_channel()->mutable_current()
+                                  : record.mutable_channel()->add_retired()) = proto_field(content_id);
+  }
   if (record.reuse().empty() && std::filesystem::is_symlink(target)) record.set_reuse(real_path(target));
   record.mutable_channel()->set_link(manifest::format_link(link));
   record.mutable_channel()->set_target(target);
@@ -49,6 +56,7 @@ Changes::Number Changes::publish(const proto::Request::Publish& request) {
   }
   return restart(known->number, [&](HostedShare& share) {
     take_source(share.record);
+    share.channel->publish_failure.clear();
     share.record.clear_mount();
     share.forget_link();
   });

@@ -27,27 +27,36 @@ class Channels {
   void erase_releases(const HostedShare& share);
 
  private:
+  struct Erased {
+    Digest content_id;
+    Path path;
+    bool is_over = false;                                   // It is not to be tried again.
+    std::optional<std::pair<Digest, Digest>> fingerprints;  // Of the current release, before and after.
+  };
+
   [[nodiscard]] HostedShare look_at(std::uint64_t number);
   [[nodiscard]] std::unique_ptr<manifest::ChannelKey> key_of(const std::string& name);
   void sign_if_due(const HostedShare& share);
+  void return_if_failed(const HostedShare& share);
   void switch_if_due(const HostedShare& share);
   void adopt_if_due(const HostedShare& share);
   void erase_retired(const HostedShare& share);
-  void on_erased(std::uint64_t number, const Digest& content_id, const Path& path, bool is_erased);
+  void on_erased(std::uint64_t number, const Erased& erased);
 
   // On the loop.
   void join(HostedShare& share);
   void fail(HostedShare& share, const std::string& failure);
   void remember_peers();
+  static std::vector<HostPort> recent_peers(HostedShare& share);
 
   session::Node& node_;
   storage::StateFolder state_;
   Shares& shares_;
   ShareManager& manager_;
   std::map<std::uint64_t, std::unique_ptr<session::ChannelSession>> sessions_;
-  std::set<std::uint64_t> erasing_;  // Shares of which a release is being deleted. For the admin thread.
+  std::map<std::uint64_t, std::stop_source>
+      erasing_;  // Shares of which a release is being deleted. For the admin thread.
   net::LoopTimer timer_;
-  std::stop_source stop_;
   WorkerPool eraser_{1};
 };
 

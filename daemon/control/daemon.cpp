@@ -24,11 +24,12 @@ Daemon::Daemon(session::Node& node, const RoutedBackend& backend, const storage:
     : node_(node),
       backend_(backend),
       version_(std::move(options.version)),
-      changes_(state, shares_, manager_, channels_, std::move(options.download_folder)),
+      changes_(state, shares_, manager_, channels_, options.download_folder),
       manager_(node, state, shares_, std::move(options.on_event),
                [this](std::uint64_t number) { channels_.advance_soon(number); }),
       channels_(node, state, shares_, manager_),
       monitor_(node.loop(), state, shares_, manager_),
+      imports_(node, std::move(options.imports), options.download_folder),
       server_(node.loop(), state.path(), std::bind_front(&Daemon::handle, this)) {
   restore(state);
 }
@@ -48,6 +49,7 @@ void Daemon::restore(const storage::StateFolder& state) {
 // Questions are answered at once, whatever change is under way.
 void Daemon::handle(const proto::Request& request, const Server::Answer& answer) {
   if (request.version() == 0) throw Error("the request names no version; set it to 1");
+  if (request.has_import_files()) return imports_.start(request.import_files(), answer);
   proto::Reply reply;
   if (request.has_query()) {
     *reply.mutable_status() = status(request.query());
@@ -93,6 +95,7 @@ proto::Node Daemon::report_node() {
   node.set_memory_budget_bytes(node_.options().memory_bytes.value_or(0));
   add_traffic(*node.mutable_traffic(), node_.traffic());
   report_process(node);
+  imports_.report(node);
   for (const auto& [service, on_cpu, on_gpu] : backend_.usage()) {
     proto::Node::Work& work = *node.add_work();
     work.set_service(std::string(service));

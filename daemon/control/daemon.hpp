@@ -2,6 +2,7 @@
 
 #include "daemon/control/changes.hpp"
 #include "daemon/control/disk_monitor.hpp"
+#include "daemon/control/imports.hpp"
 #include "daemon/control/server.hpp"
 #include "gpu/routed_backend.hpp"
 
@@ -18,6 +19,7 @@ class Daemon {
     std::string version;
     Path download_folder;
     ShareManager::OnEvent on_event;
+    Imports::Options imports;
   };
 
   // The caller holds the lock. The shares that were not paused start again once the loop runs.
@@ -25,11 +27,11 @@ class Daemon {
          Options options);
 
   [[nodiscard]] proto::Status status(const proto::Request::Query& query);
+  [[nodiscard]] proto::Node report_node();
 
  private:
   void restore(const storage::StateFolder& state);
   void handle(const proto::Request& request, const Server::Answer& answer);
-  [[nodiscard]] proto::Node report_node();
 
   session::Node& node_;
   const RoutedBackend& backend_;
@@ -40,6 +42,7 @@ class Daemon {
   ShareManager manager_;  // Its threads use the two above, so it is destroyed first.
   Channels channels_;
   DiskMonitor monitor_;
+  Imports imports_;
   Server server_;
 };
 

@@ -4,6 +4,7 @@
 #include "daemon/base/proto_bytes.hpp"
 #include "daemon/control/on_disk.hpp"
 #include "daemon/storage/download/part_folder.hpp"
+#include "daemon/storage/download/release_folder.hpp"
 #include "daemon/storage/scan/walk.hpp"
 
 namespace freshet::control {
@@ -46,14 +47,18 @@ void DiskMonitor::tick() {
     if (const auto next = next_look_.find(number);
         next != next_look_.end() && next->second != kNever && share.run && share.run->takes_new_link)
       next_look_.erase(next);
-    if (!is_watched || share.record.is_paused() || !next_look_.try_emplace(number, kNever).second) continue;
-    Subject subject{number,
-                    share.epoch,
-                    share.path(),
-                    follow_in(share.record),
-                    share.link ? share.link->ticket.content_id : Digest{},
-                    share.manifest,
-                    share.manifest ? manifest::FileFilter() : to_filter(share.record.filter())};
+    if (!is_watched || share.record.is_paused() || (share.channel && share.channel->is_erasing) ||
+        !next_look_.try_emplace(number, kNever).second)
+      continue;
+    Subject subject{
+        number,
+        share.epoch,
+        share.path(),
+        follow_in(share.record),
+        share.link ? share.link->ticket.content_id : Digest{},
+        share.manifest,
+        share.manifest ? manifest::FileFilter() : to_filter(share.record.filter()),
+        share.is_follower() && share.is_whole() && !share.awaits_channel() ? share.shown_path() : Path()};
     if (share.waits_for_mount_since) {
       looking_.post([this, subject, record = share.record] { look_for_disk(subject, record); });
     } else {
@@ -107,7 +112,10 @@ void DiskMonitor::look_at_status(Subject subject, const Digest& last_read_as, bo
   const Digest fingerprint =
       subject.manifest ? fingerprint_at(subject.path, *subject.manifest, subject.follow) : last_read_as;
   if (!subject.manifest || (fingerprint == last_read_as && !is_doubted)) {
-    return report(subject, {}, [this, time = Clock::now() - started](HostedShare& share) {
+    const bool is_unlinked =
+        !subject.symlink.empty() && !storage::ReleaseFolder(subject.symlink).leads_to(subject.content_id);
+    return report(subject, {}, [this, is_unlinked, time = Clock::now() - started](HostedShare& share) {
+      if (is_unlinked) manager_.note_channel_news(share.number);
       next_look_[share.number] = Clock::now() + rest_after(share.number, time);
       if (Clock::now() >= share.mend_at) restart(share, Restart::kToMend);
     });

@@ -25,6 +25,7 @@ class DiskMonitor {
     Digest content_id;
     std::shared_ptr<const manifest::Manifest> manifest;
     manifest::FileFilter filter;  // For a manifest that has to be loaded.
+    Path symlink;                 // Of a follower that has switched to this content.
   };
 
   void tick();

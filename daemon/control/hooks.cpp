@@ -12,12 +12,20 @@ void Hooks::make_due(HostedShare& share) {
 }
 
 void Hooks::run_if_due(HostedShare& share) {
-  if (!share.record.has_hook() || share.record.hook().has_ended() || !share.is_whole() ||
-      share.awaits_channel() || std::exchange(share.is_hook_running, true))
+  const proto::StoredShare::Channel& channel = share.record.channel();
+  // A follower's command is for the release that it has switched to, even if a later one is on its way.
+  const bool is_in_place =
+      share.channel ? channel.current_sequence() > 0 && !share.waits_for_mount_since : share.is_whole();
+  if (!share.record.has_hook() || share.record.hook().has_ended() || !is_in_place ||
+      std::exchange(share.is_hook_running, true))
     return;
   const session::CompletionHook hook{
-      share.record.hook().command(), share.shown_path(),   share.link->ticket.content_id,
-      share.record.total_bytes(),    share.channel_name(), share.record.channel().current_sequence()};
+      share.record.hook().command(),
+      share.shown_path(),
+      share.channel ? to_content_id(channel.current()) : share.link->ticket.content_id,
+      share.channel ? channel.current_bytes() : share.record.total_bytes(),
+      share.channel_name(),
+      channel.current_sequence()};
   threads_.post([this, hook, number = share.number, round = share.hook_round] {
     const std::string failure = hook.run([this] { return stop_.stop_requested(); });
     if (!stop_.stop_requested())

@@ -39,4 +39,24 @@ Digest fingerprint_at(const Path& path, const manifest::Manifest& manifest, stor
   }
 }
 
+std::optional<std::pair<Digest, Digest>> fingerprints_around(const Path& path,
+                                                             const manifest::Manifest& manifest,
+                                                             const std::function<void()>& work) {
+  const storage::Tree tree(storage::open_root(path), manifest.file_table());
+  const auto look = [&tree] {
+    std::array<storage::Fingerprint, 2> sums;  // With change times, and without.
+    for (std::size_t i = 0; i < tree.table().size(); ++i) {
+      const std::optional<struct stat> status = tree.status(i);
+      if (status) sums[0].add(tree.table()[i], *status);
+      sums[1].add(tree.table()[i], storage::stamp_but_for_links(status));
+    }
+    return sums;
+  };
+  const auto before = look();
+  work();
+  const auto after = look();
+  if (before[1].digest != after[1].digest) return std::nullopt;
+  return {{before[0].digest, after[0].digest}};
+}
+
 }  // namespace freshet::control

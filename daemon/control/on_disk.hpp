@@ -16,4 +16,10 @@ bool lacks_its_disk(const proto::StoredShare& record, const storage::StateFolder
 // Zeros if it cannot be opened.
 Digest fingerprint_at(const Path& path, const manifest::Manifest& manifest, storage::Follow follow);
 
+// Runs `work`, which deletes other hard links of these files and so moves their change times. Returns the
+// fingerprints before and after it, unless anything else about the files has changed meanwhile.
+std::optional<std::pair<Digest, Digest>> fingerprints_around(const Path& path,
+                                                             const manifest::Manifest& manifest,
+                                                             const std::function<void()>& work);
+
 }  // namespace freshet::control

@@ -77,6 +77,9 @@ void report_channel(const HostedShare& share, bool with_details, proto::Share& r
   report.set_is_released(share.is_origin() && !share.awaits_channel());
   if (report.state() == proto::Share::SEEDING && share.awaits_channel())
     report.set_state(proto::Share::CHECKING);
+  report.set_publish_failure(channel.publish_failure);
+  if (!channel.publish_failure.empty() && report.problem().empty())
+    report.set_problem("the last publish released nothing: " + channel.publish_failure);
   if (channel.session == nullptr) return;
   if (share.is_origin()) {
     report_followers(channel, with_details, report);
@@ -125,7 +128,7 @@ void report_packets(const swarm::Counters& counters, proto::Share::Packets& pack
 proto::Share::HookState hook_state_of(const HostedShare& share) {
   if (!share.record.has_hook()) return proto::Share::HOOK_NONE;
   if (share.is_hook_running) return proto::Share::HOOK_RUNNING;
-  if (!share.record.hook().has_ended() || !share.was_whole() || share.awaits_channel())
+  if (!share.record.hook().has_ended() || (!share.channel && !share.was_whole()))
     return proto::Share::HOOK_PENDING;
   return share.record.hook().failure().empty() ? proto::Share::HOOK_DONE : proto::Share::HOOK_FAILED;
 }
@@ -152,7 +155,7 @@ void report_session(const HostedShare& share, proto::Share& report) {
     report.set_state(proto::Share::CHECKING);
   } else if (status.time_without_progress < kQuietTime) {
     report.set_state(proto::Share::FETCHING);
-    if (status.is_queued) report.set_problem("it is queued behind other fetches");
+    if (status.is_behind_others) report.set_problem("it is queued behind other fetches");
   } else {
     report.set_state(proto::Share::WAITING);
     report.set_problem(describe(session.stall_diagnosis()));

@@ -266,6 +266,7 @@ void ShareManager::fail_soon(const RunName& name, const std::string& failure) {
     end_run(*share);
     share->failure = known.empty() ? failure : known;
     if (known.empty()) report_failure(*share, failure);
+    if (share->channel) on_channel_news_(share->number);
   });
 }
 

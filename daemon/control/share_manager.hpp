@@ -13,7 +13,7 @@ namespace freshet::control {
 class ShareManager {
  public:
   using OnEvent = std::function<void(const JsonLine&)>;
-  // On the loop: a channel's content has become whole, and awaits the channel.
+  // On the loop: a channel may have a step to take.
   using OnChannelNews = std::function<void(std::uint64_t number)>;
 
   ShareManager(session::Node& node, storage::StateFolder state, Shares& shares, OnEvent on_event,
@@ -31,6 +31,8 @@ class ShareManager {
   void stop(
       std::uint64_t number);  // Returns once its progress is on disk, and its partial download is unlocked.
   void save(std::uint64_t number);
+
+  void note_channel_news(std::uint64_t number) const { on_channel_news_(number); }
 
   // From any thread: a change that nobody waits for.
   void later(std::function<void()> change);

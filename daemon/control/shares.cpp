@@ -35,6 +35,11 @@ std::string HostedShare::channel_name() const {
 
 std::string HostedShare::title() const { return fmt::format("share {} ({})", number, name()); }
 
+void HostedShare::set_release(const manifest::Release& release) {
+  channel->release = release;
+  record.mutable_channel()->set_release(proto_field(release.bytes()));
+}
+
 void HostedShare::set_link(const manifest::Link& to) {
   link = to;
   record.set_link(manifest::format_link(to));
@@ -102,6 +107,10 @@ HostedShare& Shares::named(const proto::ShareName& name) {
                             share->title(), rival->title()));
   }
   return *share;
+}
+
+Digest to_content_id(const std::string& field) {
+  return to_array<sizeof(Digest)>(bytes_of(field), "a content ID has the wrong length");
 }
 
 NodeId node_of(const proto::Ban& ban) {

@@ -37,6 +37,9 @@ struct HostedChannel {
   std::optional<manifest::Release> heard;      // From a peer, and not yet acted on.
   session::ChannelSession* session = nullptr;  // Null while it is paused.
   Instant joined{};
+  std::string publish_failure;
+  bool is_erasing =
+      false;  // An old release is being deleted, which moves the change times of the files that it shares.
 };
 
 // One of a daemon's shares.
@@ -55,6 +58,7 @@ struct HostedShare {
   }
   [[nodiscard]] std::string channel_name() const;  // Empty for a plain share.
   [[nodiscard]] std::string title() const;         // "share 3 (model.bin)".
+  void set_release(const manifest::Release& release);
   void set_link(const manifest::Link& to);
   void forget_link();  // The next start hashes the source.
 
@@ -102,6 +106,7 @@ class Shares {
   std::map<std::uint64_t, HostedShare> shares_;
 };
 
+Digest to_content_id(const std::string& field);
 NodeId node_of(const proto::Ban& ban);
 std::optional<Digest> fingerprint_in(const proto::StoredShare& record);
 storage::Follow follow_in(const proto::StoredShare& record);

@@ -27,6 +27,7 @@ struct PeerState {
   bool codes_only = false;              // It prefers to send combinations.
   bool imports = false;                 // It takes a share of what its zone gets from the zone upstream.
   bool wants_confirmations = false;     // A seed that is to leave: its offers are deposits.
+  bool is_selective = false;  // It wants only some blocks, or wants them in order, so it takes no offers.
 
   friend bool operator==(const PeerState&, const PeerState&) = default;
 };

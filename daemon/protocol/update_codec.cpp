@@ -86,11 +86,12 @@ void write_state(const PeerState& state, proto::PeerState& wire) {
   wire.set_codes_only(state.codes_only);
   wire.set_imports(state.imports);
   wire.set_wants_confirmations(state.wants_confirmations);
+  wire.set_is_selective(state.is_selective);
 }
 
 PeerState read_state(const proto::PeerState& wire) {
-  return {wire.ready_generations(), wire.is_complete(), wire.is_origin(),
-          wire.codes_only(),        wire.imports(),     wire.wants_confirmations()};
+  return {wire.ready_generations(), wire.is_complete(),         wire.is_origin(),   wire.codes_only(),
+          wire.imports(),           wire.wants_confirmations(), wire.is_selective()};
 }
 
 void write_offer(const Offer& offer, proto::Offer& wire) {

@@ -184,6 +184,7 @@ Bytes encode_control(const Control& message) {
                         [&](PeerRequest) { wire.mutable_peer_request(); },
                         [&](const PeerList& peers) { write(peers, *wire.mutable_peer_list()); },
                         [&](WatchRequest request) { wire.mutable_watch_request()->set_hops(request.hops); },
+                        [&](const FleetMessage& news) { wire.set_fleet(proto_field(news.bytes)); },
                         [&](const SignedRelease& release) { wire.set_release(proto_field(release.bytes)); },
                         [&](const ProgressReport& report) { write(report, *wire.mutable_progress_report()); },
                         [&](const ChangedFiles& files) {
@@ -213,6 +214,8 @@ Control decode_control(ByteView bytes) {
       return read(wire.changed_files());
     case proto::Control::kWatchRequest:
       return WatchRequest{wire.watch_request().hops()};
+    case proto::Control::kFleet:
+      return FleetMessage{field_bytes(wire.fleet())};
     case proto::Control::kRelease:
       return SignedRelease{field_bytes(wire.release())};
     case proto::Control::kProgressReport:

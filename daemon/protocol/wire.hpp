@@ -148,9 +148,15 @@ struct SignedRelease {
   friend bool operator==(const SignedRelease&, const SignedRelease&) = default;
 };
 
+struct FleetMessage {
+  Bytes bytes;
+
+  friend bool operator==(const FleetMessage&, const FleetMessage&) = default;
+};
+
 // The monostate is a message from a newer version.
 using Control = std::variant<std::monostate, Update, PartsHeld, PartRequest, Part, PeerRequest, PeerList,
-                             ChangedFiles, WatchRequest, ProgressReport, SignedRelease>;
+                             ChangedFiles, WatchRequest, ProgressReport, SignedRelease, FleetMessage>;
 
 Bytes encode_signal(const Signal& signal);
 Bytes encode_control(const Control& message);

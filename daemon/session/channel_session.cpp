@@ -5,8 +5,9 @@
 namespace freshet::session {
 namespace {
 
-constexpr Duration kChannelTick = std::chrono::seconds(1);
-// A follower repeats its report, so that one which was lost on the way, or has stopped, is noticed.
+// A follower repeats its report ever less often. One is lost if a connection on its way ends just then, and a
+// follower that has stopped should be noticed.
+constexpr Duration kFirstRepeat = std::chrono::seconds(1);
 constexpr Duration kRepeatInterval = std::chrono::seconds(10);
 constexpr Duration kSilentAfter = 3 * kRepeatInterval;
 
@@ -15,41 +16,31 @@ constexpr Duration kSilentAfter = 3 * kRepeatInterval;
 bool ChannelSession::Follower::is_silent(Instant now) const { return now - heard > kSilentAfter; }
 
 ChannelSession::ChannelSession(net::Host& host, ChannelSettings settings)
-    : host_(host),
+    : Gossip(host, settings.link.ticket, settings.link.hints),
+      host_(host),
       settings_(std::move(settings)),
-      neighbours_(host, std::identity{}, settings_.link.ticket, settings_.link.hints, *this),
-      relay_(host, neighbours_, settings_.is_publisher,
-             [this] {
-               reported_.reset();
-               timer_->wake_soon();
-             }),
-      timer_(host.make_timer([this] { tick(); })) {
-  timer_->wake_soon();
-}
+      relay_(host, neighbours(), settings_.is_publisher, [this] {
+        reported_.reset();
+        tick_soon();
+      }) {}
 
 void ChannelSession::announce(const manifest::Release& release) {
   settings_.latest = release;
-  for (const PeerId peer : neighbours_.peers())
-    neighbours_.send(peer, protocol::SignedRelease{release.bytes()});
+  broadcast(protocol::SignedRelease{release.bytes()});
 }
 
 // The release goes first, so whoever learns of a route to the publisher has the latest.
 void ChannelSession::on_joined(PeerId peer) {
-  if (settings_.latest) neighbours_.send(peer, protocol::SignedRelease{settings_.latest->bytes()});
+  if (settings_.latest) neighbours().send(peer, protocol::SignedRelease{settings_.latest->bytes()});
   relay_.on_joined(peer);
 }
 
-void ChannelSession::on_control(PeerId peer, protocol::Control message) {
-  if (neighbours_.connection(peer) == nullptr) return;
+void ChannelSession::on_message(PeerId peer, protocol::Control message) {
   if (auto* release = std::get_if<protocol::SignedRelease>(&message))
     return on_release(std::move(release->bytes));
   if (auto* report = std::get_if<protocol::ProgressReport>(&message))
     return on_report(peer, std::move(*report));
-  if (const auto* request = std::get_if<protocol::WatchRequest>(&message))
-    return relay_.on_watch(peer, *request);
-  if (const auto* list = std::get_if<protocol::PeerList>(&message))
-    return neighbours_.on_peer_list(peer, *list);
-  if (std::holds_alternative<protocol::PeerRequest>(message)) neighbours_.on_peer_request(peer);
+  if (const auto* request = std::get_if<protocol::WatchRequest>(&message)) relay_.on_watch(peer, *request);
 }
 
 // A forgery ends its sender's connection.
@@ -64,14 +55,25 @@ void ChannelSession::on_release(Bytes bytes) {
   settings_.on_release(release);
 }
 
+// No neighbour speaks for another, or fills the table.
 void ChannelSession::on_report(PeerId from, protocol::ProgressReport report) {
+  using status::ProgressTable;
+  report = relay_.on_report(from, std::move(report));
+  if (report.empty()) return;
   const Instant now = host_.now();
-  if (followers_.size() >= status::ProgressTable::kMaxEntries)
+  const NodeId source = neighbours().connection(from)->info().name.node;
+  if (followers_.size() >= ProgressTable::kMaxFromOneSource)
     std::erase_if(followers_, [now](const auto& entry) { return entry.second.is_silent(now); });
-  for (const protocol::Progress& progress : relay_.on_report(from, std::move(report))) {
-    if (progress.rollout &&
-        (followers_.size() < status::ProgressTable::kMaxEntries || followers_.contains(progress.node)))
-      followers_[progress.node] = {progress, now};
+  std::size_t introduced =
+      std::ranges::count(followers_, source, [](const auto& entry) { return entry.second.source; });
+  for (const protocol::Progress& progress : report) {
+    if (!progress.rollout || (progress.node != source && neighbours().address_of(progress.node))) continue;
+    if (const auto known = followers_.find(progress.node); known != followers_.end()) {
+      known->second = {progress, now, known->second.source};
+    } else if (followers_.size() < ProgressTable::kMaxEntries &&
+               introduced++ < ProgressTable::kMaxFromOneSource) {
+      followers_[progress.node] = {progress, now, source};
+    }
   }
 }
 
@@ -79,22 +81,18 @@ void ChannelSession::report_if_changed() {
   if (!settings_.own_rollout || !relay_.has_route()) return;
   const protocol::Rollout rollout = settings_.own_rollout();
   if (rollout == reported_ && host_.now() < next_report_) return;
+  repeat_interval_ = rollout == reported_ ? std::min(2 * repeat_interval_, kRepeatInterval) : kFirstRepeat;
   reported_ = rollout;
-  next_report_ = host_.now() + kRepeatInterval;
+  next_report_ = host_.now() + repeat_interval_;
   relay_.send({.node = host_.name().node, .rollout = rollout});
 }
 
-void ChannelSession::tick() {
-  // Any neighbour may bring the next release. So each counts as giving, and none is replaced for being idle.
-  for (const PeerId peer : neighbours_.peers()) neighbours_.note_received(peer, 0);
-  report_if_changed();
-  timer_->wake_by(host_.now() + kChannelTick);
-}
+void ChannelSession::on_tick() { report_if_changed(); }
 
 std::vector<HostPort> ChannelSession::neighbour_addresses() const {
   std::vector<HostPort> addresses;
-  for (const PeerId peer : neighbours_.peers()) {
-    if (const Endpoint address = neighbours_.connection(peer)->info().address(); address.is_shareable())
+  for (const PeerId peer : neighbours().peers()) {
+    if (const Endpoint address = neighbours().connection(peer)->info().address(); address.is_shareable())
       addresses.push_back(address.host_port());
   }
   return addresses;
@@ -102,7 +100,7 @@ std::vector<HostPort> ChannelSession::neighbour_addresses() const {
 
 status::StallDiagnosis ChannelSession::stall_diagnosis() const {
   status::StallDiagnosis diagnosis =
-      status::explain_wait({nullptr, nullptr, neighbours_.peers().size(), neighbours_.failures()});
+      status::explain_wait({nullptr, nullptr, neighbours().peers().size(), neighbours().failures()});
   diagnosis.lacking = "a release";
   return diagnosis;
 }

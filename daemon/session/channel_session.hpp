@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/manifest/release.hpp"
+#include "daemon/session/gossip.hpp"
 #include "daemon/status/report_relay.hpp"
 #include "daemon/status/stall_diagnosis.hpp"
 
@@ -18,11 +19,12 @@ struct ChannelSettings {
 
 // One channel on one node. Its swarm carries no blocks: releases flood it, and the followers' reports go to
 // the publisher. For the network thread only.
-class ChannelSession final : private peers::PeerManager::Listener {
+class ChannelSession final : private Gossip {
  public:
   struct Follower {
     protocol::Progress progress;  // It has a rollout.
     Instant heard{};
+    NodeId source;  // The neighbour that first told of it.
 
     // It may have been switched off, or have left the channel.
     [[nodiscard]] bool is_silent(Instant now) const;
@@ -34,6 +36,7 @@ class ChannelSession final : private peers::PeerManager::Listener {
   void report_if_changed();
 
   [[nodiscard]] bool reaches_publisher() const { return relay_.has_route(); }
+  [[nodiscard]] bool is_dialing() const { return neighbours().is_dialing(); }
   [[nodiscard]] std::vector<HostPort> neighbour_addresses() const;
   [[nodiscard]] const std::map<NodeId, Follower>& followers() const {
     return followers_;
@@ -43,27 +46,19 @@ class ChannelSession final : private peers::PeerManager::Listener {
  private:
   void on_joined(PeerId peer) override;
   void on_left(PeerId peer, const net::PeerInfo& /*info*/) override { relay_.on_left(peer); }
-  [[nodiscard]] peers::PeerManager::Use use_of(PeerId /*peer*/) const override {
-    return peers::PeerManager::Use::kPackets;
-  }
-  [[nodiscard]] Duration usual_latency() const override { return {}; }
-  void on_control(PeerId peer, protocol::Control message) override;
-  void on_packet_sent(PeerId /*peer*/, RequestId /*request*/, std::size_t /*payload_bytes*/) override {}
-  void on_packet_returned(PeerId /*peer*/, RequestId /*request*/, BlockIndex /*block*/) override {}
-  void on_closed(PeerId peer, const std::string& reason) override { neighbours_.drop(peer, reason); }
+  void on_message(PeerId peer, protocol::Control message) override;
+  void on_tick() override;
 
   void on_release(Bytes bytes);
   void on_report(PeerId from, protocol::ProgressReport report);
-  void tick();
 
   net::Host& host_;
   ChannelSettings settings_;
-  peers::PeerManager neighbours_;
   status::ReportRelay relay_;
   std::map<NodeId, Follower> followers_;
   std::optional<protocol::Rollout> reported_;
+  Duration repeat_interval_{};
   Instant next_report_{};
-  std::unique_ptr<net::Timer> timer_;
 };
 
 }  // namespace freshet::session

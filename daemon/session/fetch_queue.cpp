@@ -13,7 +13,7 @@ FetchQueue::FetchQueue(net::Host& host, std::size_t places)
 
 void FetchQueue::join(Fetch& fetch) {
   waiting_.push_back(&fetch);
-  if (admitted_.size() < places_) return timer_->wake_soon();
+  if (!is_full()) return timer_->wake_soon();
   timer_->wake_by(host_.now() + kStallTime / 8);
 }
 
@@ -26,7 +26,7 @@ void FetchQueue::leave(Fetch& fetch) {
 void FetchQueue::advance() {
   while (!waiting_.empty()) {
     auto next = std::ranges::find_if(waiting_, &Fetch::has_source);
-    if (admitted_.size() == places_) {
+    if (is_full()) {
       const auto stalled = std::ranges::max_element(admitted_, {}, &Fetch::time_without_progress);
       if (next == waiting_.end() || (*stalled)->time_without_progress() < kStallTime)
         return timer_->wake_by(host_.now() + kStallTime / 8);

@@ -25,6 +25,7 @@ class FetchQueue {
   // Neither calls a fetch back at once.
   void join(Fetch& fetch);
   void leave(Fetch& fetch);
+  [[nodiscard]] bool is_full() const { return admitted_.size() == places_; }
 
  private:
   void advance();

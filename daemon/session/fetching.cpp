@@ -163,20 +163,22 @@ class TargetOpener {
     CopyCheck check = check_copy(*tree, manifest_, state_.secrets_path(), verified_as, stop_);
     if (!check.fault.empty() && updates) return open_update();
     if (!check.fault.empty()) throw_not_this_share(check.fault);
-    if (updates && !is_folder_share()) set_status(*tree, check);
+    if (updates && !is_folder_share() && !set_status(*tree, check)) return open_update();
     return open_mirror(tree, check);
   }
 
-  // Of a single file whose bytes are right.
-  void set_status(const storage::Tree& tree, CopyCheck& check) const {
+  // Of a single file whose bytes are right. False if its other names would get another mode.
+  bool set_status(const storage::Tree& tree, CopyCheck& check) const {
     const manifest::Entry& wanted = table_->front();
     const struct stat found = tree.root().status();
     const std::int64_t time = wanted.modified_ns.value_or(modified_ns(found));
-    if (storage::own_mode(found) == wanted.mode && modified_ns(found) == time) return;
+    if (storage::own_mode(found) == wanted.mode && modified_ns(found) == time) return true;
+    if (storage::own_mode(found) != wanted.mode && found.st_nlink > 1) return false;
     set_permissions(tree.root(), wanted.mode);
     set_modified_time(tree.root(), "", time);
     const auto [fingerprint, last_change] = storage::fingerprint(tree);
     check = {"", {fingerprint}, last_change, true};
+    return true;
   }
 
   OpenedStore open_mirror(const std::shared_ptr<const storage::Tree>& tree, const CopyCheck& check) {
@@ -246,6 +248,18 @@ ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFol
                                                  const std::stop_token& stop) {
     if (request.before_open) request.before_open();
     return TargetOpener(request, state, manifest, backend, stop).open(folder);
+  };
+  return settings;
+}
+
+ShareSettings prepare_output(const manifest::Link& link, manifest::FileFilter filter,
+                             storage::OrderedOutput::Sink sink) {
+  ShareSettings settings{.ticket = link.ticket, .hints = link.hints, .filter = std::move(filter)};
+  settings.is_in_order = true;
+  settings.open_store = [sink = std::move(sink)](const manifest::Manifest& manifest, Backend& backend,
+                                                 const std::stop_token& /*stop*/) {
+    const auto output = std::make_shared<storage::OrderedOutput>(manifest, sink);
+    return OpenedStore{.store = storage::open_block_store(manifest, output, backend, 0), .output = output};
   };
   return settings;
 }

@@ -57,4 +57,8 @@ void check_target(const Path& target);
 // exists is served if it is right, and otherwise updated or refused.
 ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFolder& state);
 
+// Stores nothing, and gives the sink the bytes of the one file that the filter leaves.
+ShareSettings prepare_output(const manifest::Link& link, manifest::FileFilter filter,
+                             storage::OrderedOutput::Sink sink);
+
 }  // namespace freshet::session

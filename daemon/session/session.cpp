@@ -123,7 +123,8 @@ void Session::on_control(PeerId peer, protocol::Control message) {
                  },
                  [&](protocol::WatchRequest request) { progress_.on_watch(peer, request); },
                  [&](protocol::ProgressReport& report) { progress_.on_report(peer, std::move(report)); },
-                 [](const protocol::SignedRelease&) {}, [](std::monostate) {}},
+                 [](const protocol::SignedRelease&) {}, [](const protocol::FleetMessage&) {},
+                 [](std::monostate) {}},
       message);
   on_engine_event();
 }
@@ -176,6 +177,7 @@ void Session::start_engine(swarm::Counters so_far) {
   swarm::Config config = settings_.engine;
   config.node = host_.name().node;
   config.zone = protocol::zone_id(host_.zone());
+  config.is_selective = !settings_.filter.is_empty() || settings_.is_in_order;
   config.awaits_commit = !config.holds_everything;
   config.parallel_jobs = host_.worker_count();
   config.up_limit = limits_.up ? &*limits_.up : nullptr;
@@ -206,7 +208,7 @@ void Session::on_manifest_grown() {
   if (*opener_ && can_open && !std::exchange(opening_store_, true))
     queue_ != nullptr ? wait_for_admission() : open_store();
   if (pipeline_) {
-    engine_->on_ready(manifest.generations_described(), found_);
+    extend_ready();
     check_store();
   }
   on_engine_event();
@@ -236,6 +238,7 @@ void Session::advance() {
     for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
     start_checks();
     if (pipeline_) pipeline_->dispatch();
+    if (pipeline_ && output_) drain_output();
     timer_->wake_by(engine_->deadline());
   }
   timer_->wake_by(exchange_.advance(now));

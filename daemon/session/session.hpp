@@ -60,6 +60,7 @@ class Session final : private peers::PeerManager::Listener,
   void on_blocks_withdrawn() override;
 
   [[nodiscard]] std::uint64_t bytes_of_blocks(std::uint64_t blocks) const;
+  void count_chosen_bytes(status::ShareStatus& status) const;
   [[nodiscard]] std::optional<std::uint64_t> blocks_held_by(PeerId peer) const;
   void apply_memory();
   void tell_changed_files(PeerId peer);
@@ -85,6 +86,8 @@ class Session final : private peers::PeerManager::Listener,
   void open_store();
   void restart_engine(const std::string& reason);
   void start_pipeline(std::vector<StoredPacket> packets);
+  void extend_ready();
+  void drain_output();
   void on_store_timer();
   void check_store();
   void finish();
@@ -108,6 +111,9 @@ class Session final : private peers::PeerManager::Listener,
   std::optional<dataplane::Jobs> store_jobs_;
   std::optional<dataplane::Pipeline> pipeline_;
   std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
+  std::shared_ptr<storage::OrderedOutput> output_;
+  std::uint32_t generations_drained_ = 0;
+  bool is_draining_ = false;
   manifest::BlockSet found_;
   std::optional<manifest::BlockSet> checked_;  // By earlier engines.
   std::shared_future<void> work_closed_;

@@ -19,6 +19,19 @@ std::uint64_t Session::bytes_of_blocks(std::uint64_t blocks) const {
                                     std::max<std::uint64_t>(1, geometry.stream_bytes));
 }
 
+void Session::count_chosen_bytes(status::ShareStatus& status) const {
+  const std::shared_ptr<const manifest::Selection> selection = exchange_.manifest()->selection();
+  const std::uint64_t chosen = exchange_.manifest()->geometry().blocks() - selection->skipped.count();
+  const auto bytes_of = [&](std::uint64_t blocks) {
+    return blocks >= chosen ? selection->file_bytes
+                            : static_cast<std::uint64_t>(static_cast<__uint128_t>(blocks) *
+                                                         selection->file_bytes / chosen);
+  };
+  status.total_bytes = selection->file_bytes;
+  status.held_bytes = bytes_of(engine_->inventory().blocks_held() - engine_->inventory().blocks_skipped());
+  status.found_bytes = bytes_of(blocks_found_);
+}
+
 std::optional<std::uint64_t> Session::blocks_held_by(PeerId peer) const {
   if (!engine_ || !engine_->has_peer(peer)) return std::nullopt;
   // The last block counts only once the peer says that its copy is synced and in place.
@@ -38,10 +51,12 @@ status::ShareStatus Session::status() const {
   status.total_bytes = exchange_.manifest()->header().file_bytes();
   status.held_bytes = bytes_of_blocks(engine_->inventory().blocks_held());
   status.found_bytes = bytes_of_blocks(blocks_found_);
+  if (work_ && !settings_.filter.is_empty()) count_chosen_bytes(status);
   status.waits_for_disk =
-      pipeline_ ? pipeline_->is_held_up() : opening_store_ && (!is_queued_ || has_source());
+      pipeline_ ? pipeline_->is_held_up() || is_draining_ : opening_store_ && (!is_queued_ || has_source());
   status.is_checking = opening_store_ && !pipeline_ && !is_queued_;
   status.is_queued = is_queued_;
+  status.is_behind_others = is_queued_ && queue_ != nullptr && queue_->is_full();
   status.peers_in_need -= std::ranges::count_if(peers, [this](PeerId peer) {
     return engine_->peer_is_complete(peer) && !engine_->owes_confirmation(peer);
   });

@@ -11,6 +11,8 @@ namespace {
 constexpr int kMaxRepairs = 8;
 // Whoever did the damage, such as `rm -r`, may not have finished.
 constexpr Duration kRepairDelay = std::chrono::milliseconds(250);
+// So that the rest of the window fills meanwhile.
+constexpr std::uint32_t kDrainsPerWindow = 4;
 
 bool is_readable(const StoredPacket& packet) {
   try {
@@ -90,11 +92,11 @@ void Session::open_store() {
               closed->set_value();
             });
         return std::tuple(std::move(work), std::move(opened.found), std::move(opened.found_packets),
-                          std::move(opened.warnings));
+                          std::move(opened.warnings), std::move(opened.output));
       },
       [this](auto opened) {
         std::vector<StoredPacket> packets;
-        std::tie(work_, found_, packets, warnings_) = std::move(opened);
+        std::tie(work_, found_, packets, warnings_, output_) = std::move(opened);
         for (const std::string& line : warnings_) log::warn("{}", line);
         if (checked_) found_.intersect(*checked_);
         blocks_found_ = found_.count();
@@ -113,6 +115,34 @@ void Session::start_pipeline(std::vector<StoredPacket> packets) {
   const std::uint64_t held = engine_->inventory().blocks_held();
   for (StoredPacket& packet : packets) engine_->restore(std::move(packet));
   if (repairs_ == 0) blocks_found_ += engine_->inventory().blocks_held() - held;
+}
+
+void Session::extend_ready() {
+  const std::uint32_t described = exchange_.manifest()->generations_described();
+  engine_->on_ready(output_ ? std::min(described, generations_drained_ + output_->window()) : described,
+                    found_);
+}
+
+// Neighbours stop asking for a generation before it goes, and the window moves only once it has gone.
+void Session::drain_output() {
+  if (is_draining_) return;
+  const swarm::Inventory& inventory = engine_->inventory();
+  const std::uint32_t most =
+      std::min(inventory.ready(), generations_drained_ + std::max(1U, output_->window() / kDrainsPerWindow));
+  std::uint32_t end = generations_drained_;
+  for (; end < most && inventory.whole().contains(Generation{end}); ++end)
+    engine_->on_dropped(Generation{end});
+  if (end == generations_drained_) return;
+  is_draining_ = true;
+  store_jobs_->run([output = output_, manifest = exchange_.manifest(), end] { output->pass_on_until(end); },
+                   [this, end] {
+                     is_draining_ = false;
+                     generations_drained_ = end;
+                     last_progress_ = host_.now();
+                     extend_ready();
+                     on_engine_event();
+                   },
+                   net::JobKind::kDisk);
 }
 
 void Session::on_store_timer() {
@@ -139,7 +169,7 @@ void Session::check_store() {
 void Session::finish() {
   if (!settings_.seeks_peers_when_whole) neighbours_.set_seeking(false);
   whole_before_us_ = neighbours_.peers();
-  std::erase_if(whole_before_us_, [this](PeerId peer) { return !engine_->peer_is_complete(peer); });
+  std::erase_if(whole_before_us_, [this](PeerId peer) { return !engine_->peer_holds_everything(peer); });
   store_jobs_->run([work = std::weak_ptr(work_)] { unless_stopped(work)->finish(); },
                    [this] {
                      is_committed_ = true;

@@ -14,6 +14,7 @@
 #include "daemon/status/share_status.hpp"
 #include "daemon/storage/blocks/block_store.hpp"
 #include "daemon/storage/download/deposit_file.hpp"
+#include "daemon/storage/download/ordered_output.hpp"
 #include "daemon/swarm/config.hpp"
 
 namespace freshet::session {
@@ -53,6 +54,7 @@ struct OpenedStore {
   std::shared_ptr<storage::DepositFile> deposits;  // Null where nothing is fetched to a disk.
   std::vector<StoredPacket> found_packets;         // These need the whole manifest.
   std::vector<std::string> warnings;               // Of what a copy will lack.
+  std::shared_ptr<storage::OrderedOutput> output;  // The store's stream, if it is one.
 };
 
 // Called on a worker when the file table has come, and again if the store was closed to make way for another.
@@ -70,6 +72,7 @@ struct ShareSettings {
       keep_manifest;         // On a worker, once it is whole. May be null.
   bool is_download = false;  // So in a daemon it waits for its turn.
   manifest::FileFilter filter;
+  bool is_in_order = false;  // Its store has an output.
   VerifyMode verify = VerifyMode::kBatch;
   std::vector<NodeId> banned;
   std::optional<status::ProgressTable::Entries>

@@ -71,6 +71,15 @@ JsonLine node_event(const proto::Node& node) {
                           {"resident_bytes", node.resident_bytes()},
                           {"memory_budget_bytes", node.memory_budget_bytes()},
                           {"open_descriptors", node.open_descriptors()}};
+  if (const proto::Node::Hub& hub = node.hub(); node.has_hub()) {
+    fields.insert(fields.end(), {{"hub_mirror", hub.mirror()},
+                                 {"hub_bytes_from_origin", hub.bytes_from_origin()},
+                                 {"hub_bytes_from_peers", hub.bytes_from_peers()},
+                                 {"hub_bytes_served", hub.bytes_served()},
+                                 {"hub_store_bytes", hub.store_bytes()},
+                                 {"hub_store_limit_bytes", hub.store_limit_bytes()},
+                                 {"fleet_peers", std::uint64_t{hub.fleet_peers()}}});
+  }
   for (const proto::Node::Work& work : node.work()) {
     fields.emplace_back(work.service() + "_cpu", work.on_cpu());
     fields.emplace_back(work.service() + "_gpu", work.on_gpu());

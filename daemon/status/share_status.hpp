@@ -18,11 +18,12 @@ struct ShareStatus {
   std::size_t peers_in_need = 0;
   Duration time_without_progress{};
   bool waits_for_disk = false;
-  bool is_queued = false;       // Behind other fetches.
-  bool is_checking = false;     // What is on disk already.
-  bool verified = false;        // Nothing more is needed from peers.
-  bool is_last_source = false;  // No neighbour that is still here was whole before this peer.
-  bool is_keeper = false;       // A seed may have left, counting on this peer.
+  bool is_queued = false;         // Its store is closed until its turn comes.
+  bool is_behind_others = false;  // And that is not at once.
+  bool is_checking = false;       // What is on disk already.
+  bool verified = false;          // Nothing more is needed from peers.
+  bool is_last_source = false;    // No neighbour that is still here was whole before this peer.
+  bool is_keeper = false;         // A seed may have left, counting on this peer.
   bool has_withdrawn_files = false;
   swarm::Counters counters;
   Traffic traffic;

@@ -12,7 +12,7 @@ constexpr Duration kMaxAnnouncementDelay = std::chrono::milliseconds(400);
 
 Engine::Engine(const manifest::Manifest& manifest, const Config& config, const Rng& rng,
                const Counters& so_far)
-    : state_{config, manifest.geometry(), Inventory(manifest, config.holds_everything), rng, so_far},
+    : state_{config, manifest.geometry(), Inventory(manifest, config), rng, so_far},
       confirmations_(state_.geometry.generations()) {
   if (config.losses_to_survive) {
     durability_.emplace(manifest, state_, sender_);
@@ -27,6 +27,11 @@ void Engine::on_ready(std::uint32_t generations, const manifest::BlockSet& found
     state_.gains.push_back({generation});
   for (const auto& [peer, neighbour] : state_.neighbours) receiver_.picker().reconsider(peer, first, first);
   has_started_ = true;
+}
+
+void Engine::on_dropped(Generation generation) {
+  state_.inventory.withdraw(generation, first_blocks(state_.geometry.blocks_in(generation)));
+  state_.gains.push_back({generation});
 }
 
 void Engine::add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone) {
@@ -49,7 +54,7 @@ void Engine::remove_peer(Instant now, PeerId peer) {
   sender_.remove_peer(peer);
   relay_.remove_peer(peer);
   if (seeder_) seeder_->remove_peer(peer);
-  if (durability_) durability_->remove_keeper(peer);
+  if (durability_ && !state_.neighbours.at(peer).is_selective) durability_->remove_keeper(peer);
   confirmations_.remove_peer(peer);
   state_.neighbours.erase(peer);
   std::erase_if(state_.actions, [peer](const Action& action) {
@@ -68,17 +73,24 @@ void Engine::ban(const NodeId& node) {
   state_.actions.emplace_back(Ban{node, "sent a polluted packet"});
 }
 
+void Engine::on_state(PeerId peer, const PeerState& state) {
+  validate(state.ready_generations <= state_.geometry.generations(),
+           "more generations are ready than there are");
+  Neighbour& neighbour = state_.neighbours.at(peer);
+  neighbour.state = state;
+  // Or two seeds would each leave, counting on the other.
+  if (state.wants_confirmations && !durability_ && !state_.config.is_selective) confirmations_.on_asked(peer);
+  if (!state.is_selective || std::exchange(neighbour.is_selective, true)) return;
+  // It alone knows what it wants, so even a seed lets it ask.
+  if (!announces()) neighbour.outbox.announce_all(state_.inventory);
+  if (durability_) durability_->remove_keeper(peer);
+}
+
 void Engine::on_update(Instant now, PeerId peer, Update update) {
   state_.now = now;
   if (!has_peer(peer)) return;
   Neighbour& neighbour = state_.neighbours.at(peer);
-  if (update.state) {
-    validate(update.state->ready_generations <= state_.geometry.generations(),
-             "more generations are ready than there are");
-    neighbour.state = *update.state;
-    // Or two seeds would each leave, counting on the other.
-    if (neighbour.state.wants_confirmations && !durability_) confirmations_.on_asked(peer);
-  }
+  if (update.state) on_state(peer, *update.state);
   if (!update.holdings.empty() || !update.whole_runs.empty()) neighbour.last_news = now;
   for (const RequestId request : update.rejects) receiver_.on_reject(peer, request);
   for (const Run& run : update.whole_runs) {
@@ -90,13 +102,14 @@ void Engine::on_update(Instant now, PeerId peer, Update update) {
     receiver_.picker().reconsider(peer, raw(holding.generation), raw(holding.generation) + 1);
     relay_.reconsider(peer, holding.generation);
   }
-  for (const Sender::Answer& answer : sender_.on_update(peer, update, announces())) {
+  const bool is_keeper = durability_ && !neighbour.is_selective;
+  for (const Sender::Answer& answer : sender_.on_update(peer, update, announces_to(neighbour))) {
     relay_.on_answer(peer, answer);
-    if (durability_ && !answer.is_accepted) durability_->on_declined(peer, answer.offer);
+    if (is_keeper && !answer.is_accepted) durability_->on_declined(peer, answer.offer);
   }
   for (Offer& offer : update.offers) receiver_.on_offer(peer, std::move(offer));
   if (seeder_) seeder_->on_credits(peer, update.credits);
-  if (durability_) durability_->on_report(peer, update);
+  if (is_keeper) durability_->on_report(peer, update);
 }
 
 void Engine::on_record_start(PeerId peer, RequestId request, std::size_t payload_bytes) {
@@ -124,8 +137,9 @@ void Engine::on_unreadable(Instant now, PeerId peer, RequestId request, Generati
   state_.now = now;
   state_.inventory.withdraw(generation, changed);
   if (has_peer(peer)) sender_.on_unreadable(peer, request);
-  if (!announces()) return;
-  for (auto& [other, neighbour] : state_.neighbours) neighbour.outbox.announce(generation, now);
+  for (auto& [other, neighbour] : state_.neighbours) {
+    if (announces_to(neighbour)) neighbour.outbox.announce(generation, now);
+  }
 }
 
 void Engine::on_stored(Instant now, PacketId packet, bool digest_matched) {
@@ -192,8 +206,9 @@ PeerState Engine::own_state() const {
           .is_complete = config.holds_everything || (is_whole && has_started_ && !config.awaits_commit),
           .is_origin = config.holds_everything,
           .codes_only = config.coding == Coding::kDense,
-          .imports = !is_whole && receiver_.picker().zones().imports(),
-          .wants_confirmations = durability_.has_value()};
+          .imports = !is_whole && !config.is_selective && receiver_.picker().zones().imports(),
+          .wants_confirmations = durability_.has_value(),
+          .is_selective = config.is_selective};
 }
 
 std::vector<Action> Engine::poll(Instant now) {

@@ -23,6 +23,8 @@ class Engine {
   // Packets of this many generations can now be checked and stored. The `found` blocks are in the store
   // already.
   void on_ready(std::uint32_t generations, const manifest::BlockSet& found = {});
+  // The store has let go of this whole generation.
+  void on_dropped(Generation generation);
   // Of a generation that is ready.
   void restore(StoredPacket packet) { verifier_.restore(std::move(packet)); }
 
@@ -76,6 +78,9 @@ class Engine {
   [[nodiscard]] bool peer_is_complete(PeerId peer) const {
     return has_peer(peer) && state_.neighbours.at(peer).state.is_complete;
   }
+  [[nodiscard]] bool peer_holds_everything(PeerId peer) const {
+    return peer_is_complete(peer) && !state_.neighbours.at(peer).is_selective;
+  }
   [[nodiscard]] bool has_downloader() const {
     return std::ranges::any_of(state_.neighbours, [](const auto& entry) {
       return !entry.second.state.is_complete && entry.second.state.ready_generations > 0;
@@ -87,6 +92,10 @@ class Engine {
 
  private:
   [[nodiscard]] bool announces() const { return !durability_ && (!seeder_ || seeder_->is_done()); }
+  [[nodiscard]] bool announces_to(const Neighbour& neighbour) const {
+    return announces() || neighbour.is_selective;
+  }
+  void on_state(PeerId peer, const PeerState& state);
   [[nodiscard]] PeerState own_state() const;
   void ban(const NodeId& node);
   [[nodiscard]] bool can_ask_for(const Neighbour& neighbour, const Gain& gain, bool is_whole) const;

@@ -16,10 +16,11 @@ bool insert(ClaimedSpan& span, BlockMask& sources, const PacketVector& vector, b
 
 }  // namespace
 
-Inventory::Inventory(const manifest::Manifest& manifest, bool holds_everything)
+Inventory::Inventory(const manifest::Manifest& manifest, const Config& config)
     : manifest_(manifest),
       geometry_(manifest.geometry()),
-      holds_everything_(holds_everything),
+      holds_everything_(config.holds_everything),
+      is_selective_(config.is_selective),
       whole_(geometry_.generations()) {}
 
 std::vector<Generation> Inventory::extend(std::uint32_t generations, const manifest::BlockSet& found) {
@@ -28,18 +29,30 @@ std::vector<Generation> Inventory::extend(std::uint32_t generations, const manif
     const Generation generation{ready_};
     const std::size_t blocks = geometry_.blocks_in(generation);
     const BlockMask on_disk = found.in(geometry_, generation);
+    const BlockMask skipped = is_selective_ ? skip_unchosen(generation) : BlockMask{};
     const BlockMask held =
-        holds_everything_ ? first_blocks(blocks) : manifest_.zero_blocks(generation) | on_disk;
+        holds_everything_ ? first_blocks(blocks) : manifest_.zero_blocks(generation) | on_disk | skipped;
     blocks_claimed_ += held.count();
     blocks_held_ += held.count();
     if (on_disk.any()) stocked.push_back(generation);
     if (held.count() == blocks) {
       whole_.insert(generation);
-    } else if (on_disk.any()) {
-      begin(generation, held);
+    } else if (on_disk.any() || withdrawn_.contains(generation)) {
+      // Decoding would need the blocks that cannot be read.
+      begin(generation, held).sources_only = withdrawn_.contains(generation);
     }
   }
   return stocked;
+}
+
+BlockMask Inventory::skip_unchosen(Generation generation) {
+  const std::shared_ptr<const manifest::Selection> selection = manifest_.selection();
+  const BlockMask skipped = selection->skipped.in(geometry_, generation);
+  const BlockMask unreadable =
+      (skipped | selection->mixed.in(geometry_, generation)) & ~manifest_.zero_blocks(generation);
+  if (unreadable.any()) withdraw(generation, unreadable);
+  blocks_skipped_ += skipped.count();
+  return skipped;
 }
 
 std::vector<Generation> Inventory::unfinished() const {
@@ -74,13 +87,6 @@ std::optional<Holding> Inventory::describe(Generation generation) const {
   const BlockMask sources = held.sendable | manifest_.zero_blocks(generation);
   return Holding{generation, static_cast<std::uint32_t>(sources.count() + held.coded.size()), sources,
                  lack(generation).sources_only};
-}
-
-std::vector<Generation> Inventory::withdrawn() const {
-  std::vector<Generation> generations;
-  generations.reserve(withdrawn_.size());
-  for (const auto& [generation, blocks] : withdrawn_) generations.push_back(generation);
-  return generations;
 }
 
 Inventory::Lack Inventory::lack(Generation generation) const {

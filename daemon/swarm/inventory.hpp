@@ -8,6 +8,7 @@
 #include "daemon/manifest/manifest.hpp"
 #include "daemon/swarm/actions.hpp"
 #include "daemon/swarm/claimed_span.hpp"
+#include "daemon/swarm/config.hpp"
 #include "daemon/swarm/generation_set.hpp"
 
 namespace freshet::swarm {
@@ -34,7 +35,7 @@ struct Stock {
 // it is asked for, so the packets held are always independent.
 class Inventory {
  public:
-  Inventory(const manifest::Manifest& manifest, bool holds_everything);
+  Inventory(const manifest::Manifest& manifest, const Config& config);
 
   // The manifest now describes this many generations. Returns those of them that have blocks in `found`.
   std::vector<Generation> extend(std::uint32_t generations, const manifest::BlockSet& found);
@@ -43,6 +44,8 @@ class Inventory {
   [[nodiscard]] bool is_complete() const { return whole_.size() == geometry_.generations(); }
   [[nodiscard]] bool is_fully_claimed() const { return blocks_claimed_ == geometry_.blocks(); }
   [[nodiscard]] std::uint64_t blocks_held() const { return blocks_held_; }
+  // Of those. They are not chosen, so nothing waits for them.
+  [[nodiscard]] std::uint64_t blocks_skipped() const { return blocks_skipped_; }
   [[nodiscard]] const GenerationSet& whole() const { return whole_; }
   [[nodiscard]] std::vector<Generation> unfinished() const;
   // The rank held in each stretch of so many generations.
@@ -50,7 +53,7 @@ class Inventory {
   [[nodiscard]] Stock stock(Generation generation) const;
   // What neighbours are told. Empty for a generation that is whole.
   [[nodiscard]] std::optional<Holding> describe(Generation generation) const;
-  [[nodiscard]] std::vector<Generation> withdrawn() const;
+  [[nodiscard]] bool has_withdrawn() const { return !withdrawn_.empty(); }
 
   // What is neither held nor claimed.
   struct Lack {
@@ -83,7 +86,7 @@ class Inventory {
   // After a mismatch the coded packets are dropped, and only source blocks are accepted.
   void finish_decode(Generation generation, bool digests_matched);
 
-  // These blocks have changed on disk, and are never sent again.
+  // These blocks have changed on disk or are gone, and are never sent again.
   void withdraw(Generation generation, const BlockMask& blocks) { withdrawn_[generation] |= blocks; }
 
  private:
@@ -101,6 +104,7 @@ class Inventory {
     bool sources_only = false;
   };
 
+  BlockMask skip_unchosen(Generation generation);
   Partial& open(Generation generation);
   Partial& begin(Generation generation, const BlockMask& held);
   void recompute_claims(Partial& partial);
@@ -109,6 +113,7 @@ class Inventory {
   const manifest::Manifest& manifest_;
   manifest::Geometry geometry_;
   bool holds_everything_;
+  bool is_selective_;
   std::uint32_t ready_ = 0;
   GenerationSet whole_;
   std::unordered_map<Generation, Partial> partial_;  // Neither whole nor untouched.
@@ -116,6 +121,7 @@ class Inventory {
   std::map<Generation, BlockMask> withdrawn_;
   std::uint64_t blocks_claimed_ = 0;
   std::uint64_t blocks_held_ = 0;
+  std::uint64_t blocks_skipped_ = 0;
 };
 
 }  // namespace freshet::swarm

@@ -33,13 +33,14 @@ void Outbox::announce(Generation generation, Instant by) {
 }
 
 void Outbox::announce_all(const Inventory& inventory) {
-  if (inventory.is_complete() && inventory.ready() > 0) {
+  if (inventory.is_complete() && inventory.ready() > 0 && !inventory.has_withdrawn()) {
     urgent().whole_runs.push_back({Generation{0}, inventory.ready()});
-  } else {
-    for (auto g = inventory.whole().first(); g; g = inventory.whole().after(*g)) announce(*g, {});
+    return;
+  }
+  for (auto g = inventory.whole().first(); g; g = inventory.whole().after(*g)) {
+    if (const Stock stock = inventory.stock(*g); stock.whole || stock.sendable.any()) announce(*g, {});
   }
   for (const Generation generation : inventory.unfinished()) announce(generation, {});
-  for (const Generation generation : inventory.withdrawn()) announce(generation, {});
 }
 
 void Outbox::credit(const NodeId& uploader) {

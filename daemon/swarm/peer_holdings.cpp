@@ -8,8 +8,11 @@ void PeerHoldings::apply(const Holding& holding) {
   validate(holding.rank <= blocks && (holding.sources >> blocks).none(),
            "a holding has more blocks than there are");
   whole_.erase(holding.generation);
-  if (partial_.size() < kMaxPartial || partial_.contains(holding.generation))
+  if (holding == Holding{holding.generation}) {
+    partial_.erase(holding.generation);
+  } else if (partial_.size() < kMaxPartial || partial_.contains(holding.generation)) {
     partial_[holding.generation] = holding;
+  }
 }
 
 void PeerHoldings::apply(const Run& run) {

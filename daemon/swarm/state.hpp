@@ -16,8 +16,9 @@ inline constexpr int kLatenciesPerTimeout = 4;
 
 struct Neighbour {
   [[nodiscard]] bool wants(Generation generation) const {
-    return !state.is_complete && raw(generation) < state.ready_generations && !holdings.is_whole(generation);
+    return takes_offers() && raw(generation) < state.ready_generations && !holdings.is_whole(generation);
   }
+  [[nodiscard]] bool takes_offers() const { return !state.is_complete && !is_selective; }
   // Enough good packets in a row that an ID made for one lie does not have them.
   [[nodiscard]] bool is_proven() const { return good_packets >= 4; }
 
@@ -30,6 +31,7 @@ struct Neighbour {
   std::size_t good_packets = 0;  // From it, since a request to it last failed.
   std::size_t unreturned = 0;    // Packets to it, since the last good one from it.
   bool is_snubbed = false;       // A request to it has timed out, and is still open.
+  bool is_selective = false;     // It has said so, and cannot take that back.
 };
 
 // The inventory has more of a generation than before.

@@ -44,6 +44,17 @@ class Exposition {
   std::string heading_;
 };
 
+void add_hub(Exposition& out, const proto::Node::Hub& hub) {
+  out.family("freshet_hub_received_bytes_total", "Files of the hub, from its origin and from peers.");
+  out.sample(hub.bytes_from_origin(), label("source", "origin"));
+  out.sample(hub.bytes_from_peers(), label("source", "peers"));
+  out.family("freshet_hub_served_bytes_total", "Files that the mirror has sent to its clients.")
+      .sample(hub.bytes_served());
+  out.family("freshet_hub_store_bytes", "Size of the store.").sample(hub.store_bytes());
+  out.family("freshet_hub_store_limit_bytes", "Its limit.").sample(hub.store_limit_bytes());
+  out.family("freshet_fleet_peers", "Neighbours that have the fleet key.").sample(hub.fleet_peers());
+}
+
 void add_node(Exposition& out, const proto::Node& node) {
   out.family("freshet_node_info", "This node's ID, version and backend.")
       .sample(1, fmt::format("{},{},{}", label("node_id", to_hex(bytes_of(node.id()))),
@@ -68,6 +79,7 @@ void add_node(Exposition& out, const proto::Node& node) {
     out.sample(work.on_cpu(), label("service", work.service()) + ",processor=\"cpu\"");
     out.sample(work.on_gpu(), label("service", work.service()) + ",processor=\"gpu\"");
   }
+  if (node.has_hub()) add_hub(out, node.hub());
   out.family("process_cpu_seconds_total", "User and system CPU time.")
       .sample(fixed_point(node.cpu_seconds(), 3));
   out.family("process_resident_memory_bytes", "Resident memory.").sample(node.resident_bytes());

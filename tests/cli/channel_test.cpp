@@ -3,6 +3,7 @@
 
 #include "core/util/random.hpp"
 #include "daemon/base/text.hpp"
+#include "daemon/manifest/release.hpp"
 #include "tests/cli/shell.hpp"
 #include "tests/support/trees.hpp"
 
@@ -158,6 +159,49 @@ TEST_F(Channel, APublisherFromAnOldBackupTakesNobodyBack) {
   EXPECT_EQ(follower.status("copy").number("current_release"), 3);
 }
 
+TEST_F(Channel, AFailedPublishLeavesTheLatestReleaseServed) {
+  expect_error(origin.ask_for_text({"publish", "prod", make_version(2), "--include", "*.gguf"}), 1,
+               "leave no file");
+  follower.event("complete", {"add", link, "-o", copy, "--wait"});
+  EXPECT_TRUE(holds("copy/config", {'1'}));
+  EXPECT_TRUE(has_text(origin.status("prod").text("problem"), "the last publish released nothing"));
+  EXPECT_EQ(publish(folder / "v2"), link);
+  await_followers();
+}
+
+TEST_F(Channel, ARemovedSymlinkComesBackAndAFollowerAddedAgainTakesOverItsReleases) {
+  follower.event("complete", {"add", link, "-o", copy, "--wait"});
+  fs::remove(copy);
+  ASSERT_TRUE(eventually([&] { return is_present(copy); }));
+  publish(make_version(2));
+  await_followers();
+  const std::uint64_t inode = inode_of(copy / "weights");
+  follower.event("removed", {"remove", "copy"});
+  publish(make_version(3));
+  follower.event("complete", {"add", link, "-o", copy, "--wait"});
+  EXPECT_EQ(inode_of(copy / "weights"), inode);
+  EXPECT_TRUE(eventually([&] { return releases_kept() == 2; }));
+  EXPECT_FALSE(has_text(follower.process->standard_error(), "has failed"));
+}
+
+TEST_F(Channel, TheHookRunsForASwitchEvenIfTheNextReleaseNeverComes) {
+  stop(follower);
+  follower = start_daemon(1, {"--down-limit", "2MB/s"});
+  const std::string hook =
+      fmt::format("cd '{}'; echo $FRESHET_RELEASE >> runs; until test -e go; do sleep 0.02; done",
+                  folder.path().native());
+  follower.event("added", {"add", link, "-o", copy, "--on-complete", hook});
+  await_followers();
+  publish(make_version(2));
+  await_followers();
+  put_file(make_version(3) / "large", Rng(2).bytes(50'000'000));
+  publish(folder / "v3");
+  ASSERT_TRUE(eventually([&] { return follower.status("copy").number("release") == 3; }));
+  origin.event("paused", {"pause", "prod"});
+  put_file(folder / "go", {});
+  EXPECT_TRUE(eventually([&] { return holds("runs", {'1', '\n', '2', '\n'}); }));
+}
+
 TEST_F(Channel, BadRequestsChangeNothing) {
   expect_error(origin.ask_for_text({"publish", folder / "v1", "prod"}), 1, "cannot name a channel");
   expect_error(origin.ask_for_text({"publish", "prod", folder / "absent"}), 1, "No such file");
@@ -167,8 +211,13 @@ TEST_F(Channel, BadRequestsChangeNothing) {
   const auto before = describe_tree(taken);
   expect_error(follower.ask_for_text({"add", link, "-o", taken}), 1, "is in the way");
   EXPECT_EQ(describe_tree(taken), before);
+  follower.event("complete", {"add", link, "-o", copy, "--wait"});
+  const Digest content_id = load_le<Digest>(from_hex(follower.status("copy").text("id")).data());
+  const manifest::Link of_release{manifest::release_ticket(manifest::parse_link(link), content_id)};
+  expect_error(follower.ask_for_text({"add", manifest::format_link(of_release)}), 1, "is of a release");
   origin.event("paused", {"pause", "prod"});
-  expect_error(fetch(link, "copy", {"--timeout", "0.3"}, 2), 1, "waiting for a release");
+  follower.event("paused", {"pause", "prod"});
+  expect_error(fetch(link, "other", {"--timeout", "0.3"}, 2), 1, "waiting for a release");
 }
 
 }  // namespace

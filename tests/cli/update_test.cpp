@@ -99,6 +99,65 @@ TEST_F(Model, ASeedSharesOnlyTheChosenFiles) {
                "leave no file");
 }
 
+TEST_F(Model, AFetchTakesOnlyTheChosenFilesAndServesThem) {
+  const Arguments chosen{"--include", "*.safetensors"};
+  Seed seed = start_seed(model);
+  const auto holder = start_fetch(seed.link, "copy", joined(chosen, {"--keep-seeding"}));
+  const JsonLine complete = await_event(*holder, "complete");
+  EXPECT_LE(complete.number("packets_received"), 9'000'000 / kBlock + 3);
+  EXPECT_EQ(complete.number("bytes"), 9'000'000);
+  EXPECT_EQ(names_in(copy), (Arguments{"", "a.safetensors", "onnx", "onnx/c.safetensors"}));
+  EXPECT_TRUE(holds("copy/a.safetensors", weights));
+  EXPECT_EQ(run_command(peer_command("freshet", 2, joined({"verify", seed.link, copy}, chosen))).status, 0);
+
+  // The seed may send no more than the blocks that the holder shares with other files.
+  const std::string link = seed.link;
+  const std::string address = seed.address().text();
+  seed.process.reset();
+  seed = start_seed(model, {"--listen", address, "--up-limit", "100K"});
+  ASSERT_EQ(fetch(link, "second", chosen, 2).status, 0);
+  EXPECT_EQ(describe_tree(folder / "second"), describe_tree(copy));
+}
+
+TEST_F(Model, ChosenFilesAreFetchedFromEveryKindOfSeed) {
+  for (const Arguments& flags : {Arguments{"--coding", "dense"}, Arguments{"--leave-when-safe", "0"}}) {
+    const Seed seed = start_seed(model, flags);
+    EXPECT_LE(packets_of(fetch(seed.link, "copy", {"--include", "b.bin"})), 6'000'000 / kBlock + 8);
+    EXPECT_TRUE(holds("copy/b.bin", Rng(2).bytes(6'000'000)));
+    fs::remove_all(copy);
+    // One that lacks files is no keeper, so the seed is still there.
+    EXPECT_EQ(fetch(seed.link, "copy").status, 0);
+    EXPECT_EQ(describe_tree(copy), describe_tree(model));
+    fs::remove_all(copy);
+  }
+}
+
+TEST_F(Model, AnUpdateAddsTheFilesThatWereLeftOut) {
+  const Seed seed = start_seed(model);
+  ASSERT_EQ(fetch(seed.link, "copy", {"--exclude", "onnx"}).status, 0);
+  EXPECT_LE(packets_of(fetch(seed.link, "copy", {"--update"})), 1'000'000 / kBlock + 2);
+  EXPECT_EQ(describe_tree(copy), describe_tree(model));
+}
+
+TEST_F(Model, OneFileGoesToStandardOutputInOrder) {
+  Bytes large = Rng(4).bytes(80'000'000);  // More than is kept in memory.
+  std::fill_n(large.begin() + 1'000'000, 5'000'000, 0);
+  put_file(model / "large", large);
+  const Seed seed = start_seed(model);
+  const auto to_output = [&](const Arguments& flags) {
+    Arguments command = peer_command("freshet", 1, joined({"fetch", seed.link, "-o", "-"}, flags));
+    std::erase(command, "--json");
+    return run_command(in_shell(fmt::format("cd {}; exec \"$@\" > out", folder.path().native()), command));
+  };
+  EXPECT_EQ(to_output({"--include", "large"}).status, 0);
+  EXPECT_TRUE(holds("out", large));
+  EXPECT_EQ(to_output({"--include", "config.json"}).status, 0);
+  EXPECT_TRUE(holds("out", Bytes{'{', '}'}));
+  expect_error(to_output({}), 1, "5 are chosen");
+  expect_error(to_output({"--update"}), 2, "stores nothing");
+  EXPECT_FALSE(fs::exists(folder / "-"));
+}
+
 TEST_F(Model, WithoutTimesEqualContentHasOneId) {
   const Path small = model / "onnx";
   fs::create_hard_link(small / "c.safetensors", small / "twin");

@@ -5,6 +5,7 @@ freshet_test(daemon_tests
     base/threads_test.cpp
     base/units_test.cpp
     golden_test.cpp
+    hub/hub_formats_test.cpp
     manifest/file_filter_test.cpp
     manifest/generator_choice_test.cpp
     manifest/link_test.cpp
@@ -27,7 +28,7 @@ freshet_test(daemon_tests
     storage/symlink_test.cpp
     storage/tree_test.cpp
     storage/update_test.cpp
-  LIBRARIES freshet_lab freshet_proto)
+  LIBRARIES freshet_hub freshet_lab freshet_proto)
 set_source_files_properties(../common/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
 

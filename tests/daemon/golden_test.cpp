@@ -279,7 +279,9 @@ TEST(Golden, ControlMessages) {
       "42020803",
       "4a4d0a4b0a20" + std::string(64, '0') + "1210" + std::string(32, '0') +
           "2a016832120801110200000000000000180320042a0170",
-      "5201aa"};
+      "5201aa",
+      "5a01bb",
+      "0a040a023801"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<protocol::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {

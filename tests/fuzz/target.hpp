@@ -27,6 +27,14 @@ extern const Target kRecord;
 extern const Target kEngine;
 extern const Target kDiscovery;
 extern const Target kDecompress;
+extern const Target kHubRequest;
+extern const Target kHubListing;
+
+inline std::vector<Bytes> as_inputs(std::initializer_list<std::string> texts) {
+  std::vector<Bytes> inputs;
+  for (const std::string& text : texts) inputs.emplace_back(text.begin(), text.end());
+  return inputs;
+}
 
 // Empty if `parse` throws the one exception that it may.
 template <class Refusal, class Parse>

@@ -10,12 +10,6 @@
 namespace freshet::fuzz {
 namespace {
 
-std::vector<Bytes> as_inputs(std::initializer_list<std::string> texts) {
-  std::vector<Bytes> inputs;
-  for (const std::string& text : texts) inputs.emplace_back(text.begin(), text.end());
-  return inputs;
-}
-
 void check_link(std::string_view text) {
   const std::string redacted = redact_links(std::string(text));
   require(redacted.size() == text.size() && redact_links(redacted) == redacted, "redacting leaves no link");

@@ -1,5 +1,6 @@
 """A model goes through a channel to daemons that are given nothing but its link."""
 
+import functools
 import itertools
 import random
 import struct
@@ -56,12 +57,18 @@ class RolloutTest(LanCase):
     def share(self, host: Host) -> dict[str, Any]:
         return self.ask(host, "status", "prod", event="status")[0]
 
+    def has_run_hook(self, host: Host) -> bool:
+        return bool(self.share(host)["on_complete"] == "done")
+
+    def is_dead_or_done(self, daemon: Process, host: Host) -> bool:
+        return daemon.has_ended or self.loaded(host).read_text() == str(len(self.versions))
+
     def assert_in_service(self, version: Path, hosts: list[Host]) -> None:
         gate = ("--wait-for", len(hosts), "--timeout", PATIENCE_SECONDS)
         self.ask(self.publisher, "status", "prod", *gate, event="status")
         for host in hosts:
             self.assertEqual(_contents(self.target(host)), _contents(version))
-            self.wait_until("its hook has run", lambda host=host: self.share(host)["on_complete"] == "done")
+            self.wait_until("its hook has run", functools.partial(self.has_run_hook, host))
             self.assertEqual(self.loaded(host).read_text(), (version / "config").read_text())
 
     def test_publish_update_a_follower_that_was_off_and_rollback(self) -> None:
@@ -122,18 +129,19 @@ class RolloutTest(LanCase):
             self.processes.kill(daemon)
             self.publish()
             daemon = self.doomed_daemon(victim, call)
-            self.wait_until(
-                "it is dead or done",
-                lambda daemon=daemon: (
-                    daemon.has_ended or self.loaded(victim).read_text() == str(len(self.versions))
-                ),
-            )
+            self.wait_until("it is dead or done", functools.partial(self.is_dead_or_done, daemon, victim))
             found = _contents(self.target(victim))
             self.assertIn(found, [_contents(version) for version in self.versions[-2:]], f"call {call}")
             if not daemon.has_ended:
                 break
             seen.add(found == _contents(self.versions[-1]))
             self.processes.kill(daemon)
+            if found == _contents(self.versions[-1]):
+                self.publish()  # So that it hears of another before it has recorded this switch.
             daemon = self.daemon(victim)
             self.assert_in_service(self.versions[-1], [victim])
+            kept = [
+                _contents(path) for path in self.target(victim).with_name(".model.releases").glob("*-model")
+            ]
+            self.assertIn(found, kept, "the release that was in service is kept")
         self.assertEqual(seen, {False, True}, "there were kills before the switch and after it")

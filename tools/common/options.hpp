@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "daemon/hub/options.hpp"
 #include "daemon/session/node_options.hpp"
 #include "gpu/backend_choice.hpp"
 
@@ -14,6 +15,7 @@ struct DaemonOptions {
   std::optional<Endpoint> http;
   std::vector<std::string> http_hosts;
   std::string download_dir;
+  std::optional<Endpoint> hub_mirror;
 };
 
 struct PeerOptions {
@@ -21,6 +23,7 @@ struct PeerOptions {
   session::NodeOptions node;
   BackendOptions backend;
   DaemonOptions daemon;
+  hub::Options hub;
   bool json = false;
   int verbosity = 0;
 

@@ -15,6 +15,7 @@ class Reporter {
   Reporter(bool json, Instant started, const RoutedBackend& backend)
       : json_(json), started_(started), backend_(backend) {}
 
+  void clear() { line_.clear(); }
   void hashing(std::uint64_t done, std::uint64_t total);
   void link(const std::string& text, const NodeId& node);
   // May be called often; it limits its own rate unless this is the last time.

@@ -15,6 +15,7 @@ using Form = Setting::Form;
 using Text = const std::string&;
 
 constexpr std::uint16_t kDefaultHttpPort = 7442;
+constexpr std::uint16_t kDefaultMirrorPort = 7443;
 constexpr std::size_t kMinMemory = 16'000'000;
 
 constexpr const char* kHostPortWanted = "HOST or HOST:PORT, such as 192.0.2.7, node7:7441 or [::1]:7441";
@@ -77,11 +78,21 @@ bool set_limit(std::optional<double>& limit, Text text) {
 }
 
 // A port alone is on loopback.
-bool set_http(std::optional<Endpoint>& http, Text text) {
-  const std::string port = text.empty() || text == "true" ? fmt::format("{}", kDefaultHttpPort)
+bool set_http(std::optional<Endpoint>& http, Text text, std::uint16_t default_port) {
+  const std::string port = text.empty() || text == "true" ? fmt::format("{}", default_port)
                                                           : text.substr(text.starts_with(':') ? 1 : 0);
-  http = parse_address(parse_number(port, UINT16_MAX) ? "127.0.0.1:" + port : text, kDefaultHttpPort);
+  http = parse_address(parse_number(port, UINT16_MAX) ? "127.0.0.1:" + port : text, default_port);
   return http || text == "none" || text == "false";
+}
+
+// A user and a password in it would reach the log.
+std::optional<std::string> parse_origin(Text text) {
+  const std::string url = text.substr(0, text.find_last_not_of('/') + 1);
+  const bool is_plain = std::ranges::none_of(url, [](char letter) {
+    return letter <= ' ' || letter > '~' || letter == '@' || letter == '?' || letter == '#';
+  });
+  return is_plain && (url.starts_with("https://") || url.starts_with("http://")) ? std::optional(url)
+                                                                                 : std::nullopt;
 }
 
 template <std::uint16_t DefaultPort>
@@ -195,11 +206,33 @@ std::vector<Setting> make_settings() {
       {"http", "--http", Scope::kDaemon, Form::kOptionalValue, "[[ADDR:]PORT]",
        "Serve the live page and metrics here, or on 127.0.0.1:7442 if no value is given",
        "a port, ADDR:PORT such as 0.0.0.0:7442, or none",
-       [](PeerOptions& options, Text text) { return set_http(options.daemon.http, text); },
+       [](PeerOptions& options, Text text) { return set_http(options.daemon.http, text, kDefaultHttpPort); },
        find_address_ambiguity<kDefaultHttpPort>},
       {"http_hosts", "--http-host", Scope::kDaemon, Form::kList, "NAME",
-       "Let the page be opened under this host name (may be repeated)", "a host name",
+       "Let the page and the mirror be opened under this host name (may be repeated)", "a host name",
        [](PeerOptions& options, Text text) { return push(options.daemon.http_hosts, parse_word(text)); }},
+      {"hub_mirror", "--hub-mirror", Scope::kDaemon, Form::kOptionalValue, "[[ADDR:]PORT]",
+       "Serve as HF_ENDPOINT here, or on 127.0.0.1:7443 if no value is given",
+       "a port, ADDR:PORT such as 0.0.0.0:7443, or none",
+       [](PeerOptions& options, Text text) {
+         return set_http(options.daemon.hub_mirror, text, kDefaultMirrorPort);
+       },
+       find_address_ambiguity<kDefaultMirrorPort>},
+      {"hub_store", "--hub-store", Scope::kDaemon, Form::kPath, "DIR",
+       "Keep files from the hub here (default: hub in the state folder)", "a path",
+       [](PeerOptions& options, Text text) { return assign(options.hub.store, parse_word(text)); }},
+      {"hub_store_size", "--hub-store-size", Scope::kDaemon, Form::kValue, "SIZE",
+       "Drop the files that were used least lately beyond this size (default: 200G)",
+       "a size, such as 500G or 2TiB",
+       [](PeerOptions& options, Text text) { return assign(options.hub.store_bytes, parse_size(text)); },
+       find_size_ambiguity},
+      {"hub_origin", "--hub-origin", Scope::kHub, Form::kValue, "URL",
+       "Take hf:// names and the mirror's files from this hub (default: https://huggingface.co)",
+       "an http:// or https:// address without a user or a query",
+       [](PeerOptions& options, Text text) { return assign(options.hub.origin, parse_origin(text)); }},
+      {"fleet_key", "--fleet-key", Scope::kHub, Form::kPath, "FILE",
+       "Share files from the hub with the nodes that have the same secret in this file", "a path",
+       [](PeerOptions& options, Text text) { return assign(options.hub.fleet_key_file, parse_word(text)); }},
   };
 }
 

@@ -9,7 +9,7 @@ namespace freshet::tools {
 
 struct Setting {
   // Which commands have the flag. The file and the environment may hold any setting.
-  enum class Scope { kState, kBackend, kPeer, kDaemon };
+  enum class Scope { kState, kBackend, kPeer, kHub, kDaemon };
   enum class Form {
     kValue,
     kOptionalValue,  // The flag may stand alone.

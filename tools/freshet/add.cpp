@@ -2,11 +2,13 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/control/shares.hpp"
+#include "daemon/hub/repository.hpp"
 #include "daemon/status/events.hpp"
 #include "tools/common/choices.hpp"
 #include "tools/common/stopwatch.hpp"
+#include "tools/common/usage_error.hpp"
 #include "tools/freshet/client.hpp"
-#include "tools/freshet/control.hpp"
+#include "tools/freshet/hub_commands.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -45,7 +47,8 @@ class ShareWatcher {
 
   void throw_if_stuck(double timeout_seconds) {
     if (share_.state() == proto::Share::SEEDING) return;  // Its hook may take any time.
-    if (share_.state() == proto::Share::FAILED) throw Error(share_.problem());
+    if (share_.state() == proto::Share::FAILED)
+      throw Error(share_.publish_failure().empty() ? share_.problem() : share_.publish_failure());
     if (share_.state() == proto::Share::PAUSED)
       throw Error(
           fmt::format("the share has been paused; `freshet resume {}` goes on with it", share_.number()));
@@ -84,14 +87,6 @@ class ShareWatcher {
   Instant next_event_{};
 };
 
-void set_filter(const FilterRules& rules, google::protobuf::RepeatedPtrField<proto::FilterRule>& field) {
-  for (const auto& [includes, pattern] : rules) {
-    proto::FilterRule& rule = *field.Add();
-    rule.set_includes(includes);
-    rule.set_pattern(pattern);
-  }
-}
-
 void describe_source(const AddOptions& options, proto::Request::Seed& seed) {
   const SourceOptions& shape = options.shape;
   seed.set_path(control::settled_path(options.source));
@@ -110,7 +105,9 @@ void describe_source(const AddOptions& options, proto::Request::Seed& seed) {
 void print_link_once_served(const ControlOptions& control, const proto::Request& request) {
   Client client(control.peer.state_dir);
   ShareWatcher watcher(client, client.ask(request).status().shares(0), control.peer.json);
-  print_link(control, client, share_name(watcher.until_whole(0)));
+  const proto::Share& served = watcher.until_whole(0);
+  if (!served.publish_failure().empty()) throw Error(served.publish_failure());
+  print_link(control, client, share_name(served));
 }
 
 void add_path(const ControlOptions& control, const AddOptions& options) {
@@ -163,6 +160,14 @@ void add_link(const ControlOptions& control, const AddOptions& options, const st
 
 }  // namespace
 
+void set_filter(const FilterRules& rules, google::protobuf::RepeatedPtrField<proto::FilterRule>& field) {
+  for (const auto& [includes, pattern] : rules) {
+    proto::FilterRule& rule = *field.Add();
+    rule.set_includes(includes);
+    rule.set_pattern(pattern);
+  }
+}
+
 void publish(const ControlOptions& control, const AddOptions& options) {
   if (options.source.empty()) throw Error("the path is empty; give one");
   proto::Request request;
@@ -173,7 +178,15 @@ void publish(const ControlOptions& control, const AddOptions& options) {
 
 void add_share(const ControlOptions& control, const AddOptions& options) {
   if (options.source.empty()) throw Error("the path or link is empty; give one");
-  if (manifest::looks_like_link(options.source) && !is_present(options.source)) {
+  const bool is_url = hub::looks_like_url(options.source);
+  if (options.fills_hub_cache && !hub::looks_like_hub_name(options.source))
+    throw UsageError("--hub-cache is for an hf:// name; leave it out");
+  if (!options.sha256.empty() && !is_url) throw UsageError("--sha256 is for a URL; leave it out");
+  if (hub::looks_like_hub_name(options.source)) {
+    add_from_hub(control, options);
+  } else if (is_url) {
+    add_path(control, {.source = import_url(control, options), .shape = options.shape});
+  } else if (manifest::looks_like_link(options.source) && !is_present(options.source)) {
     add_link(control, options, options.source);
   } else {
     add_path(control, options);

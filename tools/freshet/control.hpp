@@ -27,11 +27,14 @@ struct AddOptions {
   double timeout_seconds = kDefaultTimeoutSeconds;
   FilterRules filter;
   bool updates = false;
+  bool fills_hub_cache = false;
+  std::string sha256;
   SourceOptions shape;
   bool shapes_share = false;  // One of the flags for a path was given.
 };
 
 void add_share(const ControlOptions& control, const AddOptions& options);
+void set_filter(const FilterRules& rules, google::protobuf::RepeatedPtrField<proto::FilterRule>& field);
 void publish(const ControlOptions& control, const AddOptions& options);
 void roll_back(const ControlOptions& options);
 void show_list(const ControlOptions& options);

@@ -52,8 +52,12 @@ void run_daemon(PeerOptions options, const std::string& version) {
   const auto print = [json = options.json](const JsonLine& event) {
     if (json) event.post(Importance::kEvent);
   };
+  if (options.hub.store.empty()) options.hub.store = peer.state().path() / "hub";
   control::Daemon daemon(node, peer.backend(), peer.state(),
-                         {version, download_folder(options.daemon.download_dir), print});
+                         {version,
+                          download_folder(options.daemon.download_dir),
+                          print,
+                          {options.hub, options.daemon.hub_mirror, options.daemon.http_hosts}});
   std::optional<web::Server> page;
   if (options.daemon.http) {
     page.emplace(web::Options{*options.daemon.http, options.daemon.http_hosts},
@@ -70,9 +74,12 @@ void run_daemon(PeerOptions options, const std::string& version) {
   const std::string http = page ? page->listener().text() : "";
   log::notice("node {} listens on {} and works on the {}{}", peer.id().brief(), node.listener().text(),
               node.backend().name(), page ? fmt::format("; its page is at http://{}/", http) : "");
+  const std::string mirror = daemon.report_node().hub().mirror();
+  if (!mirror.empty()) log::notice("the hub's mirror is at http://{}", mirror);
   print(JsonLine("ready", {{"node", peer.id().hex()},
                            {"listen", node.listener().text()},
                            {"http", http},
+                           {"hub_mirror", mirror},
                            {"backend", std::string(node.backend().name())}}));
   tell_service_manager("READY=1");
   loop.run();

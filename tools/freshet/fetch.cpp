@@ -2,8 +2,11 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/base/stop_signals.hpp"
+#include "daemon/hub/repository.hpp"
 #include "daemon/session/completion_hook.hpp"
 #include "daemon/session/file_shares.hpp"
+#include "tools/common/usage_error.hpp"
+#include "tools/freshet/hub_commands.hpp"
 #include "tools/freshet/latest_release.hpp"
 #include "tools/freshet/stall_timeout.hpp"
 
@@ -42,10 +45,36 @@ Path target_of(const FetchOptions& options, const manifest::Link& link) {
   return manifest::is_plain_name(target.filename().native()) ? target : real_path(target);
 }
 
+void fetch_to_standard_output(const FetchOptions& options, const manifest::FileFilter& filter) {
+  if (options.peer.json || options.updates || options.keep_seeding || !options.reuse.empty() ||
+      !options.on_complete.empty())
+    throw UsageError(
+        "-o - stores nothing; leave out --json, --update, --reuse, --on-complete and --keep-seeding");
+  const manifest::Link link = resolve_link(options.link, options.peer, options.timeout_seconds).share;
+  Peer peer(options.peer);
+  StallTimeout stall_timeout(peer, options.timeout_seconds);
+  bool is_complete = false;
+  session::ShareSettings settings = session::prepare_output(link, filter, print_bytes);
+  settings.on_complete = [&] {
+    is_complete = true;
+    peer.reporter().complete("-", peer.status());
+  };
+  peer.run(std::move(settings), [&](const status::ShareStatus& status) {
+    if (is_complete) return false;
+    peer.reporter().progress(status, false);
+    stall_timeout.watch(status);
+    return true;
+  });
+  if (!is_complete) throw Error("stopped before all of the file was written; fetch it again");
+}
+
 }  // namespace
 
 void fetch(const FetchOptions& options) {
+  if (hub::looks_like_hub_name(options.link)) return fetch_from_hub(options);
+  if (options.fills_hub_cache) throw UsageError("--hub-cache is for an hf:// name; leave it out");
   const manifest::FileFilter filter(options.filter);
+  if (options.output == "-") return fetch_to_standard_output(options, filter);
   const ResolvedLink resolved = resolve_link(options.link, options.peer, options.timeout_seconds);
   const manifest::Link& link = resolved.share;
   Path target = target_of(options, link);

@@ -7,7 +7,9 @@ namespace freshet::tools {
 namespace {
 
 constexpr Duration kReleasePollInterval = std::chrono::milliseconds(10);
-// With the publisher out of reach, the first peer that answers may be behind, so others get this long.
+// The first peer that answers may be behind, or lie. So every other that is dialled may answer too, and
+// without a way to the publisher there is time to find more.
+constexpr Duration kTimeToAnswer = std::chrono::milliseconds(100);
 constexpr Duration kTimeForLaterRelease = std::chrono::seconds(2);
 
 }  // namespace
@@ -27,8 +29,12 @@ ResolvedLink resolve_link(const std::string& text, const PeerOptions& options, d
   };
   const session::ChannelSession channel(peer.node(), std::move(settings));
   Stopwatch waited;
+  Instant last_dial = Clock::now();
   net::LoopTimer poll(loop, [&] {
-    if (latest && (channel.reaches_publisher() || Clock::now() >= enough_at)) return loop.stop();
+    if (channel.is_dialing()) last_dial = Clock::now();
+    if (latest && ((channel.reaches_publisher() && Clock::now() - last_dial >= kTimeToAnswer) ||
+                   Clock::now() >= enough_at))
+      return loop.stop();
     if (!latest && timeout_seconds > 0 && to_seconds(waited.at_most(Duration::max())) >= timeout_seconds)
       throw_stalled(timeout_seconds, channel.stall_diagnosis());
     poll.wake_by(Clock::now() + kReleasePollInterval);

@@ -81,6 +81,8 @@ void add_target_flags(CLI::App& command, Options& options) {
   command.add_flag("--update", options.updates,
                    "Make a path that exists match the share, and leave its other names alone");
   add_filter_flags(command, options.filter);
+  command.add_flag("--hub-cache", options.fills_hub_cache,
+                   "Put an hf:// name's files into the Hugging Face cache, which -o may name");
   command
       .add_option("--on-complete", options.on_complete,
                   "Have sh run this once the copy is whole and in place, with its path in $FRESHET_PATH")
@@ -89,10 +91,11 @@ void add_target_flags(CLI::App& command, Options& options) {
 
 void add_fetch(CLI::App& app, FetchOptions& options) {
   CLI::App& command =
-      *app.add_subcommand("fetch", "Fetch and verify a link's file or folder, or resume an earlier fetch");
+      *app.add_subcommand("fetch", "Fetch and verify a link's file or folder, or hf://OWNER/NAME[@REVISION]");
   const CLI::Option* link = add_link_argument(command);
   add_target_flags(command, options);
   add_peer_flags(command, options.peer);
+  add_setting_flags(command, options.peer, {Setting::Scope::kHub});
   command.add_flag("--keep-seeding", options.keep_seeding, "Keep serving the finished copy until stopped");
   add_timeout(command, options.timeout_seconds);
   run_configured(command, options.peer, [&options, link] {
@@ -157,11 +160,14 @@ void add_id(CLI::App& app, PeerOptions& options) {
 void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "add", "Have the daemon seed a path and print its link, or fetch a link, or follow a channel");
-  const CLI::Option* source =
-      command.add_option("SOURCE")
-          ->description("A path, a link, or - to read a link from standard input (default: $FRESHET_LINK)")
-          ->type_name("");
+  const CLI::Option* source = command.add_option("SOURCE")
+                                  ->description(
+                                      "A path, a link, hf://OWNER/NAME[@REVISION], a URL, or - to read a "
+                                      "link from standard input (default: $FRESHET_LINK)")
+                                  ->type_name("");
   add_target_flags(command, options);
+  command.add_option("--sha256", options.sha256, "Keep a URL's file only if it has this hash")
+      ->type_name("HEX");
   command.add_flag("--wait", options.wait, "Exit only once the link's share is whole and verified");
   add_timeout(command, options.timeout_seconds);
   const std::vector<CLI::Option*> shape = add_shape_flags(command, options.shape);
@@ -250,7 +256,7 @@ void add_daemon(CLI::App& app, ControlOptions& options, AddOptions& add_options)
   CLI::App& command =
       *app.add_subcommand("daemon", "Serve and fetch many shares, remembered across restarts, until stopped");
   add_peer_flags(command, options.peer);
-  add_setting_flags(command, options.peer, {Setting::Scope::kDaemon});
+  add_setting_flags(command, options.peer, {Setting::Scope::kDaemon, Setting::Scope::kHub});
   run_configured(command, options.peer, [&command, &options] {
     if (command.get_subcommands().empty()) run_daemon(options.peer, FRESHET_VERSION);
   });

@@ -186,6 +186,12 @@ void print_node(const proto::Status& status) {
   print_field("memory", fmt::format("{} in use; packets may take {}", size(node.resident_bytes()),
                                     size(node.memory_budget_bytes())));
   print_field("traffic", describe(node.traffic()));
+  if (const proto::Node::Hub& hub = node.hub(); node.has_hub()) {
+    print_field("hub", fmt::format("{} from the origin, {} from {} peers; the store has {} of {}{}",
+                                   size(hub.bytes_from_origin()), size(hub.bytes_from_peers()),
+                                   hub.fleet_peers(), size(hub.store_bytes()), size(hub.store_limit_bytes()),
+                                   hub.mirror().empty() ? "" : "; the mirror is at " + hub.mirror()));
+  }
   print_field("shares", fmt::format("{}", status.shares_size()));
 }
 

@@ -28,7 +28,7 @@ def _seconds_until(holds: Callable[[], bool], start: float) -> float:
 
 
 def _time_to_switch(publisher: Daemon, folder: Path) -> None:
-    """A release of a few bytes takes next to no time to move, so this is the time to hear of it and switch."""
+    """A release of a few bytes moves at once, so this is the time to hear of it and switch."""
     source = folder / "version"
     source.write_text("first")
     link = publisher.ask("publish", "small", source)["link"]
@@ -49,9 +49,7 @@ def _time_to_switch(publisher: Daemon, folder: Path) -> None:
                 start = time.monotonic()
                 publisher.ask("publish", "small", source)
                 seconds.append(_seconds_until(all_have(str(release), homes), start))
-        print(
-            f"{_FOLLOWERS} followers switch in {statistics.median(seconds):.2f} s, at most {max(seconds):.2f} s"
-        )
+        print(f"followers switch in {statistics.median(seconds):.2f} s, at most {max(seconds):.2f} s")
         source.write_text("last")
         publisher.ask("publish", "small", source)
         _seconds_until(all_have("last", homes[1:]), time.monotonic())
@@ -84,7 +82,7 @@ def _one_file_to_standard_output(publisher: Daemon, model: Path) -> None:
     local = ("--listen", "127.0.0.1:0", "--no-discovery", "--state-dir", model.with_name("reader"))
     argv = [publisher.binary, "fetch", link, "--include", "2.safetensors", "-o", "-", *local]
     sent_before = publisher.node()["bytes_sent"]
-    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as fetch:
+    with subprocess.Popen(list(map(str, argv)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as fetch:
         digest = hashlib.sha256()
         peak_kib = 0
         while fetch.stdout and (piece := fetch.stdout.read(1 << 20)):

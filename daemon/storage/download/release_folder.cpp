@@ -9,6 +9,7 @@
 #include "daemon/base/log.hpp"
 #include "daemon/storage/download/partial_download.hpp"
 #include "daemon/storage/scan/erase.hpp"
+#include "daemon/storage/scan/walk.hpp"
 
 namespace freshet::storage {
 namespace {
@@ -33,6 +34,21 @@ Path ReleaseFolder::retired_path_of(const Digest& content_id) const {
 bool ReleaseFolder::is_linked() const {
   std::error_code no_link;
   return std::filesystem::read_symlink(target_, no_link).parent_path() == path_.filename();
+}
+
+bool ReleaseFolder::leads_to(const Digest& content_id) const {
+  std::error_code no_link;
+  return std::filesystem::read_symlink(target_, no_link) == path_.filename() / path_of(content_id).filename();
+}
+
+std::vector<Digest> ReleaseFolder::releases(const StateFolder& state) const {
+  std::vector<Digest> found;
+  for (const std::string& name : list_names(File(path_, O_RDONLY | O_DIRECTORY))) {
+    const std::optional<SeedRecord> record = state.load_seed(path_ / name);
+    if (record && path_of(record->manifest->content_id()) == path_ / name)
+      found.push_back(record->manifest->content_id());
+  }
+  return found;
 }
 
 void ReleaseFolder::claim() const {

@@ -15,6 +15,10 @@ class ReleaseFolder {
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] Path path_of(const Digest& content_id) const;
 
+  [[nodiscard]] bool leads_to(const Digest& content_id) const;
+  // Those that were switched to at some time, and are still here.
+  [[nodiscard]] std::vector<Digest> releases(const StateFolder& state) const;
+
   // The target must be absent, an empty folder, which is removed, or a symlink that was made here.
   void claim() const;
   // In one rename, which is synced.

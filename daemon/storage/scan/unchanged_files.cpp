@@ -39,9 +39,10 @@ UnchangedFiles find_unchanged_files(const Path& old, const manifest::Manifest& m
     const Tree::FileRef file = table[i].kind == manifest::EntryKind::kFile ? found.old->open(i) : nullptr;
     if (!file) continue;
     const struct stat status = file->status();
-    const bool may_be = std::cmp_equal(status.st_size, table[i].size) && !linked.contains(status.st_ino) &&
-                        (modes == Modes::kAny || (status.st_mode & ALLPERMS) == table[i].mode) &&
-                        !has_writer(*file).value_or(false);
+    const bool may_be =
+        std::cmp_equal(status.st_size, table[i].size) && !linked.contains(status.st_ino) &&
+        ((modes == Modes::kAny && status.st_nlink == 1) || (status.st_mode & ALLPERMS) == table[i].mode) &&
+        !has_writer(*file).value_or(false);
     if (!may_be || !has_bytes_of(*file, table[i], manifest, buffer, stop)) continue;
     found.files.push_back({i, stamp_of(status)});
     if (status.st_nlink > 1) linked.insert(status.st_ino);

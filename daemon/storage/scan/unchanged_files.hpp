@@ -18,6 +18,7 @@ struct UnchangedFiles {
   std::vector<Found> files;  // No two are the same inode.
 };
 
+// A file that has other names too must have the same mode either way, since a change would reach those.
 enum class Modes { kAny, kSame };
 
 // Reads each file until it differs. The manifest is whole. Throws Error when stopped.

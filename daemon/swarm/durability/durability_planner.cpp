@@ -129,7 +129,7 @@ void DurabilityPlanner::make_offers() {
   advance();
   std::vector<PeerId> takers;
   for (const auto& [peer, neighbour] : state_.neighbours) {
-    if (!neighbour.state.is_complete) takers.push_back(peer);
+    if (neighbour.takes_offers()) takers.push_back(peer);
   }
   while (!takers.empty()) {
     const auto next =

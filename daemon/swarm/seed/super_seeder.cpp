@@ -72,14 +72,14 @@ std::vector<PeerId> SuperSeeder::list_takers() const {
   const ZoneId own = state_.config.zone;
   ZoneId downstream = own;
   for (const auto& [peer, neighbour] : state_.neighbours) {
-    if (!neighbour.state.is_complete &&
+    if (neighbour.takes_offers() &&
         protocol::upstream_distance(own, neighbour.zone) > protocol::upstream_distance(own, downstream))
       downstream = neighbour.zone;
   }
   std::vector<PeerId> takers;
   double least_load = std::numeric_limits<double>::infinity();
   for (const auto& [peer, neighbour] : state_.neighbours) {
-    if (neighbour.state.is_complete || neighbour.state.ready_generations == 0) continue;
+    if (!neighbour.takes_offers() || neighbour.state.ready_generations == 0) continue;
     if (sender_.may_offer(peer)) takers.push_back(peer);
     if (sender_.offer_flow().is_timely(peer)) least_load = std::min(least_load, load_of(peer, downstream));
   }

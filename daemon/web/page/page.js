@@ -30,7 +30,20 @@ function urgency(share) {
   return share.state === "seeding" && share.receivers_whole === share.receivers ? 3 : 0;
 }
 
+function showHub(node) {
+  const isInUse = "hub_store_bytes" in node;
+  page.setVisible({ hub: isInUse });
+  if (!isInUse) return;
+  page.setText({
+    hubOrigin: size(node.hub_bytes_from_origin),
+    hubPeers: phrases(size(node.hub_bytes_from_peers), plural(node.fleet_peers, "peer")),
+    hubServed: node.hub_mirror ? `${size(node.hub_bytes_served)} at ${node.hub_mirror}` : "the mirror is off",
+    hubStore: `${size(node.hub_store_bytes)} of ${size(node.hub_store_limit_bytes)}`,
+  });
+}
+
 function showNode(node) {
+  showHub(node);
   const cores = cpuPace.measure(node.uptime_seconds, node.cpu_seconds);
   page.setText({
     identity: phrases(node.listen, node.zone && `zone ${node.zone}`, `node ${shortId(node.node)}`, `up ${duration(node.uptime_seconds)}`),

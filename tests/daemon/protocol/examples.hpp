@@ -34,7 +34,9 @@ inline std::vector<protocol::Control> example_messages() {
           .credits = {{0x04030201, 5}}, .stored_offers = {OfferId{7}}, .stored_runs = {{Generation{3}, 2}}},
       protocol::WatchRequest{3},
       protocol::ProgressReport{{.host = "h", .rollout = protocol::Rollout{1, 2, 3, 4, "p"}}},
-      protocol::SignedRelease{{0xaa}}};
+      protocol::SignedRelease{{0xaa}},
+      protocol::FleetMessage{{0xbb}},
+      protocol::Update{.state = protocol::PeerState{.is_selective = true}}};
 }
 
 }  // namespace freshet::test

@@ -180,6 +180,16 @@ TEST_F(Updates, OneThatIsResumedAsAPlainFetchLetsGoOfTheOldFiles) {
   EXPECT_NE(inode_of(target / "a"), inode_of(old / "a"));
 }
 
+TEST_F(Updates, ASnapshotMadeOfHardLinksKeepsItsModes) {
+  make_files(source);
+  copy_tree(source, target);
+  fs::create_hard_link(target / "a", folder / "snapshot");
+  fs::permissions(source / "a", fs::perms{0755});
+  publish();
+  finish(*open_update());
+  EXPECT_EQ(fs::status(folder / "snapshot").permissions(), fs::perms{0644});
+}
+
 TEST_F(Updates, MendingKeepsWhatItReplaces) {
   make_files(source);
   publish();
