@@ -47,6 +47,9 @@ spec:
           image: freshet:0.1.0
           # [::] is every address, IPv4 too, and works on a node without IPv6.
           args: [daemon, --no-discovery, --peer, "freshet-peers:7441", --http, "[::]:7442", --memory, 512MiB]
+          # More settings, such as those of kubernetes-hub.yaml.
+          envFrom:
+            - configMapRef: {name: freshet, optional: true}
           env:
             # Kubernetes 1.35 and later copy this label from the node. Without it, the zone is the pod's subnet.
             - name: FRESHET_ZONE
@@ -79,6 +82,7 @@ spec:
             - {name: state, mountPath: /var/lib/freshet}
             - {name: content, mountPath: /srv/freshet}
             - {name: tmp, mountPath: /tmp}
+            - {name: fleet, mountPath: /etc/freshet/fleet, readOnly: true}
       volumes:
         - name: state
           hostPath: {path: /var/lib/freshet, type: Directory}
@@ -86,3 +90,5 @@ spec:
           hostPath: {path: /srv/freshet, type: Directory}
         - name: tmp
           emptyDir: {}
+        - name: fleet
+          secret: {secretName: freshet-fleet, optional: true}
