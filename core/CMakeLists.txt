@@ -1,7 +1,6 @@
 freshet_library(freshet_core
   SOURCES
     backend/cpu_backend.cpp
-    cipher/gcm_vaes.cpp
     cipher/record_cipher.cpp
     coding/coder.cpp
     coding/combine.cpp
@@ -43,6 +42,7 @@ function(freshet_lane_sources target)
   endforeach()
 endfunction()
 
-freshet_lane_sources(freshet_core coding/combine_lanes.cpp digest/sha256_rows_lanes.cpp group/ristretto_lanes.cpp)
+freshet_lane_sources(freshet_core
+  cipher/gcm_vaes.cpp coding/combine_lanes.cpp digest/sha256_rows_lanes.cpp group/ristretto_lanes.cpp)
 
 add_subdirectory(rsa)

@@ -1,211 +1,249 @@
 // GHASH is computed as POLYVAL on byte-reversed blocks (RFC 8452, appendix A), which needs no shifts. No
-// branch or address depends on the key or the data.
+// branch or address depends on the key or the data. Compiled once for each instruction set.
 #include "core/cipher/gcm_vaes.hpp"
 
-#ifdef __x86_64__
-
-#include <immintrin.h>
-
+#include "core/cipher/block_vector.hpp"
 #include "core/util/portability.hpp"
 
-#define FRESHET_VAES __attribute__((target("avx2,aes,pclmul,vaes,vpclmulqdq")))
-
-namespace freshet::detail {
+namespace freshet::FRESHET_VAES_NAMESPACE {
 namespace {
 
-constexpr int kRounds = 14;
-constexpr std::size_t kBlockBytes = 16;
+constexpr std::size_t kRounds = 14;
 
 // A group is hashed with one reduction, and is as much as sixteen registers can encrypt at once.
 constexpr std::size_t kGroupVectors = 8;
-constexpr std::size_t kGroupBlocks = 2 * kGroupVectors;
-constexpr std::size_t kGroupBytes = kGroupBlocks * kBlockBytes;
+constexpr std::size_t kGroupBytes = kGroupVectors * sizeof(Blocks);
 
-FRESHET_VAES inline __m128i load_block(const void* from) {
-  return _mm_loadu_si128(static_cast<const __m128i*>(from));
+// x^128 + x^127 + x^126 + x^121 + 1, without its first term.
+FRESHET_VAES_INLINE __m128i modulus() { return _mm_set_epi32(static_cast<int>(0xc2000000), 0, 0, 1); }
+
+// A power of the hash key in every lane, with the sum of its halves for Karatsuba's product.
+struct Factor {
+  Blocks value;
+  Blocks halves;
+
+  FRESHET_VAES_INLINE static Factor of(Blocks blocks) { return {blocks, blocks ^ halves_swapped(blocks)}; }
+};
+
+// A sum of carry-less products in each lane.
+struct Products {
+  Blocks low{};
+  Blocks middle{};
+  Blocks high{};
+
+  FRESHET_VAES_INLINE void add(Blocks blocks, const Factor& factor) {
+    low ^= low_product(blocks, factor.value);
+    high ^= high_product(blocks, factor.value);
+    middle ^= low_product(blocks ^ halves_swapped(blocks), factor.halves);
+    settle(low);
+    settle(high);
+    settle(middle);
+  }
+
+  // Times x^-128, modulo the modulus.
+  [[nodiscard]] FRESHET_VAES_INLINE Blocks reduce() const {
+    return high ^ folded(middle ^ low ^ high ^ folded(low));
+  }
+
+  // Times x^-64.
+  FRESHET_VAES_INLINE static Blocks folded(Blocks value) {
+    const Blocks swapped = halves_swapped(value);
+    return swapped ^ high_product(swapped, repeated(modulus()));
+  }
+};
+
+FRESHET_VAES_INLINE Blocks multiply(Blocks blocks, const Factor& factor) {
+  Products products;
+  products.add(blocks, factor);
+  return products.reduce();
 }
 
-FRESHET_VAES inline __m256i load_pair(const void* from) {
-  return _mm256_loadu_si256(static_cast<const __m256i*>(from));
-}
+// Horner's rule, with the last product left for the end. Between split and join, each lane takes the blocks
+// that fall on it, so the loop moves nothing across lanes. At other times all lanes are equal.
+class Ghash {
+ public:
+  FRESHET_VAES_INLINE explicit Ghash(Blocks hash_key) {
+    const __m128i key = block_at(bytes_reversed(hash_key), 0);
+    const __m128i overflow = _mm_shuffle_epi32(_mm_srai_epi32(key, 31), 0xff) & modulus();
+    key_ =
+        Factor::of(repeated(_mm_slli_epi64(key, 1) ^ _mm_slli_si128(_mm_srli_epi64(key, 63), 8) ^ overflow));
+    Factor step = key_;
+    for (std::size_t i = 1; i < kVectorBlocks; i *= 2) step = Factor::of(multiply(step.value, step));
+    powers_[kGroupVectors - 1] = step;
+    for (std::size_t i = kGroupVectors - 1; i > 0; --i)
+      powers_[i - 1] = Factor::of(multiply(powers_[i].value, step));
+  }
 
-FRESHET_VAES inline __m128i reversal() { return _mm_set_epi64x(0x0001020304050607, 0x08090a0b0c0d0e0f); }
-FRESHET_VAES inline __m128i reversed(__m128i block) { return _mm_shuffle_epi8(block, reversal()); }
-FRESHET_VAES inline __m256i reversed(__m256i pair) {
-  return _mm256_shuffle_epi8(pair, _mm256_broadcastsi128_si256(reversal()));
-}
+  [[nodiscard]] FRESHET_VAES_INLINE Blocks split() const {
+    __m128i lanes[kVectorBlocks]{};
+    lanes[kVectorBlocks - 1] = block_at(sum_, 0);
+    return load_blocks(lanes);
+  }
 
-class Aes {
+  FRESHET_VAES_INLINE void join(Blocks lanes) {
+    sum_ = repeated(block_at(lanes, 0));
+    for (std::size_t i = 1; i < kVectorBlocks; ++i) add_reversed(repeated(block_at(lanes, i)));
+  }
+
+  // One of the kGroupVectors products that take `lanes` past a group.
+  FRESHET_VAES_INLINE void add_term(Products& products, Blocks lanes, const std::uint8_t* group,
+                                    std::size_t term) const {
+    products.add(term == 0 ? lanes : vector_of(group, term - 1), powers_[term]);
+  }
+
+  FRESHET_VAES_INLINE static Blocks end_group(const Products& products, const std::uint8_t* group) {
+    return products.reduce() ^ vector_of(group, kGroupVectors - 1);
+  }
+
+  // Padded with zeros to whole blocks.
+  FRESHET_VAES void add_bytes(ByteView bytes) {
+    if (bytes.size() >= kGroupBytes) {
+      Blocks lanes = split();
+      for (; bytes.size() >= kGroupBytes; bytes = bytes.subspan(kGroupBytes)) {
+        Products products;
+        FRESHET_UNROLL
+        for (std::size_t term = kGroupVectors; term > 0; --term)
+          add_term(products, lanes, bytes.data(), term - 1);
+        lanes = end_group(products, bytes.data());
+      }
+      join(lanes);
+    }
+    for (std::size_t at = 0; at < bytes.size(); at += kBlockBytes) {
+      std::array<std::uint8_t, kBlockBytes> block{};
+      std::memcpy(block.data(), &bytes[at], std::min(kBlockBytes, bytes.size() - at));
+      add_reversed(bytes_reversed(repeated(load_block(block.data()))));
+    }
+  }
+
+  FRESHET_VAES_INLINE Blocks finish(std::size_t header_bytes, std::size_t text_bytes) {
+    add_reversed(repeated(_mm_set_epi64x(static_cast<std::int64_t>(8 * header_bytes),
+                                         static_cast<std::int64_t>(8 * text_bytes))));
+    return bytes_reversed(multiply(sum_, key_));
+  }
+
+ private:
+  FRESHET_VAES_INLINE static Blocks vector_of(const std::uint8_t* group, std::size_t index) {
+    return bytes_reversed(load_blocks(group + index * sizeof(Blocks)));
+  }
+
+  FRESHET_VAES_INLINE void add_reversed(Blocks block) { sum_ = multiply(sum_, key_) ^ block; }
+
+  Factor key_;
+  Factor powers_[kGroupVectors];  // Falling, in steps of kVectorBlocks.
+  Blocks sum_{};
+};
+
+// AES-256 in counter mode.
+class KeyStream {
  public:
   // FIPS 197, section 5.2. With four equal columns ShiftRows does nothing, so a last round is SubWord.
-  FRESHET_VAES explicit Aes(const RecordKey& key) {
+  FRESHET_VAES_INLINE KeyStream(const RecordKey& key, const RecordNonce& nonce) {
     __m128i older = load_block(key.data());
     __m128i newer = load_block(&key[kBlockBytes]);
-    keys_[0] = _mm256_broadcastsi128_si256(older);
-    keys_[1] = _mm256_broadcastsi128_si256(newer);
-    for (int round = 2; round <= kRounds; ++round) {
+    keys_[0] = repeated(older);
+    keys_[1] = repeated(newer);
+    for (std::size_t round = 2; round <= kRounds; ++round) {
       const bool rotates = round % 2 == 0;
       const __m128i last_word = _mm_shuffle_epi8(newer, _mm_set1_epi32(rotates ? 0x0c0f0e0d : 0x0f0e0d0c));
       older ^= _mm_slli_si128(older, 4);
       older ^= _mm_slli_si128(older, 8);
       older ^= _mm_aesenclast_si128(last_word, _mm_set1_epi32(rotates ? 1 << (round / 2 - 1) : 0));
       std::swap(older, newer);
-      keys_[round] = _mm256_broadcastsi128_si256(newer);
+      keys_[round] = repeated(newer);
     }
+    std::array<std::uint8_t, kBlockBytes> first{};
+    std::ranges::copy(nonce, first.begin());
+    first.back() = 1;
+    first_counter_ = repeated(load_block(first.data()));
+    constexpr std::uint32_t kSteps[4][4] = {{1}, {2}, {3}, {4}};
+    counters_ = add_words(bytes_reversed(first_counter_), load_blocks(kSteps));
   }
 
-  template <std::size_t Count>
-  FRESHET_VAES void encrypt(__m256i (&pairs)[Count]) const {
+  [[nodiscard]] FRESHET_VAES_INLINE Blocks hash_key() const { return encrypted(Blocks{}); }
+  [[nodiscard]] FRESHET_VAES_INLINE Blocks tag_mask() const { return encrypted(first_counter_); }
+
+  // Encrypts one group. Meanwhile it takes `lanes` past the group at `hashed`, a product after each round, so
+  // that both units of the core are busy. All is read before anything is written.
+  template <bool kHashes>
+  FRESHET_VAES_INLINE void crypt_group(const std::uint8_t* in, std::uint8_t* out, const Ghash& hash,
+                                       const std::uint8_t* hashed, Blocks& lanes) {
+    Blocks stream[kGroupVectors];
     FRESHET_UNROLL
-    for (int round = 0; round <= kRounds; ++round) {
+    for (Blocks& blocks : stream) {
+      blocks = bytes_reversed(counters_) ^ keys_[0];
+      counters_ = add_words(counters_, repeated(_mm_cvtsi32_si128(kVectorBlocks)));
+    }
+    Products products;
+    FRESHET_UNROLL
+    for (std::size_t round = 1; round < kRounds; ++round) {
       FRESHET_UNROLL
-      for (__m256i& pair : pairs) {
-        if (round == 0) {
-          pair ^= keys_[0];
-        } else {
-          pair = round < kRounds ? _mm256_aesenc_epi128(pair, keys_[round])
-                                 : _mm256_aesenclast_epi128(pair, keys_[round]);
-        }
+      for (Blocks& blocks : stream) {
+        blocks = aes_round(blocks, keys_[round]);
+        settle(blocks);
       }
+      if (kHashes && round <= kGroupVectors) hash.add_term(products, lanes, hashed, round - 1);
+      if (kHashes && round == kGroupVectors + 1) lanes = Ghash::end_group(products, hashed);
     }
-  }
-
- private:
-  __m256i keys_[kRounds + 1];
-};
-
-// Sums of carry-less products, two side by side.
-struct Products {
-  __m256i low{};
-  __m256i middle{};
-  __m256i high{};
-
-  FRESHET_VAES void add(__m256i a, __m256i b) {
-    low ^= _mm256_clmulepi64_epi128(a, b, 0x00);
-    middle ^= _mm256_clmulepi64_epi128(a, b, 0x01) ^ _mm256_clmulepi64_epi128(a, b, 0x10);
-    high ^= _mm256_clmulepi64_epi128(a, b, 0x11);
-  }
-
-  // Both together, times x^-128, modulo x^128 + x^127 + x^126 + x^121 + 1.
-  [[nodiscard]] FRESHET_VAES __m128i reduce() const {
-    return merged(high) ^ folded(merged(middle) ^ folded(merged(low)));
-  }
-
-  FRESHET_VAES static __m128i merged(__m256i pair) {
-    return _mm256_castsi256_si128(pair) ^ _mm256_extracti128_si256(pair, 1);
-  }
-
-  // Times x^-64.
-  FRESHET_VAES static __m128i folded(__m128i value) {
-    return _mm_shuffle_epi32(value, 0x4e) ^ _mm_clmulepi64_si128(value, modulus(), 0x10);
-  }
-
-  FRESHET_VAES static __m128i modulus() { return _mm_set_epi32(static_cast<int>(0xc2000000), 0, 0, 1); }
-};
-
-class Ghash {
- public:
-  FRESHET_VAES explicit Ghash(__m128i hash_key) {
-    const __m128i key = reversed(hash_key);
-    const __m128i overflow = _mm_shuffle_epi32(_mm_srai_epi32(key, 31), 0xff) & Products::modulus();
-    const __m128i times_x = _mm_slli_epi64(key, 1) ^ _mm_slli_si128(_mm_srli_epi64(key, 63), 8) ^ overflow;
-    powers_[kGroupBlocks - 1] = times_x;
-    for (std::size_t i = kGroupBlocks - 1; i > 0; --i) powers_[i - 1] = multiply(powers_[i], times_x);
-  }
-
-  FRESHET_VAES void add_group(const std::uint8_t* blocks) {
-    Products products;
-    products.add(reversed(load_pair(blocks)) ^ _mm256_zextsi128_si256(sum_), load_pair(powers_));
     FRESHET_UNROLL
-    for (std::size_t i = 2; i < kGroupBlocks; i += 2) {
-      products.add(reversed(load_pair(blocks + i * kBlockBytes)), load_pair(&powers_[i]));
+    for (std::size_t i = 0; i < kGroupVectors; ++i) {
+      const std::size_t at = i * sizeof(Blocks);
+      store_blocks(last_aes_round(stream[i], keys_[kRounds] ^ load_blocks(in + at)), out + at);
     }
-    sum_ = products.reduce();
-  }
-
-  // Padded with zeros to whole blocks.
-  FRESHET_VAES void add_bytes(ByteView bytes) {
-    for (; bytes.size() >= kGroupBytes; bytes = bytes.subspan(kGroupBytes)) add_group(bytes.data());
-    for (std::size_t at = 0; at < bytes.size(); at += kBlockBytes) {
-      std::array<std::uint8_t, kBlockBytes> block{};
-      std::memcpy(block.data(), &bytes[at], std::min(kBlockBytes, bytes.size() - at));
-      add_reversed(reversed(load_block(block.data())));
-    }
-  }
-
-  FRESHET_VAES __m128i finish(std::size_t header_bytes, std::size_t text_bytes) {
-    add_reversed(_mm_set_epi64x(static_cast<std::int64_t>(8 * header_bytes),
-                                static_cast<std::int64_t>(8 * text_bytes)));
-    return reversed(sum_);
   }
 
  private:
-  FRESHET_VAES static __m128i multiply(__m128i a, __m128i b) {
-    Products products;
-    products.add(_mm256_zextsi128_si256(a), _mm256_zextsi128_si256(b));
-    return products.reduce();
+  [[nodiscard]] FRESHET_VAES_INLINE Blocks encrypted(Blocks blocks) const {
+    blocks ^= keys_[0];
+    for (std::size_t round = 1; round < kRounds; ++round) blocks = aes_round(blocks, keys_[round]);
+    return last_aes_round(blocks, keys_[kRounds]);
   }
 
-  FRESHET_VAES void add_reversed(__m128i block) { sum_ = multiply(sum_ ^ block, powers_[kGroupBlocks - 1]); }
-
-  __m128i powers_[kGroupBlocks];  // Falling.
-  __m128i sum_{};
+  Blocks keys_[kRounds + 1];
+  Blocks first_counter_;
+  Blocks counters_;  // The next ones, byte-reversed.
 };
 
-// `counters` holds the next two counter blocks, byte-reversed.
-FRESHET_VAES inline void crypt_group(const Aes& aes, __m256i& counters, const std::uint8_t* in,
-                                     std::uint8_t* out) {
-  __m256i stream[kGroupVectors];
-  FRESHET_UNROLL
-  for (__m256i& pair : stream) {
-    pair = reversed(counters);
-    counters = _mm256_add_epi32(counters, _mm256_set_epi32(0, 0, 0, 2, 0, 0, 0, 2));
-  }
-  aes.encrypt(stream);
-  FRESHET_UNROLL
-  for (std::size_t i = 0; i < kGroupVectors; ++i) {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out) + i, stream[i] ^ load_pair(in + 2 * i * kBlockBytes));
-  }
-}
-
-FRESHET_VAES RecordTag crypt(GcmDirection direction, const RecordKey& key, const RecordNonce& nonce,
-                             ByteView header, ByteView in, std::uint8_t* out) {
-  const Aes aes(key);
-  std::array<std::uint8_t, kBlockBytes> first_counter{};
-  std::ranges::copy(nonce, first_counter.begin());
-  first_counter.back() = 1;
-  __m256i tag_mask_and_hash_key[1] = {_mm256_zextsi128_si256(load_block(first_counter.data()))};
-  __m256i counters = _mm256_add_epi32(reversed(_mm256_broadcastsi128_si256(load_block(first_counter.data()))),
-                                      _mm256_set_epi32(0, 0, 0, 2, 0, 0, 0, 1));
-  aes.encrypt(tag_mask_and_hash_key);
-  Ghash hash(_mm256_extracti128_si256(tag_mask_and_hash_key[0], 1));
+FRESHET_VAES RecordTag crypt_record(bool is_sealing, const RecordKey& key, const RecordNonce& nonce,
+                                    ByteView header, ByteView in, std::uint8_t* out) {
+  KeyStream stream(key, nonce);
+  Ghash hash(stream.hash_key());
   hash.add_bytes(header);
 
-  // The hash runs one group behind, so that it waits for nothing and shares the core with the cipher.
-  const std::uint8_t* ciphertext = direction == GcmDirection::kSeal ? out : in.data();
+  // In sealing, the hash runs one group behind.
+  const std::uint8_t* ciphertext = is_sealing ? out : in.data();
   const std::size_t whole = in.size() / kGroupBytes * kGroupBytes;
-  for (std::size_t at = 0; at < whole; at += kGroupBytes) {
-    crypt_group(aes, counters, &in[at], out + at);
-    if (at > 0) hash.add_group(ciphertext + at - kGroupBytes);
-  }
-  if (whole > 0) hash.add_group(ciphertext + whole - kGroupBytes);
+  const std::size_t lag = is_sealing ? std::min(whole, kGroupBytes) : 0;
+  Blocks lanes = hash.split();
+  if (lag > 0) stream.crypt_group<false>(in.data(), out, hash, nullptr, lanes);
+  for (std::size_t at = lag; at < whole; at += kGroupBytes)
+    stream.crypt_group<true>(&in[at], out + at, hash, ciphertext + at - lag, lanes);
+  hash.join(lanes);
 
-  std::array<std::uint8_t, kGroupBytes> rest{};
-  std::ranges::copy(in.subspan(whole), rest.begin());
-  crypt_group(aes, counters, rest.data(), rest.data());
-  std::copy_n(rest.begin(), in.size() - whole, out + whole);
-  hash.add_bytes({ciphertext + whole, in.size() - whole});
-  return std::bit_cast<RecordTag>(hash.finish(header.size(), in.size()) ^
-                                  _mm256_castsi256_si128(tag_mask_and_hash_key[0]));
+  const ByteView unhashed(ciphertext + whole - lag, in.size() - whole + lag);
+  if (!is_sealing) hash.add_bytes(unhashed);
+  if (whole < in.size()) {
+    std::array<std::uint8_t, kGroupBytes> rest{};
+    std::ranges::copy(in.subspan(whole), rest.begin());
+    stream.crypt_group<false>(rest.data(), rest.data(), hash, nullptr, lanes);
+    std::copy_n(rest.begin(), in.size() - whole, out + whole);
+  }
+  if (is_sealing) hash.add_bytes(unhashed);
+  return std::bit_cast<RecordTag>(block_at(hash.finish(header.size(), in.size()) ^ stream.tag_mask(), 0));
 }
 
 }  // namespace
+}  // namespace freshet::FRESHET_VAES_NAMESPACE
 
+namespace freshet::detail {
+
+template <std::size_t kVectorBits>
 RecordTag gcm_vaes(GcmDirection direction, const RecordKey& key, const RecordNonce& nonce, ByteView header,
                    ByteView in, std::uint8_t* out) {
-  return crypt(direction, key, nonce, header, in, out);
+  return FRESHET_VAES_NAMESPACE::crypt_record(direction == GcmDirection::kSeal, key, nonce, header, in, out);
 }
 
-}  // namespace freshet::detail
+template RecordTag gcm_vaes<8 * sizeof(FRESHET_VAES_NAMESPACE::Blocks)>(GcmDirection, const RecordKey&,
+                                                                        const RecordNonce&, ByteView,
+                                                                        ByteView, std::uint8_t*);
 
-#endif
+}  // namespace freshet::detail

@@ -32,6 +32,10 @@ EVP_CIPHER_CTX* crypt(Direction direction, const RecordKey& key, const RecordNon
   return context.get();
 }
 
+#ifdef __x86_64__
+auto* vaes_kernel(Isa isa) { return isa >= Isa::kAvx512Bw ? detail::gcm_vaes<512> : detail::gcm_vaes<256>; }
+#endif
+
 }  // namespace
 
 void gcm_seal(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView plain,
@@ -40,7 +44,7 @@ void gcm_seal(const RecordKey& key, const RecordNonce& nonce, ByteView header, B
   std::uint8_t* tag = &sealed[plain.size()];
 #ifdef __x86_64__
   if (isa != Isa::kPortable && cpu_has_vaes()) {
-    std::ranges::copy(detail::gcm_vaes(Direction::kSeal, key, nonce, header, plain, sealed.data()), tag);
+    std::ranges::copy(vaes_kernel(isa)(Direction::kSeal, key, nonce, header, plain, sealed.data()), tag);
     return;
   }
 #endif
@@ -58,7 +62,7 @@ bool gcm_open(const RecordKey& key, const RecordNonce& nonce, ByteView header, B
 #ifdef __x86_64__
   if (isa != Isa::kPortable && cpu_has_vaes()) {
     return constant_time_equal(
-        tag, detail::gcm_vaes(Direction::kOpen, key, nonce, header, ciphertext, plain.data()));
+        tag, vaes_kernel(isa)(Direction::kOpen, key, nonce, header, ciphertext, plain.data()));
   }
 #endif
   EVP_CIPHER_CTX* context = crypt(Direction::kOpen, key, nonce, header, ciphertext, plain.data());

@@ -20,7 +20,8 @@ struct RecordSeal {
   std::array<std::uint8_t, kRecordHeaderBytes> header;  // Authenticated, not encrypted.
 };
 
-// `sealed` is the ciphertext, as long as `plain`, and then the tag. Inputs and outputs never overlap.
+// `sealed` is the ciphertext, as long as `plain`, and then the tag. An output starts where its input
+// does, or does not overlap it.
 void gcm_seal(const RecordKey& key, const RecordNonce& nonce, ByteView header, ByteView plain,
               MutableBytes sealed, Isa isa = best_isa());
 

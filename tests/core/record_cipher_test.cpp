@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "tests/core/isa_test.hpp"
 #include "tests/support/generation.hpp"
 #include "tests/support/vectors.hpp"
 
@@ -25,28 +26,39 @@ TEST(RecordCipher, MatchesTheNistVectors) {
   }
 }
 
+class RecordCipherKernel : public IsaTest {};
+INSTANTIATE_TEST_SUITE_P(, RecordCipherKernel, testing::Values(Isa::kAvx2, Isa::kAvx512Bw), name_of_isa);
+
 // The portable path is OpenSSL's.
-TEST(RecordCipher, TheVectorKernelMatchesOpensslAtEveryLength) {
-  if (!cpu_has(Isa::kAvx2) || !cpu_has_vaes()) GTEST_SKIP() << "this CPU has no VAES";
+TEST_P(RecordCipherKernel, MatchesOpensslAtEveryLength) {
+  if (!cpu_has_vaes()) GTEST_SKIP() << "this CPU has no VAES";
   Rng rng(2);
   std::vector<std::size_t> lengths{63488, 65536, (1 << 20) + 17};
-  for (std::size_t length = 0; length < 800; ++length) lengths.push_back(length);
+  for (std::size_t length = 0; length < 1600; ++length) lengths.push_back(length);
   for (const std::size_t length : lengths) {
     const auto key = rng.next<RecordKey>();
     const auto nonce = rng.next<RecordNonce>();
-    const Bytes header = rng.bytes(rng.below(length % 2 == 0 ? 40 : 800));
+    const Bytes header = rng.bytes(rng.below(length % 2 == 0 ? 40 : 1600));
     const Bytes plain = rng.bytes(length);
     Bytes expected(length + kRecordTagBytes);
     Bytes sealed(expected.size());
     gcm_seal(key, nonce, header, plain, expected, Isa::kPortable);
-    gcm_seal(key, nonce, header, plain, sealed, Isa::kAvx2);
+    gcm_seal(key, nonce, header, plain, sealed, GetParam());
     ASSERT_EQ(sealed, expected) << length;
 
     Bytes opened(length);
-    ASSERT_TRUE(gcm_open(key, nonce, header, sealed, opened, Isa::kAvx2));
+    ASSERT_TRUE(gcm_open(key, nonce, header, sealed, opened, GetParam()));
     ASSERT_EQ(opened, plain);
+
+    Bytes in_place = sealed;
+    const MutableBytes text = MutableBytes(in_place).first(length);
+    ASSERT_TRUE(gcm_open(key, nonce, header, in_place, text, GetParam()));
+    ASSERT_TRUE(std::ranges::equal(text, plain)) << length;
+    gcm_seal(key, nonce, header, text, in_place, GetParam());
+    ASSERT_EQ(in_place, expected) << length;
+
     sealed[rng.below(sealed.size())] ^= static_cast<std::uint8_t>(1 << rng.below(8));
-    ASSERT_FALSE(gcm_open(key, nonce, header, sealed, opened, Isa::kAvx2)) << length;
+    ASSERT_FALSE(gcm_open(key, nonce, header, sealed, opened, GetParam())) << length;
   }
 }
 
