@@ -168,6 +168,93 @@ FRESHET_LANES Combined combine_by(std::span<const WordView> inputs, const Matrix
   return {std::move(fitted), !any(tops >> 60)};
 }
 
+// One row of weights below 2^128, as in the batch check. No other row shares the limbs of an input, so they
+// go straight into products whose sums stay in registers.
+class Fold {
+ public:
+  static bool fits(const Matrix& weights) {
+    return weights.rows() == 1 && weights.columns() <= kTermsPerLimbSum &&
+           limbs_of_widest(weights) == kWeightLimbs;
+  }
+
+  FRESHET_LANES Fold(std::span<const WordView> inputs, std::span<const Scalar> weights) {
+    for (std::size_t j = 0; j < inputs.size(); ++j) {
+      if (weights[j] == Scalar::from_u64(1)) {
+        unweighted_.push_back(inputs[j]);
+        continue;
+      }
+      Term& term = (inputs[j].stride() == kSourceWordBytes ? sources_ : coded_).emplace_back();
+      term.words = inputs[j].data();
+      for (unsigned i = 0; i < kWeightLimbs; ++i) term.weight[i] = splat(limb_of(weights[j], i));
+    }
+  }
+
+  FRESHET_LANES Combined run(MutableBytes output, std::size_t words) const {
+    Lanes tops{};
+    bool has_fitted = true;
+    for (std::size_t word = 0; word < words; word += kLanes) {
+      Columns columns = {};
+      add_tiles<kSourceWordBytes>(columns, sources_, word, words, tops);
+      add_tiles<kCodedWordBytes>(columns, coded_, word, words, tops);
+      TileSum sum;
+      sum.add_columns(columns);
+      for (const WordView& input : unweighted_) {
+        Tile tile;
+        tops |= load_tile(input, word, tile);
+        sum.add(tile);
+      }
+      has_fitted &= store_tile(sum.reduce(kWeightLimbs), output, word, words);
+    }
+    return {{has_fitted}, !any(tops >> 60)};
+  }
+
+ private:
+  static constexpr unsigned kWeightLimbs = (128 + kLimbBits - 1) / kLimbBits;
+
+  // An input adds kWeightLimbs products to a column: each below 2^56 with 28-bit limbs, so 160 of them fit.
+  using Columns = LimbSum[kLimbs + kWeightLimbs - 1];
+
+  struct alignas(sizeof(Lanes)) Term {
+    Lanes weight[kWeightLimbs];
+    const std::uint8_t* words;
+  };
+
+  template <std::size_t kStride>
+  FRESHET_LANES_INLINE static void add_tile(Columns& columns, const Term& term, const std::uint8_t* bytes,
+                                            Lanes& tops) {
+    constexpr unsigned kWordBits = 8 * kStride;
+    const Quads value = load_strided(bytes, kStride);
+    if (kStride == kCodedWordBytes) tops |= value.quad[3];
+    FRESHET_UNROLL
+    for (unsigned i = 0; i < kLimbs; ++i) {
+      const Lanes limb = bits_of(value, i * kLimbBits, std::min(limb_width(i), kWordBits - i * kLimbBits));
+      FRESHET_UNROLL
+      for (unsigned k = 0; k < kWeightLimbs; ++k) columns[i + k].add_in_turn(limb, term.weight[k]);
+    }
+  }
+
+  template <std::size_t kStride>
+  FRESHET_LANES_INLINE static void add_tiles(Columns& columns, std::span<const Term> terms, std::size_t word,
+                                             std::size_t words, Lanes& tops) {
+    if (is_last_tile(word, words)) [[unlikely]] {
+      for (const Term& term : terms) {
+        std::uint8_t padded[kTileBytes] = {};
+        std::copy_n(term.words + word * kStride, (words - word) * kStride, padded);
+        add_tile<kStride>(columns, term, padded, tops);
+      }
+      return;
+    }
+    for (const Term& term : terms) {
+      prefetch_after(term.words + word * kStride, term.words + words * kStride);
+      add_tile<kStride>(columns, term, term.words + word * kStride, tops);
+    }
+  }
+
+  std::vector<Term> sources_;
+  std::vector<Term> coded_;
+  std::vector<WordView> unweighted_;  // Such as the sum so far.
+};
+
 FRESHET_LANES Scalar dot_product(const WordView& a, const WordView& b) {
   Tile tiles[2][kTermsPerLimbSum];
   TileSum sum;
@@ -196,6 +283,7 @@ template <Isa kIsa>
 Combined CombineKernels<kIsa>::combine(std::span<const WordView> inputs, const Matrix& weights,
                                        std::span<const MutableBytes> outputs) {
   using namespace FRESHET_LANES_NAMESPACE;
+  if (Fold::fits(weights)) return Fold(inputs, weights.row(0)).run(outputs.front(), inputs.front().size());
   return PairedRows::pays(weights) ? combine_by<PairedRows>(inputs, weights, outputs)
                                    : combine_by<PlainRows>(inputs, weights, outputs);
 }

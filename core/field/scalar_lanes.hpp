@@ -24,6 +24,7 @@ struct LimbSum {
     add_low_product(low, a, b);
     add_high_product(high, a, b);
   }
+  FRESHET_LANES_INLINE void add_in_turn(Lanes a, Lanes b) { add(a, b); }
   [[nodiscard]] FRESHET_LANES_INLINE Lanes above_limb() const { return (low >> kLimbBits) + high + high; }
 };
 
@@ -40,6 +41,7 @@ struct LimbSum {
   Lanes low;
 
   FRESHET_LANES_INLINE void add(Lanes a, Lanes b) { low += product(a, b); }
+  FRESHET_LANES_INLINE void add_in_turn(Lanes a, Lanes b) { add_product(low, a, b); }
   [[nodiscard]] FRESHET_LANES_INLINE Lanes above_limb() const { return low >> kLimbBits; }
 };
 
@@ -106,6 +108,16 @@ class alignas(sizeof(Lanes)) TileSum {
         columns[i] += low_bits(sums[i].low, kLimbBits);
         columns[i + 1] += sums[i].above_limb();
       }
+    }
+  }
+
+  // Adds sums[i], i limbs up.
+  template <std::size_t kCount>
+  FRESHET_LANES_INLINE void add_columns(const LimbSum (&sums)[kCount]) {
+    FRESHET_UNROLL
+    for (unsigned i = 0; i < kCount; ++i) {
+      column_[i] += low_bits(sums[i].low, kLimbBits);
+      column_[i + 1] += sums[i].above_limb();
     }
   }
 

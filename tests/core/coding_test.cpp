@@ -61,6 +61,34 @@ TEST_P(Coding, MixOfTheLargestValuesDoesNotOverflow) {
   }
 }
 
+// One row of up to 32 such weights has a kernel of its own, in which a weight of one takes no product.
+TEST_P(Coding, FoldMatchesGmp) {
+  Rng rng(7);
+  for (std::size_t inputs = 1; inputs <= 34; ++inputs) {
+    MixJob job{1 + rng.below(70), {}, {}};
+    Coefficients row;
+    for (std::size_t j = 0; j < inputs; ++j) {
+      job.inputs.push_back(rng.below(3) == 0 ? coded_payload(tricky_scalars(job.words, rng))
+                                             : copy_to_payload(rng.bytes(job.words * kSourceWordBytes)));
+      row.push_back(rng.below(5) == 0 ? Scalar::from_u64(1) : Scalar{{rng.next(), rng.next(), 0, 0}});
+    }
+    job.weights.append_row(row);
+    expect_mix_matches_gmp(job);
+  }
+}
+
+TEST_P(Coding, FoldOfTheLargestValuesDoesNotOverflow) {
+  const std::size_t words = edge_scalars().size();
+  for (const PayloadRef& input :
+       {coded_payload(edge_scalars()), copy_to_payload(Bytes(words * kSourceWordBytes, 0xff))}) {
+    for (const unsigned bits_above_128 : {0, 12, 25}) {  // The last two fill five and three limbs.
+      MixJob job{words, Payloads(32, input), {}};
+      job.weights.append_row(Coefficients(32, Scalar{{~0ULL, ~0ULL, (1ULL << bits_above_128) - 1, 0}}));
+      expect_mix_matches_gmp(job);
+    }
+  }
+}
+
 TEST_P(Coding, UncheckedInputsAreRefusedFromQOn) {
   constexpr std::size_t kWords = 19;
   Rng rng(6);
@@ -75,8 +103,9 @@ TEST_P(Coding, UncheckedInputsAreRefusedFromQOn) {
       const PayloadRef coded = coded_payload(words);
       std::vector inputs(3, WordView(source, kWords));
       inputs[at % 3] = WordView(coded->bytes(), kWords);
-      ASSERT_EQ(combine_unchecked(inputs, tricky_scalars(3, rng), output, GetParam()), big(word) < big_q())
-          << at;
+      const Scalar secret{{rng.next(), rng.next(), 0, 0}};
+      for (const Coefficients& weights : {tricky_scalars(3, rng), {secret, Scalar::from_u64(1), secret}})
+        ASSERT_EQ(combine_unchecked(inputs, weights, output, GetParam()), big(word) < big_q()) << at;
     }
   }
 }
