@@ -37,15 +37,15 @@ bool Blob::note_unverified_read(std::uint32_t attempt) {
   const std::scoped_lock lock(doubting_);
   const Progress now = progress();
   if (now.attempt != attempt) return false;
-  if (now.is_verified || store_->is_doubted(key_)) return true;
-  store_->set_doubted(key_, true);
+  if (now.is_verified || store_->has_mark(Store::Mark::kDoubted, key_)) return true;
+  store_->set_mark(Store::Mark::kDoubted, key_, true);
   owns_doubt_ = true;
   return true;
 }
 
 bool Blob::may_have_been_sent_wrong(const Store& store) {
   const std::scoped_lock lock(doubting_);
-  return !owns_doubt_ && store.is_doubted(key_);
+  return !owns_doubt_ && store.has_mark(Store::Mark::kDoubted, key_);
 }
 
 Blob::Turn Blob::give_turn() {
@@ -87,7 +87,7 @@ void Blob::start_again() {
 void Blob::commit() {
   {
     const std::scoped_lock lock(doubting_);
-    if (owns_doubt_) store_->set_doubted(key_, false);
+    if (owns_doubt_) store_->set_mark(Store::Mark::kDoubted, key_, false);
     change([](Progress& progress) { progress.is_verified = true; });
   }
   try {

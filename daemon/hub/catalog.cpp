@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 // A client asks about the same revision many times in a row, and the hub counts requests.
 constexpr Duration kBranchLife = 2s;
 constexpr Duration kCommitLife = 1min;  // Its content never changes, but who may see it can.
+constexpr Duration kRecalledBranchLife = 20s;
+constexpr long kFirstTrySeconds = 3;  // So that a stored listing comes within a client's 10.
 constexpr Duration kApiPatience = 8s;
 constexpr std::size_t kMaxAnswers = 1024;
 constexpr int kMaxListingPages = 10'000;
@@ -38,63 +40,89 @@ Digest Catalog::key_of(const Revision& revision) const {
   return sha256(bytes_of(fmt::format("listing {}{}", url_, revision.api_path("revision"))));
 }
 
-std::shared_ptr<Catalog::Answer> Catalog::answer_for(const Digest& subject, const std::string& token) {
+std::shared_ptr<Catalog::Answer> Catalog::answer_for(Answers& answers, const Digest& subject,
+                                                     const std::string& token) {
   const std::scoped_lock lock(mutex_);
-  if (answers_.size() >= kMaxAnswers) answers_.clear();
-  std::shared_ptr<Answer>& answer = answers_[sha256_of_parts({subject, bytes_of(token)})];
+  if (answers.size() >= kMaxAnswers) answers.clear();
+  std::shared_ptr<Answer>& answer = answers[sha256_of_parts({subject, bytes_of(token)})];
   if (!answer) answer = std::make_shared<Answer>();
   return answer;
 }
 
 std::shared_ptr<const Listing> Catalog::resolve(const Revision& revision, const std::string& token,
                                                 const std::stop_token& stop) {
-  const std::shared_ptr<Answer> answer = answer_for(key_of(revision), token);
+  const std::shared_ptr<Answer> answer = answer_for(listings_, key_of(revision), token);
   const std::scoped_lock lock(answer->mutex);
-  if (Clock::now() < answer->expires) return answer->listing;
-  answer->listing = std::make_shared<const Listing>(ask_anybody(revision, token, stop));
+  const bool is_outdated = answer->listing && !answer->listing->is_restricted &&
+                           store_->has_mark(Store::Mark::kRestricted, repository_key(revision));
+  if (Clock::now() < answer->expires && !is_outdated) return answer->listing;
+  renew(*answer, revision, token, stop);
   const Revision commit = revision.at(answer->listing->commit);
-  answer->expires = Clock::now() + (commit == revision ? kCommitLife : kBranchLife);
+  answer->expires = Clock::now() + (commit == revision       ? kCommitLife
+                                    : answer->is_from_origin ? kBranchLife
+                                                             : kRecalledBranchLife);
   if (commit == revision) return answer->listing;
   // The client's next requests name the commit. Another that is asking for it already will do as well.
-  const std::shared_ptr<Answer> by_commit = answer_for(key_of(commit), token);
+  const std::shared_ptr<Answer> by_commit = answer_for(listings_, key_of(commit), token);
   if (const std::unique_lock other(by_commit->mutex, std::try_to_lock); other) {
     by_commit->listing = answer->listing;
+    by_commit->is_from_origin = answer->is_from_origin;
     by_commit->expires = Clock::now() + kCommitLife;
   }
   return answer->listing;
 }
 
-Listing Catalog::ask_anybody(const Revision& revision, const std::string& token,
-                             const std::stop_token& stop) {
-  const Digest key = key_of(revision);
+std::optional<Listing> Catalog::recall(const Revision& revision) const {
+  if (store_->has_mark(Store::Mark::kRestricted, repository_key(revision))) return std::nullopt;
+  std::optional<Listing> known = decode_public(stored_listing(key_of(revision)));
+  if (!known) known = decode_public(ask_fleet_(key_of(revision)));
+  return known && is_object_id(revision.name) && known->commit != revision.name ? std::nullopt : known;
+}
+
+void Catalog::renew(Answer& answer, const Revision& revision, const std::string& token,
+                    const std::stop_token& stop) {
+  const auto take = [&answer](Listing listing, bool is_from_origin) {
+    answer.listing = std::make_shared<const Listing>(std::move(listing));
+    answer.is_from_origin = is_from_origin;
+  };
+  const Listing* last = answer.is_from_origin ? answer.listing.get() : nullptr;
   try {
-    return ask_origin(revision, token, {}, stop);
+    return take(ask_origin(revision, token, last, {}, stop), true);
   } catch (const HubError& error) {
     if (!error.is_passing()) {
-      if (error.status() == http_status::kNotFound || token.empty())
-        store_->erase(key);  // It is no longer public.
+      if (error.status() == http_status::kNotFound || token.empty()) store_->erase(key_of(revision));
+      if (token.empty() && error.code() != "RevisionNotFound")
+        store_->set_mark(Store::Mark::kRestricted, repository_key(revision), true);
       throw;
     }
     // A branch may have moved, so an origin that only asks us to wait is waited for.
-    if (error.status() != http_status::kTooManyRequests || is_object_id(revision.name)) {
-      std::optional<Listing> known = decode_public(stored_listing(key));
-      if (!known) known = decode_public(ask_fleet_(key));
-      if (known && (!is_object_id(revision.name) || known->commit == revision.name)) {
-        log::info("{}; a listing from before is used", error.what());
-        return std::move(*known);
-      }
+    const bool may_recall = error.status() != http_status::kTooManyRequests || is_object_id(revision.name);
+    if (std::optional<Listing> known = may_recall ? recall(revision) : std::nullopt) {
+      log::info("{}; a listing from before is used", error.what());
+      return take(std::move(*known), false);
     }
   }
-  return ask_origin(revision, token, kApiPatience, stop);
+  take(ask_origin(revision, token, last, kApiPatience, stop), true);
 }
 
-Listing Catalog::ask_origin(const Revision& revision, const std::string& token, Duration patience,
-                            const std::stop_token& stop) {
-  const std::string url = url_ + revision.api_path("revision");
+Listing Catalog::ask_origin(const Revision& revision, const std::string& token, const Listing* last,
+                            Duration patience, const std::stop_token& stop) {
+  HttpRequest request{url_ + revision.api_path("revision"), token};
+  if (patience == Duration{}) request.silent_seconds = kFirstTrySeconds;
   try {
-    Listing listing = Listing::from_info(origin_.get({url, token}, patience, stop).body, !token.empty());
+    Listing listing = Listing::from_info(origin_.get(request, patience, stop).body, !token.empty());
+    store_->set_mark(Store::Mark::kRestricted, repository_key(revision), listing.is_restricted);
+    // The hub hides the hashes of a gated repository from some, until they are let in.
+    const auto has_hash = [](const ListedEntry& entry) {
+      return entry.is_folder || is_object_id(entry.hash());
+    };
+    if (last != nullptr && last->commit == listing.commit && last->is_restricted == listing.is_restricted &&
+        std::ranges::all_of(last->entries, has_hash) &&
+        (listing.is_restricted || store_->has(key_of(revision)))) {
+      listing.entries = last->entries;
+      return listing;
+    }
     const Revision commit = revision.at(listing.commit);
-    // The hub hides the hashes of a gated repository from some, so only a public one's are reused.
     if (std::optional<Listing> known =
             listing.is_restricted ? std::nullopt : decode_public(stored_listing(key_of(commit)))) {
       listing.entries = std::move(known->entries);
@@ -105,9 +133,9 @@ Listing Catalog::ask_origin(const Revision& revision, const std::string& token, 
     if (commit != revision) keep(revision, listing);
     return listing;
   } catch (const InvalidData& error) {
-    throw HubError(
-        http_status::kBadGateway,
-        fmt::format("the listing of {} is refused: {}; check --hub-origin", shown_url(url), error.what()));
+    throw HubError(http_status::kBadGateway,
+                   fmt::format("the listing of {} is refused: {}; check --hub-origin", shown_url(request.url),
+                               error.what()));
   }
 }
 
@@ -147,7 +175,7 @@ WantedFile Catalog::locate(const Revision& revision, const Listing& listing, con
                            const std::string& token, const std::stop_token& stop) {
   const HttpRequest source{url_ + revision.at(listing.commit).file_path(file.path), token};
   if (listing.is_restricted) {
-    const std::shared_ptr<Answer> answer = answer_for(sha256(bytes_of(source.url)), token);
+    const std::shared_ptr<Answer> answer = answer_for(permissions_, sha256(bytes_of(source.url)), token);
     const std::scoped_lock lock(answer->mutex);
     if (Clock::now() >= answer->expires) {
       origin_.get({source.url, token, true}, kApiPatience, stop);

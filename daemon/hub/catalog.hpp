@@ -36,15 +36,21 @@ class Catalog {
     std::mutex mutex;
     std::shared_ptr<const Listing> listing;
     Instant expires{};
+    bool is_from_origin = false;
   };
 
+  using Answers = std::map<Digest, std::shared_ptr<Answer>>;
+
   [[nodiscard]] Digest key_of(const Revision& revision) const;
-  std::shared_ptr<Answer> answer_for(const Digest& subject, const std::string& token);
-  Listing ask_origin(const Revision& revision, const std::string& token, Duration patience,
-                     const std::stop_token& stop);
+  [[nodiscard]] Digest repository_key(const Revision& revision) const { return key_of(revision.at("")); }
+  std::shared_ptr<Answer> answer_for(Answers& answers, const Digest& subject, const std::string& token);
+  // `last` is the origin's last answer to the same question, or null.
+  Listing ask_origin(const Revision& revision, const std::string& token, const Listing* last,
+                     Duration patience, const std::stop_token& stop);
   void read_tree(const Revision& commit, const std::string& token, Listing& listing,
                  const std::stop_token& stop);
-  Listing ask_anybody(const Revision& revision, const std::string& token, const std::stop_token& stop);
+  [[nodiscard]] std::optional<Listing> recall(const Revision& revision) const;
+  void renew(Answer& answer, const Revision& revision, const std::string& token, const std::stop_token& stop);
   void keep(const Revision& revision, const Listing& listing) const;
 
   std::string url_;
@@ -52,7 +58,8 @@ class Catalog {
   std::shared_ptr<Store> store_;
   AskFleet ask_fleet_;
   std::mutex mutex_;
-  std::map<Digest, std::shared_ptr<Answer>> answers_;
+  Answers listings_;
+  Answers permissions_;  // For files of restricted repositories.
 };
 
 }  // namespace freshet::hub

@@ -177,8 +177,18 @@ class CheckoutRun {
   // A blob of a cache is named by its hash, so one that differs is damaged.
   [[nodiscard]] bool replaces() const { return checkout_.updates || checkout_.is_cache; }
 
+  std::shared_ptr<Blob> open_when_there_is_room(const WantedFile& wanted) {
+    for (;; std::this_thread::sleep_for(kProgressInterval)) {
+      try {
+        return hub_.open(wanted);
+      } catch (const HubError& error) {
+        if (error.status() != http_status::kTooManyRequests || stop_.stop_requested()) throw;
+      }
+    }
+  }
+
   std::shared_ptr<Blob> await(const WantedFile& wanted) {
-    std::shared_ptr<Blob> blob = hub_.open(wanted);
+    std::shared_ptr<Blob> blob = open_when_there_is_room(wanted);
     for (std::uint64_t counted = 0;;) {
       const Blob::Progress now =
           blob->wait([](const Blob::Progress& progress) { return progress.is_settled; },

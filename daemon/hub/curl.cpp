@@ -11,7 +11,6 @@ namespace freshet::hub {
 namespace {
 
 constexpr long kConnectSeconds = 3;  // A mirror's client waits 10 for an answer.
-constexpr long kSilenceSeconds = 20;
 constexpr long kMaxRedirects = 10;
 constexpr long kBufferBytes = 512 << 10;
 
@@ -142,7 +141,7 @@ HttpReply exchange(const HttpRequest& request, const OnBody& on_body, const std:
   state.set(CURLOPT_NOSIGNAL, 1L);
   state.set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   state.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-  state.set(CURLOPT_LOW_SPEED_TIME, kSilenceSeconds);
+  state.set(CURLOPT_LOW_SPEED_TIME, request.silent_seconds);
   state.set(CURLOPT_BUFFERSIZE, kBufferBytes);
   state.set(CURLOPT_HEADERFUNCTION, &Exchange::on_header);
   state.set(CURLOPT_HEADERDATA, &state);

@@ -16,6 +16,7 @@ struct HttpRequest {
   std::string token;  // Sent to the URL's own host, and never after a redirect to another.
   bool is_head = false;
   std::vector<std::string> headers;
+  long silent_seconds = 20;  // After so many, it fails.
 };
 
 // The last, after any redirects.

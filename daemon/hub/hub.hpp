@@ -21,8 +21,9 @@ class Hub final : private Fleet::Listener {
   Hub& operator=(const Hub&) = delete;
   ~Hub() override;
 
-  // These three are for any other thread.
+  // These four are for any other thread.
   [[nodiscard]] Catalog& catalog() { return catalog_; }
+  [[nodiscard]] const Origin& origin() const { return origin_; }
   [[nodiscard]] Store& store() { return *store_; }
   // Starts to get it, unless it is here or on its way. Throws Error if there is no room.
   [[nodiscard]] std::shared_ptr<Blob> open(const WantedFile& wanted);

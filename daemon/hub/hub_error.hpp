@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/util/error.hpp"
+#include "daemon/base/ids.hpp"
 
 namespace freshet::hub {
 
@@ -15,6 +16,7 @@ inline constexpr int kForbidden = 403;
 inline constexpr int kNotFound = 404;
 inline constexpr int kMethodNotAllowed = 405;
 inline constexpr int kRequestTimeout = 408;
+inline constexpr int kPreconditionFailed = 412;
 inline constexpr int kRangeNotSatisfiable = 416;
 inline constexpr int kTooManyRequests = 429;
 inline constexpr int kServerError = 500;
@@ -30,6 +32,13 @@ class HubError : public Error {
   HubError(int status, const std::string& message, std::string code = {})
       : Error(message), status_(status), code_(std::make_shared<const std::string>(std::move(code))) {}
 
+  static HubError busy(const std::string& message, Duration wait) {
+    HubError error(http_status::kTooManyRequests, message);
+    error.wait_ = wait;
+    return error;
+  }
+
+  [[nodiscard]] Duration wait() const { return wait_; }  // Before trying again. Zero if it is not known.
   [[nodiscard]] int status() const { return status_; }
   [[nodiscard]] const std::string& code() const { return *code_; }
   // The origin has not said no; it has said nothing.
@@ -40,6 +49,7 @@ class HubError : public Error {
 
  private:
   int status_;
+  Duration wait_{};
   std::shared_ptr<const std::string> code_;  // So that copying cannot throw.
 };
 

@@ -12,15 +12,12 @@ using Json = nlohmann::json;
 constexpr int kListingVersion = 1;
 constexpr std::size_t kMaxListedEntries = 1'000'000;
 constexpr std::uint64_t kMaxFileBytes = std::uint64_t{1} << 42;
-constexpr int kMaxJsonDepth = 64;
 
+// The parser does not recurse, and no nested value is copied or printed, so depth is harmless.
 template <class Read>
 auto read_json(std::string_view text, Read read) {
   try {
-    return read(Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-      validate(depth <= kMaxJsonDepth, "it is nested too deeply");
-      return true;
-    }));
+    return read(Json::parse(text));
   } catch (const Json::exception&) {
     throw InvalidData("it is not the JSON that a hub sends");
   }

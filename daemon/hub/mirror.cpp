@@ -20,6 +20,11 @@ constexpr Duration kTimeToVerify = 1s;
 // for a while, since a client hangs up after 10 s of silence.
 constexpr std::uint64_t kHeldBackBytes = 4096;
 constexpr Duration kKeepAliveTime = 3s;
+// After so long with nothing to send, the client is told to come back. It does so five times.
+constexpr Duration kMaxSilentTime = 7s;
+constexpr Duration kMinRetryAfter = 5s;
+constexpr Duration kMaxRetryAfter = 5min;
+constexpr std::string_view kRestartsQuery = "?restarts=1";
 
 void send_json(ClientConnection& client, const ClientRequest& request, int status, Headers headers,
                const std::string& body) {
@@ -33,7 +38,9 @@ void send_error(ClientConnection& client, const ClientRequest& request, Headers 
   log::debug("the mirror answers {}: {}", error.status(), error.what());
   headers.emplace_back("X-Error-Message", error.what());
   if (!error.code().empty()) headers.emplace_back("X-Error-Code", error.code());
-  if (error.status() == http_status::kTooManyRequests) headers.emplace_back("Retry-After", "10");
+  if (error.status() == http_status::kTooManyRequests)
+    headers.emplace_back("Retry-After",
+                         std::to_string(std::clamp(error.wait(), kMinRetryAfter, kMaxRetryAfter) / 1s));
   send_json(client, request, error.status(), std::move(headers),
             JsonLine("error", {{"error", error.what()}}).dump());
 }
@@ -123,9 +130,40 @@ void Mirror::answer(ClientConnection& client, const ClientRequest& request, Head
   }
   const ListedEntry* entry = listing->find(route->path);
   if (entry == nullptr || entry->is_folder) throw no_such_entry(*route);
-  send_file(client, request,
-            hub_.catalog().locate(route->revision, *listing, *entry, request.token, stop_.get_token()),
-            headers);
+  const WantedFile wanted =
+      hub_.catalog().locate(route->revision, *listing, *entry, request.token, stop_.get_token());
+  // The hub's client then downloads from this commit, and can be told from one that would append a whole
+  // answer. Behind a proxy, our address is not known.
+  if (request.method == "HEAD" && !request.hosts.empty() &&
+      request.hosts[0].ends_with(fmt::format(":{}", listener_.port))) {
+    headers.emplace_back(
+        "Location", fmt::format("http://{}{}{}", request.hosts[0],
+                                route->revision.at(listing->commit).file_path(entry->path), kRestartsQuery));
+  }
+  send_file(client, request, wanted, headers);
+}
+
+// Until there is something to send, a failure can still be told in words. An answer starts only if it has
+// bytes to send while it waits for the check.
+Blob::Progress Mirror::await_start(ClientConnection& client, const Blob& blob, const ByteRange& range) {
+  const std::uint64_t needed = range.end - range.start > kHeldBackBytes ? range.start : blob.size();
+  const std::uint64_t before = blob.progress().arrived;
+  const Instant deadline = Clock::now() + kMaxSilentTime;
+  Blob::Progress now;
+  while (Clock::now() < deadline) {
+    client.throw_if_gone();
+    now = blob.wait([](const Blob::Progress& progress) { return progress.is_verified; },
+                    Clock::now() + kTimeToVerify, stop_.get_token());
+    if (now.failure) throw HubError(*now.failure);
+    if (now.is_verified || now.arrived > needed) return now;
+  }
+  const double waits_left = now.arrived > before ? static_cast<double>(needed - now.arrived) /
+                                                       static_cast<double>(now.arrived - before)
+                                                 : 0;
+  const Duration wait =
+      from_seconds(std::min(waits_left * to_seconds(kMaxSilentTime), to_seconds(kMaxRetryAfter)));
+  throw HubError::busy("that part of the file has not arrived yet; try again",
+                       std::max(wait, hub_.origin().time_to_wait()));
 }
 
 void Mirror::send_file(ClientConnection& client, const ClientRequest& request, const WantedFile& wanted,
@@ -140,23 +178,23 @@ void Mirror::send_file(ClientConnection& client, const ClientRequest& request, c
     return client.send_head(http_status::kRangeNotSatisfiable, headers, 0);
   }
 
-  // Until there is something to send, a failure can still be told in words.
+  // The client checks no hash, and what it wants to go on from may be wrong.
   const std::shared_ptr<Blob> blob = hub_.open(wanted);
-  Blob::Progress progress;
-  do {
-    client.throw_if_gone();
-    progress = blob->wait([](const Blob::Progress& now) { return now.is_verified; },
-                          Clock::now() + kTimeToVerify, stop_.get_token());
-    if (progress.failure) throw HubError(*progress.failure);
-  } while (!progress.is_verified && progress.arrived == 0);
-
-  // The client checks no hash. What it wants to go on from may be wrong, and a whole answer makes it start
-  // again.
-  if (range && range->is_open && blob->may_have_been_sent_wrong(hub_.store())) range.reset();
+  const auto may_resume_wrongly = [&] {
+    return range && range->is_open && range->start > 0 && blob->may_have_been_sent_wrong(hub_.store());
+  };
+  const bool restarts = request.target.ends_with(kRestartsQuery);
+  if (restarts && may_resume_wrongly()) range.reset();
+  const ByteRange sent = range.value_or(ByteRange{0, wanted.size});
+  const Blob::Progress progress = await_start(client, *blob, sent);
+  if (may_resume_wrongly()) {
+    if (restarts) client.abort();  // It asks again.
+    throw HubError(http_status::kPreconditionFailed,
+                   "the start of this file may have been sent wrong; download it again from its first byte");
+  }
   if (range)
     headers.emplace_back("Content-Range",
                          fmt::format("bytes {}-{}/{}", range->start, range->end - 1, wanted.size));
-  const ByteRange sent = range.value_or(ByteRange{0, wanted.size});
   client.send_head(range ? http_status::kPartialContent : http_status::kOk, headers, sent.end - sent.start);
   try {
     send_while_it_arrives(client, *blob, progress.attempt, sent);
@@ -191,7 +229,7 @@ void Mirror::send_while_it_arrives(ClientConnection& client, Blob& blob, std::ui
   }
   send_until(range.end - std::min<std::uint64_t>(range.end, 1));
   if (!blob.is_untouched()) {
-    hub_.store().set_doubted(blob.key(), true);
+    hub_.store().set_mark(Store::Mark::kDoubted, blob.key(), true);
     client.abort();
   }
   send_until(range.end);

@@ -24,6 +24,7 @@ class Mirror {
   void answer(ClientConnection& client, const ClientRequest& request, Headers& headers);
   void send_file(ClientConnection& client, const ClientRequest& request, const WantedFile& wanted,
                  Headers headers);
+  Blob::Progress await_start(ClientConnection& client, const Blob& blob, const ByteRange& range);
   void send_while_it_arrives(ClientConnection& client, Blob& blob, std::uint32_t attempt,
                              const ByteRange& range);
 

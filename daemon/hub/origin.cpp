@@ -62,7 +62,8 @@ HttpReply Origin::retry(const std::string& url, const std::function<HttpReply()>
   for (Duration backoff = kFirstBackoff;; backoff = std::min(2 * backoff, kMaxBackoff)) {
     const Instant not_before = not_before_;
     waited += std::max(not_before - Clock::now(), Duration{});
-    if (waited > most_wait) throw refusal_in(url, {http_status::kTooManyRequests});
+    if (waited > most_wait)
+      throw HubError::busy(refusal_in(url, {http_status::kTooManyRequests}).what(), time_to_wait());
     sleep_until(std::max(next, not_before), stop);
     const Instant deadline_before = deadline;
     try {

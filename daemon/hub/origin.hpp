@@ -28,6 +28,9 @@ class Origin {
   std::uint64_t download(HttpRequest request, std::uint64_t offset, bool is_checked, const Sink& sink,
                          const std::stop_token& stop);
 
+  [[nodiscard]] Duration time_to_wait() const {
+    return std::max(not_before_.load() - Clock::now(), Duration{});
+  }
   [[nodiscard]] std::uint64_t bytes_downloaded() const { return bytes_downloaded_; }
 
  private:

@@ -23,7 +23,7 @@ constexpr std::time_t kVerifiedTime = 946'684'800;
 
 File lock_store(const Path& folder) {
   std::error_code error;
-  for (const char* name : {"files", "incoming", "doubted"}) {
+  for (const char* name : {"files", "incoming", "doubted", "restricted"}) {
     if (!error) std::filesystem::create_directories(folder / name, error);
   }
   if (error) throw_file_error("create", folder, error.value());
@@ -57,8 +57,8 @@ void Store::Incoming::commit(const Digest& key) {
   store_->remember(key, std::exchange(size_, 0));
 }
 
-Store::Store(Path folder, std::uint64_t limit_bytes)
-    : folder_(std::move(folder) / kStoreFolder), limit_bytes_(limit_bytes), lock_(lock_store(folder_)) {
+Store::Store(const Path& folder, std::uint64_t limit_bytes)
+    : folder_(folder / kStoreFolder), limit_bytes_(limit_bytes), lock_(lock_store(folder_)) {
   load();
 }
 
@@ -147,13 +147,14 @@ std::unique_ptr<Store::Incoming> Store::reserve(std::uint64_t size) {
   if (!fits)
     throw HubError(http_status::kTooManyRequests,
                    "the store is full of files that are arriving; try again, or raise --hub-store-size");
-  // A disk that is full counts as a limit too, if dropping files can help.
+  // A disk that is full counts as a limit too, if dropping files can help. Those that arrive are sparse at
+  // first.
   std::error_code unknown;
   for (;;) {
     const std::uint64_t free_bytes = std::filesystem::space(folder_, unknown).available;
     lock.lock();
     if (by_use_.empty() || (stored_bytes_ + incoming_bytes_ <= limit_bytes_ &&
-                            (free_bytes >= size || free_bytes + stored_bytes_ < size)))
+                            (free_bytes >= incoming_bytes_ || free_bytes + stored_bytes_ < size)))
       break;
     const Digest oldest = by_use_.front().first;
     lock.unlock();
@@ -178,9 +179,10 @@ bool Store::move_out(const Digest& key, const File& folder, const std::string& n
   return true;
 }
 
-void Store::set_doubted(const Digest& key, bool is_doubted) const {
-  if (is_doubted) return write_private_file(doubt_path(key), {}, IfExists::kKeep);
-  unlink(doubt_path(key).c_str());
+void Store::set_mark(Mark mark, const Digest& key, bool is_set) const {
+  if (is_set == has_mark(mark, key)) return;
+  if (is_set) return write_private_file(path_of(mark, key), {}, IfExists::kKeep);
+  unlink(path_of(mark, key).c_str());
 }
 
 }  // namespace freshet::hub

@@ -32,7 +32,7 @@ class Store : public std::enable_shared_from_this<Store> {
   };
 
   // One process at a time may have the folder.
-  Store(Path folder, std::uint64_t limit_bytes);
+  Store(const Path& folder, std::uint64_t limit_bytes);
 
   [[nodiscard]] bool has(const Digest& key) const;  // Quick.
   // Counts as a use. A file that something else has written to is dropped.
@@ -45,9 +45,13 @@ class Store : public std::enable_shared_from_this<Store> {
   // False if it is not here, or that folder is on another disk.
   [[nodiscard]] bool move_out(const Digest& key, const File& folder, const std::string& name);
 
-  // While a key has this mark, some client may hold wrong bytes of it. It outlasts a crash.
-  [[nodiscard]] bool is_doubted(const Digest& key) const { return is_present(doubt_path(key)); }
-  void set_doubted(const Digest& key, bool is_doubted) const;
+  // Marks outlast a crash, and are never dropped to make room.
+  enum class Mark {
+    kDoubted,     // Some client may hold wrong bytes of this file.
+    kRestricted,  // The origin last said that this repository is not public.
+  };
+  [[nodiscard]] bool has_mark(Mark mark, const Digest& key) const { return is_present(path_of(mark, key)); }
+  void set_mark(Mark mark, const Digest& key, bool is_set) const;
 
   [[nodiscard]] std::uint64_t bytes() const;  // Quick.
   [[nodiscard]] std::uint64_t limit_bytes() const { return limit_bytes_; }
@@ -56,7 +60,9 @@ class Store : public std::enable_shared_from_this<Store> {
   using Items = std::list<std::pair<Digest, std::uint64_t>>;
 
   [[nodiscard]] Path path_of(const Digest& key) const { return folder_ / "files" / to_hex(key); }
-  [[nodiscard]] Path doubt_path(const Digest& key) const { return folder_ / "doubted" / to_hex(key); }
+  [[nodiscard]] Path path_of(Mark mark, const Digest& key) const {
+    return folder_ / (mark == Mark::kDoubted ? "doubted" : "restricted") / to_hex(key);
+  }
   void load();
   void forget(const Digest& key);  // These two with the lock held.
   void remember(const Digest& key, std::uint64_t size);

@@ -10,17 +10,20 @@ void insert_blocks_of(const Entry& entry, const Geometry& geometry, BlockSet& bl
     blocks.insert(BlockIndex{block});
 }
 
+std::uint64_t bytes_in(const FileTable& table) {
+  std::uint64_t bytes = 0;
+  for (const Entry& entry : table) bytes += entry.size;
+  return bytes;
+}
+
 }  // namespace
 
 Selection Selection::of(FileTable whole, const FileFilter& filter, const Geometry& geometry) {
-  Selection selection;
-  if (filter.is_empty()) {
-    selection.table = std::move(whole);
-  } else {
-    selection.table = filter.apply(whole);
-    selection.lacks_entries = selection.table.size() < whole.size();
-  }
-  for (const Entry& entry : selection.table) selection.file_bytes += entry.size;
+  const std::uint64_t all_bytes = bytes_in(whole);
+  if (filter.is_empty()) return {std::move(whole), all_bytes};
+  Selection selection{filter.apply(whole)};
+  selection.file_bytes = bytes_in(selection.table);
+  selection.lacks_entries = selection.table.size() < whole.size();
   if (!selection.lacks_entries) return selection;
 
   BlockSet wanted(geometry);

@@ -255,7 +255,7 @@ ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFol
 ShareSettings prepare_output(const manifest::Link& link, manifest::FileFilter filter,
                              storage::OrderedOutput::Sink sink) {
   ShareSettings settings{.ticket = link.ticket, .hints = link.hints, .filter = std::move(filter)};
-  settings.is_in_order = true;
+  settings.engine.is_in_order = true;
   settings.open_store = [sink = std::move(sink)](const manifest::Manifest& manifest, Backend& backend,
                                                  const std::stop_token& /*stop*/) {
     const auto output = std::make_shared<storage::OrderedOutput>(manifest, sink);

@@ -177,7 +177,7 @@ void Session::start_engine(swarm::Counters so_far) {
   swarm::Config config = settings_.engine;
   config.node = host_.name().node;
   config.zone = protocol::zone_id(host_.zone());
-  config.is_selective = !settings_.filter.is_empty() || settings_.is_in_order;
+  config.is_selective = !settings_.filter.is_empty() || config.is_in_order;
   config.awaits_commit = !config.holds_everything;
   config.parallel_jobs = host_.worker_count();
   config.up_limit = limits_.up ? &*limits_.up : nullptr;

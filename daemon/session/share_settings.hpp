@@ -72,7 +72,6 @@ struct ShareSettings {
       keep_manifest;         // On a worker, once it is whole. May be null.
   bool is_download = false;  // So in a daemon it waits for its turn.
   manifest::FileFilter filter;
-  bool is_in_order = false;  // Its store has an output.
   VerifyMode verify = VerifyMode::kBatch;
   std::vector<NodeId> banned;
   std::optional<status::ProgressTable::Entries>

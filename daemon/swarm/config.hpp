@@ -20,7 +20,8 @@ struct Config {
   Coding coding = Coding::kAdaptive;
   bool holds_everything = false;  // A seed: it wants nothing, and places the first copy in the swarm.
   bool is_selective = false;      // It wants only the manifest's selection, or wants it in order.
-  bool awaits_commit = false;     // Neighbours hear that it is complete only after Engine::on_committed.
+  bool is_in_order = false;  // The latter. Few generations are ready at a time, so their checks cannot wait.
+  bool awaits_commit = false;  // Neighbours hear that it is complete only after Engine::on_committed.
   std::size_t receive_bytes = std::size_t{64} << 20;  // Asked for and not yet checked.
   std::size_t send_bytes = std::size_t{48} << 20;     // Being made or sent.
   std::size_t parallel_jobs = 2;                      // Checks, and decodes, that can usefully overlap.

@@ -62,6 +62,20 @@ for name, file, branch in [("model", "no", "main"), ("model", "empty", "no"), ("
         self.assert_same(Path(path).read_bytes(), self.weights * 5)
         self.assertEqual(self.origin.faults, [])
 
+    def test_a_stream_that_got_wrong_bytes_fails(self) -> None:
+        """It resumes too, but would append a whole answer to what it has."""
+        self.origin.faults = ["wrong"]
+        self.origin.bytes_a_second = 3e6
+        program = """
+try:
+    with hub.HfFileSystem().open("org/model/weights.safetensors", block_size=0) as stream:
+        while stream.read(100_000):
+            pass
+except hub.errors.HfHubHTTPError as error:
+    print(error.response.status_code)
+"""
+        self.assertEqual(self.client(self.daemon(), program), "412")
+
     def test_both_releases_use_a_cache_that_freshet_filled(self) -> None:
         done = self.freshet("fetch", "hf://org/model", "--hub-cache")
         self.origin.is_down = True

@@ -36,6 +36,13 @@ class CommandTest(HubCase):
         self.download(daemon)
         self.assertEqual(len(self.origin.redirected), 1)
 
+    def test_add_takes_more_than_the_store_holds(self) -> None:
+        shards = self.make_folder("shards", {str(shard): self.weights[shard:] for shard in range(4)})
+        self.origin.commit("models/org/model", shards)
+        self.daemon("--hub-store-size", "10M")
+        self.assertEqual(self.freshet("add", "hf://org/model")["event"], "complete")
+        self.assert_same(contents(self.home(0) / "in/model"), contents(shards))
+
     def test_a_url_becomes_a_link(self) -> None:
         self.daemon()
         url = self.origin.url + WEIGHTS

@@ -39,6 +39,14 @@ class MirrorTest(HubCase):
         self.origin.may_go_on.set()
         self.assert_same(start + response.read(), self.weights)
 
+    def test_a_client_is_told_to_come_back_before_it_would_hang_up(self) -> None:
+        self.origin.faults = ["hold"]
+        daemon = self.daemon()
+        waiting = [self.begin(daemon, WEIGHTS, Range=f"bytes={asked}") for asked in ("5000000-", "0-7")]
+        for response in (connection.getresponse() for connection in waiting):
+            self.assertEqual(response.status, 429)
+            self.assertGreaterEqual(int(response.headers["Retry-After"]), 5)
+
     def test_a_cut_body_is_resumed_and_a_429_is_waited_out(self) -> None:
         self.origin.faults = ["busy", "cut", "busy", "cut"]
         self.assert_same(self.get(self.daemon(), WEIGHTS).body, self.weights)
@@ -82,6 +90,15 @@ class MirrorTest(HubCase):
         self.assertEqual(self.origin.sent_bytes, 2 * len(self.weights))
         self.assertEqual({request.authorization for request in self.origin.redirected}, {""})
         self.assertFalse([name for name, body in contents(self.home(0)).items() if b"t0k3n" in body])
+
+    def test_a_repository_that_was_gated_later_stays_shut_while_the_origin_is_down(self) -> None:
+        daemon = self.daemon()
+        self.download(daemon)
+        self.origin.commit("models/org/model", self.model / "sub")
+        self.origin.repositories["models/org/model"].token = "hf_t0k3n"
+        self.wait_until(lambda: self.get(daemon, WEIGHTS, "HEAD").status == 404)
+        self.origin.is_down = True
+        self.assertEqual(self.get(daemon, WEIGHTS.replace("main", self.commit)).status, 503)
 
     def test_a_private_repository_is_not_even_listed(self) -> None:
         repository = self.origin.repositories["models/org/model"]

@@ -81,6 +81,7 @@ def _one_file_to_standard_output(publisher: Daemon, model: Path) -> None:
     link = publisher.ask("link", "model")["link"]
     local = ("--listen", "127.0.0.1:0", "--no-discovery", "--state-dir", model.with_name("reader"))
     argv = [publisher.binary, "fetch", link, "--include", "2.safetensors", "-o", "-", *local]
+    start = time.monotonic()
     sent_before = publisher.node()["bytes_sent"]
     with subprocess.Popen(list(map(str, argv)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as fetch:
         digest = hashlib.sha256()
@@ -91,13 +92,16 @@ def _one_file_to_standard_output(publisher: Daemon, model: Path) -> None:
             peak_kib = max(
                 [peak_kib, *(int(line.split()[1]) for line in status.splitlines() if "VmHWM" in line)]
             )
+    seconds = time.monotonic() - start
     if (
         fetch.returncode != 0
         or digest.digest() != hashlib.sha256((model / "2.safetensors").read_bytes()).digest()
     ):
         raise RuntimeError("the output differs from the file")
     sent = (publisher.node()["bytes_sent"] - sent_before) / _SHARD_BYTES
-    print(f"one shard to standard output: {sent:.4f} of it sent, {peak_kib / 1024:.0f} MiB at the peak")
+    print(
+        f"a shard to standard output: {sent:.4f} sent in {seconds:.2f} s, {peak_kib / 1024:.0f} MiB at the peak"
+    )
 
 
 def main(binary: Path) -> None:

@@ -50,7 +50,7 @@ class WantedBlocks {
     if (!filter_[slot(checksum)]) return {};
     const auto found = std::ranges::equal_range(blocks_, checksum, {}, &Block::checksum);
     if (found.empty() || std::exchange(found.front().is_tried, true)) return {};
-    return found;
+    return {found.data(), found.size()};
   }
 
  private:

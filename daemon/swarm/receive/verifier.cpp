@@ -69,7 +69,7 @@ void Verifier::on_stored(PacketId packet, bool digest_matched) {
 CheckQueue::Priority Verifier::priority_of(const Arrival& arrival) const {
   using Priority = CheckQueue::Priority;
   if (arrival.digest_matched) {
-    const bool can_wait = state_.config.coding == Coding::kAdaptive &&
+    const bool can_wait = state_.config.coding == Coding::kAdaptive && !state_.config.is_in_order &&
                           state_.inventory.blocks_held() + kLastBatch != state_.geometry.blocks();
     return can_wait ? Priority::kRelaxed : Priority::kPrompt;
   }
