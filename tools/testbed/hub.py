@@ -3,6 +3,7 @@
 import filecmp
 import os
 import random
+import socket
 import statistics
 import subprocess
 import sys
@@ -147,9 +148,14 @@ def _measure_held_file(binary: Path, folder: Path) -> None:
     """Beside nginx with sendfile, which is as fast as a plain server gets."""
     (folder / "held").mkdir()
     (folder / "held/file").write_bytes(os.urandom(_HELD_BYTES))
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        plain_address = f"127.0.0.1:{unused.getsockname()[1]}"
+    scratch = " ".join(
+        f"{kind}_temp_path {kind};" for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
+    )
     (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} "
-        f"http {{ access_log off; sendfile on; server {{ listen 127.0.0.1:17480; root {folder}/held; }} }}"
+        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ {scratch} "
+        f"access_log off; sendfile on; server {{ listen {plain_address}; root {folder}/held; }} }}"
     )
     with ExitStack() as stack:
         origin = stack.enter_context(closing(HubOrigin()))
@@ -163,7 +169,7 @@ def _measure_held_file(binary: Path, folder: Path) -> None:
         mirrored = f"http://{daemon.node()['hub_mirror']}/org/model/resolve/main/file"
         print(f"a file that is not held: {_megabytes_a_second(mirrored):.0f} MB/s")
         rates = [
-            (_megabytes_a_second(mirrored), _megabytes_a_second("http://127.0.0.1:17480/file"))
+            (_megabytes_a_second(mirrored), _megabytes_a_second(f"http://{plain_address}/file"))
             for _ in range(_HELD_RUNS)
         ]
     mirror, plain = map(statistics.median, zip(*rates, strict=True))
