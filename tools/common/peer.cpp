@@ -10,6 +10,8 @@ namespace freshet::tools {
 namespace {
 
 constexpr Duration kTick = std::chrono::milliseconds(25);
+// The last messages, such as that the copy is whole, are written in a later turn of the loop.
+constexpr Duration kTimeToFlush = std::chrono::milliseconds(2);
 
 std::unique_ptr<RoutedBackend> open_backend(BackendOptions options) {
   // Two hardware queues move packets as fast as the driver's default eight, in 35 MiB less host memory. The
@@ -50,11 +52,12 @@ void Peer::run(session::ShareSettings settings,
   settings.on_failure = [](const Error& error) { throw error; };
   session_ = &node_.add_share(std::move(settings));
 
+  net::LoopTimer stopper(loop, [&loop] { loop.stop(); });
   net::LoopTimer ticker(loop, [&] {
     if (keep_going(status())) {
       ticker.wake_by(Clock::now() + kTick);
     } else {
-      loop.stop();
+      stopper.wake_by(Clock::now() + kTimeToFlush);
     }
   });
   ticker.wake_soon();
