@@ -100,7 +100,7 @@ def _one_file_to_standard_output(publisher: Daemon, model: Path) -> None:
         raise RuntimeError("the output differs from the file")
     sent = (publisher.node()["bytes_sent"] - sent_before) / _SHARD_BYTES
     print(
-        f"a shard to standard output: {sent:.4f} sent in {seconds:.2f} s, {peak_kib / 1024:.0f} MiB at the peak"
+        f"a shard to standard output: {sent:.4f} sent in {seconds:.2f} s, {peak_kib / 1024:.0f} MiB at most"
     )
 
 
