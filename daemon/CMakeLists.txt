@@ -70,11 +70,14 @@ freshet_library(freshet_swarm
 
 freshet_library(freshet_storage
   SOURCES
+    storage/block_device.cpp
     storage/blocks/block_store.cpp
     storage/blocks/coded_packet_store.cpp
     storage/blocks/served_tree.cpp
     storage/blocks/tree.cpp
     storage/download/deposit_file.cpp
+    storage/download/device_download.cpp
+    storage/download/device_image.cpp
     storage/download/directory_builder.cpp
     storage/download/download_check.cpp
     storage/download/download_commit.cpp

@@ -82,7 +82,7 @@ Changes::Number Changes::seed(const proto::Request::Seed& request) {
   const std::optional<HostedShare> known = look_at([&] { return shares_.find(path); });
   // A boot script must not replace the fleet's link with that of a bare mount point.
   if (known && known->is_origin() && lacks_its_disk(known->record, state_)) return resume(known->number);
-  const File source = storage::open_root(path);
+  const File source = storage::open_source(path);
   if (!known) {
     proto::StoredShare record;
     record.set_path(path);
@@ -120,7 +120,7 @@ void Changes::read_while_serving(Number number) {
 Changes::Number Changes::fetch(const proto::Request::Fetch& request) {
   const manifest::Link link = manifest::parse_link(request.link());
   const Path reuse = request.reuse().empty() ? Path() : absolute_path(request.reuse());
-  if (!reuse.empty()) storage::open_root(reuse);
+  if (!reuse.empty()) storage::open_source(reuse);
   if (request.on_complete().find('\0') != std::string::npos)
     throw Error("the --on-complete command has a NUL in it; send one that has none");
   to_filter(request.filter());

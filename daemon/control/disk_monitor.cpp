@@ -132,7 +132,7 @@ void DiskMonitor::read_content(const Subject& subject, const Digest& fingerprint
   const Instant started = Clock::now();
   try {
     const session::CopyCheck check = within_memory([&] {
-      const storage::Tree tree(storage::open_root(subject.path), subject.manifest->file_table(),
+      const storage::Tree tree(storage::open_source(subject.path), subject.manifest->file_table(),
                                subject.follow);
       session::CopyCheck result =
           session::check_copy(tree, *subject.manifest, state_.secrets_path(), Digest{}, stop_.get_token());

@@ -32,7 +32,7 @@ bool lacks_its_disk(const proto::StoredShare& record, const storage::StateFolder
 
 Digest fingerprint_at(const Path& path, const manifest::Manifest& manifest, storage::Follow follow) {
   try {
-    return storage::fingerprint(storage::Tree(storage::open_root(path), manifest.file_table(), follow))
+    return storage::fingerprint(storage::Tree(storage::open_source(path), manifest.file_table(), follow))
         .digest;
   } catch (const Error&) {
     return {};

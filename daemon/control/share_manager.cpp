@@ -155,8 +155,8 @@ void ShareManager::hash_source(const RunName& name, const proto::StoredShare& re
     hashing.total_bytes = total;
     hashing.done_bytes = done;
   };
-  session::ShareSettings settings = session::prepare_seed(storage::open_root(record.path()), request, state_,
-                                                          node_.backend(), hashing_workers_);
+  session::ShareSettings settings = session::prepare_seed(storage::open_source(record.path()), request,
+                                                          state_, node_.backend(), hashing_workers_);
   node_.loop().post(
       [this, name, settings = std::move(settings)]() mutable { join_swarm(name, std::move(settings)); });
 }

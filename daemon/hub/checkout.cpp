@@ -8,6 +8,7 @@
 
 #include "daemon/base/text.hpp"
 #include "daemon/hub/file_hash.hpp"
+#include "daemon/storage/block_device.hpp"
 
 namespace freshet::hub {
 namespace {
@@ -36,6 +37,7 @@ File make_root(const Path& path) {
 // A name that appears in one step, once `make` has made it under another.
 void place(const File& folder, const std::string& name, bool replaces,
            const std::function<void(const std::string&)>& make) {
+  storage::require_no_device_node(folder, name);
   const std::string hidden = unused_name_in("");
   try {
     make(hidden);
@@ -263,6 +265,8 @@ CheckoutResult check_out(Hub& hub, const Checkout& checkout, CheckoutProgress& p
 
 void download_url(const std::string& url, const std::string& sha256, const Path& target, bool replaces,
                   const std::stop_token& stop) {
+  // Also behind a symlink, as in /dev/disk.
+  if (is_present(target)) storage::require_no_device_node(File(real_path(target), O_PATH), "");
   if (!sha256.empty() && is_file_with(target, std::nullopt, sha256, stop)) return;
   if (is_present(target) && !replaces) {
     if (!sha256.empty()) throw_differs(target);

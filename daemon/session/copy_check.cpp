@@ -1,6 +1,7 @@
 #include "daemon/session/copy_check.hpp"
 
 #include "daemon/base/log.hpp"
+#include "daemon/storage/block_device.hpp"
 #include "daemon/storage/file_system.hpp"
 
 namespace freshet::session {
@@ -17,6 +18,9 @@ CopyCheck check_copy(const storage::Tree& tree, const manifest::Manifest& manife
   using Kind = storage::Difference::Kind;
   const auto [fingerprint, last_change] = storage::fingerprint(tree);
   if (fingerprint == verified_as && fingerprint != Digest{}) return {"", {fingerprint, true}, last_change};
+  // A seed's device is shared whole, so one that has grown is other content.
+  if (storage::is_block_device(tree.root()) && storage::device_size(tree.root()) != tree.table().front().size)
+    return {in_words({"", Kind::kSize})};
 
   // Permissions alone do not make it other content: a copy made by hand seldom has the same.
   const auto is_fault = [&](const storage::Difference& difference) {

@@ -7,6 +7,8 @@
 #include "daemon/session/copy_check.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "daemon/session/link_warnings.hpp"
+#include "daemon/storage/download/device_download.hpp"
+#include "daemon/storage/download/partial_download.hpp"
 #include "daemon/storage/download/reuse.hpp"
 #include "daemon/storage/scan/walk.hpp"
 
@@ -46,6 +48,22 @@ bool has_every_status(const storage::Tree& tree) {
       return false;
   }
   return true;
+}
+
+OpenedStore open_download(const std::shared_ptr<storage::Download>& download,
+                          const std::shared_ptr<storage::PartFolder>& deposits_folder,
+                          const manifest::Manifest& manifest, Backend& backend) {
+  const auto deposits = std::make_shared<storage::DepositFile>(deposits_folder, manifest);
+  return {storage::open_block_store(manifest, download, backend, kBlockCacheBytes), download->written(),
+          deposits, deposits->recover()};
+}
+
+// The manifest comes from the state folder, or else goes there.
+ShareSettings settings_to_fetch(const manifest::Link& link, const storage::StateFolder& state) {
+  ShareSettings settings{link.ticket, link.hints, state.load_manifest(link.ticket.content_id)};
+  if (!settings.manifest)
+    settings.keep_manifest = [state](const manifest::Manifest& whole) { state.save_manifest(whole); };
+  return settings;
 }
 
 // Opens the store of one fetch. What is to be done with a target that exists depends on the manifest.
@@ -142,9 +160,7 @@ class TargetOpener {
         std::make_shared<storage::PartialDownload>(folder, manifest_, state_, stop_, existing, unchanged);
     if (is_update) storage::reuse(target_, manifest_, *partial, stop_);
     if (!request_.reuse.empty()) storage::reuse(request_.reuse, manifest_, *partial, stop_);
-    const auto deposits = std::make_shared<storage::DepositFile>(folder, manifest_);
-    return {storage::open_block_store(manifest_, partial, backend_, kBlockCacheBytes), partial->written(),
-            deposits, deposits->recover()};
+    return open_download(partial, folder, manifest_, backend_);
   }
 
   OpenedStore open_update() {
@@ -187,10 +203,7 @@ class TargetOpener {
       for (const Place place : {Place::kBeside, Place::kInside})
         storage::PartialDownload::discard(target_, place, state_);
     }
-    manifest::BlockSet found(manifest_.geometry());
-    for (std::uint64_t index = 0; index < manifest_.geometry().blocks(); ++index) {
-      if (!manifest_.is_zero(BlockIndex{index})) found.insert(BlockIndex{index});
-    }
+    manifest::BlockSet found = storage::data_blocks(manifest_);
     found.subtract(manifest_.selection()->skipped);
     const auto stream = std::make_shared<storage::ServedTree>(tree, check.last_change, check.verified);
     return {storage::open_block_store(manifest_, stream, backend_, kBlockCacheBytes), std::move(found)};
@@ -219,6 +232,12 @@ bool names_folder(const Path& output) {
 }
 
 void check_target(const Path& target) {
+  if (storage::is_block_device(target)) {
+    throw Error(
+        fmt::format("{} is a block device; to write over what it holds, use `freshet fetch "
+                    "--overwrite-device`",
+                    target.native()));
+  }
   if (is_present(target)) {
     storage::open_root(target);
   } else {
@@ -227,17 +246,14 @@ void check_target(const Path& target) {
 }
 
 ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFolder& state) {
-  ShareSettings settings{request.link.ticket, request.link.hints};
-  if (!request.reuse.empty()) storage::open_root(request.reuse);
+  if (!request.reuse.empty()) storage::open_source(request.reuse);
   std::shared_ptr<storage::PartFolder> folder;
   if (!is_present(request.target)) folder = open_part_folder(request, request.target, Place::kBeside);
   // Asked again, as the fetch that held the lock may just have finished.
   if (is_present(request.target) || request.names_folder) folder.reset();
   if (!folder) check_target(request.target);
 
-  settings.manifest = state.load_manifest(request.link.ticket.content_id);
-  if (!settings.manifest)
-    settings.keep_manifest = [state](const manifest::Manifest& whole) { state.save_manifest(whole); };
+  ShareSettings settings = settings_to_fetch(request.link, state);
   settings.needs_whole_manifest =
       !folder || !request.reuse.empty() || folder->has_deposits() ||
       storage::PartialDownload::needs_salvage(*folder, request.link.ticket.content_id, state);
@@ -248,6 +264,22 @@ ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFol
                                                  const std::stop_token& stop) {
     if (request.before_open) request.before_open();
     return TargetOpener(request, state, manifest, backend, stop).open(folder);
+  };
+  return settings;
+}
+
+ShareSettings prepare_device_fetch(const manifest::Link& link, const Path& device, const Path& reuse,
+                                   const storage::StateFolder& state) {
+  if (!reuse.empty()) storage::open_source(reuse);
+  ShareSettings settings = settings_to_fetch(link, state);
+  settings.needs_whole_manifest = true;
+  settings.is_download = true;
+  settings.open_store = [claimed = std::make_shared<storage::ClaimedDevice>(device), reuse, state](
+                            const manifest::Manifest& manifest, Backend& backend,
+                            const std::stop_token& stop) {
+    const auto download = std::make_shared<storage::DeviceDownload>(claimed, manifest, state, stop);
+    if (!reuse.empty()) storage::reuse(reuse, manifest, *download, stop);
+    return open_download(download, download->deposits_folder(), manifest, backend);
   };
   return settings;
 }

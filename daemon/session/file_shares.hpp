@@ -50,12 +50,17 @@ struct FetchRequest {
 // For a path that a user gave: it ends in a slash, or is a folder.
 bool names_folder(const Path& output);
 
-// Throws Error if it can be neither created nor read.
+// Throws Error if it can be neither created nor read, or is a device.
 void check_target(const Path& target);
 
 // Throws Error at once if the target cannot be created. An empty folder is filled. Anything else that
 // exists is served if it is right, and otherwise updated or refused.
 ShareSettings prepare_fetch(const FetchRequest& request, const storage::StateFolder& state);
+
+// Writes a one-file share over the start of a block device. Claims that at once, and throws Error if it
+// cannot. `reuse` is an older version, or empty.
+ShareSettings prepare_device_fetch(const manifest::Link& link, const Path& device, const Path& reuse,
+                                   const storage::StateFolder& state);
 
 // Stores nothing, and gives the sink the bytes of the one file that the filter leaves.
 ShareSettings prepare_output(const manifest::Link& link, manifest::FileFilter filter,

@@ -2,6 +2,7 @@
 #include "daemon/session/copy_check.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "daemon/session/link_warnings.hpp"
+#include "daemon/storage/block_device.hpp"
 #include "daemon/storage/blocks/served_tree.hpp"
 #include "daemon/storage/file_system.hpp"
 #include "daemon/storage/scan/walk.hpp"
@@ -52,11 +53,20 @@ std::shared_ptr<storage::ServedTree> serve(const std::shared_ptr<const storage::
                                                });
 }
 
+// Returns warnings.
+std::vector<std::string> prepare_if_device(const File& source) {
+  if (!storage::is_block_device(source)) return {};
+  std::vector<std::string> warnings = storage::check_source_device(source);
+  storage::drop_device_cache(source);
+  return warnings;
+}
+
 class Source {
  public:
   Source(File root, const SeedRequest& request, const storage::StateFolder& state)
       : request_(request),
         state_(state),
+        device_warnings_(prepare_if_device(root)),
         scan_(storage::scan_source(root, state.secrets_path(), request.rules)),
         table_(std::make_shared<manifest::FileTable>(std::move(scan_.table))),
         geometry_(manifest::choose_geometry(*table_, request.options)),
@@ -95,6 +105,7 @@ class Source {
   [[nodiscard]] StoreOpener opener() const {
     std::vector<std::string> warnings = outside_link_warnings(*table_, path());
     warnings.insert(warnings.begin(), scan_.skipped.begin(), scan_.skipped.end());
+    warnings.insert(warnings.end(), device_warnings_.begin(), device_warnings_.end());
     return [stream = serve(tree_, scan_.fingerprint.last_change, verified_, state_), checksums = checksums_,
             warnings](const manifest::Manifest& manifest, Backend& backend, const std::stop_token& /*stop*/) {
       return OpenedStore{
@@ -120,7 +131,7 @@ class Source {
            geometry.generation_blocks == geometry_.generation_blocks &&
            geometry.block_words == request_.options.block_words_for(geometry.stream_bytes) &&
            header.generators == requested_generators().value_or(header.generators) &&
-           is_content_only == request_.rules.is_content_only;
+           is_content_only == !table_->front().modified_ns;
   }
 
   // If the source is still what that manifest describes, it is served as laid out there.
@@ -171,6 +182,7 @@ class Source {
 
   const SeedRequest& request_;
   const storage::StateFolder& state_;
+  std::vector<std::string> device_warnings_;
   storage::SourceScan scan_;
   storage::Verified verified_;
   std::shared_ptr<manifest::FileTable> table_;
@@ -185,7 +197,7 @@ ShareSettings prepare_known_seed(const Path& source, storage::Follow follow, con
                                  const Digest& verified_as, const storage::StateFolder& state) {
   const auto open = [=](const manifest::Manifest& manifest, Backend& backend, const std::stop_token& stop) {
     const auto tree =
-        std::make_shared<const storage::Tree>(storage::open_root(source), manifest.file_table(), follow);
+        std::make_shared<const storage::Tree>(storage::open_source(source), manifest.file_table(), follow);
     const CopyCheck check = check_copy(*tree, manifest, state.secrets_path(), verified_as, stop);
     if (!check.fault.empty()) {
       throw Error(fmt::format("{} has changed ({}); restore it, or add it again for a new link",
@@ -211,8 +223,11 @@ manifest::Link link_to(const manifest::Ticket& ticket, const Path& source, std::
   // "folder/" and "." have names too.
   std::error_code unnamed;
   const bool has_name = manifest::is_plain_name(source.filename().native());
-  return {ticket, (has_name ? source : std::filesystem::canonical(source, unnamed)).filename(),
-          std::move(hints)};
+  std::string name = (has_name ? source : std::filesystem::canonical(source, unnamed)).filename();
+  // A daemon's network thread calls this, and must not wait for a disk. So only /dev is looked at.
+  if (is_within(std::filesystem::absolute(source, unnamed), "/dev") && storage::is_block_device(source))
+    name += ".img";
+  return {ticket, std::move(name), std::move(hints)};
 }
 
 ShareSettings prepare_seed(File source, const SeedRequest& request, const storage::StateFolder& state,

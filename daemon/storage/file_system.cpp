@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "daemon/base/text.hpp"
+#include "daemon/storage/block_device.hpp"
 
 namespace freshet::storage {
 namespace {
@@ -38,21 +39,10 @@ std::string folder_id(const std::string& path) {
   return fmt::format("{} {}.{}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
 }
 
-std::vector<Mount> mount_table() {
-  std::vector<Mount> mounts;
-  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
-  std::string line(std::size_t{4} * PATH_MAX, '\0');
-  for (mntent entry{};
-       table && getmntent_r(table.get(), &entry, line.data(), static_cast<int>(line.size()));) {
-    // An automounter's own entry is there whether or not the disk is.
-    if (std::string_view(entry.mnt_type) != "autofs") mounts.push_back({entry.mnt_dir, entry.mnt_fsname});
-  }
-  return mounts;
-}
-
 }  // namespace
 
 FileSystemTraits traits_of(const File& file) {
+  if (is_block_device(file)) return {};  // The file system of its node says nothing about it.
   struct statfs disk{};
   if (fstatfs(file.descriptor(), &disk) != 0) return {};
   const auto type = static_cast<std::uint32_t>(disk.f_type);
@@ -74,6 +64,19 @@ void sync_tree(const Tree& tree) {
     if (file && fsync(file->descriptor()) != 0 && errno != EINVAL && errno != EROFS)
       throw_file_error("sync", file->path(), errno);
   }
+}
+
+std::vector<Mount> mount_table() {
+  std::vector<Mount> mounts;
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
+  std::string line(std::size_t{4} * PATH_MAX, '\0');
+  for (mntent entry{};
+       table && getmntent_r(table.get(), &entry, line.data(), static_cast<int>(line.size()));) {
+    // An automounter's own entry is there whether or not the disk is.
+    if (std::string_view(entry.mnt_type) == "autofs") continue;
+    mounts.push_back({entry.mnt_dir, entry.mnt_fsname, "", hasmntopt(&entry, MNTOPT_RW) != nullptr});
+  }
+  return mounts;
 }
 
 Mount mount_of(const Path& path) {

@@ -25,7 +25,11 @@ struct Mount {
   std::string point;
   std::string source;   // A device, or a server's path.
   std::string root_id;  // The inode and birth time of the folder at that point, where the disk keeps one.
+  bool is_writable = false;
 };
+
+// Without the root IDs.
+std::vector<Mount> mount_table();
 
 // The mount that holds this path, which need not exist.
 Mount mount_of(const Path& path);

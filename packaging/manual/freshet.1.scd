@@ -64,6 +64,13 @@ freshet seed model.bin
 freshet fetch LINK
 ```
 
+To copy a disk onto the disks of the other machines, whose content is lost:
+
+```
+sudo freshet seed /dev/sdb
+sudo freshet fetch LINK -o /dev/sda --overwrite-device
+```
+
 With the service:
 
 ```

@@ -33,6 +33,7 @@ struct FetchOptions {
   std::string on_complete;
   FilterRules filter;
   bool updates = false;
+  bool overwrites_device = false;
   bool fills_hub_cache = false;
   bool keep_seeding = false;
   double timeout_seconds = kDefaultTimeoutSeconds;

@@ -1,6 +1,7 @@
 // The commands that need only a share's manifest.
 #include "daemon/base/stop_signals.hpp"
 #include "daemon/base/text.hpp"
+#include "daemon/storage/block_device.hpp"
 #include "daemon/storage/scan/compare.hpp"
 #include "daemon/storage/scan/walk.hpp"
 #include "tools/freshet/latest_release.hpp"
@@ -95,7 +96,7 @@ void inspect(const ExamineOptions& options) {
 
 void verify(const ExamineOptions& options) {
   const manifest::Link link = resolve_link(options.link, options.peer, options.timeout_seconds).share;
-  File root = storage::open_root(options.path);
+  File root = storage::open_source(options.path);
   const auto manifest = obtain_manifest(options, link);
   manifest->choose_files(manifest::FileFilter(options.filter));
   const storage::Tree tree(std::move(root), manifest->file_table());
@@ -110,9 +111,9 @@ void verify(const ExamineOptions& options) {
                                            difference.phrase())));
   }
   if (!differences.empty()) {
-    throw Error(fmt::format("{} differs from the share in {}{}; `fetch --update` mends the share's files",
-                            options.path, differences.size(),
-                            differences.size() == 1 ? " place" : " places"));
+    throw Error(fmt::format("{} differs from the share in {}{}; `fetch {}` mends the share's files",
+                            options.path, differences.size(), differences.size() == 1 ? " place" : " places",
+                            storage::is_block_device(tree.root()) ? "--overwrite-device" : "--update"));
   }
   print_line(options.peer.json ? JsonLine("verified", {{"path", options.path},
                                                        {"bytes", manifest->selection()->file_bytes}})

@@ -68,9 +68,18 @@ void fetch_to_standard_output(const FetchOptions& options, const manifest::FileF
   if (!is_complete) throw Error("stopped before all of the file was written; fetch it again");
 }
 
+void check_device_flags(const FetchOptions& options) {
+  if (options.output.empty() || options.output == "-")
+    throw UsageError("--overwrite-device needs a block device; name one with -o");
+  if (hub::looks_like_hub_name(options.link) || !options.filter.empty())
+    throw UsageError(
+        "--overwrite-device takes no hf:// name, --include or --exclude; give the link of one file");
+}
+
 }  // namespace
 
 void fetch(const FetchOptions& options) {
+  if (options.overwrites_device) check_device_flags(options);
   if (hub::looks_like_hub_name(options.link)) return fetch_from_hub(options);
   if (options.fills_hub_cache) throw UsageError("--hub-cache is for an hf:// name; leave it out");
   const manifest::FileFilter filter(options.filter);
@@ -85,7 +94,9 @@ void fetch(const FetchOptions& options) {
   if (options.updates) request.existing = storage::Existing::kReplace;
   Peer peer(options.peer);
   defer_stop_signals();  // Unwinding removes a partial download that is still empty.
-  session::ShareSettings settings = session::prepare_fetch(request, peer.state());
+  session::ShareSettings settings =
+      options.overwrites_device ? session::prepare_device_fetch(link, target, options.reuse, peer.state())
+                                : session::prepare_fetch(request, peer.state());
 
   std::optional<Linger> completed;
   StallTimeout stall_timeout(peer, options.timeout_seconds);

@@ -49,7 +49,9 @@ void add_filter_flags(CLI::App& command, FilterRules& rules) {
 void add_seed(CLI::App& app, SeedOptions& options) {
   CLI::App& command =
       *app.add_subcommand("seed", "Print the link of a file or folder, and serve it until stopped");
-  command.add_option("PATH", options.path, "The file or folder to share")->required()->type_name("");
+  command.add_option("PATH", options.path, "The file, folder or block device to share")
+      ->required()
+      ->type_name("");
   add_peer_flags(command, options.peer);
   add_filter_flags(command, options.filter);
   add_shape_flags(command, options.source);
@@ -96,6 +98,8 @@ void add_fetch(CLI::App& app, FetchOptions& options) {
   add_target_flags(command, options);
   add_peer_flags(command, options.peer);
   add_setting_flags(command, options.peer, {Setting::Scope::kHub});
+  command.add_flag("--overwrite-device", options.overwrites_device,
+                   "Write a one-file share onto the block device that -o names, over what it holds");
   command.add_flag("--keep-seeding", options.keep_seeding, "Keep serving the finished copy until stopped");
   add_timeout(command, options.timeout_seconds);
   run_configured(command, options.peer, [&options, link] {

@@ -8,7 +8,7 @@ void seed(const SeedOptions& options) {
   const SourceOptions& shape = options.source;
   const storage::ScanRules rules{shape.follow_links ? storage::Follow::kAll : storage::Follow::kCacheBlobs,
                                  manifest::FileFilter(options.filter), shape.no_times};
-  File source = storage::open_root(options.path);
+  File source = storage::open_source(options.path);
   Peer peer(options.peer);
   session::Node& node = peer.node();
   Reporter& reporter = peer.reporter();

@@ -4,6 +4,7 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/base/threads.hpp"
+#include "daemon/storage/block_device.hpp"
 #include "daemon/storage/scan/walk.hpp"
 
 namespace freshet::storage {
@@ -58,7 +59,7 @@ ServedTree::ServedTree(std::shared_ptr<const Tree> tree, ChangeTime good_at, con
       table_(tree->shared_table()),
       follow_(tree->symlinks().follow()),
       device_(tree->root().status().st_dev),
-      is_local_(traits_of(tree->root()).is_local),
+      is_local_(traits_of(tree->root()).is_local || is_block_device(tree->root())),
       good_at_(good_at),
       verified_(verified),
       on_first_change_(std::move(on_first_change)) {
@@ -73,7 +74,7 @@ std::shared_ptr<const Tree> ServedTree::open() const {
   struct stat named{};
   if (stat(path_.c_str(), &named) != 0 || named.st_dev != device_ || named.st_ino != verified_.root_inode)
     return nullptr;
-  auto tree = std::make_shared<const Tree>(open_root(path_), table_, follow_);
+  auto tree = std::make_shared<const Tree>(open_source(path_), table_, follow_);
   OpenTrees::all().put(this, tree);
   return tree;
 }
@@ -87,7 +88,8 @@ const char* ServedTree::fate_of(std::size_t entry) const {
   const std::shared_ptr<const Tree> tree = open();
   const std::optional<struct stat> status = tree ? tree->status(entry) : std::nullopt;
   if (!status || status->st_nlink == 0) return "has been removed or replaced";
-  if (static_cast<std::uint64_t>(status->st_size) < (*table_)[entry].size) return "has been cut short";
+  if (S_ISREG(status->st_mode) && static_cast<std::uint64_t>(status->st_size) < (*table_)[entry].size)
+    return "has been cut short";
   return change_time(*status) > good_at_ ? "has changed" : nullptr;
 }
 

@@ -15,9 +15,10 @@ bool is_gone_or_closed(int error_number) {
   return std::ranges::find(kCauses, error_number) != kCauses.end();
 }
 
-bool is_named_file(const File& file) {
+bool is_named_file(const File& file, bool may_be_device = false) {
   struct stat status{};
-  return fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 0;
+  return fstat(file.descriptor(), &status) == 0 && status.st_nlink > 0 &&
+         (S_ISREG(status.st_mode) || (may_be_device && S_ISBLK(status.st_mode)));
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ std::optional<File> Tree::try_open(const std::string& path) const {
 
 Tree::FileRef Tree::open(std::size_t entry) const {
   const std::string& path = table()[entry].path;
-  if (path.empty()) return is_named_file(*root_) ? root_ : nullptr;
+  if (path.empty()) return is_named_file(*root_, true) ? root_ : nullptr;
   std::optional<File> file = try_open(path);
   const int cause = errno;
   if (!file && !is_gone_or_closed(cause)) throw_file_error("open", path_of(entry), cause);

@@ -8,7 +8,8 @@
 
 namespace freshet::storage {
 
-// Reads a file, or the files below a folder, as the stream that a table lays out. Thread-safe.
+// Reads a file or block device, or the files below a folder, as the stream that a table lays out.
+// Thread-safe.
 class Tree {
  public:
   using FileRef = std::shared_ptr<const File>;

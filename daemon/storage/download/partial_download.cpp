@@ -15,9 +15,6 @@
 namespace freshet::storage {
 namespace {
 
-// Writing back as we go leaves a sync little to do.
-constexpr std::uint64_t kWritebackBytes = std::uint64_t{8} << 20;
-
 std::optional<Checkpoint> checkpoint_of(const PartFolder& folder, const Digest& content_id,
                                         const StateFolder& state) {
   std::optional<Checkpoint> last = state.load_checkpoint(folder.target());

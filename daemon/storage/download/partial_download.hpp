@@ -7,6 +7,7 @@
 
 #include "daemon/storage/blocks/served_tree.hpp"
 #include "daemon/storage/download/directory_builder.hpp"
+#include "daemon/storage/download/download.hpp"
 #include "daemon/storage/download/download_writer.hpp"
 #include "daemon/storage/download/replace.hpp"
 #include "daemon/storage/file_system.hpp"
@@ -18,7 +19,7 @@ namespace freshet::storage {
 // A file or folder that is being fetched. It is written in its part folder, and renamed by commit. Nothing
 // that exists is replaced unasked, and a block is recorded only after it has been synced. A block is
 // committed only if this run wrote it or read it, and nobody else has touched its file since.
-class PartialDownload final : public Stream {
+class PartialDownload final : public Download {
  public:
   // Goes on from the last checkpoint, if that is of the same content. Failing that, and given a whole
   // manifest, it salvages what an earlier fetch left. Throws Error if the rest would not fit. The manifest
@@ -40,7 +41,7 @@ class PartialDownload final : public Stream {
   static bool is_under_way_inside(const Path& target);
   static void discard(const Path& target, PartFolder::Place place, const StateFolder& state);
 
-  [[nodiscard]] manifest::BlockSet written() const;
+  [[nodiscard]] manifest::BlockSet written() const override;
 
   [[nodiscard]] Path scratch_folder() const override { return folder_of(folder_->folder().path()); }
   [[nodiscard]] bool is_local() const override { return disk_.is_local; }

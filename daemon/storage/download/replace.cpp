@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/base/log.hpp"
+#include "daemon/storage/block_device.hpp"
 #include "daemon/storage/download/directory_builder.hpp"
 #include "daemon/storage/file_system.hpp"
 #include "daemon/storage/scan/walk.hpp"
@@ -84,6 +85,7 @@ class Replacer {
 
   void move_over(const File& from, const std::string& path, const File& parent, const std::string& name,
                  const std::string& kept_as = "") {
+    require_no_device_node(parent, name);
     const std::optional<struct stat> found = status_within(parent, name);
     const std::string& kept = kept_as.empty() ? name : kept_as;
     // A second name keeps the old file without a moment in which the first leads nowhere.
@@ -96,6 +98,7 @@ class Replacer {
 
   void clear(const File& parent, const std::string& name, const struct stat& found,
              const std::string& kept_as) {
+    require_no_device_node(parent, name);
     const int result =
         existing_ == Existing::kSetAside
             ? renameat(parent.descriptor(), name.c_str(), AT_FDCWD, path_aside(kept_as).c_str())
@@ -133,6 +136,7 @@ class Replacer {
 void require_replaceable(const Path& target, const manifest::FileTable& table) {
   const File root = open_root(target);
   for (const manifest::Entry& entry : std::span(table).subspan(1)) {
+    require_no_device_node(root, entry.path);
     if (entry.kind == manifest::EntryKind::kFolder) continue;
     if (const auto found = root.try_open_within(entry.path, O_PATH | O_DIRECTORY);
         found && !list_names(*found).empty()) {

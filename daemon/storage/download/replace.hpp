@@ -14,7 +14,7 @@ enum class Existing {
   kSetAside,  // Nobody has, so it is kept in a new folder beside the part folder.
 };
 
-// Throws Error if a folder that is not empty is where the share has something else.
+// Throws Error if a device, or a folder that is not empty, is where the share has something else.
 void require_replaceable(const Path& target, const manifest::FileTable& table);
 
 // `name` is the partial download's, and its folders are in their working modes. The result is synced.

@@ -63,7 +63,7 @@ class WantedBlocks {
 
 class Reuser {
  public:
-  Reuser(const manifest::Manifest& manifest, PartialDownload& partial, const std::stop_token& stop)
+  Reuser(const manifest::Manifest& manifest, Download& partial, const std::stop_token& stop)
       : manifest_(manifest),
         geometry_(manifest.geometry()),
         selection_(manifest.selection()),
@@ -195,7 +195,7 @@ class Reuser {
   const manifest::Manifest& manifest_;
   manifest::Geometry geometry_;
   std::shared_ptr<const manifest::Selection> selection_;
-  PartialDownload& partial_;
+  Download& partial_;
   const std::stop_token& stop_;
   std::size_t block_bytes_;
   Bytes window_;
@@ -205,11 +205,11 @@ class Reuser {
 
 }  // namespace
 
-void reuse(const Path& old, const manifest::Manifest& manifest, PartialDownload& partial,
+void reuse(const Path& old, const manifest::Manifest& manifest, Download& partial,
            const std::stop_token& stop) {
   Reuser reuser(manifest, partial, stop);
-  reuser.take_by_name(open_root(old));
-  reuser.take_by_checksum(open_root(old));
+  reuser.take_by_name(open_source(old));
+  reuser.take_by_checksum(open_source(old));
 }
 
 }  // namespace freshet::storage

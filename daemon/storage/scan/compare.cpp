@@ -1,5 +1,6 @@
 #include "daemon/storage/scan/compare.hpp"
 
+#include "daemon/storage/block_device.hpp"
 #include "daemon/storage/download/directory_builder.hpp"
 #include "daemon/storage/file_system.hpp"
 #include "daemon/storage/scan/walk.hpp"
@@ -59,6 +60,7 @@ class Comparer {
       return stands_in ? tree_.symlinks().destination(path) : std::nullopt;
     });
     if (depth == Depth::kContent) {
+      if (is_block_device(tree_.root())) drop_device_cache(tree_.root());
       compare_blocks();
       compare_hard_links();
     }
@@ -85,8 +87,13 @@ class Comparer {
     }
     std::optional<Kind>& verdict = verdicts_[*entry];
     const manifest::Entry& wanted = manifest::resolve_hard_link(table_, table_[*entry]);
-    verdict = difference_in_status(wanted, describe(tree_.root(), path, status));
-    if (!verdict && !has_right_mode(wanted, status.st_mode & ALLPERMS)) verdict = Kind::kPermissions;
+    std::optional<manifest::Entry> found = describe(tree_.root(), path, status);
+    // What follows the image on a device does not count, and nor does the mode of its node.
+    const bool is_device = found && S_ISBLK(status.st_mode);
+    if (is_device) found->size = std::min(found->size, wanted.size);
+    verdict = difference_in_status(wanted, found);
+    if (!verdict && !is_device && !has_right_mode(wanted, status.st_mode & ALLPERMS))
+      verdict = Kind::kPermissions;
     return verdict != Kind::kKind;
   }
 

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 
 #include "core/digest/sha256.hpp"
+#include "daemon/storage/block_device.hpp"
 #include "daemon/storage/download/writer_watch.hpp"
 #include "daemon/storage/file_system.hpp"
 
@@ -40,8 +41,10 @@ Stamp stamp_of(const struct stat& status) {
   if (S_ISDIR(status.st_mode)) return kFolderStamp;
   // The change time is there because, unlike the modification time, it cannot be set back.
   const Digest digest =
-      digest_of_numbers({}, status.st_mode, status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                        status.st_mtim.tv_nsec, change_time(status).count());
+      S_ISBLK(status.st_mode)
+          ? digest_of_numbers(bytes_of(device_change_counters(status.st_rdev)), status.st_ino)
+          : digest_of_numbers({}, status.st_mode, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                              status.st_mtim.tv_nsec, change_time(status).count());
   return load_le<Stamp>(digest.data()) | 2;
 }
 

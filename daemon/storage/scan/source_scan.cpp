@@ -70,6 +70,7 @@ Exclusions::Exclusions(const File& root, const Path& secrets)
     : root_(root), secrets_path_(real_path(secrets)), has_secrets_(stat(secrets.c_str(), &secrets_) == 0) {}
 
 const char* Exclusions::reason(const std::string& path, const struct stat& status) const {
+  if (S_ISBLK(status.st_mode) && path.empty()) return nullptr;
   if (!S_ISDIR(status.st_mode))
     return S_ISREG(status.st_mode) || S_ISLNK(status.st_mode) ? nullptr : "a socket, a pipe or a device";
   if (has_secrets_ && status.st_dev == secrets_.st_dev && status.st_ino == secrets_.st_ino)
@@ -91,7 +92,7 @@ SourceScan scan_source(const File& root, const Path& secrets, const ScanRules& r
       throw Error(fmt::format("{} holds more than 16,777,216 names; seed it in parts", root.path().native()));
     }
     found.fingerprint.add(entry, status);
-    if (!rules.is_content_only) {
+    if (!rules.is_content_only && !S_ISBLK(status.st_mode)) {
       entry.modified_ns = modified_ns(status);
       if (S_ISREG(status.st_mode) && status.st_nlink > 1)
         linked[{status.st_dev, status.st_ino}].push_back(entry.path);

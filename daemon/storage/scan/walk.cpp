@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/base/text.hpp"
+#include "daemon/storage/block_device.hpp"
 
 namespace freshet::storage {
 namespace {
@@ -88,6 +89,8 @@ std::optional<manifest::Entry> describe(const File& root, const std::string& pat
   const std::uint32_t mode = status.st_mode & manifest::kPermissionBits;
   if (S_ISREG(status.st_mode))
     return {{path, EntryKind::kFile, mode, static_cast<std::uint64_t>(status.st_size)}};
+  if (S_ISBLK(status.st_mode) && path.empty())
+    return {{path, EntryKind::kFile, S_IRUSR | S_IWUSR, device_size(root)}};
   if (S_ISDIR(status.st_mode))
     return {{path, EntryKind::kFolder, mode | (status.st_mode & manifest::kStickyBit)}};
   if (!S_ISLNK(status.st_mode)) return std::nullopt;
@@ -112,6 +115,8 @@ File open_root(const Path& path) {
   }
   return root;
 }
+
+File open_source(const Path& path) { return is_block_device(path) ? File(path, O_RDONLY) : open_root(path); }
 
 void remove_tree(const File& folder, const std::string& name) {
   const bool is_folder = S_ISDIR(status_of(folder, name.c_str()).st_mode);
