@@ -174,6 +174,8 @@ class Source {
                                                                 : manifest::Generators::kPublisher);
     auto manifest = manifest::Manifest::whole(
         manifest::publish(*table_, {read, is_hole}, options, backend, workers, request_.on_progress));
+    // A write to a device is counted only once it has left the page cache.
+    if (storage::is_block_device(tree_->root())) storage::sync_tree(*tree_);
     if (storage::scan_fingerprint(tree_->root(), state_.secrets_path(), request_.rules) !=
         scan_.fingerprint.digest)
       throw_changed(path());

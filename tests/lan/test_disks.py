@@ -194,6 +194,20 @@ class Writing(DiskCase):
         self.completion_of(fetch)
         self.assert_holds(disk)
 
+    def test_writes_that_fail_are_not_taken_for_done(self) -> None:
+        link = self.seed(self.origin)
+        with _mounted("tmpfs", self.folder / "tmpfs", "-t", "tmpfs", "-o", "size=9M") as tmpfs:
+            disk = self.disk(folder=tmpfs)
+            run("fallocate", "--punch-hole", "--length", 6 << 20, disk.backing)
+            run("mount", "-o", "remount,size=3M", tmpfs)
+            with disk.path.open("rb"):  # The pages that were not written stay in the cache.
+                self.assertIn(str(disk.path), self.failure_of(fetch := self.write(link, disk.path)))
+                self.processes.kill(fetch)
+                self.assertNotIn("complete", fetch.events)
+                run("mount", "-o", "remount,size=9M", tmpfs)
+                self.completion_of(self.write(link, disk.path))
+            self.assert_holds(disk)
+
     def test_it_serves_from_the_device_before_and_after_it_is_whole(self) -> None:
         seed = self.start(self.origin, "seed", self.source)
         link = self.link_of(seed)
