@@ -122,6 +122,7 @@ freshet_library(freshet_net
     net/netlink.cpp
     net/record_scheduler.cpp
     net/send_limit.cpp
+    net/socket_groups.cpp
     net/transport.cpp
     net/uplink.cpp
   PUBLIC freshet_protocol
@@ -147,6 +148,20 @@ freshet_library(freshet_peers
     peers/zone_links.cpp
   PUBLIC freshet_beacon freshet_net)
 
+freshet_library(freshet_multicast
+  SOURCES
+    multicast/assembler.cpp
+    multicast/audience.cpp
+    multicast/carousel.cpp
+    multicast/datagram.cpp
+    multicast/listener.cpp
+    multicast/rate_control.cpp
+    multicast/repair.cpp
+    multicast/repair_planner.cpp
+    multicast/source_choice.cpp
+    multicast/transmitter.cpp
+  PUBLIC freshet_protocol)
+
 freshet_library(freshet_dataplane
   SOURCES
     dataplane/packet_work.cpp
@@ -171,6 +186,8 @@ freshet_library(freshet_session
     session/fetch_queue.cpp
     session/fetching.cpp
     session/gossip.cpp
+    session/group_receiver.cpp
+    session/group_sender.cpp
     session/link_warnings.cpp
     session/manifest_exchange.cpp
     session/node.cpp
@@ -178,7 +195,7 @@ freshet_library(freshet_session
     session/session.cpp
     session/session_status.cpp
     session/session_store.cpp
-  PUBLIC freshet_dataplane freshet_status)
+  PUBLIC freshet_dataplane freshet_multicast freshet_status)
 
 freshet_library(freshet_control
   SOURCES

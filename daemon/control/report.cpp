@@ -8,6 +8,7 @@
 
 #include "daemon/base/proto_bytes.hpp"
 #include "daemon/base/text.hpp"
+#include "daemon/status/events.hpp"
 
 namespace freshet::control {
 namespace {
@@ -31,6 +32,7 @@ void report_receivers(const session::Session& session, bool with_details, proto:
     entry.set_bytes(receiver.held_bytes);
     entry.set_is_whole(receiver.is_whole);
     entry.set_seconds_since_heard(to_seconds(Clock::now() - receiver.heard));
+    if (receiver.multicast_loss) entry.set_multicast_loss(*receiver.multicast_loss);
     entry.set_has_left(receiver.has_left);
     entry.set_is_slowest(!receiver.is_whole && !receiver.has_left && !std::exchange(has_slowest, true));
   }
@@ -68,6 +70,16 @@ void report_followers(const HostedChannel& channel, bool with_details, proto::Sh
   if (!receivers.empty()) receivers[0].set_is_slowest(!receivers[0].is_whole());
 }
 
+// A follower reports to its channel, but listens to the release's share.
+void copy_multicast_losses(proto::Share& report) {
+  for (proto::Share::Receiver& receiver : *report.mutable_receivers()) {
+    for (const proto::Share::Peer& peer : report.peers()) {
+      if (peer.has_multicast_loss() && peer.node() == receiver.node())
+        receiver.set_multicast_loss(peer.multicast_loss());
+    }
+  }
+}
+
 void report_channel(const HostedShare& share, bool with_details, proto::Share& report) {
   const HostedChannel& channel = *share.channel;
   report.set_channel(share.channel_name());
@@ -83,6 +95,7 @@ void report_channel(const HostedShare& share, bool with_details, proto::Share& r
   if (channel.session == nullptr) return;
   if (share.is_origin()) {
     report_followers(channel, with_details, report);
+    copy_multicast_losses(report);
     if (report.is_released() && report.state() == proto::Share::FAILED) {
       const std::string cause = report.problem().substr(0, report.problem().rfind(';'));
       report.set_problem(cause + ", so only followers serve this release; restore it, or publish again");
@@ -107,6 +120,7 @@ void report_details(const session::Session& session, proto::Share& report) {
     entry.set_zone(neighbour.zone);
     entry.set_bytes(neighbour.held_bytes);
     add_traffic(*entry.mutable_traffic(), neighbour.traffic);
+    if (neighbour.multicast_loss) entry.set_multicast_loss(*neighbour.multicast_loss);
   }
   const status::GenerationMap map = session.generation_map();
   if (map.cells.empty()) return;
@@ -143,6 +157,7 @@ void report_session(const HostedShare& share, proto::Share& report) {
   report.set_seconds_without_progress(to_seconds(status.time_without_progress));
   add_traffic(*report.mutable_traffic(), status.traffic);
   report_packets(status.counters, *report.mutable_packets());
+  if (status.multicast) *report.mutable_multicast() = status::to_proto(*status.multicast);
   for (const std::string& line : session.warnings()) report.add_warnings(line);
   if (!share.run->fault.empty()) {
     report.set_state(proto::Share::FAILED);

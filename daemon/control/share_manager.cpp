@@ -232,6 +232,7 @@ void ShareManager::join_swarm(const RunName& name, session::ShareSettings settin
     later([this, name] { save(name.number); });
   }
   if (share->is_origin() && !share->channel) settings.receivers = stored_receivers(share->record);
+  settings.multicasts = share->record.publishing().multicasts();
   for (const proto::Ban& ban : share->record.bans()) settings.banned.push_back(node_of(ban));
   settings.on_ban = [this, share](const session::Ban& ban) { on_ban(*share, ban); };
   settings.on_complete = [this, name] { on_complete(name); };

@@ -18,6 +18,8 @@ class Resolver;
 
 namespace freshet::net {
 
+class Groups;
+
 // What all of a node's shares have together. The rates are of payload and manifest bytes.
 struct Limits {
   std::optional<RateLimit> up;
@@ -61,6 +63,7 @@ class Host {
   // Null where there is none, as on loopback.
   [[nodiscard]] virtual peers::Resolver* resolver() { return nullptr; }
   [[nodiscard]] virtual discovery::Discovery* discovery() { return nullptr; }
+  [[nodiscard]] virtual Groups* groups() { return nullptr; }
 
   // As net::Transport.
   [[nodiscard]] virtual const Endpoint& listener() const = 0;

@@ -40,6 +40,19 @@ std::vector<Interface> usable(std::vector<Interface> present, const Endpoint& li
   return present;
 }
 
+Endpoint prefix_of(Endpoint address, unsigned bits) {
+  for (std::size_t bit = bits; bit < 8 * address.address.size(); ++bit)
+    address.address.at(bit / 8) &= static_cast<std::uint8_t>(~(0x80U >> bit % 8));
+  return address;
+}
+
+bool is_on_link(const Interface& interface, const Endpoint& peer) {
+  if (peer.is_link_local()) return peer.zone == interface.index;
+  return std::ranges::any_of(interface.prefix_bits, [&](const auto& prefix) {
+    return prefix_of({prefix.first}, prefix.second).address == prefix_of(peer, prefix.second).address;
+  });
+}
+
 }  // namespace
 
 std::vector<Network> choose_networks(std::vector<Interface> present, const Endpoint& listener,
@@ -53,10 +66,21 @@ std::vector<Network> choose_networks(std::vector<Interface> present, const Endpo
     auto v6 = std::ranges::find_if(addresses, &Endpoint::is_link_local);
     if (v6 == addresses.end()) v6 = std::ranges::find_if_not(addresses, &Endpoint::is_v4);
     for (const auto source : {v4, v6}) {
-      if (source != addresses.end()) networks.push_back({interface.index, interface.name, *source});
+      if (source != addresses.end())
+        networks.push_back({interface.index, interface.name, *source, interface.mtu});
     }
   }
   return networks;
+}
+
+std::optional<Network> choose_shared_network(const std::vector<Interface>& present, const Endpoint& listener,
+                                             std::span<const std::string> interfaces, const Endpoint& peer) {
+  for (const Network& network : choose_networks(present, listener, interfaces)) {
+    if (network.source.is_v4() == peer.is_v4() &&
+        is_on_link(*std::ranges::find(present, network.index, &Interface::index), peer))
+      return network;
+  }
+  return std::nullopt;
 }
 
 std::vector<Endpoint> choose_endpoints(std::vector<Interface> present, const Endpoint& listener,
@@ -104,15 +128,13 @@ std::vector<Endpoint> choose_other_paths(std::vector<Interface> present, const E
 
 std::string choose_subnet(const std::vector<Interface>& present, const Endpoint& listener,
                           std::span<const std::string> interfaces) {
-  Endpoint subnet = choose_endpoints(present, listener, interfaces).front();
+  const Endpoint subnet = choose_endpoints(present, listener, interfaces).front();
   for (const Interface& interface : present) {
     const auto found = interface.prefix_bits.find(subnet.address);
     if (found == interface.prefix_bits.end()) continue;
     const unsigned bits = found->second;
     const unsigned shown_bits = bits - (subnet.is_v4() ? kMappedPrefixBits : 0);
-    for (std::size_t bit = bits; bit < 8 * subnet.address.size(); ++bit)
-      subnet.address.at(bit / 8) &= static_cast<std::uint8_t>(~(0x80U >> bit % 8));
-    return fmt::format("{}/{}", subnet.host_port().host, shown_bits);
+    return fmt::format("{}/{}", prefix_of(subnet, bits).host_port().host, shown_bits);
   }
   return {};
 }

@@ -10,6 +10,7 @@ struct Network {
   std::uint32_t index = 0;
   std::string name;
   Endpoint source;  // Our listener, as that network sees it.
+  std::uint32_t mtu = 0;
 
   friend auto operator<=>(const Network&, const Network&) = default;
 };
@@ -17,6 +18,10 @@ struct Network {
 // Where a listener's node multicasts, best first.
 std::vector<Network> choose_networks(std::vector<Interface> present, const Endpoint& listener,
                                      std::span<const std::string> interfaces);
+
+// Of those, the one that has the peer's address on its own link, in that address's family.
+std::optional<Network> choose_shared_network(const std::vector<Interface>& present, const Endpoint& listener,
+                                             std::span<const std::string> interfaces, const Endpoint& peer);
 
 // Where other machines may reach a listener, best first. Loopback, if there is nowhere else.
 std::vector<Endpoint> choose_endpoints(std::vector<Interface> present, const Endpoint& listener,

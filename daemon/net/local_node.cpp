@@ -31,31 +31,20 @@ LocalNode::LocalNode(EventLoop& given_loop, Backend& backend, const Identity& id
       data_threads(loop, backend, options.data_threads),
       public_key_(identity.public_key()) {}
 
-const std::vector<Interface>& LocalNode::interfaces() {
-  if (Clock::now() - interfaces_read_ < std::chrono::seconds(1)) return interfaces_;
-  interfaces_read_ = Clock::now();
-  try {
-    interfaces_ = list_interfaces(Routes::kSkip);
-  } catch (const Error& error) {
-    log::debug("{}", error.what());
-  }
-  return interfaces_;
-}
-
 protocol::Hello LocalNode::hello(const std::optional<Endpoint>& local) {
   protocol::Hello hello{protocol::kWireVersion, name.instance,       listener.port,       options.advertised,
                         options.zone,           public_key_.modulus, public_key_.exponent};
   hello.host = own_host_name();
   // Behind a mapped port, our own addresses would lead nowhere.
   if (!local || local->is_loopback() || !listener.is_wildcard() || options.advertised) return hello;
-  hello.other_addresses = choose_other_paths(interfaces(), listener, options.interfaces, *local);
+  hello.other_addresses = choose_other_paths(present_.interfaces(), listener, options.interfaces, *local);
   hello.other_addresses.resize(std::min(hello.other_addresses.size(), protocol::kMaxOtherAddresses));
   return hello;
 }
 
 bool LocalNode::prefers(const Endpoint& local, const Endpoint& remote) {
   if (options.interfaces.empty()) return named_peers.contains(remote);
-  return std::ranges::any_of(interfaces(), [&](const Interface& interface) {
+  return std::ranges::any_of(present_.interfaces(), [&](const Interface& interface) {
     return std::ranges::count(options.interfaces, interface.name) > 0 &&
            std::ranges::count(interface.addresses, local.address, &Endpoint::address) > 0;
   });

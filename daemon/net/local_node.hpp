@@ -42,11 +42,8 @@ class LocalNode {
   DataThreads data_threads;
 
  private:
-  const std::vector<Interface>& interfaces();
-
   RsaPublicKey public_key_;
-  std::vector<Interface> interfaces_;
-  Instant interfaces_read_{};
+  InterfaceCache present_;
   bool has_warned_of_version_ = false;
 };
 

@@ -9,7 +9,7 @@
 #include <net/if.h>
 #include <sys/socket.h>
 
-#include "daemon/base/text.hpp"
+#include "daemon/base/log.hpp"
 
 namespace freshet::net {
 namespace {
@@ -93,6 +93,8 @@ ByIndex read_links() {
         .can_multicast = (link.ifi_flags & IFF_MULTICAST) != 0 && !is_loopback,
         .is_virtual = is_loopback || !text_attribute(details, IFLA_INFO_KIND).empty(),
         .is_enslaved = master == "bridge" || master == "bond" || master == "team"};
+    if (const ByteView mtu = attribute(attributes, IFLA_MTU); mtu.size() == sizeof(std::uint32_t))
+      interfaces[link.ifi_index].mtu = load_le<std::uint32_t>(mtu.data());
   });
   return interfaces;
 }
@@ -142,6 +144,17 @@ std::vector<Interface> list_interfaces(Routes routes) {
   interfaces.reserve(by_index.size());
   for (auto& [index, interface] : by_index) interfaces.push_back(std::move(interface));
   return interfaces;
+}
+
+const std::vector<Interface>& InterfaceCache::interfaces() {
+  if (read_ > Clock::now() - std::chrono::seconds(1)) return interfaces_;
+  read_ = Clock::now();
+  try {
+    interfaces_ = list_interfaces(Routes::kSkip);
+  } catch (const Error& error) {
+    log::debug("{}", error.what());
+  }
+  return interfaces_;
 }
 
 InterfaceWatch::InterfaceWatch(EventLoop& loop, std::function<void()> on_change)

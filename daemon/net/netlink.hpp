@@ -25,6 +25,7 @@ struct Interface {
   bool has_default_route = false;
   std::vector<Endpoint> addresses;  // Lasting ones first; none that is still tentative.
   std::map<decltype(Endpoint::address), unsigned> prefix_bits;  // Of each address, as IPv6.
+  std::uint32_t mtu = 0;
 };
 
 // A router's table may be huge, so it is read only on request.
@@ -32,6 +33,16 @@ enum class Routes { kSkip, kRead };
 
 // Throws Error.
 std::vector<Interface> list_interfaces(Routes routes);
+
+// The list without routes, read at most once a second. If that fails, the last one stands.
+class InterfaceCache {
+ public:
+  const std::vector<Interface>& interfaces();
+
+ private:
+  std::vector<Interface> interfaces_;
+  std::optional<Instant> read_;
+};
 
 // Calls its handler on the loop whenever an interface or an address changes.
 class InterfaceWatch {

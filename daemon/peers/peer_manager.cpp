@@ -105,6 +105,15 @@ void PeerManager::note_received(PeerId peer, std::size_t bytes) {
   }
 }
 
+void PeerManager::note_group_sent(std::size_t bytes) {
+  for (Traffic* traffic : {&traffic_, &host_.limits().traffic}) traffic->sent.add(host_.now(), bytes);
+}
+
+void PeerManager::note_group_received(std::size_t bytes) {
+  for (Traffic* traffic : {&traffic_, &host_.limits().traffic}) traffic->received.add(host_.now(), bytes);
+  if (is_fed_by_group_) last_received_ = host_.now();
+}
+
 std::optional<PeerId> PeerManager::find(const protocol::PeerName& name) const {
   for (const auto& [peer, member] : members_) {
     if (member.name == name) return peer;
@@ -342,7 +351,7 @@ void PeerManager::maintain() {
   drop_needless_links(dependable);
   const Instant now = host_.now();
   const std::vector<PeerId> neighbours = peers();
-  const std::size_t busy = addresses_.promising_dials() + givers();
+  const std::size_t busy = addresses_.promising_dials() + (is_fed_by_group_ ? neighbours.size() : givers());
   const std::size_t room = seeking_ && busy < kWantedNeighbours ? kWantedNeighbours - busy : 0;
   // A zone may have joined between ours and the one upstream, so a gateway never stops looking.
   const bool is_looking =

@@ -54,6 +54,12 @@ class PeerManager {
   // Only a neighbour that gives counts towards those that we want.
   void note_received(PeerId peer, std::size_t bytes);
 
+  // Payloads of a multicast group, which belong to no neighbour.
+  void note_group_sent(std::size_t bytes);
+  void note_group_received(std::size_t bytes);
+  // Meanwhile every neighbour counts as one that gives, or a whole room would keep dialling.
+  void set_fed_by_group(bool is_fed) { is_fed_by_group_ = is_fed; }
+
   void drop(PeerId peer, const std::string& reason);
   // False when it was banned already.
   bool ban(const NodeId& node);
@@ -132,6 +138,7 @@ class PeerManager {
   std::uint64_t peers_numbered_ = 0;
   bool seeking_ = true;
   bool is_gateway_ = true;
+  bool is_fed_by_group_ = false;
   Instant last_received_;
   Instant last_change_ = last_received_;
   Instant last_dial_{};

@@ -1,5 +1,7 @@
 #include "daemon/protocol/wire.hpp"
 
+#include <cmath>
+
 #include "daemon/base/overloaded.hpp"
 #include "daemon/base/proto_bytes.hpp"
 #include "daemon/protocol/update_codec.hpp"
@@ -7,6 +9,12 @@
 
 namespace freshet::protocol {
 namespace {
+
+using std::chrono::microseconds;
+
+constexpr double kMillionths = 1e6;
+// 35 years, so that sums of such times do not overflow.
+constexpr std::uint64_t kMaxMicroseconds = std::uint64_t{1} << 50;
 
 std::uint16_t to_port(std::uint32_t number) {
   validate(number <= 0xffff, "a port is out of range");
@@ -49,13 +57,15 @@ PeerList read(const proto::PeerList& wire) {
 }
 
 void write(const ProgressReport& report, proto::ProgressReport& wire) {
-  for (const auto& [node, address, blocks, host, rollout] : report) {
+  for (const auto& [node, address, blocks, host, rollout, multicast_loss] : report) {
     proto::ProgressReport::Peer& entry = *wire.add_peers();
     entry.set_node(proto_field(node.bytes));
     entry.set_address(proto_field(address.address));
     entry.set_port(address.port);
     entry.set_blocks(blocks);
     entry.set_host(host);
+    if (multicast_loss)
+      entry.set_multicast_loss(static_cast<std::uint32_t>(std::lround(*multicast_loss * kMillionths)));
     if (!rollout) continue;
     proto::ProgressReport::Rollout& state = *entry.mutable_rollout();
     state.set_release(rollout->release);
@@ -72,6 +82,8 @@ ProgressReport read(const proto::ProgressReport& wire) {
   for (const proto::ProgressReport::Peer& peer : wire.peers()) {
     report.push_back({to_node(peer.node()), to_endpoint(peer.address(), peer.port()), peer.blocks(),
                       to_host(peer.host())});
+    if (peer.has_multicast_loss())
+      report.back().multicast_loss = std::min(peer.multicast_loss() / kMillionths, 1.0);
     if (!peer.has_rollout()) continue;
     const proto::ProgressReport::Rollout& state = peer.rollout();
     validate(state.problem().size() <= kMaxProblemBytes, "a report is too long");
@@ -85,6 +97,43 @@ ChangedFiles read(const proto::ChangedFiles& wire) {
   validate(static_cast<std::size_t>(wire.entries_size()) <= kMaxChangedFiles,
            "a list of changed files is too long");
   return {{wire.entries().begin(), wire.entries().end()}};
+}
+
+void write(const GroupInvite& invite, proto::GroupInvite& wire) {
+  wire.set_salt(proto_field(invite.stream.salt));
+  wire.set_slice_words(invite.stream.slice_words);
+  wire.set_is_v6(invite.stream.is_v6);
+  wire.set_is_sender(invite.is_sender);
+}
+
+GroupInvite read(const proto::GroupInvite& wire) {
+  validate(wire.slice_words() <= UINT8_MAX, "a slice is too long");
+  return {{to_array<sizeof(GroupSalt)>(bytes_of(wire.salt()), "a salt has the wrong length"),
+           static_cast<std::uint8_t>(wire.slice_words()), wire.is_v6()},
+          wire.is_sender()};
+}
+
+void write(const GroupReport& report, proto::GroupReport& wire) {
+  wire.set_is_listening(report.is_listening);
+  wire.set_highest_sequence(report.highest_sequence);
+  wire.set_received(report.received);
+  wire.set_arrival_microseconds(report.arrival / microseconds(1));
+  wire.set_age_microseconds(
+      static_cast<std::uint32_t>(std::min<std::int64_t>(report.age / microseconds(1), UINT32_MAX)));
+  for (const auto& [batch, repairs] : report.needs) {
+    wire.add_needs(batch);
+    wire.add_needs(repairs);
+  }
+}
+
+GroupReport read(const proto::GroupReport& wire) {
+  validate(wire.needs_size() % 2 == 0 && static_cast<std::size_t>(wire.needs_size()) <= 2 * kMaxRepairNeeds &&
+               wire.arrival_microseconds() <= kMaxMicroseconds,
+           "a listener's report is malformed");
+  GroupReport report{wire.is_listening(), wire.highest_sequence(), wire.received(),
+                     microseconds(wire.arrival_microseconds()), microseconds(wire.age_microseconds())};
+  for (int i = 0; i < wire.needs_size(); i += 2) report.needs.push_back({wire.needs(i), wire.needs(i + 1)});
+  return report;
 }
 
 void write(const Part& part, proto::Part& wire) {
@@ -187,6 +236,8 @@ Bytes encode_control(const Control& message) {
                         [&](const FleetMessage& news) { wire.set_fleet(proto_field(news.bytes)); },
                         [&](const SignedRelease& release) { wire.set_release(proto_field(release.bytes)); },
                         [&](const ProgressReport& report) { write(report, *wire.mutable_progress_report()); },
+                        [&](const GroupInvite& invite) { write(invite, *wire.mutable_group_invite()); },
+                        [&](const GroupReport& report) { write(report, *wire.mutable_group_report()); },
                         [&](const ChangedFiles& files) {
                           wire.mutable_changed_files()->mutable_entries()->Add(files.entries.begin(),
                                                                                files.entries.end());
@@ -220,6 +271,10 @@ Control decode_control(ByteView bytes) {
       return SignedRelease{field_bytes(wire.release())};
     case proto::Control::kProgressReport:
       return read(wire.progress_report());
+    case proto::Control::kGroupInvite:
+      return read(wire.group_invite());
+    case proto::Control::kGroupReport:
+      return read(wire.group_report());
     case proto::Control::BODY_NOT_SET:
       break;
   }

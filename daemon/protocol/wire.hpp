@@ -18,6 +18,7 @@ inline constexpr std::size_t kMaxListedPeers = 64;
 inline constexpr std::size_t kMaxChangedFiles = 64;
 inline constexpr std::size_t kMaxReportedPeers = 1024;
 inline constexpr std::size_t kMaxProblemBytes = 256;
+inline constexpr std::size_t kMaxRepairNeeds = 512;
 
 struct Hello {
   std::uint32_t version = kWireVersion;
@@ -136,6 +137,7 @@ struct Progress {
   std::uint64_t blocks = 0;
   std::string host;
   std::optional<Rollout> rollout;
+  std::optional<double> multicast_loss;
 
   friend bool operator==(const Progress&, const Progress&) = default;
 };
@@ -154,9 +156,46 @@ struct FleetMessage {
   friend bool operator==(const FleetMessage&, const FleetMessage&) = default;
 };
 
+using GroupSalt = std::array<std::uint8_t, 16>;
+
+// All that one sender multicasts of a share on one network.
+struct GroupStream {
+  GroupSalt salt{};
+  std::uint8_t slice_words = 0;
+  bool is_v6 = false;
+
+  friend bool operator==(const GroupStream&, const GroupStream&) = default;
+};
+
+struct GroupInvite {
+  GroupStream stream;
+  bool is_sender = false;  // If not, the inviter only listens too.
+
+  friend bool operator==(const GroupInvite&, const GroupInvite&) = default;
+};
+
+struct RepairNeed {
+  std::uint32_t batch = 0;
+  std::uint32_t repairs = 0;
+
+  friend bool operator==(const RepairNeed&, const RepairNeed&) = default;
+};
+
+struct GroupReport {
+  bool is_listening = false;
+  std::uint64_t highest_sequence = 0;  // 0 until a datagram has come.
+  std::uint64_t received = 0;
+  Duration arrival{};  // When the highest came, after the listener joined,
+  Duration age{};      // and before this report.
+  std::vector<RepairNeed> needs;
+
+  friend bool operator==(const GroupReport&, const GroupReport&) = default;
+};
+
 // The monostate is a message from a newer version.
-using Control = std::variant<std::monostate, Update, PartsHeld, PartRequest, Part, PeerRequest, PeerList,
-                             ChangedFiles, WatchRequest, ProgressReport, SignedRelease, FleetMessage>;
+using Control =
+    std::variant<std::monostate, Update, PartsHeld, PartRequest, Part, PeerRequest, PeerList, ChangedFiles,
+                 WatchRequest, ProgressReport, SignedRelease, FleetMessage, GroupInvite, GroupReport>;
 
 Bytes encode_signal(const Signal& signal);
 Bytes encode_control(const Control& message);

@@ -107,6 +107,7 @@ Node::Node(const net::Identity& identity, NodeOptions options, Backend& backend)
   net::require_interfaces(options_.interfaces);
   if (transport_.listener().is_loopback()) return;
   resolver_.emplace(loop_);
+  groups_.emplace(loop_, transport_.listener(), options_.interfaces);
   for (const HostPort& peer : options_.peers) {
     resolver_->look_up(peer, [this](const peers::Resolver::Answer& answer) {
       for (const Endpoint& address : answer.endpoints) transport_.prefer(address);

@@ -3,6 +3,7 @@
 #include "core/util/worker_pool.hpp"
 #include "daemon/base/threads.hpp"
 #include "daemon/dataplane/jobs.hpp"
+#include "daemon/net/socket_groups.hpp"
 #include "daemon/net/transport.hpp"
 #include "daemon/peers/discovery/discovery.hpp"
 #include "daemon/peers/resolver.hpp"
@@ -32,6 +33,7 @@ class Node final : public net::Host {
   [[nodiscard]] const protocol::PeerName& name() const override { return transport_.name(); }
   [[nodiscard]] const std::string& zone() const override { return options_.zone; }
   [[nodiscard]] discovery::Discovery* discovery() override { return discovery_ ? &*discovery_ : nullptr; }
+  [[nodiscard]] net::Groups* groups() override { return groups_ ? &*groups_ : nullptr; }
 
   [[nodiscard]] const Traffic& traffic() const { return limits_.traffic; }  // Since it started.
 
@@ -85,6 +87,7 @@ class Node final : public net::Host {
   dataplane::Stage<Signature, bool> signatures_;
   net::Transport transport_;
   std::optional<discovery::Discovery> discovery_;
+  std::optional<net::SocketGroups> groups_;
   std::optional<FetchQueue> fetch_queue_;
   std::vector<std::unique_ptr<Session>> sessions_;
   std::size_t busy_sessions_ = 0;

@@ -4,6 +4,8 @@
 
 #include "daemon/base/log.hpp"
 #include "daemon/base/overloaded.hpp"
+#include "daemon/session/group_receiver.hpp"
+#include "daemon/session/group_sender.hpp"
 
 namespace freshet::session {
 namespace {
@@ -79,6 +81,7 @@ void Session::on_joined(PeerId peer) {
   exchange_.add_peer(peer);
   progress_.on_joined(peer);
   tell_changed_files(peer);
+  if (group_sender_) group_sender_->invite(peer);
 }
 
 void Session::on_blocks_withdrawn() {
@@ -97,6 +100,8 @@ void Session::on_left(PeerId peer, const net::PeerInfo& info) {
   progress_.on_left(peer, info);
   exchange_.remove_peer(peer);
   changed_at_.erase(peer);
+  if (group_sender_) group_sender_->on_left(peer);
+  if (group_receiver_) group_receiver_->on_left(peer);
   if (pipeline_) pipeline_->remove_peer(peer);
   if (engine_) engine_->remove_peer(host_.now(), peer);
   on_engine_event();
@@ -123,10 +128,40 @@ void Session::on_control(PeerId peer, protocol::Control message) {
                  },
                  [&](protocol::WatchRequest request) { progress_.on_watch(peer, request); },
                  [&](protocol::ProgressReport& report) { progress_.on_report(peer, std::move(report)); },
+                 [&](const protocol::GroupInvite& invite) { on_invite(peer, invite); },
+                 [&](const protocol::GroupReport& report) {
+                   if (group_sender_) group_sender_->on_report(peer, report);
+                 },
                  [](const protocol::SignedRelease&) {}, [](const protocol::FleetMessage&) {},
                  [](std::monostate) {}},
       message);
   on_engine_event();
+}
+
+// A group keeps to nobody's limit or order.
+void Session::on_invite(PeerId peer, const protocol::GroupInvite& invite) {
+  if (settings_.engine.holds_everything || settings_.engine.is_in_order || limits_.down) return;
+  if (!group_receiver_) {
+    group_receiver_ = std::make_unique<GroupReceiver>(host_, settings_.ticket, neighbours_, jobs_,
+                                                      [this] { on_engine_event(); });
+  }
+  group_receiver_->on_invite(peer, invite);
+}
+
+void Session::advance_groups() {
+  if (group_sender_) timer_->wake_by(group_sender_->advance(*engine_));
+  if (!group_receiver_) return;
+  // Blocks can wait in memory for a new store, but not for one that is being read or repaired.
+  const bool opens_soon = !work_ && !settings_.needs_whole_manifest && !is_queued_;
+  if (!pipeline_ && !opens_soon) return group_receiver_->leave("the store is closed");
+  const std::size_t memory_bytes = memory_.value_or(PacketMemory{}).coded_bytes;
+  timer_->wake_by(group_receiver_->advance(*engine_, exchange_.manifest()->geometry(), memory_bytes));
+  last_progress_ = std::max(last_progress_, group_receiver_->last_block());
+  if (const std::optional<double> loss = group_receiver_->loss()) {
+    // As with a neighbour, the last block counts only once the copy is in place.
+    const std::uint64_t held = engine_->inventory().blocks_held();
+    progress_.note_own_multicast(held - std::min<std::uint64_t>(held, 1), *loss);
+  }
 }
 
 // The manifest is never held back, but it counts against the limits.
@@ -235,6 +270,7 @@ void Session::advance() {
       apply_memory();
     }
     engine_->set_gateway(neighbours_.is_gateway());
+    advance_groups();
     for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
     start_checks();
     if (pipeline_) pipeline_->dispatch();
@@ -276,6 +312,8 @@ void Session::ban(const NodeId& node, const std::string& reason) {
 
 void Session::fail(const Error& error) {
   leave_queue();
+  group_sender_.reset();
+  if (group_receiver_) group_receiver_->leave("the fetch has failed");
   if (!std::exchange(failed_, true)) settings_.on_failure(error);
 }
 

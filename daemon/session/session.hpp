@@ -11,6 +11,9 @@
 
 namespace freshet::session {
 
+class GroupReceiver;
+class GroupSender;
+
 // One share on one node: carries events from its connections to its engine, and the engine's actions to
 // the connections and the workers. For the network thread only.
 class Session final : private peers::PeerManager::Listener,
@@ -71,6 +74,8 @@ class Session final : private peers::PeerManager::Listener,
   void enlist(PeerId peer);
   [[nodiscard]] Instant next_round() const;
   void advance();
+  void on_invite(PeerId peer, const protocol::GroupInvite& invite);
+  void advance_groups();
   void start_checks();
   void perform(swarm::Action action);
   void ban(const NodeId& node, const std::string& reason);
@@ -110,6 +115,8 @@ class Session final : private peers::PeerManager::Listener,
       work_;  // These three from the file table on; the last two not during a repair.
   std::optional<dataplane::Jobs> store_jobs_;
   std::optional<dataplane::Pipeline> pipeline_;
+  std::unique_ptr<GroupSender> group_sender_;  // These two only where there is multicast.
+  std::unique_ptr<GroupReceiver> group_receiver_;
   std::vector<swarm::Check> waiting_checks_;  // For the generators' pages.
   std::shared_ptr<storage::OrderedOutput> output_;
   std::uint32_t generations_drained_ = 0;

@@ -1,4 +1,6 @@
 // The part of a session that only looks.
+#include "daemon/session/group_receiver.hpp"
+#include "daemon/session/group_sender.hpp"
 #include "daemon/session/session.hpp"
 
 namespace freshet::session {
@@ -65,6 +67,8 @@ status::ShareStatus Session::status() const {
   status.is_keeper = engine_->is_keeper();
   status.has_withdrawn_files = !changed_here_.entries.empty();
   status.safety = engine_->safety();
+  if (group_sender_) status.multicast = group_sender_->status();
+  if (group_receiver_) status.multicast = group_receiver_->status();
   status.verified = pipeline_ && engine_->inventory().is_complete();
   status.counters = engine_->counters();
   if (status.verified || status.waits_for_disk) status.time_without_progress = {};
@@ -88,7 +92,8 @@ std::vector<status::NeighbourStatus> Session::neighbours() const {
   for (const PeerId peer : neighbours_.peers()) {
     const net::PeerInfo& info = neighbours_.connection(peer)->info();
     listed.push_back({info.name.node, info.address(), info.zone,
-                      bytes_of_blocks(blocks_held_by(peer).value_or(0)), neighbours_.traffic(peer)});
+                      bytes_of_blocks(blocks_held_by(peer).value_or(0)), neighbours_.traffic(peer),
+                      group_sender_ ? group_sender_->loss_of(peer) : std::nullopt});
   }
   return listed;
 }
@@ -100,6 +105,13 @@ std::vector<status::ReceiverStatus> Session::receivers() const {
         !entry.has_left && exchange_.manifest() && entry.blocks >= exchange_.manifest()->geometry().blocks();
     listed.push_back({node, entry.address, bytes_of_blocks(entry.blocks), is_whole, entry.heard,
                       entry.has_left, entry.host});
+    if (!is_whole && entry.multicast_heard > host_.now() - 2 * status::kMulticastInterval)
+      listed.back().multicast_loss = entry.multicast_loss;
+  }
+  for (const PeerId peer : group_sender_ ? neighbours_.peers() : std::vector<PeerId>{}) {
+    const auto found = std::ranges::find(listed, neighbours_.connection(peer)->info().name.node,
+                                         &status::ReceiverStatus::node);
+    if (found != listed.end()) found->multicast_loss = group_sender_->loss_of(peer);
   }
   std::ranges::stable_sort(listed, {}, &status::ReceiverStatus::held_bytes);
   return listed;

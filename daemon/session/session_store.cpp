@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "daemon/base/log.hpp"
+#include "daemon/session/group_sender.hpp"
 #include "daemon/session/session.hpp"
 
 namespace freshet::session {
@@ -112,6 +113,10 @@ void Session::start_pipeline(std::vector<StoredPacket> packets) {
                     *engine_, static_cast<dataplane::Pipeline::Listener&>(*this));
   store_timer_->wake_by(host_.now() + storage::kCheckpointInterval);
   on_manifest_grown();
+  if (settings_.multicasts) {
+    group_sender_ = std::make_unique<GroupSender>(host_, settings_.ticket, exchange_.manifest()->header(),
+                                                  neighbours_, work_);
+  }
   const std::uint64_t held = engine_->inventory().blocks_held();
   for (StoredPacket& packet : packets) engine_->restore(std::move(packet));
   if (repairs_ == 0) blocks_found_ += engine_->inventory().blocks_held() - held;

@@ -71,6 +71,7 @@ struct ShareSettings {
   std::function<void(const manifest::Manifest&)>
       keep_manifest;         // On a worker, once it is whole. May be null.
   bool is_download = false;  // So in a daemon it waits for its turn.
+  bool multicasts = false;   // For a seed.
   manifest::FileFilter filter;
   VerifyMode verify = VerifyMode::kBatch;
   std::vector<NodeId> banned;

@@ -21,18 +21,27 @@ JsonLine with_traffic(std::string event, JsonLine::Fields fields, const proto::T
   return JsonLine(std::move(event), std::move(fields));
 }
 
+double in_millionths(double share) { return std::round(share * 1e6) / 1e6; }
+
+template <class Peer>
+void add_listener_fields(const Peer& peer, JsonLine::Fields& fields) {
+  if (peer.has_multicast_loss()) fields.emplace_back("multicast_loss", in_millionths(peer.multicast_loss()));
+}
+
 JsonLine receiver_event(const proto::Share& share, const proto::Share::Receiver& receiver) {
-  return JsonLine("receiver", {{"share", share.number()},
-                               {"peer", hex(receiver.node())},
-                               {"address", receiver.address()},
-                               {"host", receiver.host()},
-                               {"release", receiver.release()},
-                               {"problem", receiver.problem()},
-                               {"bytes", receiver.bytes()},
-                               {"whole", receiver.is_whole()},
-                               {"seconds_since_heard", in_milliseconds(receiver.seconds_since_heard())},
-                               {"slowest", receiver.is_slowest()},
-                               {"left", receiver.has_left()}});
+  JsonLine::Fields fields{{"share", share.number()},
+                          {"peer", hex(receiver.node())},
+                          {"address", receiver.address()},
+                          {"host", receiver.host()},
+                          {"release", receiver.release()},
+                          {"problem", receiver.problem()},
+                          {"bytes", receiver.bytes()},
+                          {"whole", receiver.is_whole()},
+                          {"seconds_since_heard", in_milliseconds(receiver.seconds_since_heard())},
+                          {"slowest", receiver.is_slowest()},
+                          {"left", receiver.has_left()}};
+  add_listener_fields(receiver, fields);
+  return JsonLine("receiver", std::move(fields));
 }
 
 JsonLine map_event(const proto::Share& share) {
@@ -57,6 +66,28 @@ const char* hook_state_name(proto::Share::HookState state) {
   constexpr std::array kNames{"none", "pending", "running", "done", "failed"};
   static_assert(kNames.size() == proto::Share::HookState_ARRAYSIZE);
   return proto::Share::HookState_IsValid(state) ? kNames.at(state) : "unknown";
+}
+
+proto::Multicast to_proto(const MulticastStatus& status) {
+  proto::Multicast multicast;
+  multicast.set_is_sender(status.is_sender);
+  if (status.group) multicast.set_group(status.group->text());
+  multicast.set_bytes(status.bytes);
+  multicast.set_rate(status.bytes_per_second);
+  multicast.set_loss(status.loss);
+  multicast.set_repair_bytes(status.repair_bytes);
+  multicast.set_listeners(static_cast<std::uint32_t>(status.listeners));
+  return multicast;
+}
+
+void add_multicast_fields(const proto::Multicast& multicast, JsonLine::Fields& fields) {
+  fields.insert(fields.end(), {{"multicast_group", multicast.group()},
+                               {"multicast_bytes", multicast.bytes()},
+                               {"multicast_rate", std::round(multicast.rate())},
+                               {"multicast_loss", in_millionths(multicast.loss())}});
+  if (!multicast.is_sender()) return;
+  fields.insert(fields.end(), {{"multicast_repair_bytes", multicast.repair_bytes()},
+                               {"multicast_listeners", std::uint64_t{multicast.listeners()}}});
 }
 
 JsonLine node_event(const proto::Node& node) {
@@ -115,19 +146,20 @@ JsonLine share_event(const proto::Share& share, std::string event) {
                  {"packets_rejected", packets.rejected()},
                  {"packets_sent", packets.sent()},
                  {"offers_refused", packets.offers_refused()}});
+  if (share.has_multicast()) add_multicast_fields(share.multicast(), fields);
   return with_traffic(std::move(event), std::move(fields), share.traffic());
 }
 
 std::vector<JsonLine> peer_events(const proto::Share& share) {
   std::vector<JsonLine> events;
   for (const proto::Share::Peer& peer : share.peers()) {
-    events.push_back(with_traffic("peer",
-                                  {{"share", share.number()},
-                                   {"peer", hex(peer.node())},
-                                   {"address", peer.address()},
-                                   {"zone", peer.zone()},
-                                   {"bytes", peer.bytes()}},
-                                  peer.traffic()));
+    JsonLine::Fields fields{{"share", share.number()},
+                            {"peer", hex(peer.node())},
+                            {"address", peer.address()},
+                            {"zone", peer.zone()},
+                            {"bytes", peer.bytes()}};
+    add_listener_fields(peer, fields);
+    events.push_back(with_traffic("peer", std::move(fields), peer.traffic()));
   }
   for (const proto::Ban& ban : share.bans()) {
     events.push_back(JsonLine("ban", {{"share", share.number()},

@@ -53,9 +53,19 @@ void ProgressCollector::on_report(PeerId from, protocol::ProgressReport report) 
     known_better.insert(neighbours_.connection(peer)->info().name.node);
   const NodeId& source = neighbours_.connection(from)->info().name.node;
   for (const protocol::Progress& other : report) {
-    if (!known_better.contains(other.node) && !neighbours_.is_banned(other.node))
-      table_.hear(host_.now(), source, other);
+    if (known_better.contains(other.node) || neighbours_.is_banned(other.node)) continue;
+    table_.hear(host_.now(), source, other);
+    if (other.multicast_loss) table_.hear_of_multicast(host_.now(), other.node, *other.multicast_loss);
   }
+}
+
+// A seed hears from its own neighbours anyway.
+void ProgressCollector::note_own_multicast(std::uint64_t blocks, double loss) {
+  if (!relay_.has_route() || relay_.is_beside_watcher() ||
+      multicast_noted_ > host_.now() - kMulticastInterval)
+    return;
+  multicast_noted_ = host_.now();
+  relay_.send({.node = host_.name().node, .blocks = blocks, .multicast_loss = loss});
 }
 
 void ProgressCollector::note(PeerId peer, const net::PeerInfo& info) {

@@ -5,6 +5,9 @@
 
 namespace freshet::status {
 
+// A node that gets multicast says so this often.
+inline constexpr Duration kMulticastInterval = std::chrono::seconds(4);
+
 // Lets a seed follow receivers that are not its neighbours: every node reports on its own.
 // Reports are sent only on change, so a swarm at rest is silent but for probes.
 class ProgressCollector {
@@ -31,6 +34,7 @@ class ProgressCollector {
   void on_banned(const NodeId& node) { table_.forget(node); }
   void on_watch(PeerId peer, protocol::WatchRequest request) { relay_.on_watch(peer, request); }
   void on_report(PeerId from, protocol::ProgressReport report);
+  void note_own_multicast(std::uint64_t blocks, double loss);
 
   // The connection is of use even when no packet is.
   [[nodiscard]] bool needs(PeerId peer) const { return relay_.needs(peer); }
@@ -54,6 +58,7 @@ class ProgressCollector {
   ProgressTable table_;
   std::map<PeerId, Instant> joined_;
   std::map<PeerId, Reported> reported_;
+  std::optional<Instant> multicast_noted_;
   ReportRelay relay_;
   std::unique_ptr<net::Timer> timer_;
 };

@@ -27,7 +27,16 @@ void ProgressTable::update(Instant now, const protocol::Progress& progress,
   Entry& entry = place->second;
   if (is_new || entry.has_left || entry.blocks != progress.blocks || entry.address != progress.address)
     ++revision_;
-  entry = {progress.address, progress.blocks, now, source, false, now + kFirstProbeDelay, {}, progress.host};
+  entry = {progress.address,
+           progress.blocks,
+           now,
+           source,
+           false,
+           now + kFirstProbeDelay,
+           {},
+           progress.host,
+           entry.multicast_loss,
+           entry.multicast_heard};
 }
 
 void ProgressTable::observe(Instant now, const protocol::Progress& neighbour) {
@@ -46,6 +55,13 @@ void ProgressTable::hear(Instant now, const NodeId& source, const protocol::Prog
   if (entries_.size() >= kMaxEntries || introduced_[source] >= kMaxFromOneSource) return;
   ++introduced_[source];
   update(now, other, source);
+}
+
+void ProgressTable::hear_of_multicast(Instant now, const NodeId& node, double loss) {
+  const auto known = entries_.find(node);
+  if (known == entries_.end()) return;
+  known->second.multicast_loss = loss;
+  known->second.multicast_heard = now;
 }
 
 void ProgressTable::forget(const NodeId& node) {

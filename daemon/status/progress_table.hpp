@@ -23,6 +23,8 @@ class ProgressTable {
     Instant next_probe{};
     Duration probe_backoff{};
     std::string host;
+    double multicast_loss = 0;
+    std::optional<Instant> multicast_heard;
   };
   using Entries = std::map<NodeId, Entry>;
 
@@ -32,6 +34,7 @@ class ProgressTable {
 
   void observe(Instant now, const protocol::Progress& neighbour);
   void hear(Instant now, const NodeId& source, const protocol::Progress& other);
+  void hear_of_multicast(Instant now, const NodeId& node, double loss);
   // With all that it has said of others.
   void forget(const NodeId& node);
 

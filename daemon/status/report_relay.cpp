@@ -76,7 +76,10 @@ void ReportRelay::send(protocol::Progress progress) {
     return;
   const NodeId node = progress.node;
   protocol::Progress& waiting = waiting_[node];
+  const std::optional<double> loss =
+      progress.multicast_loss ? progress.multicast_loss : waiting.multicast_loss;
   if (progress.blocks >= waiting.blocks) waiting = std::move(progress);  // Some neighbours see it late.
+  waiting.multicast_loss = loss;
   flush_soon();
 }
 

@@ -9,6 +9,16 @@
 
 namespace freshet::status {
 
+struct MulticastStatus {
+  bool is_sender = false;
+  std::optional<Endpoint> group;  // While it is heard.
+  std::uint64_t bytes = 0;        // Sent, or received and of use.
+  double bytes_per_second = 0;
+  double loss = 0;                 // The share of datagrams: at a sender, its typical listener's.
+  std::uint64_t repair_bytes = 0;  // These two of a sender. Only neighbours count as listeners.
+  std::size_t listeners = 0;
+};
+
 struct ShareStatus {
   std::optional<std::uint64_t> total_bytes;  // Known once the header has come.
   std::uint64_t held_bytes = 0;              // Coded packets count as the blocks they will yield.
@@ -28,6 +38,7 @@ struct ShareStatus {
   swarm::Counters counters;
   Traffic traffic;
   std::optional<swarm::Safety> safety;
+  std::optional<MulticastStatus> multicast;
 };
 
 struct NeighbourStatus {
@@ -36,6 +47,7 @@ struct NeighbourStatus {
   std::string zone;
   std::uint64_t held_bytes = 0;
   Traffic traffic;
+  std::optional<double> multicast_loss;  // If it gets ours.
 };
 
 struct ReceiverStatus {
@@ -46,6 +58,7 @@ struct ReceiverStatus {
   Instant heard{};
   bool has_left = false;
   std::string host;
+  std::optional<double> multicast_loss;  // If it gets multicast.
 };
 
 // How full each stretch of generations is, from 0 to 255. Only a whole stretch is 255.

@@ -45,7 +45,9 @@ struct Counters {
   std::uint64_t packets_rejected = 0;   // Failed the check, or were waiting when their sender did.
   std::uint64_t packets_discarded = 0;  // Passed, but their generation decoded to wrong digests.
   std::uint64_t packets_sent = 0;
-  std::uint64_t offers_refused = 0;  // By this peer.
+  std::uint64_t offers_refused = 0;      // By this peer.
+  std::uint64_t packets_from_group = 0;  // Of those received. They have matched their digests.
+  std::uint64_t group_forgeries = 0;     // Of those rejected.
 };
 
 }  // namespace freshet::swarm

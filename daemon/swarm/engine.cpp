@@ -7,6 +7,8 @@ namespace {
 
 // For news that only a progress bar waits for.
 constexpr Duration kMaxAnnouncementDelay = std::chrono::milliseconds(400);
+// A neighbour that has gained nothing for this long has no source but the seed.
+constexpr Duration kMaxStarvation = std::chrono::seconds(3);
 
 }  // namespace
 
@@ -39,12 +41,16 @@ void Engine::add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone)
   Neighbour& neighbour = state_.neighbours.add(
       peer, {node, zone, PeerHoldings(state_.geometry), Outbox(state_.geometry.generations())});
   neighbour.last_news = now;
-  if (announces()) neighbour.outbox.announce_all(state_.inventory);
+  if (announces()) show_holdings(neighbour);
   receiver_.add_peer(peer);
   sender_.add_peer(peer);
   relay_.add_peer(peer);
   if (seeder_) seeder_->add_peer(peer);
   if (durability_) durability_->add_keeper(peer);
+}
+
+void Engine::show_holdings(Neighbour& neighbour) const {
+  if (!std::exchange(neighbour.is_shown, true)) neighbour.outbox.announce_all(state_.inventory);
 }
 
 void Engine::remove_peer(Instant now, PeerId peer) {
@@ -82,7 +88,7 @@ void Engine::on_state(PeerId peer, const PeerState& state) {
   if (state.wants_confirmations && !durability_ && !state_.config.is_selective) confirmations_.on_asked(peer);
   if (!state.is_selective || std::exchange(neighbour.is_selective, true)) return;
   // It alone knows what it wants, so even a seed lets it ask.
-  if (!announces()) neighbour.outbox.announce_all(state_.inventory);
+  show_holdings(neighbour);
   if (durability_) durability_->remove_keeper(peer);
 }
 
@@ -103,7 +109,7 @@ void Engine::on_update(Instant now, PeerId peer, Update update) {
     relay_.reconsider(peer, holding.generation);
   }
   const bool is_keeper = durability_ && !neighbour.is_selective;
-  for (const Sender::Answer& answer : sender_.on_update(peer, update, announces_to(neighbour))) {
+  for (const Sender::Answer& answer : sender_.on_update(peer, update, neighbour.is_shown)) {
     relay_.on_answer(peer, answer);
     if (is_keeper && !answer.is_accepted) durability_->on_declined(peer, answer.offer);
   }
@@ -127,6 +133,25 @@ void Engine::on_payload(Instant now, PeerId peer, RequestId request, PayloadRef 
   if (has_peer(peer)) receiver_.on_payload(peer, request, std::move(payload), digest_matched);
 }
 
+void Engine::on_group_block(Instant now, BlockIndex block, PayloadRef payload) {
+  state_.now = now;
+  if (!lacks(block)) return;
+  receiver_.picker().zones().on_payload();
+  verifier_.on_group_block(block, std::move(payload));
+}
+
+bool Engine::lacks(BlockIndex block) const {
+  const Generation generation = state_.geometry.generation_of(block);
+  return raw(generation) >= inventory().ready() ||
+         inventory().lack(generation).sources[raw(block) % state_.geometry.generation_blocks];
+}
+
+BlockMask Engine::lacked_by(PeerId peer, Generation generation) const {
+  const Neighbour* neighbour = state_.neighbours.find(peer);
+  if (neighbour == nullptr || neighbour->state.is_complete) return {};
+  return first_blocks(state_.geometry.blocks_in(generation)) & ~neighbour->holdings.of(generation).sources;
+}
+
 void Engine::on_transmitted(Instant now, PeerId peer, RequestId request) {
   state_.now = now;
   if (has_peer(peer)) sender_.on_sent(peer, request);
@@ -138,7 +163,7 @@ void Engine::on_unreadable(Instant now, PeerId peer, RequestId request, Generati
   state_.inventory.withdraw(generation, changed);
   if (has_peer(peer)) sender_.on_unreadable(peer, request);
   for (auto& [other, neighbour] : state_.neighbours) {
-    if (announces_to(neighbour)) neighbour.outbox.announce(generation, now);
+    if (neighbour.is_shown) neighbour.outbox.announce(generation, now);
   }
 }
 
@@ -173,7 +198,7 @@ bool Engine::can_ask_for(const Neighbour& neighbour, const Gain& gain, bool is_w
 }
 
 // A block from afar is announced at once, since the neighbours can get it nowhere else. Other news may wait
-// for as long as two packets take, by when a request has often carried it.
+// for as long as two packets take, by when a request has often carried it. A group's blocks are seldom news.
 void Engine::announce(const Gain& gain) {
   const bool is_whole = state_.inventory.whole().contains(gain.generation);
   if (is_whole) receiver_.picker().on_whole(gain.generation);
@@ -184,7 +209,8 @@ void Engine::announce(const Gain& gain) {
   const Duration soon = std::min(2 * usual_latency(), kMaxAnnouncementDelay);
   for (auto& [peer, neighbour] : state_.neighbours) {
     const bool can_use = can_ask_for(neighbour, gain, is_whole);
-    Duration delay = can_use || neighbour.state.is_origin ? soon : kMaxAnnouncementDelay;
+    Duration delay =
+        (can_use || neighbour.state.is_origin) && !gain.is_from_group ? soon : kMaxAnnouncementDelay;
     if (can_use && is_import) delay = {};
     neighbour.outbox.announce(gain.generation, state_.now + delay);
   }
@@ -192,11 +218,13 @@ void Engine::announce(const Gain& gain) {
 
 void Engine::make_offers() {
   relay_.make_offers();
-  if (durability_) durability_->make_offers();
-  if (!seeder_ || seeder_->is_done()) return;
-  seeder_->make_offers();
-  if (!seeder_->is_done()) return;
-  for (auto& [peer, neighbour] : state_.neighbours) neighbour.outbox.announce_all(state_.inventory);
+  if (durability_ && !are_offers_held_) durability_->make_offers();
+  if (seeder_ && !are_offers_held_) seeder_->make_offers();
+  if (!state_.config.holds_everything) return;
+  for (auto& [peer, neighbour] : state_.neighbours) {
+    const bool starves = are_offers_held_ && state_.now - neighbour.last_news > kMaxStarvation;
+    if (announces() || starves) show_holdings(neighbour);
+  }
 }
 
 PeerState Engine::own_state() const {
@@ -238,8 +266,8 @@ std::vector<Action> Engine::poll(Instant now) {
 Instant Engine::deadline() const {
   Instant earliest = std::min({receiver_.deadline(), verifier_.deadline(), sender_.deadline(),
                                relay_.deadline(), confirmations_.sync_due(inventory().whole())});
-  if (seeder_) earliest = std::min(earliest, seeder_->deadline());
-  if (durability_) earliest = std::min(earliest, durability_->deadline());
+  if (seeder_ && !are_offers_held_) earliest = std::min(earliest, seeder_->deadline());
+  if (durability_ && !are_offers_held_) earliest = std::min(earliest, durability_->deadline());
   for (const auto& [peer, neighbour] : state_.neighbours)
     earliest = std::min(earliest, neighbour.outbox.deadline());
   return earliest;

@@ -43,6 +43,19 @@ class Engine {
   void on_payload(Instant now, PeerId peer, RequestId request, PayloadRef payload,
                   std::optional<bool> digest_matched = {});
 
+  // A block from a multicast group. It takes the way of a requested one, but a false one bans nobody.
+  [[nodiscard]] bool can_take_group_block(BlockIndex block) const {
+    return raw(state_.geometry.generation_of(block)) < inventory().ready() && verifier_.has_room();
+  }
+  void on_group_block(Instant now, BlockIndex block, PayloadRef payload);
+  // While a group fills a listener's downlink, it asks neighbours for nothing. While one fills a seed's
+  // uplink, it offers nothing, and serves only neighbours that would starve.
+  void hold_requests(bool is_held) { receiver_.set_held(is_held); }
+  void hold_offers(bool is_held) { are_offers_held_ = is_held; }
+  [[nodiscard]] bool lacks(BlockIndex block) const;
+  [[nodiscard]] BlockMask lacked_by(PeerId peer, Generation generation) const;
+  bool neighbour_has_over(std::uint64_t blocks) { return receiver_.picker().neighbour_has_over(blocks); }
+
   // Whether this peer is one of those that import for its zone.
   void set_gateway(bool is_gateway) { receiver_.picker().zones().set_gateway(is_gateway); }
   // In place of those of the config.
@@ -91,10 +104,10 @@ class Engine {
   }
 
  private:
-  [[nodiscard]] bool announces() const { return !durability_ && (!seeder_ || seeder_->is_done()); }
-  [[nodiscard]] bool announces_to(const Neighbour& neighbour) const {
-    return announces() || neighbour.is_selective;
+  [[nodiscard]] bool announces() const {
+    return !durability_ && !are_offers_held_ && (!seeder_ || seeder_->is_done());
   }
+  void show_holdings(Neighbour& neighbour) const;
   void on_state(PeerId peer, const PeerState& state);
   [[nodiscard]] PeerState own_state() const;
   void ban(const NodeId& node);
@@ -110,6 +123,7 @@ class Engine {
   std::optional<SuperSeeder> seeder_;            // A seed has this,
   std::optional<DurabilityPlanner> durability_;  // or this if it is to leave.
   Confirmations confirmations_;
+  bool are_offers_held_ = false;
   bool has_started_ = false;
   bool has_finished_ = false;
 };

@@ -32,6 +32,7 @@ struct Neighbour {
   std::size_t unreturned = 0;    // Packets to it, since the last good one from it.
   bool is_snubbed = false;       // A request to it has timed out, and is still open.
   bool is_selective = false;     // It has said so, and cannot take that back.
+  bool is_shown = false;         // It has been told what we hold, and may ask for it.
 };
 
 // The inventory has more of a generation than before.
@@ -40,6 +41,7 @@ struct Gain {
   PeerId from{};                     // 0 for what was decoded, or found on disk.
   std::optional<std::size_t> block;  // A source block that can now be passed on.
   bool is_mixable = false;           // A packet has passed its check.
+  bool is_from_group = false;
 };
 
 struct State {

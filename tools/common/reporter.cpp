@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "daemon/base/log.hpp"
+#include "daemon/status/events.hpp"
 
 namespace freshet::tools {
 namespace {
@@ -12,6 +13,15 @@ using namespace std::chrono_literals;
 
 std::string count_peers(std::size_t peers) {
   return fmt::format("{}{}", peers, peers == 1 ? " peer" : " peers");
+}
+
+std::string describe_multicast(const status::ShareStatus& status) {
+  const std::optional<status::MulticastStatus>& multicast = status.multicast;
+  if (!multicast || !multicast->group) return "";
+  const std::string audience = multicast->is_sender ? fmt::format(" to {} at {}/s", multicast->listeners,
+                                                                  human_bytes(multicast->bytes_per_second))
+                                                    : "";
+  return fmt::format("  multicast{}, {:.1f}% lost", audience, 100 * multicast->loss);
 }
 
 std::uint64_t safe_bytes(const status::ShareStatus& status) {
@@ -23,7 +33,8 @@ std::uint64_t safe_bytes(const status::ShareStatus& status) {
 }  // namespace
 
 JsonLine Reporter::with_counters(std::string event, JsonLine::Fields fields,
-                                 const swarm::Counters& counters) const {
+                                 const status::ShareStatus& status) const {
+  const swarm::Counters& counters = status.counters;
   fields.insert(fields.end(), {{"packets_received", counters.packets_received},
                                {"packets_coded", counters.packets_coded},
                                {"packets_useless", counters.packets_useless},
@@ -31,6 +42,7 @@ JsonLine Reporter::with_counters(std::string event, JsonLine::Fields fields,
                                {"packets_sent", counters.packets_sent},
                                {"offers_refused", counters.offers_refused},
                                {"backend", std::string(backend_.name())}});
+  if (status.multicast) status::add_multicast_fields(status::to_proto(*status.multicast), fields);
   for (const auto& [service, on_cpu, on_gpu] : backend_.usage()) {
     fields.emplace_back(fmt::format("{}_cpu", service), on_cpu);
     fields.emplace_back(fmt::format("{}_gpu", service), on_gpu);
@@ -72,21 +84,21 @@ void Reporter::progress(const status::ShareStatus& status, bool serving, bool la
                             {"bytes_per_second", serving ? 0 : std::round(rate)},
                             {"peers", std::uint64_t{status.peers}}};
     if (status.safety) fields.emplace_back("safe_bytes", done);
-    with_counters("progress", std::move(fields), status.counters)
+    with_counters("progress", std::move(fields), status)
         .post(last ? Importance::kEvent : Importance::kProgress);
   } else if (status.safety) {
     line_.show(format_progress(done, status.held_bytes, rate,
                                "safe with " + count_peers(status.safety->keepers), StatusLine::columns()));
   } else if (serving) {
-    line_.show(fmt::format("serving {}, {} in need; {} packets sent", count_peers(status.peers),
-                           status.peers_in_need, status.counters.packets_sent));
+    line_.show(fmt::format("serving {}, {} in need; {} packets sent{}", count_peers(status.peers),
+                           status.peers_in_need, status.counters.packets_sent, describe_multicast(status)));
   } else if (status.waits_for_disk) {
     line_.show("waiting for the disk");
   } else if (!status.total_bytes) {
     line_.show(status.peers == 0 ? "looking for peers" : "waiting for the manifest");
   } else {
-    const std::string details =
-        fmt::format("{}  {} rejected", count_peers(status.peers), status.counters.packets_rejected);
+    const std::string details = fmt::format("{}  {} rejected{}", count_peers(status.peers),
+                                            status.counters.packets_rejected, describe_multicast(status));
     line_.show(format_progress(status.held_bytes, *status.total_bytes, rate, details, StatusLine::columns()));
   }
 }
@@ -120,7 +132,7 @@ void Reporter::safe(const status::ShareStatus& status, std::size_t losses) {
                   {{"peers", std::uint64_t{safety.keepers}},
                    {"copies", std::round(copies * 1e3) / 1e3},
                    {"seconds", seconds_run()}},
-                  status.counters)
+                  status)
         .post(Importance::kResult);
   } else {
     post_to_stderr(
@@ -145,7 +157,7 @@ void Reporter::complete(const Path& path, const status::ShareStatus& status) {
                    {"bytes", status.held_bytes},
                    {"bytes_found", status.found_bytes},
                    {"seconds", seconds}},
-                  status.counters)
+                  status)
         .post(Importance::kResult);
     return;
   }

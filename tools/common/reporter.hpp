@@ -31,7 +31,7 @@ class Reporter {
   [[nodiscard]] double seconds_run() const;
   bool is_due(Instant now);
   [[nodiscard]] JsonLine with_counters(std::string event, JsonLine::Fields fields,
-                                       const swarm::Counters& counters) const;
+                                       const status::ShareStatus& status) const;
 
   bool json_;
   Instant started_;

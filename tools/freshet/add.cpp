@@ -94,6 +94,7 @@ void describe_source(const AddOptions& options, proto::Request::Seed& seed) {
   publishing.set_group(std::string(shape.publish.group->name()));
   publishing.set_follows_links(shape.follow_links);
   publishing.set_is_content_only(shape.no_times);
+  publishing.set_multicasts(shape.multicasts);
   publishing.set_block_words(shape.publish.block_words);
   publishing.set_generation_blocks(shape.publish.generation_blocks);
   for (const auto& [name, generators] : generator_choices()) {
@@ -121,6 +122,8 @@ void add_path(const ControlOptions& control, const AddOptions& options) {
 }
 
 void add_link(const ControlOptions& control, const AddOptions& options, const std::string& text) {
+  if (options.shape.multicasts)
+    throw Error("only a seed multicasts, and its fetchers join by themselves; leave out --multicast");
   if (options.shapes_share)
     throw Error(
         "a link's share has its shape already; leave out --follow-links, --no-times, --group, --generators, "

@@ -15,6 +15,7 @@ struct SourceOptions {
   std::optional<manifest::Generators> generators;  // Empty: whichever is faster on this machine.
   bool follow_links = false;
   bool no_times = false;
+  bool multicasts = false;
 };
 
 struct SeedOptions {

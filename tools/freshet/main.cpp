@@ -11,25 +11,28 @@ namespace {
 // Returns the flags.
 std::vector<CLI::Option*> add_shape_flags(CLI::App& command, SourceOptions& source) {
   manifest::PublishOptions& publish = source.publish;
-  return {command.add_flag("--follow-links", source.follow_links,
-                           "Send the files and folders that symlinks lead to, instead of the links"),
-          command.add_flag("--no-times", source.no_times,
-                           "Leave out times and hard links, so that equal content has the same ID anywhere"),
-          add_choice(command, "--group", publish.group, group_choices(),
-                     "Use this group for the homomorphic hash (default: ristretto255)"),
-          add_choice(command, "--generators", source.generators, generator_choices(),
-                     "Choose the hash's generators; a CPU is much faster with publisher (default: public "
-                     "with --no-times or for a large share on a GPU, otherwise publisher)"),
-          command
-              .add_option("--block-words", publish.block_words,
-                          "Put M words of 31 bytes in each block (default: 2048)")
-              ->check(CLI::Range(std::size_t{1}, kMaxBlockWords))
-              ->option_text("M"),
-          command
-              .add_option("--generation-blocks", publish.generation_blocks,
-                          "Mix blocks together in groups of N (default: 32)")
-              ->check(CLI::Range(std::size_t{1}, kMaxGenerationBlocks))
-              ->option_text("N")};
+  return {
+      command.add_flag("--follow-links", source.follow_links,
+                       "Send the files and folders that symlinks lead to, instead of the links"),
+      command.add_flag("--no-times", source.no_times,
+                       "Leave out times and hard links, so that equal content has the same ID anywhere"),
+      command.add_flag("--multicast", source.multicasts,
+                       "Send the share once to all fetchers on the local network, who join by themselves"),
+      add_choice(command, "--group", publish.group, group_choices(),
+                 "Use this group for the homomorphic hash (default: ristretto255)"),
+      add_choice(command, "--generators", source.generators, generator_choices(),
+                 "Choose the hash's generators; a CPU is much faster with publisher (default: public "
+                 "with --no-times or for a large share on a GPU, otherwise publisher)"),
+      command
+          .add_option("--block-words", publish.block_words,
+                      "Put M words of 31 bytes in each block (default: 2048)")
+          ->check(CLI::Range(std::size_t{1}, kMaxBlockWords))
+          ->option_text("M"),
+      command
+          .add_option("--generation-blocks", publish.generation_blocks,
+                      "Mix blocks together in groups of N (default: 32)")
+          ->check(CLI::Range(std::size_t{1}, kMaxGenerationBlocks))
+          ->option_text("N")};
 }
 
 // Their order counts, so each is taken as it is parsed.

@@ -20,6 +20,7 @@ void seed(const SeedOptions& options) {
       session::prepare_seed(std::move(source), request, peer.state(), node.backend(), node.workers());
 
   settings.engine.losses_to_survive = options.losses_to_survive;
+  settings.multicasts = shape.multicasts;
 
   bool serving = false;
   std::optional<status::ShareStatus> when_safe;

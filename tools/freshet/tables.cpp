@@ -76,10 +76,27 @@ std::string describe_lag(const proto::Share::Receiver& receiver, const proto::Sh
   return text;
 }
 
+std::string describe_loss(double loss) { return fmt::format("{:.1f}%", 100 * loss); }
+
+std::string describe(const proto::Multicast& multicast) {
+  const std::string total = size(multicast.bytes());
+  if (!multicast.is_sender()) {
+    return multicast.group().empty() ? total + " received"
+                                     : fmt::format("{} received from {}, losing {}", total, multicast.group(),
+                                                   describe_loss(multicast.loss()));
+  }
+  const std::string sent = fmt::format("{} sent, {} of it repairs", total, size(multicast.repair_bytes()));
+  if (multicast.group().empty()) return sent + "; nobody is listening";
+  return fmt::format("{}; {} neighbours listen to {}, typically losing {}", sent, multicast.listeners(),
+                     multicast.group(), describe_loss(multicast.loss()));
+}
+
 std::string remark_on(const proto::Share::Receiver& receiver, const proto::Share& share) {
   if (receiver.has_left()) return "no longer serves it";
   std::vector<std::string> remarks;
   if (receiver.is_slowest()) remarks.emplace_back("slowest");
+  if (receiver.has_multicast_loss())
+    remarks.push_back("gets multicast, losing " + describe_loss(receiver.multicast_loss()));
   if (is_stale(receiver, share))
     remarks.push_back(fmt::format("last heard of {} ago", time_span(receiver.seconds_since_heard())));
   if (!receiver.problem().empty()) remarks.push_back(printable(receiver.problem()));
@@ -207,6 +224,7 @@ void print_share(const proto::Share& share) {
   print_field("peers", fmt::format("{} connected, {} banned; {} packets rejected", share.peer_count(),
                                    share.ban_count(), share.packets().rejected()));
   print_field("traffic", describe(share.traffic()));
+  if (share.has_multicast()) print_field("multicast", describe(share.multicast()));
   if (share.is_released() || (share.is_origin() && share.state() == proto::Share::SEEDING))
     print_receivers(share);
 }

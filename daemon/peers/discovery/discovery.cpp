@@ -19,6 +19,15 @@ constexpr Duration kSettlingTime = 50ms;  // Changes to interfaces come in burst
 constexpr Duration kRetryInterval = 5s;
 constexpr std::size_t kMaxNamesShown = 6;
 
+constexpr std::uint16_t kGroupPort = 7441;
+constexpr std::array<std::uint8_t, 4> kGroupV4{239, 255, 74, 41};  // Local scope, RFC 2365.
+constexpr std::array<std::uint8_t, 16> kGroupV6{0xff, 0x12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x74, 0x41};
+
+Endpoint group_for(const net::Network& network) {
+  return network.source.is_v4() ? Endpoint::from_address(kGroupV4, kGroupPort)
+                                : Endpoint{kGroupV6, kGroupPort};
+}
+
 struct Share {
   manifest::Secret secret{};
   Discovery::OnSighting on_sighting;
@@ -33,7 +42,7 @@ class Channel {
   Channel(net::EventLoop& loop, const net::Network& network, const Sender& sender, const Shares& shares)
       : sender_(sender),
         shares_(shares),
-        socket_(network),
+        socket_(network, group_for(network), net::MulticastSocket::Role::kMember),
         readiness_(loop, socket_.descriptor()),
         timer_(loop, [this] { send_due(); }) {
     for (const auto& [tag, share] : shares_) {

@@ -54,6 +54,20 @@ PacketPicker::Option PacketPicker::useful(const Neighbour& from, Generation gene
   return {{generation, from.holdings.of(generation).sources & lack.sources}};
 }
 
+bool PacketPicker::neighbour_has_over(std::uint64_t packets) {
+  for (auto& [peer, source] : sources_) {
+    std::uint64_t found = 0;
+    for (auto g = source.candidates.first(); g && raw(*g) < state_.inventory.ready();
+         g = source.candidates.after(*g)) {
+      const Option option = useful(state_.neighbours.at(peer), *g);
+      if (option.pick.blocks.none()) source.candidates.erase(*g);
+      found += option.is_combination ? state_.inventory.lack(*g).rank : option.pick.blocks.count();
+      if (found > packets) return true;
+    }
+  }
+  return false;
+}
+
 // Keeps the option's cheapest blocks. False if none may be asked for yet.
 bool PacketPicker::narrow(Query& query, Option& option) {
   const Generation generation = option.pick.generation;

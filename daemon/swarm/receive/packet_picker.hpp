@@ -40,6 +40,8 @@ class PacketPicker {
     return neighbour.state.is_origin || zones_.is_remote(neighbour);
   }
   [[nodiscard]] bool has_candidates(PeerId peer) const { return sources_.at(peer).candidates.size() > 0; }
+  // Whether one neighbour has more than so many packets that we lack.
+  bool neighbour_has_over(std::uint64_t packets);
   // At most `run` blocks.
   std::optional<Pick> pick(PeerId peer, bool may_spare, std::size_t run);
   // Whether a combination that a relay offers may be taken now, and as what.

@@ -250,7 +250,7 @@ void Receiver::decline_useless_offers() {
 // A seed paces its offers itself, and the whole swarm waits for them, so it gets a wider window.
 bool Receiver::may_ask(PeerId peer) const {
   const Uploader& uploader = uploaders_.at(peer);
-  if (uploader.overdue > 0 || (uploader.offers.empty() && !picker_.has_candidates(peer))) return false;
+  if (uploader.overdue > 0 || (uploader.offers.empty() && !may_pick(peer))) return false;
   const bool is_paced = !uploader.offers.empty() && state_.neighbours.at(peer).state.is_origin;
   return uploader.open.size() < std::min(kMaxOpenRequests, flow_.window_of(peer) * (is_paced ? 2 : 1));
 }
@@ -281,7 +281,7 @@ bool Receiver::ask(PeerId peer) {
   if (!is_distant && !flow_.has_room_for(peer)) return false;
   const bool has_offer = !uploaders_.at(peer).offers.empty();
   if (has_offer && neighbour.state.is_origin) return answer_offer(peer);
-  if (picker_.has_candidates(peer)) {
+  if (may_pick(peer)) {
     const std::size_t run = run_length(flow_.window_of(peer));
     if (run > 1 && flow_.under_way(peer) + run > flow_.window_of(peer))
       return has_offer && answer_offer(peer);
@@ -375,8 +375,7 @@ Instant Receiver::deadline() const {
   const Instant now = state_.now;
   Instant earliest = std::min({flow_.deadline(), throttle_.deadline(now), picker_.deadline()});
   for (const auto& [peer, uploader] : uploaders_) {
-    if (picker_.has_candidates(peer) && next_spare(peer) > now)
-      earliest = std::min(earliest, next_spare(peer));
+    if (may_pick(peer) && next_spare(peer) > now) earliest = std::min(earliest, next_spare(peer));
     const auto oldest =
         std::ranges::find_if(uploader.open, [](const auto& entry) { return !entry.second.is_overdue; });
     // A racer is the more worth asking, the longer a request has been open.

@@ -26,6 +26,9 @@ class Receiver {
   [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, RequestId id) const;
   void on_payload(PeerId peer, RequestId id, PayloadRef payload, std::optional<bool> digest_matched);
 
+  // Meanwhile it asks only for what is offered.
+  void set_held(bool is_held) { is_held_ = is_held; }
+
   // Times requests out, and fills the windows with new ones.
   void advance();
   [[nodiscard]] Instant deadline() const;
@@ -67,6 +70,7 @@ class Receiver {
 
   void decline(PeerId peer, OfferId offer);
   void decline_useless_offers();
+  [[nodiscard]] bool may_pick(PeerId peer) const { return !is_held_ && picker_.has_candidates(peer); }
   [[nodiscard]] bool may_ask(PeerId peer) const;
   [[nodiscard]] Instant turn_of(PeerId peer) const;
   [[nodiscard]] Instant next_spare(PeerId peer) const;
@@ -83,6 +87,7 @@ class Receiver {
   PacketPicker picker_;
   PeerMap<Uploader> uploaders_;
   Duration exchange_latency_{};  // Smoothed, over the packets of nearby peers.
+  bool is_held_ = false;
 };
 
 }  // namespace freshet::swarm

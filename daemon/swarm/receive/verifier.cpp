@@ -54,13 +54,29 @@ void Verifier::on_payload(PeerId peer, Packet packet, PayloadRef payload,
       packet.id, state_.geometry.block(packet.generation, source->within), std::move(payload)});
 }
 
+void Verifier::on_group_block(BlockIndex block, PayloadRef payload) {
+  const auto within = static_cast<std::uint32_t>(raw(block) % state_.geometry.generation_blocks);
+  const Packet packet{next_id(), state_.geometry.generation_of(block), SourceBlock{within}};
+  if (!claim(packet)) return;
+  arrivals_[packet.id] = {
+      .generation = packet.generation, .source = within, .payload = payload, .is_from_group = true};
+  state_.actions.emplace_back(VerifyAndStore{packet.id, block, std::move(payload)});
+}
+
 void Verifier::on_stored(PacketId packet, bool digest_matched) {
   Arrival& arrival = arrivals_.at(packet);
   arrival.digest_matched = digest_matched;
+  if (arrival.is_from_group) {
+    ++state_.counters.packets_received;
+    ++(digest_matched ? state_.counters.packets_from_group : state_.counters.group_forgeries);
+    // Nobody can be banned for it, so it is not worth a check. A faulty manifest will show in the swarm's
+    // copy.
+    if (Findings none; !digest_matched) return apply_verdict({packet, Verdict::kDropped}, none);
+  }
   if (digest_matched) {
     state_.inventory.hold_source(arrival.generation, packet);
     credit(arrival.peer);
-    state_.gains.push_back({arrival.generation, arrival.peer, arrival.source});
+    state_.gains.push_back({arrival.generation, arrival.peer, arrival.source, false, arrival.is_from_group});
   }
   // A mismatch is checked too: only the hash tells a lying peer from a faulty manifest.
   queue_check(packet, unit_vector(1, 0), std::move(arrival.payload));

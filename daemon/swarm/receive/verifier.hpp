@@ -39,6 +39,9 @@ class Verifier {
   void release(Generation generation, PacketId packet);
   void on_payload(PeerId peer, Packet packet, PayloadRef payload, std::optional<bool> digest_matched);
 
+  // Claims it too, if it adds anything.
+  void on_group_block(BlockIndex block, PayloadRef payload);
+
   void on_stored(PacketId packet, bool digest_matched);
   Findings on_checked(std::span<const Checked> results);
   void on_decoded(Generation generation, bool digests_matched);
@@ -59,6 +62,7 @@ class Verifier {
     PayloadRef payload;  // Only while its digest is taken.
     bool digest_matched = false;
     bool is_folded = false;
+    bool is_from_group = false;  // So it has no peer or node.
   };
 
   [[nodiscard]] CheckQueue::Priority priority_of(const Arrival& arrival) const;

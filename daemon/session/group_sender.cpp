@@ -1,0 +1,204 @@
+#include "daemon/session/group_sender.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "daemon/base/log.hpp"
+
+namespace freshet::session {
+namespace {
+
+constexpr Duration kFeedInterval = std::chrono::milliseconds(20);
+// So much is queued for a stream's thread, which covers a rate that doubles and a busy network thread.
+constexpr Duration kQueuedTime = std::chrono::milliseconds(120);
+// In datagrams a second: 1 MB/s. A network that carries less by multicast, such as Wi-Fi, needs the swarm
+// too.
+constexpr double kMinUsefulRate = 700;
+
+// A listener this near to the end gets its last blocks in the next round, even if it alone lacks them.
+constexpr Duration kNearTheEnd = std::chrono::seconds(2);
+
+// Of the blocks that the seed can send. A peer may be listed twice.
+BlockMask lacked_by_over(const swarm::Engine& engine, std::span<const PeerId> peers, Generation generation,
+                         std::size_t count) {
+  std::array<BlockMask, 2> by_over;
+  for (const PeerId peer : peers) {
+    const BlockMask lacked = engine.lacked_by(peer, generation);
+    by_over[1] |= by_over[0] & lacked;
+    by_over[0] |= lacked;
+  }
+  return by_over.at(count).none() ? BlockMask{}
+                                  : by_over.at(count) & engine.inventory().stock(generation).sendable;
+}
+
+}  // namespace
+
+GroupSender::GroupSender(net::Host& host, const manifest::Ticket& ticket, const manifest::Header& header,
+                         peers::PeerManager& neighbours, std::weak_ptr<dataplane::PacketWork> work)
+    : host_(host),
+      ticket_(ticket),
+      geometry_(header.geometry),
+      data_blocks_(geometry_.blocks() - header.zero_blocks),
+      neighbours_(neighbours),
+      work_(std::move(work)) {
+  for (const PeerId peer : neighbours_.peers()) invite(peer);
+}
+
+// Its family is that of the first neighbour there. Its salt is new, so no nonce is ever used twice.
+GroupSender::Stream* GroupSender::stream_on(const net::Network& network) {
+  if (const auto found = streams_.find(network.index); found != streams_.end()) return &found->second;
+  const bool is_v6 = !network.source.is_v4();
+  const multicast::Layout layout{geometry_, multicast::slice_words_for(geometry_, network.mtu, is_v6)};
+  if (!layout.is_usable()) return nullptr;
+  const protocol::GroupStream name{host_.make_rng().next<protocol::GroupSalt>(),
+                                   static_cast<std::uint8_t>(layout.slice_words), is_v6};
+  const auto load = [work = work_](std::span<const BlockIndex> blocks) {
+    const auto held = work.lock();
+    return held ? held->load(blocks) : Payloads(blocks.size());
+  };
+  std::optional<RateLimit>& limit = host_.limits().up;
+  const double max_rate = limit ? static_cast<double>(layout.slices_per_block()) /
+                                      to_seconds(limit->time_for(geometry_.block_bytes()))
+                                : HUGE_VAL;
+  Stream stream{network, name, layout,
+                std::make_shared<multicast::Transmitter>(ticket_, name, layout, load, max_rate),
+                swarm::Throttle(limit ? &*limit : nullptr)};
+  return &streams_.emplace(network.index, std::move(stream)).first->second;
+}
+
+void GroupSender::invite(PeerId peer) {
+  const net::PeerInfo& info = neighbours_.connection(peer)->info();
+  const std::optional<net::Network> network =
+      host_.groups() == nullptr ? std::nullopt : host_.groups()->network_of(info.listener);
+  Stream* stream = network ? stream_on(*network) : nullptr;
+  if (stream != nullptr) {
+    invited_.add(peer, stream);
+    neighbours_.send(peer, protocol::GroupInvite{stream->name, true});
+  } else if (!std::exchange(has_warned_, true)) {
+    log::warn("multicast cannot reach {}, which is on no network of this machine; the swarm serves it",
+              info.listener.host_port().host);
+  }
+}
+
+void GroupSender::on_left(PeerId peer) {
+  if (invited_.contains(peer)) invited_.at(peer)->transmitter->remove(peer);
+  invited_.erase(peer);
+}
+
+// The interface may have another address by now.
+void GroupSender::open(Stream& stream) {
+  for (const auto& [peer, invited_to] : invited_) {
+    const auto network = host_.groups()->network_of(neighbours_.connection(peer)->info().listener);
+    if (network && network->index == stream.network.index && network->source.is_v4() != stream.name.is_v6)
+      stream.network = *network;
+  }
+  const Endpoint group = multicast::group_address(ticket_, stream.name);
+  stream.socket = host_.groups()->send(stream.network, group, stream.transmitter);
+  stream.carousel.emplace(geometry_);
+  log::info("multicasting to {} on {}", group.text(), stream.network.name);
+}
+
+void GroupSender::on_report(PeerId peer, const protocol::GroupReport& report) {
+  if (!invited_.contains(peer)) return;
+  Stream& stream = *invited_.at(peer);
+  if (!report.is_listening) return stream.transmitter->remove(peer);
+  try {
+    if (!stream.socket) open(stream);
+  } catch (const Error& error) {
+    if (!std::exchange(has_warned_, true))
+      log::warn("cannot multicast on {}: {}; the swarm serves its receivers", stream.network.name,
+                error.what());
+    return;
+  }
+  stream.transmitter->on_report(host_.now(), peer, report);
+  if (!report.needs.empty() || report.highest_sequence == 0) stream.socket->wake();
+}
+
+// Batches have paid the limit before they were queued. Repairs cannot wait, so they put off what follows.
+void GroupSender::account(Stream& stream) {
+  const multicast::Transmitter::Status& status = stream.status;
+  if (status.slice_bytes + status.repair_bytes == 0) return;
+  sent_.add(host_.now(), status.slice_bytes + status.repair_bytes);
+  repair_bytes_ += status.repair_bytes;
+  if (host_.limits().up && status.repair_bytes > 0)
+    host_.limits().up->charge(host_.now(), status.repair_bytes);
+  neighbours_.note_group_sent(status.slice_bytes + status.repair_bytes);
+  for (const multicast::Audience::Listener& listener : status.hearing)
+    neighbours_.note_sent(listener.peer, 0);
+}
+
+void GroupSender::feed(Stream& stream, const swarm::Engine& engine) {
+  multicast::Transmitter::Status& status = stream.status;
+  const std::optional<RateLimit>& limit = host_.limits().up;
+  const std::size_t max_blocks = std::clamp<std::size_t>(
+      limit ? kQueuedTime / std::max(limit->time_for(geometry_.block_bytes()), Duration{1}) : SIZE_MAX, 1,
+      stream.layout.max_batch_blocks());
+  const auto few_blocks =
+      static_cast<std::uint64_t>(status.rate * to_seconds(kNearTheEnd)) / stream.layout.slices_per_block();
+  std::vector<PeerId> votes;
+  for (const auto& [peer, loss] : status.hearing) {
+    if (engine.has_peer(peer))
+      votes.insert(votes.end(), engine.blocks_held_by(peer) + few_blocks >= data_blocks_ ? 2 : 1, peer);
+  }
+  const auto lacked = [&](Generation generation, std::size_t count) {
+    return lacked_by_over(engine, votes, generation, count);
+  };
+  const bool was_dry = status.queued == 0;
+  while (!status.hearing.empty() &&
+         static_cast<double>(status.queued) < status.rate * to_seconds(kQueuedTime)) {
+    if (!stream.throttled) stream.throttled = stream.carousel->next(host_.now(), max_blocks, lacked);
+    if (!stream.throttled) break;
+    status.is_sending = true;
+    if (!stream.throttle.may_pass(host_.now(), stream.throttled->blocks * geometry_.block_bytes())) break;
+    stream.throttle.pass();
+    status.queued += stream.layout.slices_in(*stream.throttled);
+    stream.transmitter->enqueue(*std::exchange(stream.throttled, std::nullopt));
+  }
+  if (was_dry && (status.queued > 0 || status.has_deaf)) stream.socket->wake();
+}
+
+Instant GroupSender::advance(swarm::Engine& engine) {
+  const Instant now = host_.now();
+  const bool has_unheard = neighbours_.peers().size() >= peers::kMaxNeighbours;
+  bool has_uplink = false;
+  Instant next = kNever;
+  for (auto& [index, stream] : streams_) {
+    if (!stream.socket) continue;
+    stream.status = stream.transmitter->advance(now, has_unheard);
+    account(stream);
+    if (stream.status.hearing.empty() && !stream.status.has_deaf) {
+      stream.socket.reset();
+      stream.throttled.reset();
+      continue;
+    }
+    feed(stream, engine);
+    has_uplink |=
+        stream.status.has_newcomer || (stream.status.is_sending && stream.status.rate >= kMinUsefulRate);
+    next = std::min({next, now + kFeedInterval, stream.throttle.deadline(now)});
+  }
+  engine.hold_offers(has_uplink);
+  return next;
+}
+
+status::MulticastStatus GroupSender::status() const {
+  status::MulticastStatus status{.is_sender = true,
+                                 .bytes = sent_.total(),
+                                 .bytes_per_second = sent_.bytes_per_second(host_.now()),
+                                 .repair_bytes = repair_bytes_};
+  for (const auto& [index, stream] : streams_) {
+    if (stream.status.hearing.empty()) continue;
+    status.group = multicast::group_address(ticket_, stream.name);
+    status.listeners += stream.status.hearing.size();
+    status.loss = std::max(status.loss, stream.status.typical_loss);
+  }
+  return status;
+}
+
+std::optional<double> GroupSender::loss_of(PeerId peer) const {
+  if (!invited_.contains(peer)) return std::nullopt;
+  const std::vector<multicast::Audience::Listener>& hearing = invited_.at(peer)->status.hearing;
+  const auto found = std::ranges::find(hearing, peer, &multicast::Audience::Listener::peer);
+  return found == hearing.end() ? std::nullopt : std::optional(found->loss);
+}
+
+}  // namespace freshet::session
