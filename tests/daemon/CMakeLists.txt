@@ -39,6 +39,8 @@ freshet_test(dataplane_tests
 freshet_test(swarm_tests
   SOURCES
     ../lab/simulation_test.cpp
+    multicast/coding_test.cpp
+    multicast/planning_test.cpp
     swarm/claimed_span_test.cpp
     swarm/durability_test.cpp
     swarm/engine_test.cpp

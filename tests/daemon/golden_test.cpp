@@ -281,7 +281,10 @@ TEST(Golden, ControlMessages) {
           "2a016832120801110200000000000000180320042a0170",
       "5201aa",
       "5a01bb",
-      "0a040a023801"};
+      "0a040a023801",
+      "62180a1003" + std::string(30, '0') + "102d18012001",
+      "6a0e0801100918082007280632020504",
+      "4a3a0a380a20" + std::string(64, '0') + "1210" + std::string(32, '0') + "3890a10f"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
   const std::vector<protocol::Control> messages = example_messages();
   for (std::size_t i = 0; i < messages.size(); ++i) {

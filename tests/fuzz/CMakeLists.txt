@@ -1,7 +1,8 @@
 # Other presets declare these sources without building them, which lets clang-tidy find them.
 add_library(freshet_fuzz_targets OBJECT EXCLUDE_FROM_ALL
-  decompress_fuzz.cpp discovery_fuzz.cpp engine_fuzz.cpp hub_fuzz.cpp main.cpp manifest_fuzz.cpp text_fuzz.cpp wire_fuzz.cpp)
-target_link_libraries(freshet_fuzz_targets PUBLIC freshet_beacon freshet_codecs freshet_hub_parsers freshet_proto freshet_swarm freshet_protocol)
+  decompress_fuzz.cpp discovery_fuzz.cpp engine_fuzz.cpp hub_fuzz.cpp main.cpp manifest_fuzz.cpp
+  multicast_fuzz.cpp text_fuzz.cpp wire_fuzz.cpp)
+target_link_libraries(freshet_fuzz_targets PUBLIC freshet_beacon freshet_codecs freshet_hub_parsers freshet_multicast freshet_proto freshet_swarm freshet_protocol)
 
 set_target_properties(freshet_fuzz_targets PROPERTIES UNITY_BUILD OFF) # Each file opens its subject's namespace.
 

@@ -26,6 +26,8 @@ extern const Target kControl;
 extern const Target kRecord;
 extern const Target kEngine;
 extern const Target kDiscovery;
+extern const Target kGroupDatagrams;
+extern const Target kGroupReports;
 extern const Target kDecompress;
 extern const Target kHubRequest;
 extern const Target kHubListing;

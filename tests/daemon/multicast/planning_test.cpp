@@ -31,7 +31,7 @@ void send_batch(RepairPlanner& planner, std::uint32_t number, std::uint64_t last
 
 TEST(RepairPlanner, SendsWhatTheWorstListenerNeedsBeyondWhatIsOnItsWay) {
   RepairPlanner planner(kDefaultLayout);
-  planner.set_audience(0.02, false);
+  planner.set_conditions({0.02});
   send_batch(planner, UINT32_MAX, 184);
   send_batch(planner, 0, 368);
   planner.on_need(kStart, {360, 1ms}, {0, 8});  // Those slices are still coming.
@@ -129,17 +129,17 @@ TEST(Audience, HearsOnlyListenersThatReportWhatWasSent) {
   audience.on_burst(kStart + 10ms, 100);
   audience.on_report(kStart + 12ms, PeerId{2}, {true, 110, 105, 15ms});
   EXPECT_DOUBLE_EQ(audience.typical_loss(), 0.05);
-  audience.advance(kStart + 1min, false);  // Nothing was sent meanwhile.
+  audience.advance(kStart + 1min, false, false);  // Nothing was sent meanwhile.
   EXPECT_EQ(audience.hearing().size(), 1);
   audience.on_burst(kStart + 1min, 1);
-  audience.advance(kStart + 2min, false);
+  audience.advance(kStart + 2min, false, false);
   EXPECT_TRUE(audience.hearing().empty());
 }
 
 // How much of ten seconds has each verdict. The swarm, when it may, gives `swarm_blocks` in each step of 25
 // ms.
 std::map<SourceChoice::Verdict, int> verdicts_for(const SourceChoice::Totals& step, std::uint64_t lead) {
-  SourceChoice choice(kStart);
+  SourceChoice choice(kStart, {});
   SourceChoice::Totals totals;
   std::map<SourceChoice::Verdict, int> counts;
   auto verdict = SourceChoice::Verdict::kBoth;

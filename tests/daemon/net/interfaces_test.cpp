@@ -37,6 +37,24 @@ Texts hints(const char* listener, const Texts& names = {}) {
   return texts;
 }
 
+TEST(Interfaces, MulticastGoesWhereThePeerIsOnTheLink) {
+  std::vector<Interface> present = crowded_host();
+  for (Interface& interface : present) {
+    for (const Endpoint& address : interface.addresses)
+      interface.prefix_bits[address.address] = address.is_v4() ? kMappedPrefixBits + 24 : 64;
+  }
+  const auto source = [&](const char* peer, const Texts& names = {}) {
+    const auto network = choose_shared_network(present, endpoint("[::]:7"), names, endpoint(peer));
+    return network ? network->source.host_port().host : "none";
+  };
+  EXPECT_EQ(source("198.51.100.9:1"), "198.51.100.1");  // Not where the default route goes.
+  EXPECT_EQ(source("2001:db8::9:1"), "fe80::1");
+  EXPECT_EQ(source("fe80::9%5:1"), "fe80::1");
+  EXPECT_EQ(source("198.51.100.9:1", {"br-lan"}), "none");
+  for (const char* beyond : {"198.51.101.9:1", "10.9.0.2:1", "127.0.0.1:1", "203.0.113.2:1"})
+    EXPECT_EQ(source(beyond), "none") << beyond;
+}
+
 TEST(Interfaces, OtherPathsAreOneAddressOnEachOtherNetwork) {
   const auto paths = [](const char* used, const Texts& names) {
     Texts texts;

@@ -36,7 +36,10 @@ inline std::vector<protocol::Control> example_messages() {
       protocol::ProgressReport{{.host = "h", .rollout = protocol::Rollout{1, 2, 3, 4, "p"}}},
       protocol::SignedRelease{{0xaa}},
       protocol::FleetMessage{{0xbb}},
-      protocol::Update{.state = protocol::PeerState{.is_selective = true}}};
+      protocol::Update{.state = protocol::PeerState{.is_selective = true}},
+      protocol::GroupInvite{{{3}, 45, true}, true},
+      protocol::GroupReport{true, 9, 8, std::chrono::microseconds(7), std::chrono::microseconds(6), {{5, 4}}},
+      protocol::ProgressReport{{.multicast_loss = 0.25}}};
 }
 
 }  // namespace freshet::test
