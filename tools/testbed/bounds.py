@@ -10,14 +10,16 @@ def bottleneck_mbit(case: Case) -> float | None:
 
     The bound is the largest of the size over the seed's uplink, the slowest downlink or a trunk, and all
     copies over the sum of the uplinks. A taker's uplink does not count, nor does a frozen host. A seed
-    that is to be killed gives so many copies, and the fetchers' uplinks must carry the rest.
+    that is to be killed gives so many copies, and the fetchers' uplinks must carry the rest. Multicast needs
+    no uplink but the seed's.
     """
     links = case.network.links
     fetchers = case.timed_fetchers
     uplinks = [links[host].up_mbit or math.inf for host in (SEED, *fetchers) if host != case.taker]
     slowest_downlink = min(links[host].down_mbit or math.inf for host in fetchers)
-    rate = min(uplinks[0], slowest_downlink, sum(uplinks) / len(fetchers))
-    rate = min(rate, case.network.trunk_mbit or math.inf)
+    rate = min(uplinks[0], slowest_downlink, case.network.trunk_mbit or math.inf)
+    if not case.multicasts:
+        rate = min(rate, sum(uplinks) / len(fetchers))
     if case.kill_seed_after_copies and (relayed := len(fetchers) - case.kill_seed_after_copies) > 0:
         rate = min(rate, sum(uplinks[1:]) / relayed)
     return None if math.isinf(rate) else rate

@@ -85,6 +85,53 @@ def _fast() -> list[Case]:
     ]
 
 
+def _multicast() -> list[Case]:
+    def case(name: str, title: str, network: Network, targets: Targets, mib: int = 128) -> Case:
+        return Case(f"multicast{name}", "multicasts", title, mib * MIB, network, targets, multicasts=True)
+
+    weak = Link(5, 100)
+    room = Network((Link(100, 100), *(weak,) * 8))
+    title = "8 fetchers with 5 Mbit/s uplinks, 100 Mbit/s"
+    racks = replace(_even(12, 50), racks=(5, 4, 4), trunk_mbit=50)
+    trunk = replace(_even(4, 1000), racks=(2, 3), trunk_mbit=100)
+    fair = Targets(ratio=3, least_ratio=1.5)  # An even share takes two copies' time.
+    with_ninth = Network((*room.links, Link(5, 10)))
+    unslowed = Targets(pace_of_case="multicast", least_share_of_pace=1 / 1.05)
+    return [
+        case("", title, room, Targets(ratio=1.04)),
+        case("-loss-1", "The same, each losing 1%", replace(room, loss=0.01), Targets(ratio=1.08)),
+        case("-loss-5", "The same, each losing 5%", replace(room, loss=0.05), Targets(ratio=1.2)),
+        replace(case("-slow", "The same, beside one at 10 Mbit/s", with_ninth, unslowed), straggler=9),
+        replace(
+            case("-late", "The same, and 4 join halfway", room, Targets(ratio=1.15)),
+            late=(5, 6, 7, 8),
+            late_by_floors=0.5,
+        ),
+        case(
+            "-fast-seed",
+            "The same, from a seed at 1 Gbit/s",
+            Network((Link(1000, 1000), *room.links[1:])),
+            Targets(ratio=1.1),
+        ),
+        case("-racks", "Racks of 5, 4 and 4 hosts, 50 Mbit/s", racks, Targets(ratio=1.1), 48),
+        case("-2x1000", "2 fetchers, 1 Gbit/s", _even(2, 1000), Targets(ratio=1.15), 512),
+        replace(
+            case("-tcp-uplink", "TCP shares the seed's uplink", _even(4, 100), fair, 64), rival_stream=(0, 1)
+        ),
+        replace(case("-tcp-trunk", "TCP shares a trunk", trunk, fair, 64), rival_stream=(1, 4)),
+        replace(
+            case(
+                "-flood",
+                "8 fetchers, 50 Mbit/s, and one floods the group",
+                _even(9, 50),
+                Targets(ratio=1.5),
+                64,
+            ),
+            attack=Attack("flood", (9,)),
+        ),
+    ]
+
+
 def random_mix(seed: int) -> Case:
     # Only random() is promised to give the same numbers in every version of Python.
     draw = random.Random(seed).random
@@ -202,7 +249,8 @@ def _attacks() -> list[Case]:
 
 
 def all_cases() -> list[Case]:
-    return [*_table(), *_racks(), *_fast(), *_untuned(), *_scale(), *_limits(), *_folders(), *_attacks()]
+    groups = (_table, _racks, _fast, _multicast, _untuned, _scale, _limits, _folders, _attacks)
+    return [case for group in groups for case in group()]
 
 
 def select(names: Sequence[str]) -> list[Case]:

@@ -13,6 +13,7 @@ from testbed import cases, chart, plan, provenance, report, results
 from testbed.contender import Contender
 from testbed.floors import Floors
 from testbed.freshet import Freshet
+from testbed.multicasters import MULTICASTERS
 from testbed.results import Run
 from testbed.scenario import Case
 from testbed.summary import CONTENDERS, summarise
@@ -128,7 +129,7 @@ def _contenders(options: argparse.Namespace, scratch: Path) -> list[Contender]:
     if chosen := [torrent for torrent in torrents if torrent.name in options.only]:
         libtorrent_version(_PYTHON)  # So that its absence shows before any run.
         contenders += chosen
-    return contenders
+    return contenders + [each for each in MULTICASTERS if each.name in options.only]
 
 
 def _run_case(

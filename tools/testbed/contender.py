@@ -31,5 +31,5 @@ class Contender(Protocol):
     def start(self, stage: Stage) -> list[Process]:
         """A process for each host. The seed serves; a fetcher prints `ready`, waits, and then `complete`."""
 
-    def useless_share(self, complete: dict[str, Any]) -> float:
-        """How much of what a fetcher received added nothing, from its `complete` event."""
+    def useless_share(self, complete: dict[str, Any]) -> float | None:
+        """How much of what a fetcher received added nothing, if its `complete` event tells."""

@@ -16,6 +16,8 @@ def case_flags(case: Case, host: int) -> list[str]:
     flags = list(case.flags)
     if case.limit and host == case.limit.host:
         flags += ["--up-limit" if case.limit.upward else "--down-limit", case.limit.text]
+    if case.multicasts and host == SEED:
+        flags.append("--multicast")
     if case.zones:
         flags += ["--zone", case.zones[host]]
     if host == case.taker:

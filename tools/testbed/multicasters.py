@@ -31,7 +31,7 @@ def _udpcast(stage: Stage, host: int) -> list[object]:
     common = ["--interface", "eth0", "--nokbd", "--no-progress"]
     if host != SEED:
         return ["udp-receiver", *common, "--nosync", "--file", stage.workspace.copy(host)]
-    audience = ["--full-duplex", "--min-receivers", len(stage.case.fetchers)]
+    audience = ["--full-duplex", "--min-receivers", len(stage.case.fetchers), "--rexmit-hello-interval", 10]
     return ["udp-sender", *common, *audience, "--file", stage.workspace.source]
 
 

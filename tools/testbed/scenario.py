@@ -56,6 +56,7 @@ class Targets:
     """What Freshet must not exceed."""
 
     ratio: float | None = None
+    least_ratio: float | None = None  # Where it must leave room for others.
     seed_copies: float | None = None
     rack_copies: float | None = None
     useless_share: float | None = None
@@ -77,6 +78,11 @@ class Case:
     targets: Targets = field(default_factory=Targets)
     flags: tuple[str, ...] = ()  # For every Freshet process.
     zones: tuple[str, ...] = ()  # The --zone of each host.
+    multicasts: bool = False
+    rival_stream: tuple[int, int] | None = (
+        None  # From one host to another: TCP, for as long as the run lasts.
+    )
+    straggler: int | None = None  # A host that is not waited for.
     limit: Limit | None = None
     taker: int | None = None  # A host that sends no payload.
     frozen: int | None = None  # A host that is stopped a third of the way in.
@@ -105,7 +111,8 @@ class Case:
     @property
     def timed_fetchers(self) -> list[int]:
         victims = self.drop_off.victims if self.drop_off else ()
-        return [host for host in self.fetchers if host not in (self.frozen, *self.attackers, *victims)]
+        untimed = (self.frozen, self.straggler, *self.attackers, *victims)
+        return [host for host in self.fetchers if host not in untimed]
 
     @property
     def has_fault(self) -> bool:
@@ -120,4 +127,4 @@ class Case:
     def is_for_freshet_alone(self) -> bool:
         is_one_file = self.content == OneFile()
         is_special = self.flags or self.zones or self.limit or self.taker or self.attack or self.drop_off
-        return bool(is_special or self.source_on_disk or not is_one_file)
+        return bool(is_special or self.multicasts or self.source_on_disk or not is_one_file)

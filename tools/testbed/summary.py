@@ -10,11 +10,13 @@ from testbed.results import Run
 from testbed.scenario import SEED, Case
 from testbed.units import MIB
 
-CONTENDERS = ("freshet", "libtorrent", "libtorrent-tuned", "plain")
+CONTENDERS = ("freshet", "libtorrent", "libtorrent-tuned", "uftp", "udpcast", "plain")
 LABELS = {
     "freshet": "Freshet, defaults",
     "libtorrent-tuned": "libtorrent, tuned",
     "libtorrent": "libtorrent, defaults",
+    "uftp": "uftp, at a rate set by hand",
+    "udpcast": "udpcast",
 }
 
 
@@ -90,7 +92,7 @@ def _figures(case: Case, runs: Sequence[Run], every_run: Sequence[Run]) -> dict[
     swarms = [run for run in runs if run.hosts]
     return {
         "seconds": Figure(_median(runs, lambda run: run.ratio * run.floor_seconds)),
-        "ratio": Figure(_median(runs, lambda run: run.ratio), targets.ratio),
+        "ratio": Figure(_median(runs, lambda run: run.ratio), targets.ratio, targets.least_ratio),
         "MB/s": Figure(
             _median(runs, _megabytes_per_second), least=_least_pace(case, runs[0].size, every_run)
         ),

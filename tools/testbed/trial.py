@@ -14,7 +14,7 @@ from testbed.comparison import difference
 from testbed.contender import Contender, Stage
 from testbed.floors import Floor
 from testbed.fuse import Fuse
-from testbed.lan import Lan
+from testbed.lan import Lan, address, script
 from testbed.process import Processes
 from testbed.results import Fault, HostResult, Run, missed_fault
 from testbed.scenario import SEED, Case, DropOff
@@ -26,6 +26,7 @@ _PATIENCE_FLOORS = 3
 _PATIENCE_SECONDS = 10
 _SLOWEST_UNSHAPED_BYTES_PER_SECOND = 20e6
 _SHORTEST_POLL_SECONDS = 0.01
+_RIVAL_COPIES = 100  # More than any run has time for.
 
 
 class _Trial:
@@ -34,6 +35,8 @@ class _Trial:
         self._peers = contender.start(stage)
         for host in self._case.fetchers:
             stage.processes.expect(self._peers[host], "ready")
+        if self._case.rival_stream:
+            self._start_rival_stream(*self._case.rival_stream)
         stage.workspace.warm_memory(self._case.size * len(self._case.fetchers))
         if self._case.copies_on_disk:
             os.sync()  # Or the fetcher's own syncs would write back what the last run left.
@@ -46,7 +49,7 @@ class _Trial:
 
     def race(self) -> None:
         case, floor_seconds = self._case, self._floor.seconds
-        for host in case.fetchers:
+        for host in case.hosts:  # A seed that serves already takes no notice.
             self._at(self._joins_after_seconds(host), self._peers[host].release)
         if case.frozen:
             self._at(
@@ -89,6 +92,15 @@ class _Trial:
             stolen,
             max((size / self._floor.wire_bytes for size in self._stage.lan.bytes_into_racks()), default=None),
         )
+
+    def _start_rival_stream(self, sender: int, receiver: int) -> None:
+        lan, processes = self._stage.lan, self._stage.processes
+        arguments = (address(receiver), _RIVAL_COPIES * self._case.size)
+        sink = processes.start(
+            "rival receiver", lan.on(receiver, *script("plain_copy.py"), "receive", *arguments)
+        )
+        processes.expect(sink, "ready")
+        processes.start("rival sender", lan.on(sender, *script("plain_copy.py"), "send", *arguments))
 
     def _at(self, seconds: float, action: Callable[[], None]) -> None:
         heapq.heappush(self._agenda, (self.started + seconds, next(self._agenda_order), action))
