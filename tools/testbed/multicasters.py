@@ -1,4 +1,4 @@
-"""uftp and udpcast as contenders. Both are unencrypted, and their receivers listen before the clock starts."""
+"""uftp and udpcast as contenders. They are unencrypted, and their receivers listen before the clock runs."""
 
 import shutil
 from collections.abc import Callable
