@@ -13,6 +13,9 @@ inline constexpr std::size_t kBatchSlices = 192;
 // Inverting takes the cube of the loss: about 3 ms here. The blocks of a worse batch are sent again instead.
 inline constexpr std::size_t kMaxRepairedSlices = 48;
 
+// In datagrams a second: 1 MB/s. A group that carries less, as on Wi-Fi, needs the swarm beside it.
+inline constexpr double kMinUsefulRate = 700;
+
 // Consecutive blocks that are sent together. One repair stands in for any slice of them.
 struct Batch {
   std::uint32_t number = 0;  // It wraps.

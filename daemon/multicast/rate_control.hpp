@@ -22,7 +22,7 @@ class LossAverage {
 
 // Finds a stream's rate, in datagrams a second, from what its listeners report. It is additive increase and
 // multiplicative decrease with a small step (general AIMD), so it
-// keeps a link full and takes about a TCP connection's share of it. docs/multicast.md gives the rules.
+// keeps a link full and takes about a TCP connection's share of it. docs/imaging.md gives the rules.
 class RateControl {
  public:
   // The datagrams between two reports of one listener.

@@ -16,8 +16,6 @@ constexpr Duration kMaxReportInterval = 200ms;
 constexpr Duration kTrialTime = 2s;
 constexpr Duration kFirstJoinBackoff = 2s;
 constexpr Duration kMaxJoinBackoff = 64s;
-// From this rate on, a listener needs no more neighbours than it has.
-constexpr double kFedBytesPerSecond = 1e6;
 
 }  // namespace
 
@@ -171,8 +169,8 @@ void GroupReceiver::review(swarm::Engine& engine) {
        counts.lost(), counts.abandoned},
       awaits_repairs, [&](std::uint64_t most) { return engine.neighbour_has_over(most); });
   engine.hold_requests(verdict == Verdict::kGroupAlone);
-  const auto block_bytes = static_cast<double>(group.layout.geometry.block_bytes());
-  neighbours_.set_fed_by_group(group.choice.group_blocks_per_second() * block_bytes >= kFedBytesPerSecond);
+  const auto slices = static_cast<double>(group.layout.slices_per_block());
+  neighbours_.set_fed_by_group(group.choice.group_blocks_per_second() * slices >= multicast::kMinUsefulRate);
   if (verdict != Verdict::kLeaveGroup) return;
   leave("too much of it is lost");
   join_backoff_ = std::clamp(2 * join_backoff_, kFirstJoinBackoff, kMaxJoinBackoff);

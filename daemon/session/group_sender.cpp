@@ -11,10 +11,6 @@ namespace {
 constexpr Duration kFeedInterval = std::chrono::milliseconds(20);
 // So much is queued for a stream's thread, which covers a rate that doubles and a busy network thread.
 constexpr Duration kQueuedTime = std::chrono::milliseconds(120);
-// In datagrams a second: 1 MB/s. A network that carries less by multicast, such as Wi-Fi, needs the swarm
-// too.
-constexpr double kMinUsefulRate = 700;
-
 // A listener this near to the end gets its last blocks in the next round, even if it alone lacks them.
 constexpr Duration kNearTheEnd = std::chrono::seconds(2);
 
@@ -172,8 +168,8 @@ Instant GroupSender::advance(swarm::Engine& engine) {
       continue;
     }
     feed(stream, engine);
-    has_uplink |=
-        stream.status.has_newcomer || (stream.status.is_sending && stream.status.rate >= kMinUsefulRate);
+    has_uplink |= stream.status.has_newcomer ||
+                  (stream.status.is_sending && stream.status.rate >= multicast::kMinUsefulRate);
     next = std::min({next, now + kFeedInterval, stream.throttle.deadline(now)});
   }
   engine.hold_offers(has_uplink);

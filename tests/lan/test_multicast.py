@@ -57,7 +57,9 @@ class MulticastTest(LanCase):
             run(*other.command("nft", f"table ip6 faults {{ chain loss {{ {rule} }}; }}"))
         seed = self.start(host, "seed", self.source, "--multicast", "--no-discovery", *_SLOWLY)
         link = self.link_of(seed).partition("@")[0]
-        for fetch in [self.fetch(other, link, "--no-discovery", "--peer", "[fd00::1]:7441") for other in others]:
+        for fetch in [
+            self.fetch(other, link, "--no-discovery", "--peer", "[fd00::1]:7441") for other in others
+        ]:
             complete = self.completed(fetch)
             # Without repairs, five blocks in six would have a hole.
             self.assertGreater(complete["multicast_bytes"], _SIZE / 2)
@@ -73,7 +75,9 @@ class MulticastTest(LanCase):
             self.fetch(cut_off, link),
             self.fetch(limited, link, "--down-limit", "50M"),
         ]
-        self.assertEqual(["multicast_bytes" in self.completed(fetch) for fetch in fetches], [True, False, False])
+        self.assertEqual(
+            ["multicast_bytes" in self.completed(fetch) for fetch in fetches], [True, False, False]
+        )
 
     def test_a_daemon_says_who_listens_and_multicasts_again_after_a_restart(self) -> None:
         host, other = self.room(2)
@@ -85,7 +89,9 @@ class MulticastTest(LanCase):
             fetch = self.fetch(other, link)
             self.wait_until(
                 "the receiver is shown as a listener",
-                lambda: any("multicast_loss" in each for each in self.ask(host, "status", 1, event="receiver")),
+                lambda: any(
+                    "multicast_loss" in each for each in self.ask(host, "status", 1, event="receiver")
+                ),
             )
             share = self.ask(host, "status", 1, event="share")[0]
             self.assertEqual(share["multicast_listeners"], 1)

@@ -153,8 +153,9 @@ export class ShareCard extends View {
       view.root.classList.toggle("slowest", receiver.slowest);
       view.root.classList.toggle("silent", isSilent);
       const release = receiver.release > 0 && `release ${receiver.release}`;
+      const multicast = "multicast_loss" in receiver && `multicast, losing ${(100 * receiver.multicast_loss).toFixed(1)}%`;
       const facts = [receiver.host, receiver.address, `node ${shortId(receiver.peer)}`, release, percent(fraction)];
-      view.root.title = printable(phrases(...facts, receiver.problem));
+      view.root.title = printable(phrases(...facts, multicast, receiver.problem));
       view.setBar("bar", fraction);
       view.setText({
         address: labelOf(receiver),
