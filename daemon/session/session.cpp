@@ -138,9 +138,10 @@ void Session::on_control(PeerId peer, protocol::Control message) {
   on_engine_event();
 }
 
-// A group keeps to nobody's limit or order.
+// A group keeps to nobody's limit, order or choice of files.
 void Session::on_invite(PeerId peer, const protocol::GroupInvite& invite) {
-  if (settings_.engine.holds_everything || settings_.engine.is_in_order || limits_.down) return;
+  const bool wants_all = *opener_ && !settings_.engine.holds_everything && settings_.filter.is_empty();
+  if (!wants_all || settings_.engine.is_in_order || limits_.down) return;
   if (!group_receiver_) {
     group_receiver_ = std::make_unique<GroupReceiver>(host_, settings_.ticket, neighbours_, jobs_,
                                                       [this] { on_engine_event(); });
