@@ -10,7 +10,7 @@ freshet_library(freshet_tools
     common/table.cpp
     common/toml_file.cpp
   PUBLIC freshet_session freshet_gpu
-  PRIVATE toml::headers)
+  PRIVATE freshet_hub_parsers toml::headers)
 
 # Attack code lives here, and is never linked into the product.
 freshet_library(freshet_lab

@@ -10,6 +10,11 @@ namespace freshet {
 inline std::string proto_field(ByteView bytes) { return std::string(text_of(bytes)); }
 inline Bytes field_bytes(const std::string& field) { return {field.begin(), field.end()}; }
 
+// Throws InvalidData.
+inline Digest to_digest(const std::string& field) {
+  return to_array<sizeof(Digest)>(bytes_of(field), "a key or ID has the wrong length");
+}
+
 template <class Message>
 Bytes serialize(const Message& message) {
   Bytes bytes(message.ByteSizeLong());

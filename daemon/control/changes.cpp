@@ -227,10 +227,10 @@ Changes::Number Changes::pause(Number number) {
 
 Changes::Number Changes::resume(Number number) {
   const HostedShare share = look_at([&] { return shares_.find(number); }).value();
-  const bool has_changed =
-      share.run && share.run->time_taken &&
-      (!share.is_whole() || !share.manifest ||
-       share.last_read_as != fingerprint_at(share.path(), *share.manifest, follow_in(share.record)));
+  const bool has_changed = share.run && share.run->time_taken &&
+                           (!share.is_whole() || !share.manifest ||
+                            share.last_read_as != fingerprint_at(share.path(), *share.manifest,
+                                                                 follow_in(share.record.publishing())));
   const auto retry_hook = [](HostedShare& hosted) {
     if (!hosted.record.hook().failure().empty()) Hooks::make_due(hosted);
   };

@@ -77,7 +77,7 @@ void Channels::adopt_if_due(const HostedShare& share) {
     hosted.set_release(*release);
     hosted.set_link(link_to_release(hosted.channel->link, *release, recent_peers(hosted)));
     record.set_path(folder.path_of(content_id));
-    if (!channel.current().empty()) record.set_reuse(folder.path_of(to_content_id(channel.current())));
+    if (!channel.current().empty()) record.set_reuse(folder.path_of(to_digest(channel.current())));
     if (record.reuse() == record.path()) record.clear_reuse();
     record.set_repair(proto::StoredShare::REPAIR_SET_ASIDE);  // An earlier copy of it may have been changed.
     record.clear_fingerprint();
@@ -102,14 +102,14 @@ void Channels::erase_retired(const HostedShare& share) {
   if (retired.empty() || erasing_.contains(share.number) || share.waits_for_mount_since) return;
   const storage::ReleaseFolder folder(share.shown_path());
   for (const std::string& id : retired) {
-    if (!folder.leads_to(to_content_id(id))) std::ignore = folder.retire(to_content_id(id), state_);
+    if (!folder.leads_to(to_digest(id))) std::ignore = folder.retire(to_digest(id), state_);
   }
   if (!share.is_whole() || share.awaits_channel() || !share.manifest) return;
   manager_.admin().on_loop([&] {
     shares_.at(share.number).channel->is_erasing = true;
     ++shares_.at(share.number).epoch;
   });
-  eraser_.post([this, folder, id = to_content_id(retired[0]), number = share.number, current = share.path(),
+  eraser_.post([this, folder, id = to_digest(retired[0]), number = share.number, current = share.path(),
                 manifest = share.manifest, filter = to_filter(share.record.filter()),
                 stop = erasing_[share.number].get_token()] {
     Erased erased{id, folder.path_of(id)};
@@ -157,11 +157,11 @@ void Channels::erase_releases(const HostedShare& share) {
   folder.remove_link();
   for (const std::string& id : ids) {
     for (bool is_retired = false; !is_retired;) {
-      is_retired = folder.retire(to_content_id(id), state_);
-      folder.erase_retired(to_content_id(id), to_filter(share.record.filter()), state_,
+      is_retired = folder.retire(to_digest(id), state_);
+      folder.erase_retired(to_digest(id), to_filter(share.record.filter()), state_,
                            manager_.admin().stop_token());
     }
-    state_.forget_seed(folder.path_of(to_content_id(id)));
+    state_.forget_seed(folder.path_of(to_digest(id)));
   }
   std::error_code not_empty;
   std::filesystem::remove(folder.path(), not_empty);

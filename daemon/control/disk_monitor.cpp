@@ -54,7 +54,7 @@ void DiskMonitor::tick() {
         number,
         share.epoch,
         share.path(),
-        follow_in(share.record),
+        follow_in(share.record.publishing()),
         share.link ? share.link->ticket.content_id : Digest{},
         share.manifest,
         share.manifest ? manifest::FileFilter() : to_filter(share.record.filter()),

@@ -1,5 +1,6 @@
 #include "daemon/control/hooks.hpp"
 
+#include "daemon/base/proto_bytes.hpp"
 #include "daemon/session/completion_hook.hpp"
 
 namespace freshet::control {
@@ -22,7 +23,7 @@ void Hooks::run_if_due(HostedShare& share) {
   const session::CompletionHook hook{
       share.record.hook().command(),
       share.shown_path(),
-      share.channel ? to_content_id(channel.current()) : share.link->ticket.content_id,
+      share.channel ? to_digest(channel.current()) : share.link->ticket.content_id,
       share.channel ? channel.current_bytes() : share.record.total_bytes(),
       share.channel_name(),
       channel.current_sequence()};

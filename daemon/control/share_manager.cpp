@@ -164,7 +164,7 @@ void ShareManager::hash_source(const RunName& name, const proto::StoredShare& re
 // Only `add` gives a source a new link. An empty mount point must not cost a fleet the old one.
 void ShareManager::start_known_seed(const RunName& name, const proto::StoredShare& record) {
   session::ShareSettings settings = session::prepare_known_seed(
-      record.path(), follow_in(record), manifest::parse_link(record.link()).ticket,
+      record.path(), follow_in(record.publishing()), manifest::parse_link(record.link()).ticket,
       fingerprint_in(record).value_or(Digest{}), state_);
   admin_.on_loop([&] { join_swarm(name, std::move(settings)); });
 }

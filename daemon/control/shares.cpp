@@ -109,10 +109,6 @@ HostedShare& Shares::named(const proto::ShareName& name) {
   return *share;
 }
 
-Digest to_content_id(const std::string& field) {
-  return to_array<sizeof(Digest)>(bytes_of(field), "a content ID has the wrong length");
-}
-
 NodeId node_of(const proto::Ban& ban) {
   return {to_array<32>(bytes_of(ban.node()), "a node ID has the wrong length")};
 }
@@ -122,8 +118,8 @@ std::optional<Digest> fingerprint_in(const proto::StoredShare& record) {
   return to_array<sizeof(Digest)>(bytes_of(record.fingerprint()), "a fingerprint has the wrong length");
 }
 
-storage::Follow follow_in(const proto::StoredShare& record) {
-  return record.publishing().follows_links() ? storage::Follow::kAll : storage::Follow::kCacheBlobs;
+storage::Follow follow_in(const proto::Publishing& publishing) {
+  return publishing.follows_links() ? storage::Follow::kAll : storage::Follow::kCacheBlobs;
 }
 
 manifest::FileFilter to_filter(const google::protobuf::RepeatedPtrField<proto::FilterRule>& rules) {
@@ -133,8 +129,7 @@ manifest::FileFilter to_filter(const google::protobuf::RepeatedPtrField<proto::F
 }
 
 storage::ScanRules scan_rules(const proto::Publishing& publishing) {
-  return {publishing.follows_links() ? storage::Follow::kAll : storage::Follow::kCacheBlobs,
-          to_filter(publishing.filter()), publishing.is_content_only()};
+  return {follow_in(publishing), to_filter(publishing.filter()), publishing.is_content_only()};
 }
 
 Path settled_path(const Path& path) {

@@ -106,10 +106,9 @@ class Shares {
   std::map<std::uint64_t, HostedShare> shares_;
 };
 
-Digest to_content_id(const std::string& field);
 NodeId node_of(const proto::Ban& ban);
 std::optional<Digest> fingerprint_in(const proto::StoredShare& record);
-storage::Follow follow_in(const proto::StoredShare& record);
+storage::Follow follow_in(const proto::Publishing& publishing);
 // These two throw Error for a pattern that is malformed.
 manifest::FileFilter to_filter(const google::protobuf::RepeatedPtrField<proto::FilterRule>& rules);
 storage::ScanRules scan_rules(const proto::Publishing& publishing);

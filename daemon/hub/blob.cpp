@@ -4,9 +4,10 @@
 
 namespace freshet::hub {
 
-Blob::Blob(const Digest& key, File stored)
+Blob::Blob(const Digest& key, File stored, std::shared_ptr<Store> store)
     : key_(key),
       size_(stored.status().st_size),
+      store_(std::move(store)),
       stored_(std::move(stored)),
       progress_{size_, 0, true, true} {}
 
@@ -43,9 +44,15 @@ bool Blob::note_unverified_read(std::uint32_t attempt) {
   return true;
 }
 
-bool Blob::may_have_been_sent_wrong(const Store& store) {
+bool Blob::note_finished_read() const {
+  if (incoming_ || Store::is_untouched(*stored_)) return true;
+  store_->set_mark(Store::Mark::kDoubted, key_, true);
+  return false;
+}
+
+bool Blob::may_have_been_sent_wrong() {
   const std::scoped_lock lock(doubting_);
-  return !owns_doubt_ && store.has_mark(Store::Mark::kDoubted, key_);
+  return !owns_doubt_ && store_->has_mark(Store::Mark::kDoubted, key_);
 }
 
 Blob::Turn Blob::give_turn() {

@@ -24,13 +24,12 @@ class Blob {
   // Lets one source write, until another is given its turn.
   enum class Turn : std::uint64_t {};
 
-  Blob(const Digest& key, File stored);
+  Blob(const Digest& key, File stored, std::shared_ptr<Store> store);
   Blob(const Digest& key, std::uint64_t size, std::shared_ptr<Store> store);  // Throws as Store::reserve.
 
   [[nodiscard]] const Digest& key() const { return key_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const File& file() const { return incoming_ ? incoming_->file() : *stored_; }
-  [[nodiscard]] bool is_untouched() const { return incoming_ || Store::is_untouched(*stored_); }
 
   [[nodiscard]] Progress progress() const;
   // Returns early on a failure or a stop.
@@ -39,8 +38,10 @@ class Blob {
   // Before bytes that are not verified go to a client, which may keep them and later ask only for the rest.
   // False if that attempt is over.
   [[nodiscard]] bool note_unverified_read(std::uint32_t attempt);
+  // Before the last byte goes to a client. False if something else has written to the stored file.
+  [[nodiscard]] bool note_finished_read() const;
   // By an earlier attempt, or one that never came to its check.
-  [[nodiscard]] bool may_have_been_sent_wrong(const Store& store);
+  [[nodiscard]] bool may_have_been_sent_wrong();
 
   // What has not arrived is zeros again.
   Turn give_turn();

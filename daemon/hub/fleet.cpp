@@ -26,10 +26,6 @@ constexpr std::size_t kMaxFleetEntries = 8192;
 constexpr std::size_t kMaxPieces = 1 << 20;
 constexpr std::size_t kMaxListingBytes = protocol::kMaxControlBytes - 1024;
 
-Digest to_digest(const std::string& field) {
-  return to_array<sizeof(Digest)>(bytes_of(field), "a key or ID has the wrong length");
-}
-
 proto::FleetMessage message_about(const Digest& key) {
   proto::FleetMessage message;
   message.set_key(proto_field(key));

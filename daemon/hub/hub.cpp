@@ -48,7 +48,7 @@ std::shared_ptr<Blob> Hub::open(const WantedFile& wanted) {
   }
   if (std::optional<File> stored = store_->open(wanted.key);
       stored && std::cmp_equal(stored->status().st_size, wanted.size))
-    return std::make_shared<Blob>(wanted.key, std::move(*stored));
+    return std::make_shared<Blob>(wanted.key, std::move(*stored), store_);
   if (arriving_.size() >= kMaxTransfers)
     throw HubError(http_status::kTooManyRequests, "256 files are arriving already; try again");
   auto blob = std::make_shared<Blob>(wanted.key, wanted.size, store_);
@@ -83,7 +83,7 @@ void Hub::on_wanted(const Digest& key) {
   if (!store_->has(key)) return;
   use_store([this, key] {
     std::optional<File> stored = store_->open(key);
-    return [this, key, blob = stored ? std::make_shared<Blob>(key, std::move(*stored)) : nullptr] {
+    return [this, key, blob = stored ? std::make_shared<Blob>(key, std::move(*stored), store_) : nullptr] {
       if (blob && !transfers_.contains(key) && transfers_.size() < 2 * kMaxTransfers)
         start(blob, std::nullopt);
     };

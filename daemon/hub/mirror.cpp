@@ -181,7 +181,7 @@ void Mirror::send_file(ClientConnection& client, const ClientRequest& request, c
   // The client checks no hash, and what it wants to go on from may be wrong.
   const std::shared_ptr<Blob> blob = hub_.open(wanted);
   const auto may_resume_wrongly = [&] {
-    return range && range->is_open && range->start > 0 && blob->may_have_been_sent_wrong(hub_.store());
+    return range && range->is_open && range->start > 0 && blob->may_have_been_sent_wrong();
   };
   const bool restarts = request.target.ends_with(kRestartsQuery);
   if (restarts && may_resume_wrongly()) range.reset();
@@ -228,10 +228,7 @@ void Mirror::send_while_it_arrives(ClientConnection& client, Blob& blob, std::ui
                                : std::min({position + 1, available, range.end - 1}));
   }
   send_until(range.end - std::min<std::uint64_t>(range.end, 1));
-  if (!blob.is_untouched()) {
-    hub_.store().set_mark(Store::Mark::kDoubted, blob.key(), true);
-    client.abort();
-  }
+  if (!blob.note_finished_read()) client.abort();
   send_until(range.end);
 }
 

@@ -1,6 +1,6 @@
 #include "daemon/hub/repository.hpp"
 
-#include <ranges>
+#include <algorithm>
 
 #include <fmt/ranges.h>
 #include <strings.h>
@@ -13,12 +13,6 @@ namespace {
 
 constexpr std::string_view kHubScheme = "hf://";
 constexpr std::size_t kMaxRepositoryNameBytes = 96;
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
-  return parts;
-}
 
 std::string join(std::span<const std::string> names) { return fmt::format("{}", fmt::join(names, "/")); }
 

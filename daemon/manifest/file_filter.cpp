@@ -1,6 +1,6 @@
 #include "daemon/manifest/file_filter.hpp"
 
-#include <ranges>
+#include <algorithm>
 #include <utility>
 
 #include <fnmatch.h>
@@ -13,11 +13,8 @@ namespace {
 constexpr std::string_view kAnyNames = "**";
 
 std::vector<std::string> names_in(std::string_view path) {
-  std::vector<std::string> names;
-  for (const auto part : std::views::split(path, '/')) {
-    if (std::string name(part.begin(), part.end()); !name.empty() && name != ".")
-      names.push_back(std::move(name));
-  }
+  std::vector<std::string> names = split(path, '/');
+  std::erase_if(names, [](const std::string& name) { return name.empty() || name == "."; });
   return names;
 }
 

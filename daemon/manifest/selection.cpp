@@ -23,8 +23,8 @@ Selection Selection::of(FileTable whole, const FileFilter& filter, const Geometr
   if (filter.is_empty()) return {std::move(whole), all_bytes};
   Selection selection{filter.apply(whole)};
   selection.file_bytes = bytes_in(selection.table);
-  selection.lacks_entries = selection.table.size() < whole.size();
-  if (!selection.lacks_entries) return selection;
+  const bool lacks_entries = selection.table.size() < whole.size();
+  if (!lacks_entries) return selection;
 
   BlockSet wanted(geometry);
   selection.mixed = selection.skipped = BlockSet(geometry);

@@ -12,7 +12,6 @@ struct Selection {
 
   FileTable table;  // Its offsets are those of the whole stream.
   std::uint64_t file_bytes = 0;
-  bool lacks_entries = false;
   BlockSet skipped;  // They have no byte of a chosen file.
   BlockSet mixed;  // They have bytes of other files too, so they are fetched, but cannot be read back whole.
 };

@@ -4,6 +4,7 @@
 
 #include "daemon/base/file.hpp"
 #include "daemon/base/units.hpp"
+#include "daemon/hub/repository.hpp"
 #include "daemon/net/transport.hpp"
 #include "tools/common/choices.hpp"
 
@@ -91,8 +92,7 @@ std::optional<std::string> parse_origin(Text text) {
   const bool is_plain = std::ranges::none_of(url, [](char letter) {
     return letter <= ' ' || letter > '~' || letter == '@' || letter == '?' || letter == '#';
   });
-  return is_plain && (url.starts_with("https://") || url.starts_with("http://")) ? std::optional(url)
-                                                                                 : std::nullopt;
+  return is_plain && hub::looks_like_url(url) ? std::optional(url) : std::nullopt;
 }
 
 template <std::uint16_t DefaultPort>
