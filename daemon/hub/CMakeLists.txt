@@ -1,6 +1,6 @@
 freshet_library(freshet_hub_parsers
-  SOURCES byte_range.cpp listing.cpp repository.cpp
-  PUBLIC freshet_manifest
+  SOURCES byte_range.cpp listing.cpp offer.cpp repository.cpp
+  PUBLIC freshet_manifest freshet_proto
   PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(freshet_hub_parsers PRIVATE -O1)
 

@@ -23,32 +23,12 @@ constexpr Duration kFleetMemory = 1min;  // An offer whose node was only held up
 
 // Beyond these, news is ignored, and nodes import for themselves.
 constexpr std::size_t kMaxFleetEntries = 8192;
-constexpr std::size_t kMaxPieces = 1 << 20;
 constexpr std::size_t kMaxListingBytes = protocol::kMaxControlBytes - 1024;
 
 proto::FleetMessage message_about(const Digest& key) {
   proto::FleetMessage message;
   message.set_key(proto_field(key));
   return message;
-}
-
-protocol::FleetMessage describe(const Fleet::Offer& offer, std::size_t first_piece) {
-  proto::FleetMessage message = message_about(offer.key);
-  proto::FleetMessage::Offer& wire = *message.mutable_offer();
-  wire.set_id(offer.id);
-  wire.set_node(proto_field(offer.node.bytes));
-  if (offer.address) wire.set_address(offer.address->text());
-  wire.set_is_holder(offer.is_holder);
-  wire.set_size(offer.size);
-  wire.set_revision(offer.revision);
-  wire.set_has_ended(offer.has_ended);
-  wire.set_first_piece(static_cast<std::uint32_t>(first_piece));
-  for (const Fleet::Piece& piece : std::span(offer.pieces).subspan(first_piece)) {
-    proto::FleetMessage::Piece& entry = *wire.add_pieces();
-    entry.set_end(piece.end);
-    entry.set_content_id(proto_field(piece.content_id));
-  }
-  return {serialize(message)};
 }
 
 }  // namespace
@@ -93,7 +73,7 @@ manifest::Ticket Fleet::ticket_of(const Offer& offer, std::size_t piece) const {
 
 void Fleet::on_joined(PeerId peer) {
   for (const auto& [name, offer] : offers_) {
-    if (offer->is_alive(host_.now())) neighbours().send(peer, describe(*offer, 0));
+    if (offer->is_alive(host_.now())) neighbours().send(peer, protocol::FleetMessage{offer->encode(0)});
   }
 }
 
@@ -144,49 +124,29 @@ std::vector<Fleet::OfferRef> Fleet::live_offers(const Digest& key) const {
   return found;
 }
 
-// A neighbour sends all of an offer first, and then what it adds, in order. So only we can have made a gap.
 void Fleet::on_offer(PeerId peer, const Digest& key, const proto::FleetMessage::Offer& news) {
   const auto known = offers_.find({key, news.id()});
   const bool is_new = known == offers_.end();
   OfferRef offer = is_new ? nullptr : known->second;
   if (is_new) {
-    if (offers_.size() >= kMaxFleetEntries || news.first_piece() > 0 || news.has_ended()) return;
+    if (offers_.size() >= kMaxFleetEntries || !starts_offer(news)) return;
     const HostPort sender = neighbours().connection(peer)->info().address().host_port();
-    const std::optional<HostPort> address = news.address().empty() ? sender : HostPort::parse(news.address());
-    validate(address.has_value(), "an offer's address is malformed");
-    offer = std::make_shared<Offer>(
-        Offer{key, news.id(), {to_digest(news.node())}, address, news.is_holder(), news.size()});
-    offer->first_heard = host_.now();
-  } else if (!offer->address || offer->has_ended || news.revision() <= offer->revision ||
-             news.first_piece() > offer->pieces.size()) {
+    offer = std::make_shared<Offer>(Offer{OfferFacts::read(key, news, sender), host_.now()});
+    offers_[{key, news.id()}] = offer;
+  } else if (!offer->is_continued_by(news)) {
     return;
   }
-  if (is_new) offers_[{key, news.id()}] = offer;
   // One that was silent for long was left out of what newcomers were told.
   const std::size_t first_news = offer->is_alive(host_.now()) ? offer->pieces.size() : 0;
-  append_pieces(*offer, news);
-  offer->revision = news.revision();
-  offer->has_ended = news.has_ended();
+  offer->apply(news, pieces_);
   offer->heard = host_.now();
-  broadcast(describe(*offer, first_news), peer);
+  broadcast(protocol::FleetMessage{offer->encode(first_news)}, peer);
   listener_.on_offer_changed(key);
-}
-
-void Fleet::append_pieces(Offer& offer, const proto::FleetMessage::Offer& news) {
-  for (auto i = static_cast<int>(offer.pieces.size() - news.first_piece());
-       i < news.pieces_size() && pieces_ < kMaxPieces; ++i) {
-    const proto::FleetMessage::Piece& piece = news.pieces(i);
-    validate(
-        offer.pieces.size() < kMaxPiecesInOffer && piece.end() > offer.end() && piece.end() <= offer.size,
-        "a piece does not fit its offer");
-    offer.pieces.push_back({offer.end(), piece.end(), to_digest(piece.content_id())});
-    ++pieces_;
-  }
 }
 
 Fleet::OfferRef Fleet::open_offer(const Digest& key, std::uint64_t size, bool is_holder) {
   const auto offer = std::make_shared<Offer>(
-      Offer{key, host_.make_rng().next(), host_.name().node, std::nullopt, is_holder, size});
+      Offer{{key, host_.make_rng().next(), host_.name().node, std::nullopt, is_holder, size}});
   offers_[{key, offer->id}] = offer;
   announce(*offer, 0);
   return offer;
@@ -207,7 +167,7 @@ void Fleet::end_offer(Offer& own) {
 void Fleet::announce(Offer& own, std::size_t first_piece) {
   ++own.revision;
   own.heard = host_.now();
-  broadcast(describe(own, first_piece));
+  broadcast(protocol::FleetMessage{own.encode(first_piece)});
 }
 
 // The answer goes back the way that the query came.

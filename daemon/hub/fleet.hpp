@@ -1,8 +1,8 @@
 #pragma once
 
 #include "daemon/base/file.hpp"
+#include "daemon/hub/offer.hpp"
 #include "daemon/session/gossip.hpp"
-#include "proto/fleet.pb.h"
 
 namespace freshet::hub {
 
@@ -14,33 +14,15 @@ manifest::Ticket read_fleet_key(const Path& file);
 // network thread only.
 class Fleet final : private session::Gossip {
  public:
-  static constexpr std::size_t kMaxPiecesInOffer = 16'384;  // Such an offer fits one message.
-
   // The lowest wins. A node that holds the file comes before any that would have to import it, and the rest
   // is a hash of node and file, which spreads the files over the nodes.
   using Rank = std::pair<bool, Digest>;
   static Rank rank_of(const NodeId& node, const Digest& key, bool is_holder);
 
-  struct Piece {
-    std::uint64_t start;
-    std::uint64_t end;
-    Digest content_id;
-  };
-
-  struct Offer {
-    [[nodiscard]] std::uint64_t end() const { return pieces.empty() ? 0 : pieces.back().end; }
+  struct Offer : OfferFacts {
     [[nodiscard]] Rank rank() const { return rank_of(node, key, is_holder); }
     [[nodiscard]] bool is_alive(Instant now) const;
 
-    Digest key{};
-    std::uint64_t id = 0;
-    NodeId node;
-    std::optional<HostPort> address;  // Empty for our own.
-    bool is_holder = false;
-    std::uint64_t size = 0;
-    std::uint64_t revision = 0;
-    bool has_ended = false;
-    std::vector<Piece> pieces;
     Instant first_heard{};
     Instant heard{};
   };
@@ -93,7 +75,6 @@ class Fleet final : private session::Gossip {
 
   bool take_bid(const Digest& key, const proto::FleetMessage::Bid& bid);
   void on_offer(PeerId peer, const Digest& key, const proto::FleetMessage::Offer& news);
-  void append_pieces(Offer& offer, const proto::FleetMessage::Offer& news);
   Query* join_query(const Digest& key, std::optional<PeerId> from);
   void announce(Offer& own, std::size_t first_piece);
 

@@ -53,7 +53,7 @@ void cut_pieces(const Blob& blob, Backend& backend, WorkerPool& workers, const O
                 const std::stop_token& stop) {
   const std::uint32_t attempt = blob.progress().attempt;
   // Even from a slow origin, an offer has room for all of them.
-  const std::uint64_t least = ceil_div(blob.size(), Fleet::kMaxPiecesInOffer);
+  const std::uint64_t least = ceil_div(blob.size(), kMaxPiecesInOffer);
   for (std::uint64_t start = 0; start < blob.size();) {
     const std::uint64_t most =
         std::min(blob.size(), start + std::max(least, std::clamp(start, kFirstPieceBytes, kMaxPieceBytes)));

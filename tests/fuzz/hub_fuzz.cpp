@@ -1,9 +1,12 @@
-// What the mirror's clients ask, and what the origin or a peer lists.
+// What the mirror's clients ask, what the origin or a peer lists, and what the fleet offers.
 #include <filesystem>
 
+#include "daemon/base/proto_bytes.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/hub/byte_range.hpp"
 #include "daemon/hub/listing.hpp"
+#include "daemon/hub/offer.hpp"
+#include "tests/fuzz/input.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace freshet::fuzz {
@@ -60,9 +63,55 @@ std::vector<Bytes> hub_listings() {
   return as_inputs({listing.encode()});
 }
 
+// A node that knows one offer at most.
+struct OfferReader {
+  void take(ByteView bytes) {
+    const auto wire = parse<proto::FleetMessage>(bytes, "a message cannot be read");
+    const Digest key = to_digest(wire.key());
+    const proto::FleetMessage::Offer& news = wire.offer();
+    if (!wire.has_offer() || !(offer ? offer->is_continued_by(news) : hub::starts_offer(news))) return;
+    if (!offer) offer = hub::OfferFacts::read(key, news, {"sender", 7441});
+    offer->apply(news, pieces_held);
+  }
+
+  std::optional<hub::OfferFacts> offer;
+  std::size_t pieces_held = 0;
+};
+
+void fuzz_fleet(ByteView input) {
+  OfferReader node;
+  for (const Bytes& message : Input(input).pieces()) {
+    unless_refused<InvalidData>([&] {
+      node.take(message);
+      return true;
+    });
+  }
+  if (!node.offer) return;
+  std::uint64_t end = 0;
+  for (const hub::OfferFacts::Piece& piece : node.offer->pieces) {
+    require(piece.start == end && piece.end > end && piece.end <= node.offer->size,
+            "pieces lie end to end within their file");
+    end = piece.end;
+  }
+  require(node.pieces_held == node.offer->pieces.size(), "every piece is counted");
+  if (node.offer->has_ended) return;
+  OfferReader neighbour;
+  neighbour.take(node.offer->encode(0));
+  require(neighbour.offer == node.offer, "an offer survives being passed on");
+}
+
+std::vector<Bytes> fleet_messages() {
+  hub::OfferFacts offer{.id = 1, .address = HostPort{"fd00::1", 7441}, .size = 100, .pieces = {{0, 40, {1}}}};
+  const Bytes first = offer.encode(0);
+  ++offer.revision;
+  offer.pieces.push_back({40, 100, {2}});
+  return {with_pieces({}, {first, offer.encode(1)})};
+}
+
 }  // namespace
 
 const Target kHubRequest{"hub-request", fuzz_hub_request, hub_requests};
 const Target kHubListing{"hub-listing", fuzz_hub_listing, hub_listings};
+const Target kFleet{"fleet", fuzz_fleet, fleet_messages};
 
 }  // namespace freshet::fuzz

@@ -9,10 +9,10 @@
 namespace freshet::fuzz {
 namespace {
 
-constexpr std::array kTargets{&kLink,       &kAddress,    &kUnits,     &kManifest,       &kFileTable,
-                              &kMerkle,     &kRelease,    &kFilter,    &kHello,          &kControl,
-                              &kRecord,     &kEngine,     &kDiscovery, &kGroupDatagrams, &kGroupReports,
-                              &kDecompress, &kHubRequest, &kHubListing};
+constexpr std::array kTargets{&kLink,       &kAddress,    &kUnits,      &kManifest,       &kFileTable,
+                              &kMerkle,     &kRelease,    &kFilter,     &kHello,          &kControl,
+                              &kRecord,     &kEngine,     &kDiscovery,  &kGroupDatagrams, &kGroupReports,
+                              &kDecompress, &kHubRequest, &kHubListing, &kFleet};
 
 const Target* chosen = nullptr;
 

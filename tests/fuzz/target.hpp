@@ -31,6 +31,7 @@ extern const Target kGroupReports;
 extern const Target kDecompress;
 extern const Target kHubRequest;
 extern const Target kHubListing;
+extern const Target kFleet;
 
 inline std::vector<Bytes> as_inputs(std::initializer_list<std::string> texts) {
   std::vector<Bytes> inputs;
