@@ -110,7 +110,7 @@ bool is_block_device(const Path& path) {
 
 void require_no_device_node(const File& folder, const std::string& name) {
   const std::optional<struct stat> found = status_within(folder, name);
-  if (!found || !(S_ISBLK(found->st_mode) || S_ISCHR(found->st_mode))) return;
+  if (!found || (!S_ISBLK(found->st_mode) && !S_ISCHR(found->st_mode))) return;
   throw Error(fmt::format("{} is a device, and is never replaced; name another path with -o",
                           folder.path_of(name).native()));
 }
