@@ -266,7 +266,8 @@ CheckoutResult check_out(Hub& hub, const Checkout& checkout, CheckoutProgress& p
 void download_url(const std::string& url, const std::string& sha256, const Path& target, bool replaces,
                   const std::stop_token& stop) {
   // Also behind a symlink, as in /dev/disk.
-  if (is_present(target)) storage::require_no_device_node(File(real_path(target), O_PATH), "");
+  if (const Path real = real_path(target); is_present(real))
+    storage::require_no_device_node(File(real, O_PATH | O_NOFOLLOW), "");
   if (!sha256.empty() && is_file_with(target, std::nullopt, sha256, stop)) return;
   if (is_present(target) && !replaces) {
     if (!sha256.empty()) throw_differs(target);
