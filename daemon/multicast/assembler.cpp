@@ -100,12 +100,9 @@ std::vector<protocol::RepairNeed> Assembler::review(Instant now,
   std::vector<protocol::RepairNeed> needs;
   for (auto entry = open_.begin(); entry != open_.end();) {
     const auto& [partial, end_sequence, last_heard] = entry->second;
-    bool lacks_wanted = false;
-    for (std::size_t block = 0; block < partial.batch.blocks && !lacks_wanted; ++block)
-      lacks_wanted = !partial.is_whole(layout_, block) && is_wanted(partial.batch.block(block));
     const std::size_t lost = partial.missing.count();
     const bool has_passed = counts_.highest_sequence + 1 >= end_sequence;
-    if (!lacks_wanted) {
+    if (!partial.lacks_any(layout_, is_wanted)) {
       entry = close(entry);
     } else if (now - last_heard > kRepairTimeout || (has_passed && lost > kMaxRepairedSlices)) {
       entry = abandon(entry);

@@ -80,8 +80,8 @@ void Audience::advance(Instant now, bool was_limited, bool was_blocked) {
                               answered && *answered < last_sent_before(now - kUnansweredTime)});
 }
 
-bool Audience::has_newcomer(Instant now) const {
-  return std::ranges::any_of(members_, [now](const auto& entry) {
+std::size_t Audience::newcomers(Instant now) const {
+  return std::ranges::count_if(members_, [now](const auto& entry) {
     return !entry.second.is_hearing && now - entry.second.joined < kNewcomerTime;
   });
 }
@@ -89,7 +89,7 @@ bool Audience::has_newcomer(Instant now) const {
 std::vector<Audience::Listener> Audience::hearing() const {
   std::vector<Listener> listeners;
   for (const auto& [peer, member] : members_) {
-    if (member.is_hearing) listeners.push_back({peer, member.loss.share()});
+    if (member.is_hearing) listeners.push_back({peer, member.loss.share(), member.joined});
   }
   return listeners;
 }

@@ -14,6 +14,7 @@ class Audience {
   struct Listener {
     PeerId peer;
     double loss;  // Lately.
+    Instant joined;
   };
 
   // Returns the first sequence number of the burst.
@@ -26,7 +27,8 @@ class Audience {
   // Every few tens of milliseconds.
   void advance(Instant now, bool was_limited, bool was_blocked);
 
-  [[nodiscard]] bool has_newcomer(Instant now) const;
+  // Those that have only just joined, and have yet to hear a probe.
+  [[nodiscard]] std::size_t newcomers(Instant now) const;
   // Those that the datagrams reach.
   [[nodiscard]] std::vector<Listener> hearing() const;
   [[nodiscard]] bool has_deaf() const { return hearing().size() < members_.size(); }

@@ -17,14 +17,14 @@ std::uint64_t Carousel::end_at(Instant now) {
   return settled_position_ + geometry_.blocks();
 }
 
-std::optional<Batch> Carousel::next(Instant now, std::size_t max_blocks, const Lacked& lacked) {
+std::optional<Batch> Carousel::next(Instant now, std::size_t max_blocks, const Wanted& wanted_in) {
   const std::uint64_t end = end_at(now);
   Batch batch;
   for (std::size_t scanned = 0; scanned < kGenerationsScanned && position_ < end; ++scanned) {
     const BlockIndex start{position_ % geometry_.blocks()};
     if (raw(start) == 0 && batch.blocks > 0) return batch;
     const Generation generation = geometry_.generation_of(start);
-    const BlockMask wanted = lacked(generation, position_ < geometry_.blocks() ? 0 : 1);
+    const BlockMask wanted = wanted_in(generation, position_ / geometry_.blocks());
     for (std::size_t within = raw(start) % geometry_.generation_blocks;
          within < geometry_.blocks_in(generation) && position_ < end; ++within, ++position_) {
       if (batch.blocks == max_blocks || (batch.blocks > 0 && !wanted[within])) return batch;

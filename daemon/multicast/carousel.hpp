@@ -9,17 +9,16 @@
 
 namespace freshet::multicast {
 
-// Goes round a share and picks the blocks to send. The first round has all that any listener lacks. Later
-// rounds have only what several lack, since one listener is served as well by the swarm.
+// Goes round a share, and picks the blocks to send.
 class Carousel {
  public:
-  // The blocks of a generation that more than so many listeners lack.
-  using Lacked = std::function<BlockMask(Generation, std::size_t by_over)>;
+  // The blocks of a generation that are worth sending in this round, counted from 0.
+  using Wanted = std::function<BlockMask(Generation, std::uint64_t round)>;
 
   explicit Carousel(const manifest::Geometry& geometry) : geometry_(geometry) {}
 
   // Up to so many consecutive blocks, as a batch without a number. Empty if none is due just now.
-  std::optional<Batch> next(Instant now, std::size_t max_blocks, const Lacked& lacked);
+  std::optional<Batch> next(Instant now, std::size_t max_blocks, const Wanted& wanted_in);
 
  private:
   // Where it was at some time.

@@ -46,7 +46,14 @@ double RateControl::Sample::delivery_rate() const {
 }
 
 double RateControl::random_loss() const {
-  return std::min({loss_without_queue_.share(), loss_.share(), kMaxRandomLoss});
+  std::vector<double> shares;
+  for (const auto& [peer, listener] : listeners_) {
+    if (!listener.loss_without_queue.is_empty())
+      shares.push_back(
+          std::min({listener.loss_without_queue.share(), listener.loss.share(), kMaxRandomLoss}));
+  }
+  std::ranges::sort(shares);
+  return shares.empty() ? 0 : shares[shares.size() / 2];
 }
 
 // Loss is random if it comes without a queue. If that is underestimated, the rate falls until the queue has
@@ -55,10 +62,9 @@ void RateControl::on_sample(Instant now, PeerId listener, const Sample& sample) 
   const bool has_queue = sample.queueing > kShortQueue;
   const double usual = (last_decrease_ || has_queue ? random_loss() : kMaxRandomLoss) * sample.expected;
   const double allowed = usual + 3 * std::sqrt(usual);
-  loss_.add(sample.expected, sample.lost);
-  if (!has_queue) loss_without_queue_.add(sample.expected, std::min(sample.lost, allowed + 1));
-
   Listener& state = listeners_.contains(listener) ? listeners_.at(listener) : listeners_.add(listener);
+  state.loss.add(sample.expected, sample.lost);
+  if (!has_queue) state.loss_without_queue.add(sample.expected, std::min(sample.lost, allowed + 1));
   state.latest = sample;
   has_news_ = true;
   if (sample.lost <= allowed || sample.first_sequence < recovery_sequence_) return;

@@ -12,6 +12,7 @@ class LossAverage {
   explicit LossAverage(double memory) : memory_(memory) {}
 
   void add(double expected, double lost);
+  [[nodiscard]] bool is_empty() const { return expected_ == 0; }
   [[nodiscard]] double share() const { return expected_ > 0 ? lost_ / expected_ : 0; }
 
  private:
@@ -46,7 +47,7 @@ class RateControl {
   };
 
   [[nodiscard]] double rate() const { return rate_; }
-  // The loss that does not depend on the rate.
+  // The typical listener's loss that does not depend on the rate.
   [[nodiscard]] double random_loss() const;
 
   void on_sample(Instant now, PeerId listener, const Sample& sample);
@@ -56,10 +57,12 @@ class RateControl {
  private:
   // 35 Mbit/s. It rises by half with each report, until the first congestion.
   static constexpr double kInitialRate = 3000;
-  static constexpr double kLossMemory = 16'000;
+  static constexpr double kLossMemory = 8000;
 
   struct Listener {
     Sample latest;
+    LossAverage loss{kLossMemory};
+    LossAverage loss_without_queue{kLossMemory};
     std::optional<Instant> congested;
     double delivery_rate = 0;  // Then.
   };
@@ -71,8 +74,6 @@ class RateControl {
 
   double rate_ = kInitialRate;
   PeerMap<Listener> listeners_;
-  LossAverage loss_without_queue_{kLossMemory};
-  LossAverage loss_{kLossMemory};
   std::optional<Instant> last_decrease_;
   std::uint64_t recovery_sequence_ = 0;  // Earlier datagrams were sent before it.
   std::optional<Instant> last_round_;

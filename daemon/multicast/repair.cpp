@@ -96,6 +96,13 @@ bool PartialBatch::is_whole(const Layout& layout, std::size_t block) const {
   return (missing >> (block * slices) << (kMaxIndices - slices)).none();
 }
 
+bool PartialBatch::lacks_any(const Layout& layout, const std::function<bool(BlockIndex)>& is_wanted) const {
+  for (std::size_t block = 0; block < batch.blocks; ++block) {
+    if (!is_whole(layout, block) && is_wanted(batch.block(block))) return true;
+  }
+  return false;
+}
+
 std::vector<Block> apply_repairs(const Layout& layout, const PartialBatch& partial) {
   require(partial.missing.any() && partial.repairs.size() == partial.missing.count(), "one repair a loss");
   auto [of_held, of_lost] = split_weights(layout, partial);

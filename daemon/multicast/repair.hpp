@@ -1,6 +1,7 @@
 // A repair is a linear combination of all the slices of a batch, so it mends any one that a receiver lost.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "core/backend/backend.hpp"
@@ -22,6 +23,8 @@ struct PartialBatch {
   std::map<std::size_t, Bytes> repairs;  // By index. Their words are below q.
 
   [[nodiscard]] bool is_whole(const Layout& layout, std::size_t block) const;
+  // Whether a block that has a hole is wanted.
+  [[nodiscard]] bool lacks_any(const Layout& layout, const std::function<bool(BlockIndex)>& is_wanted) const;
 };
 
 // Takes one repair for each missing slice, and fills those slices in. Returns the blocks that had one, or

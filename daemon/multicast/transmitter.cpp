@@ -31,9 +31,9 @@ Transmitter::Transmitter(const manifest::Ticket& ticket, const protocol::GroupSt
 
 void Transmitter::on_report(Instant now, PeerId peer, const protocol::GroupReport& report) {
   const std::scoped_lock lock(mutex_);
-  const bool had_newcomer = audience_.has_newcomer(now);
+  const std::size_t newcomers = audience_.newcomers(now);
   const std::optional<Duration> round_trip = audience_.on_report(now, peer, report);
-  if (!had_newcomer && audience_.has_newcomer(now)) {
+  if (audience_.newcomers(now) > newcomers) {
     next_probe_ = now;
     probe_backoff_ = kFirstProbeBackoff;
   }
@@ -52,16 +52,16 @@ void Transmitter::enqueue(Batch batch) {
   queue_.push_back(batch);
 }
 
-Transmitter::Status Transmitter::advance(Instant now, bool has_unheard) {
+Transmitter::Status Transmitter::advance(Instant now, bool has_unheard, bool is_exhausted) {
   const std::scoped_lock lock(mutex_);
   if (now - last_round_ >= kRoundTime) {
     last_round_ = now;
     const auto [was_paced, was_idle, was_blocked] = std::exchange(round_, {});
     audience_.advance(now, was_paced && !was_idle && !was_blocked && audience_.rate() < max_rate_,
                       was_blocked);
-    planner_.set_conditions({audience_.typical_loss(), has_unheard, was_idle});
+    planner_.set_conditions({audience_.typical_loss(), has_unheard, is_exhausted && queue_.empty()});
   }
-  Status status{audience_.hearing(), audience_.has_deaf(), audience_.has_newcomer(now)};
+  Status status{audience_.hearing(), audience_.has_deaf(), audience_.newcomers(now)};
   if (status.hearing.empty()) queue_.clear();
   next_probe_ = status.has_deaf ? std::min(next_probe_, now + probe_backoff_) : kNever;
   status.is_sending = !queue_.empty() || now < std::max(paid_until_, last_data_) + kLingerTime;

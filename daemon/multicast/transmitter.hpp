@@ -20,7 +20,7 @@ class Transmitter final : public net::GroupSource {
   struct Status {
     std::vector<Audience::Listener> hearing;
     bool has_deaf = false;      // Members that hear nothing,
-    bool has_newcomer = false;  // perhaps only as they have just joined.
+    std::size_t newcomers = 0;  // perhaps only as they have just joined.
     bool is_sending = false;
     double typical_loss = 0;
     double rate = 0;  // These two in datagrams, a second and in all.
@@ -37,7 +37,8 @@ class Transmitter final : public net::GroupSource {
   void on_report(Instant now, PeerId peer, const protocol::GroupReport& report);
   void remove(PeerId peer);
   void enqueue(Batch batch);
-  Status advance(Instant now, bool has_unheard);
+  // `has_unheard` is as in RepairPlanner. `is_exhausted`: the queue has all that is left to send.
+  Status advance(Instant now, bool has_unheard, bool is_exhausted);
 
   Instant next_burst(Instant now, net::Burst& burst) override;
   void on_blocked() override;

@@ -25,7 +25,7 @@ GroupReceiver::GroupReceiver(net::Host& host, const manifest::Ticket& ticket, pe
 
 void GroupReceiver::on_invite(PeerId peer, const protocol::GroupInvite& invite) {
   invites_[peer] = invite;
-  if (membership_) membership_->told.erase(peer);
+  if (membership_ && membership_->stream == invite.stream) membership_->told.erase(peer);
 }
 
 void GroupReceiver::on_left(PeerId peer) {
@@ -43,14 +43,16 @@ void GroupReceiver::join_next(const swarm::Engine& engine, const manifest::Geome
   next_join_ = host_.now() + kTrialTime / static_cast<int>(invites_.size());
   const multicast::Layout layout{geometry, invite.stream.slice_words};
   const auto network = host_.groups()->network_of(neighbours_.connection(peer)->info().listener);
-  if (!network || !layout.is_usable() || (membership_ && membership_->stream == invite.stream)) return;
+  if (!network || !layout.is_usable()) return;
+  if (membership_ && membership_->stream == invite.stream && membership_->interface == network->index) return;
   leave("another stream is offered");
   const Endpoint group = multicast::group_address(ticket_, invite.stream);
   const auto listener = std::make_shared<multicast::Listener>(ticket_, invite.stream, layout, memory_bytes);
   try {
-    membership_.emplace(Membership{
-        invite.stream, layout, listener, host_.groups()->join(*network, group, listener, on_news_),
-        host_.now(), engine.counters(), multicast::SourceChoice(host_.now(), std::exchange(grace_, {}))});
+    membership_.emplace(Membership{invite.stream, network->index, layout, listener,
+                                   host_.groups()->join(*network, group, listener, on_news_), host_.now(),
+                                   engine.counters(),
+                                   multicast::SourceChoice(host_.now(), std::exchange(grace_, {}))});
     log::info("listening to {} on {}", group.text(), network->name);
   } catch (const Error& error) {
     log::info("cannot join {} on {}: {}", group.text(), network->name, error.what());
@@ -87,10 +89,14 @@ void GroupReceiver::hand_over(swarm::Engine& engine) {
 }
 
 // On a worker, since the group's thread must keep its socket drained.
-void GroupReceiver::start_repairs() {
+void GroupReceiver::start_repairs(const swarm::Engine& engine) {
   if (membership_->is_repairing) return;
   std::vector<multicast::PartialBatch> batches = membership_->listener->with_assembler(
       [](multicast::Assembler& assembler) { return std::exchange(assembler.repairable(), {}); });
+  // Or a forger could have it solve, for nothing, for blocks that no digest would then expose.
+  std::erase_if(batches, [&](const multicast::PartialBatch& batch) {
+    return !batch.lacks_any(membership_->layout, [&](BlockIndex block) { return engine.lacks(block); });
+  });
   if (batches.empty()) return;
   membership_->is_repairing = true;
   jobs_.run(
@@ -198,7 +204,7 @@ Instant GroupReceiver::advance(swarm::Engine& engine, const manifest::Geometry& 
   if (may_join && now >= join_at) join_next(engine, geometry, memory_bytes);
   if (membership_) {
     hand_over(engine);
-    start_repairs();
+    start_repairs(engine);
     const bool is_unheard = membership_->reported_sequence == 0;
     if (is_unheard || now >= membership_->reviewed + multicast::kReportInterval) review(engine);
   }

@@ -33,6 +33,7 @@ class GroupReceiver {
  private:
   struct Membership {
     protocol::GroupStream stream;
+    std::uint32_t interface = 0;
     multicast::Layout layout;
     std::shared_ptr<multicast::Listener> listener;
     std::unique_ptr<net::GroupHandle> socket;
@@ -50,7 +51,7 @@ class GroupReceiver {
 
   void join_next(const swarm::Engine& engine, const manifest::Geometry& geometry, std::size_t memory_bytes);
   void hand_over(swarm::Engine& engine);
-  void start_repairs();
+  void start_repairs(const swarm::Engine& engine);
   void review(swarm::Engine& engine);
   void report(std::vector<protocol::RepairNeed> needs);
   void pass_invitation_on();

@@ -11,32 +11,33 @@ namespace {
 constexpr Duration kFeedInterval = std::chrono::milliseconds(20);
 // So much is queued for a stream's thread, which covers a rate that doubles and a busy network thread.
 constexpr Duration kQueuedTime = std::chrono::milliseconds(120);
-// A listener this near to the end gets its last blocks in the next round, even if it alone lacks them.
-constexpr Duration kNearTheEnd = std::chrono::seconds(2);
+// A listener that joins within this time has missed little.
+constexpr Duration kOnTime = std::chrono::seconds(2);
+// A neighbour that gains fewer blocks in this time, 1 MB/s by default, has no good source but the seed.
+constexpr Duration kStarvationTime = std::chrono::seconds(3);
+constexpr std::uint64_t kStarvationBlocks = 48;
 
-// Of the blocks that the seed can send. A peer may be listed twice.
-BlockMask lacked_by_over(const swarm::Engine& engine, std::span<const PeerId> peers, Generation generation,
-                         std::size_t count) {
-  std::array<BlockMask, 2> by_over;
-  for (const PeerId peer : peers) {
-    const BlockMask lacked = engine.lacked_by(peer, generation);
-    by_over[1] |= by_over[0] & lacked;
-    by_over[0] |= lacked;
+// The first round has all that any listener lacks, and later ones what several lack, since the swarm serves
+// one as well. But the second also has the few blocks of each that came on time, which weak peers would send
+// slowly.
+BlockMask wanted_blocks(const swarm::Engine& engine, std::span<const multicast::Audience::Listener> listeners,
+                        Instant opened, Generation generation, std::uint64_t round) {
+  BlockMask lacked_by_one;
+  BlockMask wanted;
+  for (const multicast::Audience::Listener& listener : listeners) {
+    const BlockMask lacked = engine.lacked_by(listener.peer, generation);
+    const bool is_enough = round == 0 || (round == 1 && listener.joined < opened + kOnTime);
+    wanted |= is_enough ? lacked : lacked & lacked_by_one;
+    lacked_by_one |= lacked;
   }
-  return by_over.at(count).none() ? BlockMask{}
-                                  : by_over.at(count) & engine.inventory().stock(generation).sendable;
+  return wanted.none() ? wanted : wanted & engine.inventory().stock(generation).sendable;
 }
 
 }  // namespace
 
-GroupSender::GroupSender(net::Host& host, const manifest::Ticket& ticket, const manifest::Header& header,
+GroupSender::GroupSender(net::Host& host, const manifest::Ticket& ticket, const manifest::Geometry& geometry,
                          peers::PeerManager& neighbours, std::weak_ptr<dataplane::PacketWork> work)
-    : host_(host),
-      ticket_(ticket),
-      geometry_(header.geometry),
-      data_blocks_(geometry_.blocks() - header.zero_blocks),
-      neighbours_(neighbours),
-      work_(std::move(work)) {
+    : host_(host), ticket_(ticket), geometry_(geometry), neighbours_(neighbours), work_(std::move(work)) {
   for (const PeerId peer : neighbours_.peers()) invite(peer);
 }
 
@@ -91,6 +92,7 @@ void GroupSender::open(Stream& stream) {
   const Endpoint group = multicast::group_address(ticket_, stream.name);
   stream.socket = host_.groups()->send(stream.network, group, stream.transmitter);
   stream.carousel.emplace(geometry_);
+  stream.opened = host_.now();
   log::info("multicasting to {} on {}", group.text(), stream.network.name);
 }
 
@@ -129,38 +131,47 @@ void GroupSender::feed(Stream& stream, const swarm::Engine& engine) {
   const std::size_t max_blocks = std::clamp<std::size_t>(
       limit ? kQueuedTime / std::max(limit->time_for(geometry_.block_bytes()), Duration{1}) : SIZE_MAX, 1,
       stream.layout.max_batch_blocks());
-  const auto few_blocks =
-      static_cast<std::uint64_t>(status.rate * to_seconds(kNearTheEnd)) / stream.layout.slices_per_block();
-  std::vector<PeerId> votes;
-  for (const auto& [peer, loss] : status.hearing) {
-    if (engine.has_peer(peer))
-      votes.insert(votes.end(), engine.blocks_held_by(peer) + few_blocks >= data_blocks_ ? 2 : 1, peer);
-  }
-  const auto lacked = [&](Generation generation, std::size_t count) {
-    return lacked_by_over(engine, votes, generation, count);
-  };
-  const bool was_dry = status.queued == 0;
+  const auto wanted =
+      std::bind_front(wanted_blocks, std::cref(engine), std::span(status.hearing), stream.opened);
+  const std::size_t queued_before = status.queued;
   while (!status.hearing.empty() &&
          static_cast<double>(status.queued) < status.rate * to_seconds(kQueuedTime)) {
-    if (!stream.throttled) stream.throttled = stream.carousel->next(host_.now(), max_blocks, lacked);
-    if (!stream.throttled) break;
+    if (!stream.throttled) stream.throttled = stream.carousel->next(host_.now(), max_blocks, wanted);
+    stream.is_exhausted = !stream.throttled;
+    if (stream.is_exhausted) break;
     status.is_sending = true;
     if (!stream.throttle.may_pass(host_.now(), stream.throttled->blocks * geometry_.block_bytes())) break;
     stream.throttle.pass();
     status.queued += stream.layout.slices_in(*stream.throttled);
     stream.transmitter->enqueue(*std::exchange(stream.throttled, std::nullopt));
   }
-  if (was_dry && (status.queued > 0 || status.has_deaf)) stream.socket->wake();
+  if (status.queued > queued_before || status.has_deaf) stream.socket->wake();
+}
+
+// Only for a group that serves at least half of those that wait, or one listener could starve all the others.
+void GroupSender::hold_offers(swarm::Engine& engine, std::size_t served) {
+  std::vector<PeerId> waiting = neighbours_.peers();
+  std::erase_if(waiting, [&](PeerId peer) { return !engine.awaits_offers(peer); });
+  const bool is_held = served > 0 && 2 * served >= waiting.size();
+  engine.hold_offers(is_held);
+  if (host_.now() - reviewed_ < kStarvationTime) return;
+  reviewed_ = host_.now();
+  const std::map<PeerId, std::uint64_t> before = std::exchange(blocks_held_, {});
+  for (const PeerId peer : waiting) {
+    const std::uint64_t held = blocks_held_[peer] = engine.blocks_held_by(peer);
+    if (is_held && before.contains(peer) && held < before.at(peer) + kStarvationBlocks)
+      engine.show_holdings_to(peer);
+  }
 }
 
 Instant GroupSender::advance(swarm::Engine& engine) {
   const Instant now = host_.now();
   const bool has_unheard = neighbours_.peers().size() >= peers::kMaxNeighbours;
-  bool has_uplink = false;
+  std::size_t served = 0;
   Instant next = kNever;
   for (auto& [index, stream] : streams_) {
     if (!stream.socket) continue;
-    stream.status = stream.transmitter->advance(now, has_unheard);
+    stream.status = stream.transmitter->advance(now, has_unheard, stream.is_exhausted);
     account(stream);
     if (stream.status.hearing.empty() && !stream.status.has_deaf) {
       stream.socket.reset();
@@ -168,11 +179,12 @@ Instant GroupSender::advance(swarm::Engine& engine) {
       continue;
     }
     feed(stream, engine);
-    has_uplink |= stream.status.has_newcomer ||
-                  (stream.status.is_sending && stream.status.rate >= multicast::kMinUsefulRate);
+    served += stream.status.newcomers;
+    if (stream.status.is_sending && stream.status.rate >= multicast::kMinUsefulRate)
+      served += stream.status.hearing.size();
     next = std::min({next, now + kFeedInterval, stream.throttle.deadline(now)});
   }
-  engine.hold_offers(has_uplink);
+  hold_offers(engine, served);
   return next;
 }
 

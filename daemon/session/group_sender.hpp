@@ -13,7 +13,7 @@ namespace freshet::session {
 // not grow with the room. They pass the invitation on to everybody else. For the network thread only.
 class GroupSender {
  public:
-  GroupSender(net::Host& host, const manifest::Ticket& ticket, const manifest::Header& header,
+  GroupSender(net::Host& host, const manifest::Ticket& ticket, const manifest::Geometry& geometry,
               peers::PeerManager& neighbours, std::weak_ptr<dataplane::PacketWork> work);
 
   void invite(PeerId peer);
@@ -38,21 +38,26 @@ class GroupSender {
     std::optional<multicast::Carousel> carousel;
     std::optional<multicast::Batch> throttled;
     multicast::Transmitter::Status status;
+    Instant opened{};
+    bool is_exhausted = false;  // The carousel had nothing more when it was last asked.
   };
 
   Stream* stream_on(const net::Network& network);
   void open(Stream& stream);
   void account(Stream& stream);
   void feed(Stream& stream, const swarm::Engine& engine);
+  void hold_offers(swarm::Engine& engine, std::size_t served);
 
   net::Host& host_;
   manifest::Ticket ticket_;
   manifest::Geometry geometry_;
-  std::uint64_t data_blocks_;  // That are not all zeros.
+
   peers::PeerManager& neighbours_;
   std::weak_ptr<dataplane::PacketWork> work_;
   std::map<std::uint32_t, Stream> streams_;  // By interface.
   PeerMap<Stream*> invited_;
+  std::map<PeerId, std::uint64_t> blocks_held_;  // By each neighbour, at the last review.
+  Instant reviewed_{};
   Meter sent_;
   std::uint64_t repair_bytes_ = 0;
   bool has_warned_ = false;

@@ -114,7 +114,7 @@ void Session::start_pipeline(std::vector<StoredPacket> packets) {
   store_timer_->wake_by(host_.now() + storage::kCheckpointInterval);
   on_manifest_grown();
   if (settings_.multicasts) {
-    group_sender_ = std::make_unique<GroupSender>(host_, settings_.ticket, exchange_.manifest()->header(),
+    group_sender_ = std::make_unique<GroupSender>(host_, settings_.ticket, exchange_.manifest()->geometry(),
                                                   neighbours_, work_);
   }
   const std::uint64_t held = engine_->inventory().blocks_held();

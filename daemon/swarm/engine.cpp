@@ -7,8 +7,6 @@ namespace {
 
 // For news that only a progress bar waits for.
 constexpr Duration kMaxAnnouncementDelay = std::chrono::milliseconds(400);
-// A neighbour that has gained nothing for this long has no source but the seed.
-constexpr Duration kMaxStarvation = std::chrono::seconds(3);
 
 }  // namespace
 
@@ -220,11 +218,8 @@ void Engine::make_offers() {
   relay_.make_offers();
   if (durability_ && !are_offers_held_) durability_->make_offers();
   if (seeder_ && !are_offers_held_) seeder_->make_offers();
-  if (!state_.config.holds_everything) return;
-  for (auto& [peer, neighbour] : state_.neighbours) {
-    const bool starves = are_offers_held_ && state_.now - neighbour.last_news > kMaxStarvation;
-    if (announces() || starves) show_holdings(neighbour);
-  }
+  if (!seeder_ || !announces()) return;
+  for (auto& [peer, neighbour] : state_.neighbours) show_holdings(neighbour);
 }
 
 PeerState Engine::own_state() const {

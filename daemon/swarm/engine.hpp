@@ -49,9 +49,14 @@ class Engine {
   }
   void on_group_block(Instant now, BlockIndex block, PayloadRef payload);
   // While a group fills a listener's downlink, it asks neighbours for nothing. While one fills a seed's
-  // uplink, it offers nothing, and serves only neighbours that would starve.
+  // uplink, it offers nothing, and serves only neighbours that are shown what it holds.
   void hold_requests(bool is_held) { receiver_.set_held(is_held); }
   void hold_offers(bool is_held) { are_offers_held_ = is_held; }
+  void show_holdings_to(PeerId peer) { show_holdings(state_.neighbours.at(peer)); }
+  [[nodiscard]] bool awaits_offers(PeerId peer) const {
+    const Neighbour* neighbour = state_.neighbours.find(peer);
+    return neighbour != nullptr && neighbour->takes_offers() && neighbour->state.ready_generations > 0;
+  }
   [[nodiscard]] bool lacks(BlockIndex block) const;
   [[nodiscard]] BlockMask lacked_by(PeerId peer, Generation generation) const;
   bool neighbour_has_over(std::uint64_t blocks) { return receiver_.picker().neighbour_has_over(blocks); }

@@ -73,7 +73,8 @@ void fuzz_reports(ByteView bytes) {
     if (report == nullptr) continue;
     const PeerId peer{1 + report->received % 3};
     report->is_listening ? transmitter.on_report(now, peer, *report) : transmitter.remove(peer);
-    const double rate = transmitter.advance(now += kStep, report->received % 2 == 0).rate;
+    const double rate =
+        transmitter.advance(now += kStep, report->received % 2 == 0, report->needs.size() == 1).rate;
     require(rate >= 1 && rate <= 1e9, "the rate is a number");
     transmitter.enqueue({0, BlockIndex{5}, 2});
     net::Burst burst;

@@ -63,12 +63,12 @@ TEST(RepairPlanner, AGreedyListenerCostsTheOthersUnderThreePercent) {
   EXPECT_LT(repairs, 0.03 * 184 * 1000);
 }
 
-TEST(Carousel, SendsEachBlockOnceAndThenOnlyWhatSeveralStillLack) {
+TEST(Carousel, SendsRunsOfWhatIsWantedAndWaitsBeforeTheNextRound) {
   const manifest::Geometry geometry{1, 8, 20 * kSourceWordBytes};
   Carousel carousel(geometry);
-  const auto lacked = [](Generation generation, std::size_t by_over) {
-    return by_over == 0 ? ~BlockMask{raw(generation) == 0 ? 0b100U : 0}
-                        : BlockMask{raw(generation) == 1 ? 0b11U : 0};
+  const auto lacked = [](Generation generation, std::uint64_t round) {
+    return round == 0 ? ~BlockMask{raw(generation) == 0 ? 0b100U : 0}
+                      : BlockMask{raw(generation) == 1 ? 0b11U : 0};
   };
   const auto take_all = [&](Instant now) {
     std::vector<std::pair<std::uint64_t, std::size_t>> batches;
@@ -116,6 +116,17 @@ TEST(RateControl, FillsTheTypicalListenersLinkWhateverIsLostAtRandom) {
     EXPECT_NEAR(settled_rate({800}, loss) / 800, 1, 0.1);
     EXPECT_NEAR(settled_rate({8000, 8000, 8000, 800, 80'000}, loss) / 8000, 1, 0.03);
     EXPECT_NEAR(settled_rate({800, 40'000}, loss) / 40'000, 1, 0.05);
+  }
+}
+
+TEST(RateControl, OneListenerCannotMoveTheEstimateOfRandomLoss) {
+  for (const double claimed : {0.0, 1.0}) {
+    RateControl control;
+    for (int step = 0; step < 50; ++step) {
+      for (const PeerId honest : {PeerId{1}, PeerId{2}}) control.on_sample(kStart, honest, {1, 200, 6, 25ms});
+      control.on_sample(kStart, PeerId{3}, {1, 1e6, claimed * 1e6, 25ms});
+    }
+    EXPECT_NEAR(control.random_loss(), 0.03, 1e-9);
   }
 }
 
