@@ -93,7 +93,7 @@ class MulticastTest(LanCase):
                     "multicast_loss" in each for each in self.ask(host, "status", 1, event="receiver")
                 ),
             )
-            share = self.ask(host, "status", 1, event="share")[0]
+            share = self.ask(host, "status", 1, event="status")[0]
             self.assertEqual(share["multicast_listeners"], 1)
             self.assertRegex(share["multicast_group"], r"^239\.255\.")
             self.processes.kill(fetch)
