@@ -135,13 +135,15 @@ void Engine::on_group_block(Instant now, BlockIndex block, PayloadRef payload) {
   state_.now = now;
   if (!lacks(block)) return;
   receiver_.picker().zones().on_payload();
+  receiver_.release_request_for(block);
   verifier_.on_group_block(block, std::move(payload));
 }
 
 bool Engine::lacks(BlockIndex block) const {
   const Generation generation = state_.geometry.generation_of(block);
-  return raw(generation) >= inventory().ready() ||
-         inventory().lack(generation).sources[raw(block) % state_.geometry.generation_blocks];
+  if (raw(generation) >= inventory().ready()) return true;
+  const std::optional<Holding> holding = inventory().describe(generation);
+  return holding && !holding->sources[raw(block) % state_.geometry.generation_blocks];
 }
 
 BlockMask Engine::lacked_by(PeerId peer, Generation generation) const {

@@ -207,6 +207,19 @@ void Receiver::race_late_requests() {
   }
 }
 
+void Receiver::release_request_for(BlockIndex block) {
+  const Generation generation = state_.geometry.generation_of(block);
+  if (state_.inventory.lack(generation).sources[raw(block) % state_.geometry.generation_blocks]) return;
+  for (auto& [peer, uploader] : uploaders_) {
+    for (auto& [id, request] : uploader.open) {
+      if (request.packet.generation == generation && awaited_block(peer, id) == block &&
+          std::exchange(request.is_claimed, false))
+        verifier_.release(generation, request.packet.id);
+    }
+  }
+  reopen_released();
+}
+
 void Receiver::reopen_released() {
   for (const Generation generation : state_.inventory.reopen_released()) {
     for (const auto& [peer, uploader] : uploaders_)

@@ -26,6 +26,8 @@ class Receiver {
   [[nodiscard]] std::optional<BlockIndex> awaited_block(PeerId peer, RequestId id) const;
   void on_payload(PeerId peer, RequestId id, PayloadRef payload, std::optional<bool> digest_matched);
 
+  // The block has come another way. A request for it no longer holds its place.
+  void release_request_for(BlockIndex block);
   // Meanwhile it asks only for what is offered.
   void set_held(bool is_held) { is_held_ = is_held; }
 
