@@ -48,3 +48,14 @@ function(freshet_library name)
   # Our warning flags stay out of what is exported.
   target_link_libraries(${name} PUBLIC $<BUILD_INTERFACE:freshet_options> ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+# freshet_embed(VARIABLE FOLDER NAMES...) sets it to a C++ list of {name, text}, with each text a string literal.
+function(freshet_embed variable folder)
+  set(files "")
+  foreach(name IN LISTS ARGN)
+    file(READ ${folder}/${name} text)
+    string(APPEND files "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+  endforeach()
+  set(${variable} "${files}" PARENT_SCOPE)
+endfunction()

@@ -12,33 +12,62 @@ freshet_library(freshet_tools
   PUBLIC freshet_session freshet_gpu
   PRIVATE freshet_hub_parsers toml::headers)
 
+# Writes FUNCTION.cpp, which defines that function of lab/embedded.hpp.
+function(freshet_lab_embed function folder)
+  freshet_embed(files ${folder} ${ARGN})
+  configure_file(lab/embedded.cpp.in ${function}.cpp @ONLY)
+endfunction()
+freshet_lab_embed(profile_files ${PROJECT_SOURCE_DIR}/config/profiles
+  cpu.toml h200.toml coding-paper-cpu.toml coding-paper-gpu.toml tsunami-cpu.toml tsunami-gpu.toml)
+freshet_lab_embed(workbench_files ${CMAKE_CURRENT_SOURCE_DIR}/lab/serve/page
+  index.html workbench.css algorithms.js attacks.js elements.js graph.js jobs.js papers.js workbench.js)
+
 # Attack code lives here, and is never linked into the product.
 freshet_library(freshet_lab
   SOURCES
     lab/attack/attacker.cpp
+    lab/attack/collusion.cpp
     lab/attack/defender.cpp
     lab/attack/plans.cpp
     lab/attack/tapped_connection.cpp
     lab/defend.cpp
     lab/hash.cpp
     lab/pollute.cpp
-    lab/report/chart.cpp
-    lab/report/page.cpp
-    lab/report/plots.cpp
-    lab/report/records.cpp
-    lab/report/summary.cpp
-    lab/sim/command.cpp
-    lab/sim/experiment.cpp
     lab/sim/links.cpp
     lab/sim/machine.cpp
     lab/sim/processor.cpp
-    lab/sim/scenario_file.cpp
+    lab/sim/profile.cpp
+    lab/sim/profile_file.cpp
     lab/sim/simulation.cpp
     lab/sim/timeline.cpp
+    lab/sim/value_text.cpp
     lab/swarm/child.cpp
     lab/swarm/results.cpp
     lab/swarm/swarm.cpp
+    ${CMAKE_CURRENT_BINARY_DIR}/profile_files.cpp
   PUBLIC freshet_tools)
+
+# Many runs of the simulator, and their reports. Only the runs need an optimiser.
+freshet_library(freshet_experiments
+  SOURCES
+    lab/output_file.cpp
+    lab/report/chart.cpp
+    lab/report/interval_chart.cpp
+    lab/report/notes.cpp
+    lab/report/page.cpp
+    lab/report/plots.cpp
+    lab/report/records.cpp
+    lab/report/series_plots.cpp
+    lab/report/statistics.cpp
+    lab/report/summary.cpp
+    lab/sim/command.cpp
+    lab/sim/experiment.cpp
+    lab/sim/runner.cpp
+    lab/sim/scenario_file.cpp
+    lab/sim/settings.cpp
+    lab/sim/sweep.cpp
+  PUBLIC freshet_lab)
+target_compile_options(freshet_experiments PRIVATE -O0)
 
 add_executable(freshet
   freshet/add.cpp
@@ -65,8 +94,24 @@ add_subdirectory(research/compress)
 add_subdirectory(research/ciphers)
 add_subdirectory(research/fhe)
 
+freshet_library(freshet_workbench
+  SOURCES
+    lab/serve/access.cpp
+    lab/serve/algorithms.cpp
+    lab/serve/attack_job.cpp
+    lab/serve/command.cpp
+    lab/serve/file_job.cpp
+    lab/serve/job.cpp
+    lab/serve/paper_job.cpp
+    lab/serve/papers.cpp
+    lab/serve/processors.cpp
+    lab/serve/workbench.cpp
+    ${CMAKE_CURRENT_BINARY_DIR}/workbench_files.cpp
+  PUBLIC freshet_ciphers freshet_compress freshet_experiments freshet_web)
+target_compile_options(freshet_workbench PRIVATE -O0) # All that it times is in other libraries.
+
 add_executable(freshet-lab lab/main.cpp)
-target_link_libraries(freshet-lab PRIVATE freshet_compress freshet_ciphers freshet_fhe freshet_lab CLI11::CLI11)
+target_link_libraries(freshet-lab PRIVATE freshet_fhe freshet_workbench CLI11::CLI11)
 add_dependencies(freshet-lab freshet) # Its swarms run the product.
 if(FRESHET_BENCHMARKS)
   add_subdirectory(lab/bench)

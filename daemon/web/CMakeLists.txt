@@ -1,10 +1,5 @@
-# The page's files become string literals.
-set(page_files "")
-foreach(name index.html icon.svg page.css charts.js format.js page.js share.js status.js view.js)
-  file(READ page/${name} text)
-  string(APPEND page_files "{\"${name}\", R\"embedded(${text})embedded\"},\n")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
-endforeach()
+freshet_embed(page_files ${CMAKE_CURRENT_SOURCE_DIR}/page
+  index.html icon.svg page.css charts.js format.js page.js share.js status.js view.js)
 configure_file(page_files.cpp.in page_files.cpp @ONLY)
 
 freshet_library(freshet_web

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ struct Request {
   std::vector<std::string> hosts;  // One for each Host header.
   bool has_body = false;
   bool is_http_1_0 = false;
+  std::vector<std::string> origins;             // One for each Origin header.
+  std::optional<std::uint64_t> content_length;  // Empty for a body in chunks.
 };
 
 using Code = boost::beast::http::status;
@@ -29,6 +32,7 @@ struct Response {
   Body body;
 
   static Response line(Code code, std::string_view text);
+  static Response file(std::string_view name, Body body);  // The name's ending gives the type.
 };
 
 }  // namespace freshet::web

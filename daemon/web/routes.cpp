@@ -11,13 +11,6 @@ namespace {
 
 Body body_of(std::string text) { return std::make_shared<const std::string>(std::move(text)); }
 
-std::string_view content_type_of(std::string_view name) {
-  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
-  if (name.ends_with(".css")) return "text/css; charset=utf-8";
-  if (name.ends_with(".svg")) return "image/svg+xml";
-  return "text/html; charset=utf-8";
-}
-
 std::optional<Response> refusal(const Request& request, std::span<const std::string> allowed_hosts) {
   // Some health checkers speak HTTP/1.0 and name no host. A browser always names one.
   if (request.hosts.size() > 1 || (request.hosts.empty() && !request.is_http_1_0))
@@ -50,7 +43,7 @@ std::variant<Response, View> route(const Request& request, std::span<const std::
   if (path == "/healthz") return View::kHealth;
   for (const PageFile& file : page_files()) {
     if (path == fmt::format("/{}", file.name == "index.html" ? "" : file.name))
-      return Response{Code::ok, content_type_of(file.name), body_of(std::string(file.text))};
+      return Response::file(file.name, body_of(std::string(file.text)));
   }
   return Response::line(Code::not_found, "there is no such page; try /, /status, /metrics or /healthz");
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/read.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -44,8 +45,7 @@ constexpr auto kStatusTimeout = 3s;
 constexpr auto kAcceptRetry = 100ms;
 
 // Names come from strangers. Should one ever be taken for markup, it can still run nothing and load nothing.
-constexpr std::array<std::pair<const char*, const char*>, 7> kFixedHeaders{{
-    {"Allow", "GET, HEAD"},
+constexpr std::array<std::pair<const char*, const char*>, 6> kFixedHeaders{{
     {"Cache-Control", "no-store"},
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -59,8 +59,11 @@ constexpr std::array<std::pair<const char*, const char*>, 7> kFixedHeaders{{
 auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
 
 struct Client : std::enable_shared_from_this<Client> {
-  explicit Client(tcp::socket accepted)
-      : socket(std::move(accepted)), deadline(socket.get_executor()), status_wait(socket.get_executor()) {}
+  Client(tcp::socket accepted, const char* allowed)
+      : allowed_methods(allowed),
+        socket(std::move(accepted)),
+        deadline(socket.get_executor()),
+        status_wait(socket.get_executor()) {}
 
   void close() {
     error_code ignored;
@@ -79,11 +82,21 @@ struct Client : std::enable_shared_from_this<Client> {
     http::response<http::span_body<const char>> message(response.code, 11);
     message.set(http::field::connection, keep_alive ? "keep-alive" : "close");
     message.set(http::field::content_type, std::string(response.content_type));
+    message.set(http::field::allow, allowed_methods);
     message.content_length(response.body->size());
     for (const auto& [name, value] : kFixedHeaders) message.set(name, value);
     if (with_body) message.body() = {response.body->data(), response.body->size()};
     close_after(kWriteTime);
     co_await http::async_write(socket, message, asio::use_awaitable);
+  }
+
+  Task<std::string> read_body(std::size_t length) {
+    std::string body(length, '\0');
+    const std::size_t buffered = asio::buffer_copy(asio::buffer(body), input.data());
+    input.consume(buffered);
+    if (buffered < length)
+      co_await asio::async_read(socket, asio::buffer(body) + buffered, asio::use_awaitable);
+    co_return body;
   }
 
   // Closing with bytes unread would reset the connection, and the client might lose the response.
@@ -96,6 +109,7 @@ struct Client : std::enable_shared_from_this<Client> {
       discarded += co_await socket.async_read_some(input.prepare(kMaxHeaderBytes), asio::use_awaitable);
   }
 
+  const char* allowed_methods;
   tcp::socket socket;
   boost::beast::flat_buffer input{kMaxHeaderBytes};
   asio::steady_timer deadline;
@@ -111,7 +125,9 @@ Request summarise(const Parser& parser) {
                   .is_http_1_0 = message.version() == 10};
   for (const auto& field : message) {
     if (field.name() == http::field::host) request.hosts.emplace_back(field.value());
+    if (field.name() == http::field::origin) request.origins.emplace_back(field.value());
   }
+  if (!parser.chunked()) request.content_length = parser.content_length().value_or(0);
   return request;
 }
 
@@ -129,10 +145,10 @@ std::optional<Response> complaint_about(error_code error) {
 
 class Server::State {
  public:
-  State(const Options& options, AskStatus ask_status)
-      : hosts_(options.hosts), ask_status_(std::move(ask_status)) {
+  State(const Options& options, AskStatus ask_status, Site* site)
+      : hosts_(options.hosts), ask_status_(std::move(ask_status)), site_(site) {
     if (const error_code error = net::try_listen(acceptor_, net::to_asio(options.listen)))
-      throw net::listen_failure(options.listen, error, "--http");
+      throw net::listen_failure(options.listen, error, site == nullptr ? "--http" : "--listen");
     acceptor_.non_blocking(true);
     listener = net::from_asio(acceptor_.local_endpoint());
     inbox_->server = this;
@@ -195,7 +211,8 @@ class Server::State {
 
   void admit(tcp::socket socket) {
     if (clients_.size() >= kMaxClients) drop_longest_idle();
-    const auto client = clients_.emplace_back(std::make_shared<Client>(std::move(socket)));
+    const auto client = clients_.emplace_back(
+        std::make_shared<Client>(std::move(socket), site_ == nullptr ? "GET, HEAD" : "GET, POST"));
     spawn(serve(*client), [this, client] { clients_.remove(client); });
   }
 
@@ -218,7 +235,7 @@ class Server::State {
     client.close_after(kReadTime);
     Parser parser;
     parser.header_limit(kMaxHeaderBytes);
-    parser.body_limit(UINT64_MAX);  // No body is read; route() refuses it in words.
+    parser.body_limit(UINT64_MAX);  // The routes refuse a body in words.
     error_code error;
     co_await http::async_read_header(client.socket, client.input, parser, into(error));
     if (error) {
@@ -229,11 +246,21 @@ class Server::State {
     client.idle_since = Clock::time_point::max();
     client.close_after(kWriteTime);
     const Request request = summarise(parser);
-    auto routed = route(request, hosts_);
-    if (const View* view = std::get_if<View>(&routed)) routed = co_await show_status(client, *view);
+    Response response = co_await respond(client, request);
     const bool keep_alive = parser.get().keep_alive() && !request.has_body;
-    co_await client.send(std::get<Response>(std::move(routed)), request.method != "HEAD", keep_alive);
+    co_await client.send(std::move(response), request.method != "HEAD", keep_alive);
     co_return keep_alive;
+  }
+
+  Task<Response> respond(Client& client, const Request& request) {
+    if (site_ != nullptr) {
+      if (std::optional<Response> refusal = site_->refuse(request)) co_return std::move(*refusal);
+      std::string body = co_await client.read_body(request.content_length.value());
+      co_return site_->answer(request, std::move(body));
+    }
+    auto routed = route(request, hosts_);
+    if (const View* view = std::get_if<View>(&routed)) co_return co_await show_status(client, *view);
+    co_return std::get<Response>(std::move(routed));
   }
 
   Task<Response> show_status(Client& client, View view) {
@@ -273,6 +300,7 @@ class Server::State {
   tcp::acceptor acceptor_{context_};
   std::vector<std::string> hosts_;
   AskStatus ask_status_;
+  Site* site_;  // If there is one, the two above are not used.
   std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
   std::list<std::shared_ptr<Client>> clients_;  // Oldest first.
   std::optional<Snapshot> snapshot_;
@@ -282,7 +310,10 @@ class Server::State {
 };
 
 Server::Server(const Options& options, AskStatus ask_status)
-    : state_(std::make_unique<State>(options, std::move(ask_status))) {}
+    : state_(std::make_unique<State>(options, std::move(ask_status), nullptr)) {}
+
+Server::Server(const Endpoint& listen, Site& site)
+    : state_(std::make_unique<State>(Options{listen}, nullptr, &site)) {}
 
 Server::~Server() = default;
 

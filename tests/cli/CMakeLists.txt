@@ -1,6 +1,6 @@
 freshet_test(cli_tests
   SOURCES attack_test.cpp bad_input_test.cpp drop_off_test.cpp folder_test.cpp processes.cpp protocol_test.cpp raw_peer.cpp transfer_test.cpp
-  LIBRARIES freshet_control freshet_lab OpenSSL::SSL)
+  LIBRARIES freshet_control freshet_experiments OpenSSL::SSL)
 add_dependencies(cli_tests freshet freshet-lab)
 target_sources(cli_tests PRIVATE process_life_test.cpp secrets_test.cpp shared_home_test.cpp typed_input_test.cpp)
 set_source_files_properties(process_life_test.cpp PROPERTIES

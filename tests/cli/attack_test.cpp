@@ -4,8 +4,6 @@
 namespace freshet::test {
 namespace {
 
-using lab::Attack;
-
 class RealAttacks : public testing::TestWithParam<std::string_view> {
  protected:
   // The limit keeps one peer from finishing before the next has started.
@@ -51,8 +49,7 @@ INSTANTIATE_TEST_SUITE_P(, RealAttacks, testing::ValuesIn(lab::kAttackNames), []
 TEST_P(RealAttacks, PolluteNothingUnlessTheDefenceIsNone) {
   const Outcome defended = run_swarm("batch");
   EXPECT_EQ(defended.status, 0) << defended.err;
-  const Attack attack = lab::parse_attack(GetParam()).value();
-  if (attack == Attack::kPromise || attack == Attack::kLeech || attack == Attack::kFalseManifest) return;
+  if (!lab::sends_false_packets(lab::parse_attack(GetParam()).value())) return;
   EXPECT_GT(total(defended, "packets_rejected"), 0);
 
   const Outcome open = run_swarm("none");

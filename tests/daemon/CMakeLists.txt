@@ -38,6 +38,7 @@ freshet_test(dataplane_tests
 
 freshet_test(swarm_tests
   SOURCES
+    ../lab/profile_test.cpp
     ../lab/simulation_test.cpp
     multicast/coding_test.cpp
     multicast/planning_test.cpp
@@ -49,4 +50,4 @@ freshet_test(swarm_tests
     swarm/swarm_test.cpp
     swarm/test_swarm.cpp
     swarm/zone_test.cpp
-  LIBRARIES freshet_lab)
+  LIBRARIES freshet_experiments)

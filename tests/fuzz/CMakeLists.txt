@@ -6,7 +6,12 @@ target_link_libraries(freshet_fuzz_targets PUBLIC freshet_beacon freshet_codecs 
 
 set_target_properties(freshet_fuzz_targets PROPERTIES UNITY_BUILD OFF) # Each file opens its subject's namespace.
 
+target_sources(freshet_fuzz_targets PRIVATE lab_fuzz.cpp)
 if(FRESHET_FUZZ)
+  # Only the lab's parsers: its libraries would bring in the whole daemon.
+  foreach(source attack/plans serve/access sim/settings sim/sweep sim/value_text)
+    target_sources(freshet_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/tools/lab/${source}.cpp)
+  endforeach()
   add_executable(freshet-fuzz)
   target_link_libraries(freshet-fuzz PRIVATE freshet_fuzz_targets)
   target_link_options(freshet-fuzz PRIVATE -fsanitize=fuzzer)

@@ -29,6 +29,7 @@ extern const Target kDiscovery;
 extern const Target kGroupDatagrams;
 extern const Target kGroupReports;
 extern const Target kDecompress;
+extern const Target kLab;
 extern const Target kHubRequest;
 extern const Target kHubListing;
 extern const Target kFleet;

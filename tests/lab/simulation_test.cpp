@@ -37,10 +37,6 @@ class Attacks : public testing::TestWithParam<std::string_view> {
  protected:
   static Attack attack() { return parse_attack(GetParam()).value(); }
 
-  static bool pollutes() {
-    return attack() != Attack::kPromise && attack() != Attack::kLeech && attack() != Attack::kFalseManifest;
-  }
-
   // A third of the peers attack. Dense runs have short generations, which are quicker to simulate.
   static Scenario scenario(Coding coding, std::uint64_t mebibytes) {
     const LinkRates link{50 * kMegabit, 50 * kMegabit};
@@ -50,7 +46,7 @@ class Attacks : public testing::TestWithParam<std::string_view> {
             .seed_link = link,
             .fetchers = {{8, link}},
             .attackers = {4, link},
-            .attack = {attack()}};
+            .attack = {{attack()}}};
   }
 };
 
@@ -74,7 +70,7 @@ TEST_P(Attacks, PolluteNothingAndCostLittleTime) {
 
 TEST_P(Attacks, AreCaughtWhenRareOrLateToo) {
   Scenario attacked = scenario(Coding::kDense, 16);
-  attacked.attack = {attack(), 0.2, 500ms};
+  attacked.attack = {{attack()}, 0.2, 500ms};
   for (const char* defence : {"batch", "each"}) {
     const Outcome outcome = run(attacked, defence);
     EXPECT_TRUE(outcome.all_finished && is_clean(outcome)) << defence;
@@ -83,7 +79,7 @@ TEST_P(Attacks, AreCaughtWhenRareOrLateToo) {
 
 TEST_P(Attacks, GetPastNoDefenceButNeverOntoTheDisk) {
   const Outcome outcome = run(scenario(Coding::kDense, 24), "none");
-  EXPECT_EQ(is_clean(outcome), !pollutes());
+  EXPECT_EQ(is_clean(outcome), !sends_false_packets(attack()));
   EXPECT_EQ(total(outcome, &FetcherOutcome::polluted_written), 0U);
   EXPECT_TRUE(outcome.all_finished);
 }
@@ -98,7 +94,7 @@ TEST(Simulation, SlowAndQuietAttacksCostALargerSwarmLittleToo) {
                                  {Attack::kBitFlip, 0.05},
                                  {Attack::kLeech},
                                  {Attack::kPromise, 1, 1ms}}) {
-    scenario.attack = plan;
+    scenario.attack = {{plan.attack}, plan.lie_share, plan.start};
     EXPECT_LT(run(scenario).seconds, 1.25 * calm) << plan.name();
   }
 }
@@ -131,7 +127,7 @@ TEST(Simulation, ACrowdThatChurnsRunsTheSameEveryTimeOnTwoCores) {
                        .fetchers = {{120}},
                        .delay = 1ms,
                        .attackers = {3},
-                       .attack = {Attack::kSybil},
+                       .attack = {{Attack::kSybil}},
                        .join_within = 300ms,
                        .deaths = 10};
   const Outcome first = run(crowd);

@@ -57,11 +57,13 @@ struct TomlValue::Place {
 
 TomlValue::TomlValue(Place place) : place_(std::make_shared<const Place>(std::move(place))) {}
 
-TomlValue TomlValue::load(const Path& path) {
+TomlValue TomlValue::load(const Path& path) { return parse(read_text(path), path.native()); }
+
+TomlValue TomlValue::parse(std::string_view text, const std::string& file_name) {
   try {
-    return TomlValue({path.native(), std::make_shared<const toml::table>(toml::parse(read_text(path)))});
+    return TomlValue({file_name, std::make_shared<const toml::table>(toml::parse(text))});
   } catch (const toml::parse_error& error) {
-    fail(path.native(), error.source(),
+    fail(file_name, error.source(),
          fmt::format("{}; write valid TOML, with text and units in quotes", error.description()));
   }
 }
@@ -85,6 +87,13 @@ std::optional<TomlValue> TomlValue::find(std::string_view key) const {
   if (found == nullptr) return std::nullopt;
   return TomlValue({place_->file, {place_->node, found}, place_->key_of(key)});
 }
+
+TomlValue TomlValue::at(std::string_view key) const {
+  if (std::optional<TomlValue> found = find(key)) return *found;
+  fail(place_->file, place_->node->source(), fmt::format("{} is missing; add it", place_->key_of(key)));
+}
+
+bool TomlValue::is_fraction() const { return place_->node->is_floating_point(); }
 
 std::vector<TomlValue> TomlValue::items() const {
   const toml::array* list = place_->node->as_array();

@@ -14,12 +14,17 @@ class TomlValue {
   // The top table. A byte order mark and CRLF are fine.
   static TomlValue load(const Path& path);
 
-  // These two are for tables.
+  // The same for text that is part of the program.
+  static TomlValue parse(std::string_view text, const std::string& file_name);
+
+  // These three are for tables.
   void allow_only(const std::vector<std::string_view>& keys) const;
   [[nodiscard]] std::optional<TomlValue> find(std::string_view key) const;
+  [[nodiscard]] TomlValue at(std::string_view key) const;
 
   // Anything but a list counts as a list of one.
   [[nodiscard]] std::vector<TomlValue> items() const;
+  [[nodiscard]] bool is_fraction() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
   [[nodiscard]] double number(double least, double most) const;

@@ -7,29 +7,37 @@
 #include "daemon/base/text.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "tools/lab/attack/attacker.hpp"
+#include "tools/lab/sim/value_text.hpp"
 #include "tools/lab/swarm/child.hpp"
 
 namespace freshet::lab {
 namespace {
 
+Collusion collusion_among(const PolluteOptions& options, const NodeId& self) {
+  if (options.allies.empty()) return {};
+  return {options.attack.tactics, std::make_shared<const std::vector<NodeId>>(options.allies),
+          static_cast<std::size_t>(std::ranges::find(options.allies, self) - options.allies.begin())};
+}
+
 // Under one ID. False once it is asked to stop.
 bool attack_once(const PolluteOptions& options, const manifest::Link& link,
                  const storage::StateFolder& state) {
   const TemporaryFolder scratch;
-  const bool is_sybil = options.plan.attack == Attack::kSybil;
+  const AttackPlan plan = options.attack.plan_of(0);
+  const bool is_sybil = plan.attack == Attack::kSybil;
   tools::PeerOptions peer_options = options.peer;
   if (is_sybil) peer_options.state_dir = scratch / "state";
   tools::Peer peer(peer_options);
 
   session::ShareSettings settings = session::prepare_fetch({link, scratch / "copy"}, state);
   settings.on_complete = [] {};
-  make_attacker(settings, options.plan, Clock::now, Rng::from_entropy());
+  make_attacker(settings, plan, Clock::now, Rng::from_entropy(), collusion_among(options, peer.id()));
 
   const Instant end = is_sybil ? Clock::now() + kSybilLife : kNever;
   bool has_greeted = false;
   bool is_over = false;
   peer.run(std::move(settings), [&](const status::ShareStatus& status) {
-    const bool is_ready = options.plan.poses_as_seed() ? status.verified : status.total_bytes.has_value();
+    const bool is_ready = plan.poses_as_seed() ? status.verified : status.total_bytes.has_value();
     if (is_ready && !std::exchange(has_greeted, true)) {
       const std::string address = peer.node().listener().text();
       post_line(options.peer.json
@@ -47,10 +55,20 @@ bool attack_once(const PolluteOptions& options, const manifest::Link& link,
 
 }  // namespace
 
+std::vector<NodeId> parse_allies(std::string_view list) {
+  std::vector<NodeId> allies;
+  for (const std::string& text : split(list, ",")) {
+    if (text.size() != 2 * sizeof(Digest) || text.find_first_not_of("0123456789abcdef") != std::string::npos)
+      refuse_value(text, "a node's ID, as `freshet id` prints it");
+    std::ranges::copy(from_hex(text), allies.emplace_back().bytes.begin());
+  }
+  return allies;
+}
+
 void pollute(const PolluteOptions& options) {
   const manifest::Link link = manifest::parse_link(options.link);
   const storage::StateFolder state = tools::open_state_folder(options.peer.state_dir);
-  if (options.plan.attack == Attack::kSybil) std::this_thread::sleep_for(options.plan.start);
+  if (options.attack.kinds.front() == Attack::kSybil) std::this_thread::sleep_for(options.attack.start);
   defer_stop_signals();  // Unwinding removes the scratch folder.
   for (bool goes_on = true; goes_on && !is_stop_requested();) goes_on = attack_once(options, link, state);
 }

@@ -41,6 +41,7 @@ struct Attacker {
   AttackPlan plan;
   std::function<Instant()> clock;
   Rng rng;
+  Collusion collusion;
   OnLie on_lie;
   Instant starts = clock() + plan.start;
 
@@ -57,6 +58,8 @@ class AttackingConnection final : public TappedConnection {
 
  private:
   void amend_outgoing(protocol::Control& message) override {
+    const Collusion& collusion = attacker_->collusion;
+    if (attacker_->clock() >= attacker_->starts) collusion.amend(message, is_to_seed_);
     auto* part = std::get_if<protocol::Part>(&message);
     if (part != nullptr && attack_ == Attack::kFalseManifest && attacker_->wants_to_lie()) {
       part->body.push_back(0);
@@ -64,7 +67,8 @@ class AttackingConnection final : public TappedConnection {
     }
     auto* update = std::get_if<protocol::Update>(&message);
     if (update == nullptr) return;
-    if (is_starved()) {
+    // Blocks that two colluders show the seed are not offered a second time.
+    if (is_starved() && !(is_to_seed_ && collusion.uses(Tactic::kVouch))) {
       update->offers.clear();
       update->holdings.clear();
       update->whole_runs.clear();
@@ -76,9 +80,17 @@ class AttackingConnection final : public TappedConnection {
     }
   }
 
+  void amend_incoming(protocol::Control& message) override {
+    auto* list = std::get_if<protocol::PeerList>(&message);
+    if (list != nullptr && attacker_->collusion.keeps_to_target) list->clear();
+    auto* update = std::get_if<protocol::Update>(&message);
+    if (update == nullptr) return;
+    if (update->state) is_to_seed_ = update->state->is_origin;
+    if (attack_ == Attack::kFalseVector) falsify_requests(*update);
+  }
+
   // Its own engine is asked for another packet than the neighbour meant.
-  void amend_incoming(protocol::Update& update) override {
-    if (attack_ != Attack::kFalseVector) return;
+  void falsify_requests(protocol::Update& update) {
     for (protocol::Request& request : update.requests) {
       const Overloaded is_false{[&](OfferId offer) { return false_offers_.erase(offer) == 1; },
                                 [&](auto& vector) {
@@ -95,7 +107,22 @@ class AttackingConnection final : public TappedConnection {
     if (!lies_with(packet, payload)) return earlier_ = payload;
     attacker_->on_lie(peer());
     if (attack_ == Attack::kPromise) return nullptr;
-    return attack_ == Attack::kFalseVector ? payload : spoil(payload);
+    if (attack_ == Attack::kFalseVector) return payload;
+    return splits_error(packet) ? shift(payload, attacker_->collusion.adds_error()) : spoil(payload);
+  }
+
+  // These three kinds make a small error in a true packet, which an ally's can cancel.
+  [[nodiscard]] bool splits_error(const Packet& packet) const {
+    return attacker_->collusion.uses(Tactic::kSplit) && packet.is_coded() &&
+           (attack_ == Attack::kCancel || attack_ == Attack::kBitFlip || attack_ == Attack::kSleeper);
+  }
+
+  [[nodiscard]] PayloadRef shift(const PayloadRef& payload, bool adds) const {
+    Bytes bytes(payload->bytes().begin(), payload->bytes().end());
+    const WordView words(payload->bytes(), geometry().block_words);
+    const Scalar one = Scalar::from_u64(1);
+    store_word(adds ? words[0] + one : words[0] - one, bytes.data(), words.stride());
+    return copy_to_payload(bytes);
   }
 
   bool is_starved() {
@@ -136,7 +163,6 @@ class AttackingConnection final : public TappedConnection {
   PayloadRef spoil(const PayloadRef& payload) {
     Bytes bytes(payload->bytes().begin(), payload->bytes().end());
     const WordView words(payload->bytes(), geometry().block_words);
-    const auto set_first_word = [&](const Scalar& value) { store_word(value, bytes.data(), words.stride()); };
     switch (attack_) {
       case Attack::kRandom:
       case Attack::kSybil:
@@ -148,11 +174,9 @@ class AttackingConnection final : public TappedConnection {
         break;
       case Attack::kCancel:
         owes_opposite_error_ = !owes_opposite_error_;
-        set_first_word(owes_opposite_error_ ? words[0] + Scalar::from_u64(1)
-                                            : words[0] - Scalar::from_u64(1));
-        break;
+        return shift(payload, owes_opposite_error_);
       case Attack::kOverflow:
-        set_first_word(plus_modulus(words[0]));
+        store_word(plus_modulus(words[0]), bytes.data(), words.stride());
         break;
       case Attack::kReplay:
         return earlier_;
@@ -169,6 +193,7 @@ class AttackingConnection final : public TappedConnection {
   std::set<OfferId> false_offers_;
   std::set<RequestId> false_requests_;
   std::optional<bool> is_starved_;
+  bool is_to_seed_ = false;
   bool has_lied_ = false;
   bool owes_opposite_error_ = false;
   PayloadRef earlier_;
@@ -177,7 +202,7 @@ class AttackingConnection final : public TappedConnection {
 }  // namespace
 
 void make_attacker(session::ShareSettings& settings, const AttackPlan& plan, std::function<Instant()> clock,
-                   const Rng& rng, OnLie on_lie) {
+                   const Rng& rng, const Collusion& collusion, OnLie on_lie) {
   settings.seeks_peers_when_whole = true;
   // Only a combination has room for these errors.
   if (plan.attack == Attack::kCancel || plan.attack == Attack::kOverflow)
@@ -191,10 +216,13 @@ void make_attacker(session::ShareSettings& settings, const AttackPlan& plan, std
     };
   }
   settings.wrap_connection =
-      [attacker = std::make_shared<Attacker>(Attacker{plan, std::move(clock), rng, std::move(on_lie)}),
-       context = watch_store(settings)](net::ConnectionRef inner) {
-        return std::make_shared<AttackingConnection>(std::move(inner), context, attacker);
-      };
+      [attacker =
+           std::make_shared<Attacker>(Attacker{plan, std::move(clock), rng, collusion, std::move(on_lie)}),
+       context = watch_store(settings)](net::ConnectionRef inner) -> net::ConnectionRef {
+    // One that has true packets shares them with its allies.
+    if (attacker->plan.fetches_data() && attacker->collusion.is_ally(inner->info().name.node)) return inner;
+    return std::make_shared<AttackingConnection>(std::move(inner), context, attacker);
+  };
 }
 
 }  // namespace freshet::lab

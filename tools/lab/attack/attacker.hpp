@@ -2,7 +2,7 @@
 
 #include "core/util/random.hpp"
 #include "daemon/session/share_settings.hpp"
-#include "tools/lab/attack/plans.hpp"
+#include "tools/lab/attack/collusion.hpp"
 
 namespace freshet::lab {
 
@@ -13,6 +13,6 @@ using OnLie = std::function<void(PeerId victim)>;
 // message and record is well formed. The fetch's own store is kept only if the plan fetches data.
 void make_attacker(
     session::ShareSettings& settings, const AttackPlan& plan, std::function<Instant()> clock, const Rng& rng,
-    OnLie on_lie = [](PeerId /*victim*/) {});
+    const Collusion& collusion = {}, OnLie on_lie = [](PeerId /*victim*/) {});
 
 }  // namespace freshet::lab

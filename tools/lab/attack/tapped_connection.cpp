@@ -56,10 +56,8 @@ void TappedConnection::note_requests(const protocol::Update& update) {
 }
 
 void TappedConnection::on_control(PeerId peer, protocol::Control message) {
-  if (auto* update = std::get_if<protocol::Update>(&message)) {
-    note_requests(*update);
-    amend_incoming(*update);
-  }
+  if (const auto* update = std::get_if<protocol::Update>(&message)) note_requests(*update);
+  amend_incoming(message);
   handler_->on_control(peer, std::move(message));
 }
 

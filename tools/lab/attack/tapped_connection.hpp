@@ -47,7 +47,7 @@ class TappedConnection : public net::Connection, private net::Connection::Handle
   };
 
   virtual void amend_outgoing(protocol::Control& /*message*/) {}
-  virtual void amend_incoming(protocol::Update& /*update*/) {}
+  virtual void amend_incoming(protocol::Control& /*message*/) {}
   // The plaintext to send instead, or null for none at all.
   virtual PayloadRef amend_payload(const Packet& packet, PayloadRef payload) = 0;
 

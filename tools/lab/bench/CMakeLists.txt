@@ -12,6 +12,7 @@ freshet_library(freshet_bench
     hashing.cpp
     ntl_peer.cpp
     paper_bench.cpp
+    profile_bench.cpp
     run.cpp
     verify_bench.cpp
   PUBLIC freshet_gpu

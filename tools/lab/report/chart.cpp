@@ -1,90 +1,13 @@
 #include "tools/lab/report/chart.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
-#include "tools/lab/report/markup.hpp"
+#include "tools/lab/report/drawing.hpp"
 
 namespace freshet::lab {
 namespace {
 
-constexpr int kWidth = 560;
-constexpr int kHeight = 320;
-constexpr double kLeft = 56;
-constexpr double kRight = kWidth - 20;
-constexpr double kTop = 44;
-constexpr double kBottom = kHeight - 46;
-constexpr double kLetterWidth = 7;
-constexpr std::string_view kInk = "#768390";
-
-// Lines often coincide, above all at zero; each shows through the gaps of the later ones.
-constexpr std::array<std::string_view, 4> kDashes{"none", "14 4", "8 6", "3 7"};
-
-// From zero to a round number, in round steps.
-class Axis {
- public:
-  Axis(double most, double least_step) {
-    constexpr double kMaxSteps = 6;
-    const double wanted = std::max(most / kMaxSteps, least_step);
-    const double power = std::pow(10, std::floor(std::log10(wanted)));
-    for (const double factor : {10, 5, 2, 1}) {
-      if (factor * power >= wanted) step_ = factor * power;
-    }
-    steps_ = std::max(1, static_cast<int>(std::ceil(most / step_)));
-  }
-
-  [[nodiscard]] int steps() const { return steps_; }
-  [[nodiscard]] double fraction(double value) const { return value / (step_ * steps_); }
-  [[nodiscard]] std::string label(int step) const {
-    return fixed_point(step * step_, std::max(0, static_cast<int>(std::ceil(-std::log10(step_) - 1e-9))));
-  }
-
- private:
-  double step_ = 1;
-  int steps_ = 1;
-};
-
-std::string px(double position) { return fixed_point(position, 1); }
-
-std::string text_at(Point at, std::string_view anchor, std::string_view text) {
-  return fmt::format("<text x='{}' y='{}' text-anchor='{}'>{}</text>\n", px(at.x), px(at.y), anchor,
-                     escaped(text));
-}
-
-std::string rule(double y, std::string_view opacity) {
-  return fmt::format("<path d='M{} {}H{}' stroke='{}' opacity='{}'/>\n", px(kLeft), px(y), px(kRight), kInk,
-                     opacity);
-}
-
-std::string stroke(std::string_view path, std::string_view colour, std::size_t index) {
-  return fmt::format(
-      "<path d='{}' fill='none' stroke='{}' stroke-width='2.5' stroke-linejoin='round' "
-      "stroke-dasharray='{}'/>\n",
-      path, colour, kDashes[index % kDashes.size()]);
-}
-
-std::string frame(std::string_view title, std::string_view body) {
-  return fmt::format(
-      "<svg xmlns='http://www.w3.org/2000/svg' role='img' width='{}' height='{}' viewBox='0 0 {} {}' "
-      "font-family='system-ui, sans-serif' font-size='12' fill='{}'>\n{}\n<text x='12' y='22' font-size='15' "
-      "font-weight='600'>{}</text>\n{}</svg>\n",
-      kWidth, kHeight, kWidth, kHeight, kInk, text_element("title", title), escaped(title), body);
-}
-
-// Returns the height of its last row.
-double append_legend(std::string& svg, const std::vector<Series>& all) {
-  constexpr double kKeyWidth = 32;
-  Point at{kLeft, kTop};
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const double width = kKeyWidth + kLetterWidth * static_cast<double>(all[i].name.size()) + 22;
-    if (at.x + width > kWidth) at = {kLeft, at.y + 18};
-    svg += stroke(fmt::format("M{} {}h{}", px(at.x), px(at.y), px(kKeyWidth)), all[i].colour, i);
-    svg += text_at({at.x + kKeyWidth + 6, at.y + 4}, "start", all[i].name);
-    at.x += width;
-  }
-  return at.y;
-}
+using namespace drawing;
 
 // At most one step a pixel, so that a long run makes no large file.
 std::string staircase(const std::vector<Point>& pixels) {
@@ -112,10 +35,7 @@ std::string draw_lines(const LineChart& chart) {
 
   std::string svg;
   const double top = append_legend(svg, chart.series) + 22;
-  for (int i = 0; i <= up.steps(); ++i) {
-    const double y = std::lerp(kBottom, top, static_cast<double>(i) / up.steps());
-    svg += rule(y, i == 0 ? "0.7" : "0.2") + text_at({kLeft - 8, y + 4}, "end", up.label(i));
-  }
+  svg += grid(up, top);
   for (int i = 0; i <= across.steps(); ++i) {
     const double x = std::lerp(kLeft, kRight, static_cast<double>(i) / across.steps());
     svg += text_at({x, kBottom + 19}, "middle", across.label(i));
@@ -155,6 +75,16 @@ std::string draw_bars(std::string_view title, const std::vector<Bar>& bars) {
     y += pitch;
   }
   return frame(title, svg);
+}
+
+std::string draw_in_pairs(const std::vector<std::string>& charts) {
+  std::string body;
+  for (std::size_t i = 0; i < charts.size(); ++i)
+    body +=
+        fmt::format("<g transform='translate({} {})'>\n{}</g>\n", i % 2 * kWidth, i / 2 * kHeight, charts[i]);
+  return fmt::format(
+      "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}'>\n{2}</svg>\n",
+      2 * kWidth, (charts.size() + 1) / 2 * kHeight, body);
 }
 
 }  // namespace freshet::lab

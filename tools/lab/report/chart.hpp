@@ -33,4 +33,7 @@ struct Bar {
 std::string draw_lines(const LineChart& chart);
 std::string draw_bars(std::string_view title, const std::vector<Bar>& bars);
 
+// Several charts as one, with two in each row.
+std::string draw_in_pairs(const std::vector<std::string>& charts);
+
 }  // namespace freshet::lab

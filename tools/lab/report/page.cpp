@@ -1,8 +1,10 @@
 #include "tools/lab/report/page.hpp"
 
 #include "tools/lab/report/markup.hpp"
+#include "tools/lab/report/notes.hpp"
 #include "tools/lab/report/plots.hpp"
 #include "tools/lab/report/summary.hpp"
+#include "tools/lab/sim/value_text.hpp"
 
 namespace freshet::lab {
 namespace {
@@ -47,12 +49,7 @@ constexpr std::string_view kGlossary =
     "Time to ban is the median, from an attacker's first lie to the peer that bans it.";
 
 std::string describe(const LinkRates& link) {
-  const auto megabits = [](double rate) {
-    std::string digits = fixed_point(rate * 8 / 1e6, 6);
-    digits.erase(digits.find_last_not_of('0') + 1);
-    if (digits.ends_with('.')) digits.pop_back();
-    return digits + " Mbit/s";
-  };
+  const auto megabits = [](double rate) { return decimal_text(rate * 8 / 1e6) + " Mbit/s"; };
   return fmt::format("{} down, {} up", megabits(link.down), megabits(link.up));
 }
 
@@ -76,6 +73,9 @@ std::string settings_list(const Experiment& experiment) {
     html += fmt::format("{}{}\n", text_element("dt", name), text_element("dd", value));
   };
   if (!experiment.file_name.empty()) add("Based on", experiment.file_name);
+  for (const Sweep& sweep : experiment.sweeps)
+    add(fmt::format("Swept: {}", sweep.setting->key),
+        join(sweep.values, ", ") + ", in place of the value below");
   add("Size", human_bytes(static_cast<double>(scenario.bytes)));
   add("Coding", fmt::format("{}, {} blocks a generation",
                             scenario.coding == swarm::Coding::kDense ? "dense" : "adaptive",
@@ -84,24 +84,32 @@ std::string settings_list(const Experiment& experiment) {
   if (scenario.leave_when_safe)
     add("Seed leaves", fmt::format("once any {} fetchers could be lost", *scenario.leave_when_safe));
   for (const PeerGroup& group : scenario.fetchers) add("Fetchers", describe(group));
-  add("Attackers", scenario.attackers.count > 0 ? describe(scenario.attackers) : "none");
-  if (scenario.attackers.count > 0) {
+  const auto listed = [&scenario](std::string_view key) {
+    return join(split(std::get<std::string>(find_scenario_setting(key)->get(scenario).value()), "+"), ", ");
+  };
+  add("Attackers", describe(PeerGroup{count_attackers(scenario), scenario.attackers.link}));
+  if (count_attackers(scenario) > 0 || !experiment.sweeps.empty()) {
     add("Attack",
-        fmt::format("{}, lying {:.1f}% of the time, from {}", scenario.attack.name(),
+        fmt::format("{}, lying {:.1f}% of the time, from {}", listed("attack"),
                     100 * scenario.attack.lie_share,
                     scenario.attack.start == Duration{} ? "the start" : describe(scenario.attack.start)));
   }
+  if (scenario.attack.colludes)
+    add("Collusion", fmt::format("{}, with a {} as target", listed("tactics"), listed("target")));
   if (const auto [racks, trunk, zones] = scenario.racks; racks > 1) {
     add("Racks", fmt::format("{}, with trunks of {}", racks, describe(LinkRates{trunk, trunk})));
-    add("Zones",
-        std::ranges::find(zone_label_choices(), zones, &std::pair<std::string, ZoneLabels>::second)->first);
+    add("Zones", kZoneLabelNames.at(raw(zones)));
   }
   add("Cores", fmt::format("{} a host", scenario.cores));
+  add("Checks", fmt::format("as in the profile {}{}", scenario.profile,
+                            scenario.group.empty() ? "" : ", in " + scenario.group));
   add("Delay", describe(scenario.delay) + " one way");
   if (scenario.join_within > Duration{}) add("Peers join", "within " + describe(scenario.join_within));
   if (scenario.deaths > 0) add("Deaths", describe_deaths(scenario));
   add("Cut off after", fixed_point(scenario.most_floors, 1) + " floors and 10 s");
-  add("Random seed", fmt::format("{}", scenario.random_seed));
+  add("Random seed",
+      fmt::format("{}{}", scenario.random_seed,
+                  experiment.repeat > 1 ? fmt::format(", and the next {}", experiment.repeat - 1) : ""));
   return html + "</dl>\n";
 }
 
@@ -117,18 +125,19 @@ std::string table(const std::vector<tools::Row>& rows) {
 
 }  // namespace
 
-std::string report_page(const Experiment& experiment, std::span<const Outcome> outcomes) {
+std::string report_page(const Results& results) {
+  const Experiment& experiment = results.experiment;
   std::string notes;
-  for (const std::string& note : summary_notes(experiment.scenario, outcomes)) notes += note + " ";
+  for (const std::string& note : summary_notes(results)) notes += text_element("p", note);
   std::string charts;
-  for (const std::string& svg : plot_all(outcomes))
+  for (const std::string& svg : plot_all(results))
     charts += fmt::format("<figure class='card'>{}</figure>\n", svg);
   return fmt::format(
       "{}{}\n{}{}\n<h2>Defences side by side</h2>\n{}{}\n<h2>Charts</h2>\n<div "
       "class='charts'>\n{}</div>\n<h2>Scenario</h2>\n{}</html>\n",
       kHead, text_element("title", experiment.title), text_element("h1", experiment.title),
-      text_element("p", kMethod), table(summary_table(outcomes)),
-      text_element("p", fmt::format("{}{}", notes, kGlossary)), charts, settings_list(experiment));
+      text_element("p", kMethod), table(summary_table(results)), notes + text_element("p", kGlossary), charts,
+      settings_list(experiment));
 }
 
 }  // namespace freshet::lab

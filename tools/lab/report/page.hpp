@@ -1,13 +1,10 @@
 #pragma once
 
-#include <span>
-
-#include "tools/lab/sim/experiment.hpp"
-#include "tools/lab/sim/simulation.hpp"
+#include "tools/lab/sim/runner.hpp"
 
 namespace freshet::lab {
 
 // One HTML document that runs no script and loads nothing.
-std::string report_page(const Experiment& experiment, std::span<const Outcome> outcomes);
+std::string report_page(const Results& results);
 
 }  // namespace freshet::lab

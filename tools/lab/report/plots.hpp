@@ -1,13 +1,12 @@
-// What is charted. Each chart is an SVG document with a line or a bar for each outcome.
+// What is charted. Each chart is an SVG document.
 #pragma once
 
-#include <span>
-
-#include "tools/lab/sim/simulation.hpp"
+#include "tools/lab/sim/runner.hpp"
 
 namespace freshet::lab {
 
-std::string plot_polluted_peers(std::span<const Outcome> outcomes);
-std::vector<std::string> plot_all(std::span<const Outcome> outcomes);
+// Polluted peers over time or, with sweeps or repeats, time and pollution side by side.
+std::string plot_headline(const Results& results);
+std::vector<std::string> plot_all(const Results& results);
 
 }  // namespace freshet::lab

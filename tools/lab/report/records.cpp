@@ -1,15 +1,20 @@
 #include "tools/lab/report/records.hpp"
 
+#include <utility>
+
 #include "daemon/base/json_line.hpp"
 #include "daemon/base/overloaded.hpp"
 #include "daemon/base/text.hpp"
 #include "tools/lab/report/summary.hpp"
+#include "tools/lab/sim/value_text.hpp"
 
 namespace freshet::lab {
 namespace {
 
+constexpr std::uint64_t kRecordVersion = 1;
+
 struct Field {
-  const char* name;
+  std::string name;
   std::optional<JsonLine::Value> value;  // JSON leaves an absent one out, and CSV leaves it empty.
 };
 using Record = std::vector<Field>;
@@ -61,56 +66,78 @@ Record summary_record(const Outcome& outcome) {
           {"rack_copies", outcome.rack_copies}};
 }
 
-void print_event(const char* event, const Record& record) {
-  JsonLine::Fields fields;
-  for (const auto& [name, value] : record) {
-    if (value) fields.emplace_back(name, *value);
-  }
-  JsonLine(event, std::move(fields)).print();
+Record settings_record(const Scenario& scenario) {
+  Record record;
+  for (const ScenarioSetting& setting : scenario_settings())
+    record.push_back({setting.column(), setting.get(scenario)});
+  std::vector<std::string> groups;
+  groups.reserve(scenario.fetchers.size());
+  for (const auto& [count, link] : scenario.fetchers)
+    groups.push_back(fmt::format("{}:{}:{}", count, rate_text(link.up), rate_text(link.down)));
+  record.push_back({"fetcher_groups", join(groups, "+")});
+  record.push_back({"record_version", kRecordVersion});
+  return record;
 }
 
-// The only text is a defence's name, which needs no quotes.
+void for_each_record(RecordKind kind, const Run& run, const std::function<void(const Record&)>& take) {
+  const Record settings = settings_record(run.scenario);
+  const auto complete = [&](Record record) {
+    record.insert(record.end(), settings.begin(), settings.end());
+    take(record);
+  };
+  const Outcome& outcome = run.outcome;
+  if (kind == RecordKind::kSample) {
+    for (std::size_t i = 0; i < outcome.samples.size(); ++i) complete(sample_record(outcome, i));
+  } else if (kind == RecordKind::kFetcher) {
+    for (std::size_t i = 0; i < outcome.fetchers.size(); ++i) complete(fetcher_record(outcome, i));
+  } else {
+    complete(summary_record(outcome));
+  }
+}
+
+// A profile's path can be any text, and a spreadsheet runs a cell that starts like a formula.
+std::string csv_text(const std::string& text) {
+  std::string cell = printable(text);
+  if (cell.find_first_of("=+-@") == 0) cell.insert(0, "'");
+  if (cell.find_first_of(",\"") == std::string::npos) return cell;
+  return fmt::format("\"{}\"", join(split(cell, "\""), "\"\""));
+}
+
 std::string csv_cell(const Field& field) {
   if (!field.value) return "";
-  return std::visit(Overloaded{[](const std::string& text) { return text; },
+  return std::visit(Overloaded{[](const std::string& text) { return csv_text(text); },
                                [](std::uint64_t count) { return fmt::format("{}", count); },
                                [](double number) { return fixed_point(number, 6); },
                                [](bool holds) { return std::string(holds ? "true" : "false"); }},
                     *field.value);
 }
 
-void append_csv(std::string& csv, const Record& record) {
-  const auto append_line = [&](const auto& cell_of) {
-    for (const Field& field : record)
-      csv += fmt::format("{}{}", cell_of(field), &field == &record.back() ? "\n" : ",");
-  };
-  if (csv.empty()) append_line([](const Field& field) { return field.name; });
-  append_line(csv_cell);
-}
-
 }  // namespace
 
-void print_events(const Outcome& outcome) {
-  for (std::size_t i = 0; i < outcome.samples.size(); ++i) print_event("sample", sample_record(outcome, i));
-  for (std::size_t i = 0; i < outcome.fetchers.size(); ++i)
-    print_event("fetcher", fetcher_record(outcome, i));
-  print_event("summary", summary_record(outcome));
+void print_events(const Run& run) {
+  constexpr std::array kEvents{"sample", "fetcher", "summary"};
+  for (const RecordKind kind : {RecordKind::kSample, RecordKind::kFetcher, RecordKind::kSummary}) {
+    for_each_record(kind, run, [&](const Record& record) {
+      JsonLine::Fields fields;
+      for (const auto& [name, value] : record) {
+        if (value) fields.emplace_back(name, *value);
+      }
+      JsonLine(kEvents.at(raw(kind)), std::move(fields)).print();
+    });
+  }
 }
 
-std::string samples_csv(std::span<const Outcome> outcomes) {
-  std::string csv;
-  for (const Outcome& outcome : outcomes) {
-    for (std::size_t i = 0; i < outcome.samples.size(); ++i) append_csv(csv, sample_record(outcome, i));
+void write_csv(std::ostream& out, RecordKind kind, std::span<const Run> runs) {
+  bool has_headings = false;
+  const auto write_line = [&out](const Record& record, const auto& cell_of) {
+    for (const Field& field : record) out << cell_of(field) << (&field == &record.back() ? '\n' : ',');
+  };
+  for (const Run& run : runs) {
+    for_each_record(kind, run, [&](const Record& record) {
+      if (!std::exchange(has_headings, true)) write_line(record, std::mem_fn(&Field::name));
+      write_line(record, csv_cell);
+    });
   }
-  return csv;
-}
-
-std::string fetchers_csv(std::span<const Outcome> outcomes) {
-  std::string csv;
-  for (const Outcome& outcome : outcomes) {
-    for (std::size_t i = 0; i < outcome.fetchers.size(); ++i) append_csv(csv, fetcher_record(outcome, i));
-  }
-  return csv;
 }
 
 }  // namespace freshet::lab

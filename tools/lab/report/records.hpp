@@ -1,16 +1,18 @@
-// Outcomes for programs to read. JSON keys and CSV columns have the same names.
+// Runs for programs to read. JSON keys and CSV columns have the same names, and every record ends with the
+// settings of its run.
 #pragma once
 
-#include <span>
+#include <ostream>
 
-#include "tools/lab/sim/simulation.hpp"
+#include "tools/lab/sim/runner.hpp"
 
 namespace freshet::lab {
 
-// Every `sample`, every `fetcher`, then the `summary`.
-void print_events(const Outcome& outcome);
+enum class RecordKind { kSample, kFetcher, kSummary };
 
-std::string samples_csv(std::span<const Outcome> outcomes);
-std::string fetchers_csv(std::span<const Outcome> outcomes);
+// Every `sample`, every `fetcher`, then the `summary`.
+void print_events(const Run& run);
+
+void write_csv(std::ostream& out, RecordKind kind, std::span<const Run> runs);
 
 }  // namespace freshet::lab

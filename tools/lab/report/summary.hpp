@@ -4,7 +4,8 @@
 #include <span>
 
 #include "tools/common/table.hpp"
-#include "tools/lab/sim/simulation.hpp"
+#include "tools/lab/report/statistics.hpp"
+#include "tools/lab/sim/runner.hpp"
 
 namespace freshet::lab {
 
@@ -18,13 +19,15 @@ struct Summary {
   std::optional<double> median_seconds_to_ban;
 };
 
-// Headings, then a row for each outcome.
-std::vector<tools::Row> summary_table(std::span<const Outcome> outcomes);
+Estimate estimate_over(std::span<const Run> runs, double (*measure)(const Run&));
+bool is_any_cut_off(std::span<const Run> runs);
 
-// Sentences to go below the table.
-std::vector<std::string> summary_notes(const Scenario& scenario, std::span<const Outcome> outcomes);
+// Headings, then a row for each variant and defence.
+std::vector<tools::Row> summary_table(const Results& results);
 
 // "1.25 s" or "3.4 ms".
 std::string human_seconds(double seconds);
+// "280 kbit/s" or "1.25 Gbit/s".
+std::string human_bit_rate(double bits_per_second);
 
 }  // namespace freshet::lab

@@ -7,6 +7,7 @@ namespace freshet::lab {
 
 struct SimulateOptions {
   Experiment experiment;
+  std::optional<unsigned> jobs;  // Without it, as many as there are cores.
   bool json = false;
 
   // Files to write; empty for none.

@@ -1,34 +1,40 @@
-// A scenario with the defences to try it under, and the bounds that flags and files both keep.
+// A scenario, with the defences, swept settings and random seeds to try it under.
 #pragma once
 
-#include "tools/common/choices.hpp"
-#include "tools/lab/sim/scenario.hpp"
+#include "tools/lab/sim/sweep.hpp"
 
 namespace freshet::lab {
+
+inline constexpr std::size_t kMaxRuns = 10'000;
 
 struct Experiment {
   std::string title = "Simulated swarm";
   std::string file_name;  // Without its folder; empty if there were only flags.
   Scenario scenario;
   std::vector<Defence> defences{Defence{}};
+  std::vector<Sweep> sweeps;
+  std::size_t repeat = 1;   // With random seeds that count up from the scenario's.
+  std::string summary_csv;  // A file to write; empty for none.
+
+  // Whether a defence has more than one run.
+  [[nodiscard]] bool is_series() const { return !sweeps.empty() || repeat > 1; }
 };
 
-inline constexpr std::size_t kMaxSimulatedPeers = 5000;
-inline constexpr unsigned kMaxCores = 256;
-inline constexpr double kMaxSeconds = 86'400;
-inline constexpr double kMaxDelaySeconds = 10;
-inline constexpr double kMaxJoinSeconds = 600;  // A run keeps up to 1,000 samples for each second.
-inline constexpr double kMaxFloors = 1000;
-extern const std::size_t kMaxLosses;
+// One value of each sweep.
+struct Variant {
+  std::vector<std::string> values;
+  Scenario scenario;
+};
 
-inline constexpr std::string_view kSizeWanted = R"(a size above zero, such as "64MiB" or "2G")";
-inline constexpr std::string_view kRateWanted = R"(a rate above zero, such as "100mbit" or "10MiB/s")";
+// The last sweep varies fastest. Without sweeps there is one, the scenario itself.
+std::vector<Variant> variants_of(const Experiment& experiment);
 
-std::optional<std::uint64_t> parse_content_size(std::string_view text);
+// "peers=8, delay=1ms".
+std::string variant_name(const Experiment& experiment, const Variant& variant);
 
-const tools::Choices<ZoneLabels>& zone_label_choices();
-
-std::size_t count_fetchers(const Scenario& scenario);
+// The most that one run could take, and that all runs at one time may.
+double memory_bytes(const Scenario& scenario);
+inline constexpr double kMaxMemoryBytes = 4e9;
 
 // Among settings that are each within their own bounds: "<cause>; <remedy>".
 std::optional<std::string> find_conflict(const Experiment& experiment);

@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 // What they take on one core, beside the time for their bytes.
 constexpr Duration kJobTime = 20us;
-constexpr Duration kCheckTime = 2ms;
+constexpr Duration kCheckTime = 2ms;         // Where no profile says.
 constexpr Duration kHandshakeTime = 2500us;  // At each end, one at a time.
 constexpr int kHandshakeTrips =
     7;  // Before the last answer: TCP, TLS, the greetings, and the data connection.
@@ -65,11 +65,15 @@ void answer(const World& world, Timeline::Site& from, const Terminal& dialer,
 
 }  // namespace
 
-Machine::Machine(World& world, Port& port, std::string zone)
+Machine::Machine(World& world, Port& port, std::string zone, const Machine* beside)
     : world_(world),
       rng_(world.rng.next()),
       terminal_{&port, {{rng_.next<Digest>()}}, address_of(++world.machines_made), std::move(zone), this},
-      processor_(world.cores) {}
+      processor_(world.hardware) {
+  if (beside == nullptr) return;
+  terminal_.listener = beside->listener();
+  while (world.machine_at(terminal_.listener) != nullptr) ++terminal_.listener.port;
+}
 
 void Machine::connect_to(Machine& other) {
   for (const auto& [share, on_connection] : services_) {
@@ -86,8 +90,8 @@ std::unique_ptr<net::Timer> Machine::make_timer(Task handler) {
 
 void Machine::run(net::JobKind kind, std::function<Task()> job) {
   Task then = job();
-  terminal_.port->run_at(processor_.finish_job(now(), kind == net::JobKind::kCheck ? kCheckTime : kJobTime),
-                         std::move(then));
+  const Duration fixed_time = kind == net::JobKind::kCheck && !world_.hardware ? kCheckTime : kJobTime;
+  terminal_.port->run_at(processor_.finish_job(now(), fixed_time), std::move(then));
 }
 
 void Machine::serve(const manifest::Ticket& ticket, net::Transport::OnConnection on_connection) {

@@ -13,7 +13,8 @@ class Machine;
 
 // What the machines of one run share. Only the director changes it.
 struct World {
-  World(std::uint64_t seed, Duration delay) : timeline(delay), rng(seed) {}
+  World(std::uint64_t seed, Duration delay, bool has_spare_core = true)
+      : timeline(delay, has_spare_core), rng(seed) {}
 
   [[nodiscard]] Machine* machine_at(const Endpoint& endpoint) const {
     const auto found = listening.find(endpoint);
@@ -23,17 +24,17 @@ struct World {
   Timeline timeline;
   Rng rng;
   WireModel wire;
-  std::optional<unsigned> cores;  // As in Processor.
-  bool allows_dialing = true;     // If not, the director makes every connection.
+  std::optional<Hardware> hardware;  // As in Processor.
+  bool allows_dialing = true;        // If not, the director makes every connection.
   std::deque<Port> ports;
   std::map<Endpoint, Machine*> listening;
   std::uint32_t machines_made = 0;
 };
 
-// One process, with an ID and an address of its own.
+// One process, with an ID of its own. Its address is its own too, unless it runs `beside` another.
 class Machine final : public net::Host {
  public:
-  Machine(World& world, Port& port, std::string zone = {});
+  Machine(World& world, Port& port, std::string zone = {}, const Machine* beside = nullptr);
 
   // For the director: connects two machines at once, for each share that both serve.
   void connect_to(Machine& other);
@@ -44,7 +45,9 @@ class Machine final : public net::Host {
   net::Limits& limits() override { return limits_; }
 
   Backend& backend() override { return processor_; }
-  [[nodiscard]] unsigned worker_count() const override { return world_.cores.value_or(2) + 1; }
+  [[nodiscard]] unsigned worker_count() const override {
+    return (world_.hardware ? world_.hardware->cores : 2) + 1;
+  }
   void run(net::JobKind kind, std::function<Task()> job) override;
 
   [[nodiscard]] const Endpoint& listener() const override { return terminal_.listener; }

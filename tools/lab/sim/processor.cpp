@@ -10,7 +10,6 @@ namespace {
 // Seconds of one core for a byte, from docs/performance.md. The first includes the copy through a socket.
 constexpr double kRecordByte = 1 / 1.5e9;
 constexpr double kDigestByte = 1 / 1.4e9;
-constexpr double kCheckByte = 1 / 4e9;
 // For each input byte and output packet.
 constexpr double kMixByte = 1.1e-9 / kCodedWordBytes;
 constexpr double kDecodeByte = 2.5e-9 / kCodedWordBytes;
@@ -19,9 +18,12 @@ constexpr double kDecodeByte = 2.5e-9 / kCodedWordBytes;
 
 Instant Processor::finish_job(Instant now, Duration fixed_time) {
   const Duration work = from_seconds(std::exchange(seconds_charged_, 0));
-  if (free_at_.empty()) return now + fixed_time;
+  const Duration checks = from_seconds(std::exchange(seconds_of_checks_, 0));
+  if (!hardware_) return now + fixed_time;
   Instant& core = *std::ranges::min_element(free_at_);
-  return core = std::max(core, now) + fixed_time + work;
+  core = std::max(core, now) + fixed_time + work;
+  if (!hardware_->checks_on_gpu || checks == Duration{}) return core += checks;
+  return core = gpu_free_at_ = std::max(core, gpu_free_at_) + checks;
 }
 
 void Processor::charge(std::span<const PayloadRef> payloads, double seconds_per_byte) {
@@ -43,8 +45,13 @@ std::vector<Digest> Processor::digest(ParshaParams params, std::span<const Paylo
   return CpuBackend::digest(params, messages);
 }
 
+Bytes Processor::hash(const HashKey& key, std::span<const PayloadRef> payloads) {
+  if (hardware_) seconds_of_checks_ += hardware_->checks.each.seconds(payloads.size());
+  return CpuBackend::hash(key, payloads);
+}
+
 bool Processor::holds(const HashKey& key, const HashEquation& equation) {
-  charge(equation.payloads, kCheckByte);
+  if (hardware_) seconds_of_checks_ += hardware_->checks.batch_seconds(equation.payloads.size());
   return CpuBackend::holds(key, equation);
 }
 
@@ -54,7 +61,7 @@ std::vector<Payloads> Processor::mix(std::span<const MixJob> jobs) {
 }
 
 PayloadRef Processor::fold(const MixJob& job) {
-  charge(job.inputs, kCheckByte);
+  if (hardware_) seconds_of_checks_ += hardware_->checks.folding_seconds(job.inputs.size());
   return CpuBackend::mix({&job, 1}).front().front();
 }
 

@@ -8,9 +8,9 @@
 #include "daemon/session/session.hpp"
 #include "tools/lab/attack/attacker.hpp"
 #include "tools/lab/attack/defender.hpp"
-#include "tools/lab/sim/experiment.hpp"
 #include "tools/lab/sim/machine.hpp"
 #include "tools/lab/sim/memory_stream.hpp"
+#include "tools/lab/sim/profile_file.hpp"
 
 namespace freshet::lab {
 namespace {
@@ -21,6 +21,9 @@ constexpr std::size_t kFullBlockBytes = manifest::kDefaultBlockWords * kSourceWo
 constexpr Duration kStartTime = 15ms;  // Of a process.
 constexpr Duration kSeedTick = 25ms;
 constexpr int kSamplesPerFloor = 100;
+// Beyond so many, each is further from the last, so that a long run has few.
+constexpr int kEvenSamples = 2000;
+constexpr std::size_t kEvenFrames = 100;
 
 double floor_of(const Scenario& scenario, std::uint64_t blocks) {
   double slowest = scenario.seed_link.up;
@@ -43,6 +46,7 @@ struct Process {
 
   Port* port = nullptr;
   std::string zone;
+  std::size_t host = 0;  // As in a frame.
   std::unique_ptr<Machine> machine;
   std::unique_ptr<session::Session> session;  // Null before it starts, and once it has ended.
 };
@@ -55,15 +59,16 @@ struct Fetcher {
 
 class Simulation {
  public:
-  Simulation(const Scenario& scenario, const Defence& defence)
+  Simulation(const Scenario& scenario, const Defence& defence, bool has_spare_core)
       : scenario_(scenario),
         blocks_(ceil_div(scenario.bytes, kFullBlockBytes)),
         outcome_{defence, floor_of(scenario, blocks_)},
-        world_(scenario.random_seed, scenario.delay),
+        world_(scenario.random_seed, scenario.delay, has_spare_core),
         truth_(std::make_shared<MemoryStream>(
             world_.rng.bytes(blocks_ * kSimulatedBlockWords * kSourceWordBytes))),
         manifest_(publish()) {
-    world_.cores = scenario.cores;
+    const Profile profile = load_profile(scenario.profile);
+    world_.hardware = {scenario.cores, profile.costs_of(scenario.group), profile.is_gpu};
     for (std::size_t rack = 0; rack < scenario.racks.count; ++rack)
       world_.ports.emplace_back(world_.timeline, LinkRates{scenario.racks.trunk, scenario.racks.trunk});
     start_seed();
@@ -75,31 +80,30 @@ class Simulation {
         world_.timeline.at(start, [this, &fetcher] { start_fetcher(fetcher); });
       }
     }
-    // Those that need no data lie in wait.
-    for (std::size_t i = 0; i < scenario.attackers.count; ++i) {
-      Process& attacker =
-          attackers_.emplace_back(add_host(scenario.attackers.link, i % scenario.racks.count));
-      const Instant start = scenario.attack.fetches_data() ? moment_to_join() : Timeline::kStart;
-      const bool waits = scenario.attack.attack == Attack::kSybil;
-      world_.timeline.at(start + (waits ? scenario.attack.start : Duration{}),
-                         [this, &attacker] { start_attacker(attacker); });
-    }
+    plan_attacks();
     plan_deaths();
   }
 
-  Outcome run(const std::function<void(const Sample&)>& on_sample) {
+  Outcome run(const Observer& observer) {
     const Duration step = std::max<Duration>(1ms, from_seconds(outcome_.floor_seconds) / kSamplesPerFloor);
     const Instant limit = Timeline::kStart + scenario_.join_within +
                           from_seconds(outcome_.floor_seconds * scenario_.most_floors) + 10s;
     const auto is_done = [](const Fetcher& fetcher) {
       return fetcher.outcome.finished || fetcher.outcome.died;
     };
+    std::size_t next_frame = 0;
     for (take_sample(); !outcome_.all_finished && world_.timeline.now() < limit;) {
-      world_.timeline.run_until(world_.timeline.now() + step);
-      take_sample();
-      if (on_sample) on_sample(outcome_.samples.back());
+      if (const std::size_t count = outcome_.samples.size(); observer.on_frame && count >= next_frame) {
+        observer.on_frame(take_frame());
+        next_frame = count + 1 + count / kEvenFrames;
+      }
+      const Instant now = world_.timeline.now();
+      world_.timeline.run_until(now + std::max(step, (now - Timeline::kStart) / kEvenSamples));
+      const double share_done = take_sample();
       outcome_.all_finished = std::ranges::all_of(fetchers_, is_done);
+      if (observer.goes_on && !observer.goes_on(share_done)) break;
     }
+    if (observer.on_frame) observer.on_frame(take_frame());
     outcome_.seconds = outcome_.all_finished ? 0 : elapsed();
     for (const Fetcher& fetcher : fetchers_) {
       outcome_.fetchers.push_back(fetcher.outcome);
@@ -123,7 +127,7 @@ class Simulation {
     const auto [racks, trunk, labels] = scenario_.racks;
     const std::size_t zone = labels == ZoneLabels::kWrong ? world_.ports.size() % racks : rack;
     return {&world_.ports.emplace_back(world_.timeline, rates, &world_.ports.at(rack)),
-            labels == ZoneLabels::kNone ? "" : fmt::format("rack-{}", zone)};
+            labels == ZoneLabels::kNone ? "" : fmt::format("rack-{}", zone), hosts_++};
   }
 
   void count_rack_copies() {
@@ -173,10 +177,11 @@ class Simulation {
     return std::make_shared<MemoryStream>(Bytes(truth_->bytes.size()));
   }
 
-  void start(Process& process, session::ShareSettings settings) {
+  void start(Process& process, session::ShareSettings settings, const Machine* beside = nullptr) {
     process.session.reset();
-    process.machine = std::make_unique<Machine>(world_, *process.port, process.zone);
+    process.machine = std::make_unique<Machine>(world_, *process.port, process.zone, beside);
     process.session = std::make_unique<session::Session>(*process.machine, std::move(settings));
+    host_of_[process.machine->name().node] = process.host;
   }
 
   void start_seed() {
@@ -210,30 +215,81 @@ class Simulation {
     };
     settings.on_ban = [this, &fetcher](const session::Ban& ban) {
       const std::scoped_lock lock(records_mutex_);
+      const std::size_t banned = host_of_.at(ban.node);
+      bans_.emplace(fetcher.process.host, banned);
       const auto lie = first_lies_.find({ban.node, fetcher.process.machine->name().node});
       if (lie == first_lies_.end()) {
-        outcome_.honest_bans += attacker_ids_.contains(ban.node) ? 0 : 1;
+        outcome_.honest_bans += banned <= fetchers_.size() ? 1 : 0;
       } else {
         outcome_.seconds_to_ban.push_back(fetcher.process.elapsed() - lie->second);
       }
     };
     start(fetcher.process, std::move(settings));
+    if (&fetcher == &fetchers_.front() && scenario_.target == Target::kFetcher) surround(fetcher.process);
+  }
+
+  [[nodiscard]] std::size_t rank_of(const Process& attacker) const {
+    return attacker.host - 1 - fetchers_.size();
+  }
+
+  // Those that need no data lie in wait, as do colluders.
+  void plan_attacks() {
+    const AttackMix& mix = scenario_.attack;
+    for (std::size_t rank = 0; rank < count_attackers(scenario_); ++rank) {
+      Process& attacker =
+          attackers_.emplace_back(add_host(scenario_.attackers.link, rank % scenario_.racks.count));
+      if (mix.uses(Tactic::kZones)) attacker.zone = false_zone(rank, seed_.zone);
+      const AttackPlan plan = mix.plan_of(rank);
+      const Instant start = plan.fetches_data() && !mix.colludes ? moment_to_join() : Timeline::kStart;
+      world_.timeline.at(start + (plan.attack == Attack::kSybil ? plan.start : Duration{}),
+                         [this, &attacker] { start_attacker(attacker); });
+    }
+    if (scenario_.target == Target::kSeed) surround(seed_);
+  }
+
+  [[nodiscard]] Collusion collusion_of(const Process& attacker) const {
+    if (!scenario_.attack.colludes) return {};
+    return {scenario_.attack.tactics, attacker_ids_, rank_of(attacker)};
+  }
+
+  void start_lying(Process& process, session::ShareSettings settings, const AttackPlan& plan,
+                   const Collusion& collusion, const Machine* beside = nullptr) {
+    make_attacker(
+        settings, plan, [&process] { return process.port->site.now(); }, Rng(world_.rng.next()), collusion,
+        [this, &process](PeerId peer) {
+          const std::scoped_lock lock(records_mutex_);
+          if (const std::optional<NodeId> victim = process.session->node_of(peer))
+            first_lies_.try_emplace({process.machine->name().node, *victim}, process.elapsed());
+        });
+    start(process, std::move(settings), beside);
+    attacker_ids_->push_back(process.machine->name().node);
   }
 
   void start_attacker(Process& attacker) {
+    const AttackPlan plan = scenario_.attack.plan_of(rank_of(attacker));
     session::ShareSettings settings = settings_for(empty_stream());
-    if (!scenario_.attack.fetches_data()) settings.manifest = manifest_;
-    make_attacker(
-        settings, scenario_.attack, [&attacker] { return attacker.port->site.now(); }, Rng(world_.rng.next()),
-        [this, &attacker](PeerId peer) {
-          const std::scoped_lock lock(records_mutex_);
-          if (const std::optional<NodeId> victim = attacker.session->node_of(peer))
-            first_lies_.try_emplace({attacker.machine->name().node, *victim}, attacker.elapsed());
-        });
-    start(attacker, std::move(settings));
-    attacker_ids_.insert(attacker.machine->name().node);
-    if (scenario_.attack.attack == Attack::kSybil)
+    if (!plan.fetches_data()) settings.manifest = manifest_;
+    start_lying(attacker, std::move(settings), plan, collusion_of(attacker));
+    if (plan.attack == Attack::kSybil)
       world_.timeline.at(world_.timeline.now() + kSybilLife, [this, &attacker] { start_attacker(attacker); });
+  }
+
+  // The extra IDs share the attackers' links and addresses. They claim the target's zone, take from it and
+  // give nothing, since a lie would cost them their places.
+  void surround(const Process& target) {
+    const Instant start = std::max(world_.timeline.now(), Timeline::kStart + scenario_.attack.start);
+    for (std::size_t i = 0; i < count_extra_ids(scenario_); ++i) {
+      world_.timeline.at(start, [this, &target, i] {
+        const Process& owner = attackers_[i % attackers_.size()];
+        session::ShareSettings settings = settings_for(empty_stream());
+        settings.manifest = manifest_;
+        settings.hints = {target.machine->listener().host_port()};
+        Collusion collusion = collusion_of(owner);
+        collusion.keeps_to_target = true;
+        start_lying(extra_ids_.emplace_back(Process{owner.port, target.zone, owner.host}),
+                    std::move(settings), {Attack::kLeech}, collusion, owner.machine.get());
+      });
+    }
   }
 
   void plan_deaths() {
@@ -257,12 +313,20 @@ class Simulation {
         static_cast<double>(seed_.session->status().counters.packets_sent) / static_cast<double>(blocks_);
   }
 
-  void take_sample() {
+  static double share_held(const status::ShareStatus& status) {
+    return static_cast<double>(status.held_bytes) / static_cast<double>(status.total_bytes.value_or(1));
+  }
+
+  // Returns how much of the fetchers' work is done.
+  double take_sample() {
     if (seed_.session) count_seed_copies();
     Sample sample{elapsed()};
+    double copies = 0;
     for (auto& [process, pollution, outcome] : fetchers_) {
       if (process.session) {
-        outcome.counters = process.session->status().counters;
+        const status::ShareStatus status = process.session->status();
+        copies += share_held(status);
+        outcome.counters = status.counters;
         outcome.polluted_kept = pollution->kept;
         outcome.polluted_sent = pollution->sent;
         outcome.polluted_written = pollution->written;
@@ -276,6 +340,22 @@ class Simulation {
       sample.finished_peers += outcome.finished ? 1 : 0;
     }
     outcome_.samples.push_back(sample);
+    return copies / static_cast<double>(fetchers_.size());
+  }
+
+  [[nodiscard]] Frame take_frame() const {
+    Frame frame{.seconds = elapsed(), .bans = bans_};
+    const auto add = [&](const Process& process, std::uint64_t polluted_packets) {
+      frame.hosts.push_back({process.session != nullptr,
+                             process.session ? share_held(process.session->status()) : 0, polluted_packets});
+      if (!process.session) return;
+      for (const status::NeighbourStatus& neighbour : process.session->neighbours())
+        frame.links.insert(std::minmax(process.host, host_of_.at(neighbour.node)));
+    };
+    add(seed_, 0);
+    for (const Fetcher& fetcher : fetchers_) add(fetcher.process, fetcher.outcome.polluted_kept);
+    for (const Process& attacker : attackers_) add(attacker, 0);
+    return frame;
   }
 
   const Scenario& scenario_;
@@ -285,19 +365,23 @@ class Simulation {
   std::shared_ptr<MemoryStream> truth_;
   std::shared_ptr<manifest::Manifest> manifest_;
   std::vector<std::size_t> victims_;
-  std::set<NodeId> attacker_ids_;
+  std::size_t hosts_ = 0;
+  std::map<NodeId, std::size_t> host_of_;
+  std::shared_ptr<std::vector<NodeId>> attacker_ids_ = std::make_shared<std::vector<NodeId>>();
   std::mutex records_mutex_;                                // For lies and bans, which sites record.
   std::map<std::pair<NodeId, NodeId>, double> first_lies_;  // By liar and victim.
+  std::set<Frame::Pair> bans_;
   Process seed_;
   std::deque<Fetcher> fetchers_;
   std::deque<Process> attackers_;
+  std::deque<Process> extra_ids_;
 };
 
 }  // namespace
 
-Outcome simulate(const Scenario& scenario, const Defence& defence,
-                 const std::function<void(const Sample&)>& on_sample) {
-  return Simulation(scenario, defence).run(on_sample);
+Outcome simulate(const Scenario& scenario, const Defence& defence, const Observer& observer,
+                 bool has_spare_core) {
+  return Simulation(scenario, defence, has_spare_core).run(observer);
 }
 
 }  // namespace freshet::lab

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "tools/lab/sim/scenario.hpp"
 
@@ -45,8 +46,29 @@ struct Outcome {
   std::size_t honest_bans = 0;         // Of honest peers, by honest peers.
 };
 
-// `on_sample` may be null.
-Outcome simulate(const Scenario& scenario, const Defence& defence,
-                 const std::function<void(const Sample&)>& on_sample = {});
+// The swarm at one moment. Host 0 is the seed, and the fetchers and then the attackers follow.
+struct Frame {
+  struct Host {
+    bool is_running = false;
+    double share_held = 0;
+    std::uint64_t polluted_packets = 0;
+  };
+  using Pair = std::pair<std::size_t, std::size_t>;
+
+  double seconds = 0;
+  std::vector<Host> hosts;
+  std::set<Pair> links;  // The lower host first.
+  std::set<Pair> bans;   // So far: a fetcher, and whom it has banned.
+};
+
+// Either may be null.
+struct Observer {
+  std::function<bool(double share_done)> goes_on;  // After each sample. False cuts the run off.
+  std::function<void(const Frame&)> on_frame;      // At most some hundreds of times, and at the end.
+};
+
+// With a spare core, a large swarm runs on two. Throws Error if the profile cannot be loaded.
+Outcome simulate(const Scenario& scenario, const Defence& defence, const Observer& observer = {},
+                 bool has_spare_core = true);
 
 }  // namespace freshet::lab

@@ -44,12 +44,13 @@ void Timeline::Site::send(const Site& to, Instant time, Event event) {
   }
 }
 
-Timeline::Timeline(Duration delay) : delay_(std::max<Duration>(delay, std::chrono::microseconds(1))) {
+Timeline::Timeline(Duration delay, bool has_spare_core)
+    : delay_(std::max<Duration>(delay, std::chrono::microseconds(1))), has_spare_core_(has_spare_core) {
   set_clocks(kStart);
 }
 
 Timeline::Site Timeline::add_site() {
-  if (++sites_ == kSitesWorthTwoCores && usable_cores() > 1)
+  if (++sites_ == kSitesWorthTwoCores && has_spare_core_ && usable_cores() > 1)
     assistant_ = std::jthread([this](const std::stop_token& stop) { assist(stop); });
   return {halves_.at(sites_ % 2), sites_ << kOrderBitsPerSite};
 }

@@ -61,7 +61,7 @@ class Timeline {
     std::uint64_t next_order_;
   };
 
-  explicit Timeline(Duration delay);
+  Timeline(Duration delay, bool has_spare_core);
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
   ~Timeline() = default;
@@ -94,6 +94,7 @@ class Timeline {
 
   std::array<Half, 2> halves_;
   Duration delay_;
+  bool has_spare_core_;
   EventQueue director_;
   std::uint64_t directed_ = 0;
   std::uint64_t sites_ = 0;

@@ -12,6 +12,7 @@
 #include "daemon/storage/scan/walk.hpp"
 #include "tools/common/progress_bar.hpp"
 #include "tools/common/stopwatch.hpp"
+#include "tools/lab/attack/collusion.hpp"
 #include "tools/lab/swarm/child.hpp"
 #include "tools/lab/swarm/results.hpp"
 
@@ -99,18 +100,15 @@ class Swarm {
     start(0, seeding, {"--", source_});
     link_ = await_greeting(members_.front()).text("link");
 
-    const Arguments polluting{lab_,          "pollute",
-                              "--attack",    std::string(options_.plan.name()),
-                              "--lie-share", fixed_point(options_.plan.lie_share, 9),
-                              "--start",     fixed_point(to_seconds(options_.plan.start), 9)};
     Arguments fetching{product_, "fetch"};
     if (options_.defence)
       fetching = {lab_, "defend", "--defence", options_.defence->name(), "--truth", source_};
-    // Polluters that need no data are in place first, and the fetchers are sent straight to them.
-    const bool lie_in_wait = !options_.plan.fetches_data() && options_.plan.start == Duration{};
-    for (std::size_t i = 1 + options_.fetchers; i < members_.size(); ++i) {
-      start(i, polluting);
-      if (lie_in_wait)
+    // Polluters that collude or need no data are in place first, and the fetchers are sent straight to them.
+    for (std::size_t rank = 0; rank < options_.polluters; ++rank) {
+      const std::size_t i = 1 + options_.fetchers + rank;
+      const AttackPlan plan = options_.attack.plan_of(rank);
+      start(i, polluting(rank));
+      if ((!plan.fetches_data() || options_.attack.colludes) && plan.start == Duration{})
         fetching.insert(fetching.end(), {"--peer", await_greeting(members_[i]).text("address")});
     }
     for (std::size_t i = 1; i <= options_.fetchers; ++i) {
@@ -128,6 +126,23 @@ class Swarm {
   }
   [[nodiscard]] std::string copy_of(const Member& member) const {
     return folder_ / (member.result.name + ".copy");
+  }
+
+  [[nodiscard]] Arguments polluting(std::size_t rank) const {
+    const AttackMix& mix = options_.attack;
+    Arguments arguments{lab_,          "pollute",
+                        "--attack",    std::string(mix.plan_of(rank).name()),
+                        "--lie-share", fixed_point(mix.lie_share, 9),
+                        "--start",     fixed_point(to_seconds(mix.start), 9)};
+    if (!mix.colludes) return arguments;
+    for (const Tactic tactic : mix.tactics)
+      arguments.insert(arguments.end(), {"--tactics", std::string(kTacticNames.at(raw(tactic)))});
+    for (const Member& ally : std::span(members_).last(options_.polluters))
+      arguments.insert(arguments.end(), {"--ally", ally.result.nodes.front()});
+    // Without the flag, it is in the seed's zone.
+    if (const std::string zone = false_zone(rank, ""); mix.uses(Tactic::kZones) && !zone.empty())
+      arguments.insert(arguments.end(), {"--zone", zone});
+    return arguments;
   }
 
   void create_identities() {

@@ -12,7 +12,7 @@ struct SwarmOptions {
   std::size_t random_megabytes = 64;
   std::size_t fetchers = 4;
   std::size_t polluters = 1;
-  AttackPlan plan;
+  AttackMix attack;
   std::optional<Defence> defence;  // With one, the fetchers are the lab's own, and watch for pollution.
   std::vector<std::string> backends{"auto"};  // Dealt out in turn, starting with the seed.
   std::vector<std::string> peer_flags;        // For every peer.
