@@ -40,6 +40,15 @@ constexpr Duration kNeedlessTime = 1s;  // Without a payload, which shows that n
 // Those of a gateway: from upstream, and to downstream.
 constexpr std::size_t kPlacesForOtherZones = 2 * kGateways;
 
+// Or one host's IDs could crowd all other hosts out of a list. They only fill what room is left.
+void drop_further_ids(protocol::PeerList& list) {
+  std::set<decltype(Endpoint::address)> hosts;
+  const auto further = std::ranges::stable_partition(list, [&hosts](const ListedPeer& peer) {
+    return peer.endpoint.is_loopback() || hosts.insert(peer.endpoint.address).second;
+  });
+  list.resize(std::min(list.size(), std::max(list.size() - further.size(), kPeersListed)));
+}
+
 }  // namespace
 
 PeerManager::PeerManager(net::Host& host, Wrap wrap, const manifest::Ticket& ticket,
@@ -131,7 +140,7 @@ Instant PeerManager::giving_since() const {
   return host_.now() - std::max(kMinGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
 }
 
-// A newcomer counts as one for a while.
+// A newcomer counts as one for a while, unless it shares a host.
 std::size_t PeerManager::givers(std::optional<protocol::ZoneId> zone) const {
   return std::ranges::count_if(members_, [zone, since = giving_since()](const auto& entry) {
     const Member& member = entry.second;
@@ -170,6 +179,31 @@ bool PeerManager::make_room(protocol::ZoneId zone) {
   return true;
 }
 
+bool PeerManager::has_neighbour_at(const Endpoint& address) const {
+  return !address.is_loopback() && std::ranges::any_of(members_, [&address](const auto& entry) {
+    return entry.second.leave_at == kNever &&
+           entry.second.connection->info().listener.address == address.address;
+  });
+}
+
+// IDs cost nothing, and taking packets keeps one from being idle, so attackers could hold every place. A new
+// host therefore displaces a further ID of another. A peer that we chose to dial also displaces one that only
+// takes.
+bool PeerManager::displace_suspect(bool is_dialled) {
+  std::vector<PeerId> suspects = peers();
+  const bool may_displace_takers = is_dialled && seeking_ && suspects.size() >= kMaxNeighbours;
+  std::erase_if(suspects, [&, since = giving_since()](PeerId peer) {
+    const Member& member = members_.at(peer);
+    return member.last_gave > since || !(member.shares_host || may_displace_takers);
+  });
+  if (suspects.empty()) return false;
+  const PeerId worst =
+      std::ranges::min(suspects, {}, [this](PeerId peer) { return members_.at(peer).last_gave; });
+  remember_guest(listed(members_.at(worst)));
+  drop(worst, "another needs its place");
+  return true;
+}
+
 void PeerManager::note_change() {
   last_change_ = host_.now();
   timer_->wake_by(last_change_ + kMaintenanceInterval);
@@ -194,14 +228,18 @@ void PeerManager::adopt(net::ConnectionRef connection, bool is_by_choice) {
   note_change();
   const PeerId peer{++peers_numbered_};
   const protocol::ZoneId zone = protocol::zone_id(info.zone);
-  const bool is_guest = !make_room(zone);
+  const bool shares_host = has_neighbour_at(info.listener);
+  const bool is_guest = !make_room(zone) && (shares_host || !displace_suspect(is_by_choice));
   members_.add(peer,
                {connection, info.name, zone, is_guest ? host_.now() + kGuestTime : kNever, host_.now()});
-  members_.at(peer).is_by_choice = is_by_choice;
+  Member& member = members_.at(peer);
+  member.is_by_choice = is_by_choice;
+  member.shares_host = shares_host;
+  if (shares_host) member.last_gave = {};
   connection->start(peer, listener_);
   connection->send_control(list_for(peer));
   if (is_guest) {
-    remember_guest(listed(members_.at(peer)));
+    remember_guest(listed(member));
     // The oldest guest has long had its list.
     const auto is_a_guest = [](const auto& entry) { return entry.second.leave_at != kNever; };
     if (std::cmp_greater(std::ranges::count_if(members_, is_a_guest), kMaxGuests))
@@ -264,6 +302,7 @@ protocol::PeerList PeerManager::list_for(PeerId peer) const {
   };
   for (const PeerId other : peers()) add(listed(members_.at(other)));
   for (const auto& [came, guest] : recent_guests_) add(guest);
+  drop_further_ids(list);
   return choose_listed(std::move(list), members_.at(peer).zone, kPeersListed, rng_);
 }
 
@@ -339,6 +378,8 @@ void PeerManager::drop_needless_links(const protocol::PeerList& dependable) {
 // A gateway that has enough neighbours looks only for the gateways upstream, which its own zone seldom knows.
 void PeerManager::request_peers(bool only_other_zones) {
   std::vector<PeerId> asked = peers();
+  const auto is_further_id = std::bind_front(&PeerManager::shares_host, this);
+  if (!std::ranges::all_of(asked, is_further_id)) std::erase_if(asked, is_further_id);
   if (only_other_zones)
     std::erase_if(asked, [this](PeerId peer) { return members_.at(peer).zone == self_.zone; });
   if (!asked.empty()) send(asked[rng_.below(asked.size())], protocol::PeerRequest{});

@@ -46,6 +46,8 @@ class PeerManager {
   void send(PeerId peer, const protocol::Control& message) const;
 
   [[nodiscard]] std::optional<Endpoint> address_of(const NodeId& node) const;
+  // Another neighbour had its address when it came. On loopback, each process counts as a host.
+  [[nodiscard]] bool shares_host(PeerId peer) const { return members_.at(peer).shares_host; }
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
   [[nodiscard]] const Traffic& traffic(PeerId peer) const { return members_.at(peer).traffic; }
 
@@ -91,6 +93,7 @@ class PeerManager {
     Instant last_gave = last_payload;
     Traffic traffic;
     bool is_by_choice = false;  // We dialled it, and it is no hint.
+    bool shares_host = false;
   };
 
   // From a peer that was whole when we were.
@@ -112,6 +115,8 @@ class PeerManager {
                                   std::size_t room);
   [[nodiscard]] std::size_t givers(std::optional<protocol::ZoneId> zone = {}) const;
   bool make_room(protocol::ZoneId zone);
+  [[nodiscard]] bool has_neighbour_at(const Endpoint& address) const;
+  bool displace_suspect(bool is_dialled);
   void remember_guest(const ListedPeer& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
   void note_parting(const protocol::PeerName& name);

@@ -205,7 +205,8 @@ void Session::on_packet_sent(PeerId peer, RequestId request, std::size_t payload
 void Session::enlist(PeerId peer) {
   if (engine_ && exchange_.peer_has_header(peer)) {
     const net::PeerInfo& info = connection(peer)->info();
-    engine_->add_peer(host_.now(), peer, info.name.node, protocol::zone_id(info.zone));
+    engine_->add_peer(host_.now(), peer, info.name.node, protocol::zone_id(info.zone),
+                      neighbours_.shares_host(peer));
   }
 }
 

@@ -34,11 +34,12 @@ void Engine::on_dropped(Generation generation) {
   state_.gains.push_back({generation});
 }
 
-void Engine::add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone) {
+void Engine::add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone, bool shares_host) {
   state_.now = now;
   Neighbour& neighbour = state_.neighbours.add(
       peer, {node, zone, PeerHoldings(state_.geometry), Outbox(state_.geometry.generations())});
   neighbour.last_news = now;
+  neighbour.shares_host = shares_host;
   if (announces()) show_holdings(neighbour);
   receiver_.add_peer(peer);
   sender_.add_peer(peer);

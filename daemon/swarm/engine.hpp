@@ -29,7 +29,7 @@ class Engine {
   void restore(StoredPacket packet) { verifier_.restore(std::move(packet)); }
 
   // Once for each PeerId. The node must not be banned.
-  void add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone = {});
+  void add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone = {}, bool shares_host = false);
   void remove_peer(Instant now, PeerId peer);
 
   // These two throw InvalidData for what no honest peer does; the caller then removes that peer. The second

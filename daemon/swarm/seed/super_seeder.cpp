@@ -14,8 +14,14 @@ constexpr double kOffersRemembered = 64;
 // A block that starts in the seed's own zone need not enter it over the trunk.
 constexpr double kOwnZonePreference = 4;
 // What a new neighbour is taken to have uploaded: as much as passing one block on to a usual number of
-// others.
+// others. A host's further IDs get a small part of that.
 constexpr double kFirstCredit = 8;
+// The graph of credits covers so many offers, which is several runs of the longest kind, and is read so
+// often.
+constexpr std::uint64_t kOffersInGraph = 128;
+constexpr std::uint64_t kOffersPerReading = 16;
+// What a witness is believed to receive for each offer that we make to anybody. It allows for a second seed.
+constexpr double kCreditPerOffer = 2;
 // Loads differ less than this by chance.
 constexpr double kFarWorse = 4;
 // The next generation is drawn from so many, so that two seeds seldom work on the same.
@@ -35,20 +41,30 @@ void SuperSeeder::start_pass(std::size_t pass) {
   is_done_ = false;
 }
 
+void SuperSeeder::add_peer(PeerId peer) {
+  records_.add(peer, {.last_offer = state_.neighbours.at(peer).shares_host ? state_.now : Instant{}});
+}
+
 // Those who come after everybody has left are a new swarm.
 void SuperSeeder::remove_peer(PeerId peer) {
   records_.erase(peer);
+  credits_.remove_peer(peer);
   if (records_.empty()) start_pass(1);
 }
 
 void SuperSeeder::on_credits(PeerId from, std::span<const protocol::Credit> credits) {
   if (is_done_) return;
   const NodeId& witness = state_.neighbours.at(from).node;
+  double& may_credit = records_.at(from).may_credit;
   for (const auto& [tag, packets] : credits) {
     for (const auto& [peer, neighbour] : state_.neighbours) {
       if (protocol::tag_of(neighbour.node) == tag && neighbour.node != witness) {
         Record& record = records_.at(peer);
-        record.uploaded += std::min<double>(packets, kOffersRemembered);
+        const double believed = std::min({static_cast<double>(packets), kOffersRemembered, may_credit});
+        may_credit -= believed;
+        credits_.on_credit(from, peer, offers_made_);
+        if (neighbour.is_isolated) continue;
+        record.uploaded += believed;
         record.uncredited = 0;
       }
     }
@@ -58,13 +74,16 @@ void SuperSeeder::on_credits(PeerId from, std::span<const protocol::Credit> cred
 // Offers go to neighbours in proportion to what they upload, so that none has more to pass on than it can.
 double SuperSeeder::load_of(PeerId peer, ZoneId downstream) const {
   const Record& record = records_.at(peer);
-  const ZoneId zone = state_.neighbours.at(peer).zone;
+  const Neighbour& neighbour = state_.neighbours.at(peer);
+  const ZoneId zone = neighbour.zone;
   // The square soon ends the offers to one that has stopped giving, or has been banned.
   const double debt = (record.offered + 0.1) * (1 + record.uncredited * record.uncredited);
   // A block that starts in any other zone would leave the seed's zone a second time, on its way round.
   if (zone != state_.config.zone && zone != downstream) return debt;
   if (state_.now - record.last_offer > kMaxNeglect) return 0;
-  return debt / (kFirstCredit + record.uploaded * (zone == state_.config.zone ? kOwnZonePreference : 1));
+  const double uploaded = neighbour.is_isolated ? 0 : record.uploaded;
+  return debt / ((neighbour.shares_host ? kFirstCredit / kOffersRemembered : kFirstCredit) +
+                 uploaded * (zone == state_.config.zone ? kOwnZonePreference : 1));
 }
 
 // The neighbours with room for an offer, the least loaded first.
@@ -144,7 +163,11 @@ void SuperSeeder::offer(PeerId peer, Batch& batch) {
     record.offered *= 1 - 1 / kOffersRemembered;
     record.uploaded *= 1 - 1 / kOffersRemembered;
     record.uncredited *= 1 - 1 / kOffersRemembered;
+    if (!state_.neighbours.at(other).shares_host)
+      record.may_credit = std::min<double>(record.may_credit + kCreditPerOffer, kOffersInGraph);
   }
+  if (++offers_made_ % kOffersPerReading == 0)
+    credits_.mark_isolated(state_.neighbours, offers_made_ - std::min(offers_made_, kOffersInGraph));
   Record& record = records_.at(peer);
   ++record.offered;
   ++record.uncredited;

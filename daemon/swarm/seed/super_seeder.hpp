@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/swarm/runs.hpp"
+#include "daemon/swarm/seed/credit_graph.hpp"
 #include "daemon/swarm/send/sender.hpp"
 
 namespace freshet::swarm {
@@ -12,7 +13,7 @@ class SuperSeeder {
  public:
   SuperSeeder(State& state, Sender& sender);
 
-  void add_peer(PeerId peer) { records_.add(peer); }
+  void add_peer(PeerId peer);
   void remove_peer(PeerId peer);
   void on_credits(PeerId from, std::span<const protocol::Credit> credits);
 
@@ -27,6 +28,7 @@ class SuperSeeder {
     double uploaded = 0;    // To other peers, on their word.
     double uncredited = 0;  // Offers since anybody last credited it.
     Instant last_offer{};
+    double may_credit = 0;  // How many more of its credits we believe.
   };
 
   // The generation that is being handed out.
@@ -49,6 +51,8 @@ class SuperSeeder {
   State& state_;
   Sender& sender_;
   PeerMap<Record> records_;
+  CreditGraph credits_;
+  std::uint64_t offers_made_ = 0;
   std::size_t pass_ = 1;  // Also how many holders make an offer needless.
   Stripes stripes_{state_.geometry.generations()};
   GenerationSet pending_;

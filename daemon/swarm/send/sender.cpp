@@ -136,6 +136,8 @@ void Sender::on_unreadable(PeerId peer, RequestId id) {
 
 Sender::Priority Sender::priority_of(const Neighbour& neighbour) const {
   if (neighbour.zone != state_.config.zone && neighbour.state.imports) return Priority::kImporter;
+  if (neighbour.is_isolated || (neighbour.shares_host && neighbour.good_packets == 0))
+    return Priority::kFreeRider;
   if (neighbour.unreturned < kMaxUnreturned || state_.inventory.is_complete()) return Priority::kExchange;
   const bool gives_some = neighbour.unreturned < kMaxUnreturned * (1 + neighbour.good_packets);
   return gives_some ? Priority::kWeakUploader : Priority::kFreeRider;
