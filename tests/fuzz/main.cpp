@@ -12,7 +12,7 @@ namespace {
 constexpr std::array kTargets{&kLink,       &kAddress,    &kUnits,      &kManifest,       &kFileTable,
                               &kMerkle,     &kRelease,    &kFilter,     &kHello,          &kControl,
                               &kRecord,     &kEngine,     &kDiscovery,  &kGroupDatagrams, &kGroupReports,
-                              &kDecompress, &kHubRequest, &kHubListing, &kFleet, &kLab};
+                              &kDecompress, &kHubRequest, &kHubListing, &kFleet,          &kLab};
 
 const Target* chosen = nullptr;
 

@@ -33,21 +33,42 @@ bool is_clean(const Outcome& outcome) {
          total(outcome, &FetcherOutcome::polluted_written) == 0 && outcome.honest_bans == 0;
 }
 
+// A third of the peers attack. Dense runs have short generations, which are quicker to simulate.
+Scenario under(Attack attack, Coding coding, std::uint64_t mebibytes) {
+  const LinkRates link{50 * kMegabit, 50 * kMegabit};
+  return {.bytes = mebibytes << 20,
+          .generation_blocks = coding == Coding::kDense ? 16U : 32U,
+          .coding = coding,
+          .seed_link = link,
+          .fetchers = {{8, link}},
+          .attackers = {4, link},
+          .attack = {{attack}}};
+}
+
+// Each takes every third kind, so that they share one run without attackers.
+class AttackCosts : public testing::TestWithParam<std::size_t> {};
+constexpr std::size_t kAttackShards = 3;
+INSTANTIATE_TEST_SUITE_P(, AttackCosts, testing::Range(std::size_t{0}, kAttackShards));
+
+TEST_P(AttackCosts, PolluteNothingAndCostLittleTime) {
+  for (const Coding coding : {Coding::kAdaptive, Coding::kDense}) {
+    Scenario calm = under(Attack::kRandom, coding, 64);
+    calm.attackers.count = 0;
+    const double alone = run(calm).seconds;
+    for (std::size_t kind = GetParam(); kind < kAttackNames.size(); kind += kAttackShards) {
+      SCOPED_TRACE(fmt::format("{} {}", kCodingNames.at(raw(coding)), kAttackNames.at(kind)));
+      const auto attack = static_cast<Attack>(kind);
+      const Outcome outcome = run(under(attack, coding, 64));
+      EXPECT_TRUE(outcome.all_finished && is_clean(outcome));
+      EXPECT_EQ(outcome.seconds_to_ban.empty(), attack == Attack::kPromise || attack == Attack::kLeech);
+      EXPECT_LT(outcome.seconds, 1.25 * alone);
+    }
+  }
+}
+
 class Attacks : public testing::TestWithParam<std::string_view> {
  protected:
   static Attack attack() { return parse_attack(GetParam()).value(); }
-
-  // A third of the peers attack. Dense runs have short generations, which are quicker to simulate.
-  static Scenario scenario(Coding coding, std::uint64_t mebibytes) {
-    const LinkRates link{50 * kMegabit, 50 * kMegabit};
-    return {.bytes = mebibytes << 20,
-            .generation_blocks = coding == Coding::kDense ? 16U : 32U,
-            .coding = coding,
-            .seed_link = link,
-            .fetchers = {{8, link}},
-            .attackers = {4, link},
-            .attack = {{attack()}}};
-  }
 };
 
 INSTANTIATE_TEST_SUITE_P(, Attacks, testing::ValuesIn(kAttackNames), [](const auto& named) {
@@ -56,20 +77,8 @@ INSTANTIATE_TEST_SUITE_P(, Attacks, testing::ValuesIn(kAttackNames), [](const au
   return name;
 });
 
-TEST_P(Attacks, PolluteNothingAndCostLittleTime) {
-  for (const Coding coding : {Coding::kAdaptive, Coding::kDense}) {
-    Scenario attacked = scenario(coding, 64);
-    const Outcome outcome = run(attacked);
-    EXPECT_TRUE(outcome.all_finished && is_clean(outcome));
-    EXPECT_EQ(outcome.seconds_to_ban.empty(), attack() == Attack::kPromise || attack() == Attack::kLeech);
-    attacked.attackers.count = 0;
-    EXPECT_LT(outcome.seconds, 1.25 * run(attacked).seconds)
-        << (coding == Coding::kDense ? "dense" : "adaptive");
-  }
-}
-
 TEST_P(Attacks, AreCaughtWhenRareOrLateToo) {
-  Scenario attacked = scenario(Coding::kDense, 16);
+  Scenario attacked = under(attack(), Coding::kDense, 16);
   attacked.attack = {{attack()}, 0.2, 500ms};
   for (const char* defence : {"batch", "each"}) {
     const Outcome outcome = run(attacked, defence);
@@ -78,7 +87,7 @@ TEST_P(Attacks, AreCaughtWhenRareOrLateToo) {
 }
 
 TEST_P(Attacks, GetPastNoDefenceButNeverOntoTheDisk) {
-  const Outcome outcome = run(scenario(Coding::kDense, 24), "none");
+  const Outcome outcome = run(under(attack(), Coding::kDense, 24), "none");
   EXPECT_EQ(is_clean(outcome), !sends_false_packets(attack()));
   EXPECT_EQ(total(outcome, &FetcherOutcome::polluted_written), 0U);
   EXPECT_TRUE(outcome.all_finished);
@@ -96,6 +105,25 @@ TEST(Simulation, SlowAndQuietAttacksCostALargerSwarmLittleToo) {
                                  {Attack::kPromise, 1, 1ms}}) {
     scenario.attack = {{plan.attack}, plan.lie_share, plan.start};
     EXPECT_LT(run(scenario).seconds, 1.25 * calm) << plan.name();
+  }
+}
+
+// A third of the peers use every tactic. Silence is the worst kind, since it earns no ban.
+TEST(Simulation, ColludersCostLessThanHalfAsLongAgainAndPolluteNothing) {
+  for (const auto& [coding, target, kinds] :
+       {std::tuple(Coding::kAdaptive, Target::kFetcher, std::vector{Attack::kLeech}),
+        {Coding::kAdaptive, Target::kSeed, {Attack::kLeech, Attack::kRandom}},
+        {Coding::kDense, Target::kFetcher, {Attack::kCancel}}}) {
+    Scenario scenario = under(kinds.front(), coding, 32);
+    scenario.attackers.count = 0;
+    const double alone = run(scenario).seconds;
+    scenario.attackers.count = 4;
+    scenario.attack = {.kinds = kinds, .colludes = true};
+    scenario.target = target;
+    const Outcome outcome = run(scenario);
+    EXPECT_TRUE(outcome.all_finished && is_clean(outcome));
+    EXPECT_EQ(outcome.seconds_to_ban.empty(), kinds.back() == Attack::kLeech);
+    EXPECT_LT(outcome.seconds, 1.5 * alone) << kAttackNames.at(raw(kinds.back()));
   }
 }
 

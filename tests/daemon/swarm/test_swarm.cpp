@@ -39,7 +39,10 @@ class TestSwarm::Tap final : public lab::TappedConnection {
     if (own_.settings.rewrite) own_.settings.rewrite(*update);
   }
 
-  void amend_incoming(protocol::Update& update) override {
+  void amend_incoming(protocol::Control& message) override {
+    auto* heard = std::get_if<protocol::Update>(&message);
+    if (heard == nullptr) return;
+    protocol::Update& update = *heard;
     if (own_.settings.ignores_seeds && far_.settings.is_seed) update.offers.clear();
     if (!own_.settings.declines_offers) return;
     protocol::Update answer;
