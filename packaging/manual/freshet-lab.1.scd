@@ -38,6 +38,12 @@ A seed, four fetchers and a polluter on loopback:
 freshet-lab swarm --coding dense
 ```
 
+The workbench, at the address that this prints:
+
+```
+freshet-lab serve
+```
+
 # SEE ALSO
 
 *freshet*(1), and the manual in _share/doc/freshet_ under the prefix of the

@@ -96,7 +96,7 @@ class ExperimentTest(LabCase):
 
     def test_a_file_holds_an_experiment_and_flags_override_it(self) -> None:
         (self.folder / "a.toml").write_text(
-            'size = "1MiB"\nrepeat = 2\nsummary_csv = "own.csv"\n[[sweep]]\nkey = "peers"\nvalues = [2, "3"]\n'
+            'size = "1MiB"\nrepeat = 2\nsummary_csv = "own.csv"\n[[sweep]]\nkey = "peers"\nvalues = [2, "3"]'
         )
         self.lab("simulate", "a.toml")
         self.assertEqual(len((self.folder / "own.csv").read_text().splitlines()), 1 + 4)
