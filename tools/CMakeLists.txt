@@ -28,11 +28,13 @@ freshet_library(freshet_lab
     lab/attack/attacker.cpp
     lab/attack/collusion.cpp
     lab/attack/defender.cpp
+    lab/attack/flood.cpp
     lab/attack/plans.cpp
     lab/attack/tapped_connection.cpp
     lab/defend.cpp
     lab/hash.cpp
     lab/pollute.cpp
+    lab/sim/groups.cpp
     lab/sim/links.cpp
     lab/sim/machine.cpp
     lab/sim/processor.cpp

@@ -39,11 +39,13 @@ class RealAttacks : public testing::TestWithParam<std::string_view> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, RealAttacks, testing::ValuesIn(lab::kAttackNames), [](const auto& named) {
-  std::string name(named.param);
-  std::ranges::replace(name, '-', '_');
-  return name;
-});
+INSTANTIATE_TEST_SUITE_P(, RealAttacks,
+                         testing::ValuesIn(lab::kSwarmAttackNames.begin(), lab::kSwarmAttackNames.end()),
+                         [](const auto& named) {
+                           std::string name(named.param);
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
 
 // The command fails for a wrong copy, a ban of an honest peer, or any packet that the true content belies.
 TEST_P(RealAttacks, PolluteNothingUnlessTheDefenceIsNone) {

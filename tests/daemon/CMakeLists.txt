@@ -39,6 +39,7 @@ freshet_test(dataplane_tests
 freshet_test(swarm_tests
   SOURCES
     ../lab/profile_test.cpp
+    ../lab/room_test.cpp
     ../lab/simulation_test.cpp
     multicast/coding_test.cpp
     multicast/planning_test.cpp

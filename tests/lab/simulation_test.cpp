@@ -55,7 +55,7 @@ TEST_P(AttackCosts, PolluteNothingAndCostLittleTime) {
     Scenario calm = under(Attack::kRandom, coding, 64);
     calm.attackers.count = 0;
     const double alone = run(calm).seconds;
-    for (std::size_t kind = GetParam(); kind < kAttackNames.size(); kind += kAttackShards) {
+    for (std::size_t kind = GetParam(); kind < kSwarmAttackNames.size(); kind += kAttackShards) {
       SCOPED_TRACE(fmt::format("{} {}", kCodingNames.at(raw(coding)), kAttackNames.at(kind)));
       const auto attack = static_cast<Attack>(kind);
       const Outcome outcome = run(under(attack, coding, 64));

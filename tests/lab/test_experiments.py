@@ -61,7 +61,8 @@ class ExperimentTest(LabCase):
             ",".join(self.rows(*_SMALL)[0]),
             "defence,fetchers,survivors,finished,cut_off,seconds,floor_seconds,over_floor,seed_copies,"
             "seed_left_seconds,polluted_peers,polluted_packets,wasted_bytes,bans,median_seconds_to_ban,"
-            "honest_bans,rack_copies,size,coding,generation_blocks,peers,link_rate,up,down,seed_up,seed_down,"
+            "honest_bans,rack_copies,seed_received_copies,"
+            "size,coding,generation_blocks,peers,link_rate,up,down,seed_up,seed_down,multicast,datagram_loss,"
             "delay,racks,trunk,zones,cores,profile,group,attacker_share,attackers,attacker_up,attacker_down,"
             "attack,lie_share,start,collude,tactics,target,join_within,deaths,victims,leave_when_safe,"
             "most_floors,random_seed,fetcher_groups,record_version",

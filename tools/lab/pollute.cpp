@@ -7,6 +7,7 @@
 #include "daemon/base/text.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "tools/lab/attack/attacker.hpp"
+#include "tools/lab/attack/flood.hpp"
 #include "tools/lab/sim/value_text.hpp"
 #include "tools/lab/swarm/child.hpp"
 
@@ -32,6 +33,7 @@ bool attack_once(const PolluteOptions& options, const manifest::Link& link,
   session::ShareSettings settings = session::prepare_fetch({link, scratch / "copy"}, state);
   settings.on_complete = [] {};
   make_attacker(settings, plan, Clock::now, Rng::from_entropy(), collusion_among(options, peer.id()));
+  if (plan.attack == Attack::kFlood) make_flooder(settings, peer.node(), plan);
 
   const Instant end = is_sybil ? Clock::now() + kSybilLife : kNever;
   bool has_greeted = false;

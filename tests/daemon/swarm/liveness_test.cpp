@@ -78,7 +78,7 @@ class Turmoil {
     TestSwarm::PeerSettings settings = draw_settings();
     const std::uint64_t kind = rng_.below(5);
     if (kind < 2)
-      settings.attack = {static_cast<lab::Attack>(rng_.below(lab::kAttackNames.size())),
+      settings.attack = {static_cast<lab::Attack>(rng_.below(lab::kSwarmAttackNames.size())),
                          rng_.chance(0.5) ? 1 : 0.3};
     settings.is_seed = kind == 2;
     if (kind == 3) settings.up_limit = 0.01;

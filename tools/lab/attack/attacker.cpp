@@ -143,6 +143,7 @@ class AttackingConnection final : public TappedConnection {
     switch (attack_) {
       case Attack::kLeech:
       case Attack::kFalseManifest:
+      case Attack::kFlood:
         return false;
       case Attack::kFalseVector:
         return false_requests_.erase(packet.request) == 1;

@@ -23,18 +23,22 @@ enum class Attack {
   kLeech,
   kFalseManifest,
   kSybil,
+  kFlood,
 };
 
 // In the order of Attack.
-inline constexpr std::array<std::string_view, 11> kAttackNames{
+inline constexpr std::array<std::string_view, 12> kAttackNames{
     "random", "bit-flip", "false-vector", "cancel",         "overflow", "sleeper",
-    "replay", "promise",  "leech",        "false-manifest", "sybil"};
+    "replay", "promise",  "leech",        "false-manifest", "sybil",    "flood"};
+// Those that need no multicast.
+inline constexpr std::span kSwarmAttackNames = std::span(kAttackNames).first<raw(Attack::kFlood)>();
 
 std::optional<Attack> parse_attack(std::string_view name);
 
-// The others only withhold packets, or lie about the manifest.
+// To a neighbour. The others only withhold packets, lie about the manifest, or flood a group.
 inline bool sends_false_packets(Attack attack) {
-  return attack != Attack::kPromise && attack != Attack::kLeech && attack != Attack::kFalseManifest;
+  return attack != Attack::kPromise && attack != Attack::kLeech && attack != Attack::kFalseManifest &&
+         attack != Attack::kFlood;
 }
 
 struct AttackPlan {
@@ -61,7 +65,7 @@ inline constexpr std::array<std::string_view, 4> kTacticNames{"vouch", "surround
 
 inline constexpr std::string_view kAttackHelp =
     "Deal these ways to lie out to the attackers: random, bit-flip, false-vector, cancel, overflow, sleeper, "
-    "replay, promise, leech, false-manifest or sybil (default: random)";
+    "replay, promise, leech, false-manifest, sybil or flood (default: random)";
 inline constexpr std::string_view kTacticsHelp =
     "Collude only in these ways: vouch, surround, zones or split (default: all)";
 

@@ -52,6 +52,10 @@ std::optional<std::string> why_defences_agree(const Results& results) {
 std::optional<std::string_view> why_idle(const ScenarioSetting& setting, const Results& results) {
   using Needs = ScenarioSetting::Needs;
   if (setting.needs == Needs::kNothing) return std::nullopt;
+  if (setting.needs == Needs::kMulticast) {
+    if (holds_in_any(results, std::mem_fn(&Scenario::multicasts))) return std::nullopt;
+    return "the seed does not multicast";
+  }
   if (setting.needs == Needs::kRacks) {
     if (holds_in_any(results, [](const Scenario& scenario) { return scenario.racks.count > 1; }))
       return std::nullopt;

@@ -63,7 +63,8 @@ Record summary_record(const Outcome& outcome) {
           {"bans", outcome.seconds_to_ban.size()},
           {"median_seconds_to_ban", summary.median_seconds_to_ban},
           {"honest_bans", outcome.honest_bans},
-          {"rack_copies", outcome.rack_copies}};
+          {"rack_copies", outcome.rack_copies},
+          {"seed_received_copies", outcome.seed_received_copies}};
 }
 
 Record settings_record(const Scenario& scenario) {

@@ -6,6 +6,7 @@
 
 #include "core/coding/words.hpp"
 #include "daemon/base/text.hpp"
+#include "tools/lab/sim/groups.hpp"
 #include "tools/lab/sim/profile_file.hpp"
 
 namespace freshet::lab {
@@ -117,7 +118,8 @@ double memory_bytes(const Scenario& scenario) {
   const double blocks = static_cast<double>(scenario.bytes) / kBlockBytes;
   const bool is_coded = scenario.coding == swarm::Coding::kDense || scenario.leave_when_safe || attackers > 0;
   return peers * blocks *
-         (kOtherBytesPerBlock + (is_coded ? kCoefficientBytes * scenario.generation_blocks : 0));
+         (kOtherBytesPerBlock + (scenario.multicasts ? kMulticastBlockWords * kSourceWordBytes : 0) +
+          (is_coded ? kCoefficientBytes * scenario.generation_blocks : 0));
 }
 
 std::optional<std::string> find_conflict(const Experiment& experiment) {

@@ -1,5 +1,5 @@
 // A switched LAN. Each machine has an uplink and a downlink, and each rack a trunk. Packets queue on them,
-// and nothing is lost.
+// and a connection loses none.
 #pragma once
 
 #include "daemon/net/host.hpp"
@@ -19,6 +19,7 @@ struct WireModel {
   double per_message_byte = 1;
   double per_message = 4 + 22 + 66;  // Its length, TLS, and the packet's headers.
   double acknowledgement_share = 0.006;
+  double datagram_loss = 0;  // At each listener of a group.
 };
 
 class Link {
@@ -28,8 +29,9 @@ class Link {
   // Returns when the bytes have passed.
   Instant carry(Instant from, double bytes) {
     bytes_carried_ += bytes;
-    return free_at_ = std::max(free_at_, from) + from_seconds(bytes / bytes_per_second_);
+    return free_at_ = std::max(free_at_, from) + time_for(bytes);
   }
+  [[nodiscard]] Duration time_for(double bytes) const { return from_seconds(bytes / bytes_per_second_); }
   [[nodiscard]] Instant free_at() const { return free_at_; }
   [[nodiscard]] double bytes_carried() const { return bytes_carried_; }
 
@@ -38,6 +40,8 @@ class Link {
   double bytes_carried_ = 0;
   Instant free_at_{};
 };
+
+struct GroupMember;
 
 // A cable: from a machine to its switch, or from a rack's switch to the core. One process after another may
 // use a machine's.
@@ -59,6 +63,7 @@ struct Port {
   Link down;
   Port* trunk;  // Null where there is one switch.
   Instant frozen_until{};
+  std::vector<std::weak_ptr<GroupMember>> members;
 };
 
 struct Terminal {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "daemon/net/host.hpp"
-#include "tools/lab/sim/links.hpp"
+#include "tools/lab/sim/groups.hpp"
 #include "tools/lab/sim/processor.hpp"
 
 namespace freshet::lab {
@@ -44,6 +44,8 @@ class Machine final : public net::Host {
   Rng make_rng() override { return Rng(rng_.next<Rng::Key>()); }
   net::Limits& limits() override { return limits_; }
 
+  [[nodiscard]] net::Groups* groups() override { return &groups_; }
+
   Backend& backend() override { return processor_; }
   [[nodiscard]] unsigned worker_count() const override {
     return (world_.hardware ? world_.hardware->cores : 2) + 1;
@@ -68,6 +70,7 @@ class Machine final : public net::Host {
   Rng rng_;
   Terminal terminal_;
   Processor processor_;
+  SimulatedGroups groups_{{world_.ports, world_.wire, world_.timeline.delay()}, *terminal_.port, *this};
   net::Limits limits_;
   std::map<manifest::Secret, net::Transport::OnConnection> services_;
 };

@@ -27,11 +27,15 @@ Instant Processor::finish_job(Instant now, Duration fixed_time) {
 }
 
 void Processor::charge(std::span<const PayloadRef> payloads, double seconds_per_byte) {
+  if (!hardware_) return;
   for (const PayloadRef& payload : payloads)
-    seconds_charged_ += static_cast<double>(payload->size() * kBlockScale) * seconds_per_byte;
+    seconds_charged_ += static_cast<double>(payload->size()) * hardware_->block_scale * seconds_per_byte;
 }
 
-std::size_t Processor::ideal_batch_bytes() const { return CpuBackend::ideal_batch_bytes() / kBlockScale; }
+std::size_t Processor::ideal_batch_bytes() const {
+  return CpuBackend::ideal_batch_bytes() /
+         (hardware_ ? static_cast<std::size_t>(hardware_->block_scale) : kBlockScale);
+}
 
 Payloads Processor::seal(std::span<const RecordJob> records) {
   Payloads payloads(records.size());

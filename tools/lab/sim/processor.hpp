@@ -10,6 +10,7 @@ struct Hardware {
   unsigned cores;
   GroupCosts checks;
   bool checks_on_gpu;
+  double block_scale;  // A full block over a simulated one.
 };
 
 // A machine's cores, and the backend that runs on them. It does the arithmetic on tiny blocks, and charges

@@ -61,6 +61,8 @@ struct Scenario {
   swarm::Coding coding = swarm::Coding::kAdaptive;
 
   LinkRates seed_link;
+  bool multicasts = false;
+  double datagram_loss = 0;                         // At each fetcher.
   std::vector<PeerGroup> fetchers{{}};              // The honest ones.
   Duration delay = std::chrono::microseconds(100);  // One way, through one switch.
   Racks racks;

@@ -55,7 +55,8 @@ LinkRates read_link(const TomlValue& table) {
 }
 
 void read_seed(const TomlValue& table, Scenario& scenario) {
-  table.allow_only({"up", "down", "leave_when_safe"});
+  table.allow_only({"up", "down", "leave_when_safe", "multicast", "datagram_loss"});
+  read_settings(table, {"multicast", "datagram_loss"}, scenario);
   scenario.seed_link = read_link(table);
   if (const auto losses = table.find("leave_when_safe"))
     scenario.leave_when_safe = losses->count(0, kMaxLosses);
@@ -172,6 +173,8 @@ std::string attackers_text(const Scenario& scenario) {
 
 std::string tables_text(const Scenario& scenario) {
   std::string text = "\n[seed]\n" + link_text(scenario.seed_link);
+  if (scenario.multicasts || scenario.datagram_loss > 0)
+    text += fmt::format("multicast = {}\ndatagram_loss = {}\n", scenario.multicasts, scenario.datagram_loss);
   if (scenario.leave_when_safe) text += fmt::format("leave_when_safe = {}\n", *scenario.leave_when_safe);
   for (const auto& [count, link] : scenario.fetchers)
     text += fmt::format("\n[[fetchers]]\ncount = {}\n{}", count, link_text(link));

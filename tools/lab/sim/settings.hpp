@@ -12,7 +12,7 @@ struct ScenarioSetting {
   using Value = std::optional<JsonLine::Value>;  // Sizes in bytes, rates in bytes a second, times in seconds.
 
   // What it acts on. It changes nothing in a scenario without that.
-  enum class Needs { kNothing, kAttackers, kCollusion, kRacks };
+  enum class Needs { kNothing, kAttackers, kCollusion, kRacks, kMulticast };
 
   std::string_view key;          // The flag, without its dashes.
   std::string_view placeholder;  // Empty for a switch, whose values are true and false.

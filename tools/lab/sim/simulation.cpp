@@ -8,6 +8,7 @@
 #include "daemon/session/session.hpp"
 #include "tools/lab/attack/attacker.hpp"
 #include "tools/lab/attack/defender.hpp"
+#include "tools/lab/attack/flood.hpp"
 #include "tools/lab/sim/machine.hpp"
 #include "tools/lab/sim/memory_stream.hpp"
 #include "tools/lab/sim/profile_file.hpp"
@@ -36,7 +37,7 @@ double floor_of(const Scenario& scenario, std::uint64_t blocks) {
     copies += static_cast<double>(count);
   }
   return static_cast<double>(blocks * kFullBlockBytes) * kWireBytesPerByte *
-         std::max(1 / slowest, copies / uplinks);
+         std::max(1 / slowest, scenario.multicasts ? 0 : copies / uplinks);
 }
 
 double since_start(Instant time) { return to_seconds(time - Timeline::kStart); }
@@ -62,13 +63,16 @@ class Simulation {
   Simulation(const Scenario& scenario, const Defence& defence, bool has_spare_core)
       : scenario_(scenario),
         blocks_(ceil_div(scenario.bytes, kFullBlockBytes)),
+        block_words_(scenario.multicasts ? kMulticastBlockWords : kSimulatedBlockWords),
         outcome_{defence, floor_of(scenario, blocks_)},
         world_(scenario.random_seed, scenario.delay, has_spare_core),
-        truth_(std::make_shared<MemoryStream>(
-            world_.rng.bytes(blocks_ * kSimulatedBlockWords * kSourceWordBytes))),
+        truth_(std::make_shared<MemoryStream>(world_.rng.bytes(blocks_ * block_words_ * kSourceWordBytes))),
         manifest_(publish()) {
     const Profile profile = load_profile(scenario.profile);
-    world_.hardware = {scenario.cores, profile.costs_of(scenario.group), profile.is_gpu};
+    const double scale = static_cast<double>(manifest::kDefaultBlockWords) / block_words_;
+    world_.hardware = {scenario.cores, profile.costs_of(scenario.group), profile.is_gpu, scale};
+    world_.wire.per_payload_byte = scale * kWireBytesPerByte;
+    world_.wire.datagram_loss = scenario.datagram_loss;
     for (std::size_t rack = 0; rack < scenario.racks.count; ++rack)
       world_.ports.emplace_back(world_.timeline, LinkRates{scenario.racks.trunk, scenario.racks.trunk});
     start_seed();
@@ -130,11 +134,14 @@ class Simulation {
             labels == ZoneLabels::kNone ? "" : fmt::format("rack-{}", zone), hosts_++};
   }
 
+  [[nodiscard]] double copies_through(const Link& link) const {
+    return link.bytes_carried() / (static_cast<double>(blocks_ * kFullBlockBytes) * kWireBytesPerByte);
+  }
+
   void count_rack_copies() {
-    const double copy = static_cast<double>(blocks_ * kFullBlockBytes) * kWireBytesPerByte;
     for (std::size_t rack = 0; rack < scenario_.racks.count; ++rack)
       outcome_.rack_copies =
-          std::max(outcome_.rack_copies.value_or(0), world_.ports[rack].down.bytes_carried() / copy);
+          std::max(outcome_.rack_copies.value_or(0), copies_through(world_.ports[rack].down));
   }
 
   Instant moment_within(Duration time) {
@@ -151,7 +158,7 @@ class Simulation {
     };
     return manifest::Manifest::whole(manifest::publish(table, {read},
                                                        {.generators = manifest::Generators::kPublic,
-                                                        .block_words = kSimulatedBlockWords,
+                                                        .block_words = block_words_,
                                                         .generation_blocks = scenario_.generation_blocks},
                                                        backend, workers));
   }
@@ -160,12 +167,13 @@ class Simulation {
     session::ShareSettings settings{.ticket = {manifest_->content_id()}};
     if (seed_.machine) settings.hints = {seed_.machine->listener().host_port()};
     settings.engine.coding = scenario_.coding;
-    settings.engine.receive_bytes /= kBlockScale;
-    settings.engine.send_bytes /= kBlockScale;
-    settings.open_store = [stream](const manifest::Manifest& manifest, Backend& backend,
-                                   const std::stop_token& /*stop*/) {
+    const std::size_t scale = manifest::kDefaultBlockWords / block_words_;
+    settings.engine.receive_bytes /= scale;
+    settings.engine.send_bytes /= scale;
+    settings.open_store = [stream, scale](const manifest::Manifest& manifest, Backend& backend,
+                                          const std::stop_token& /*stop*/) {
       return session::OpenedStore{
-          storage::open_block_store(manifest, stream, backend, session::kBlockCacheBytes / kBlockScale)};
+          storage::open_block_store(manifest, stream, backend, session::kBlockCacheBytes / scale)};
     };
     settings.on_ban = [](const session::Ban& /*ban*/) {};
     settings.on_complete = [] {};
@@ -177,9 +185,11 @@ class Simulation {
     return std::make_shared<MemoryStream>(Bytes(truth_->bytes.size()));
   }
 
-  void start(Process& process, session::ShareSettings settings, const Machine* beside = nullptr) {
+  void start(Process& process, session::ShareSettings settings, const Machine* beside = nullptr,
+             const AttackPlan& plan = {}) {
     process.session.reset();
     process.machine = std::make_unique<Machine>(world_, *process.port, process.zone, beside);
+    if (plan.attack == Attack::kFlood) make_flooder(settings, *process.machine, plan);
     process.session = std::make_unique<session::Session>(*process.machine, std::move(settings));
     host_of_[process.machine->name().node] = process.host;
   }
@@ -189,6 +199,7 @@ class Simulation {
     settings.manifest = manifest_;
     settings.engine.holds_everything = true;
     settings.engine.losses_to_survive = scenario_.leave_when_safe;
+    settings.multicasts = scenario_.multicasts;
     seed_ = add_host(scenario_.seed_link, 0);
     start(seed_, std::move(settings));
     if (scenario_.leave_when_safe) leave_if_safe();
@@ -261,7 +272,7 @@ class Simulation {
           if (const std::optional<NodeId> victim = process.session->node_of(peer))
             first_lies_.try_emplace({process.machine->name().node, *victim}, process.elapsed());
         });
-    start(process, std::move(settings), beside);
+    start(process, std::move(settings), beside, plan);
     attacker_ids_->push_back(process.machine->name().node);
   }
 
@@ -309,8 +320,11 @@ class Simulation {
   }
 
   void count_seed_copies() {
-    outcome_.seed_copies =
-        static_cast<double>(seed_.session->status().counters.packets_sent) / static_cast<double>(blocks_);
+    const status::ShareStatus status = seed_.session->status();
+    const auto multicast_bytes = static_cast<double>(status.multicast ? status.multicast->bytes : 0);
+    outcome_.seed_copies = static_cast<double>(status.counters.packets_sent) / static_cast<double>(blocks_) +
+                           multicast_bytes / static_cast<double>(truth_->bytes.size());
+    outcome_.seed_received_copies = copies_through(seed_.port->down);
   }
 
   static double share_held(const status::ShareStatus& status) {
@@ -360,6 +374,7 @@ class Simulation {
 
   const Scenario& scenario_;
   std::uint64_t blocks_;
+  std::uint32_t block_words_;
   Outcome outcome_;
   World world_;
   std::shared_ptr<MemoryStream> truth_;

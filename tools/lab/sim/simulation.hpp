@@ -33,11 +33,12 @@ struct Sample {
 struct Outcome {
   Defence defence;
   // The largest of: the size over the seed's uplink; over the slowest downlink; all honest copies over the
-  // sum of honest uplinks; the size over a trunk.
+  // sum of honest uplinks, unless the seed multicasts; the size over a trunk.
   double floor_seconds = 0;
   double seconds = 0;  // Until the last survivor finished, or the run was cut off.
   bool all_finished = false;
   double seed_copies = 0;
+  double seed_received_copies = 0;    // All that came down its link: reports, requests and acknowledgements.
   std::optional<double> rack_copies;  // The most that entered any rack, if there are several.
   std::optional<double> seed_left;
   std::vector<FetcherOutcome> fetchers;
