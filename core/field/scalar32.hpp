@@ -88,51 +88,138 @@ FRESHET_HD Limbs<M> byte_shifted(const Limbs<N>& value) {
 
 FRESHET_HD Scalar32 times_256(const Scalar32& a) { return reduced(byte_shifted<9>(a)); }
 
-// a / 2^bits, for bits < 32: adds the multiple of q that makes the division exact.
-FRESHET_HD Scalar32 halved(const Scalar32& a, unsigned bits) {
-  constexpr std::uint32_t kMinusInverseOfQ = 0x12547e1b;  // Modulo 2^32.
-  const Limbs<1> multiple{{a[0] * kMinusInverseOfQ & ((1U << bits) - 1)}};
-  Limbs<9> exact = multiply(low_limbs<8>(Scalar::modulus()), multiple);
-  add_into(exact, a);
-  return limbs_from<8, 0>(exact, bits);
-}
+// A signed number in digits of 30 bits. Only the last has a sign.
+struct SignedDigits {
+  static constexpr int kBits = 30;
+  static constexpr std::uint32_t kMask = (1U << kBits) - 1;
 
-// At most 31.
-FRESHET_HD unsigned trailing_zeros(std::uint32_t limb) {
+  static FRESHET_HD SignedDigits of(const Scalar32& value) {
+    SignedDigits digits;
+    FRESHET_UNROLL
+    for (int i = 0; i < 9; ++i) {
+      const int at = kBits * i / 32;
+      const std::uint64_t pair = value[at] | std::uint64_t{at < 7 ? value[at + 1] : 0} << 32;
+      digits.digit[i] = static_cast<std::int32_t>(pair >> (kBits * i % 32) & kMask);
+    }
+    return digits;
+  }
+
+  [[nodiscard]] FRESHET_HD bool is_zero() const {
+    std::int32_t any = 0;
+    FRESHET_UNROLL
+    for (const std::int32_t each : digit) any |= each;
+    return any == 0;
+  }
+
+  // In two's complement.
+  [[nodiscard]] FRESHET_HD Limbs<9> limbs() const {
+    Limbs<9> value;
+    FRESHET_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      value[i] = static_cast<std::uint32_t>(digit[i]) >> 2 * i | static_cast<std::uint32_t>(digit[i + 1])
+                                                                     << (kBits - 2 * i);
+    }
+    value[8] = digit[8] >> 16;
+    return value;
+  }
+
+  std::int32_t digit[9];
+};
+
+// One row of the matrix of 30 division steps: |of_f| + |of_g| <= 2^30.
+struct StepRow {
+  std::int32_t of_f;
+  std::int32_t of_g;
+
+  // (of_f * f + of_g * g + multiple * q) / 2^30, which is exact. Columns stay below 2^62.
+  [[nodiscard]] FRESHET_HD SignedDigits times(const SignedDigits& f, const SignedDigits& g,
+                                              std::int32_t multiple = 0) const {
+    const SignedDigits q = SignedDigits::of(low_limbs<8>(Scalar::modulus()));
+    SignedDigits result;
+    std::int64_t column = 0;
+    FRESHET_UNROLL
+    for (int i = 0; i < 9; ++i) {
+      column += std::int64_t{of_f} * f.digit[i] + std::int64_t{of_g} * g.digit[i] +
+                std::int64_t{multiple} * q.digit[i];
+      if (i > 0) result.digit[i - 1] = static_cast<std::int32_t>(column & SignedDigits::kMask);
+      column >>= SignedDigits::kBits;
+    }
+    result.digit[8] = static_cast<std::int32_t>(column);
+    return result;
+  }
+
+  // The same modulo q. The result's size is at most q more than the larger operand's.
+  [[nodiscard]] FRESHET_HD SignedDigits times_mod_q(const SignedDigits& x, const SignedDigits& y) const {
+    constexpr std::uint32_t kMinusInverseOfQ = 0x12547e1b;  // Modulo 2^32.
+    const auto low =
+        static_cast<std::uint32_t>(std::int64_t{of_f} * x.digit[0] + std::int64_t{of_g} * y.digit[0]);
+    return times(x, y, static_cast<std::int32_t>(low * kMinusInverseOfQ & SignedDigits::kMask));
+  }
+};
+
+// Of a limb that is not zero.
+FRESHET_HD int trailing_zeros(std::uint32_t limb) {
 #ifdef __CUDA_ARCH__
-  return __ffs(limb | 1U << 31) - 1;
+  return __clz(__brev(limb));
 #else
-  return static_cast<unsigned>(std::countr_zero(limb | 1U << 31));
+  return std::countr_zero(limb);
 #endif
 }
 
-// The inverse, or 0 for 0, by the binary Euclidean algorithm: about 180 short steps.
-FRESHET_HD Scalar32 vartime_inverse(const Scalar32& a) {
-  // Throughout, u = x a and v = y a modulo q, and v is odd. At the end v is 1.
-  Scalar32 u = a;
-  Scalar32 v = low_limbs<8>(Scalar::modulus());
-  Scalar32 x{{1}};
-  Scalar32 y{};
-  while (u != Scalar32{}) {
-    if (u[0] % 2 != 0) {
-      Scalar32 gap = u;
-      if (take_away(gap, v) == 0) {
-        x = difference(x, y);
-      } else {
-        gap = v;
-        take_away(gap, u);
-        const Scalar32 gap_factor = difference(y, x);
-        v = u;
-        y = x;
-        x = gap_factor;
+// The matrix of 30 division steps (Bernstein and Yang, 2019), which depend only on the lowest digits. A step
+// swaps f and g if delta is positive and g is odd, then adds f to an odd g, and halves g.
+struct DivisionSteps {
+  FRESHET_HD DivisionSteps(int& delta, std::uint32_t f, std::uint32_t g) {
+    for (int left = SignedDigits::kBits;;) {
+      const int zeros = trailing_zeros(g | 1U << left);
+      g >>= zeros;
+      next_f = {next_f.of_f << zeros, next_f.of_g << zeros};
+      delta += zeros;
+      left -= zeros;
+      if (left == 0) return;
+      if (delta > 0) {
+        const StepRow old_row = next_f;
+        const std::uint32_t old_f = f;
+        next_f = next_g;
+        f = g;
+        next_g = {-old_row.of_f, -old_row.of_g};
+        g = 0 - old_f;
+        delta = -delta;
       }
-      u = gap;
+      // No swap comes in the next 1 - delta steps, so one multiple of f makes all their additions. Modulo 64,
+      // f (f^2 - 2) is -1 / f.
+      const int steps = 1 - delta < left ? 1 - delta : left;
+      const auto multiple = static_cast<std::int32_t>(g * f * (f * f - 2) & 63 & ((1U << steps) - 1));
+      g += multiple * f;
+      next_g = {next_g.of_f + multiple * next_f.of_f, next_g.of_g + multiple * next_f.of_g};
     }
-    const unsigned zeros = trailing_zeros(u[0]);
-    u = limbs_from<8, 0>(u, zeros);
-    x = halved(x, zeros);
   }
-  return y;
+
+  StepRow next_f{1, 0};
+  StepRow next_g{0, 1};
+};
+
+// The inverse, or 0 for 0. 741 division steps, or 25 rounds, always suffice.
+FRESHET_HD Scalar32 vartime_inverse(const Scalar32& a) {
+  // Throughout, f = x a and g = y a modulo q, and f is odd. At the end g is 0, and f is 1 or -1.
+  const Scalar32 q = low_limbs<8>(Scalar::modulus());
+  SignedDigits f = SignedDigits::of(q);
+  SignedDigits g = SignedDigits::of(a);
+  SignedDigits x{};
+  SignedDigits y{{1}};
+  for (int delta = 1; !g.is_zero();) {
+    const auto [next_f, next_g] = DivisionSteps(delta, f.digit[0], g.digit[0]);
+    const SignedDigits old_f = f;
+    const SignedDigits old_x = x;
+    f = next_f.times(old_f, g);
+    g = next_g.times(old_f, g);
+    x = next_f.times_mod_q(old_x, y);
+    y = next_g.times_mod_q(old_x, y);
+  }
+  Limbs<9> positive = x.limbs();  // |x| < 26 q.
+  add_into(positive, byte_shifted<9>(q));
+  const Scalar32 inverse = reduced(positive);
+  return f.digit[8] < 0 ? negated(inverse) : inverse;
 }
 
 // The sum of columns[i] * 256^i, as a product of byte matrices leaves it. Columns are below 2^31.

@@ -7,6 +7,10 @@
 namespace freshet::gpu {
 namespace {
 
+// An inversion is a long chain of steps, which fills the GPU only when many run together. With more than
+// this, the GPU would wait too long for the CPU to prepare the first chunk.
+constexpr std::size_t kMaxChunkDecodings = 32;
+
 const Matrix& coefficients(const MixJob& job) { return job.weights; }
 const Matrix& coefficients(const DecodeJob& job) { return job.vectors; }
 
@@ -36,10 +40,8 @@ std::vector<Product> products_of(std::span<const Job> jobs) {
   return products;
 }
 
-// The outputs are the caller's, however the batch is cut. Part of them counts all the same, so that a batch
-// whose inputs are on the GPU still comes in chunks, and the CPU prepares one while the GPU runs another.
-std::size_t chunk_share(const Device& device, const Product& product) {
-  std::size_t bytes = product.outputs * product.words * kCodedWordBytes / 2;
+std::size_t input_bytes(const Device& device, const Product& product) {
+  std::size_t bytes = 0;
   for (const PayloadRef& input : product.inputs) bytes += gathered_bytes(device, *input);
   return bytes;
 }
@@ -49,8 +51,11 @@ std::size_t chunk_share(const Device& device, const Product& product) {
 std::vector<Payloads> mix(Device& device, std::span<const MixJob> jobs, TensorCores tensor_cores) {
   std::vector<Payloads> results(jobs.size());
   const std::vector<Product> products = products_of(jobs);
+  // The outputs are the caller's, however the batch is cut. Part of them counts all the same, so that a batch
+  // whose inputs are on the GPU still comes in chunks, and the CPU prepares one while the GPU runs another.
   const auto job_bytes = [&](std::size_t i) {
-    return chunk_share(device, products[i]) + jobs[i].weights.cells().size_bytes();
+    return input_bytes(device, products[i]) + products[i].outputs * products[i].words * kCodedWordBytes / 2 +
+           jobs[i].weights.cells().size_bytes();
   };
   run_pipeline(device, jobs.size(), job_bytes, [&](StreamContext& lane, Chunk chunk) {
     return enqueue_products(lane, chunk.of(std::span(products)), upload_coefficients_of(lane, chunk.of(jobs)),
@@ -63,7 +68,7 @@ std::vector<Payloads> decode(Device& device, std::span<const DecodeJob> jobs, Te
   std::vector<Payloads> results(jobs.size());
   const std::vector<Product> products = products_of(jobs);
   const auto job_bytes = [&](std::size_t i) {
-    return chunk_share(device, products[i]) + inversion_bytes(jobs[i]);
+    return input_bytes(device, products[i]) + inversion_bytes(jobs[i]);
   };
   const auto enqueue = [&](StreamContext& lane, Chunk chunk) -> Finish {
     const Inverses inverses =
@@ -76,8 +81,7 @@ std::vector<Payloads> decode(Device& device, std::span<const DecodeJob> jobs, Te
       drop_too_wide();
     };
   };
-  // An inversion is a long chain of small launches, which only other chunks' products can hide.
-  run_pipeline(device, jobs.size(), job_bytes, enqueue, Overlap::kDeep);
+  run_pipeline(device, jobs.size(), job_bytes, enqueue, Overlap::kDeep, kMaxChunkDecodings);
   return results;
 }
 

@@ -24,8 +24,6 @@ Inverses enqueue_inversions(StreamContext& lane, std::span<const DecodeJob> jobs
   }
 
   auto* cells = lane.scratch<Cell>(cell_count);
-  launch_widen(lane.stream(), vectors.limbs, vectors.limbs_each, cells, cell_count);
-
   const std::uint32_t* wanted = lane.upload(wanted_rows);
   auto* states = lane.scratch<InversionState>(jobs.size());
   auto* result = lane.scratch<Cell>(result_count);
@@ -38,13 +36,16 @@ Inverses enqueue_inversions(StreamContext& lane, std::span<const DecodeJob> jobs
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const std::size_t size = jobs[i].vectors.rows();
     const std::size_t wanted_count = jobs[i].wanted.size();
-    tasks.push_back({.cells = cells,
+    tasks.push_back({.matrix = vectors.limbs,
+                     .cells = cells,
                      .state = states + i,
                      .wanted = wanted,
                      .result = result,
                      .singular = &singular[i],
+                     .limbs_each = vectors.limbs_each,
                      .size = static_cast<unsigned>(size),
                      .wanted_count = static_cast<unsigned>(wanted_count)});
+    vectors.limbs += size * size * vectors.limbs_each;
     cells += size * size;
     wanted += wanted_count;
     result += size * wanted_count;

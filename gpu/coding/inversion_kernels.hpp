@@ -1,8 +1,9 @@
 // Gauss-Jordan inversion of many matrices at once, in place and with one division each.
 //
 // The cells stand for themselves divided by one common scale. Eliminating with a pivot d multiplies that
-// scale by d, where the textbook divides a row by it. One block eliminates within a panel of rows, and then
-// the whole GPU applies that panel to the other rows. Up to 32 rows are a single panel.
+// scale by d, where the textbook divides a row by it. A round eliminates within a panel of a few rows, and
+// then applies that panel to the other rows. One thread block does all this for a small matrix. For larger
+// ones each step is a launch, so that the whole GPU applies the panel.
 #pragma once
 
 #include <span>
@@ -16,16 +17,13 @@ struct alignas(16) Cell {
   Scalar32 value;
 };
 
-inline constexpr unsigned kPanelCells = 1024;
+inline constexpr unsigned kMaxPanelCells = 1024;
 inline constexpr unsigned kMaxInversionSize = 256;
 
-FRESHET_HD unsigned panel_rows(unsigned size) {
-  return size * size <= kPanelCells ? size : kPanelCells / size;
-}
-
-// What passes from one launch to the next.
+// What passes from one step to the next.
 struct InversionState {
-  Cell panel[kPanelCells];
+  Cell panel[kMaxPanelCells];
+  Cell column_terms[kMaxInversionSize];          // Of the panel: see apply_panel.
   Cell panel_scale;                              // Of the panel, once eliminated.
   Cell outer_scale;                              // Of the other rows, until the panel is applied to them.
   Cell scale;                                    // Of all rows after that.
@@ -34,18 +32,16 @@ struct InversionState {
 };
 
 struct InversionTask {
-  Cell* cells;  // Row-major, and overwritten.
+  const std::uint32_t* matrix;  // Row-major.
+  Cell* cells;                  // Scratch for as many.
   InversionState* state;
   const std::uint32_t* wanted;  // Rows of the inverse,
   Cell* result;                 // and where they go.
   bool* singular;               // Set if so, and never cleared.
+  unsigned limbs_each;          // In `matrix`.
   unsigned size;
   unsigned wanted_count;
 };
-
-// Cells from numbers of `limbs_each` limbs.
-void launch_widen(StreamHandle stream, const std::uint32_t* limbs, unsigned limbs_each, Cell* cells,
-                  std::size_t count);
 
 // `on_gpu` is a copy of `tasks`.
 void launch_inversions(StreamHandle stream, std::span<const InversionTask> tasks,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/util/bytes.hpp"
 #include "gpu/device/device_span.hpp"
 
 namespace freshet::gpu {
@@ -32,6 +33,16 @@ struct ProductExtent {
     most_inputs = std::max(most_inputs, task.input_count);
     most_outputs = std::max(most_outputs, task.output_count);
     most_words = std::max(most_words, task.words);
+  }
+
+  // For a kernel whose blocks each take a group of outputs and several tiles of words: how many blocks share
+  // out the tiles, so that the grid has at most `blocks` if it can.
+  [[nodiscard]] unsigned blocks_along_words(unsigned group_outputs, unsigned tile_words,
+                                            std::size_t blocks) const {
+    const std::size_t tiles = ceil_div(most_words, tile_words);
+    const std::size_t most =
+        std::max<std::size_t>(1, blocks / (tasks * ceil_div(most_outputs, group_outputs)));
+    return static_cast<unsigned>(ceil_div(tiles, ceil_div(tiles, most)));
   }
 };
 

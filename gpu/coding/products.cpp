@@ -61,7 +61,7 @@ void enqueue_expanded(StreamContext& lane, std::span<const ProductTask> tasks, c
 
   const TensorTask* next = lane.upload(pieces);
   for (const ProductExtent& pass : passes) {
-    launch_tensor_product(lane.stream(), next, pass);
+    launch_tensor_product(lane.stream(), lane.device().gpu(), next, pass);
     next += pass.tasks;
   }
 }
@@ -70,15 +70,16 @@ void enqueue_tasks(StreamContext& lane, std::span<const ProductTask> tasks, std:
                    TensorCores tensor_cores) {
   ProductExtent extent;
   for (const ProductTask& task : tasks) extent.include(task);
+  const GpuFacts& gpu = lane.device().gpu();
+  const std::size_t most_inputs = weight_limbs == 1 ? kMaxLimbTensorInputs : kMaxTensorInputs;
   const bool on_tensor_cores =
-      tensor_cores == TensorCores::kUse && extent.most_inputs <= kMaxTensorInputs && has_tensor_product();
-  if (weight_limbs == 1) {
-    (on_tensor_cores ? launch_limb_tensor_product : launch_combine<1>)(lane.stream(), lane.upload(tasks),
-                                                                       extent);
+      tensor_cores == TensorCores::kUse && extent.most_inputs <= most_inputs && gpu.has_tensor_kernels();
+  if (on_tensor_cores && weight_limbs == 1) {
+    launch_limb_tensor_product(lane.stream(), gpu, lane.upload(tasks), extent);
   } else if (on_tensor_cores) {
     enqueue_expanded(lane, tasks, extent);
   } else {
-    launch_combine<8>(lane.stream(), lane.upload(tasks), extent);
+    (weight_limbs == 1 ? launch_combine<1> : launch_combine<8>)(lane.stream(), lane.upload(tasks), extent);
   }
 }
 

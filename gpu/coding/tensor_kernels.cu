@@ -1,264 +1,294 @@
-// A row of A is a word, byte by byte. The order of the columns is ours to choose, because `expand` writes B:
-// eight tiles of columns make a pair of outputs, and the 16 sums that lane 4 g + t holds in a row of them are
-// half t % 2 of output t / 2.
-#include "gpu/coding/mma.cuh"
+// A row of A is a word, and tile c of B is byte c of the multiples for eight outputs. So a lane ends with all
+// 32 columns of its words. The order of a word's bytes in a row is ours to choose, because `expand` writes B:
+// lane 4 g + t holds bytes 8 t to 8 t + 7, which are one load.
 #include "gpu/coding/tensor_kernels.hpp"
-#include "gpu/coding/word_tile.cuh"
-#include "gpu/device/launch.cuh"
+#include "gpu/coding/words.cuh"
+#include "gpu/device/barrier.cuh"
+#include "gpu/device/mma.cuh"
 
 namespace freshet::gpu {
 namespace {
 
-constexpr unsigned kPairs = kTensorGroupOutputs / 2;
-constexpr unsigned kPairTiles = 8;
+constexpr unsigned kExpandWarps = 4;
+constexpr unsigned kConsumerWarps = 8;
+constexpr unsigned kProducerWarps = 4;  // One alone cannot start copies as fast as they are used.
+constexpr unsigned kThreads = (kConsumerWarps + kProducerWarps) * kWarpThreads;
 constexpr unsigned kWarpWords = 16;
-constexpr unsigned kBlockWords = 128;
-constexpr unsigned kThreads = kBlockWords / kWarpWords * kWarpThreads;
-constexpr unsigned kExpandThreads = 4 * kTensorGroupOutputs * kTensorStepInputs;
+constexpr unsigned kTileWords = kConsumerWarps * kWarpWords;
 
-// Steps in shared memory at once. Every GPU from Ampere on has room for two.
-constexpr unsigned kHopperStages = 4;
-constexpr unsigned kMinStages = 2;
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-constexpr unsigned kStages = kHopperStages;
-#else
-constexpr unsigned kStages = kMinStages;
-#endif
+// B for one input and one group of outputs.
+using ExpandedInput = ColumnTile[kWideTiles];
+static_assert(kTensorStepInputs * sizeof(ExpandedInput) == expanded_bytes(1, 1));
 
-// B for one step of inputs and one group of outputs.
-struct ExpandedStep {
-  ColumnTile tiles[kTensorStepInputs][kPairs][kPairTiles];
-};
-static_assert(sizeof(ExpandedStep) == expanded_bytes(1, 1));
-constexpr unsigned kExpandedQuads = sizeof(ExpandedStep) / sizeof(uint4);
-
-using InputTile = WordTile<kBlockWords, true>;
-
-struct alignas(128) Step {
-  ExpandedStep weights;
-  InputTile inputs[kTensorStepInputs];
-};
-static_assert(kMinStages * sizeof(Step) <= 99 * 1024);
-
-union SharedMemory {
-  Step steps[kStages];
-  uint4 outputs[kTensorGroupOutputs][2 * kBlockWords];
+struct alignas(128) Stage {
+  ExpandedInput weights[kTensorStepInputs];
+  uint4 inputs[kTensorStepInputs][2 * kTileWords];
+  unsigned strides[kTensorStepInputs];
+  Barrier full;
+  Barrier empty;
 };
 
-using Sums = std::uint32_t[kPairs][kPairTiles][4];
+// Words of 31 bytes pass through here, so that they leave in whole lines. Padded against bank conflicts.
+using OutputRows = uint4[kTensorGroupOutputs / 2][2 * kWarpWords + 1];
 
-__device__ unsigned step_count(const ProductTask& task) {
-  return (task.input_count + kTensorStepInputs - 1) / kTensorStepInputs;
+struct Launch {
+  const TensorTask* tasks;
+  unsigned stages;  // As many as fit: eight on Hopper, and at least three.
+};
+
+#ifdef FRESHET_TENSOR_CORES
+
+__device__ unsigned padded_inputs(const ProductTask& task) {
+  return (task.input_count + kTensorStepInputs - 1) / kTensorStepInputs * kTensorStepInputs;
+}
+
+__device__ ExpandedInput* expanded_group(const TensorTask& task, unsigned group) {
+  return reinterpret_cast<ExpandedInput*>(task.expanded) + group * padded_inputs(task.product);
 }
 
 // Byte `index` of four values.
 __device__ std::uint32_t gather_bytes(const Scalar32 (&values)[4], unsigned index) {
   const unsigned limb = index / 4;
-  const unsigned selector = index % 4 | (index % 4 + 4) << 4;
-  return __byte_perm(__byte_perm(values[0][limb], values[1][limb], selector),
-                     __byte_perm(values[2][limb], values[3][limb], selector), 0x5410);
+  const unsigned pairs = index % 4 < 2 ? 0x5140 : 0x7362;  // Two indices share the first two permutations.
+  return __byte_perm(__byte_perm(values[0][limb], values[1][limb], pairs),
+                     __byte_perm(values[2][limb], values[3][limb], pairs), index % 2 == 0 ? 0x5410 : 0x7632);
 }
 
-// Four threads to a weight. The grid is (steps of inputs, groups of outputs, tasks); the padding is zero.
-__global__ void __launch_bounds__(kExpandThreads) expand(const TensorTask* tasks) {
-  __shared__ ExpandedStep step;
-  const auto [task, expanded] = tasks[blockIdx.z];
-  if (blockIdx.x >= step_count(task) || blockIdx.y * kTensorGroupOutputs >= task.output_count) return;
-  const unsigned t = threadIdx.x;
-  const unsigned row = blockIdx.y * kTensorGroupOutputs + threadIdx.y;
-  const unsigned input = blockIdx.x * kTensorStepInputs + threadIdx.z;
+// The stages in shared memory, as one warp goes round them.
+class Ring {
+ public:
+  __device__ Ring(Stage* stages, unsigned count) : stages_(stages), count_(count) {}
+
+  // A stage is always filled by the same warp, which so sees each of its phases.
+  __device__ bool next_is_for(unsigned producer) const { return index_ % kProducerWarps == producer; }
+
+  __device__ Stage& next_empty() {
+    stages_[index_].empty.wait(lap_ - 1);
+    return advance();
+  }
+
+  __device__ Stage& next_full() {
+    stages_[index_].full.wait(lap_);
+    return advance();
+  }
+
+  __device__ Stage& advance() {
+    Stage& stage = stages_[index_];
+    if (++index_ == count_) {
+      index_ = 0;
+      ++lap_;
+    }
+    return stage;
+  }
+
+ private:
+  Stage* stages_;
+  unsigned count_;
+  unsigned index_ = 0;
+  unsigned lap_ = 0;
+};
+
+// Spare inputs repeat the last, and meet weights of zero. Words past the payload's end keep stale bytes.
+__device__ void fetch_tile(const TensorTask& tensor_task, unsigned first_word, unsigned producer,
+                           Ring& ring) {
+  const ProductTask& task = tensor_task.product;
+  const unsigned words = min(kTileWords, task.words - first_word);
+  for (unsigned first = 0; first < task.input_count; first += kTensorStepInputs) {
+    if (!ring.next_is_for(producer)) {
+      ring.advance();
+      continue;
+    }
+    DeviceSpan inputs[kTensorStepInputs];
+#pragma unroll
+    for (unsigned j = 0; j < kTensorStepInputs; ++j)
+      inputs[j] = task.inputs[min(first + j, task.input_count - 1)];
+    Stage& stage = ring.next_empty();
+    stage.full.copy(stage.weights, expanded_group(tensor_task, blockIdx.x) + first, sizeof stage.weights);
+#pragma unroll
+    for (unsigned j = 0; j < kTensorStepInputs; ++j) {
+      const unsigned stride = word_stride(inputs[j], task.words);
+      if (lane_index() == 0) stage.strides[j] = stride;
+      stage.full.copy(stage.inputs[j], inputs[j].data + first_word * stride, (words * stride + 15) / 16 * 16);
+    }
+    stage.full.arrive();
+  }
+}
+
+// This lane's share of its warp's words of one input, as the aligned limbs that hold it.
+class RowLimbs {
+ public:
+  __device__ void load(const uint4* tile, unsigned stride) {
+    const unsigned word = threadIdx.x / kWarpThreads * kWarpWords + lane_index() / 4;
+    const unsigned t = threadIdx.x % 4;
+    stride_ = stride;
+#pragma unroll
+    for (unsigned half = 0; half < 2; ++half) {
+      if (stride == 32) {
+        const uint2 pair = reinterpret_cast<const uint2*>(tile)[4 * (word + 8 * half) + t];
+        limbs_[half][0] = pair.x;
+        limbs_[half][1] = pair.y;
+      } else {
+        const auto* aligned =
+            reinterpret_cast<const std::uint32_t*>(tile) + (31 * word + 8 * t) / 4 + 62 * half;
+#pragma unroll
+        for (unsigned i = 0; i < 3; ++i) limbs_[half][i] = aligned[i];
+      }
+    }
+  }
+
+  // Only once the last products are done: they would not run in the background beside a write to their A.
+  __device__ uint4 rows() {
+    asm volatile("" : "+r"(stride_));
+    const unsigned shift = 8 * stride_ * (lane_index() / 4);
+    const std::uint32_t in_word = stride_ == 31 && threadIdx.x % 4 == 3 ? 0x00ffffff : 0xffffffff;
+    const auto limb = [&](unsigned half, unsigned i) {
+      return __funnelshift_r(limbs_[half][i], limbs_[half][i + 1], shift);
+    };
+    return {limb(0, 0), limb(1, 0), limb(0, 1) & in_word, limb(1, 1) & in_word};
+  }
+
+ private:
+  std::uint32_t limbs_[2][3] = {};
+  unsigned stride_;
+};
+
+// The next step's limbs are read while this one is multiplied.
+__device__ void multiply_tile(const ProductTask& task, Ring& ring, WideSums& sums) {
+  RowLimbs limbs[kTensorStepInputs];
+  const auto read_next = [&] {
+    Stage& stage = ring.next_full();
+#pragma unroll
+    for (unsigned j = 0; j < kTensorStepInputs; ++j) limbs[j].load(stage.inputs[j], stage.strides[j]);
+    return &stage;
+  };
+  Stage* next = read_next();
+  for (unsigned left = padded_inputs(task) / kTensorStepInputs; left > 0; --left) {
+    Stage& stage = *next;
+    uint4 rows[kTensorStepInputs];
+#pragma unroll
+    for (unsigned j = 0; j < kTensorStepInputs; ++j) rows[j] = limbs[j].rows();
+    begin_products();
+#pragma unroll
+    for (unsigned j = 0; j < kTensorStepInputs; ++j) multiply_add(sums, rows[j], stage.weights[j]);
+    commit_products();
+    if (left > 1) next = read_next();
+    await_products(sums);
+    stage.empty.arrive();
+  }
+}
+
+// Lane 4 g + t has words g and g + 8 of outputs 2 t and 2 t + 1. The even outputs go first.
+__device__ void write_outputs(const ProductTask& task, const WideSums& sums, unsigned first_word,
+                              OutputRows& staged) {
+  if (first_word >= task.words) return;
+  const unsigned words = min(kWarpWords, task.words - first_word);
+  const unsigned lane = lane_index();
+#pragma unroll
+  for (unsigned parity = 0; parity < 2; ++parity) {
+    const auto row_of = [&](unsigned t) { return blockIdx.x * kTensorGroupOutputs + 2 * t + parity; };
+    __syncwarp();
+#pragma unroll
+    for (unsigned half = 0; half < 2; ++half) {
+      std::uint32_t columns[kWideTiles];
+#pragma unroll
+      for (unsigned column = 0; column < kWideTiles; ++column)
+        columns[column] = sums[column][2 * half + parity];
+      const Scalar value = to_scalar(scalar32::reduced(scalar32::join_byte_columns(columns)));
+      const unsigned index = lane / 4 + 8 * half;
+      const bool fits =
+          store_word(reinterpret_cast<std::uint8_t*>(staged[lane % 4]), task.output_stride, index, value);
+      if (!fits && row_of(lane % 4) < task.output_count && index < words)
+        task.cut_short[row_of(lane % 4)] = true;
+    }
+    __syncwarp();
+#pragma unroll
+    for (unsigned t = 0; t < 4; ++t) {
+      if (row_of(t) >= task.output_count || 16 * lane >= words * task.output_stride) break;
+      std::uint8_t* to = task.outputs + row_of(t) * task.output_pitch + first_word * task.output_stride;
+      reinterpret_cast<uint4*>(to)[lane] = staged[t][lane];
+    }
+  }
+}
+
+#endif
+
+// A warp takes one input of a group of outputs, with four lanes to a weight. The grid is (inputs, groups of
+// outputs, tasks); the padding is zero.
+__global__ void __launch_bounds__(kExpandWarps* kWarpThreads) expand(const TensorTask* tasks) {
+#ifdef FRESHET_TENSOR_CORES
+  const TensorTask tensor_task = tasks[blockIdx.z];
+  const ProductTask& task = tensor_task.product;
+  const unsigned input = blockIdx.x * kExpandWarps + threadIdx.y;
+  if (input >= padded_inputs(task) || blockIdx.y * kTensorGroupOutputs >= task.output_count) return;
+  const unsigned t = threadIdx.x % 4;
+  const unsigned row = blockIdx.y * kTensorGroupOutputs + threadIdx.x / 4;
 
   Scalar32 weight{};
   if (row < task.output_count && input < task.input_count) {
     weight = reinterpret_cast<const Scalar32*>(task.weights)[row * task.input_count + input];
   }
-  // Writes first * 256^i, for the four bytes i that lanes with this t hold of that half of a word.
-  const auto write_multiples = [&](const Scalar32& first, unsigned half) {
-    Scalar32 multiples[4];
-    multiples[0] = first;
+  ExpandedInput& tiles = expanded_group(tensor_task, blockIdx.y)[input];
+  Scalar32 multiples[4];
+  multiples[0] = scalar32::product(weight, {{t == 0, 0, t == 1, 0, t == 2, 0, t == 3, 0}});
 #pragma unroll
-    for (int i = 1; i < 4; ++i) multiples[i] = scalar32::times_256(multiples[i - 1]);
-    ColumnTile* tiles = step.tiles[threadIdx.z][threadIdx.y / 2];
+  for (unsigned half = 0; half < 2; ++half) {
 #pragma unroll
-    for (unsigned byte = 0; byte < 32; ++byte) {
-      uint4& column = tiles[byte % 16 / 2].halves[half][threadIdx.y % 2 * 4 + byte / 16 * 2 + byte % 2];
-      reinterpret_cast<std::uint32_t*>(&column)[t] = gather_bytes(multiples, byte);
+    for (unsigned i = 1 - half; i < 4; ++i) multiples[i] = scalar32::times_256(multiples[(i + 3) % 4]);
+#pragma unroll
+    for (unsigned byte = 0; byte < kWideTiles; ++byte) {
+      tiles[byte].halves[half][threadIdx.x / 4][t] = gather_bytes(multiples, byte);
     }
-  };
-  // Two calls, not a loop: nvcc 13.0 merges two braced temporaries that are the arms of one conditional.
-  const Scalar32 shifted = scalar32::product(weight, {{t == 0, t == 1, t == 2, t == 3, 0, 0, 0, 0}});
-  write_multiples(shifted, 0);
-  write_multiples(scalar32::product(shifted, {{0, 0, 0, 0, 1, 0, 0, 0}}), 1);
-  __syncthreads();
-
-  auto* to =
-      reinterpret_cast<uint4*>(expanded) + (blockIdx.y * step_count(task) + blockIdx.x) * kExpandedQuads;
-  const unsigned thread = (threadIdx.z * kTensorGroupOutputs + threadIdx.y) * 4 + t;
-#pragma unroll
-  for (unsigned i = 0; i < kExpandedQuads; i += kExpandThreads) {
-    to[i + thread] = reinterpret_cast<const uint4*>(&step)[i + thread];
   }
+#endif
 }
 
-// This lane's share of its warp's words.
-__device__ uint4 load_rows(const InputTile& tile) {
-  const unsigned lane = threadIdx.x % kWarpThreads;
-  const unsigned first_word = threadIdx.x / kWarpThreads * kWarpWords;
-  if (tile.stride == 32) {
-    return load_fragments(tile.quads + InputTile::swizzled(2 * (first_word + lane % 16) + lane / 16));
-  }
-  const unsigned offset = 31 * (first_word + lane / 4) + 4 * (lane % 4);
-  const auto limb = [&](unsigned bytes_on) {
-    const auto* aligned = reinterpret_cast<const std::uint32_t*>(tile.quads) + offset / 4 + bytes_on / 4;
-    return __funnelshift_r(aligned[0], aligned[1], 8 * offset);
-  };
-  const std::uint32_t in_word = lane % 4 == 3 ? 0x00ffffff : 0xffffffff;
-  return {limb(0), limb(8 * 31), limb(16) & in_word, limb(8 * 31 + 16) & in_word};
-}
-
-__device__ void settle_all(Sums& sums) {
-#pragma unroll
-  for (unsigned i = 0; i < kPairs * kPairTiles * 4; ++i) settle(sums[i / 32][i / 4 % 8][i % 4]);
-}
-
-// `meanwhile` starts copies that overlap the products.
-template <class Meanwhile>
-__device__ void add_step(Sums& sums, const Step& step, Meanwhile meanwhile) {
-  uint4 rows[kTensorStepInputs];
-#pragma unroll
-  for (unsigned j = 0; j < kTensorStepInputs; ++j) rows[j] = load_rows(step.inputs[j]);
-  if (!kProductsRunInBackground) meanwhile();
-  settle_all(sums);
-  begin_products();
-#pragma unroll
-  for (unsigned j = 0; j < kTensorStepInputs; ++j) {
-#pragma unroll
-    for (unsigned pair = 0; pair < kPairs; ++pair)
-      multiply_add(sums[pair], rows[j], step.weights.tiles[j][pair]);
-  }
-  commit_products();
-  if (kProductsRunInBackground) meanwhile();
-  await_products();
-  settle_all(sums);
-}
-
-// Two neighbouring lanes each hold half of two words. They trade, and the even lane finishes the upper row.
-__device__ Scalar32 finish_word(const std::uint32_t (&sums)[kPairTiles][4], bool odd) {
-  Limbs<5> halves[2];
-#pragma unroll
-  for (unsigned row = 0; row < 2; ++row) {
-    std::uint32_t columns[16];
-#pragma unroll
-    for (unsigned i = 0; i < 16; ++i) columns[i] = sums[i / 2][2 * row + i % 2];
-    halves[row] = scalar32::join_byte_columns(columns);
-  }
-  Limbs<5> low;
-  Limbs<9> word{};
-#pragma unroll
-  for (int i = 0; i < 5; ++i) {
-    const std::uint32_t traded = __shfl_xor_sync(~0U, odd ? halves[0][i] : halves[1][i], 1);
-    low[i] = odd ? traded : halves[0][i];
-    word[4 + i] = odd ? halves[1][i] : traded;
-  }
-  add_into(word, low);
-  return scalar32::reduced(word);
-}
-
-// Through shared memory, so that words of 31 bytes leave in whole lines.
-__device__ void write_outputs(const ProductTask& task, const Sums& sums, SharedMemory& shared) {
-  const unsigned first_row = blockIdx.x * kTensorGroupOutputs;
-  const unsigned rows = min(kTensorGroupOutputs, task.output_count - first_row);
-  const unsigned first_word = blockIdx.y * kBlockWords;
-  const unsigned words = min(kBlockWords, task.words - first_word);
-
-  const unsigned t = threadIdx.x % 4;
-  const unsigned index = threadIdx.x / kWarpThreads * kWarpWords + threadIdx.x % kWarpThreads / 4 + t % 2 * 8;
-#pragma unroll
-  for (unsigned pair = 0; pair < kPairs; ++pair) {
-    const unsigned row = 2 * pair + t / 2;
-    auto* tile = reinterpret_cast<std::uint8_t*>(shared.outputs[row]);
-    const bool fits =
-        store_word(tile, task.output_stride, index, to_scalar(finish_word(sums[pair], t % 2 != 0)));
-    if (!fits && row < rows && index < words) task.cut_short[first_row + row] = true;
+// The grid is (groups of outputs, blocks that share out the tiles of words, tasks). A consumer warp takes 16
+// words of every tile.
+__global__ void __launch_bounds__(kThreads, 1) tensor_product(Launch launch) {
+#ifdef FRESHET_TENSOR_CORES
+  extern __shared__ Stage stages[];
+  const TensorTask tensor_task = launch.tasks[blockIdx.z];
+  const ProductTask& task = tensor_task.product;
+  if (blockIdx.x * kTensorGroupOutputs >= task.output_count) return;
+  if (threadIdx.x < launch.stages) {
+    stages[threadIdx.x].full.init(1);
+    stages[threadIdx.x].empty.init(kConsumerWarps);
   }
   __syncthreads();
 
-  static_assert(kThreads == 2 * kBlockWords);
-  if (16 * threadIdx.x >= words * task.output_stride) return;
-  for (unsigned row = 0; row < rows; ++row) {
-    std::uint8_t* to = task.outputs + (first_row + row) * task.output_pitch + first_word * task.output_stride;
-    reinterpret_cast<uint4*>(to)[threadIdx.x] = shared.outputs[row][threadIdx.x];
-  }
-}
-
-// A warp takes 16 words of a group of outputs. Later steps of inputs arrive while one is multiplied.
-// The grid is (groups of outputs, tiles of words, tasks).
-__global__ void __launch_bounds__(kThreads, 1) tensor_product(const TensorTask* tasks) {
-  extern __shared__ SharedMemory dynamic_memory[];
-  SharedMemory& shared = dynamic_memory[0];
-  const ProductTask task = tasks[blockIdx.z].product;
-  const unsigned first_word = blockIdx.y * kBlockWords;
-  if (blockIdx.x * kTensorGroupOutputs >= task.output_count || first_word >= task.words) return;
-  const unsigned steps = step_count(task);
-  const uint4* expanded = reinterpret_cast<const uint4*>(tasks[blockIdx.z].expanded) +
-                          blockIdx.x * steps * kExpandedQuads + threadIdx.x;
-
-  // Spare inputs repeat the last, and meet weights of zero.
-  constexpr unsigned kInputThreads = kThreads / kTensorStepInputs;
-  const unsigned slot = threadIdx.x / kInputThreads;
-  const auto input_of = [&](unsigned step) {
-    return task.inputs[min(step * kTensorStepInputs + slot, task.input_count - 1)];
-  };
-  DeviceSpan next_input = input_of(0);
-  const auto fetch = [&](unsigned step) {
-    if (step < steps) {
-      Step& to = shared.steps[step % kStages];
-      to.inputs[slot].fetch<kInputThreads>(next_input, task.words, first_word, threadIdx.x % kInputThreads);
-      next_input = input_of(step + 1);
-#pragma unroll
-      for (unsigned i = 0; i < kExpandedQuads; i += kThreads) {
-        __pipeline_memcpy_async(reinterpret_cast<uint4*>(&to.weights) + i + threadIdx.x,
-                                expanded + step * kExpandedQuads + i, 16);
-      }
+  const unsigned warp =
+      __shfl_sync(~0U, threadIdx.x / kWarpThreads, 0);  // So that it is known to be uniform.
+  Ring ring(stages, launch.stages);
+  for (unsigned word = blockIdx.y * kTileWords; word < task.words; word += gridDim.y * kTileWords) {
+    if (warp >= kConsumerWarps) {
+      fetch_tile(tensor_task, word, warp - kConsumerWarps, ring);
+      continue;
     }
-    __pipeline_commit();
-  };
-
-  Sums sums = {};
-  for (unsigned step = 0; step + 1 < kStages; ++step) fetch(step);
-  for (unsigned step = 0; step < steps; ++step) {
-    __pipeline_wait_prior(kStages - 2);
-    publish_columns();
-    __syncthreads();
-    add_step(sums, shared.steps[step % kStages], [&] { fetch(step + kStages - 1); });
+    WideSums sums = {};
+    multiply_tile(task, ring, sums);
+    write_outputs(task, sums, word + warp * kWarpWords,
+                  reinterpret_cast<OutputRows*>(stages + launch.stages)[warp]);
   }
-  __syncthreads();
-  write_outputs(task, sums, shared);
-}
-
-int gpu_generation() {
-  int ordinal = 0;
-  int major = 0;
-  check(cudaGetDevice(&ordinal), "describing the GPU");
-  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal), "describing the GPU");
-  return major;
+#endif
 }
 
 }  // namespace
 
-bool has_tensor_product() { return gpu_generation() >= 8; }
-
-void launch_tensor_product(StreamHandle stream, const TensorTask* tasks, const ProductExtent& extent) {
+void launch_tensor_product(StreamHandle stream, const GpuFacts& gpu, const TensorTask* tasks,
+                           const ProductExtent& extent) {
+  static_assert(kExpandWarps % kTensorStepInputs == 0);
   const unsigned groups = blocks_for(extent.most_outputs, kTensorGroupOutputs);
-  const dim3 weights_grid(blocks_for(extent.most_inputs, kTensorStepInputs), groups, extent.tasks);
-  expand<<<weights_grid, dim3(4, kTensorGroupOutputs, kTensorStepInputs), 0, stream>>>(tasks);
+  const dim3 weights_grid(blocks_for(extent.most_inputs, kExpandWarps), groups, extent.tasks);
+  expand<<<weights_grid, dim3(kWarpThreads, kExpandWarps), 0, stream>>>(tasks);
   check_launch("expand");
 
-  const int shared_bytes = (gpu_generation() == 9 ? kHopperStages : kMinStages) * sizeof(Step);
-  check(cudaFuncSetAttribute(tensor_product, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-        "reserving shared memory");
-  const dim3 grid(groups, blocks_for(extent.most_words, kBlockWords), extent.tasks);
-  launch_in_background(tensor_product, grid, kThreads, stream, tasks, shared_bytes);
+  constexpr std::size_t kOutputBytes = kConsumerWarps * sizeof(OutputRows);
+  const Launch launch{tasks, static_cast<unsigned>((gpu.shared_bytes - kOutputBytes) / sizeof(Stage))};
+  // Longer blocks would start less often, but keep other lanes' inversions waiting.
+  const std::size_t blocks = 2 * gpu.multiprocessors;
+  const dim3 grid(groups, extent.blocks_along_words(kTensorGroupOutputs, kTileWords, blocks), extent.tasks);
+  launch_in_background(tensor_product, grid, kThreads, stream, launch,
+                       launch.stages * sizeof(Stage) + kOutputBytes);
   check_launch("tensor_product");
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/util/bytes.hpp"
 #include "gpu/coding/product_task.hpp"
+#include "gpu/device/gpu_facts.hpp"
 #include "gpu/device/stream.hpp"
 
 namespace freshet::gpu {
@@ -16,7 +17,7 @@ inline constexpr std::size_t kMaxTensorInputs = 1024;
 
 // Weights are expanded for whole groups of outputs and whole steps of inputs.
 inline constexpr unsigned kTensorGroupOutputs = 8;
-inline constexpr unsigned kTensorStepInputs = 4;
+inline constexpr unsigned kTensorStepInputs = 2;
 
 constexpr std::size_t expanded_bytes(std::size_t outputs, std::size_t inputs) {
   return ceil_div(outputs, kTensorGroupOutputs) * kTensorGroupOutputs * ceil_div(inputs, kTensorStepInputs) *
@@ -28,9 +29,8 @@ struct TensorTask {
   std::uint8_t* expanded;  // Scratch.
 };
 
-// Of this thread's GPU: from Ampere on. Turing has too little shared memory, and not always tensor cores.
-bool has_tensor_product();
-
-void launch_tensor_product(StreamHandle stream, const TensorTask* tasks, const ProductExtent& extent);
+// For a GPU with tensor kernels.
+void launch_tensor_product(StreamHandle stream, const GpuFacts& gpu, const TensorTask* tasks,
+                           const ProductExtent& extent);
 
 }  // namespace freshet::gpu

@@ -7,29 +7,23 @@
 
 namespace freshet::gpu {
 
-// Where `Swizzled`, the halves of coded words 4 to 7 of every eight change places, so that the same half of
-// eight words lies in all 32 banks.
-template <unsigned Words, bool Swizzled = false>
+template <unsigned Words>
 struct WordTile {
   static_assert(Words % 16 == 0, "so that a tile starts on a multiple of 16 bytes at either width");
 
   uint4 quads[2 * Words];
   unsigned stride;
 
-  __device__ static unsigned swizzled(unsigned quad) { return quad ^ (quad / 8 % 2); }
-
   // Queues copies, which __pipeline_wait_prior awaits. Words past the payload's end keep stale bytes.
   template <unsigned Threads>
   __device__ void fetch(const DeviceSpan& payload, unsigned words, unsigned first_word, unsigned thread) {
-    static_assert(!Swizzled || Threads % 16 == 0);
     const unsigned width = word_stride(payload, words);
     const unsigned size = min(Words, words - first_word) * width;
     const auto* from = reinterpret_cast<const uint4*>(payload.data + first_word * width);
 #pragma unroll
     for (unsigned i = 0; i < 2 * Words / Threads; ++i) {
       const unsigned quad = i * Threads + thread;
-      const unsigned place = Swizzled && width == 32 ? i * Threads + swizzled(thread) : quad;
-      if (16 * quad < size) __pipeline_memcpy_async(quads + place, from + quad, 16);
+      if (16 * quad < size) __pipeline_memcpy_async(quads + quad, from + quad, 16);
     }
     if (thread == 0) stride = width;
   }

@@ -41,10 +41,10 @@ void launch_copy(StreamHandle stream, const CopyTask* tasks, std::size_t count, 
   check_launch("copy_pieces");
 }
 
-bool kernels_run_here() {
+int kernel_architecture() {
   cudaFuncAttributes attributes;
   cudaFuncGetAttributes(&attributes, copy_pieces);
-  return cudaGetLastError() == cudaSuccess;
+  return cudaGetLastError() == cudaSuccess ? attributes.ptxVersion : 0;
 }
 
 }  // namespace freshet::gpu

@@ -14,7 +14,7 @@ struct CopyTask {
 
 void launch_copy(StreamHandle stream, const CopyTask* tasks, std::size_t count, std::size_t longest_bytes);
 
-// False when the build holds no code for the current GPU.
-bool kernels_run_here();
+// GpuFacts::architecture of the current GPU, or 0 if the build holds no code for it.
+int kernel_architecture();
 
 }  // namespace freshet::gpu

@@ -56,7 +56,8 @@ GpuFacts examine_device(int ordinal, std::size_t memory_bytes) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, ordinal), "describing the GPU");
   const std::string name = properties.name;
-  if (!kernels_run_here()) {
+  const int architecture = kernel_architecture();
+  if (architecture == 0) {
     throw GpuFault("this build has no code that the " + name + " and its driver can run; rebuild with " +
                    "-DCMAKE_CUDA_ARCHITECTURES=native, or use --backend cpu");
   }
@@ -66,7 +67,11 @@ GpuFacts examine_device(int ordinal, std::size_t memory_bytes) {
   if (free_bytes / 2 < kMinBudgetBytes) {
     throw GpuFault("the " + name + " has under 128 MiB free; stop what fills it, or use --backend cpu");
   }
-  return {ordinal, name, static_cast<std::size_t>(properties.multiProcessorCount),
+  return {ordinal,
+          name,
+          architecture,
+          static_cast<std::size_t>(properties.multiProcessorCount),
+          properties.sharedMemPerBlockOptin,
           std::min(memory_bytes, free_bytes / 2)};
 }
 

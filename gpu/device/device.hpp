@@ -1,19 +1,11 @@
 // One GPU, with the memory and streams that all services share.
 #pragma once
 
-#include <string>
-
+#include "gpu/device/gpu_facts.hpp"
 #include "gpu/device/pinned_pool.hpp"
 #include "gpu/device/stream.hpp"
 
 namespace freshet::gpu {
-
-struct GpuFacts {
-  int ordinal;
-  std::string name;
-  std::size_t multiprocessors;
-  std::size_t budget_bytes;  // What was asked for, or half of what was free if that is less.
-};
 
 // A stream, and the event on which a thread sleeps until that stream is idle.
 struct Queue {

@@ -3,6 +3,12 @@
 
 #include <cstddef>
 
+// Whether this pass of the compiler is for a GPU whose kernels use tensor cores: see
+// GpuFacts::has_tensor_kernels.
+#if __CUDA_ARCH__ >= 800
+#define FRESHET_TENSOR_CORES
+#endif
+
 namespace freshet::gpu {
 
 inline constexpr unsigned kWarpThreads = 32;
@@ -17,6 +23,9 @@ constexpr unsigned blocks_for(std::size_t items, std::size_t items_per_block) {
 template <class Task>
 void launch_in_background(void (*kernel)(Task), dim3 grid, dim3 block, cudaStream_t stream, const Task& task,
                           std::size_t shared_bytes = 0) {
+  if (shared_bytes > 0) {
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes));
+  }
   cudaLaunchAttribute lowest{.id = cudaLaunchAttributePriority};
   lowest.val.priority = 0;
   const cudaLaunchConfig_t config{.gridDim = grid,
@@ -29,5 +38,12 @@ void launch_in_background(void (*kernel)(Task), dim3 grid, dim3 block, cudaStrea
 }
 
 __device__ inline unsigned grid_thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+// For blocks whose rows are whole warps.
+__device__ inline unsigned lane_index() { return threadIdx.x % kWarpThreads; }
+
+__device__ inline unsigned shared_address(const void* pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
 
 }  // namespace freshet::gpu

@@ -49,6 +49,18 @@ TEST(Scalar32, OperationsMatchGmp) {
   }
 }
 
+// Long runs of equal bits make the most and the fewest swaps in a round of division steps.
+TEST(Scalar32, NumbersAroundEachPowerOfTwoInvert) {
+  const Scalar one = Scalar::from_u64(1);
+  Scalar power = one;
+  for (int bit = 0; bit <= 252; ++bit, power = power + power) {
+    for (const Scalar& value : {power, -power, power + one, -power - one, power + power - one}) {
+      const Scalar inverse = to_scalar(scalar32::vartime_inverse(low_limbs<8>(value)));
+      ASSERT_EQ(mod_q(big(inverse) * big(value)), "1") << bit;
+    }
+  }
+}
+
 TEST(Scalar32, ByteColumnsJoinAsInGmp) {
   Rng rng(5);
   for (int trial = 0; trial < 100; ++trial) {
@@ -192,8 +204,24 @@ TEST_P(GpuCoding, FullWeightsEqualTheCpuAcrossChunks) {
 }
 
 TEST_P(GpuCoding, InputCountsEitherSideOfTheTensorLimitEqualTheCpu) {
+  expect_mixes_equal_cpu(std::array<Shape, 2>{{{19, 256, 33}, {19, 257, 33}}},
+                         [](std::size_t count) { return Coefficients(count, Scalar::from_u64(0xffffffff)); });
   expect_mixes_equal_cpu(std::array<Shape, 2>{{{3, 1024, 2}, {3, 1025, 2}}},
                          [](std::size_t count) { return Coefficients(count, -Scalar::from_u64(1)); });
+}
+
+// So many groups of outputs that each thread block takes several tiles, the last of them short.
+TEST_P(GpuCoding, BlocksGoRoundTheirStagesAcrossTiles) {
+  const std::vector<Shape> shapes(20, {300, 35, 70});
+  expect_mixes_equal_cpu(shapes, [&](std::size_t count) { return mixing_weights(count, rng); });
+  expect_wanted_blocks_return(std::vector<Shape>(32, {700, 21, 21}), all_kinds);
+}
+
+// These take one launch, with every shape of the last panel.
+TEST_P(GpuCoding, SmokeSmallGenerationsOfEachSizeDecodeInOneBatch) {
+  std::vector<Shape> shapes;
+  for (std::size_t blocks = 1; blocks <= 32; ++blocks) shapes.push_back({2, blocks, blocks});
+  expect_wanted_blocks_return(shapes, all_kinds);
 }
 
 TEST_P(GpuCoding, EmptyBatchesGiveNothing) {
@@ -229,7 +257,7 @@ TEST_P(GpuCoding, ThreadsDecodeAtOnce) {
 }
 
 TEST_P(GpuCoding, DependentPacketsAreRefused) {
-  for (const std::size_t blocks : std::array<std::size_t, 2>{3, 70}) {
+  for (const std::size_t blocks : std::array<std::size_t, 3>{3, 32, 70}) {
     DecodeJob job = decode_job(source_blocks(blocks, 2), 2, {Vectors::kFull});
     job.wanted = {0};
     std::ranges::copy(job.vectors.row(0), job.vectors.row(blocks / 2).begin());
