@@ -120,11 +120,10 @@ FRESHET_HD void add_into(Limbs<N>& sum, const Limbs<M>& addend) {
 }
 
 // A wide multiply-add needs an aligned pair of registers. So products that start at an even limb are summed
-// apart from those that start at an odd one, and the two sums are joined once.
+// apart from those that start at an odd one: a * b = sums[0] + 2^32 sums[1]. The sums start at zero.
 template <int N, int M>
-FRESHET_HD Limbs<N + M> multiply(const Limbs<N>& a, const Limbs<M>& b) {
+FRESHET_HD void multiply_apart(const Limbs<N>& a, const Limbs<M>& b, Limbs<N + M> (&sums)[2]) {
   static_assert(N % 2 == 0);
-  Limbs<N + M> sums[2] = {};  // Limb k of sums[1] has the weight of limb k + 1.
   FRESHET_UNROLL
   for (int i = 0; i < N; ++i) set_product(sums[i % 2][i / 2 * 2], sums[i % 2][i / 2 * 2 + 1], a[i], b[0]);
   FRESHET_UNROLL
@@ -140,6 +139,12 @@ FRESHET_HD Limbs<N + M> multiply(const Limbs<N>& a, const Limbs<M>& b) {
       if (first == 0) sum[at + N] = chain.add(0, 0);
     }
   }
+}
+
+template <int N, int M>
+FRESHET_HD Limbs<N + M> multiply(const Limbs<N>& a, const Limbs<M>& b) {
+  Limbs<N + M> sums[2] = {};
+  multiply_apart(a, b, sums);
   CarryChain chain;
   FRESHET_UNROLL
   for (int i = 1; i < N + M; ++i) sums[0][i] = chain.add(sums[0][i], sums[1][i - 1]);

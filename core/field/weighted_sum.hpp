@@ -5,6 +5,24 @@
 
 namespace freshet {
 
+// Spelled so, a pair stays in aligned registers across a loop. Otherwise the assembler copies it each time.
+#ifdef __CUDA_ARCH__
+FRESHET_HD Limbs<2> halves_of(std::uint64_t pair) {
+  Limbs<2> halves;
+  asm("mov.b64 {%0, %1}, %2;" : "=r"(halves[0]), "=r"(halves[1]) : "l"(pair));
+  return halves;
+}
+
+FRESHET_HD std::uint64_t joined(const Limbs<2>& halves) {
+  std::uint64_t pair;
+  asm("mov.b64 %0, {%1, %2};" : "=l"(pair) : "r"(halves[0]), "r"(halves[1]));
+  return pair;
+}
+#else
+FRESHET_HD Limbs<2> halves_of(std::uint64_t pair) { return std::bit_cast<Limbs<2> >(pair); }
+FRESHET_HD std::uint64_t joined(const Limbs<2>& halves) { return halves.pair(0); }
+#endif
+
 // Holds 2^28 terms. Words are below q; the cost of a term grows with the limbs of its weight.
 template <int WeightLimbs>
 class WeightedSum {
@@ -59,24 +77,6 @@ class WeightedSum<1> {
   [[nodiscard]] FRESHET_HD Scalar reduce() const { return to_scalar(reduce_to_limbs()); }
 
  private:
-  // Spelled so, a pair stays in aligned registers across a loop. Otherwise the assembler copies it each time.
-#ifdef __CUDA_ARCH__
-  static FRESHET_HD Limbs<2> halves_of(std::uint64_t pair) {
-    Limbs<2> halves;
-    asm("mov.b64 {%0, %1}, %2;" : "=r"(halves[0]), "=r"(halves[1]) : "l"(pair));
-    return halves;
-  }
-
-  static FRESHET_HD std::uint64_t joined(const Limbs<2>& halves) {
-    std::uint64_t pair;
-    asm("mov.b64 %0, {%1, %2};" : "=l"(pair) : "r"(halves[0]), "r"(halves[1]));
-    return pair;
-  }
-#else
-  static FRESHET_HD Limbs<2> halves_of(std::uint64_t pair) { return std::bit_cast<Limbs<2> >(pair); }
-  static FRESHET_HD std::uint64_t joined(const Limbs<2>& halves) { return halves.pair(0); }
-#endif
-
   std::uint64_t pairs_[2][4] = {};
   std::uint32_t carries_[2] = {};
 };

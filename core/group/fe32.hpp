@@ -59,27 +59,62 @@ FRESHET_HD Fe32 operator-(const Fe32& a, const Fe32& b) {
 
 FRESHET_HD Fe32 operator-(const Fe32& a) { return Fe32{} - a; }
 
-FRESHET_HD Fe32 operator*(const Fe32& a, const Fe32& b) {
-  const Limbs<16> product = multiply(a.limbs, b.limbs);
+// A product before its last fold: below 40 * 2^256. Sums and differences of two need only their own fold.
+struct LooseFe32 {
+  Limbs<9> limbs;
 
-  // low + 38 * high, again with even and odd limbs apart. It is below 39 * 2^256.
-  Limbs<8> sum;
-  Limbs<8> odd;
-  CarryChain even_chain;
-  FRESHET_UNROLL
-  for (int i = 0; i < 8; i += 2) {
-    sum[i] = product[i];
-    sum[i + 1] = product[i + 1];
-    even_chain.add_product(sum[i], sum[i + 1], product[8 + i], 38);
+  static FRESHET_HD LooseFe32 product(const Fe32& a, const Fe32& b) {
+    Limbs<16> sums[2] = {};
+    multiply_apart(a.limbs, b.limbs, sums);
+    auto& [even, odd] = sums;
+    Limbs<8> high;
+    CarryChain join_high;
+    FRESHET_UNROLL
+    for (int i = 0; i < 8; ++i) high[i] = join_high.add(even[8 + i], odd[7 + i]);
+
+    // The low halves take 38 * high while they are still apart.
+    odd[7] = 0;
+    CarryChain odd_chain;
+    FRESHET_UNROLL
+    for (int i = 0; i < 8; i += 2) odd_chain.add_product(odd[i], odd[i + 1], high[i + 1], 38);
+    CarryChain even_chain;
+    FRESHET_UNROLL
+    for (int i = 0; i < 8; i += 2) even_chain.add_product(even[i], even[i + 1], high[i], 38);
+    even[8] = even_chain.add(0, 0);
+
+    LooseFe32 sum{{{even[0]}}};
+    CarryChain join;
+    FRESHET_UNROLL
+    for (int i = 1; i < 9; ++i) sum.limbs[i] = join.add(even[i], odd[i - 1]);
+    return sum;
   }
-  const std::uint32_t top = even_chain.add(0, 0);
-  FRESHET_UNROLL
-  for (int i = 0; i < 8; i += 2) set_product(odd[i], odd[i + 1], product[9 + i], 38);
-  CarryChain join;
-  FRESHET_UNROLL
-  for (int i = 1; i < 8; ++i) sum[i] = join.add(sum[i], odd[i - 1]);
-  return Fe32::folded(sum, join.add(top, odd[7]));
+
+  [[nodiscard]] FRESHET_HD Limbs<8> low() const {
+    return {{limbs[0], limbs[1], limbs[2], limbs[3], limbs[4], limbs[5], limbs[6], limbs[7]}};
+  }
+
+  [[nodiscard]] FRESHET_HD Fe32 folded() const { return Fe32::folded(low(), limbs[8]); }
+};
+
+FRESHET_HD Fe32 operator+(LooseFe32 a, const LooseFe32& b) {
+  add_into(a.limbs, b.limbs);
+  return a.folded();
 }
+
+// A negative multiple of 2^255 folds to a small negative number, so then p is added too.
+FRESHET_HD Fe32 operator-(LooseFe32 a, const LooseFe32& b) {
+  CarryChain chain;
+  FRESHET_UNROLL
+  for (int i = 0; i < 9; ++i) a.limbs[i] = chain.subtract(a.limbs[i], b.limbs[i]);
+  const auto sign = static_cast<std::uint32_t>(static_cast<std::int32_t>(a.limbs[8]) >> 31);
+  const std::uint32_t excess = a.limbs[8] << 1 | a.limbs[7] >> 31;
+  Limbs<8> low = a.low();
+  low[7] = (low[7] & 0x7fffffff) | (sign & 0x80000000);
+  add_into(low, Limbs<8>{{19 * (excess + sign), sign, sign, sign, sign, sign, sign, sign}});
+  return {low};
+}
+
+FRESHET_HD Fe32 operator*(const Fe32& a, const Fe32& b) { return LooseFe32::product(a, b).folded(); }
 
 FRESHET_HD Fe32 square(const Fe32& a) { return a * a; }
 

@@ -43,6 +43,7 @@ class Arithmetic {
   explicit Arithmetic(const Limbs<N>& p)
       : p_(Modulus<N>::of(p)), one_(montgomery_one(p_)), radix_squared_(montgomery_radix_squared(p_)) {}
 
+  [[nodiscard]] FRESHET_HD const Modulus<N>& modulus() const { return p_; }
   [[nodiscard]] FRESHET_HD const Limbs<N>& one() const { return one_; }
 
   // A loop of four rows, which fits the instruction cache, and fetches its next limbs a turn early.

@@ -10,6 +10,34 @@ namespace {
 
 using Indices = std::span<const std::size_t>;
 
+struct WeightedVector {
+  Scalar weight;  // Below 2^128.
+  const Scalar* vector;
+};
+
+// The sum of weight * vector[block]. A sender's coefficients fit one limb, and those are summed in registers.
+ProductSum exponent_of(std::span<const WeightedVector> terms, std::size_t block) {
+  const auto is_short = [](const Scalar& value) {
+    return (value.limb[1] | value.limb[2] | value.limb[3]) == 0;
+  };
+  Column low;
+  Column high;
+  bool all_short = true;
+  for (const auto& [weight, vector] : terms) {
+    const bool fits = is_short(vector[block]);
+    const std::uint64_t coefficient = fits ? vector[block].limb[0] : 0;
+    all_short &= fits;
+    low.add(wide_product(weight.limb[0], coefficient));
+    high.add(wide_product(weight.limb[1], coefficient));
+  }
+  high.add(Uint128{low.high} << 64 | low.middle);
+  ProductSum sum = ProductSum::from_limbs({low.low, high.low, high.middle, high.high});
+  for (const auto& [weight, vector] : terms.first(all_short ? 0 : terms.size())) {
+    if (!is_short(vector[block])) sum.add(weight, vector[block]);
+  }
+  return sum;
+}
+
 class Checker {
  public:
   Checker(Backend& backend, const HashKey& key, std::span<const UncheckedPacket> packets, Rng& rng)
@@ -52,29 +80,27 @@ class Checker {
  private:
   // Fresh weights each time: a sender that could predict them could make two errors cancel.
   HashEquation fold(Indices indices) {
-    struct Exponents {
-      ByteView block_hashes;
-      std::vector<ProductSum> sums;
-    };
-    std::map<std::pair<const std::uint8_t*, std::size_t>, Exponents> generations;
+    // By the address of their block hashes, and the number of those.
+    std::map<std::pair<const std::uint8_t*, std::size_t>, std::vector<WeightedVector>> generations;
     HashEquation equation;
+    equation.payloads.reserve(indices.size());
+    equation.weights.reserve(indices.size());
     for (const std::size_t i : indices) {
       const UncheckedPacket& packet = packets_[i];
       const Scalar weight{{rng_.next(), rng_.next(), 0, 0}};
       equation.payloads.push_back(packet.payload);
       equation.weights.push_back(weight);
-      Exponents& exponents = generations[{packet.block_hashes.data(), packet.vector.size()}];
-      exponents.block_hashes = packet.block_hashes;
-      exponents.sums.resize(packet.vector.size());
-      for (std::size_t b = 0; b < packet.vector.size(); ++b)
-        exponents.sums[b].vartime_add(weight, packet.vector[b]);
+      generations[{packet.block_hashes.data(), packet.vector.size()}].push_back(
+          {weight, packet.vector.data()});
     }
     const std::size_t size = key_.group().element_bytes();
-    for (const auto& [address, exponents] : generations) {
-      for (std::size_t b = 0; b < exponents.sums.size(); ++b) {
-        if (exponents.sums[b].is_empty()) continue;  // Decoding its hash would be most of its cost.
-        append(equation.bases, exponents.block_hashes.subspan(b * size, size));
-        equation.exponents.push_back(exponents.sums[b].reduce());
+    for (const auto& [generation, terms] : generations) {
+      const auto [hashes, blocks] = generation;
+      for (std::size_t block = 0; block < blocks; ++block) {
+        const ProductSum exponent = exponent_of(terms, block);
+        if (exponent.is_empty()) continue;  // Decoding its hash would be most of its cost.
+        append(equation.bases, ByteView(hashes + block * size, size));
+        equation.exponents.push_back(exponent.reduce());
       }
     }
     return equation;

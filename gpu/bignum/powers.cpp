@@ -100,11 +100,13 @@ std::vector<Bytes> exponentiate(Device& device, std::span<const rsa::Power> powe
     const PowerShape shape = group.shape;
     const std::size_t slices = (3 + (std::size_t{1} << shape.window_bits())) * shape.slices;
     const std::size_t job_bytes = slices * sizeof(Slice) + shape.exponent_limbs() * sizeof(std::uint32_t);
+    // A chunk is under a quarter of the threads that Hopper holds.
     run_pipeline(
         device, group.jobs.size(), [&](std::size_t) { return job_bytes; },
         [&](StreamContext& lane, Chunk chunk) {
           return enqueue_powers(lane, shape, chunk.of(std::span(group.jobs)), powers, results);
-        });
+        },
+        Overlap::kDeep);
   }
   return results;
 }

@@ -1,7 +1,5 @@
 #include "gpu/hash/hasher.hpp"
 
-#include <deque>
-
 #include "core/field/weighted_sum.hpp"
 #include "gpu/coding/fold_kernel.hpp"
 #include "gpu/device/payloads.hpp"
@@ -13,6 +11,8 @@ constexpr unsigned kNarrowestWindow = 4;
 constexpr unsigned kWidestWindow = 16;
 // A new key takes a window this much narrower, and a table an eighth the size, before it evicts another.
 constexpr unsigned kBitsYielded = 3;
+// The bus carries about this much while the GPU decodes the bases of a check.
+constexpr std::size_t kBytesAsLongAsBases = std::size_t{3} << 20;
 
 const TableRecipe* find_recipe(const Group& group) {
   for (const TableRecipe* recipe : {&kRistrettoRecipe, &kModp1024Recipe, &kModp2048Recipe}) {
@@ -40,22 +40,36 @@ const FoldWeight* upload_weights(StreamContext& lane, std::span<const Scalar> we
   });
 }
 
-// On lanes of its own, so that it is done while the payloads are still being folded. Each base takes a row of
-// scratch memory and peers choose how many there are, so they go in chunks.
-Bytes right_side(Device& device, const KeyTable& table, const Group& group, const HashEquation& equation) {
+// The row of the hash of the weighted sum.
+ByteView enqueue_left_side(StreamContext& lane, const KeyTable& table, std::size_t words,
+                           const HashEquation& equation, bool& out_of_range) {
+  const std::size_t sum_bytes = words * kCodedWordBytes;
+  auto* sum = lane.scratch<std::uint8_t>(sum_bytes);
+  const DeviceSpan* sum_span = lane.upload(std::array{DeviceSpan{sum, sum_bytes}});
+  launch_fold(lane.stream(), {.inputs = locate(lane, equation.payloads, Reads::kOnce),
+                              .weights = upload_weights(lane, equation.weights),
+                              .input_count = static_cast<unsigned>(equation.payloads.size()),
+                              .words = static_cast<unsigned>(words),
+                              .sum = sum,
+                              .out_of_range = &out_of_range});
+  return table.enqueue_payload_row(lane, sum_span);
+}
+
+// Each base takes a row of scratch memory and peers choose how many there are, so they go in chunks, on lanes
+// of their own. `meanwhile` runs once the first is under way.
+Bytes right_side(Device& device, const KeyTable& table, const Group& group, const HashEquation& equation,
+                 const std::function<void()>& meanwhile) {
   const std::size_t size = group.element_bytes();
-  std::deque<Bytes> parts;
+  Bytes rows;
   run_pipeline(
       device, equation.exponents.size(), [&](std::size_t) { return table.row_bytes(); },
       [&](StreamContext& lane, Chunk chunk) {
-        return table.enqueue_multi_exp(
-            lane, ByteView(equation.bases).subspan(chunk.first * size, chunk.count * size),
-            chunk.of(std::span(equation.exponents)), parts.emplace_back(size));
+        const ByteView bases = ByteView(equation.bases).subspan(chunk.first * size, chunk.count * size);
+        Finish finish = table.enqueue_base_row(lane, bases, chunk.of(std::span(equation.exponents)), rows);
+        if (chunk.first == 0) meanwhile();
+        return finish;
       });
-  if (parts.size() == 1) return parts.front();
-  Bytes factors;
-  for (const Bytes& part : parts) append(factors, part);
-  return group.vartime_multi_exp(factors, Coefficients(parts.size(), Scalar::from_u64(1)));
+  return rows;
 }
 
 }  // namespace
@@ -113,24 +127,18 @@ bool Hasher::holds(const HashKey& key, const HashEquation& equation) {
   require_widths(key, equation.payloads);
   const std::shared_ptr<const KeyTable> table = table_for(key);
 
-  Bytes left(key.group().element_bytes());
   StreamContext lane(device_);
-  const std::size_t sum_bytes = key.words() * kCodedWordBytes;
-  auto* sum = lane.scratch<std::uint8_t>(sum_bytes);
-  const DeviceSpan* sum_span = lane.upload(std::array{DeviceSpan{sum, sum_bytes}});
   bool& out_of_range = lane.mapped<bool>(1).front();
   out_of_range = false;
-  launch_fold(lane.stream(), {.inputs = locate(lane, equation.payloads, Reads::kOnce),
-                              .weights = upload_weights(lane, equation.weights),
-                              .input_count = static_cast<unsigned>(count),
-                              .words = static_cast<unsigned>(key.words()),
-                              .sum = sum,
-                              .out_of_range = &out_of_range});
-  const Finish write_left = table->enqueue_hashes(lane, sum_span, 1, left);
-  const Bytes right = right_side(device_, *table, key.group(), equation);
+  ByteView left;
+  const auto start_left = [&] {
+    if (left.empty()) left = enqueue_left_side(lane, *table, key.words(), equation, out_of_range);
+  };
+  // The side that takes longer starts first.
+  if (count * key.words() * kCodedWordBytes > kBytesAsLongAsBases || equation.exponents.empty()) start_left();
+  const Bytes right = right_side(device_, *table, key.group(), equation, start_left);
   lane.wait();
-  write_left();
-  return !out_of_range && left == right;
+  return !out_of_range && table->are_equal(left, right);
 }
 
 }  // namespace freshet::gpu

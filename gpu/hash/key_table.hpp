@@ -12,16 +12,23 @@ class KeyTable {
  public:
   virtual ~KeyTable() = default;
 
-  // The size of one partial result for each window.
+  // The most that a row takes. It holds one result for each window, not yet joined.
   [[nodiscard]] virtual std::size_t row_bytes() const = 0;
 
   // Its Finish writes the hashes of `count` payloads, which are on the GPU, end to end.
   virtual Finish enqueue_hashes(StreamContext& lane, const DeviceSpan* payloads, std::size_t count,
                                 MutableBytes hashes) const = 0;
 
-  // Its Finish writes Group::vartime_multi_exp of at least one base. Either may throw InvalidData.
-  virtual Finish enqueue_multi_exp(StreamContext& lane, ByteView bases, std::span<const Scalar> exponents,
-                                   MutableBytes product) const = 0;
+  // The row of one payload's hash, to be read after the lane has waited.
+  virtual ByteView enqueue_payload_row(StreamContext& lane, const DeviceSpan* payload) const = 0;
+
+  // Its Finish appends the row of Group::vartime_multi_exp of at least one base. Either may throw
+  // InvalidData.
+  virtual Finish enqueue_base_row(StreamContext& lane, ByteView bases, std::span<const Scalar> exponents,
+                                  Bytes& rows) const = 0;
+
+  // Whether a payload's row stands for the product of what any number of rows of bases do.
+  [[nodiscard]] virtual bool are_equal(ByteView payload_row, ByteView base_rows) const = 0;
 };
 
 struct Slices {

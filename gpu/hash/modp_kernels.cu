@@ -1,6 +1,7 @@
 #include "gpu/coding/words.cuh"
 #include "gpu/device/launch.cuh"
 #include "gpu/hash/modp_kernels.hpp"
+#include "gpu/hash/modp_warp_product.cuh"
 
 namespace freshet::modp {
 namespace {
@@ -40,8 +41,8 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks<N>)
     slice_products(const __grid_constant__ typename Kernels<N>::SliceTask task) {
   const Windows windows = task.table.windows;
   const unsigned columns = task.payload_count * windows.count();
-  const unsigned column = grid_thread();
-  if (column >= columns) return;
+  if (grid_thread() - gpu::lane_index() >= columns) return;
+  const unsigned column = min(grid_thread(), columns - 1);  // A warp's spare threads repeat the last.
   const gpu::DeviceSpan payload = task.payloads[column / windows.count()];
   const auto* words = reinterpret_cast<const std::uint32_t*>(payload.data);
   const DigitReader reader(windows, column % windows.count(), gpu::word_stride(payload, task.table.words));
@@ -52,11 +53,21 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks<N>)
   const unsigned first = blockIdx.y * task.slice_words;
   const unsigned end = min(first + task.slice_words, task.table.words);
   Limbs<N> product = power(first).load();
+#ifdef FRESHET_TENSOR_CORES
+  __shared__ WarpProduct<N> warps[kThreads / gpu::kWarpThreads];
+  WarpProduct<N>& warp = warps[threadIdx.x / gpu::kWarpThreads];
+#pragma unroll 1
+  for (unsigned index = first + 1; index < end; ++index) {
+    product = warp.multiply(product, power(index), *task.table.matrix, task.table.top_reduction);
+  }
+  product = reduced_once(product, 0, task.table.arithmetic.modulus());
+#else
 #pragma unroll 1
   for (unsigned index = first + 1; index < end; ++index) {
     product = task.table.arithmetic.multiply(product, power(index));
   }
-  task.partials[blockIdx.y * columns + column] = Stored<N>::of(product);
+#endif
+  if (grid_thread() < columns) task.partials[blockIdx.y * columns + column] = Stored<N>::of(product);
 }
 
 template <int N>

@@ -7,6 +7,7 @@
 #include "core/group/stored_residue.hpp"
 #include "gpu/device/device_span.hpp"
 #include "gpu/device/stream.hpp"
+#include "gpu/hash/modp_reduction.hpp"
 #include "gpu/hash/modp_windows.hpp"
 
 namespace freshet::modp {
@@ -14,11 +15,13 @@ namespace freshet::modp {
 // For a p of N limbs: 32 or 64. The tasks carry the arithmetic, which puts p in constant memory.
 template <int N>
 struct Kernels {
-  // A thread needs 4 N registers.
-  static constexpr unsigned kThreadsPerMultiprocessor = 65536 / (4 * N);
+  // A thread needs up to 168 registers for 32 limbs, and 255 for 64.
+  static constexpr unsigned kThreadsPerMultiprocessor = N <= 32 ? 384 : 256;
 
   struct Table {
     Arithmetic<N> arithmetic;
+    TopReduction<N> top_reduction;
+    const ReductionMatrix<N>* matrix;
     Stored<N>* powers;  // [generator][digit]
     unsigned words;
     Windows windows;

@@ -15,13 +15,17 @@ __device__ Fe32 load_constant(const Fe32* from) {
   return {{{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}}};
 }
 
+using LoosePoint = edwards::Point<LooseFe32>;
+
 // edwards::add or edwards::subtract, without a branch: signs differ within a warp.
-__device__ GpuPoint add_multiple(const GpuPoint& p, const TableEntry* multiples, int digit) {
+__device__ LoosePoint add_multiple(const LoosePoint& p, const TableEntry* multiples, int digit) {
   const GpuAddend& q = multiples[abs(digit)].halved;
   const bool negative = digit < 0;
-  const Fe32 a = (p.y - p.x) * load_constant(negative ? &q.y_plus_x : &q.y_minus_x);
-  const Fe32 b = (p.y + p.x) * load_constant(negative ? &q.y_minus_x : &q.y_plus_x);
-  const Fe32 c = p.t * load_constant(&q.xy2d);
+  const auto a = LooseFe32::product(p.y - p.x, load_constant(negative ? &q.y_plus_x : &q.y_minus_x));
+  const auto b = LooseFe32::product(p.y + p.x, load_constant(negative ? &q.y_minus_x : &q.y_plus_x));
+  const auto c = LooseFe32::product(p.t.folded(), load_constant(&q.xy2d));
+  const Fe32 e = b - a;
+  const Fe32 h = b + a;
   const Fe32 less = p.z - c;
   const Fe32 more = p.z + c;
   Fe32 f;
@@ -31,7 +35,8 @@ __device__ GpuPoint add_multiple(const GpuPoint& p, const TableEntry* multiples,
     f.limbs[i] = negative ? more.limbs[i] : less.limbs[i];
     g.limbs[i] = negative ? less.limbs[i] : more.limbs[i];
   }
-  return edwards::from_completed(b - a, f, g, b + a);
+  return {LooseFe32::product(e, f), LooseFe32::product(g, h), LooseFe32::product(f, g),
+          LooseFe32::product(e, h)};
 }
 
 // Nearly all of the work. The grid is (columns, slices), so the blocks that run together walk the same few
@@ -48,7 +53,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor) sum_slices
   const unsigned first = blockIdx.y * task.slice_words;
   const unsigned end = min(first + task.slice_words, task.table.words);
   const TableEntry* multiples = task.table.entries + std::size_t{first} * windows.table_entries();
-  GpuPoint sum = GpuPoint::identity();
+  LoosePoint sum{.y = {{{1}}}, .z = {{{1}}}};
   int digit = reader.digit(words, first);
 #pragma unroll 1
   for (unsigned index = first; index < end; ++index) {
@@ -58,22 +63,30 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor) sum_slices
     multiples += windows.table_entries();
     digit = next_digit;
   }
-  task.partials[blockIdx.y * columns + column] = sum;
+  task.partials[blockIdx.y * columns + column] = {sum.x.folded(), sum.y.folded(), sum.z.folded(),
+                                                  sum.t.folded()};
 }
 
-// Every window's thread decodes its base again: the check waits for the longest thread, not for their sum.
-__global__ void __launch_bounds__(kThreads) base_terms(BaseTask task) {
-  const unsigned index = grid_thread() / task.windows.count();
-  if (index >= task.count) return;
-  const Fe32 encoding = task.bases[index];
+// A warp to a block: the check waits for one thread's square root, which is quickest with the multiplier to
+// itself.
+__global__ void __launch_bounds__(kWarpThreads) decode_bases(BaseTask task) {
+  if (grid_thread() >= task.count) return;
+  const Fe32 encoding = task.bases[grid_thread()];
   GpuPoint base;
   if (!ristretto::decode_point(encoding, base) || encoding.canonical().limbs != encoding.limbs) {
     *task.invalid = true;
   }
+  task.addends[grid_thread()] = GpuAddend::from_affine(base.x, base.y);
+}
+
+__global__ void __launch_bounds__(kThreads) base_terms(BaseTask task) {
+  const unsigned index = grid_thread() / task.windows.count();
+  if (index >= task.count) return;
   const int digit =
       DigitReader(task.windows, grid_thread() % task.windows.count(), 32).digit(task.exponents, index);
-  const GpuAddend signed_base = GpuAddend::from_affine(digit < 0 ? -base.x : base.x, base.y);
-  task.partials[grid_thread()] = small_multiple(signed_base, abs(digit), task.windows.bits);
+  GpuPoint term = small_multiple(GpuAddend(task.addends[index]), abs(digit), task.windows.bits);
+  if (digit < 0) term = {-term.x, term.y, term.z, -term.t};
+  task.partials[grid_thread()] = term;
 }
 
 // The blockDim.y threads of a column, a power of two, share out its rows and then add up as a tree.
@@ -114,6 +127,7 @@ void launch_sum_slices(StreamHandle stream, const SliceTask& task) {
 }
 
 void launch_base_terms(StreamHandle stream, const BaseTask& task) {
+  decode_bases<<<blocks_for(task.count, kWarpThreads), kWarpThreads, 0, stream>>>(task);
   base_terms<<<blocks_for(task.count * task.windows.count(), kThreads), kThreads, 0, stream>>>(task);
   check_launch("base_terms");
 }

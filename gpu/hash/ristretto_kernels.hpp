@@ -9,7 +9,7 @@
 namespace freshet::gpu {
 
 // How many threads of the point kernels one multiprocessor holds.
-inline constexpr std::size_t kPointThreadsPerMultiprocessor = 512;
+inline constexpr std::size_t kPointThreadsPerMultiprocessor = 384;
 
 struct GeneratorTable {
   TableEntry* entries;  // [generator][multiple]
@@ -37,6 +37,7 @@ struct BaseTask {
   const std::uint32_t* exponents;  // As coded words.
   unsigned count;
   Windows windows;
+  GpuAddend* addends;  // Scratch, for each base.
   GpuPoint* partials;
   bool* invalid;  // Set when a base encodes no element, and never cleared.
 };

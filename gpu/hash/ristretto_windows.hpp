@@ -30,10 +30,12 @@ struct TableEntry {
 };
 
 struct Windows {
+  // A word has 253 bits, and a signed top digit needs one more.
+  static constexpr unsigned kWordBits = 254;
+
   unsigned bits;  // From 2 to 16.
 
-  // A word has 253 bits, and a signed top digit needs one more.
-  [[nodiscard]] FRESHET_HD unsigned count() const { return (254 + bits - 1) / bits; }
+  [[nodiscard]] FRESHET_HD unsigned count() const { return (kWordBits + bits - 1) / bits; }
   // The multiples 0 to 2^(bits - 1) of one generator.
   [[nodiscard]] FRESHET_HD unsigned table_entries() const { return (1U << (bits - 1)) + 1; }
 };

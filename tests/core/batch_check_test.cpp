@@ -60,6 +60,29 @@ INSTANTIATE_TEST_SUITE_P(, BatchCheck, testing::Values(VerifyMode::kBatch, Verif
 
 TEST_P(BatchCheck, PassesHonestPackets) { expect_polluted({}); }
 
+// Calls are counted, because a wrong exponent would be hidden by checking each packet again alone.
+TEST_P(BatchCheck, PassesCoefficientsEitherSideOfOneLimbAtOnce) {
+  struct CountingBackend : CpuBackend {
+    bool holds(const HashKey& key, const HashEquation& equation) override {
+      ++calls;
+      return CpuBackend::holds(key, equation);
+    }
+    int calls = 0;
+  } backend;
+  const std::array edges{Scalar::from_u64(~std::uint64_t{0}), Scalar{{0, 1, 0, 0}}, -Scalar::from_u64(1),
+                         Scalar{}};
+  for (std::size_t i = 0; i < 60; ++i) {
+    Coefficients vector(generations[0].blocks.size(), edges[0]);
+    for (std::size_t block = 2; block < vector.size(); ++block)
+      vector[block] = edges.at(rng.below(edges.size()));
+    const CodedPacket& packet = sent.emplace_back(generations[0].encode(vector));
+    packets.push_back({i % 5, generations[0].hashes, packet.vector, packet.payload});
+  }
+  EXPECT_EQ(check_packets(backend, *key, packets, GetParam(), rng),
+            std::vector(packets.size(), Verdict::kGood));
+  EXPECT_EQ(backend.calls, GetParam() == VerifyMode::kBatch ? 1 : 0);
+}
+
 TEST_P(BatchCheck, CatchesOneFlippedBitInAnyPacket) {
   for (std::size_t i = 0; i < packets.size(); ++i) {
     packets[i].payload = with_bit_flipped(sent[i].payload, rng.below(8 * sent[i].payload->size()));

@@ -54,6 +54,27 @@ TEST(Fe32, ArithmeticMatchesGmp) {
   }
 }
 
+TEST(LooseFe32, SumsAndDifferencesMatchGmpUpToTheirBound) {
+  const std::vector<Fe32> operands = field_operands();
+  std::vector<LooseFe32> values;
+  for (const Fe32& a : operands) {
+    values.push_back(LooseFe32::product(a, a));
+    ASSERT_LT(values.back().limbs[8], 40U);
+    for (const std::uint32_t top : {0, 39}) {
+      LooseFe32& value = values.emplace_back();
+      std::ranges::copy(a.limbs.limb, value.limbs.limb);
+      value.limbs[8] = top;
+    }
+  }
+  for (const LooseFe32& a : values) {
+    ASSERT_EQ(hex(a.folded()), mod_p(value_of(a.limbs)));
+    for (const LooseFe32& b : values) {
+      ASSERT_EQ(hex(a + b), mod_p(value_of(a.limbs) + value_of(b.limbs)));
+      ASSERT_EQ(hex(a - b), mod_p(value_of(a.limbs) - value_of(b.limbs)));
+    }
+  }
+}
+
 TEST(TableEntry, IsHalfOfTheAddend) {
   Rng rng(4);
   const auto [x, y] = rng.next<std::array<Fe32, 2>>();

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "core/group/stored_residue.hpp"
+#include "gpu/hash/modp_reduction.hpp"
 #include "gpu/hash/modp_windows.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tests/support/big_int.hpp"
@@ -46,6 +47,28 @@ void expect_arithmetic_matches_gmp(const ModpGroup& group) {
 TEST(ModpArithmetic, MatchesGmp) {
   expect_arithmetic_matches_gmp<32>(modp1024());
   expect_arithmetic_matches_gmp<64>(modp2048());
+}
+
+// The estimate is worst just above a multiple of p, and must not overshoot just below one.
+template <int N>
+void expect_top_reduction_matches_gmp(const ModpGroup& group) {
+  const modp::TopReduction<N> reduce(load_le<Limbs<N>>(group.modulus().data()));
+  const mpz_class p = big(group.modulus());
+  Rng rng(N);
+  for (unsigned multiple = 0; multiple < 0x10000; multiple += multiple < 0xff00 ? 255 : 1) {
+    for (const mpz_class& rest :
+         std::vector<mpz_class>{0, p >> 13, p - 1, big(rng.bytes(sizeof(Limbs<N>))) % p}) {
+      Limbs<N + 1> sum{};
+      mpz_export(&sum, nullptr, -1, 1, 0, 0, mpz_class(multiple * p + rest).get_mpz_t());
+      const mpz_class reduced = big(std::bit_cast<std::array<std::uint8_t, sizeof(Limbs<N>)>>(reduce(sum)));
+      ASSERT_TRUE(reduced == rest || reduced == rest + p) << multiple;
+    }
+  }
+}
+
+TEST(ModpArithmetic, TopReductionMatchesGmpUpToItsBound) {
+  expect_top_reduction_matches_gmp<32>(modp1024());
+  expect_top_reduction_matches_gmp<64>(modp2048());
 }
 
 TEST(ModpArithmetic, DigitsAddUpToTheirWord) {
