@@ -83,11 +83,14 @@ FRESHET_HD void expand_key(const Table& table, const Key& key, RoundKeys& keys) 
   }
 }
 
-template <class Table>
+// A kernel takes `Unrolled` rounds in each turn of its loop.
+template <int Unrolled = 1, class Table>
 FRESHET_HD Block encrypt(const Table& table, const RoundKeys& keys, const Block& plain) {
   Block state = plain ^ keys.round[0];
   Block next{};
-  FRESHET_NO_UNROLL
+#ifdef __CUDA_ARCH__
+#pragma unroll Unrolled
+#endif
   for (int round = 1; round < kRounds; ++round) {
     FRESHET_UNROLL
     for (int column = 0; column < 4; ++column) next.word[column] = substitute_and_mix(table, state, column);

@@ -18,11 +18,11 @@ struct alignas(16) BankedTable {
     }
   }
 
-  // One dot product picks the byte, scales it to a row and adds the lane's bank.
+  // One dot product picks the byte, scales it to a row and adds the address of the lane's bank.
   __device__ std::uint32_t operator()(std::uint32_t word, int byte) const {
     constexpr unsigned kRowBytes = sizeof entry[0];
-    const unsigned offset = __dp4a(word, kRowBytes << 8 * byte, threadIdx.x % kWarpThreads * 4);
-    return *reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const char*>(entry) + offset);
+    const unsigned address = __dp4a(word, kRowBytes << 8 * byte, shared_address(&entry[0][lane_index()]));
+    return *static_cast<const std::uint32_t*>(__cvta_shared_to_generic(address));
   }
 };
 

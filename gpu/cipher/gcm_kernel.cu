@@ -2,6 +2,7 @@
 #include "core/cipher/ghash.hpp"
 #include "gpu/cipher/banked_table.cuh"
 #include "gpu/cipher/gcm_kernel.hpp"
+#include "gpu/cipher/product_table.cuh"
 #include "gpu/device/launch.cuh"
 
 namespace freshet::gpu {
@@ -28,6 +29,7 @@ struct Workspace {
   Block tag_mask;
   Element powers[kThreads + 1];  // Of the hash key H, from the first on.
   Element warp_sums[kWarps];
+  ProductTable stride;  // By H^kThreads.
 };
 
 __device__ std::uint32_t big_endian(std::uint32_t word) { return __byte_perm(word, 0, 0x0123); }
@@ -76,37 +78,44 @@ __device__ void set_up(Workspace& work, const GcmRecord& record) {
     if (thread < known) work.powers[known + thread + 1] = work.powers[known] * work.powers[thread + 1];
     __syncthreads();
   }
+  work.stride.fill(work.powers[kThreads], kThreads);
+  __syncthreads();
 }
 
-// Encrypts or decrypts every kThreads-th block. Returns this thread's share of the sum of C[i] * H^(blocks -
-// i), by Horner's rule; the header counts as C[-1], and so falls to the last thread.
+// Encrypts or decrypts every kThreads-th block. Returns this thread's share of the sum of C[i] * H^(blocks +
+// 1
+// - i), by Horner's rule. The header counts as C[-1], and so falls to the last thread; the lengths are
+// C[blocks].
 __device__ Element crypt_and_hash(const Workspace& work, bool sealing, const Block* input,
                                   unsigned text_bytes) {
   const unsigned blocks = (text_bytes + kBlockBytes - 1) / kBlockBytes;
   auto* output = reinterpret_cast<Block*>(work.record.output);
-  Element sum{};
-  if (threadIdx.x == kThreads - 1) {
-    sum = ghash::to_element(work.record.header) * work.powers[min(kThreads, blocks + 1)];
-  }
-  for (unsigned i = threadIdx.x; i < blocks; i += kThreads) {
+  Element sum = threadIdx.x == kThreads - 1 ? ghash::to_element(work.record.header) : Element{};
+  unsigned i = threadIdx.x;
+  for (; i < blocks; i += kThreads) {
     const Block before = input[i];
     const Block counter = counter_block(work.record.nonce, kFirstTextCounter + i);
-    const Block after = before ^ aes256::encrypt(work.table, work.keys, counter);
+    const Block after = before ^ aes256::encrypt<aes256::kRounds>(work.table, work.keys, counter);
     output[i] = after;
     Block cipher = sealing ? after : before;
     if (i == text_bytes / kBlockBytes) cipher = first_bytes(cipher, text_bytes % kBlockBytes);
-    sum = (sum + ghash::to_element(cipher)) * work.powers[min(kThreads, blocks - i)];
+    sum = work.stride.times(sum) + ghash::to_element(cipher);
   }
-  return sum;
+  if (i == blocks) {
+    const Block bit_lengths{
+        {0, big_endian(8 * kBlockBytes), big_endian(text_bytes >> 29), big_endian(text_bytes << 3)}};
+    sum = work.stride.times(sum) + ghash::to_element(bit_lengths);
+    i += kThreads;
+  }
+  // The last term was C[i - kThreads], and blocks < i <= blocks + kThreads.
+  return sum * work.powers[blocks + 1 + kThreads - i];
 }
 
 // For the first warp: each of 16 lanes gets one byte, because a tag lies at any offset.
-__device__ std::uint8_t tag_byte(const Workspace& work, unsigned text_bytes) {
+__device__ std::uint8_t tag_byte(const Workspace& work) {
   const unsigned lane = threadIdx.x;
   const Element sum = sum_over_warp(lane < kWarps ? work.warp_sums[lane] : Element{});
-  const Block bit_lengths{
-      {0, big_endian(8 * kBlockBytes), big_endian(text_bytes >> 29), big_endian(text_bytes << 3)}};
-  const Block tag = ghash::to_block((sum + ghash::to_element(bit_lengths)) * work.powers[1]) ^ work.tag_mask;
+  const Block tag = ghash::to_block(sum) ^ work.tag_mask;
   return lane < 8 ? __byte_perm(tag.word[0], tag.word[1], lane)
                   : __byte_perm(tag.word[2], tag.word[3], lane % 8);
 }
@@ -133,7 +142,7 @@ __global__ void __launch_bounds__(kThreads, 2) gcm_records(GcmTask task) {
   __syncthreads();  // Also puts the tag after the last block, whose spare bytes it overwrites.
 
   if (thread < kWarpThreads) {
-    const std::uint8_t byte = tag_byte(work, text_bytes);
+    const std::uint8_t byte = tag_byte(work);
     if (sealing) {
       if (thread < kBlockBytes) work.record.output[text_bytes + thread] = byte;
     } else {

@@ -55,6 +55,8 @@ class KeyWipe : public GpuTest {
     ghash::Element power = hash_key;
     for (int exponent = 1; exponent <= 256; exponent *= 2, power = power * power) {
       EXPECT_FALSE(occurs_in(memory, power)) << "power " << exponent << " of the hash key";
+      // The table of products by a power holds it in halves.
+      EXPECT_FALSE(occurs_in(memory, std::array{power.word[0], power.word[1]})) << exponent;
     }
   }
 
