@@ -64,9 +64,10 @@ std::vector<RoutedBackend::Usage> RoutedBackend::usage() const {
 
 // It opens the GPU before it answers: public generators would be far too slow if that then failed.
 bool RoutedBackend::prepare_gpu_hashing(std::uint64_t bytes) {
-  pins_until_ = std::chrono::steady_clock::now() + kPinningTime;
-  return forced_ ||
-         (on_demand_ && bytes >= gpu::kMinGpuShareBytes && on_demand_->lease_for(gpu::kOpeningSeconds));
+  const bool on_gpu = forced_ || (on_demand_ && bytes >= gpu::kMinGpuShareBytes &&
+                                  on_demand_->lease_for(gpu::kOpeningSeconds));
+  pins_until_ = std::chrono::steady_clock::now() + kPinningTime;  // From now, however long the opening took.
+  return on_gpu;
 }
 
 // The same whether the GPU is open or not, because a transfer asks once, at its start.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <mutex>
 
 #include "core/digest/parsha256.hpp"
 #include "core/hash/publisher_key.hpp"
@@ -55,14 +56,18 @@ class BlockDescriber {
     Bytes hashes;
     std::vector<Digest> digests;
     std::vector<std::uint64_t> checksums;
+    Buffers buffers = borrow_buffers();
     while (zero.size() < count) {
       Payloads blocks;
       while (blocks.size() < batch && zero.size() < count) {
-        PayloadRef block =
-            read_block(BlockIndex{std::uint64_t{page} * header_.blocks_per_page() + zero.size()},
-                       checksums.emplace_back());
-        zero.push_back(block == nullptr);
-        if (block) blocks.push_back(std::move(block));
+        if (buffers.size() == blocks.size())
+          buffers.push_back(backend_.allocate(header_.geometry.block_bytes()));
+        const PayloadDraft& buffer = buffers[blocks.size()];
+        const BlockIndex block{std::uint64_t{page} * header_.blocks_per_page() + zero.size()};
+        const bool has_data = read_block(block, zero.empty() || zero.back(), buffer.bytes);
+        zero.push_back(!has_data);
+        checksums.push_back(has_data ? RollingChecksum::of(buffer.bytes) : 0);
+        if (has_data) blocks.push_back(buffer.payload);
       }
       const Bytes data_hashes = blocks.empty() ? Bytes{} : hash(blocks);
       const std::vector<Digest> data_digests = backend_.digest(kBlockDigestParams, blocks);
@@ -73,26 +78,42 @@ class BlockDescriber {
         digests.push_back(is_zero ? zero_digest_ : data_digests[next++]);
       }
     }
+    return_buffers(std::move(buffers));
     zero_blocks_ += std::ranges::count(zero, true);
     return BlockPage::encode(zero, hashes, digests, checksums);
   }
 
  private:
-  // Null for a block of zeros, whose checksum is left at 0.
-  PayloadRef read_block(BlockIndex block, std::uint64_t& checksum) {
+  // For one batch. They pass from page to page, because workers that allocate each block queue for the pool.
+  using Buffers = std::vector<PayloadDraft>;
+
+  Buffers borrow_buffers() {
+    const std::scoped_lock lock(mutex_);
+    if (spare_buffers_.empty()) return {};
+    Buffers buffers = std::move(spare_buffers_.back());
+    spare_buffers_.pop_back();
+    return buffers;
+  }
+
+  void return_buffers(Buffers buffers) {
+    const std::scoped_lock lock(mutex_);
+    spare_buffers_.push_back(std::move(buffers));
+  }
+
+  // False for a block of zeros. Asking for a hole takes a lock that all workers share, so after data a block
+  // is simply read.
+  bool read_block(BlockIndex block, bool after_zeros, MutableBytes bytes) {
     const std::uint64_t offset = header_.geometry.offset_of(block);
     const std::size_t used = header_.geometry.bytes_in(block);
-    if (content_.is_hole && content_.is_hole(offset, used)) return nullptr;
-    PayloadDraft partial = backend_.allocate(header_.geometry.block_bytes());
-    content_.read(offset, partial.bytes.first(used));
-    std::ranges::fill(partial.bytes.subspan(used), 0);
-    if (is_all_zero(partial.bytes)) return nullptr;
+    if (after_zeros && content_.is_hole && content_.is_hole(offset, used)) return false;
+    content_.read(offset, bytes.first(used));
+    std::ranges::fill(bytes.subspan(used), 0);
+    if (is_all_zero(bytes)) return false;
     for (const Extent& extent : extents_of(table_, offset, used)) {
       add_mark(table_[extent.entry].mark,
-               mark_of(header_, extent, partial.bytes.subspan(extent.in_range, extent.size)));
+               mark_of(header_, extent, bytes.subspan(extent.in_range, extent.size)));
     }
-    checksum = RollingChecksum::of(partial.bytes);
-    return std::move(partial.payload);
+    return true;
   }
 
   [[nodiscard]] Bytes hash(const Payloads& blocks) const {
@@ -112,6 +133,8 @@ class BlockDescriber {
   std::atomic<std::uint64_t> zero_blocks_ = 0;
   std::optional<PublisherKey> publisher_key_;
   std::shared_ptr<const HashKey> public_key_;
+  std::mutex mutex_;
+  std::vector<Buffers> spare_buffers_;
 };
 
 // Pages under way. They borrow from the publishing frame, so it waits for them even when it unwinds.
@@ -155,7 +178,8 @@ EncodedManifest publish(FileTable& table, const Content& content, const PublishO
   const std::uint64_t total_bytes = header.geometry.stream_bytes;
   PagesUnderWay under_way;
   for (std::uint32_t done = 0, started = 0; done < block_pages; ++done) {
-    for (; started < std::min(block_pages, done + workers.size() + 1); ++started) {
+    // Two pages for each worker, so that one slow page leaves none idle.
+    for (; started < std::min(block_pages, done + 2 * workers.size()); ++started) {
       under_way.queue.push_back(
           workers.submit([&describer, started] { return describer.block_page(started); }));
     }
