@@ -82,7 +82,7 @@ void run(const Options& options) {
       gpu = gpu::open_gpu(options.backend);
     }
     ExtendedBackend& backend = gpu != nullptr ? static_cast<ExtendedBackend&>(*gpu) : cpu;
-    Run context(backend, options.backend.device, [&](const Figure& figure) {
+    const auto print = [&](const Figure& figure) {
       const std::string name = std::string(benchmark.name) + figure.variant;
       if (options.json) {
         print_json(name, figure, backend.name());
@@ -90,7 +90,8 @@ void run(const Options& options) {
         print_row(name, figure);
       }
       std::fflush(stdout);
-    });
+    };
+    Run context(backend, options.backend.device, print, options.backend.kind);
     benchmark.measure(context);
   }
 }

@@ -1,5 +1,6 @@
 #include "core/backend/cpu_backend.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
+#include "tools/lab/bench/daemon_batch.hpp"
 
 namespace freshet::bench {
 namespace {
@@ -87,6 +88,9 @@ void aes256gcm(Run& run) {
   report(".open_from_host", traffic.seconds_to_open(backend, traffic.sealed()));
   report(".seal_to_host", traffic.seconds_to_seal(backend, run.resident(traffic.plain())));
   report(".host_to_host", traffic.seconds_to_seal(backend, traffic.plain()));
+  const DaemonBatch daemon(run);
+  const Payloads batch = daemon.received(std::span(traffic.sealed()).first(DaemonBatch::kPackets));
+  daemon.report(batch.size() * kBlockBytes, traffic.seconds_to_open(daemon.backend(), batch));
 }
 
 // As the daemon calls it: opening from host memory, and sealing from the GPU.

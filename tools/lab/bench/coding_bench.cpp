@@ -3,6 +3,7 @@
 #include "core/backend/cpu_backend.hpp"
 #include "core/coding/coder.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
+#include "tools/lab/bench/daemon_batch.hpp"
 #include "tools/lab/bench/ntl_peer.hpp"
 
 namespace freshet::bench {
@@ -33,36 +34,50 @@ void expect_encoded(Run& run, const MixJob& job, const Payloads& packets) {
   expect(same_bytes(sums[0].front(), sums[1].front()), "packets");
 }
 
-double encoding_seconds(Run& run, const std::vector<MixJob>& jobs) {
+// With the inputs where they are; or for a daemon, from host memory to host memory.
+template <class Job>
+double call_seconds(Run& run, const DaemonBatch* daemon, std::vector<Job> jobs, Payloads Job::* inputs,
+                    std::vector<Payloads> (Backend::*call)(std::span<const Job>),
+                    std::vector<Payloads>& outputs) {
+  if (daemon) {
+    for (Job& job : jobs) job.*inputs = daemon->received(job.*inputs);
+  }
+  Backend& backend = daemon ? daemon->backend() : run.backend();
+  return median_seconds([&] {
+    outputs.clear();
+    outputs = (backend.*call)(jobs);
+    if (!daemon) return;
+    for (const Payloads& payloads : outputs) {
+      for (const PayloadRef& payload : payloads) expect(payload && !payload->bytes().empty(), "payloads");
+    }
+  });
+}
+
+double encoding_seconds(Run& run, const std::vector<MixJob>& jobs, const DaemonBatch* daemon = nullptr) {
   std::vector<MixJob> timed = jobs;
   for (MixJob& job : timed) job.inputs = run.resident(job.inputs);
-
   std::vector<Payloads> packets;
-  const double seconds = median_seconds([&] {
-    packets.clear();
-    packets = run.backend().mix(timed);
-  });
+  const double seconds = call_seconds(run, daemon, std::move(timed), &MixJob::inputs, &Backend::mix, packets);
   for (std::size_t i = 0; i < jobs.size(); ++i) expect_encoded(run, jobs[i], packets[i]);
   return seconds;
 }
 
 // Of one call that inverts each matrix and recovers every block.
-double decoding_seconds(Run& run, std::size_t blocks, std::size_t total_blocks) {
+double decoding_seconds(Run& run, std::size_t blocks, std::size_t total_blocks,
+                        const DaemonBatch* daemon = nullptr) {
   const std::vector<MixJob> sources = encodings(run, blocks, total_blocks);
-  const std::vector<Payloads> packets = run.backend().mix(sources);
+  std::vector<Payloads> packets = run.backend().mix(sources);
   std::vector<std::size_t> wanted(blocks);
   std::iota(wanted.begin(), wanted.end(), 0);
   std::vector<DecodeJob> jobs;
   jobs.reserve(sources.size());
   for (std::size_t i = 0; i < sources.size(); ++i)
-    jobs.push_back({kWords, packets[i], sources[i].weights, wanted});
+    jobs.push_back({kWords, std::move(packets[i]), sources[i].weights, wanted});
 
   std::vector<Payloads> decoded;
-  const double seconds = median_seconds([&] {
-    decoded.clear();
-    decoded = run.backend().decode(jobs);
-  });
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
+  const double seconds =
+      call_seconds(run, daemon, std::move(jobs), &DecodeJob::packets, &Backend::decode, decoded);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
     expect(std::ranges::equal(decoded[i], sources[i].inputs, same_bytes), "blocks");
   }
   return seconds;
@@ -80,6 +95,10 @@ void encode(Run& run, std::size_t blocks) {
   Figure figure{static_cast<double>(total_blocks * kPacketBytes) / 1e9 / encoding_seconds(run, jobs)};
   if (!run.on_gpu()) figure.peer = ntl_product(jobs.front(), run.backend().mix({jobs.data(), 1}).front());
   run.report(figure);
+  if (!run.on_gpu()) return;
+  const DaemonBatch daemon(run);
+  const std::size_t packets = std::max(blocks, DaemonBatch::kPackets);
+  daemon.report(packets * kPacketBytes, encoding_seconds(run, encodings(run, blocks, packets), &daemon));
 }
 
 void decode(Run& run, std::size_t blocks) {
@@ -88,6 +107,10 @@ void decode(Run& run, std::size_t blocks) {
                 decoding_seconds(run, blocks, total_blocks)};
   if (!run.on_gpu()) figure.peer = ntl_decoding(encodings(run, blocks, blocks).front());
   run.report(figure);
+  if (!run.on_gpu()) return;
+  const DaemonBatch daemon(run);
+  const std::size_t packets = std::max(blocks, DaemonBatch::kPackets);
+  daemon.report(packets * kBlockBytes, decoding_seconds(run, blocks, packets, &daemon));
 }
 
 // Calls of the daemon's size, at n = 32.

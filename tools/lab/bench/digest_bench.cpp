@@ -3,6 +3,7 @@
 #include "core/digest/parsha256.hpp"
 #include "core/digest/sha256.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
+#include "tools/lab/bench/daemon_batch.hpp"
 
 namespace freshet::bench {
 namespace {
@@ -29,6 +30,14 @@ void parsha256_blocks(Run& run) {
   Figure figure{digest_rate(run, kBlockDigestParams, blocks, run.resident(blocks))};
   if (!run.on_gpu()) figure.peer = openssl_sha256(blocks);
   run.report(figure);
+  if (!run.on_gpu()) return;
+  const DaemonBatch daemon(run);
+  const Payloads batch = daemon.received(std::span(blocks).first(DaemonBatch::kPackets));
+  std::vector<Digest> digests;
+  const double seconds =
+      median_seconds([&] { digests = daemon.backend().digest(kBlockDigestParams, batch); });
+  expect(digests == CpuBackend(Isa::kPortable).digest(kBlockDigestParams, batch), "digests");
+  daemon.report(batch.size() * kBlockBytes, seconds);
 }
 
 PayloadRef random_message(Run& run, std::size_t size) {

@@ -5,6 +5,7 @@
 #include "core/group/modp.hpp"
 #include "core/hash/publisher_key.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
+#include "tools/lab/bench/daemon_batch.hpp"
 #include "tools/lab/bench/hashing.hpp"
 
 namespace freshet::bench {
@@ -66,6 +67,13 @@ void hash_ristretto255(Run& run) {
   Figure figure{resident_hash_rate(run, *key, blocks)};
   if (!run.on_gpu()) figure.peer = libsodium_hash(*key, blocks.front());
   run.report(figure);
+  if (!run.on_gpu()) return;
+  const DaemonBatch daemon(run);
+  const Payloads batch = daemon.received(std::span(blocks).first(DaemonBatch::kPackets));
+  Bytes hashes;
+  const double seconds = median_seconds([&] { hashes = daemon.backend().hash(*key, batch); });
+  expect_hashes(run, *key, batch, hashes);
+  daemon.report(batch.size() * kBlockBytes, seconds);
 }
 
 // On a GPU, with a backend of its own: the tables take half of a backend's memory.

@@ -60,10 +60,10 @@ Payloads Run::random_blocks(std::size_t count) {
   return blocks;
 }
 
-Payloads Run::received(std::span<const PayloadRef> payloads) {
+Payloads host_copies(Backend& backend, std::span<const PayloadRef> payloads) {
   Payloads copies;
   for (const PayloadRef& payload : payloads) {
-    PayloadDraft draft = backend_.allocate(payload->size());
+    PayloadDraft draft = backend.allocate(payload->size());
     std::ranges::copy(payload->bytes(), draft.bytes.begin());
     copies.push_back(std::move(draft.payload));
   }
@@ -80,7 +80,7 @@ Coefficients Run::random_weights(std::size_t count) {
 
 void Run::on_own_gpu(std::size_t memory_bytes, void (*measure)(Run&)) {
   const auto gpu = on_gpu() ? gpu::open_gpu({.device = device_, .memory_bytes = memory_bytes}) : nullptr;
-  Run own(gpu ? *gpu : backend_, device_, report_);
+  Run own(gpu ? *gpu : backend_, device_, report_, requested_);
   measure(own);
 }
 

@@ -36,27 +36,33 @@ void expect(bool correct, const char* what);
 
 bool same_bytes(const PayloadRef& a, const PayloadRef& b);
 
+// In that backend's host memory, as if received.
+Payloads host_copies(Backend& backend, std::span<const PayloadRef> payloads);
+
 // OpenSSL's SHA-256 of each payload, on this core.
 Peer openssl_sha256(std::span<const PayloadRef> payloads);
 
 class Run {
  public:
-  Run(ExtendedBackend& backend, int device, std::function<void(const Figure&)> report)
+  Run(ExtendedBackend& backend, int device, std::function<void(const Figure&)> report,
+      BackendKind requested = BackendKind::kGpu)
       : backend_(backend),
         gpu_(dynamic_cast<gpu::GpuBackend*>(&backend)),
         device_(device),
+        requested_(requested),
         report_(std::move(report)) {}
 
   [[nodiscard]] ExtendedBackend& backend() const { return backend_; }
   [[nodiscard]] bool on_gpu() const { return gpu_ != nullptr; }
   [[nodiscard]] int device() const { return device_; }  // For opening the same GPU with other limits.
+  [[nodiscard]] BackendKind requested() const { return requested_; }  // By --backend.
   Rng& rng() { return rng_; }
   void report(const Figure& figure) const { report_(figure); }
 
   // In the backend's host memory, as if read from disk.
   Payloads random_blocks(std::size_t count);
   // Copies in the backend's host memory, as if received.
-  Payloads received(std::span<const PayloadRef> payloads);
+  Payloads received(std::span<const PayloadRef> payloads) { return host_copies(backend_, payloads); }
   // On the GPU, if there is one.
   Payloads resident(const Payloads& payloads);
 
@@ -72,6 +78,7 @@ class Run {
   ExtendedBackend& backend_;
   gpu::GpuBackend* gpu_;
   int device_;
+  BackendKind requested_;
   std::function<void(const Figure&)> report_;
   Rng rng_ = Rng::from_entropy();
 };

@@ -5,6 +5,7 @@
 #include "core/hash/batch_check.hpp"
 #include "core/hash/publisher_key.hpp"
 #include "tools/lab/bench/benchmarks.hpp"
+#include "tools/lab/bench/daemon_batch.hpp"
 
 namespace freshet::bench {
 namespace {
@@ -21,11 +22,15 @@ class Arrivals {
   }
 
   // Also makes sure that the same check catches one flipped bit.
-  double seconds_to_check(std::size_t count) {
+  double seconds_to_check(std::size_t count, const DaemonBatch* daemon = nullptr) {
     std::vector batch(packets_.begin(), packets_.begin() + static_cast<std::ptrdiff_t>(count));
+    Backend& backend = daemon ? daemon->backend() : run_.backend();
+    if (daemon) {
+      for (UncheckedPacket& packet : batch) packet.payload = daemon->received({&packet.payload, 1}).front();
+    }
     std::vector<Verdict> verdicts;
     const auto check = [&] {
-      verdicts = check_packets(run_.backend(), key_, batch, VerifyMode::kBatch, run_.rng());
+      verdicts = check_packets(backend, key_, batch, VerifyMode::kBatch, run_.rng());
     };
     const double seconds = median_seconds(check);
     expect(verdicts == std::vector(count, Verdict::kGood), "verdicts");
@@ -36,7 +41,7 @@ class Arrivals {
                              {Scalar::from_u64(1)},
                              Bytes(first.block_hashes.begin(), first.block_hashes.end()),
                              Coefficients(first.vector.begin(), first.vector.end())};
-    expect(run_.backend().holds(key_, alone), "verdicts");
+    expect(backend.holds(key_, alone), "verdicts");
 
     const std::size_t victim = run_.rng().below(count);
     const ByteView honest = batch[victim].payload->bytes();
@@ -83,6 +88,10 @@ void verify_batch(Run& run) {
   Arrivals arrivals(run, ristretto255(), kBatchPackets);
   const double rate = kBytes / 1e9 / arrivals.seconds_to_check(kBatchPackets);
   run.report({rate, run.on_gpu() ? run.pinned_copy(kBytes) : openssl_sha256(arrivals.payloads())});
+  if (!run.on_gpu()) return;
+  const DaemonBatch daemon(run);
+  daemon.report(DaemonBatch::kPackets * kPacketBytes,
+                arrivals.seconds_to_check(DaemonBatch::kPackets, &daemon));
 }
 
 void verify_latency(Run& run, const Group& group) {
