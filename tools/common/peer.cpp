@@ -1,7 +1,5 @@
 #include "tools/common/peer.hpp"
 
-#include <cstdlib>
-
 #include "daemon/base/log.hpp"
 #include "daemon/session/session.hpp"
 #include "daemon/storage/state/lock_support.hpp"
@@ -14,9 +12,6 @@ constexpr Duration kTick = std::chrono::milliseconds(25);
 constexpr Duration kTimeToFlush = std::chrono::milliseconds(2);
 
 std::unique_ptr<RoutedBackend> open_backend(BackendOptions options) {
-  // Two hardware queues move packets as fast as the driver's default eight, in 35 MiB less host memory. The
-  // process has no other thread yet.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);  // NOLINT(concurrency-mt-unsafe)
   options.warn = [](const std::string& message) { log::warn("{}", message); };
   return make_backend(options);
 }

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <future>
 
 #include "daemon/base/log.hpp"
@@ -79,6 +80,9 @@ void check_device_flags(const FetchOptions& options) {
 }  // namespace
 
 void fetch(const FetchOptions& options) {
+  // Two hardware queues move packets as fast as the GPU driver's default eight, which publishing needs. They
+  // open sooner and take less host memory. The process has no other thread yet.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);  // NOLINT(concurrency-mt-unsafe)
   if (options.overwrites_device) check_device_flags(options);
   if (hub::looks_like_hub_name(options.link)) return fetch_from_hub(options);
   if (options.fills_hub_cache) throw UsageError("--hub-cache is for an hf:// name; leave it out");
