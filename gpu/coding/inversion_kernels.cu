@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "core/bignum/montgomery.hpp"
+#include "core/field/weighted_sum.hpp"
 #include "gpu/coding/inversion_kernels.hpp"
 #include "gpu/device/launch.cuh"
 
@@ -16,8 +18,10 @@ constexpr unsigned kExtractThreads = 512;
 constexpr unsigned kExtractRows = 32;
 static_assert(kMaxSmallSize * kMaxPanelRows <= kSmallCellThreads);
 
-// Even, because rows are applied in pairs.
-FRESHET_HD unsigned panel_rows(unsigned size) { return min(kMaxPanelRows, kMaxPanelCells / size / 2 * 2); }
+FRESHET_HD unsigned panel_rows(unsigned size) {
+  return size * kMaxPanelRows <= kMaxPanelCells ? kMaxPanelRows : kMaxPanelRows / 2;
+}
+static_assert(kMaxInversionSize * kMaxPanelRows / 2 <= kMaxPanelCells);
 
 // The rows that a round eliminates with: none once a matrix is done.
 struct Panel {
@@ -28,16 +32,23 @@ struct Panel {
   unsigned rows;
 };
 
-// A sum of products of factors below 2 q < 2^254. It is reduced correctly below 2^538.
-class Products {
- public:
-  __device__ void add(const Scalar32& a, const Scalar32& b) { add_into(sum_, multiply(a, b)); }
-  __device__ void add(const Scalar32& a) { add_into(sum_, a); }
-  __device__ Scalar32 reduce() const { return scalar32::reduced(sum_); }
-
- private:
-  Limbs<17> sum_{};
-};
+// (start + the sum of a[i] * b[i]) / 2^256, by Montgomery's reduction, which takes far fewer additions than
+// an exact one. The divisor does no harm, because the scale gets it too. Factors are below 2 q, so
+// with five terms the sum is below 2^254 before its last reduction.
+template <unsigned Terms>
+__device__ Scalar32 scaled_sum(const Scalar32 (&a)[Terms], const Scalar32 (&b)[Terms],
+                               const Scalar32& start = {}) {
+  static_assert(Terms <= 5);
+  const auto q = Modulus<8>::of(low_limbs<8>(Scalar::modulus()));
+  MontgomerySum<8> sum(start);
+#pragma unroll
+  for (int row = 0; row < 8; ++row) {
+#pragma unroll
+    for (unsigned i = 0; i < Terms; ++i) sum.add_row(a[i], b[i][row]);
+    sum.reduce_row(q.value, sum.lowest_limb() * q.negated_inverse);
+  }
+  return scalar32::reduced(sum.total());
+}
 
 // Below 2 q.
 __device__ Scalar32 loose_sum(Cell a, Cell b) {
@@ -47,11 +58,11 @@ __device__ Scalar32 loose_sum(Cell a, Cell b) {
 
 // Minus the sum of the products of cells 2 k and 2 k + 1, of the first `count`.
 __device__ Scalar32 pair_terms(const Cell* cells, unsigned stride, unsigned count) {
-  Products sum;
+  WeightedSum<8> sum;
 #pragma unroll 1
   for (unsigned k = 0; k < count; k += 2)
     sum.add(Cell(cells[k * stride]).value, Cell(cells[(k + 1) * stride]).value);
-  return scalar32::negated(sum.reduce());
+  return scalar32::negated(sum.reduce_to_limbs());
 }
 
 __device__ void load_cells(const InversionTask& task, unsigned first, unsigned stride) {
@@ -117,18 +128,17 @@ __device__ bool eliminate_panel(const InversionTask& task, Panel panel) {
 
     const Cell& lead = pivot_row[step % 2][pivot];
     if (in_panel) {
-      Products sum;
-      sum.add(row == step || column == pivot ? Scalar32{} : cell, lead.value);
-      sum.add(minus_pivot_column[row].value, (column == pivot ? scale : pivot_row[step % 2][column]).value);
-      cell = sum.reduce();
+      if (row == step || column == pivot) cell = {};
+      const Cell& in_pivot_row = column == pivot ? scale : pivot_row[step % 2][column];
+      cell = scaled_sum({cell, minus_pivot_column[row].value}, {lead.value, in_pivot_row.value});
     }
     if (keeps_scale) {
-      scales[(step + 1) % 2].value = scalar32::product(scale.value, lead.value);
+      scales[(step + 1) % 2].value = scaled_sum({scale.value}, {lead.value});
       state.pivot_column[panel.first + step] = pivot;
     }
   }
 
-  if (row < panel.rows + panel.rows % 2) state.panel[threadIdx.x].value = cell;  // Zeros make the last pair.
+  if (row < panel_rows(size)) state.panel[threadIdx.x].value = cell;  // Zeros fill a short panel.
   if (keeps_scale) state.panel_scale = scales[panel.rows % 2];
   __syncthreads();
   return true;
@@ -140,15 +150,29 @@ __device__ void finish_panel(const InversionTask& task, Panel panel) {
   if (threadIdx.x < task.size) {
     state.column_terms[threadIdx.x].value = pair_terms(state.panel + threadIdx.x, task.size, panel.rows);
   } else if (threadIdx.x == blockDim.x - 3 * kWarpThreads) {
-    state.scale.value = scalar32::product(state.outer_scale.value, state.panel_scale.value);
+    state.scale.value = scaled_sum({state.outer_scale.value}, {state.panel_scale.value});
   }
 }
 
-// The same step with all of a panel's rows at once, for up to `Rows` rows, so a cell is reduced once for the
-// lot. The panel's own rows are only brought to the new scale. By Winograd's identity,
+// The same step with all of a panel's rows at once, so a cell is reduced once for the lot. By Winograd's
+// identity,
 //   f0 p0 + f1 p1 = (f0 + p1) (f1 + p0) - f0 f1 - p0 p1,
-// where the last two terms serve a whole row and a whole column. That halves the products. `meanwhile` runs
-// while one warp works out the rows' terms.
+// where the last two terms serve a whole row and a whole column. That halves the products.
+template <unsigned Pairs>
+__device__ Scalar32 applied(const Cell& cell, const Cell& panel_scale, const Cell* factors,
+                            const Cell* panel_column, unsigned size, const Scalar32& terms) {
+  Scalar32 a[Pairs + 1] = {Cell(cell).value};
+  Scalar32 b[Pairs + 1] = {Cell(panel_scale).value};
+#pragma unroll
+  for (unsigned k = 0; k < Pairs; ++k) {
+    a[k + 1] = loose_sum(factors[2 * k], panel_column[(2 * k + 1) * size]);
+    b[k + 1] = loose_sum(factors[2 * k + 1], panel_column[2 * k * size]);
+  }
+  return scaled_sum(a, b, terms);
+}
+
+// For up to `Rows` rows. The panel's own are only brought to the new scale. `meanwhile` runs while one warp
+// works out the rows' terms.
 template <unsigned Rows, unsigned CellThreads, class Meanwhile>
 __device__ void apply_panel(const InversionTask& task, Panel panel, unsigned first_row, Meanwhile meanwhile) {
   __shared__ Cell factors[Rows][kMaxPanelRows];
@@ -178,19 +202,19 @@ __device__ void apply_panel(const InversionTask& task, Panel panel, unsigned fir
     const unsigned row = i / size;
     const Cell* panel_column = state.panel + i % size;
     const unsigned row_in_panel = first_row + row - panel.first;
-    const bool in_panel = row_in_panel < panel.rows;
-    Products sum;
-    sum.add(Cell(in_panel ? panel_column[row_in_panel * size] : cells[i]).value,
-            Cell(in_panel ? state.outer_scale : state.panel_scale).value);
-    if (!in_panel) {
-      sum.add(loose_sum(row_terms[row], state.column_terms[i % size]));
-#pragma unroll 2
-      for (unsigned k = 0; k < panel.rows; k += 2) {
-        sum.add(loose_sum(factors[row][k], panel_column[(k + 1) * size]),
-                loose_sum(factors[row][k + 1], panel_column[k * size]));
-      }
+    if (row_in_panel < panel.rows) {
+      cells[i].value =
+          scaled_sum({Cell(panel_column[row_in_panel * size]).value}, {Cell(state.outer_scale).value});
+      continue;
     }
-    cells[i].value = sum.reduce();
+    const Scalar32 terms = loose_sum(row_terms[row], state.column_terms[i % size]);
+    if (panel.rows > kMaxPanelRows / 2) {
+      cells[i].value =
+          applied<kMaxPanelRows / 2>(cells[i], state.panel_scale, factors[row], panel_column, size, terms);
+    } else {
+      cells[i].value =
+          applied<kMaxPanelRows / 4>(cells[i], state.panel_scale, factors[row], panel_column, size, terms);
+    }
   }
 }
 

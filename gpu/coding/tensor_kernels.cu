@@ -251,8 +251,8 @@ __global__ void __launch_bounds__(kThreads, 1) tensor_product(Launch launch) {
   const ProductTask& task = tensor_task.product;
   if (blockIdx.x * kTensorGroupOutputs >= task.output_count) return;
   if (threadIdx.x < launch.stages) {
-    stages[threadIdx.x].full.init(1);
-    stages[threadIdx.x].empty.init(kConsumerWarps);
+    stages[threadIdx.x].full.init(kWarpThreads);
+    stages[threadIdx.x].empty.init(kConsumerWarps * kWarpThreads);
   }
   __syncthreads();
 

@@ -18,10 +18,7 @@ class Barrier {
 #endif
   }
 
-  // By a whole warp, as one arrival.
   __device__ void arrive() {
-    __syncwarp();
-    if (lane_index() != 0) return;
     asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address()) : "memory");
   }
 
