@@ -19,7 +19,7 @@ template <class Words>
     for (Words& chain : chains) {
       Words words;
       std::memcpy(&words, next, sizeof words);
-      chain = chain * stride + (words ^ words >> 32);
+      chain = chain * stride + (words ^ words >> 32);  // As in word_at.
       next += sizeof words;
     }
   }

@@ -11,8 +11,8 @@ constexpr unsigned kNarrowestWindow = 4;
 constexpr unsigned kWidestWindow = 16;
 // A new key takes a window this much narrower, and a table an eighth the size, before it evicts another.
 constexpr unsigned kBitsYielded = 3;
-// The bus carries about this much while the GPU decodes the bases of a check.
-constexpr std::size_t kBytesAsLongAsBases = std::size_t{3} << 20;
+// The bus carries about this much while the GPU works out a right side whose uploads had to queue for it.
+constexpr std::size_t kBytesAsLongAsBases = std::size_t{16} << 20;
 
 const TableRecipe* find_recipe(const Group& group) {
   for (const TableRecipe* recipe : {&kRistrettoRecipe, &kModp1024Recipe, &kModp2048Recipe}) {
