@@ -143,7 +143,8 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
   // Or a whole crowd would keep calling on a seed that is full.
   std::erase_if(due, [&](const Endpoint& hint) {
     const Entry& entry = entries_.at(hint);
-    return entry.name_is_proved && !rumours.empty() && now - entry.last_attempt < kLastingConnection;
+    return !appetite.insists_on_hints && entry.name_is_proved && !rumours.empty() &&
+           now - entry.last_attempt < kLastingConnection;
   });
   std::ranges::copy(choose_rumours(std::move(rumours), appetite, rng), std::back_inserter(due));
   drop_aliases(now, due);

@@ -29,6 +29,7 @@ class AddressBook {
     bool is_patient = false;  // The longer a hint has failed, the longer it rests.
     // In place of the draw: picks from the rumours that are due, knowing those that are being dialled.
     std::function<protocol::PeerList(protocol::PeerList due, const protocol::PeerList& dialing)> choose;
+    bool insists_on_hints = false;  // Even if they answered lately, and there are others to try.
   };
 
   // Marks them as being dialled.

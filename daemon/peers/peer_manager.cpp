@@ -423,6 +423,14 @@ void PeerManager::maintain() {
                                    interval, kMaxInterval));
 }
 
+void PeerManager::dial_hints() {
+  const AddressBook::Appetite appetite{.rumours = 0,
+                                       .known_hints = true,
+                                       .is_unwanted = std::bind_front(&PeerManager::is_unwanted, this),
+                                       .insists_on_hints = true};
+  for (const Endpoint& endpoint : addresses_.take_due(host_.now(), appetite, rng_)) dial(endpoint);
+}
+
 void PeerManager::probe(const Endpoint& endpoint, bool keep, OnProbed on_probed) {
   host_.dial(endpoint, ticket_,
              [this, alive = std::weak_ptr(alive_), keep, on_probed = std::move(on_probed)](

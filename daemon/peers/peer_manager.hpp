@@ -53,6 +53,7 @@ class PeerManager {
 
   // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
   void note_sent(PeerId peer, std::size_t bytes);
+  void note_idle(PeerId peer) { members_.at(peer).last_payload = {}; }  // It makes way at once.
   // Only a neighbour that gives counts towards those that we want.
   void note_received(PeerId peer, std::size_t bytes);
 
@@ -61,6 +62,8 @@ class PeerManager {
   void note_group_received(std::size_t bytes);
   // Meanwhile every neighbour counts as one that gives, or a whole room would keep dialling.
   void set_fed_by_group(bool is_fed) { is_fed_by_group_ = is_fed; }
+  // Once, even with neighbours enough.
+  void dial_hints();
 
   void drop(PeerId peer, const std::string& reason);
   // False when it was banned already.

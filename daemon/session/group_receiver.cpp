@@ -14,6 +14,10 @@ constexpr std::uint64_t kDatagramsPerReport = 64;
 constexpr Duration kMaxReportInterval = 200ms;
 // A stream that gives nothing for this long makes way for another.
 constexpr Duration kTrialTime = 2s;
+// A stream that has stopped for this long has served all who report.
+constexpr Duration kStreamEndTime = 50ms;
+// A listener that lacks one block waits up to this much longer before it calls, and one that lacks n an nth.
+constexpr Duration kMaxCallDelay = 2s;
 constexpr Duration kFirstJoinBackoff = 2s;
 constexpr Duration kMaxJoinBackoff = 64s;
 
@@ -149,6 +153,21 @@ void GroupReceiver::pass_invitation_on() {
   }
 }
 
+// Most of a crowd cannot report, and weak peers would take far longer to send what it missed. So when the
+// stream ends, those that lack the most dial the seed first, and take the places of those that have finished.
+// Once it starts again, the others need not.
+void GroupReceiver::call_sender(std::uint64_t blocks_given, std::uint64_t blocks_lacked) {
+  Membership& group = *membership_;
+  const Duration delay = kMaxCallDelay * static_cast<Duration::rep>(call_delay_) /
+                         static_cast<Duration::rep>(1000 * blocks_lacked);
+  if (blocks_given == group.blocks_at_call ||
+      host_.now() - group.counts.highest_came < kStreamEndTime + delay)
+    return;
+  group.blocks_at_call = blocks_given;
+  if (std::ranges::none_of(invites_, [](const auto& entry) { return entry.second.is_sender; }))
+    neighbours_.dial_hints();
+}
+
 void GroupReceiver::review(swarm::Engine& engine) {
   Membership& group = *membership_;
   const Instant now = group.reviewed = host_.now();
@@ -168,6 +187,8 @@ void GroupReceiver::review(swarm::Engine& engine) {
   const swarm::Counters& counters = engine.counters();
   const std::uint64_t blocks = counters.packets_from_group - group.at_join.packets_from_group;
   if (blocks > 0) pass_invitation_on();
+  call_sender(blocks,
+              std::max<std::uint64_t>(1, group.layout.geometry.blocks() - engine.inventory().blocks_held()));
   using Verdict = multicast::SourceChoice::Verdict;
   const Verdict verdict = group.choice.advance(
       now,

@@ -47,6 +47,7 @@ class GroupReceiver {
     std::uint64_t reported_sequence = 0;
     std::set<PeerId> told;  // Those that know of the stream, and that we listen if they send it.
     bool is_repairing = false;
+    std::uint64_t blocks_at_call = 0;  // That the group had given when we last dialled its sender.
   };
 
   void join_next(const swarm::Engine& engine, const manifest::Geometry& geometry, std::size_t memory_bytes);
@@ -55,6 +56,7 @@ class GroupReceiver {
   void review(swarm::Engine& engine);
   void report(std::vector<protocol::RepairNeed> needs);
   void pass_invitation_on();
+  void call_sender(std::uint64_t blocks_given, std::uint64_t blocks_lacked);
   void send_to_senders(const protocol::GroupReport& report) const;
   void distrust();
 
@@ -71,6 +73,7 @@ class GroupReceiver {
   Duration grace_ = std::chrono::milliseconds(500);  // For the first group only, since anyone may invite.
   std::uint64_t blocks_counted_ = 0;
   Instant last_block_{};
+  std::uint64_t call_delay_ = host_.make_rng().below(1000);  // In thousandths of the longest.
   Meter received_;
   double last_loss_ = 0;
   bool has_met_forgery_ = false;

@@ -99,7 +99,11 @@ void GroupSender::open(Stream& stream) {
 void GroupSender::on_report(PeerId peer, const protocol::GroupReport& report) {
   if (!invited_.contains(peer)) return;
   Stream& stream = *invited_.at(peer);
-  if (!report.is_listening) return stream.transmitter->remove(peer);
+  if (!report.is_listening) {
+    // In a crowd, one that came later takes its place, and reports what it has missed.
+    stream.transmitter->remove(peer);
+    return neighbours_.note_idle(peer);
+  }
   try {
     if (!stream.socket) open(stream);
   } catch (const Error& error) {

@@ -15,7 +15,7 @@ Scenario room_of(std::size_t fetchers, std::uint64_t mebibytes, double loss) {
 }
 
 Outcome finished_room(const Scenario& scenario) {
-  Outcome outcome = simulate(scenario, {});
+  Outcome outcome = simulate(scenario, {}, {}, false);
   EXPECT_TRUE(outcome.all_finished);
   EXPECT_EQ(outcome.honest_bans, 0);
   for (const FetcherOutcome& fetcher : outcome.fetchers)
