@@ -32,10 +32,9 @@ struct Neighbour {
   std::size_t unreturned = 0;    // Packets to it, since the last good one from it.
   bool is_snubbed = false;       // A request to it has timed out, and is still open.
   bool is_selective = false;     // It has said so, and cannot take that back.
-  bool shares_host =
-      false;  // Another neighbour had its address first. IDs cost nothing, so it has no credit yet.
-  bool is_isolated = false;  // For a seed: what it uploads does not reach most of the others.
-  bool is_shown = false;     // It has been told what we hold, and may ask for it.
+  bool shares_host = false;      // Another neighbour had its address first.
+  bool is_isolated = false;      // For a seed: what it uploads does not reach most of the others.
+  bool is_shown = false;         // It has been told what we hold, and may ask for it.
 };
 
 // The inventory has more of a generation than before.
