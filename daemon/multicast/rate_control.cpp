@@ -69,7 +69,9 @@ void RateControl::on_sample(Instant now, PeerId listener, const Sample& sample) 
   has_news_ = true;
   if (sample.lost <= allowed || sample.first_sequence < recovery_sequence_) return;
   state.congested = now;
-  state.delivery_rate = sample.delivery_rate();
+  // A stalled sender or listener delivers little too, but only a full link drops much.
+  const bool is_overrun = sample.lost - usual > kSampleError / 2 * sample.expected;
+  state.delivery_rate = is_overrun ? sample.delivery_rate() : rate_;
 }
 
 // Of two, the first.
@@ -82,8 +84,9 @@ RateControl::Sample RateControl::median_by(auto order) const {
 
 void RateControl::decrease(Instant now, std::uint64_t next_sequence, double to) {
   rate_ = std::max(to, kMinRate);
+  const bool is_same_congestion = last_decrease_ > now - 2 * kCongestionMemory;
+  had_queue_ = (had_queue_ && is_same_congestion) || median_by(&Sample::queueing).queueing > 2 * kShortQueue;
   last_decrease_ = now;
-  had_queue_ = median_by(&Sample::queueing).queueing > 2 * kShortQueue;
   recovery_sequence_ = next_sequence;
   for (auto& [peer, listener] : listeners_) listener.congested.reset();
 }

@@ -78,7 +78,7 @@ class RateControl {
   std::uint64_t recovery_sequence_ = 0;  // Earlier datagrams were sent before it.
   std::optional<Instant> last_round_;
   std::optional<std::pair<Instant, std::uint64_t>> blocked_since_;  // And the sequence number then.
-  bool had_queue_ = false;                                          // At the last decrease.
+  bool had_queue_ = false;                                          // At the last congestion.
   bool has_news_ = false;
 };
 
