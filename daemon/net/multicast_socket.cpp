@@ -12,7 +12,7 @@ namespace {
 constexpr int kOn = 1;
 constexpr int kOff = 0;
 constexpr int kHops = 1;
-// Asked for. The kernel gives no more than net.core.rmem_max allows.
+// 30 ms of 1 Gbit/s. Only root gets more than net.core.rmem_max, which on older kernels is 208 KiB.
 constexpr int kListenerBufferBytes = 4 << 20;
 constexpr std::size_t kReadsAtOnce = 16;
 constexpr std::size_t kMaxReadBytes = 1 << 16;  // The kernel may join datagrams up to this.
@@ -108,7 +108,9 @@ MulticastSocket::MulticastSocket(const Network& network, const Endpoint& group, 
     prepare_to_send(descriptor(), network, group);
     return;
   }
-  set_option(descriptor(), SOL_SOCKET, SO_RCVBUF, kListenerBufferBytes);
+  if (setsockopt(descriptor(), SOL_SOCKET, SO_RCVBUFFORCE, &kListenerBufferBytes,
+                 sizeof kListenerBufferBytes) != 0)
+    set_option(descriptor(), SOL_SOCKET, SO_RCVBUF, kListenerBufferBytes);
   setsockopt(descriptor(), IPPROTO_UDP, UDP_GRO, &kOn, sizeof kOn);  // Datagrams come singly without it.
 }
 

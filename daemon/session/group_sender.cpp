@@ -100,8 +100,8 @@ void GroupSender::on_report(PeerId peer, const protocol::GroupReport& report) {
   if (!invited_.contains(peer)) return;
   Stream& stream = *invited_.at(peer);
   if (!report.is_listening) {
-    // In a crowd, one that came later takes its place, and reports what it has missed.
     stream.transmitter->remove(peer);
+    // In a crowd, one that came later takes its place, and reports what it has missed.
     return neighbours_.note_idle(peer);
   }
   try {
