@@ -117,8 +117,10 @@ double memory_bytes(const Scenario& scenario) {
   const auto peers = static_cast<double>(1 + count_fetchers(scenario) + attackers);
   const double blocks = static_cast<double>(scenario.bytes) / kBlockBytes;
   const bool is_coded = scenario.coding == swarm::Coding::kDense || scenario.leave_when_safe || attackers > 0;
+  const auto multicast_bytes =
+      static_cast<double>(scenario.multicasts ? kMulticastBlockWords * kSourceWordBytes : 0);
   return peers * blocks *
-         (kOtherBytesPerBlock + (scenario.multicasts ? kMulticastBlockWords * kSourceWordBytes : 0) +
+         (kOtherBytesPerBlock + multicast_bytes +
           (is_coded ? kCoefficientBytes * scenario.generation_blocks : 0));
 }
 
