@@ -216,6 +216,8 @@ void fuzz_filter(ByteView bytes) {
     rules.push_back({piece.size() % 2 == 0, std::string(text_of(piece))});
   const auto filter = unless_refused<Error>([&] { return FileFilter(rules); });
   if (!filter || rules.empty() || parent_path(path).empty()) return;
+  // A scan gives no such path, whose parent would be the file itself.
+  if (path.ends_with('/') || path.ends_with("/.")) return;
   require(!filter->chooses(path, false) || filter->may_choose_within(parent_path(path)),
           "a scan enters every folder that has a chosen file");
 }
