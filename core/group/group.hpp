@@ -15,9 +15,12 @@ namespace freshet {
 // The numbers are those of the manifest header.
 enum class GroupId : std::uint32_t { kRistretto255 = 1, kModp2048 = 2, kModp1024 = 3 };
 
-// Tables for bases that are raised many times.
+// Tables for bases that are raised many times. Thread-safe.
 class FixedBases {
  public:
+  // A group that is nearly as quick without its tables builds them after so many calls.
+  static constexpr std::uint64_t kCallsBeforeTable = 32;
+
   virtual ~FixedBases() = default;
   [[nodiscard]] virtual Bytes vartime_multi_exp(std::span<const Scalar> exponents) const = 0;
 };

@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include <sodium.h>
 
 #include "core/group/group.hpp"
@@ -116,25 +118,43 @@ std::vector<ristretto::PackedAddend> decode_in_lanes(ByteView encodings) {
   return std::move(*addends);
 }
 
-// Each base times every window's weight, so that one sum takes all digits.
+template <Isa kIsa>
+Bytes multi_exp_by_windows(std::span<const ristretto::PackedAddend> bases, std::span<const Scalar> exponents) {
+  require(bases.size() == exponents.size(), "one exponent a base");
+  const ristretto::Windows windows = ristretto::windows_for(exponents);
+  std::vector<ristretto::Terms> terms;
+  terms.reserve(windows.count);
+  for (unsigned window = windows.count; window-- > 0;) {
+    terms.push_back(ristretto::sorted_terms(exponents, windows, window, 1));
+  }
+  return encoded(ristretto::LaneKernels<kIsa>::sum(bases, terms, windows.width));
+}
+
+// The table has each base times every window's weight, so that one sum takes all digits. That saves a third
+// of a call and costs as much as a dozen, so it is built only once as much could have been saved.
 template <Isa kIsa>
 class LaneBases final : public FixedBases {
  public:
   explicit LaneBases(ByteView bases)
-      : count_(bases.size() / ristretto::kElementBytes),
-        windows_(ristretto::windows_for_table(count_)),
-        table_(ristretto::LaneKernels<kIsa>::tabulate(decode_in_lanes<kIsa>(bases), windows_)) {}
+      : bases_(decode_in_lanes<kIsa>(bases)), windows_(ristretto::windows_for_table(bases_.size())) {}
 
   [[nodiscard]] Bytes vartime_multi_exp(std::span<const Scalar> exponents) const override {
-    require(exponents.size() == count_, "one exponent a base");
+    require(exponents.size() == bases_.size(), "one exponent a base");
+    if (calls_++ == kCallsBeforeTable) {
+      table_ = ristretto::LaneKernels<kIsa>::tabulate(bases_, windows_);
+      has_table_ = true;
+    }
+    if (!has_table_) return multi_exp_by_windows<kIsa>(bases_, exponents);
     const ristretto::Terms terms = ristretto::sorted_terms(exponents, windows_, 0, windows_.count);
     return encoded(ristretto::LaneKernels<kIsa>::sum(table_, {&terms, 1}, windows_.width));
   }
 
  private:
-  std::size_t count_;
+  std::vector<ristretto::PackedAddend> bases_;
   ristretto::Windows windows_;
-  std::vector<ristretto::PackedAddend> table_;
+  mutable std::atomic<std::uint64_t> calls_ = 0;
+  mutable std::vector<ristretto::PackedAddend> table_;  // One call writes it, while others go on without.
+  mutable std::atomic<bool> has_table_ = false;
 };
 
 // Whatever involves many points takes a vector of them at a time.
@@ -147,15 +167,7 @@ class LaneGroup final : public RistrettoGroup {
   }
 
   [[nodiscard]] Bytes vartime_multi_exp(ByteView bases, std::span<const Scalar> exponents) const override {
-    const std::vector<ristretto::PackedAddend> addends = decode_in_lanes<kIsa>(bases);
-    require(addends.size() == exponents.size(), "one exponent a base");
-    const ristretto::Windows windows = ristretto::windows_for(exponents);
-    std::vector<ristretto::Terms> terms;
-    terms.reserve(windows.count);
-    for (unsigned window = windows.count; window-- > 0;) {
-      terms.push_back(ristretto::sorted_terms(exponents, windows, window, 1));
-    }
-    return encoded(ristretto::LaneKernels<kIsa>::sum(addends, terms, windows.width));
+    return multi_exp_by_windows<kIsa>(decode_in_lanes<kIsa>(bases), exponents);
   }
 
   [[nodiscard]] std::unique_ptr<FixedBases> precompute(ByteView bases) const override {

@@ -8,11 +8,14 @@ void PeerHoldings::apply(const Holding& holding) {
   validate(holding.rank <= blocks && (holding.sources >> blocks).none(),
            "a holding has more blocks than there are");
   whole_.erase(holding.generation);
-  if (holding == Holding{holding.generation}) {
-    partial_.erase(holding.generation);
-  } else if (partial_.size() < kMaxPartial || partial_.contains(holding.generation)) {
-    partial_[holding.generation] = holding;
-  }
+  erase_partial(holding.generation);
+  if (holding == Holding{holding.generation} || partial_.size() == kMaxPartial) return;
+  partial_.emplace(holding.generation, holding);
+  partial_ranks_ += holding.rank;
+}
+
+void PeerHoldings::erase_partial(Generation generation) {
+  if (const auto erased = partial_.extract(generation)) partial_ranks_ -= erased.mapped().rank;
 }
 
 void PeerHoldings::apply(const Run& run) {
@@ -20,9 +23,11 @@ void PeerHoldings::apply(const Run& run) {
   validate(end <= geometry_.generations(), "a holding is of a generation past the end");
   whole_.insert_range(raw(run.first), static_cast<std::uint32_t>(end));
   if (run.count > partial_.size()) {
-    std::erase_if(partial_, [this](const auto& entry) { return whole_.contains(entry.first); });
+    for (auto entry = partial_.begin(); entry != partial_.end();) {
+      if (const Generation generation = entry++->first; whole_.contains(generation)) erase_partial(generation);
+    }
   } else {
-    for (std::uint32_t g = raw(run.first); g < end; ++g) partial_.erase(Generation{g});
+    for (std::uint32_t g = raw(run.first); g < end; ++g) erase_partial(Generation{g});
   }
 }
 
@@ -39,8 +44,7 @@ std::uint64_t PeerHoldings::blocks() const {
   std::uint64_t blocks = whole_.size() * geometry_.generation_blocks;
   if (const Generation last{geometry_.generations() - 1}; blocks > 0 && whole_.contains(last))
     blocks -= geometry_.generation_blocks - geometry_.blocks_in(last);
-  for (const auto& [generation, holding] : partial_) blocks += holding.rank;
-  return blocks;
+  return blocks + partial_ranks_;
 }
 
 }  // namespace freshet::swarm

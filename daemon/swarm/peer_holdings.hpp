@@ -27,9 +27,12 @@ class PeerHoldings {
   // Far more than an honest peer has unfinished. Further ones are ignored until they are whole.
   static constexpr std::size_t kMaxPartial = std::size_t{1} << 16;
 
+  void erase_partial(Generation generation);
+
   manifest::Geometry geometry_;
   GenerationSet whole_;
   std::unordered_map<Generation, Holding> partial_;
+  std::uint64_t partial_ranks_ = 0;
 };
 
 }  // namespace freshet::swarm

@@ -115,12 +115,16 @@ TEST_P(Ristretto, MultiExponentiationsMatchLibsodium) {
   for (const std::size_t count : {0, 1, 2, 7, 8, 9, 33, 300}) {
     Bytes bases = random_elements(count, rng);
     if (count > 2) std::fill_n(bases.begin(), 32, 0);  // The identity.
+    const auto fresh = group.precompute(bases);
     const auto tables = group.precompute(bases);
+    for (std::uint64_t call = 0; call < FixedBases::kCallsBeforeTable; ++call)
+      (void)tables->vartime_multi_exp(Coefficients(count));
     for (const Coefficients& exponents :
          {tricky_scalars(count, rng), Coefficients(count), Coefficients(count, -Scalar::from_u64(1)),
           Coefficients(count, Scalar::from_u64(0xffff))}) {
       const Bytes expected = sodium_multi_exp(bases, exponents);
       EXPECT_EQ(group.vartime_multi_exp(bases, exponents), expected) << count;
+      EXPECT_EQ(fresh->vartime_multi_exp(exponents), expected) << count;
       EXPECT_EQ(tables->vartime_multi_exp(exponents), expected) << count;
     }
   }

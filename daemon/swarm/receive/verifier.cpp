@@ -10,8 +10,10 @@ constexpr std::uint64_t kManifestAsSender = 0;
 constexpr std::size_t kMinUnchecked = 16;
 constexpr std::size_t kMaxUnchecked = kMaxOpenRequests;
 
-// With so many blocks to go, all that waits is checked, which leaves a short batch for the end.
+// With so many blocks to go, all that waits is checked, which leaves a short batch for the end. Fewer than
+// kLongBatch blocks cost less than the generators, which every check raises.
 constexpr std::size_t kLastBatch = 32;
+constexpr std::size_t kLongBatch = 1024;
 
 }  // namespace
 
@@ -85,8 +87,10 @@ void Verifier::on_stored(PacketId packet, bool digest_matched) {
 CheckQueue::Priority Verifier::priority_of(const Arrival& arrival) const {
   using Priority = CheckQueue::Priority;
   if (arrival.digest_matched) {
-    const bool can_wait = state_.config.coding == Coding::kAdaptive && !state_.config.is_in_order &&
-                          state_.inventory.blocks_held() + kLastBatch != state_.geometry.blocks();
+    const bool ends_long_batch =
+        unchecked_ >= kLongBatch && state_.inventory.blocks_held() + kLastBatch == state_.geometry.blocks();
+    const bool can_wait =
+        state_.config.coding == Coding::kAdaptive && !state_.config.is_in_order && !ends_long_batch;
     return can_wait ? Priority::kRelaxed : Priority::kPrompt;
   }
   const Neighbour* sender = state_.neighbours.find(arrival.peer);
