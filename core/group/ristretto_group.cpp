@@ -119,7 +119,8 @@ std::vector<ristretto::PackedAddend> decode_in_lanes(ByteView encodings) {
 }
 
 template <Isa kIsa>
-Bytes multi_exp_by_windows(std::span<const ristretto::PackedAddend> bases, std::span<const Scalar> exponents) {
+Bytes multi_exp_by_windows(std::span<const ristretto::PackedAddend> bases,
+                           std::span<const Scalar> exponents) {
   require(bases.size() == exponents.size(), "one exponent a base");
   const ristretto::Windows windows = ristretto::windows_for(exponents);
   std::vector<ristretto::Terms> terms;

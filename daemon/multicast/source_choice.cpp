@@ -44,6 +44,7 @@ bool SourceChoice::has_lost_contest(Instant now) {
   window_start_ = now;
   const Totals before = std::exchange(at_window_start_, totals_);
   last_window_blocks_ = totals_.group_blocks - before.group_blocks;
+  best_window_blocks_ = std::max(best_window_blocks_, last_window_blocks_);
   const std::uint64_t from_swarm = totals_.swarm_blocks - before.swarm_blocks;
   const bool is_contest =
       from_swarm > 0 && totals_.lost > before.lost && now >= std::max(swarm_waits_until_, grace_end_);
@@ -64,6 +65,9 @@ SourceChoice::Verdict SourceChoice::advance(Instant now, const Totals& totals, b
     return totals.datagrams > 0 ? Verdict::kGroupAlone : Verdict::kBoth;
   }
   if (last_block_ < now - (awaits_repairs ? kRepairTimeout / 4 : kQuietTime)) return Verdict::kBoth;
+  const bool has_won = swarm_backoff_ > Duration{};
+  if (is_trusted_ && (has_won || !is_heard_) && 2 * last_window_blocks_ >= best_window_blocks_)
+    return Verdict::kGroupAlone;
   if (now < swarm_waits_until_ && last_window_blocks_ >= swarm_window_blocks_) return Verdict::kGroupAlone;
   const auto usual_lead = static_cast<std::uint64_t>(group_blocks_per_second() * to_seconds(kUsualLead));
   return swarm_has_over(usual_lead) ? Verdict::kBoth : Verdict::kGroupAlone;

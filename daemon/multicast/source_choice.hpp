@@ -30,6 +30,13 @@ class SourceChoice {
   SourceChoice(Instant now, Duration grace)
       : grace_end_(now + grace), window_start_(now), review_start_(now) {}
 
+  // Trying the swarm costs datagrams. So a trusted group is not put to that test while it keeps up half of
+  // its best rate, once it has passed, or if the listener could not ask for repairs.
+  void set_standing(bool is_trusted, bool is_heard) {
+    is_trusted_ = is_trusted;
+    is_heard_ = is_heard;
+  }
+
   Verdict advance(Instant now, const Totals& totals, bool awaits_repairs, const SwarmHasOver& swarm_has_over);
   [[nodiscard]] double group_blocks_per_second() const;
 
@@ -43,12 +50,15 @@ class SourceChoice {
   Instant window_start_;
   Totals at_window_start_;
   std::uint64_t last_window_blocks_ = 0;
+  std::uint64_t best_window_blocks_ = 0;
   Instant review_start_;
   Totals at_review_start_;
   Instant swarm_waits_until_{};
   std::uint64_t swarm_window_blocks_ = 0;  // What it gave before that wait.
   Duration swarm_backoff_{};
   bool swarm_won_last_ = false;
+  bool is_trusted_ = false;
+  bool is_heard_ = true;
 };
 
 }  // namespace freshet::multicast

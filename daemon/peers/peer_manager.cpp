@@ -196,11 +196,26 @@ bool PeerManager::displace_suspect(bool is_dialled) {
     const Member& member = members_.at(peer);
     return member.last_gave > since || !(member.shares_host || may_displace_takers);
   });
-  if (suspects.empty()) return false;
-  const PeerId worst =
-      std::ranges::min(suspects, {}, [this](PeerId peer) { return members_.at(peer).last_gave; });
-  remember_guest(listed(members_.at(worst)));
-  drop(worst, "another needs its place");
+  return !suspects.empty() && displace(std::ranges::min(
+                                  suspects, {}, [this](PeerId peer) { return members_.at(peer).last_gave; }));
+}
+
+// A seed believes the majority of its neighbours, so they must be a fair sample of the hosts, whoever came
+// first. Each address has a secret lot, and the lowest keep their places. Dialling again does not help.
+bool PeerManager::displace_by_lot(const Endpoint& address, protocol::ZoneId zone) {
+  const auto lot_of = [this](const Endpoint& host) { return hmac_sha256(lot_key_, host.address); };
+  const auto lot_of_peer = [&](PeerId peer) { return lot_of(members_.at(peer).connection->info().listener); };
+  std::vector<PeerId> rivals = peers();
+  std::erase_if(rivals, [&](PeerId peer) { return members_.at(peer).zone != zone; });
+  if (seeking_ || rivals.empty()) return false;
+  const PeerId highest = std::ranges::max(rivals, {}, lot_of_peer);
+  return lot_of(address) < lot_of_peer(highest) && displace(highest);
+}
+
+bool PeerManager::displace(PeerId peer) {
+  if (!members_.contains(peer)) return false;
+  remember_guest(listed(members_.at(peer)));
+  drop(peer, "another needs its place");
   return true;
 }
 
@@ -213,7 +228,7 @@ void PeerManager::set_seeking(bool is_seeking) {
   if (std::exchange(seeking_, is_seeking) != is_seeking) note_change();
 }
 
-void PeerManager::adopt(net::ConnectionRef connection, bool is_by_choice) {
+void PeerManager::adopt(net::ConnectionRef connection, Origin origin) {
   connection = wrap_(std::move(connection));
   const net::PeerInfo& info = connection->info();
   // When two peers dial each other, both ends keep the same connection: the one with the lower tag.
@@ -229,17 +244,21 @@ void PeerManager::adopt(net::ConnectionRef connection, bool is_by_choice) {
   const PeerId peer{++peers_numbered_};
   const protocol::ZoneId zone = protocol::zone_id(info.zone);
   const bool shares_host = has_neighbour_at(info.listener);
-  const bool is_guest = !make_room(zone) && (shares_host || !displace_suspect(is_by_choice));
+  const bool has_place =
+      make_room(zone) || (!shares_host && (displace_suspect(origin == Origin::kChoice) ||
+                                           displace(replaceable_) || displace_by_lot(info.listener, zone)));
+  const bool is_guest = !has_place;
   members_.add(peer,
                {connection, info.name, zone, is_guest ? host_.now() + kGuestTime : kNever, host_.now()});
   Member& member = members_.at(peer);
-  member.is_by_choice = is_by_choice;
+  member.origin = origin;
   member.shares_host = shares_host;
   if (shares_host) member.last_gave = {};
   connection->start(peer, listener_);
   connection->send_control(list_for(peer));
   if (is_guest) {
     remember_guest(listed(member));
+    listener_.on_guest(*connection);
     // The oldest guest has long had its list.
     const auto is_a_guest = [](const auto& entry) { return entry.second.leave_at != kNever; };
     if (std::cmp_greater(std::ranges::count_if(members_, is_a_guest), kMaxGuests))
@@ -368,7 +387,7 @@ void PeerManager::drop_needless_links(const protocol::PeerList& dependable) {
   const protocol::PeerList needed = is_gateway_ ? upstream_links(self_, dependable) : protocol::PeerList{};
   for (const PeerId peer : peers()) {
     const Member& member = members_.at(peer);
-    if (member.is_by_choice && member.zone != self_.zone &&
+    if (member.origin == Origin::kChoice && member.zone != self_.zone &&
         host_.now() - member.last_payload > kNeedlessTime &&
         std::ranges::count(needed, member.name, &ListedPeer::name) == 0)
       drop(peer, "it is in another zone, and not needed");
@@ -449,7 +468,7 @@ void PeerManager::dial(const Endpoint& endpoint) {
                if (made) {
                  addresses_.on_answered(host_.now(), endpoint, made->info().name,
                                         protocol::zone_id(made->info().zone));
-                 adopt(made, !addresses_.is_hint(endpoint));
+                 adopt(made, addresses_.is_hint(endpoint) ? Origin::kHint : Origin::kChoice);
                } else {
                  log::debug("cannot reach {}: {}", endpoint.text(), failure.text);
                  addresses_.on_failed(host_.now(), endpoint, failure);

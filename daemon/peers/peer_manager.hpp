@@ -26,6 +26,7 @@ class PeerManager {
   class Listener : public net::Connection::Handler {
    public:
     virtual void on_joined(PeerId peer) = 0;
+    virtual void on_guest(net::Connection& /*guest*/) {}  // It may be sent a message, but is not heard.
     virtual void on_left(PeerId peer, const net::PeerInfo& info) = 0;
     [[nodiscard]] virtual Use use_of(PeerId peer) const = 0;
     [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from request to arrival.
@@ -48,12 +49,16 @@ class PeerManager {
   [[nodiscard]] std::optional<Endpoint> address_of(const NodeId& node) const;
   // Another neighbour had its address when it came. On loopback, each process counts as a host.
   [[nodiscard]] bool shares_host(PeerId peer) const { return members_.at(peer).shares_host; }
+  // We dialled it at an address that the link or the user named.
+  [[nodiscard]] bool is_hint(PeerId peer) const { return members_.at(peer).origin == Origin::kHint; }
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
   [[nodiscard]] const Traffic& traffic(PeerId peer) const { return members_.at(peer).traffic; }
 
   // When there is no room, a neighbour that has moved no payload for a while makes way for a newcomer.
   void note_sent(PeerId peer, std::size_t bytes);
   void note_idle(PeerId peer) { members_.at(peer).last_payload = {}; }  // It makes way at once.
+  // If no other does, this one makes way for the next new host.
+  void set_replaceable(PeerId peer) { replaceable_ = peer; }
   // Only a neighbour that gives counts towards those that we want.
   void note_received(PeerId peer, std::size_t bytes);
 
@@ -87,6 +92,8 @@ class PeerManager {
   [[nodiscard]] std::vector<net::DialFailure> failures() const { return finder_.failures(); }
 
  private:
+  enum class Origin { kIncoming, kHint, kChoice };
+
   struct Member {
     net::ConnectionRef connection;
     protocol::PeerName name;
@@ -95,7 +102,7 @@ class PeerManager {
     Instant last_payload{};
     Instant last_gave = last_payload;
     Traffic traffic;
-    bool is_by_choice = false;  // We dialled it, and it is no hint.
+    Origin origin = Origin::kIncoming;
     bool shares_host = false;
   };
 
@@ -105,7 +112,7 @@ class PeerManager {
     Duration next_backoff{};
   };
 
-  void adopt(net::ConnectionRef connection, bool is_by_choice = false);
+  void adopt(net::ConnectionRef connection, Origin origin = Origin::kIncoming);
   void note_change();
   void drop_needless_links(const protocol::PeerList& dependable);
   [[nodiscard]] static ListedPeer listed(const Member& member) {
@@ -120,6 +127,8 @@ class PeerManager {
   bool make_room(protocol::ZoneId zone);
   [[nodiscard]] bool has_neighbour_at(const Endpoint& address) const;
   bool displace_suspect(bool is_dialled);
+  bool displace_by_lot(const Endpoint& address, protocol::ZoneId zone);
+  bool displace(PeerId peer);
   void remember_guest(const ListedPeer& guest);
   [[nodiscard]] bool is_idle(PeerId peer) const;
   void note_parting(const protocol::PeerName& name);
@@ -144,6 +153,7 @@ class PeerManager {
   std::map<protocol::PeerName, Parting> partings_;
   Traffic traffic_;
   std::uint64_t peers_numbered_ = 0;
+  PeerId replaceable_{};
   bool seeking_ = true;
   bool is_gateway_ = true;
   bool is_fed_by_group_ = false;
@@ -152,6 +162,7 @@ class PeerManager {
   Instant last_dial_{};
   Instant next_peer_request_{};
   mutable Rng rng_;
+  Digest lot_key_ = rng_.next<Digest>();
   std::shared_ptr<const bool> alive_ = std::make_shared<const bool>();
   std::unique_ptr<net::Timer> timer_;
   PeerFinder finder_;

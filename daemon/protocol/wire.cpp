@@ -104,13 +104,15 @@ void write(const GroupInvite& invite, proto::GroupInvite& wire) {
   wire.set_slice_words(invite.stream.slice_words);
   wire.set_is_v6(invite.stream.is_v6);
   wire.set_is_sender(invite.is_sender);
+  wire.set_is_full(invite.is_full);
 }
 
 GroupInvite read(const proto::GroupInvite& wire) {
   validate(wire.slice_words() <= UINT8_MAX, "a slice is too long");
   return {{to_array<sizeof(GroupSalt)>(bytes_of(wire.salt()), "a salt has the wrong length"),
            static_cast<std::uint8_t>(wire.slice_words()), wire.is_v6()},
-          wire.is_sender()};
+          wire.is_sender(),
+          wire.is_full()};
 }
 
 void write(const GroupReport& report, proto::GroupReport& wire) {

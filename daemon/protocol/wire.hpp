@@ -170,6 +170,7 @@ struct GroupStream {
 struct GroupInvite {
   GroupStream stream;
   bool is_sender = false;  // If not, the inviter only listens too.
+  bool is_full = false;    // The sender has no room for us.
 
   friend bool operator==(const GroupInvite&, const GroupInvite&) = default;
 };

@@ -16,6 +16,8 @@ constexpr Duration kMaxReportInterval = 200ms;
 constexpr Duration kTrialTime = 2s;
 // A stream that has stopped for this long has served all who report.
 constexpr Duration kStreamEndTime = 50ms;
+// A switch may take this long to act on a new member.
+constexpr Duration kJoinTime = 1s;
 // A listener that lacks one block waits up to this much longer before it calls, and one that lacks n an nth.
 constexpr Duration kMaxCallDelay = 2s;
 constexpr Duration kFirstJoinBackoff = 2s;
@@ -28,6 +30,8 @@ GroupReceiver::GroupReceiver(net::Host& host, const manifest::Ticket& ticket, pe
     : host_(host), ticket_(ticket), neighbours_(neighbours), jobs_(jobs), on_news_(std::move(on_news)) {}
 
 void GroupReceiver::on_invite(PeerId peer, const protocol::GroupInvite& invite) {
+  if (invite.is_sender && neighbours_.is_hint(peer)) named_stream_ = invite.stream;
+  if (invite.is_full) return;
   invites_[peer] = invite;
   if (membership_ && membership_->stream == invite.stream) membership_->told.erase(peer);
 }
@@ -76,6 +80,12 @@ void GroupReceiver::distrust() {
   if (!std::exchange(has_met_forgery_, true))
     log::warn("a holder of the link has sent false data to the multicast group; the swarm sends the rest");
   leave("it carries false data");
+}
+
+bool GroupReceiver::is_heard() const {
+  return std::ranges::any_of(invites_, [this](const auto& entry) {
+    return entry.second.is_sender && entry.second.stream == membership_->stream;
+  });
 }
 
 void GroupReceiver::send_to_senders(const protocol::GroupReport& report) const {
@@ -160,12 +170,10 @@ void GroupReceiver::call_sender(std::uint64_t blocks_given, std::uint64_t blocks
   Membership& group = *membership_;
   const Duration delay = kMaxCallDelay * static_cast<Duration::rep>(call_delay_) /
                          static_cast<Duration::rep>(1000 * blocks_lacked);
-  if (blocks_given == group.blocks_at_call ||
-      host_.now() - group.counts.highest_came < kStreamEndTime + delay)
-    return;
+  const Instant ended = std::max(group.counts.highest_came + kStreamEndTime, group.joined + kJoinTime);
+  if (blocks_given == group.blocks_at_call || host_.now() < ended + delay) return;
   group.blocks_at_call = blocks_given;
-  if (std::ranges::none_of(invites_, [](const auto& entry) { return entry.second.is_sender; }))
-    neighbours_.dial_hints();
+  if (!is_heard()) neighbours_.dial_hints();
 }
 
 void GroupReceiver::review(swarm::Engine& engine) {
@@ -190,6 +198,7 @@ void GroupReceiver::review(swarm::Engine& engine) {
   call_sender(blocks,
               std::max<std::uint64_t>(1, group.layout.geometry.blocks() - engine.inventory().blocks_held()));
   using Verdict = multicast::SourceChoice::Verdict;
+  group.choice.set_standing(group.stream == named_stream_, is_heard());
   const Verdict verdict = group.choice.advance(
       now,
       {blocks, counters.packets_received - group.at_join.packets_received - blocks, counts.expected,

@@ -47,7 +47,7 @@ class GroupReceiver {
     std::uint64_t reported_sequence = 0;
     std::set<PeerId> told;  // Those that know of the stream, and that we listen if they send it.
     bool is_repairing = false;
-    std::uint64_t blocks_at_call = 0;  // That the group had given when we last dialled its sender.
+    std::optional<std::uint64_t> blocks_at_call;  // That the group had given when we last dialled its sender.
   };
 
   void join_next(const swarm::Engine& engine, const manifest::Geometry& geometry, std::size_t memory_bytes);
@@ -57,6 +57,7 @@ class GroupReceiver {
   void report(std::vector<protocol::RepairNeed> needs);
   void pass_invitation_on();
   void call_sender(std::uint64_t blocks_given, std::uint64_t blocks_lacked);
+  [[nodiscard]] bool is_heard() const;
   void send_to_senders(const protocol::GroupReport& report) const;
   void distrust();
 
@@ -67,6 +68,7 @@ class GroupReceiver {
   std::function<void()> on_news_;
   std::map<PeerId, protocol::GroupInvite> invites_;
   PeerId last_inviter_{};
+  std::optional<protocol::GroupStream> named_stream_;  // Its sender is at an address of the link or the user.
   std::optional<Membership> membership_;
   Instant next_join_{};
   Duration join_backoff_{};

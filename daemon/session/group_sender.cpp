@@ -13,6 +13,8 @@ constexpr Duration kFeedInterval = std::chrono::milliseconds(20);
 constexpr Duration kQueuedTime = std::chrono::milliseconds(120);
 // A listener that joins within this time has missed little.
 constexpr Duration kOnTime = std::chrono::seconds(2);
+// However fast a crowd comes, a listener then has about a second to report in.
+constexpr Duration kReplacementInterval = std::chrono::milliseconds(20);
 // A neighbour that gains fewer blocks in this time, 1 MB/s by default, has no good source but the seed.
 constexpr Duration kStarvationTime = std::chrono::seconds(3);
 constexpr std::uint64_t kStarvationBlocks = 48;
@@ -42,7 +44,10 @@ GroupSender::GroupSender(net::Host& host, const manifest::Ticket& ticket, const 
 }
 
 // Its family is that of the first neighbour there. Its salt is new, so no nonce is ever used twice.
-GroupSender::Stream* GroupSender::stream_on(const net::Network& network) {
+GroupSender::Stream* GroupSender::stream_to(const Endpoint& listener) {
+  const auto reached = host_.groups() == nullptr ? std::nullopt : host_.groups()->network_of(listener);
+  if (!reached) return nullptr;
+  const net::Network& network = *reached;
   if (const auto found = streams_.find(network.index); found != streams_.end()) return &found->second;
   const bool is_v6 = !network.source.is_v4();
   const multicast::Layout layout{geometry_, multicast::slice_words_for(geometry_, network.mtu, is_v6)};
@@ -65,10 +70,7 @@ GroupSender::Stream* GroupSender::stream_on(const net::Network& network) {
 
 void GroupSender::invite(PeerId peer) {
   const net::PeerInfo& info = neighbours_.connection(peer)->info();
-  const std::optional<net::Network> network =
-      host_.groups() == nullptr ? std::nullopt : host_.groups()->network_of(info.listener);
-  Stream* stream = network ? stream_on(*network) : nullptr;
-  if (stream != nullptr) {
+  if (Stream* stream = stream_to(info.listener)) {
     invited_.add(peer, stream);
     neighbours_.send(peer, protocol::GroupInvite{stream->name, true});
   } else if (!std::exchange(has_warned_, true)) {
@@ -77,7 +79,13 @@ void GroupSender::invite(PeerId peer) {
   }
 }
 
+void GroupSender::invite_guest(net::Connection& guest) {
+  if (const Stream* stream = stream_to(guest.info().listener))
+    guest.send_control(protocol::GroupInvite{stream->name, true, true});
+}
+
 void GroupSender::on_left(PeerId peer) {
+  last_left_ = host_.now();
   if (invited_.contains(peer)) invited_.at(peer)->transmitter->remove(peer);
   invited_.erase(peer);
 }
@@ -152,6 +160,22 @@ void GroupSender::feed(Stream& stream, const swarm::Engine& engine) {
   if (status.queued > queued_before || status.has_deaf) stream.socket->wake();
 }
 
+// In a crowd, the listener that holds the most makes way for a newcomer. So those that came last report, and
+// what is sent again for them has all that the others missed at the start.
+void GroupSender::choose_replaceable(const swarm::Engine& engine) {
+  std::vector<PeerId> hearing;
+  for (const auto& [index, stream] : streams_) {
+    for (const multicast::Audience::Listener& listener : stream.status.hearing) {
+      if (engine.has_peer(listener.peer)) hearing.push_back(listener.peer);
+    }
+  }
+  const bool may_replace =
+      2 * hearing.size() > peers::kMaxNeighbours && host_.now() - last_left_ >= kReplacementInterval;
+  neighbours_.set_replaceable(
+      may_replace ? std::ranges::max(hearing, {}, std::bind_front(&swarm::Engine::blocks_held_by, &engine))
+                  : PeerId{});
+}
+
 // Only for a group that serves at least half of those that wait, or one listener could starve all the others.
 void GroupSender::hold_offers(swarm::Engine& engine, std::size_t served) {
   std::vector<PeerId> waiting = neighbours_.peers();
@@ -188,6 +212,7 @@ Instant GroupSender::advance(swarm::Engine& engine) {
       served += stream.status.hearing.size();
     next = std::min({next, now + kFeedInterval, stream.throttle.deadline(now)});
   }
+  if (has_unheard) choose_replaceable(engine);
   hold_offers(engine, served);
   return next;
 }

@@ -10,13 +10,14 @@
 namespace freshet::session {
 
 // A seed's multicast: one stream on each network where it has neighbours. Only those report, so feedback does
-// not grow with the room. They pass the invitation on to everybody else. For the network thread only.
+// not grow with the room. Everybody else only listens. For the network thread only.
 class GroupSender {
  public:
   GroupSender(net::Host& host, const manifest::Ticket& ticket, const manifest::Geometry& geometry,
               peers::PeerManager& neighbours, std::weak_ptr<dataplane::PacketWork> work);
 
   void invite(PeerId peer);
+  void invite_guest(net::Connection& guest);
   void on_left(PeerId peer);
   void on_report(PeerId peer, const protocol::GroupReport& report);
 
@@ -42,10 +43,11 @@ class GroupSender {
     bool is_exhausted = false;  // The carousel had nothing more when it was last asked.
   };
 
-  Stream* stream_on(const net::Network& network);
+  Stream* stream_to(const Endpoint& listener);
   void open(Stream& stream);
   void account(Stream& stream);
   void feed(Stream& stream, const swarm::Engine& engine);
+  void choose_replaceable(const swarm::Engine& engine);
   void hold_offers(swarm::Engine& engine, std::size_t served);
 
   net::Host& host_;
@@ -58,6 +60,7 @@ class GroupSender {
   PeerMap<Stream*> invited_;
   std::map<PeerId, std::uint64_t> blocks_held_;  // By each neighbour, at the last review.
   Instant reviewed_{};
+  Instant last_left_{};
   Meter sent_;
   std::uint64_t repair_bytes_ = 0;
   bool has_warned_ = false;

@@ -84,6 +84,10 @@ void Session::on_joined(PeerId peer) {
   if (group_sender_) group_sender_->invite(peer);
 }
 
+void Session::on_guest(net::Connection& guest) {
+  if (group_sender_) group_sender_->invite_guest(guest);
+}
+
 void Session::on_blocks_withdrawn() {
   protocol::ChangedFiles files{work_->storage().changed_files()};
   files.entries.resize(std::min(files.entries.size(), protocol::kMaxChangedFiles));

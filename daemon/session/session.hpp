@@ -47,6 +47,7 @@ class Session final : private peers::PeerManager::Listener,
 
  private:
   void on_joined(PeerId peer) override;
+  void on_guest(net::Connection& guest) override;
   void on_left(PeerId peer, const net::PeerInfo& info) override;
   [[nodiscard]] peers::PeerManager::Use use_of(PeerId peer) const override;
   [[nodiscard]] Duration usual_latency() const override {

@@ -24,7 +24,8 @@ void PeerHoldings::apply(const Run& run) {
   whole_.insert_range(raw(run.first), static_cast<std::uint32_t>(end));
   if (run.count > partial_.size()) {
     for (auto entry = partial_.begin(); entry != partial_.end();) {
-      if (const Generation generation = entry++->first; whole_.contains(generation)) erase_partial(generation);
+      if (const Generation generation = entry++->first; whole_.contains(generation))
+        erase_partial(generation);
     }
   } else {
     for (std::uint32_t g = raw(run.first); g < end; ++g) erase_partial(Generation{g});

@@ -14,6 +14,9 @@ inline constexpr Duration kMinTimeout = std::chrono::seconds(1);
 // As the four deviations of RFC 6298, taking a latency to vary by as much as itself.
 inline constexpr int kLatenciesPerTimeout = 4;
 
+// Between equals, so many packets in a row go one way once in 4,096 times.
+inline constexpr std::size_t kMaxUnreturned = 12;
+
 struct Neighbour {
   [[nodiscard]] bool wants(Generation generation) const {
     return takes_offers() && raw(generation) < state.ready_generations && !holdings.is_whole(generation);
@@ -21,6 +24,11 @@ struct Neighbour {
   [[nodiscard]] bool takes_offers() const { return !state.is_complete && !is_selective; }
   // Enough good packets in a row that an ID made for one lie does not have them.
   [[nodiscard]] bool is_proven() const { return good_packets >= 4; }
+  // An ID costs nothing, so a host's further ones get nothing on trust.
+  [[nodiscard]] bool is_idle_further_id() const { return shares_host && good_packets == 0; }
+  [[nodiscard]] bool gives_back() const {
+    return !is_idle_further_id() && unreturned < kMaxUnreturned * (1 + good_packets);
+  }
 
   NodeId node;
   ZoneId zone{};

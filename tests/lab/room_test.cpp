@@ -46,6 +46,14 @@ TEST(Room, MostOfACrowdOnlyListensAndTheSeedHearsLittle) {
   EXPECT_LT(outcome.seed_received_copies, 0.04);
 }
 
+// Most of them cannot report what they missed, and could not get it from each other in time.
+TEST(Room, ACrowdThatComesLateCostsOnlyTheTimeThatItMissed) {
+  Scenario scenario = room_of(100, 32, 0.01);
+  scenario.join_within = std::chrono::seconds(2);
+  const Outcome outcome = finished_room(scenario);
+  EXPECT_LT(outcome.seconds, 1.5 * outcome.floor_seconds + to_seconds(scenario.join_within));
+}
+
 TEST(Room, AFloodTakesItBackToTheSwarmAndBansNobody) {
   Scenario scenario{.bytes = 64 << 20, .multicasts = true, .attackers = {1}, .attack = {{Attack::kFlood}}};
   const Outcome outcome = finished_room(scenario);

@@ -15,8 +15,8 @@ constexpr Duration kRelaxedWait = 1500ms;
 
 }  // namespace
 
-// The first check also decodes the generators. That waits until the swarm is up to speed, and for a random time,
-// in case many peers share a machine.
+// The first check also decodes the generators. That waits until the swarm is up to speed, and for a random
+// time, in case many peers share a machine.
 CheckQueue::CheckQueue(std::size_t parallel, Rng& rng)
     : parallel_(parallel), relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
 

@@ -48,7 +48,8 @@ bool ZoneImports::refresh() {
   for (const auto& [peer, neighbour] : state_.neighbours) {
     if (neighbour.zone == own) {
       has_mates |= !neighbour.state.is_origin;
-      if (neighbour.state.imports && !neighbour.is_snubbed) importers.push_back(neighbour.node);
+      if (neighbour.state.imports && !neighbour.is_snubbed && neighbour.gives_back())
+        importers.push_back(neighbour.node);
       continue;
     }
     has_others = true;

@@ -14,9 +14,6 @@ constexpr std::size_t kMinUploadPathWindow = 4;
 constexpr std::size_t kMinOfferWindow = 6;
 constexpr std::size_t kMinOfferPathWindow = 2;
 
-// Between equals, so many packets in a row go one way once in 4,096 times.
-constexpr std::size_t kMaxUnreturned = 12;
-
 }  // namespace
 
 Sender::Sender(State& state)
@@ -135,12 +132,11 @@ void Sender::on_unreadable(PeerId peer, RequestId id) {
 }
 
 Sender::Priority Sender::priority_of(const Neighbour& neighbour) const {
+  if (neighbour.is_idle_further_id()) return Priority::kFreeRider;
   if (neighbour.zone != state_.config.zone && neighbour.state.imports) return Priority::kImporter;
-  if (neighbour.is_isolated || (neighbour.shares_host && neighbour.good_packets == 0))
-    return Priority::kFreeRider;
+  if (neighbour.is_isolated) return Priority::kFreeRider;
   if (neighbour.unreturned < kMaxUnreturned || state_.inventory.is_complete()) return Priority::kExchange;
-  const bool gives_some = neighbour.unreturned < kMaxUnreturned * (1 + neighbour.good_packets);
-  return gives_some ? Priority::kWeakUploader : Priority::kFreeRider;
+  return neighbour.gives_back() ? Priority::kWeakUploader : Priority::kFreeRider;
 }
 
 // Neighbours take turns. A whole zone waits for an importer, so where there is one the others get only what

@@ -149,8 +149,10 @@ TEST(Audience, HearsOnlyListenersThatReportWhatWasSent) {
 
 // How much of ten seconds has each verdict. The swarm, when it may, gives `swarm_blocks` in each step of 25
 // ms.
-std::map<SourceChoice::Verdict, int> verdicts_for(const SourceChoice::Totals& step, std::uint64_t lead) {
+std::map<SourceChoice::Verdict, int> verdicts_for(const SourceChoice::Totals& step, std::uint64_t lead,
+                                                  bool is_trusted = false, bool is_heard = true) {
   SourceChoice choice(kStart, {});
+  choice.set_standing(is_trusted, is_heard);
   SourceChoice::Totals totals;
   std::map<SourceChoice::Verdict, int> counts;
   auto verdict = SourceChoice::Verdict::kBoth;
@@ -174,6 +176,29 @@ TEST(SourceChoice, KeepsTheSwarmWaitingOnlyForAGroupThatDoesBetter) {
   EXPECT_EQ(verdicts_for({1, 5, 230, 2}, 5000)[Verdict::kLeaveGroup], 1);
   EXPECT_EQ(verdicts_for({0, 0, 230, 200}, 0)[Verdict::kLeaveGroup], 1);
   EXPECT_EQ(verdicts_for({0, 0, 230, 0, 200}, 0)[Verdict::kLeaveGroup], 1);
+}
+
+TEST(SourceChoice, TriesTheSwarmOnceBesideATrustedGroupAndNeverWithoutRepairs) {
+  using Verdict = SourceChoice::Verdict;
+  const SourceChoice::Totals late{5, 2, 230, 2};
+  EXPECT_GT(verdicts_for(late, 5000, false, false)[Verdict::kBoth], 20);
+  EXPECT_EQ(verdicts_for(late, 5000, true, true)[Verdict::kBoth], 10);  // One window.
+  EXPECT_EQ(verdicts_for(late, 5000, true, false)[Verdict::kBoth], 0);
+  EXPECT_EQ(verdicts_for({0, 5, 0, 0}, 5000, true, false)[Verdict::kBoth], 400);
+  EXPECT_EQ(verdicts_for({1, 5, 230, 2}, 5000, true, true)[Verdict::kLeaveGroup], 1);
+}
+
+TEST(SourceChoice, TurnsToTheSwarmWhenATrustedGroupSlowsToATrickle) {
+  SourceChoice choice(kStart, {});
+  choice.set_standing(true, false);
+  SourceChoice::Totals totals;
+  std::vector<SourceChoice::Verdict> verdicts;
+  for (int i = 0; i < 100; ++i) {
+    totals.group_blocks += i < 50 ? 5 : 2;
+    verdicts.push_back(choice.advance(kStart + i * 25ms, totals, false, [](std::uint64_t) { return true; }));
+  }
+  EXPECT_EQ(verdicts[49], SourceChoice::Verdict::kGroupAlone);
+  EXPECT_EQ(verdicts.back(), SourceChoice::Verdict::kBoth);
 }
 
 }  // namespace

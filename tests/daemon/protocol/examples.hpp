@@ -37,7 +37,7 @@ inline std::vector<protocol::Control> example_messages() {
       protocol::SignedRelease{{0xaa}},
       protocol::FleetMessage{{0xbb}},
       protocol::Update{.state = protocol::PeerState{.is_selective = true}},
-      protocol::GroupInvite{{{3}, 45, true}, true},
+      protocol::GroupInvite{{{3}, 45, true}, true, true},
       protocol::GroupReport{true, 9, 8, std::chrono::microseconds(7), std::chrono::microseconds(6), {{5, 4}}},
       protocol::ProgressReport{{.multicast_loss = 0.25}}};
 }

@@ -185,5 +185,23 @@ TEST(Zones, InACrowdEachGatewayFindsAllTheGatewaysUpstream) {
   EXPECT_EQ(missing, 0U);
 }
 
+// Or liars that came first would be the majority that it believes.
+TEST(Neighbours, OfAFullSeedAreAFairSampleWhoeverCameFirst) {
+  lab::World world(1, 500us);
+  Joiner seed(world, "", {});
+  seed.neighbours.set_seeking(false);
+  std::deque<Joiner> hosts;
+  for (const std::size_t count : {peers::kMaxNeighbours, 2 * peers::kMaxNeighbours}) {
+    for (std::size_t i = 0; i < count; ++i)
+      hosts.emplace_back(world, "", std::vector{seed.machine.listener().host_port()});
+    world.timeline.run_until(world.timeline.now() + 1s);
+  }
+  const auto first = std::count_if(
+      hosts.begin(), hosts.begin() + peers::kMaxNeighbours,
+      [&](const Joiner& host) { return seed.neighbours.address_of(host.machine.name().node).has_value(); });
+  EXPECT_EQ(seed.neighbours.peers().size(), peers::kMaxNeighbours);
+  EXPECT_NEAR(static_cast<double>(first), peers::kMaxNeighbours / 3.0, 6);
+}
+
 }  // namespace
 }  // namespace freshet::test

@@ -104,12 +104,19 @@ class SimulatedSender final : public net::GroupHandle {
   void wake() override { timer_->wake_soon(); }
 
  private:
+  // Only a socket's own bursts fill its buffer, not the packets of others that wait at the same link.
+  struct Unsent {
+    Instant leaves;
+    double bytes;
+  };
+
   void send_due() {
     const Instant now = port_.site.now();
-    const Duration buffer = port_.up.time_for(kSocketBufferBytes);
-    if (port_.up.free_at() > now + buffer) {
+    for (; !unsent_.empty() && unsent_.front().leaves <= now; unsent_.pop_front())
+      unsent_bytes_ -= unsent_.front().bytes;
+    if (unsent_bytes_ > kSocketBufferBytes) {
       source_->on_blocked();
-      return timer_->wake_by(port_.up.free_at() - buffer * 3 / 4);
+      return timer_->wake_by(unsent_.front().leaves);
     }
     net::Burst burst;
     timer_->wake_by(std::max(now, source_->next_burst(now, burst)));
@@ -120,7 +127,9 @@ class SimulatedSender final : public net::GroupHandle {
     }
     if (datagrams->empty()) return;
     Flight flight{group_, datagrams, datagrams->size()};
+    const double carried = port_.up.bytes_carried();
     const Instant start = cross_link(port_.up, lan_.wire, now, flight, std::chrono::hours(1));
+    unsent_bytes_ += unsent_.emplace_back(Unsent{flight.last_bit, port_.up.bytes_carried() - carried}).bytes;
     flood_rack(lan_, port_, port_.trunk, start, flight);
     if (lan_.ports.size() > 1 && lan_.ports[1].trunk == nullptr) {
       port_.site.send(port_.trunk->site, start + lan_.delay,
@@ -132,6 +141,8 @@ class SimulatedSender final : public net::GroupHandle {
   Port& port_;
   Endpoint group_;
   std::shared_ptr<net::GroupSource> source_;
+  std::deque<Unsent> unsent_;
+  double unsent_bytes_ = 0;
   std::unique_ptr<net::Timer> timer_;
 };
 
