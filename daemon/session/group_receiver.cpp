@@ -72,7 +72,6 @@ void GroupReceiver::leave(std::string_view reason) {
   log::info("left the multicast group: {}", reason);
   send_to_senders({});
   membership_.reset();
-  neighbours_.set_fed_by_group(false);
 }
 
 // The key names no sender, so nobody can be banned, and the forger could seal any other stream as well.
@@ -224,7 +223,8 @@ Instant GroupReceiver::advance(swarm::Engine& engine, const manifest::Geometry& 
   }
   if (engine.counters().group_forgeries > 0 || (membership_ && membership_->listener->has_met_forgery()))
     distrust();
-  const bool is_over = has_met_forgery_ || engine.inventory().blocks_held() == geometry.blocks();
+  const bool has_all = engine.inventory().blocks_held() == geometry.blocks();
+  const bool is_over = has_met_forgery_ || has_all;
   if (is_over) leave("every block has come");
 
   const Instant join_at = membership_
@@ -240,6 +240,7 @@ Instant GroupReceiver::advance(swarm::Engine& engine, const manifest::Geometry& 
   }
   if (!membership_) {
     engine.hold_requests(false);
+    neighbours_.set_fed_by_group(has_all);  // Or the whole room would dial during its last check.
     return may_join ? next_join_ : kNever;
   }
   const bool is_silent = now - membership_->counts.highest_came > kTrialTime;
