@@ -30,6 +30,9 @@ class ManifestExchange {
   void spare(PeerId peer) {
     if (requests_) requests_->spare(peer);
   }
+  void spare_seeds_longer() {
+    if (requests_) requests_->spare_seeds_longer();
+  }
 
   // These throw InvalidData for what no honest peer does.
   [[nodiscard]] std::size_t on_request(PeerId peer, std::uint32_t index);  // The bytes sent.

@@ -151,6 +151,7 @@ void Session::on_invite(PeerId peer, const protocol::GroupInvite& invite) {
                                                       [this] { on_engine_event(); });
   }
   group_receiver_->on_invite(peer, invite);
+  exchange_.spare_seeds_longer();
 }
 
 void Session::advance_groups() {

@@ -45,7 +45,8 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
   const bool has_first_few = first_missing_ >= first_few_;
   if (has_first_few && seeds_spared_until_ == kNever) {
     // How long the first few took says how slow the seed's link is, and how crowded.
-    const Duration longest = std::min(kMaxWait, kWaitPerFirstFew * (now - first_asked_));
+    const Duration longest =
+        spares_seeds_longer_ ? kMaxWait : std::min(kMaxWait, kWaitPerFirstFew * (now - first_asked_));
     seeds_spared_until_ = now + longest * share_of_wait_ / kWholeWait;
   }
   const bool may_ask_seeds = !has_first_few || !has_company || now >= seeds_spared_until_;

@@ -28,6 +28,9 @@ class PartRequests {
   // A seed: after the first few parts, it is asked only for what no other neighbour gets within a while.
   void spare(PeerId peer) { holders_[peer].is_spared = true; }
 
+  // Multicast needs all of the seed's uplink, and its blocks can wait in memory for their parts.
+  void spare_seeds_longer() { spares_seeds_longer_ = true; }
+
   // From the header: how many parts it takes for data to flow, and how many there are.
   void set_counts(std::uint32_t first_few, std::uint32_t total) {
     first_few_ = first_few;
@@ -58,6 +61,7 @@ class PartRequests {
   [[nodiscard]] std::optional<PeerId> best_holder(std::uint32_t part, bool may_ask_seeds) const;
 
   int share_of_wait_;  // Random, so that one peer asks the seed and the others find the part with it.
+  bool spares_seeds_longer_ = false;
   Instant first_asked_ = kNever;
   Instant seeds_spared_until_ = kNever;
   std::map<PeerId, Holder> holders_;

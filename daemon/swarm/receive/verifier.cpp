@@ -51,6 +51,7 @@ void Verifier::on_payload(PeerId peer, Packet packet, PayloadRef payload,
   arrival.payload = payload;
   arrival.is_folded = !payload;
   folded_ += arrival.is_folded ? 1 : 0;
+  ++storing_;
   if (digest_matched) return on_stored(packet.id, *digest_matched);
   state_.actions.emplace_back(VerifyAndStore{
       packet.id, state_.geometry.block(packet.generation, source->within), std::move(payload)});
@@ -62,12 +63,14 @@ void Verifier::on_group_block(BlockIndex block, PayloadRef payload) {
   if (!claim(packet)) return;
   arrivals_[packet.id] = {
       .generation = packet.generation, .source = within, .payload = payload, .is_from_group = true};
+  ++storing_;
   state_.actions.emplace_back(VerifyAndStore{packet.id, block, std::move(payload)});
 }
 
 void Verifier::on_stored(PacketId packet, bool digest_matched) {
   Arrival& arrival = arrivals_.at(packet);
   arrival.digest_matched = digest_matched;
+  --storing_;
   if (arrival.is_from_group) {
     ++state_.counters.packets_received;
     ++(digest_matched ? state_.counters.packets_from_group : state_.counters.group_forgeries);
@@ -107,7 +110,9 @@ void Verifier::queue_check(PacketId packet, Coefficients vector, PayloadRef payl
 }
 
 void Verifier::start_checks() {
-  const bool has_all_come = state_.inventory.is_fully_claimed() && arrivals_.size() == unchecked_;
+  // A block that is being stored would need a check of its own after this one.
+  const bool has_all_come =
+      state_.inventory.is_fully_claimed() && arrivals_.size() == unchecked_ && storing_ == 0;
   for (Check& batch : checks_.take_due(state_.now, has_all_come || !has_room()))
     state_.actions.emplace_back(std::move(batch));
 }

@@ -77,7 +77,8 @@ class Verifier {
   std::size_t max_unchecked_ = 0;
   std::size_t max_decodes_ = 0;
   std::size_t unchecked_ = 0;
-  std::size_t folded_ = 0;  // Of those.
+  std::size_t folded_ = 0;   // Of those.
+  std::size_t storing_ = 0;  // Source blocks that have come, and have yet to meet their digests.
   std::size_t decodes_ = 0;
   std::uint64_t packets_numbered_ = 0;
 };
