@@ -61,9 +61,7 @@ SourceChoice::Verdict SourceChoice::advance(Instant now, const Totals& totals, b
                                             const SwarmHasOver& swarm_has_over) {
   if (std::exchange(totals_, totals).group_blocks < totals.group_blocks) last_block_ = now;
   if (has_lost_contest(now) || is_mostly_wasted(now)) return Verdict::kLeaveGroup;
-  if (now < grace_end_) {
-    return totals.datagrams > 0 ? Verdict::kGroupAlone : Verdict::kBoth;
-  }
+  if (is_in_grace(now)) return totals.datagrams > 0 ? Verdict::kGroupAlone : Verdict::kBoth;
   if (last_block_ < now - (awaits_repairs ? kRepairTimeout / 4 : kQuietTime)) return Verdict::kBoth;
   const bool has_won = swarm_backoff_ > Duration{};
   if (is_trusted_ && (has_won || !is_heard_) && 2 * last_window_blocks_ >= best_window_blocks_)

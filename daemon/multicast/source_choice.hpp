@@ -38,6 +38,7 @@ class SourceChoice {
   }
 
   Verdict advance(Instant now, const Totals& totals, bool awaits_repairs, const SwarmHasOver& swarm_has_over);
+  [[nodiscard]] bool is_in_grace(Instant now) const { return now < grace_end_; }
   [[nodiscard]] double group_blocks_per_second() const;
 
  private:

@@ -18,7 +18,7 @@ constexpr std::size_t kMaxPartingsRemembered = 1024;
 constexpr std::size_t kPeersListed = 16;
 
 // A handshake takes each end some milliseconds of a core. Beyond the few that let data flow, they are spread
-// out, so that a crowd that starts together is not held up by them.
+// out, so that a crowd that starts together is not held up by them. One brings the manifest, or a group.
 constexpr std::size_t kFirstNeighbours = 3;
 constexpr Duration kDialInterval = 50ms;
 
@@ -337,7 +337,8 @@ void PeerManager::on_peer_list(PeerId from, const protocol::PeerList& peers) {
 }
 
 std::size_t PeerManager::dials_due(Instant now, std::size_t busy) const {
-  if (busy < kFirstNeighbours) return kFirstNeighbours - busy;
+  const std::size_t at_once = members_.empty() || is_fed_by_group_ ? 1 : kFirstNeighbours;
+  if (busy < at_once) return at_once - busy;
   return now - last_dial_ >= kDialInterval ? 1 : 0;
 }
 

@@ -33,6 +33,7 @@ void GroupReceiver::on_invite(PeerId peer, const protocol::GroupInvite& invite) 
   if (invite.is_sender && neighbours_.is_hint(peer)) named_stream_ = invite.stream;
   if (invite.is_full) return;
   invites_[peer] = invite;
+  if (grace_ > Duration{}) neighbours_.set_fed_by_group(true);
   if (membership_ && membership_->stream == invite.stream) membership_->told.erase(peer);
 }
 
@@ -205,7 +206,8 @@ void GroupReceiver::review(swarm::Engine& engine) {
       awaits_repairs, [&](std::uint64_t most) { return engine.neighbour_has_over(most); });
   engine.hold_requests(verdict == Verdict::kGroupAlone);
   const auto slices = static_cast<double>(group.layout.slices_per_block());
-  neighbours_.set_fed_by_group(group.choice.group_blocks_per_second() * slices >= multicast::kMinUsefulRate);
+  neighbours_.set_fed_by_group(group.choice.is_in_grace(now) ||
+                               group.choice.group_blocks_per_second() * slices >= multicast::kMinUsefulRate);
   if (verdict != Verdict::kLeaveGroup) return;
   leave("too much of it is lost");
   join_backoff_ = std::clamp(2 * join_backoff_, kFirstJoinBackoff, kMaxJoinBackoff);
