@@ -120,7 +120,7 @@ void PeerManager::note_group_sent(std::size_t bytes) {
 
 void PeerManager::note_group_received(std::size_t bytes) {
   for (Traffic* traffic : {&traffic_, &host_.limits().traffic}) traffic->received.add(host_.now(), bytes);
-  if (is_fed_by_group_) last_received_ = host_.now();
+  if (is_fed_by_group()) last_received_ = host_.now();
 }
 
 std::optional<PeerId> PeerManager::find(const protocol::PeerName& name) const {
@@ -337,7 +337,7 @@ void PeerManager::on_peer_list(PeerId from, const protocol::PeerList& peers) {
 }
 
 std::size_t PeerManager::dials_due(Instant now, std::size_t busy) const {
-  const std::size_t at_once = members_.empty() || is_fed_by_group_ ? 1 : kFirstNeighbours;
+  const std::size_t at_once = members_.empty() || is_fed_by_group() ? 1 : kFirstNeighbours;
   if (busy < at_once) return at_once - busy;
   return now - last_dial_ >= kDialInterval ? 1 : 0;
 }
@@ -412,7 +412,7 @@ void PeerManager::maintain() {
   drop_needless_links(dependable);
   const Instant now = host_.now();
   const std::vector<PeerId> neighbours = peers();
-  const std::size_t busy = addresses_.promising_dials() + (is_fed_by_group_ ? neighbours.size() : givers());
+  const std::size_t busy = addresses_.promising_dials() + (is_fed_by_group() ? neighbours.size() : givers());
   const std::size_t room = seeking_ && busy < kWantedNeighbours ? kWantedNeighbours - busy : 0;
   // A zone may have joined between ours and the one upstream, so a gateway never stops looking.
   const bool is_looking =

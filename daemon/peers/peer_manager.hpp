@@ -65,8 +65,10 @@ class PeerManager {
   // Payloads of a multicast group, which belong to no neighbour.
   void note_group_sent(std::size_t bytes);
   void note_group_received(std::size_t bytes);
-  // Meanwhile every neighbour counts as one that gives, or a whole room would keep dialling.
-  void set_fed_by_group(bool is_fed) { is_fed_by_group_ = is_fed; }
+  // For a second, every neighbour then counts as one that gives, or a whole room would keep dialling.
+  void set_fed_by_group(bool is_fed) {
+    fed_until_ = is_fed ? host_.now() + std::chrono::seconds(1) : Instant{};
+  }
   // Once, even with neighbours enough.
   void dial_hints();
 
@@ -119,6 +121,7 @@ class PeerManager {
     return {member.name, member.connection->info().address(), member.zone};
   }
   [[nodiscard]] bool is_starving() const;
+  [[nodiscard]] bool is_fed_by_group() const { return host_.now() < fed_until_; }
   [[nodiscard]] Instant giving_since() const;
   [[nodiscard]] protocol::PeerList dependable_neighbours() const;
   protocol::PeerList choose_dials(protocol::PeerList due, const protocol::PeerList& dialing,
@@ -156,7 +159,7 @@ class PeerManager {
   PeerId replaceable_{};
   bool seeking_ = true;
   bool is_gateway_ = true;
-  bool is_fed_by_group_ = false;
+  Instant fed_until_{};
   Instant last_received_;
   Instant last_change_ = last_received_;
   Instant last_dial_{};

@@ -33,7 +33,7 @@ void GroupReceiver::on_invite(PeerId peer, const protocol::GroupInvite& invite) 
   if (invite.is_sender && neighbours_.is_hint(peer)) named_stream_ = invite.stream;
   if (invite.is_full) return;
   invites_[peer] = invite;
-  if (grace_ > Duration{}) neighbours_.set_fed_by_group(true);
+  if (!std::exchange(was_invited_, true)) neighbours_.set_fed_by_group(true);
   if (membership_ && membership_->stream == invite.stream) membership_->told.erase(peer);
 }
 

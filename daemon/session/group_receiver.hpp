@@ -78,6 +78,7 @@ class GroupReceiver {
   std::uint64_t call_delay_ = host_.make_rng().below(1000);  // In thousandths of the longest.
   Meter received_;
   double last_loss_ = 0;
+  bool was_invited_ = false;
   bool has_met_forgery_ = false;
 };
 
