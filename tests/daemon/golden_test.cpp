@@ -282,7 +282,7 @@ TEST(Golden, ControlMessages) {
       "5201aa",
       "5a01bb",
       "0a040a023801",
-      "62180a1003" + std::string(30, '0') + "102d18012001",
+      "621a0a1003" + std::string(30, '0') + "102d180120012801",
       "6a0e0801100918082007280632020504",
       "4a3a0a380a20" + std::string(64, '0') + "1210" + std::string(32, '0') + "3890a10f"};
   // NOLINTEND(bugprone-suspicious-missing-comma)
