@@ -47,11 +47,17 @@ TEST(Room, MostOfACrowdOnlyListensAndTheSeedHearsLittle) {
 }
 
 // Most of them cannot report what they missed, and could not get it from each other in time.
-TEST(Room, ACrowdThatComesLateCostsOnlyTheTimeThatItMissed) {
+TEST(Room, ACrowdThatComesLateGetsWhatItMissedFromASecondRound) {
   Scenario scenario = room_of(100, 32, 0.01);
   scenario.join_within = std::chrono::seconds(2);
   const Outcome outcome = finished_room(scenario);
-  EXPECT_LT(outcome.seconds, 1.5 * outcome.floor_seconds + to_seconds(scenario.join_within));
+  swarm::Counters all;
+  for (const FetcherOutcome& fetcher : outcome.fetchers) {
+    all.packets_received += fetcher.counters.packets_received;
+    all.packets_from_group += fetcher.counters.packets_from_group;
+  }
+  EXPECT_GT(all.packets_from_group, all.packets_received * 97 / 100);
+  EXPECT_LT(outcome.seed_copies, 2.1);
 }
 
 TEST(Room, AFloodTakesItBackToTheSwarmAndBansNobody) {
