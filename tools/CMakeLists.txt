@@ -18,7 +18,7 @@ function(freshet_lab_embed function folder)
   configure_file(lab/embedded.cpp.in ${function}.cpp @ONLY)
 endfunction()
 freshet_lab_embed(profile_files ${PROJECT_SOURCE_DIR}/config/profiles
-  cpu.toml h200.toml coding-paper-cpu.toml coding-paper-gpu.toml tsunami-cpu.toml tsunami-gpu.toml)
+  cpu.toml h100.toml h200.toml coding-paper-cpu.toml coding-paper-gpu.toml tsunami-cpu.toml tsunami-gpu.toml)
 freshet_lab_embed(workbench_files ${CMAKE_CURRENT_SOURCE_DIR}/lab/serve/page
   index.html workbench.css algorithms.js attacks.js elements.js graph.js jobs.js papers.js workbench.js)
 
