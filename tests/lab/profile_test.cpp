@@ -60,7 +60,7 @@ TEST(Profile, AMistakeNamesItsLine) {
 }
 
 TEST(Profile, EveryShippedOneHasThePapersGroup) {
-  EXPECT_EQ(lab::shipped_profiles().size(), 6U);
+  EXPECT_EQ(lab::shipped_profiles().size(), 7U);
   for (const std::string& name : lab::shipped_profiles())
     EXPECT_GT(lab::load_profile(name).costs_of("modp1024").each.seconds(1), 0) << name;
 }
