@@ -61,7 +61,9 @@ class ShareWatcher {
 
   void show() {
     const Instant now = Clock::now();
-    if (!share_.problem().empty() && std::exchange(told_, share_.problem()) != share_.problem()) {
+    // A failed publish becomes the error, once the latest release is served again.
+    const bool has_warning = !share_.problem().empty() && share_.publish_failure().empty();
+    if (has_warning && std::exchange(told_, share_.problem()) != share_.problem()) {
       line_.clear();
       log::warn("{}", share_.problem());
     }
