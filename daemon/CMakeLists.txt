@@ -63,6 +63,7 @@ freshet_library(freshet_swarm
     swarm/receive/receiver.cpp
     swarm/receive/verifier.cpp
     swarm/receive/zone_imports.cpp
+    swarm/runs.cpp
     swarm/seed/credit_graph.cpp
     swarm/seed/super_seeder.cpp
     swarm/send/coded_relay.cpp

@@ -25,6 +25,14 @@ Bytes BlockPage::encode(const std::vector<bool>& zero, ByteView hashes, std::spa
   return body;
 }
 
+// The engine asks this for every pick, and most generations have none.
+BlockMask BlockPage::zero_blocks(std::size_t first, std::size_t count) const {
+  BlockMask zero;
+  if (!body_.empty() && is_all_zero(body_.first(ceil_div(first + count, 8)).subspan(first / 8))) return zero;
+  for (std::size_t block = 0; block < count; ++block) zero[block] = is_zero(first + block);
+  return zero;
+}
+
 void BlockPage::validate_contents(std::size_t block_bytes) const {
   if (body_.empty()) return;
   validate(body_.size() == digests_start() + blocks_ * (sizeof(Digest) + checksum_bytes_),

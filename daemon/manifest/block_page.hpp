@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "daemon/base/block_mask.hpp"
 #include "daemon/manifest/header.hpp"
 
 namespace freshet::manifest {
@@ -28,6 +29,7 @@ class BlockPage {
   [[nodiscard]] bool is_zero(std::size_t block) const {
     return body_.empty() || (body_[block / 8] >> (block % 8) & 1) != 0;
   }
+  [[nodiscard]] BlockMask zero_blocks(std::size_t first, std::size_t count) const;
   // These three are not for an empty page.
   [[nodiscard]] ByteView hashes(std::size_t first, std::size_t count) const {
     return body_.subspan(bitmap_bytes() + first * group_.element_bytes(), count * group_.element_bytes());

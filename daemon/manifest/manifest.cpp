@@ -136,12 +136,7 @@ std::optional<std::uint64_t> Manifest::rolling_checksum(BlockIndex block) const 
 
 BlockMask Manifest::zero_blocks(Generation generation) const {
   const auto [on_page, first] = locate(geometry().block(generation, 0));
-  const std::size_t blocks = geometry().blocks_in(generation);
-  BlockMask zero;
-  for (std::size_t block = 0; block < blocks; ++block) {
-    if (on_page.is_zero(first + block)) zero.set(block);
-  }
-  return zero;
+  return on_page.zero_blocks(first, geometry().blocks_in(generation));
 }
 
 ByteView Manifest::hashes(BlockIndex first, std::size_t count) const {

@@ -10,9 +10,11 @@
 namespace freshet::session {
 namespace {
 
-// After a quiet spell the engine runs at once. Under load it runs this often, so that a round's requests
+// After a quiet spell the engine runs at once. Under load it runs in rounds, so that a round's requests
 // share one message and its packets one batch, instead of each paying for system calls and a trip to the GPU.
-constexpr Duration kRound = std::chrono::milliseconds(1);
+// A window holds at least two runs, so a few rounds for each keep it full.
+constexpr Duration kShortestRound = std::chrono::milliseconds(1);
+constexpr int kRoundsPerRun = 4;
 constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
 
 std::optional<status::ProgressCollector::Watch> take_watch(ShareSettings& settings) {
@@ -256,7 +258,11 @@ void Session::on_manifest_grown() {
   on_engine_event();
 }
 
-Instant Session::next_round() const { return rounds_paid_until_ - (kRoundsAtOnce - 1) * kRound; }
+Duration Session::round_time() const {
+  return std::max(kShortestRound, engine_ ? engine_->run_time() / kRoundsPerRun : Duration{});
+}
+
+Instant Session::next_round() const { return rounds_paid_until_ - (kRoundsAtOnce - 1) * round_time(); }
 
 void Session::on_engine_event() {
   if (host_.now() >= next_round()) {
@@ -269,7 +275,7 @@ void Session::on_engine_event() {
 void Session::advance() {
   if (failed_) return;
   const Instant now = host_.now();
-  rounds_paid_until_ = std::max(rounds_paid_until_, now) + kRound;
+  rounds_paid_until_ = std::max(rounds_paid_until_, now) + round_time();
   if (is_queued_) neighbours_.set_seeking(!has_source());
   if (engine_) {
     if (has_downloaders_ != engine_->has_downloader()) {

@@ -73,6 +73,7 @@ class Session final : private peers::PeerManager::Listener,
   void on_manifest_grown();
   void start_engine(swarm::Counters so_far);
   void enlist(PeerId peer);
+  [[nodiscard]] Duration round_time() const;
   [[nodiscard]] Instant next_round() const;
   void advance();
   void on_invite(PeerId peer, const protocol::GroupInvite& invite);

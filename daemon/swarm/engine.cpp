@@ -198,7 +198,7 @@ bool Engine::can_ask_for(const Neighbour& neighbour, const Gain& gain, bool is_w
          !receiver_.picker().zones().leaves_to_others(neighbour, gain.generation, *gain.block);
 }
 
-// A block from afar is announced at once, since the neighbours can get it nowhere else. Other news may wait
+// A run from afar is announced at once, since the neighbours can get it nowhere else. Other news may wait
 // for as long as two packets take, by when a request has often carried it. A group's blocks are seldom news.
 void Engine::announce(const Gain& gain) {
   const bool is_whole = state_.inventory.whole().contains(gain.generation);

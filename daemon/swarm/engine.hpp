@@ -85,6 +85,10 @@ class Engine {
   [[nodiscard]] const Counters& counters() const { return state_.counters; }
   [[nodiscard]] const Inventory& inventory() const { return state_.inventory; }
   [[nodiscard]] Duration usual_latency() const { return receiver_.usual_latency(); }
+  // Of the busier direction's runs. Zero while they are single packets.
+  [[nodiscard]] Duration run_time() const {
+    return std::ranges::max(receiver_.runs(), sender_.runs(), {}, &RunSizer::length).time();
+  }
   [[nodiscard]] std::optional<Safety> safety() const {
     return durability_ ? std::optional(durability_->safety()) : std::nullopt;
   }

@@ -1,5 +1,7 @@
 #include "daemon/swarm/flow_control.hpp"
 
+#include <bit>
+
 namespace freshet::swarm {
 namespace {
 
@@ -18,12 +20,17 @@ void FlowControl::on_delivered(Instant now, PeerId peer, Instant started) {
   Path& path = paths_.at(peer);
   const Duration latency = now - started;
   path.quickest = std::min(path.quickest, latency);
-  path.latency = path.latency == Duration{} ? latency : (3 * path.latency + latency) / 4;
+  path.latency = path.latency == Duration{}
+                     ? latency
+                     : path.latency + (latency - path.latency) / static_cast<int>(4 * run_on(peer));
   path.counted_until.push_back(now + std::min(path.quickest * 3 / 2 + kQueueTarget, late_after()));
+  path.streak = is_slow(peer) ? 0 : path.streak + 1;
 
-  latest_latencies_[deliveries_++ % latest_latencies_.size()] = latency;
+  // Of one packet for each run's worth, or the median would be that of a single run.
+  if (++deliveries_ % runs_.length() != 0) return;
+  latest_latencies_[samples_++ % latest_latencies_.size()] = latency;
   auto sorted = latest_latencies_;
-  const auto count = static_cast<std::ptrdiff_t>(std::min(deliveries_, sorted.size()));
+  const auto count = static_cast<std::ptrdiff_t>(std::min(samples_, sorted.size()));
   std::nth_element(sorted.begin(), sorted.begin() + count / 2, sorted.begin() + count);
   usual_latency_ = sorted[count / 2];
 }
@@ -37,6 +44,7 @@ void FlowControl::on_cancelled(PeerId peer, Instant started) {
 
 void FlowControl::advance(Instant now) {
   now_ = now;
+  runs_.advance(now, deliveries_);
   timely_paths_ = 0;
   for (auto& [peer, path] : paths_) {
     while (!path.counted_until.empty() && path.counted_until.front() < now) path.counted_until.pop_front();
@@ -58,7 +66,7 @@ bool FlowControl::is_timely(PeerId peer) const {
 
 bool FlowControl::has_room(std::size_t min_window) const {
   std::size_t timely = 0;
-  std::size_t window = min_window;
+  std::size_t window = min_window * runs_.length();
   for (const auto& [peer, path] : paths_) {
     if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
     window += path.counted_until.size();
@@ -79,8 +87,13 @@ bool FlowControl::has_room_for(PeerId peer) const {
 std::size_t FlowControl::window_of(PeerId peer) const {
   const Path& path = paths_.at(peer);
   if (is_slow(peer)) return std::max<std::size_t>(1, path.counted_until.size());
-  return std::max(min_path_window_, min_window_ / std::max<std::size_t>(1, timely_paths_)) +
+  return run_on(peer) * std::max(min_path_window_, min_window_ / std::max<std::size_t>(1, timely_paths_)) +
          path.counted_until.size();
+}
+
+// A path earns its runs, since a long one would take a slow neighbour seconds.
+std::size_t FlowControl::run_on(PeerId peer) const {
+  return is_slow(peer) ? 1 : std::min(runs_.length(), std::bit_floor(1 + paths_.at(peer).streak / 2));
 }
 
 bool FlowControl::is_busy_without(PeerId peer) const {

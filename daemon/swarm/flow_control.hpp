@@ -4,22 +4,23 @@
 #include <deque>
 
 #include "daemon/base/peer_map.hpp"
+#include "daemon/swarm/runs.hpp"
 
 namespace freshet::swarm {
 
 // Sizes the traffic through one end of a machine's link, which the paths to all its neighbours share.
 //
-// A window is a few packets, plus as many as were delivered in the last one and a half least round trips.
+// A window is a few runs, plus as many as were delivered in the last one and a half least round trips.
 // While the window limits the rate, it grows by half each round trip. Once the link does, it stops, so queues
 // stay short at any speed. Each path has such a window, and so have all together. A late packet does not
 // count against the second, so a slow path carries little and holds up no other.
 class FlowControl {
  public:
-  // The windows, in packets, before anything has been delivered.
+  // The least windows, in runs.
   FlowControl(std::size_t min_window, std::size_t min_path_window)
       : min_window_(min_window), min_path_window_(min_path_window) {}
 
-  void set_min_window(std::size_t packets) { min_window_ = packets; }
+  void set_min_window(std::size_t runs) { min_window_ = runs; }
 
   void add_path(PeerId peer) { paths_.add(peer); }
   void remove_path(PeerId peer) { paths_.erase(peer); }
@@ -39,7 +40,11 @@ class FlowControl {
   [[nodiscard]] bool is_slow(PeerId peer) const { return latency(peer) > late_after(); }
   [[nodiscard]] std::size_t window_of(PeerId peer) const;
   [[nodiscard]] std::size_t under_way(PeerId peer) const { return paths_.at(peer).under_way.size(); }
-  [[nodiscard]] bool has_room_on(PeerId peer) const { return under_way(peer) < window_of(peer); }
+  [[nodiscard]] bool has_room_on(PeerId peer, std::size_t packets = 1) const {
+    return under_way(peer) + packets <= window_of(peer);
+  }
+  [[nodiscard]] const RunSizer& runs() const { return runs_; }
+  [[nodiscard]] std::size_t run_on(PeerId peer) const;
   // Whether any other path has a packet under way that is not late.
   [[nodiscard]] bool is_busy_without(PeerId peer = {}) const;
 
@@ -56,6 +61,7 @@ class FlowControl {
     std::deque<Instant> counted_until;  // One for each recent delivery.
     Duration quickest = Duration::max();
     Duration latency{};
+    std::size_t streak = 0;  // Deliveries since it was last slow.
   };
 
   [[nodiscard]] std::deque<Instant>::const_iterator first_timely(const Path& path) const;
@@ -66,8 +72,10 @@ class FlowControl {
   std::array<Duration, 15> latest_latencies_{};
   std::size_t timely_paths_ = 0;
   std::size_t deliveries_ = 0;
+  std::size_t samples_ = 0;
   Duration usual_latency_{};
   Instant now_{};
+  RunSizer runs_;
 };
 
 }  // namespace freshet::swarm

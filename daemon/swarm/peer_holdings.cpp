@@ -1,5 +1,7 @@
 #include "daemon/swarm/peer_holdings.hpp"
 
+#include <utility>
+
 namespace freshet::swarm {
 
 void PeerHoldings::apply(const Holding& holding) {
@@ -8,9 +10,9 @@ void PeerHoldings::apply(const Holding& holding) {
   validate(holding.rank <= blocks && (holding.sources >> blocks).none(),
            "a holding has more blocks than there are");
   whole_.erase(holding.generation);
-  erase_partial(holding.generation);
-  if (holding == Holding{holding.generation} || partial_.size() == kMaxPartial) return;
-  partial_.emplace(holding.generation, holding);
+  if (holding == Holding{holding.generation}) return erase_partial(holding.generation);
+  if (partial_.size() == kMaxPartial && !partial_.contains(holding.generation)) return;
+  partial_ranks_ -= std::exchange(partial_[holding.generation], holding).rank;
   partial_ranks_ += holding.rank;
 }
 

@@ -1,35 +1,44 @@
 // How much is asked for or offered at once, and from which part of the share.
 #pragma once
 
-#include <algorithm>
-
 #include "daemon/base/ids.hpp"
 
 namespace freshet::swarm {
 
-// Longer runs would save little more in messages and writes.
-inline constexpr std::size_t kMaxRunLength = 32;
+// A run is what one end of a link moves in about 12 ms, over all its paths. So a fast link needs no more
+// messages, writes and wake-ups in a second than a slow one. Lengths are powers of two, so that a run of one
+// peer is made of whole runs of a slower one.
+class RunSizer {
+ public:
+  // `deliveries` counts all so far.
+  void advance(Instant now, std::size_t deliveries);
 
-// A small part of a path's window, so that waiting for room for a whole run leaves the path full.
-inline std::size_t run_length(std::size_t window) {
-  return std::clamp<std::size_t>(window / 8, 1, kMaxRunLength);
-}
+  [[nodiscard]] std::size_t length() const { return length_; }
+  [[nodiscard]] double in_runs(std::size_t packets) const {
+    return static_cast<double>(packets) / static_cast<double>(length_);
+  }
+  // How long a whole run has lately taken. Zero while runs are single packets.
+  [[nodiscard]] Duration time() const { return time_; }
+  // The link moves several of the longest runs in the time meant for one.
+  [[nodiscard]] bool is_outpaced() const { return is_outpaced_; }
 
-// A file takes one writer at a time, which is good for about 2 GB/s. So on a path whose runs have grown long,
-// they come in turn from distant parts of the share, which are mostly different files.
+ private:
+  Instant sample_start_{};
+  std::size_t deliveries_before_ = 0;
+  std::size_t length_ = 1;
+  Duration time_{};
+  bool is_outpaced_ = false;
+};
+
+// A file takes one writer at a time, which is good for about 2 GB/s. So on a link that nears that, runs come
+// in turn from distant parts of the share, which are mostly different files.
 class Stripes {
  public:
   explicit Stripes(std::uint32_t generations) : generations_(generations) {}
 
-  Generation next_start(std::size_t run) {
-    if (run < kMaxRunLength / 2) return {};
-    turn_ = (turn_ + 1) % kCount;
-    return Generation{static_cast<std::uint32_t>(ceil_div(generations_ * turn_, kCount))};
-  }
+  Generation next_start(const RunSizer& runs);
 
  private:
-  static constexpr std::uint64_t kCount = 8;  // Enough writers for 100 GbE.
-
   std::uint64_t generations_;
   std::uint64_t turn_ = 0;
 };

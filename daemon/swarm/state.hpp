@@ -14,8 +14,8 @@ inline constexpr Duration kMinTimeout = std::chrono::seconds(1);
 // As the four deviations of RFC 6298, taking a latency to vary by as much as itself.
 inline constexpr int kLatenciesPerTimeout = 4;
 
-// Between equals, so many packets in a row go one way once in 4,096 times.
-inline constexpr std::size_t kMaxUnreturned = 12;
+// Between equals, so many runs in a row go one way once in 4,096 times.
+inline constexpr double kMaxUnreturned = 12;
 
 struct Neighbour {
   [[nodiscard]] bool wants(Generation generation) const {
@@ -27,7 +27,7 @@ struct Neighbour {
   // An ID costs nothing, so a host's further ones get nothing on trust.
   [[nodiscard]] bool is_idle_further_id() const { return shares_host && good_packets == 0; }
   [[nodiscard]] bool gives_back() const {
-    return !is_idle_further_id() && unreturned < kMaxUnreturned * (1 + good_packets);
+    return !is_idle_further_id() && unreturned < kMaxUnreturned * static_cast<double>(1 + good_packets);
   }
 
   NodeId node;
@@ -37,7 +37,7 @@ struct Neighbour {
   PeerState state;
   Instant last_news{};           // When it came, or last announced something.
   std::size_t good_packets = 0;  // From it, since a request to it last failed.
-  std::size_t unreturned = 0;    // Packets to it, since the last good one from it.
+  double unreturned = 0;         // Runs to it, since the last good packet from it.
   bool is_snubbed = false;       // A request to it has timed out, and is still open.
   bool is_selective = false;     // It has said so, and cannot take that back.
   bool shares_host = false;      // Another neighbour had its address first.

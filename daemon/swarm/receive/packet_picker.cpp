@@ -123,13 +123,18 @@ bool PacketPicker::is_left_to_others(const Query& query, const Pick& pick) {
 }
 
 // Of what no nearby peer holds, keeps the blocks whose turn has come.
-bool PacketPicker::narrow_remote(Query& query, const BlockMask& nearby, Option& option) {
+bool PacketPicker::narrow_remote(Query& query, BlockMask nearby, Option& option) {
   const BlockMask blocks = option.pick.blocks;
   Import& import = imports_[option.pick.generation];
   const auto has_come = [&](Instant due) {
     if (due > state_.now) query.source.retry_at = std::min(query.source.retry_at, due);
     return due <= state_.now;
   };
+  // Combinations of part of a generation cannot be asked for, so no timeout shows that they never come.
+  if (option.is_combination && nearby.any()) {
+    import.is_open_to_all |= has_come(zones_.starves_at());
+    if (import.is_open_to_all) nearby.reset();
+  }
   option.pick = {option.pick.generation, blocks & ~nearby, Purpose::kImport};
   if (!zones_.is_upstream(query.from)) {
     import.is_open_to_all |= has_come(zones_.starves_at());
@@ -186,7 +191,7 @@ std::optional<PacketPicker::Pick> PacketPicker::pick(PeerId peer, bool may_spare
       state_.now < source.retry_at && !(may_spare && source.has_spares))
     return std::nullopt;
   Query query = ask(peer, may_spare);
-  const Generation start = stripes_.next_start(run);
+  const Generation start = stripes_.next_start(flow_.runs());
   std::optional<Option> best = cheapest_from(query, start);
   if (!best && start != Generation{}) best = cheapest_from(query, {});
   if (!best) return std::nullopt;

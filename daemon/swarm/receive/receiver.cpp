@@ -7,8 +7,8 @@ namespace {
 constexpr std::size_t kMinDownloadWindow = 5;
 // One on its way, and one that waits at the uploader.
 constexpr std::size_t kMinDownloadPathWindow = 2;
-// Peers that keep pace differ by about a window of packets, which are under way or not yet announced.
-constexpr std::uint64_t kUsualLagBlocks = 8;
+// Peers that keep pace differ by about a window of runs, which are under way or not yet announced.
+constexpr std::uint64_t kUsualLagRuns = 8;
 
 // So that a neighbour cannot earn ever longer timeouts by being slow.
 constexpr Duration kMaxPathLatency = std::chrono::seconds(5);
@@ -51,6 +51,7 @@ void Receiver::add_peer(PeerId peer) {
 }
 
 void Receiver::remove_peer(PeerId peer) {
+  end_run(peer);
   for (const auto& open = uploaders_.at(peer).open; !open.empty();) {
     OpenRequest request = close(peer, open.begin()->first);
     give_up(peer, request);
@@ -98,13 +99,33 @@ void Receiver::on_payload(PeerId peer, RequestId id, PayloadRef payload, std::op
   OpenRequest request = close(peer, id);
   measure(peer, request);
   picker_.zones().on_payload();
-  if (++state_.counters.packets_received % kUsualLagBlocks == 0) size_window_by_lag();
+  if (++state_.counters.packets_received % (kUsualLagRuns * runs().length()) == 0) size_window_by_lag();
   if (!std::holds_alternative<SourceBlock>(request.packet.vector)) ++state_.counters.packets_coded;
   if (request.is_claimed || verifier_.claim(request.packet)) {
-    verifier_.on_payload(peer, std::move(request.packet), std::move(payload), digest_matched);
+    uploaders_.at(peer).run_so_far.push_back({std::move(request.packet), std::move(payload), digest_matched});
   } else {
     ++state_.counters.packets_useless;
   }
+  if (!is_within_run(peer)) end_run(peer);
+}
+
+// Or each neighbour would ask for the part that has come, and runs would break up as they spread.
+bool Receiver::is_within_run(PeerId peer) const {
+  const Uploader& uploader = uploaders_.at(peer);
+  if (uploader.run_so_far.empty() || uploader.open.empty() || !flow_.is_timely(peer)) return false;
+  const Arrival& last = uploader.run_so_far.back();
+  const auto* source = std::get_if<SourceBlock>(&last.packet.vector);
+  return source != nullptr && last.digest_matched.value_or(true) &&
+         (source->within + 1) % runs().length() != 0 &&
+         awaited_block(peer, uploader.open.begin()->first) ==
+             state_.geometry.block(last.packet.generation, source->within + 1);
+}
+
+void Receiver::end_run(PeerId peer) {
+  std::vector<Arrival>& run = uploaders_.at(peer).run_so_far;
+  for (auto& [packet, payload, digest_matched] : run)
+    verifier_.on_payload(peer, std::move(packet), std::move(payload), digest_matched);
+  run.clear();
 }
 
 // If spares come no sooner than nearby peers' packets, it is our downlink that all wait for, and the seed
@@ -136,7 +157,8 @@ void Receiver::size_window_by_lag() {
   }
   std::ranges::sort(leads);
   const std::uint64_t lag = leads.empty() ? 0 : leads[leads.size() / 2];
-  flow_.set_min_window(kMinDownloadWindow + std::min<std::size_t>(kMinDownloadWindow, lag / kUsualLagBlocks));
+  flow_.set_min_window(kMinDownloadWindow +
+                       std::min<std::size_t>(kMinDownloadWindow, lag / (kUsualLagRuns * runs().length())));
 }
 
 Receiver::OpenRequest Receiver::close(PeerId peer, RequestId id) {
@@ -295,9 +317,8 @@ bool Receiver::ask(PeerId peer) {
   const bool has_offer = !uploaders_.at(peer).offers.empty();
   if (has_offer && neighbour.state.is_origin) return answer_offer(peer);
   if (may_pick(peer)) {
-    const std::size_t run = run_length(flow_.window_of(peer));
-    if (run > 1 && flow_.under_way(peer) + run > flow_.window_of(peer))
-      return has_offer && answer_offer(peer);
+    const std::size_t run = flow_.run_on(peer);
+    if (run > 1 && !flow_.has_room_on(peer, run)) return has_offer && answer_offer(peer);
     if (const auto pick = picker_.pick(peer, may_spare(peer), run)) return request_pick(peer, *pick);
   }
   return has_offer && answer_offer(peer);
@@ -370,6 +391,7 @@ void Receiver::advance() {
   picker_.advance(timeout({}));
   std::vector<std::pair<Instant, PeerId>> in_turn;
   for (const auto& [peer, uploader] : uploaders_) {
+    if (!uploader.run_so_far.empty() && !is_within_run(peer)) end_run(peer);
     if (may_ask(peer)) in_turn.emplace_back(turn_of(peer), peer);
   }
   while (!in_turn.empty() && verifier_.has_room() && !throttle_.is_waiting(state_.now)) {

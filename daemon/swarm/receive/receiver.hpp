@@ -35,6 +35,7 @@ class Receiver {
   void advance();
   [[nodiscard]] Instant deadline() const;
   [[nodiscard]] Duration usual_latency() const { return flow_.usual_latency(); }
+  [[nodiscard]] const RunSizer& runs() const { return flow_.runs(); }
 
  private:
   using Purpose = PacketPicker::Purpose;
@@ -49,8 +50,15 @@ class Receiver {
     bool is_arriving = false;  // Its record has begun.
   };
 
+  struct Arrival {
+    Verifier::Packet packet;
+    PayloadRef payload;
+    std::optional<bool> digest_matched;
+  };
+
   struct Uploader {
     std::map<RequestId, OpenRequest> open;
+    std::vector<Arrival> run_so_far;  // Neighbours hear of a run only once it is whole, or late.
     std::deque<Offer> offers;
     std::uint32_t requests_made = 0;
     std::size_t overdue = 0;
@@ -69,6 +77,8 @@ class Receiver {
   OpenRequest close(PeerId peer, RequestId id);
   void measure(PeerId peer, const OpenRequest& request);
   void size_window_by_lag();
+  [[nodiscard]] bool is_within_run(PeerId peer) const;
+  void end_run(PeerId peer);
 
   void decline(PeerId peer, OfferId offer);
   void decline_useless_offers();

@@ -9,15 +9,15 @@ constexpr std::size_t kPasses = 2;
 // A peer that can reach only the seed still gets a packet this often, so that its fetch does not time out.
 constexpr Duration kMaxNeglect = std::chrono::seconds(10);
 
-// A record covers about so many offers: several for each of a usual number of neighbours.
+// Offers and credits are counted in runs. A record covers about so many offers: several for each of a usual
+// number of neighbours.
 constexpr double kOffersRemembered = 64;
 // A block that starts in the seed's own zone need not enter it over the trunk.
 constexpr double kOwnZonePreference = 4;
 // What a new neighbour is taken to have uploaded: as much as passing one block on to a usual number of
 // others. A host's further IDs get a small part of that.
 constexpr double kFirstCredit = 8;
-// The graph of credits covers so many offers, which is several runs of the longest kind, and is read so
-// often.
+// The graph of credits covers so many offers, and is read so often.
 constexpr std::uint64_t kOffersInGraph = 128;
 constexpr std::uint64_t kOffersPerReading = 16;
 // What a witness is believed to receive for each offer that we make to anybody. It allows for a second seed.
@@ -60,7 +60,7 @@ void SuperSeeder::on_credits(PeerId from, std::span<const protocol::Credit> cred
     for (const auto& [peer, neighbour] : state_.neighbours) {
       if (protocol::tag_of(neighbour.node) == tag && neighbour.node != witness) {
         Record& record = records_.at(peer);
-        const double believed = std::min({static_cast<double>(packets), kOffersRemembered, may_credit});
+        const double believed = std::min({runs().in_runs(packets), kOffersRemembered, may_credit});
         may_credit -= believed;
         credits_.on_credit(from, peer, offers_made_);
         if (neighbour.is_isolated) continue;
@@ -99,7 +99,7 @@ std::vector<PeerId> SuperSeeder::list_takers() const {
   double least_load = std::numeric_limits<double>::infinity();
   for (const auto& [peer, neighbour] : state_.neighbours) {
     if (!neighbour.takes_offers() || neighbour.state.ready_generations == 0) continue;
-    if (sender_.may_offer(peer)) takers.push_back(peer);
+    if (sender_.may_offer(peer, run_for(peer))) takers.push_back(peer);
     if (sender_.offer_flow().is_timely(peer)) least_load = std::min(least_load, load_of(peer, downstream));
   }
   // It is worth waiting for a far better taker, unless the uplink would run dry.
@@ -109,9 +109,9 @@ std::vector<PeerId> SuperSeeder::list_takers() const {
   return takers;
 }
 
-std::optional<Generation> SuperSeeder::next_generation(std::uint32_t end, std::size_t run) {
+std::optional<Generation> SuperSeeder::next_generation(std::uint32_t end) {
   std::vector<Generation> first;
-  for (auto g = pending_.nearest(stripes_.next_start(run), end);
+  for (auto g = pending_.nearest(stripes_.next_start(runs()), end);
        g && raw(*g) < end && first.size() < kGenerationsDrawnFrom; g = pending_.after(*g))
     first.push_back(*g);
   if (first.empty()) return std::nullopt;
@@ -159,24 +159,30 @@ void SuperSeeder::offer(PeerId peer, Batch& batch) {
     batch.blocks.reset(block);
     sender_.offer(peer, SourceBlock{static_cast<std::uint32_t>(block)}, plan_source(generation, block));
   }
+}
+
+void SuperSeeder::offer_run(PeerId peer, Batch& batch) {
+  std::size_t packets = 0;
+  for (const std::size_t run = run_for(peer); packets < run && lacks_some(peer, batch); ++packets)
+    offer(peer, batch);
+  const double offered = runs().in_runs(packets);
+  const double kept = 1 - offered / kOffersRemembered;
   for (auto& [other, record] : records_) {
-    record.offered *= 1 - 1 / kOffersRemembered;
-    record.uploaded *= 1 - 1 / kOffersRemembered;
-    record.uncredited *= 1 - 1 / kOffersRemembered;
+    record.offered *= kept;
+    record.uploaded *= kept;
+    record.uncredited *= kept;
     if (!state_.neighbours.at(other).shares_host)
-      record.may_credit = std::min<double>(record.may_credit + kCreditPerOffer, kOffersInGraph);
+      record.may_credit = std::min<double>(record.may_credit + kCreditPerOffer * offered, kOffersInGraph);
   }
   if (++offers_made_ % kOffersPerReading == 0)
     credits_.mark_isolated(state_.neighbours, offers_made_ - std::min(offers_made_, kOffersInGraph));
   Record& record = records_.at(peer);
-  ++record.offered;
-  ++record.uncredited;
+  record.offered += offered;
+  record.uncredited += offered;
   record.last_offer = state_.now;
 }
 
-std::size_t SuperSeeder::run_for(PeerId peer) const {
-  return run_length(sender_.offer_flow().window_of(peer));
-}
+std::size_t SuperSeeder::run_for(PeerId peer) const { return sender_.offer_flow().run_on(peer); }
 
 void SuperSeeder::make_offers() {
   while (!is_done_ && sender_.offer_flow().has_room()) {
@@ -194,12 +200,12 @@ void SuperSeeder::make_offers() {
     std::uint32_t end = 0;
     for (const PeerId peer : takers) end = std::max(end, state_.neighbours.at(peer).state.ready_generations);
     if (!batch_) {
-      const std::optional<Generation> next =
-          next_generation(std::min(end, state_.inventory.ready()), run_for(takers.front()));
+      const std::optional<Generation> next = next_generation(std::min(end, state_.inventory.ready()));
       if (!next) return;
       pending_.erase(*next);
+      const std::size_t run = runs().length();
       batch_ = {*next, ~BlockMask{}, kMaxGenerationBlocks,
-                state_.rng.below(state_.geometry.blocks_in(*next))};
+                state_.rng.below(state_.geometry.blocks_in(*next)) / run * run};
     }
     if (raw(batch_->generation) >= end) {
       // Its takers have gone or stalled, and others may be ready for an earlier one.
@@ -213,9 +219,7 @@ void SuperSeeder::make_offers() {
       batch_.reset();
       continue;
     }
-    for (std::size_t left = run_for(*taker);
-         left > 0 && sender_.may_offer(*taker) && lacks_some(*taker, *batch_); --left)
-      offer(*taker, *batch_);
+    offer_run(*taker, *batch_);
   }
 }
 

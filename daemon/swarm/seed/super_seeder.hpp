@@ -42,11 +42,13 @@ class SuperSeeder {
   void start_pass(std::size_t pass);
   [[nodiscard]] double load_of(PeerId peer, ZoneId downstream) const;
   [[nodiscard]] std::vector<PeerId> list_takers() const;
-  [[nodiscard]] std::optional<Generation> next_generation(std::uint32_t end, std::size_t run);
+  [[nodiscard]] std::optional<Generation> next_generation(std::uint32_t end);
+  [[nodiscard]] const RunSizer& runs() const { return sender_.offer_flow().runs(); }
   [[nodiscard]] std::size_t run_for(PeerId peer) const;
   void drop_what_has_spread(Batch& batch) const;
   [[nodiscard]] bool lacks_some(PeerId peer, const Batch& batch) const;
   void offer(PeerId peer, Batch& batch);
+  void offer_run(PeerId peer, Batch& batch);
 
   State& state_;
   Sender& sender_;

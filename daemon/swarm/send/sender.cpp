@@ -37,8 +37,8 @@ void Sender::remove_peer(PeerId peer) {
   offer_flow_.remove_path(peer);
 }
 
-bool Sender::may_offer(PeerId peer) const {
-  return offer_flow_.has_room_on(peer) && offer_flow_.under_way(peer) < kMaxOpenRequests;
+bool Sender::may_offer(PeerId peer, std::size_t packets) const {
+  return offer_flow_.has_room_on(peer, packets) && offer_flow_.under_way(peer) + packets <= kMaxOpenRequests;
 }
 
 OfferId Sender::offer(PeerId peer, OfferedVector vector, EncodePlan plan) {
@@ -119,7 +119,7 @@ void Sender::on_sent(PeerId peer, RequestId id) {
   --sending_;
   upload_flow_.on_delivered(state_.now, peer, upload.started);
   if (upload.offered) offer_flow_.on_delivered(state_.now, peer, *upload.offered);
-  ++state_.neighbours.at(peer).unreturned;
+  state_.neighbours.at(peer).unreturned += runs().in_runs(1);
   ++state_.counters.packets_sent;
 }
 

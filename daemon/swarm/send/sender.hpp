@@ -25,9 +25,11 @@ class Sender {
   void remove_peer(PeerId peer);
   void set_budget(std::size_t bytes) { max_sending_ = bytes / state_.geometry.coded_bytes(); }
 
+  [[nodiscard]] const RunSizer& runs() const { return upload_flow_.runs(); }
+
   // Offers have windows of their own.
   [[nodiscard]] const FlowControl& offer_flow() const { return offer_flow_; }
-  [[nodiscard]] bool may_offer(PeerId peer) const;
+  [[nodiscard]] bool may_offer(PeerId peer, std::size_t packets = 1) const;
   OfferId offer(PeerId peer, OfferedVector vector, EncodePlan plan);
   [[nodiscard]] bool is_unanswered(PeerId peer, OfferId offer) const {
     return downloaders_.at(peer).offers.contains(offer);

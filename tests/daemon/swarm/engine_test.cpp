@@ -191,6 +191,51 @@ TEST(Tail, ALateRequestIsRacedWithACombinationOnceEverythingIsAskedFor) {
   EXPECT_TRUE(std::holds_alternative<VectorSeed>(requests_to(kSecond).at(0).packet));
 }
 
+TEST(ZoneMate, ThatClaimsMoreAndNeverOffersItDelaysAnImportOnlyForAWhile) {
+  const auto manifest = manifest::Manifest::whole(
+      publish_bytes(Rng(1).bytes(kEngineBlocks * 62), small_blocks(2, kEngineBlocks)));
+  const ZoneId own = protocol::zone_id("own");
+  for (const bool is_gateway : {false, true}) {
+    Engine fetcher(*manifest, {.zone = own}, Rng(3));
+    Instant now = Instant{} + 1h;
+    fetcher.on_ready(1);
+    fetcher.set_gateway(is_gateway);
+    const PeerState dense{.ready_generations = 1, .codes_only = true};
+    fetcher.add_peer(now, kFirst, {{1}}, own);
+    fetcher.on_update(now, kFirst, {.state = dense, .holdings = {{Generation{0}, 3}}});
+    fetcher.add_peer(now, kSecond, {{2}}, protocol::zone_id("other"));
+    fetcher.on_update(now, kSecond, {.state = dense, .whole_runs = {{Generation{0}, 1}}});
+    const auto is_import = [](const Action& action) {
+      const auto* send = std::get_if<Send>(&action);
+      return send != nullptr && send->peer == kSecond && !send->update.requests.empty();
+    };
+    const Instant start = now;
+    while (now < start + 1min && std::ranges::none_of(fetcher.poll(now), is_import)) now = fetcher.deadline();
+    EXPECT_EQ(now - start, 5s);
+  }
+}
+
+TEST(RunSizer, FollowsTheRateAndOutlastsASlowdownByHalf) {
+  RunSizer runs;
+  Instant now = Instant{} + 1h;
+  std::size_t deliveries = 0;
+  const auto length_at = [&](Duration packet_time) {
+    for (const Instant end = now + 2s; now < end; now += packet_time) runs.advance(now, ++deliveries);
+    return runs.length();
+  };
+  EXPECT_EQ(length_at(5ms), 1U);
+  EXPECT_EQ(runs.time(), Duration{});
+  EXPECT_EQ(length_at(750us), 16U);
+  EXPECT_EQ(runs.time(), 12ms);
+  EXPECT_EQ(length_at(1500us), 16U);
+  EXPECT_EQ(length_at(2ms), 8U);
+  EXPECT_EQ(length_at(300us), 32U);
+  EXPECT_FALSE(runs.is_outpaced());
+  EXPECT_EQ(length_at(100us), 32U);
+  EXPECT_TRUE(runs.is_outpaced());
+  EXPECT_EQ(length_at(1s), 1U);
+}
+
 TEST(GenerationSet, MatchesAnOrderedSet) {
   constexpr std::uint32_t kCount = 256;
   Rng rng(3);

@@ -239,6 +239,47 @@ TEST_P(Scheduling, NeighboursThatAskAndNeverReadDoNotSilenceARelay) {
 }
 
 // As when a fetcher's disk stalls, and all that was under way is then stored at once.
+// Links ten times as fast as the others here.
+class FastSwarm : public testing::Test {
+ protected:
+  static constexpr std::size_t kBlocks = 10 * kScheduledBlocks;
+  static constexpr Duration kFastTime = kPacketTime / 10;
+
+  void start(Duration uplink_of_last = kFastTime) {
+    for (std::size_t i = 0; i < 9; ++i) {
+      swarm.add(
+          {.is_seed = i == 0, .packet_time = i == 8 ? uplink_of_last : kFastTime, .receive_time = kFastTime});
+    }
+    swarm.connect_all();
+  }
+
+  double finish() {
+    EXPECT_TRUE(swarm.run_to_the_end());
+    return to_seconds(swarm.elapsed()) / to_seconds(kBlocks * kFastTime);
+  }
+
+  TestSwarm swarm{Rng(7).bytes(kBlocks * kScheduledBlockBytes), small_blocks(1, 32), 1};
+};
+
+TEST_F(FastSwarm, NeedsNoMoreMessagesThanASlowOne) {
+  start();
+  EXPECT_LT(finish(), 1.04);
+  EXPECT_LT(swarm[1].messages_sent, 3 * kScheduledBlocks);
+  EXPECT_LT(swarm[0].counters().packets_sent, kBlocks * 102 / 100);
+}
+
+TEST_F(FastSwarm, IsNotHeldUpByRunsFromASlowUplink) {
+  start(100 * kFastTime);
+  EXPECT_LT(finish(), 1.08);
+}
+
+TEST_F(FastSwarm, PassesOnWhatHasComeOfAFrozenPeersRuns) {
+  start();
+  swarm.run_for(kBlocks * kFastTime * 95 / 100);
+  swarm.freeze(swarm[1]);
+  EXPECT_LT(finish(), 1.08);
+}
+
 TEST(FastPath, GoesOnAfterAStallWithTheWidestWindow) {
   TestSwarm swarm(Rng(1).bytes(12'000 * kScheduledBlockBytes), small_blocks(1, 4), 1, {.delay = 3ms});
   swarm.add({.is_seed = true, .packet_time = 20us});
