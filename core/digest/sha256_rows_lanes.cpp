@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include <immintrin.h>
+
 #include "core/digest/sha256_compress.hpp"
 #include "core/digest/sha256_rows.hpp"
 
@@ -30,6 +32,16 @@ using WordBytes = std::uint8_t __attribute__((vector_size(4 * kWordLanes)));
 using Piece = std::uint32_t __attribute__((vector_size(kPieceBytes)));
 
 FRESHET_WORDS_INLINE Words rotated(Words value, int bits) { return value >> bits | value << (32 - bits); }
+
+// GCC does not find the single instruction by itself.
+FRESHET_WORDS_INLINE Words majority(Words a, Words b, Words c) {
+#ifdef FRESHET_LANES_AVX512
+  return reinterpret_cast<Words>(_mm512_ternarylogic_epi32(
+      reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(b), reinterpret_cast<__m512i>(c), 0xe8));
+#else
+  return (a & b) | (c & (a | b));
+#endif
+}
 
 template <std::size_t... I>
 FRESHET_WORDS_INLINE Words byte_swapped(Words value, std::index_sequence<I...> /*each*/) {
@@ -103,7 +115,10 @@ FRESHET_WORDS_INLINE void store_transposed(Words* words, std::uint8_t* out) {
 
 // Writes kWordLanes pieces.
 FRESHET_WORDS void compress_lanes(const CompressionRow& row, std::size_t first_lane, std::uint8_t* out) {
-  constexpr sha256_core::RoundConstants kConstants = sha256_core::round_constants();
+  static constexpr sha256_core::RoundConstants kConstants = sha256_core::round_constants();
+  // From memory, a constant is spread over the lanes by the load. A known one would take a vector unit.
+  const std::uint32_t* constants = kConstants.word;
+  asm("" : "+r"(constants));
   Words start[kPieceWords];
   Words block[2 * kPieceWords];
   load_transposed(row.chain, first_lane, row.lanes - 1, start);
@@ -119,9 +134,9 @@ FRESHET_WORDS void compress_lanes(const CompressionRow& row, std::size_t first_l
       word += block[(round + 9) % 16] + (rotated(early, 7) ^ rotated(early, 18) ^ early >> 3) +
               (rotated(late, 17) ^ rotated(late, 19) ^ late >> 10);
     }
-    const Words t1 = word + kConstants.word[round] + h + ((e & f) ^ (~e & g)) +
+    const Words t1 = word + constants[round] + h + ((e & f) ^ (~e & g)) +
                      (rotated(e, 6) ^ rotated(e, 11) ^ rotated(e, 25));
-    const Words t2 = ((a & b) | (c & (a | b))) + (rotated(a, 2) ^ rotated(a, 13) ^ rotated(a, 22));
+    const Words t2 = majority(a, b, c) + (rotated(a, 2) ^ rotated(a, 13) ^ rotated(a, 22));
     h = g;
     g = f;
     f = e;
