@@ -1,5 +1,7 @@
 #include "gpu/device/memory_pool.hpp"
 
+#include <utility>
+
 namespace freshet::gpu {
 
 void ReturnToPool::operator()(std::uint8_t* memory) const noexcept { pool->give_back(memory, size); }
@@ -20,11 +22,29 @@ void MemoryPool::stop_recycling() {
   std::vector<Slab> idle;
   const std::scoped_lock lock(mutex_);
   recycles_ = false;
+  join_returned();
   idle = remove_idle_slabs();
 }
 
 std::uint8_t* MemoryPool::take_free_range(std::size_t size) {
   const std::scoped_lock lock(mutex_);
+  if (const auto equal = returned_.find(size); equal != returned_.end() && !equal->second.empty()) {
+    std::uint8_t* start = equal->second.back();
+    equal->second.pop_back();
+    return start;
+  }
+  if (std::uint8_t* start = take_best_fit(size)) return start;
+  join_returned();
+  return take_best_fit(size);
+}
+
+void MemoryPool::join_returned() {
+  for (const auto& [size, starts] : std::exchange(returned_, {})) {
+    for (std::uint8_t* start : starts) join_range(start, size);
+  }
+}
+
+std::uint8_t* MemoryPool::take_best_fit(std::size_t size) {
   const auto best = free_by_size_.lower_bound({size, nullptr});
   if (best == free_by_size_.end()) return nullptr;
   const auto [range_size, start] = *best;
@@ -39,7 +59,10 @@ std::uint8_t* MemoryPool::take_from_new_slab(std::size_t size) {
   {
     std::vector<Slab> idle;
     const std::scoped_lock lock(mutex_);
-    if (reserved_bytes_ + slab_size > limit_bytes_) idle = remove_idle_slabs();
+    if (reserved_bytes_ + slab_size > limit_bytes_) {
+      join_returned();
+      idle = remove_idle_slabs();
+    }
     if (reserved_bytes_ + slab_size > limit_bytes_) return nullptr;
     reserved_bytes_ += slab_size;
   }
@@ -71,10 +94,16 @@ std::vector<MemoryPool::Slab> MemoryPool::remove_idle_slabs() {
   return idle;
 }
 
-// Slabs may lie end to end, but a range never spans two.
 void MemoryPool::give_back(std::uint8_t* start, std::size_t size) {
-  Slab idle;  // Freed outside the lock.
+  std::vector<Slab> idle;  // Freed outside the lock.
   const std::scoped_lock lock(mutex_);
+  if (recycles_) return returned_[size].push_back(start);
+  join_range(start, size);
+  idle = remove_idle_slabs();
+}
+
+// Slabs may lie end to end, but a range never spans two.
+void MemoryPool::join_range(std::uint8_t* start, std::size_t size) {
   if (const auto next = free_by_start_.find(start + size);
       next != free_by_start_.end() && !slabs_.contains(next->first)) {
     size += next->second;
@@ -89,14 +118,7 @@ void MemoryPool::give_back(std::uint8_t* start, std::size_t size) {
       size += previous_size;
     }
   }
-  if (const auto slab = recycles_ ? slabs_.end() : slabs_.find(start);
-      slab != slabs_.end() && slab->second.size == size) {
-    reserved_bytes_ -= size;
-    idle = std::move(slab->second.memory);
-    slabs_.erase(slab);
-  } else {
-    insert_range(start, size);
-  }
+  insert_range(start, size);
 }
 
 void MemoryPool::insert_range(std::uint8_t* start, std::size_t size) {

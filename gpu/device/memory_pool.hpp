@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <vector>
 
 #include "core/util/bytes.hpp"
 
@@ -32,7 +33,9 @@ struct ReturnToPool {
 // Keeps its pool alive.
 using Buffer = std::unique_ptr<std::uint8_t, ReturnToPool>;
 
-// Best fit within slabs, with free neighbours joined. Thread-safe; own it through a shared_ptr.
+// Best fit within slabs, with free neighbours joined. Packets are many and of few sizes, so a returned buffer
+// first waits for a request of its own size, until the pool would have to grow. Thread-safe; own it through a
+// shared_ptr.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   using Slab = std::shared_ptr<std::uint8_t>;
@@ -55,9 +58,12 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   };
 
   std::uint8_t* take_free_range(std::size_t size);
+  std::uint8_t* take_best_fit(std::size_t size);
+  void join_returned();
   std::uint8_t* take_from_new_slab(std::size_t size);
   std::vector<Slab> remove_idle_slabs();
   void give_back(std::uint8_t* start, std::size_t size);
+  void join_range(std::uint8_t* start, std::size_t size);
   void insert_range(std::uint8_t* start, std::size_t size);
   void erase_range(std::uint8_t* start, std::size_t size);
 
@@ -69,6 +75,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   bool recycles_ = true;
   std::size_t reserved_bytes_ = 0;
   std::map<std::uint8_t*, OwnedSlab> slabs_;
+  std::map<std::size_t, std::vector<std::uint8_t*>> returned_;  // By size.
   std::map<std::uint8_t*, std::size_t> free_by_start_;
   std::set<std::pair<std::size_t, std::uint8_t*>> free_by_size_;
 };

@@ -49,6 +49,16 @@ TEST_F(MemoryPool, BuffersNeverOverlapAndFreedOnesJoinUp) {
   EXPECT_EQ(live_slabs, slabs);
 }
 
+TEST_F(MemoryPool, TheBufferReturnedLastServesTheNextRequestOfItsSize) {
+  const auto pool = make_pool(1);
+  Buffer first = pool->try_take(100);
+  Buffer second = pool->try_take(100);
+  const std::uint8_t* warmest = second.get();
+  first.reset();
+  second.reset();
+  EXPECT_EQ(pool->try_take(100).get(), warmest);
+}
+
 TEST_F(MemoryPool, AtItsLimitItTradesIdleSlabsAndThenRefuses) {
   const auto pool = make_pool(2);
   Buffer first = pool->try_take(3000);
