@@ -1,5 +1,6 @@
 #include "daemon/swarm/claimed_span.hpp"
 
+#include <array>
 #include <utility>
 
 namespace freshet::swarm {
@@ -7,23 +8,38 @@ namespace {
 
 constexpr std::uint64_t kSmallPrime = (std::uint64_t{1} << 31) - 1;
 
+// Congruent, and below 2^34.
+std::uint64_t partly_reduced(std::uint64_t value) { return (value & kSmallPrime) + (value >> 31); }
+
+// By Fermat's little theorem.
+std::uint64_t small_inverse(std::uint64_t value) {
+  std::uint64_t inverse = 1;
+  for (std::uint64_t exponent = kSmallPrime - 2; exponent > 0; exponent /= 2) {
+    if (exponent % 2 != 0) inverse = inverse * value % kSmallPrime;
+    value = value * value % kSmallPrime;
+  }
+  return inverse;
+}
+
 }  // namespace
 
+// A row is zero before its pivot, and one there.
 bool ClaimedSpan::insert_row(const Coefficients& vector) {
-  std::vector<std::uint32_t> cells(vector.size());
-  std::ranges::transform(vector, cells.begin(), [](const Scalar& value) {
-    return static_cast<std::uint32_t>(value.limb[0] % kSmallPrime);
-  });
-  for (const Row& row : rows_) {
-    if (cells[row.pivot] == 0) continue;
-    const std::uint64_t scale = row.cells[row.pivot];
-    const std::uint64_t minus = kSmallPrime - cells[row.pivot];
-    // Each product is below 2^62, so their sum fits.
-    for (std::size_t i = 0; i < cells.size(); ++i)
-      cells[i] = static_cast<std::uint32_t>((scale * cells[i] + minus * row.cells[i]) % kSmallPrime);
+  std::array<std::uint64_t, kMaxGenerationBlocks> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::size_t size = vector.size();
+  std::ranges::transform(vector, sums.begin(),
+                         [](const Scalar& value) { return value.limb[0] % kSmallPrime; });
+  for (const auto& [pivot, cells] : rows_) {
+    const std::uint64_t minus = kSmallPrime - sums[pivot] % kSmallPrime;
+    for (std::size_t i = pivot; i < size; ++i) sums[i] += partly_reduced(minus * cells[i]);
   }
-  const auto pivot = static_cast<std::size_t>(std::ranges::find_if(cells, std::identity{}) - cells.begin());
-  if (pivot == cells.size()) return false;
+  std::size_t pivot = 0;
+  while (pivot < size && sums[pivot] % kSmallPrime == 0) ++pivot;
+  if (pivot == size) return false;
+  const std::uint64_t scale = small_inverse(sums[pivot] % kSmallPrime);
+  std::vector<std::uint32_t> cells(size);
+  for (std::size_t i = pivot; i < size; ++i)
+    cells[i] = static_cast<std::uint32_t>(sums[i] % kSmallPrime * scale % kSmallPrime);
   rows_.push_back({pivot, std::move(cells)});
   return true;
 }
