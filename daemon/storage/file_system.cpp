@@ -31,6 +31,11 @@ bool is_kernel_at_least(const char* version) {
   return uname(&kernel) == 0 && strverscmp(kernel.release, version) >= 0;
 }
 
+Allocation allocation_on(std::uint32_t type) {
+  if (type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC) return Allocation::kWholeFile;
+  return type == TMPFS_MAGIC ? Allocation::kByPages : Allocation::kNone;
+}
+
 std::string folder_id(const std::string& path) {
   struct statx status{};
   if (statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0 ||
@@ -50,7 +55,7 @@ FileSystemTraits traits_of(const File& file) {
   const bool is_local = times_mapped_writes || std::ranges::count(kOtherLocal, type) > 0;
   // syncfs reports write errors since Linux 5.8, and through an overlay since 5.12.
   return {is_local, is_local && is_kernel_at_least(type == OVERLAYFS_SUPER_MAGIC ? "5.12" : "5.8"),
-          times_mapped_writes, type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC};
+          times_mapped_writes, allocation_on(type)};
 }
 
 void sync_tree(const Tree& tree) {

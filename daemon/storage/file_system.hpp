@@ -5,12 +5,19 @@
 
 namespace freshet::storage {
 
+// How a file is best given room ahead of its writes.
+enum class Allocation {
+  kNone,
+  kWholeFile,  // That is quick there, and the disk does not copy on write.
+  kByPages,    // The file lives in memory.
+};
+
 // A kind of file system that is not known here has none of these.
 struct FileSystemTraits {
   bool is_local = false;  // Only this kernel changes it, and each write or chmod moves the change time.
   bool has_reliable_syncfs = false;
   bool times_mapped_writes = false;  // The first write through a mapping to a clean page moves that time too.
-  bool gains_from_preallocation = false;  // It is quick there, and the disk does not copy on write.
+  Allocation allocation = Allocation::kNone;
 };
 
 FileSystemTraits traits_of(const File& file);

@@ -22,6 +22,7 @@ freshet_test(daemon_tests
     status/progress_table_test.cpp
     storage/deposit_file_test.cpp
     storage/machine_folders_test.cpp
+    storage/page_allocator_test.cpp
     storage/partial_download_test.cpp
     storage/state_folder_test.cpp
     storage/store_test.cpp

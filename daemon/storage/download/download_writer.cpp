@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t kMaxFilesBeingWritten = 16;
 // A smaller file is whole before the kernel chooses its place on the disk.
 constexpr std::uint64_t kMinPreallocatedBytes = std::uint64_t{32} << 20;
+// Allocating pages apart costs more in all. It pays only while so many wait that the file sets the rate.
+constexpr std::size_t kCrowdOfWriters = 4;
 
 // Hands out the bytes of some pieces in order.
 class PieceCursor {
@@ -65,7 +67,7 @@ DownloadWriter::OpenFiles::iterator DownloadWriter::open_for(const manifest::Ext
   const manifest::Entry& entry = table_[extent.entry];
   open = files_.emplace(files_.end(), extent.entry, open_(entry, O_WRONLY));
   if (extent.size != entry.size && tracker_.is_on()) open->watch.emplace(open->file);
-  open->needs_room = preallocates_ && entry.size >= kMinPreallocatedBytes;
+  open->needs_room = allocation_ == Allocation::kWholeFile && entry.size >= kMinPreallocatedBytes;
   return open;
 }
 
@@ -73,9 +75,12 @@ void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<cons
                                   std::unique_lock<std::mutex>& lock) {
   const std::uint64_t file_bytes = table_[extent.entry].size;
   const auto open = open_for(extent);
+  const bool is_crowded = allocation_ == Allocation::kByPages && open->users >= kCrowdOfWriters;
+  if (is_crowded && !open->pages) open->pages.emplace(open_(table_[extent.entry], O_RDONLY), file_bytes);
   ++open->users;
   lock.unlock();
   try {
+    if (is_crowded) open->pages->allocate(extent.in_file, extent.size);
     const std::scoped_lock turn(open->turn);
     const struct stat before = status_if_tracked(*open);
     // Against fragments, as blocks come in any order. If it fails, so will some write.

@@ -4,8 +4,10 @@
 #include <list>
 
 #include "daemon/storage/download/change_tracker.hpp"
+#include "daemon/storage/download/page_allocator.hpp"
 #include "daemon/storage/download/write_locks.hpp"
 #include "daemon/storage/download/writer_watch.hpp"
+#include "daemon/storage/file_system.hpp"
 
 namespace freshet::storage {
 
@@ -22,8 +24,8 @@ class DownloadWriter {
     std::vector<bool> closed_files;  // By entry.
   };
 
-  DownloadWriter(const manifest::FileTable& table, ChangeTracker& tracker, bool preallocates, Opener open)
-      : table_(table), tracker_(tracker), preallocates_(preallocates), open_(std::move(open)) {}
+  DownloadWriter(const manifest::FileTable& table, ChangeTracker& tracker, Allocation allocation, Opener open)
+      : table_(table), tracker_(tracker), allocation_(allocation), open_(std::move(open)) {}
 
   // The pieces go end to end in the stream. Throws ManifestFault for padding that is not zero. The lock
   // guards this and the tracker, and is released while bytes are written.
@@ -47,6 +49,7 @@ class DownloadWriter {
     std::size_t users = 0;
     WriterQueue turn;  // Held from the stamp before a write to the one after it.
     bool needs_room = false;
+    std::optional<PageAllocator> pages;
   };
   using OpenFiles = std::list<OpenFile>;
 
@@ -59,7 +62,7 @@ class DownloadWriter {
 
   const manifest::FileTable& table_;
   ChangeTracker& tracker_;
-  bool preallocates_;
+  Allocation allocation_;
   Opener open_;
   OpenFiles files_;                                                  // The oldest first.
   std::vector<bool> was_closed_ = std::vector<bool>(table_.size());  // Since take_unsynced.

@@ -23,6 +23,12 @@ std::optional<Checkpoint> checkpoint_of(const PartFolder& folder, const Digest& 
   return applies ? last : std::nullopt;
 }
 
+Allocation allocation_for(const manifest::Manifest& manifest, const FileSystemTraits& disk) {
+  const bool would_fill_holes =
+      disk.allocation == Allocation::kWholeFile && manifest.header().zero_blocks > 0;
+  return would_fill_holes ? Allocation::kNone : disk.allocation;
+}
+
 }  // namespace
 
 PartialDownload::PartialDownload(std::shared_ptr<PartFolder> folder, const manifest::Manifest& manifest,
@@ -39,7 +45,7 @@ PartialDownload::PartialDownload(std::shared_ptr<PartFolder> folder, const manif
       disk_(traits_of(folder_->folder())),
       recorded_{manifest.content_id()},
       tracker_(table_->size(), disk_.is_local),
-      writer_(*table_, tracker_, disk_.gains_from_preallocation && manifest.header().zero_blocks == 0,
+      writer_(*table_, tracker_, allocation_for(manifest, disk_),
               [this](const manifest::Entry& entry, int access) {
                 if (is_folder()) return tree_->root().open_within(entry.path, access | O_NONBLOCK);
                 return folder_->folder().open_within(recorded_.partial_name, access | O_NONBLOCK, path());
