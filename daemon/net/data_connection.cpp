@@ -22,9 +22,10 @@ constexpr std::size_t kMaxBytesAwaited = 64 << 10;
 constexpr std::size_t kMaxRecordsPerBatch = 64;
 
 // A batch takes about a millisecond. One that takes far longer has waited for its disk, and has held up the
-// other shares on this thread.
+// other shares on this thread. It may only have waited for a core, so the disk's rest is in proportion.
 constexpr Duration kSlowBatchTime = 50ms;
-constexpr Duration kSlowDiskMemory = 5s;
+constexpr int kRestPerSlowTime = 10;
+constexpr Duration kMaxRest = 5s;
 
 // Each is only an improvement, so a refusal is ignored.
 void tune(int socket, int level, int option, int value) {
@@ -44,7 +45,7 @@ auto using_disk(RecordScheduler::Stream& stream, Work work) {
   const Instant start = Clock::now();
   auto result = work(start >= stream.slow_until.load());
   if (const Instant end = Clock::now(); end - start > kSlowBatchTime)
-    stream.slow_until = end + kSlowDiskMemory;
+    stream.slow_until = end + std::min(kRestPerSlowTime * (end - start), kMaxRest);
   return result;
 }
 
