@@ -167,7 +167,8 @@ void Node::remove_share(Session& session) {
 PacketMemory Node::memory_for(bool is_busy) const {
   const std::size_t share =
       *options_.memory_bytes / (is_busy ? busy_sessions_ : std::bit_ceil(busy_sessions_ + 1));
-  PacketMemory memory = PacketMemory::within(share - std::min(share, kCheckBytes));
+  PacketMemory memory =
+      PacketMemory{}.for_workers(worker_count()).within(share - std::min(share, kCheckBytes));
   if (!is_busy) memory.cache_bytes = 0;
   return memory;
 }

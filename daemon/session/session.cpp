@@ -58,11 +58,16 @@ void Session::set_memory(const PacketMemory& memory) {
   if (std::exchange(memory_, memory) != memory) apply_memory();
 }
 
+PacketMemory Session::packet_memory() const {
+  const PacketMemory plain{settings_.engine.receive_bytes, settings_.engine.send_bytes};
+  return memory_.value_or(plain.for_workers(host_.worker_count()));
+}
+
 // Without a cache, a block's buffer is used again while it is still in the core's.
 void Session::apply_memory() {
   if (!engine_) return;
-  if (memory_) engine_->set_budgets(memory_->receive_bytes, memory_->send_bytes);
-  const PacketMemory memory = memory_.value_or(PacketMemory{});
+  const PacketMemory memory = packet_memory();
+  engine_->set_budgets(memory.receive_bytes, memory.send_bytes);
   if (work_) work_->set_budgets(has_downloaders_ ? memory.cache_bytes : 0, memory.coded_bytes);
   if (is_busy()) on_engine_event();
 }
@@ -162,7 +167,7 @@ void Session::advance_groups() {
   // Blocks can wait in memory for a new store, but not for one that is being read or repaired.
   const bool opens_soon = !work_ && !settings_.needs_whole_manifest && !is_queued_;
   if (!pipeline_ && !opens_soon) return group_receiver_->leave("the store is closed");
-  const std::size_t memory_bytes = memory_.value_or(PacketMemory{}).coded_bytes;
+  const std::size_t memory_bytes = packet_memory().coded_bytes;
   timer_->wake_by(group_receiver_->advance(*engine_, exchange_.manifest()->geometry(), memory_bytes));
   last_progress_ = std::max(last_progress_, group_receiver_->last_block());
   if (const std::optional<double> loss = group_receiver_->loss()) {

@@ -66,6 +66,7 @@ class Session final : private peers::PeerManager::Listener,
   [[nodiscard]] std::uint64_t bytes_of_blocks(std::uint64_t blocks) const;
   void count_chosen_bytes(status::ShareStatus& status) const;
   [[nodiscard]] std::optional<std::uint64_t> blocks_held_by(PeerId peer) const;
+  [[nodiscard]] PacketMemory packet_memory() const;
   void apply_memory();
   void tell_changed_files(PeerId peer);
   void serve_part(PeerId peer, std::uint32_t index);

@@ -20,22 +20,28 @@
 namespace freshet::session {
 
 // What a share's packets may take, whatever its size. With the engine's two budgets (112 MiB), the
-// tables and the program, a fetcher stays under 256 MiB.
+// tables and the program, a fetcher with few cores stays under 256 MiB.
 inline constexpr std::size_t kBlockCacheBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kCodedPacketBytes = std::size_t{48} << 20;
 
-// Those four budgets, when a node has less to give.
+// Those four budgets, as a node gives them.
 struct PacketMemory {
   std::size_t receive_bytes = swarm::Config{}.receive_bytes;
   std::size_t send_bytes = swarm::Config{}.send_bytes;
   std::size_t cache_bytes = kBlockCacheBytes;
   std::size_t coded_bytes = kCodedPacketBytes;
 
-  static PacketMemory within(std::size_t bytes) {
-    const auto [intake, outflow, cache, coded] = PacketMemory{};
-    const std::size_t whole = intake + outflow + cache + coded;
-    const auto part = [&](std::size_t full) { return full * std::min(bytes, whole) / whole; };
-    return {part(intake), part(outflow), part(cache), part(coded)};
+  // Eight cores move several GB a second, and the windows for that are larger than the plain budgets.
+  [[nodiscard]] PacketMemory for_workers(unsigned workers) const { return scaled(workers > 8 ? 2 : 1, 1); }
+
+  [[nodiscard]] PacketMemory within(std::size_t bytes) const {
+    const std::size_t whole = receive_bytes + send_bytes + cache_bytes + coded_bytes;
+    return scaled(std::min(bytes, whole), whole);
+  }
+
+  [[nodiscard]] PacketMemory scaled(std::size_t times, std::size_t over) const {
+    return {receive_bytes * times / over, send_bytes * times / over, cache_bytes * times / over,
+            coded_bytes * times / over};
   }
 
   friend bool operator==(const PacketMemory&, const PacketMemory&) = default;
