@@ -32,6 +32,10 @@ set(FRESHET_FMT $<IF:$<BOOL:${FRESHET_STATIC}>,fmt::fmt-header-only,fmt::fmt>)
 find_package(spdlog CONFIG REQUIRED)
 freshet_find_library(sodium sodium.h REQUIRED)
 freshet_find_library(gmp gmp.h REQUIRED)
+if(FRESHET_STATIC)
+  find_library(jemalloc_LIBRARY jemalloc_pic REQUIRED) # The plain archive is not position-independent.
+endif()
+freshet_find_library(jemalloc jemalloc/jemalloc.h REQUIRED)
 freshet_find_library(mnl libmnl/libmnl.h REQUIRED)
 freshet_find_library(sqlite3 sqlite3.h REQUIRED)
 

@@ -3,6 +3,7 @@
 freshet_library(freshet_base
   SOURCES
     base/address.cpp
+    base/allocator.cpp
     base/console.cpp
     base/file.cpp
     base/json_line.cpp
@@ -20,6 +21,10 @@ freshet_library(freshet_base
 # As headers only, so that a static build does not need it at run time.
 target_include_directories(freshet_base SYSTEM PRIVATE $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(base/log.cpp PROPERTIES COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
+if(NOT FRESHET_SANITIZE)
+  target_link_libraries(freshet_base PRIVATE jemalloc::jemalloc)
+  target_compile_definitions(freshet_base PRIVATE FRESHET_JEMALLOC)
+endif()
 
 freshet_library(freshet_manifest
   SOURCES

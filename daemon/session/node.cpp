@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include <malloc.h>
-
+#include "daemon/base/allocator.hpp"
 #include "daemon/base/text.hpp"
 #include "daemon/net/interfaces.hpp"
 #include "daemon/protocol/session_keys.hpp"
@@ -51,13 +50,6 @@ NodeOptions with_defaults(NodeOptions options) {
   if (options.zone.empty())
     options.zone = net::own_subnet(options.listen.value_or(Endpoint{}), options.interfaces);
   return options;
-}
-
-// The allocator would keep what a share has freed.
-void return_free_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 class HostTimer final : public net::Timer {
