@@ -6,6 +6,7 @@
 #include <boost/asio/ssl/context.hpp>
 
 #include "daemon/base/log.hpp"
+#include "daemon/net/incoming.hpp"
 #include "daemon/net/multiplexer.hpp"
 
 namespace freshet::net {
@@ -76,9 +77,10 @@ DialFailure::Cause cause_of_connect_error(const boost::system::error_code& error
 // Aborts a connection that has not been authenticated in time, unless this is destroyed first.
 class HandshakeDeadline {
  public:
-  explicit HandshakeDeadline(const std::shared_ptr<ControlSocket>& control)
-      : timer_(control->tls.get_executor(), kHandshakeTime) {
-    timer_.async_wait([weak = std::weak_ptr(control),
+  template <class Abortable>
+  HandshakeDeadline(asio::io_context& context, const std::shared_ptr<Abortable>& connection)
+      : timer_(context, kHandshakeTime) {
+    timer_.async_wait([weak = std::weak_ptr(connection),
                        passed = std::weak_ptr(has_passed_)](boost::system::error_code error) {
       const auto late = weak.lock();
       if (error || !late || passed.expired()) return;
@@ -95,9 +97,9 @@ class HandshakeDeadline {
 };
 
 // After an abort, the failure itself says only that a socket was closed.
-std::string explain(const ControlSocket& control, const std::exception_ptr& failure) {
+std::string explain(const auto& connection, const std::exception_ptr& failure) {
   const std::string cause = describe_failure(failure);
-  return control.abort_reason().value_or(cause);
+  return connection.abort_reason().value_or(cause);
 }
 
 void rethrow_bug(const std::exception_ptr& failure) {
@@ -145,11 +147,7 @@ class Transport::State {
  private:
   using MultiplexerRef = std::shared_ptr<Multiplexer>;
   using ControlRef = std::shared_ptr<ControlSocket>;
-
-  struct Incoming {
-    ControlRef control;
-    Endpoint remote;  // Without its port.
-  };
+  using IncomingRef = std::shared_ptr<Incoming>;
 
   // A node that has no stream makes way, so whoever has one link cannot keep out the peers of others.
   bool make_room() {
@@ -207,7 +205,7 @@ class Transport::State {
   // On success, a multiplexer has taken the dials that waited.
   Task<std::optional<DialFailure>> try_dial(Endpoint endpoint) {
     const auto control = std::make_shared<ControlSocket>(context_, tls_);
-    const auto deadline = std::make_shared<HandshakeDeadline>(control);
+    const auto deadline = std::make_shared<HandshakeDeadline>(context_, control);
     try {
       co_await connect_to(control->tls.next_layer(), endpoint, node.listener);
     } catch (const boost::system::system_error& error) {
@@ -267,45 +265,43 @@ class Transport::State {
   // The oldest of the address that has the most, so that a flood from one machine ends only its own.
   void end_one_handshake() {
     std::map<Endpoint, std::size_t> counts;
-    for (const Incoming& incoming : incoming_) ++counts[incoming.remote];
+    for (const IncomingRef& incoming : incoming_) ++counts[incoming->remote()];
     const auto ended = std::ranges::max_element(
-        incoming_, {}, [&](const Incoming& incoming) { return counts[incoming.remote]; });
-    ended->control->abort("too many handshakes are open");
+        incoming_, {}, [&](const IncomingRef& incoming) { return counts[incoming->remote()]; });
+    (*ended)->abort("too many handshakes are open");
     incoming_.erase(ended);
   }
 
   void admit(Socket socket) {
     if (incoming_.size() >= kMaxHandshakes) end_one_handshake();
     boost::system::error_code gone;
-    const Incoming incoming{std::make_shared<ControlSocket>(context_, tls_),
-                            from_asio({socket.remote_endpoint(gone).address(), 0})};
-    incoming.control->tls.next_layer() = std::move(socket);
-    incoming_.push_back(incoming);
-    asio::co_spawn(context_, sort_incoming(incoming),
-                   [this, control = incoming.control](const std::exception_ptr& failure) {
-                     incoming_.remove_if([&](const Incoming& other) { return other.control == control; });
-                     if (!failure) return;
-                     const std::string reason = explain(*control, failure);
-                     log::debug("turned a connection away: {}", reason);
-                     control->abort(reason);
-                   });
+    const Endpoint remote = from_asio({socket.remote_endpoint(gone).address(), 0});
+    const IncomingRef incoming =
+        incoming_.emplace_back(std::make_shared<Incoming>(std::move(socket), remote));
+    asio::co_spawn(context_, sort_incoming(incoming), [this, incoming](const std::exception_ptr& failure) {
+      incoming_.remove(incoming);
+      if (!failure) return;
+      const std::string reason = explain(*incoming, failure);
+      log::debug("turned a connection away: {}", reason);
+      incoming->abort(reason);
+    });
   }
 
-  Task<> sort_incoming(Incoming incoming) {
-    const HandshakeDeadline deadline(incoming.control);
-    Socket& socket = incoming.control->tls.next_layer();
+  Task<> sort_incoming(IncomingRef incoming) {
+    const HandshakeDeadline deadline(context_, incoming);
+    Socket& socket = incoming->socket();
     socket.set_option(tcp::no_delay(true));
     protocol::DataGreeting::Encoded bytes{};
     co_await socket.async_receive(asio::buffer(bytes, 1), Socket::message_peek, use_awaitable);
     if (bytes[0] == kTlsHandshakeRecord) {
       validate(make_room(), "too many nodes are connected");
       set_dead_after(socket.native_handle(), kDeadPathTime);
+      const ControlRef control = incoming->start_tls(context_, tls_);
       DialFailure::Cause unused{};
-      co_await shake_hands(*incoming.control, asio::ssl::stream_base::server, incoming.remote, unused);
-      const auto multiplexer =
-          std::make_shared<Multiplexer>(node, incoming.control, protocol::Role::kListener);
+      co_await shake_hands(*control, asio::ssl::stream_base::server, incoming->remote(), unused);
+      const auto multiplexer = std::make_shared<Multiplexer>(node, control, protocol::Role::kListener);
       co_await multiplexer->authenticate();
-      serve(multiplexer, incoming.control);
+      serve(multiplexer, control);
       co_return;
     }
     validate(bytes[0] == protocol::DataGreeting::kMagic[0], "it does not speak Freshet's protocol");
@@ -339,7 +335,7 @@ class Transport::State {
   Digest process_key_;
   tcp::acceptor acceptor_;
   bool has_warned_of_descriptors_ = false;
-  std::list<Incoming> incoming_;                                      // Oldest first.
+  std::list<IncomingRef> incoming_;                                   // Oldest first.
   std::map<Endpoint, std::vector<Multiplexer::Dial>> waiting_dials_;  // For a TLS handshake.
   std::map<Endpoint, MultiplexerRef> by_address_;  // Only addresses at which we have reached it ourselves.
   std::map<protocol::SessionId, MultiplexerRef> by_session_;  // These two once it is authenticated.
