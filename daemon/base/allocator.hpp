@@ -1,5 +1,5 @@
-// The programs use jemalloc. Each packet's small objects are made on one thread and freed on another, and
-// with the C library's allocator the network thread waits for its locks.
+// The programs use jemalloc. Each packet's small objects are made on one thread and freed on another, which
+// takes the network thread far longer with the C library's allocator.
 #pragma once
 
 namespace freshet {

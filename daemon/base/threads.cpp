@@ -2,8 +2,10 @@
 
 #include <fstream>
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "core/util/cpu_features.hpp"
 #include "daemon/base/file.hpp"
@@ -52,6 +54,12 @@ std::size_t descriptor_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   return limit.rlim_cur;
+}
+
+void grow_descriptor_table() {
+  constexpr std::size_t kDescriptors = 1024;  // Only a daemon with many neighbours has more.
+  const auto last = static_cast<int>(std::min(kDescriptors, descriptor_limit()) - 1);
+  if (const int copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, last); copy >= 0) close(copy);
 }
 
 void BlockingPool::post(std::function<void()> task) {

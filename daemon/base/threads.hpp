@@ -22,6 +22,11 @@ std::optional<unsigned> cgroup_cpu_quota(std::istream& memberships, const std::f
 // The soft limit, `ulimit -n`.
 std::size_t descriptor_limit();
 
+// Call it before any thread starts. Once there are threads, the one that makes the kernel's table of
+// descriptors grow sleeps for tens of milliseconds. That would be the network thread, just as a transfer
+// starts.
+void grow_descriptor_table();
+
 // For tasks that may wait long for a disk. Each gets a thread at once, up to the limit, and idle threads end.
 // Destruction waits for running tasks and drops the rest.
 class BlockingPool {

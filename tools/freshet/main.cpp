@@ -1,6 +1,7 @@
 #include <cmath>
 #include <utility>
 
+#include "daemon/base/threads.hpp"
 #include "daemon/peers/peer_manager.hpp"
 #include "tools/common/command_line.hpp"
 #include "tools/freshet/control.hpp"
@@ -277,6 +278,7 @@ void add_daemon(CLI::App& app, ControlOptions& options, AddOptions& add_options)
 
 int main(int argc, char** argv) {
   using namespace freshet::tools;
+  freshet::grow_descriptor_table();
   const Program program("freshet", argc, argv);
   CLI::App app("Gets a big file or folder onto every machine of a LAN, even when peers lie, die or leave.",
                program.name());
