@@ -15,6 +15,7 @@ from testbed.contender import Contender, Stage
 from testbed.floors import Floor
 from testbed.fuse import Fuse
 from testbed.lan import Lan, address, script
+from testbed.memory import WarmMemory
 from testbed.process import Processes
 from testbed.results import Fault, HostResult, Run, missed_fault
 from testbed.scenario import SEED, Case, DropOff
@@ -25,6 +26,7 @@ _FREEZE_AT_FLOORS = 1 / 3
 _PATIENCE_FLOORS = 3
 _PATIENCE_SECONDS = 10
 _SLOWEST_UNSHAPED_BYTES_PER_SECOND = 20e6
+_TOP_UP_SECONDS = 0.04
 _SHORTEST_POLL_SECONDS = 0.01
 _RIVAL_COPIES = 100  # More than any run has time for.
 
@@ -37,9 +39,9 @@ class _Trial:
             stage.processes.expect(self._peers[host], "ready")
         if self._case.rival_stream:
             self._start_rival_stream(*self._case.rival_stream)
-        stage.workspace.warm_memory(self._case.size * len(self._case.fetchers))
         if self._case.copies_on_disk:
             os.sync()  # Or the fetcher's own syncs would write back what the last run left.
+        self._memory = WarmMemory(self._case.size * len(self._case.fetchers))
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._agenda_order = itertools.count()
         self._fault: Fault | None = None
@@ -65,8 +67,10 @@ class _Trial:
         if not case.is_shaped:
             patience += case.size / _SLOWEST_UNSHAPED_BYTES_PER_SECOND
         self._at(patience, self._agenda.clear)
-        while self._agenda and not self._stage.processes.listen_until(self._is_over, self._agenda[0][0]):
-            heapq.heappop(self._agenda)[2]()
+        with self._memory:
+            self._top_up_memory()
+            while self._agenda and not self._stage.processes.listen_until(self._is_over, self._agenda[0][0]):
+                heapq.heappop(self._agenda)[2]()
 
     def result(self) -> Run:
         cpu_seconds = [
@@ -111,6 +115,10 @@ class _Trial:
     def _is_over(self) -> bool:
         timed = (self._peers[host] for host in self._case.timed_fetchers)
         return all("complete" in peer.events or peer.has_ended for peer in timed)
+
+    def _top_up_memory(self) -> None:
+        self._memory.top_up()
+        self._at(time.monotonic() - self.started + _TOP_UP_SECONDS, self._top_up_memory)
 
     def _watch_seed(self, fuse: Fuse) -> None:
         copies = self._stage.lan.sent_bytes(SEED) / self._floor.wire_bytes

@@ -8,9 +8,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from testbed.memory import meminfo_bytes
 from testbed.scenario import Case
 from testbed.system import BenchError, run, uninterrupted
-from testbed.units import GIB, MIB, format_size
+from testbed.units import GIB, format_size
 
 _SPARE_BYTES = GIB
 
@@ -31,13 +32,6 @@ class Workspace:
         for host in hosts:
             self.home(host).mkdir(parents=True)
 
-    def warm_memory(self, size: int) -> None:
-        """A virtual machine's host takes idle pages back, and the first to touch them again pays dearly."""
-        chunk = bytes(MIB)
-        with tempfile.TemporaryFile(dir=self.homes) as file:
-            for _ in range(0, size, MIB):
-                file.write(chunk)
-
 
 @contextmanager
 def scratch_folder(tmpfs_bytes: int | None = None) -> Iterator[Path]:
@@ -56,15 +50,11 @@ def scratch_folder(tmpfs_bytes: int | None = None) -> Iterator[Path]:
             undo.close()
 
 
-def _available_memory_bytes() -> int:
-    return int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]) << 10
-
-
 @contextmanager
 def workspace_for(case: Case) -> Iterator[Workspace]:
     in_memory = (0 if case.source_on_disk else 1) + (0 if case.copies_on_disk else len(case.fetchers))
     needed = case.size * in_memory + _SPARE_BYTES
-    if needed > _available_memory_bytes():
+    if needed > meminfo_bytes("MemAvailable"):
         raise BenchError(f"{case.name} needs {format_size(needed)} of free memory; try a smaller --size")
     with scratch_folder(needed) as memory, scratch_folder() as disk:
         source = (disk if case.source_on_disk else memory) / "payload"

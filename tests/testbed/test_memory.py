@@ -1,0 +1,22 @@
+import unittest
+from unittest.mock import patch
+
+from testbed import memory
+from testbed.units import MIB
+
+
+class WarmMemoryTest(unittest.TestCase):
+    def test_it_frees_what_files_take_and_no_more_than_it_holds(self) -> None:
+        figures = {"MemFree": 0, "Cached": 1000 * MIB}
+
+        def resident() -> int:
+            with open("/proc/self/statm") as pages:
+                return int(pages.read().split()[1]) * memory.mmap.PAGESIZE
+
+        with patch.object(memory, "meminfo_bytes", figures.get):
+            before = resident()
+            with memory.WarmMemory(64 * MIB) as warm:
+                for taken, held in ((0, 64), (40, 24), (10, 24), (500, 0)):
+                    figures["Cached"] = (1000 + taken) * MIB
+                    warm.top_up()
+                    self.assertAlmostEqual((resident() - before) / MIB, held, delta=6)
