@@ -33,7 +33,7 @@ bool is_kernel_at_least(const char* version) {
 
 Allocation allocation_on(std::uint32_t type) {
   if (type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC) return Allocation::kWholeFile;
-  return type == TMPFS_MAGIC ? Allocation::kByPages : Allocation::kNone;
+  return type == TMPFS_MAGIC ? Allocation::kHugePages : Allocation::kNone;
 }
 
 std::string folder_id(const std::string& path) {

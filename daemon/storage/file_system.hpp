@@ -9,7 +9,7 @@ namespace freshet::storage {
 enum class Allocation {
   kNone,
   kWholeFile,  // That is quick there, and the disk does not copy on write.
-  kByPages,    // The file lives in memory.
+  kHugePages,  // The file lives in memory.
 };
 
 // A kind of file system that is not known here has none of these.

@@ -10,8 +10,6 @@ namespace {
 constexpr std::size_t kMaxFilesBeingWritten = 16;
 // A smaller file is whole before the kernel chooses its place on the disk.
 constexpr std::uint64_t kMinPreallocatedBytes = std::uint64_t{32} << 20;
-// Allocating pages apart costs more in all. It pays only while so many wait that the file sets the rate.
-constexpr std::size_t kCrowdOfWriters = 4;
 
 // Hands out the bytes of some pieces in order.
 class PieceCursor {
@@ -68,6 +66,8 @@ DownloadWriter::OpenFiles::iterator DownloadWriter::open_for(const manifest::Ext
   open = files_.emplace(files_.end(), extent.entry, open_(entry, O_WRONLY));
   if (extent.size != entry.size && tracker_.is_on()) open->watch.emplace(open->file);
   open->needs_room = allocation_ == Allocation::kWholeFile && entry.size >= kMinPreallocatedBytes;
+  if (allocation_ == Allocation::kHugePages && entry.size >= kMinPreallocatedBytes)
+    open->pages.emplace(open_(entry, O_RDONLY), entry.size);
   return open;
 }
 
@@ -75,12 +75,12 @@ void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<cons
                                   std::unique_lock<std::mutex>& lock) {
   const std::uint64_t file_bytes = table_[extent.entry].size;
   const auto open = open_for(extent);
-  const bool is_crowded = allocation_ == Allocation::kByPages && open->users >= kCrowdOfWriters;
-  if (is_crowded && !open->pages) open->pages.emplace(open_(table_[extent.entry], O_RDONLY), file_bytes);
+  const bool takes_huge_pages = open->pages && page_size_.wants_huge();
   ++open->users;
   lock.unlock();
   try {
-    if (is_crowded) open->pages->allocate(extent.in_file, extent.size);
+    const Instant start = Clock::now();
+    if (takes_huge_pages) open->pages->allocate(extent.in_file, extent.size);
     const std::scoped_lock turn(open->turn);
     const struct stat before = status_if_tracked(*open);
     // Against fragments, as blocks come in any order. If it fails, so will some write.
@@ -89,6 +89,7 @@ void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<cons
     open->file.write_at(extent.in_file, pieces);
     const struct stat after = status_if_tracked(*open);
     lock.lock();
+    if (open->pages) page_size_.on_written(takes_huge_pages, extent.size, Clock::now() - start);
     if (tracker_.is_on()) {
       tracker_.compare(extent.entry, before);
       tracker_.record(extent.entry, after);

@@ -5,6 +5,7 @@
 
 #include "daemon/storage/download/change_tracker.hpp"
 #include "daemon/storage/download/page_allocator.hpp"
+#include "daemon/storage/download/page_size_choice.hpp"
 #include "daemon/storage/download/write_locks.hpp"
 #include "daemon/storage/download/writer_watch.hpp"
 #include "daemon/storage/file_system.hpp"
@@ -63,6 +64,7 @@ class DownloadWriter {
   const manifest::FileTable& table_;
   ChangeTracker& tracker_;
   Allocation allocation_;
+  PageSizeChoice page_size_;
   Opener open_;
   OpenFiles files_;                                                  // The oldest first.
   std::vector<bool> was_closed_ = std::vector<bool>(table_.size());  // Since take_unsynced.

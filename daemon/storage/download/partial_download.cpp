@@ -24,8 +24,7 @@ std::optional<Checkpoint> checkpoint_of(const PartFolder& folder, const Digest& 
 }
 
 Allocation allocation_for(const manifest::Manifest& manifest, const FileSystemTraits& disk) {
-  const bool would_fill_holes =
-      disk.allocation == Allocation::kWholeFile && manifest.header().zero_blocks > 0;
+  const bool would_fill_holes = manifest.header().zero_blocks > 0;
   return would_fill_holes ? Allocation::kNone : disk.allocation;
 }
 
