@@ -6,9 +6,13 @@
 namespace freshet::gpu {
 namespace {
 
-// A probe costs at most kCloseRatio batches in kCallsPerProbe, or 3%.
+// Probes cost about 3%: one in kCallsPerProbe while the times are close, and fewer the further apart they
+// are.
 constexpr double kCloseRatio = 4;
 constexpr unsigned kCallsPerProbe = 128;
+
+// These load kernels and pin memory, and their inputs were made before anything was pinned.
+constexpr unsigned kFirstGpuCalls = 64;
 
 // One batch moves a factor by at most an eighth, since it may have built a table or lost its core.
 constexpr double kSmoothing = 8;
@@ -22,9 +26,14 @@ double Calibration::seconds_saved_by_gpu(const Workload& workload) {
   Factors& factors = services_.at(static_cast<std::size_t>(workload.service));
   const double core = workload.core_seconds * factors.core;
   const double gpu = workload.gpu_seconds * factors.gpu;
-  const bool is_close = std::max(core, gpu) < kCloseRatio * std::min(core, gpu);
-  const bool is_probe = is_close && ++factors.close_calls % kCallsPerProbe == 0;
-  return is_probe ? (gpu - core) / kCallsPerProbe : core - gpu;
+  const double ratio = std::max(core, gpu) / std::min(core, gpu);
+  // A GPU that once was slow must get another chance, but a batch that never suited the other side need not.
+  const bool is_in_doubt = ratio < kCloseRatio || (core > gpu) != (workload.seconds_saved_by_gpu() > 0);
+  if (!is_in_doubt) return core - gpu;
+  factors.calls_since_probe += std::min(1.0, kCloseRatio / ratio);
+  if (factors.calls_since_probe < kCallsPerProbe) return core - gpu;
+  factors.calls_since_probe = 0;
+  return std::copysign(std::min(core, gpu) / kCallsPerProbe, gpu - core);
 }
 
 void Calibration::on_measured(const Workload& workload, bool on_gpu, double seconds) {
@@ -32,6 +41,10 @@ void Calibration::on_measured(const Workload& workload, bool on_gpu, double seco
   if (workload.core_seconds * kCloseRatio < workload.gpu_seconds) return;
   const std::scoped_lock lock(mutex_);
   Factors& factors = services_.at(static_cast<std::size_t>(workload.service));
+  if (on_gpu && factors.gpu_calls < kFirstGpuCalls) {
+    ++factors.gpu_calls;
+    return;
+  }
   double& factor = on_gpu ? factors.gpu : factors.core;
   const double measured = seconds / (on_gpu ? workload.gpu_seconds : workload.core_seconds);
   factor += (std::min(measured, kMaxSurprise * factor) - factor) / kSmoothing;

@@ -19,7 +19,8 @@ class Calibration {
   struct Factors {
     double core = 1;
     double gpu = 1;
-    unsigned close_calls = 0;
+    double calls_since_probe = 0;
+    unsigned gpu_calls = 0;
   };
 
   std::mutex mutex_;

@@ -1,6 +1,7 @@
 // Hands each call of the Backend interface to its service.
 #include "gpu/cipher/gcm.hpp"
 #include "gpu/coding/coding.hpp"
+#include "gpu/coding/fold.hpp"
 #include "gpu/device/payloads.hpp"
 #include "gpu/digest/parsha256.hpp"
 #include "gpu/digest/sha256.hpp"
@@ -47,6 +48,8 @@ class CudaBackend final : public GpuBackend {
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override {
     return gpu::mix(*device_, jobs, tensor_cores_);
   }
+
+  Pending<Folded> fold(const FoldJob& job) override { return gpu::fold(*device_, job); }
 
   std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override {
     return gpu::decode(*device_, jobs, tensor_cores_);

@@ -44,9 +44,7 @@ void OnDemandGpu::poll() {
 void OnDemandGpu::open() {
   try {
     require_shareable(*driver_);  // A scheduler may have changed the mode since the last time.
-    std::unique_ptr<Backend> opened = within_memory([this] { return driver_->open(); });
-    const std::scoped_lock lock(leases_);
-    backend_ = std::move(opened);
+    backend_ = within_memory([this] { return driver_->open(); });
   } catch (const Error& error) {
     on_failure(error);
     return;
@@ -58,16 +56,17 @@ void OnDemandGpu::open() {
 }
 
 void OnDemandGpu::release() {
-  const std::scoped_lock lock(leases_);
+  while (leases_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   backend_.reset();
 }
 
 OnDemandGpu::Lease OnDemandGpu::lease_if_open() {
-  Lease lease;
-  if (!leasable_) return lease;
-  lease.lock_ = std::shared_lock(leases_, std::try_to_lock);
-  if (lease.lock_) lease.backend_ = backend_.get();
-  return lease;
+  if (!leasable_) return {};
+  ++leases_;
+  // Either release() sees that count, or this sees that it has begun.
+  if (leasable_) return {backend_.get(), {this}};
+  --leases_;
+  return {};
 }
 
 OnDemandGpu::Lease OnDemandGpu::lease_for(double saved_seconds) {

@@ -5,7 +5,6 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <shared_mutex>
 #include <thread>
 
 #include "core/backend/backend.hpp"
@@ -23,19 +22,12 @@ class OnDemandGpu {
   using Warn = std::function<void(const std::string&)>;
   using Now = std::function<TimePoint()>;
 
-  // Keeps the GPU open. It is empty if the GPU was closed. A thread holds one at a time, for one batch.
-  class Lease {
-   public:
-    explicit operator bool() const { return backend_ != nullptr; }
-    Backend& operator*() const { return *backend_; }
-    Backend* operator->() const { return backend_; }
-
-   private:
-    friend OnDemandGpu;
-
-    std::shared_lock<std::shared_mutex> lock_;
-    Backend* backend_ = nullptr;
+  // Keeps the GPU open, for one batch. It is null if the GPU was closed.
+  struct EndLease {
+    OnDemandGpu* gpu;
+    void operator()(Backend* /*leased*/) const noexcept { --gpu->leases_; }
   };
+  using Lease = std::unique_ptr<Backend, EndLease>;
 
   // Opens nothing. Throws NoGpu. `warn` is called at most once, from any thread.
   OnDemandGpu(std::unique_ptr<Driver> driver, Warn warn, Now now = std::chrono::steady_clock::now);
@@ -78,9 +70,9 @@ class OnDemandGpu {
   bool poll_due_ = false;
   TimePoint retry_at_ = TimePoint::min();
 
-  std::mutex polling_;        // Held while the GPU opens or closes.
-  std::shared_mutex leases_;  // Changing backend_ takes both.
-  std::unique_ptr<Backend> backend_;
+  std::mutex polling_;  // Held while the GPU opens or closes.
+  std::atomic<std::size_t> leases_ = 0;
+  std::unique_ptr<Backend> backend_;  // Changes only while it is neither leasable nor leased.
 
   std::jthread thread_;
 };

@@ -5,6 +5,8 @@
 namespace freshet {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // Pinned buffers are slower to get, and pay only while batches of payloads go to the GPU.
 constexpr std::chrono::seconds kPinningTime{1};
 
@@ -22,38 +24,46 @@ void bring_to_host(Result& result) {
 
 }  // namespace
 
-template <class Call>
-auto RoutedBackend::route(const gpu::Workload& workload, Call call) {
-  const auto service = static_cast<std::size_t>(workload.service);
-  if (forced_ && (workload.items > 0 || workload.core_seconds > 0)) {
-    auto result = call(*forced_);
-    on_gpu_[service] += workload.items;
-    return result;
-  }
-  const auto measured = [&](Backend& backend) {
-    const auto start = std::chrono::steady_clock::now();
-    auto result = call(backend);
-    bring_to_host(result);
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    if (calibration_) calibration_->on_measured(workload, &backend != &core_, time.count());
-    return result;
-  };
+gpu::OnDemandGpu::Lease RoutedBackend::lease_for(const gpu::Workload& workload) {
+  if (!on_demand_) return {};
   const double saved =
       calibration_ ? calibration_->seconds_saved_by_gpu(workload) : workload.seconds_saved_by_gpu();
-  if (on_demand_ && saved > 0) {
-    if (const gpu::OnDemandGpu::Lease lease = on_demand_->lease_for(saved)) {
-      try {
-        auto result = measured(*lease);
-        if (workload.is_bulk) pins_until_ = std::chrono::steady_clock::now() + kPinningTime;
-        on_gpu_[service] += workload.items;
-        return result;
-      } catch (const gpu::GpuFault& fault) {
-        on_demand_->on_failure(fault);
-      }
+  return saved > 0 ? on_demand_->lease_for(saved) : nullptr;
+}
+
+void RoutedBackend::count(const gpu::Workload& workload, bool on_gpu, std::chrono::duration<double> time) {
+  (on_gpu ? on_gpu_ : on_cpu_)[static_cast<std::size_t>(workload.service)] += workload.items;
+  if (calibration_) calibration_->on_measured(workload, on_gpu, time.count());
+  if (on_gpu && workload.is_bulk) pins_until_ = Clock::now() + kPinningTime;
+}
+
+template <class Call>
+auto RoutedBackend::on_core(const gpu::Workload& workload, Call call) {
+  const auto start = Clock::now();
+  auto result = call(core_);
+  count(workload, false, Clock::now() - start);
+  return result;
+}
+
+template <class Call>
+auto RoutedBackend::route(const gpu::Workload& workload, Call call) {
+  if (forced_ && (workload.items > 0 || workload.core_seconds > 0)) {
+    auto result = call(*forced_);
+    count(workload, true, {});
+    return result;
+  }
+  if (const gpu::OnDemandGpu::Lease lease = lease_for(workload)) {
+    try {
+      const auto start = Clock::now();
+      auto result = call(*lease);
+      bring_to_host(result);
+      count(workload, true, Clock::now() - start);
+      return result;
+    } catch (const gpu::GpuFault& fault) {
+      on_demand_->on_failure(fault);
     }
   }
-  on_cpu_[service] += workload.items;
-  return measured(core_);
+  return on_core(workload, call);
 }
 
 std::vector<RoutedBackend::Usage> RoutedBackend::usage() const {
@@ -66,7 +76,7 @@ std::vector<RoutedBackend::Usage> RoutedBackend::usage() const {
 bool RoutedBackend::prepare_gpu_hashing(std::uint64_t bytes) {
   const bool on_gpu = forced_ || (on_demand_ && bytes >= gpu::kMinGpuShareBytes &&
                                   on_demand_->lease_for(gpu::kOpeningSeconds));
-  pins_until_ = std::chrono::steady_clock::now() + kPinningTime;  // From now, however long the opening took.
+  pins_until_ = Clock::now() + kPinningTime;  // From now, however long the opening took.
   return on_gpu;
 }
 
@@ -77,7 +87,7 @@ std::size_t RoutedBackend::ideal_batch_bytes() const {
 
 PayloadDraft RoutedBackend::allocate(std::size_t size) {
   if (forced_) return forced_->allocate(size);
-  if (on_demand_ && std::chrono::steady_clock::now() < pins_until_.load()) {
+  if (on_demand_ && Clock::now() < pins_until_.load()) {
     if (const gpu::OnDemandGpu::Lease lease = on_demand_->lease_if_open()) return lease->allocate(size);
   }
   return allocate_host_payload(size);
@@ -99,8 +109,39 @@ std::vector<Payloads> RoutedBackend::mix(std::span<const MixJob> jobs) {
   return route(gpu::mix_workload(jobs), [&](Backend& on) { return on.mix(jobs); });
 }
 
-PayloadRef RoutedBackend::fold(const MixJob& job) {
-  return route(gpu::fold_workload(job), [&](Backend& on) { return Payloads{on.fold(job)}; }).front();
+// On the GPU it costs only the time that this thread spends on starting it and on waiting for it.
+Pending<Folded> RoutedBackend::fold(const FoldJob& job) {
+  const gpu::Workload workload = gpu::fold_workload(job);
+  if (forced_) return route(workload, [&](Backend& on) { return on.fold(job); });
+  const auto on_cpu = [this, workload](const FoldJob& same) {
+    return on_core(workload, [&](Backend& on) { return on.fold(same).get(); });
+  };
+  gpu::OnDemandGpu::Lease lease = lease_for(workload);
+  if (!lease) return on_cpu(job);
+  try {
+    const auto start = Clock::now();
+    Pending<Folded> folding = lease->fold(job);
+    // The work is destroyed first.
+    struct Leased {
+      gpu::OnDemandGpu::Lease lease;
+      Pending<Folded> work;
+    };
+    return Pending<Folded>::until([this, job, workload, on_cpu, starting = Clock::now() - start,
+                                   leased = Leased{std::move(lease), std::move(folding)}]() mutable {
+      try {
+        const auto resumed = Clock::now();
+        Folded result = std::move(leased.work).get();
+        count(workload, true, starting + (Clock::now() - resumed));
+        return result;
+      } catch (const gpu::GpuFault& fault) {
+        on_demand_->on_failure(fault);
+        return on_cpu(job);
+      }
+    });
+  } catch (const gpu::GpuFault& fault) {
+    on_demand_->on_failure(fault);
+    return on_cpu(job);
+  }
 }
 
 std::vector<Payloads> RoutedBackend::decode(std::span<const DecodeJob> jobs) {

@@ -46,7 +46,7 @@ class RoutedBackend final : public Backend {
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override;
-  PayloadRef fold(const MixJob& job) override;
+  Pending<Folded> fold(const FoldJob& job) override;
   std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override;
   std::vector<Digest> digest(ParshaParams params, std::span<const PayloadRef> messages) override;
   Payloads seal(std::span<const RecordJob> records) override;
@@ -68,6 +68,11 @@ class RoutedBackend final : public Backend {
 
   [[nodiscard]] bool has_gpu() const { return forced_ || (on_demand_ && on_demand_->is_usable()); }
 
+  // Null if the CPU is to do it.
+  gpu::OnDemandGpu::Lease lease_for(const gpu::Workload& workload);
+  void count(const gpu::Workload& workload, bool on_gpu, std::chrono::duration<double> time);
+  template <class Call>
+  auto on_core(const gpu::Workload& workload, Call call);
   template <class Call>
   auto route(const gpu::Workload& workload, Call call);
 

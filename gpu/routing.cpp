@@ -72,11 +72,12 @@ Workload mix_workload(std::span<const MixJob> jobs) {
   return workload;
 }
 
-// Its packets are counted when their sum is tested.
-Workload fold_workload(const MixJob& job) {
-  Workload workload{Service::kCheck, 0, 0, total_bytes(job.inputs) < kCachedBytes ? kNeverOnGpu : kGpuCall};
+// It counts as digests. Its packets count as checked when their sum is tested.
+Workload fold_workload(const FoldJob& job) {
+  const double digested = total_bytes(std::span(job.inputs).first(job.to_digest));
+  Workload workload{Service::kDigest, 0, digested * kCoreDigestByte, kGpuCall};
   add_product(workload, job.words, job.inputs.size(), 1, kCoreDecodeTerm / 2);
-  workload.items = 0;
+  workload.items = job.to_digest;
   return workload;
 }
 

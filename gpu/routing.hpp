@@ -31,7 +31,7 @@ struct Workload {
 Workload hash_workload(const HashKey& key, std::span<const PayloadRef> payloads);
 Workload check_workload(const HashKey& key, const HashEquation& equation);
 Workload mix_workload(std::span<const MixJob> jobs);
-Workload fold_workload(const MixJob& job);
+Workload fold_workload(const FoldJob& job);
 Workload decode_workload(std::span<const DecodeJob> jobs);
 Workload digest_workload(std::span<const PayloadRef> messages);
 // Never faster on the GPU, whose cipher is not constant-time.

@@ -1,9 +1,10 @@
 // Where the heavy arithmetic runs.
 //
-// Every call takes a whole batch, returns when its results are ready, and is thread-safe. Batches run
-// asynchronously by being handed to a WorkerPool: calls from different threads overlap, on different cores
-// or streams. The network thread calls only name, the batch sizes and allocate, which never wait for a GPU
-// to open or close. Results do not depend on the backend, and any backend's payloads are valid inputs.
+// Every call takes a whole batch and is thread-safe. All but fold return when their results are ready.
+// Batches run asynchronously by being handed to a WorkerPool: calls from different threads overlap, on
+// different cores or streams. The network thread calls only name, the batch sizes and allocate, which never
+// wait for a GPU to open or close. Results do not depend on the backend, and any backend's payloads are valid
+// inputs.
 #pragma once
 
 #include <span>
@@ -16,6 +17,7 @@
 #include "core/digest/parsha256_shape.hpp"
 #include "core/hash/hash_key.hpp"
 #include "core/rsa/jobs.hpp"
+#include "core/util/pending.hpp"
 
 namespace freshet {
 
@@ -42,9 +44,24 @@ struct DecodeJob {
   std::vector<std::size_t> wanted;  // Blocks to recover.
 };
 
+// A weighted sum that is to be checked in place of its inputs, with the digests of the first few of them.
+struct FoldJob {
+  std::size_t words;
+  std::vector<PayloadRef> inputs;  // Words below q; widths may mix.
+  Coefficients weights;            // Below 2^128.
+  std::size_t to_digest;
+  ParshaParams params;
+};
+
+struct Folded {
+  PayloadRef sum;
+  std::vector<Digest> digests;
+};
+
 struct RecordJob {
   RecordSeal seal;
   PayloadRef input;
+  bool may_overwrite = false;  // The caller will not read the input again, so the result may take it over.
 };
 
 using Payloads = std::vector<PayloadRef>;
@@ -82,8 +99,14 @@ class Backend {
 
   virtual std::vector<Payloads> mix(std::span<const MixJob> jobs) = 0;
 
-  // A mix with one row of weights below 2^128, whose result is to be checked in place of its inputs.
-  virtual PayloadRef fold(const MixJob& job) { return mix({&job, 1}).front().front(); }
+  // One call, so that the inputs cross to a GPU once. It alone may return before its work is done, since a
+  // data thread has sockets and disks to serve meanwhile. The backend must outlive the result.
+  virtual Pending<Folded> fold(const FoldJob& job) {
+    MixJob sum{job.words, job.inputs};
+    sum.weights.append_row(job.weights);
+    std::vector<Digest> digests = digest(job.params, std::span(job.inputs).first(job.to_digest));
+    return Folded{mix({&sum, 1}).front().front(), std::move(digests)};
+  }
 
   // The wanted blocks of each job. One with a word too wide for a source block comes back null.
   virtual std::vector<Payloads> decode(std::span<const DecodeJob> jobs) = 0;

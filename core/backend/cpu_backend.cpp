@@ -98,11 +98,17 @@ std::vector<Digest> CpuBackend::sha256(std::span<const PayloadRef> messages) {
   return digests;
 }
 
+PayloadDraft CpuBackend::output_for(const RecordJob& record, std::size_t size) {
+  std::optional<PayloadDraft> in_place = record.may_overwrite ? take_over(record.input, size) : std::nullopt;
+  return in_place ? std::move(*in_place) : allocate(size);
+}
+
 Payloads CpuBackend::seal(std::span<const RecordJob> records) {
   Payloads sealed;
-  for (const auto& [seal, plain] : records) {
-    PayloadDraft draft = allocate(plain->size() + kRecordTagBytes);
-    gcm_seal(seal.key, seal.nonce, seal.header, plain->bytes(), draft.bytes, isa_);
+  for (const RecordJob& record : records) {
+    const ByteView plain = record.input->bytes();
+    PayloadDraft draft = output_for(record, plain.size() + kRecordTagBytes);
+    gcm_seal(record.seal.key, record.seal.nonce, record.seal.header, plain, draft.bytes, isa_);
     sealed.push_back(std::move(draft.payload));
   }
   return sealed;
@@ -110,10 +116,12 @@ Payloads CpuBackend::seal(std::span<const RecordJob> records) {
 
 Payloads CpuBackend::open(std::span<const RecordJob> records) {
   Payloads opened;
-  for (const auto& [seal, sealed] : records) {
-    require(sealed->size() >= kRecordTagBytes, "a sealed record ends with its tag");
-    PayloadDraft draft = allocate(sealed->size() - kRecordTagBytes);
-    const bool authentic = gcm_open(seal.key, seal.nonce, seal.header, sealed->bytes(), draft.bytes, isa_);
+  for (const RecordJob& record : records) {
+    const ByteView sealed = record.input->bytes();
+    require(sealed.size() >= kRecordTagBytes, "a sealed record ends with its tag");
+    PayloadDraft draft = output_for(record, sealed.size() - kRecordTagBytes);
+    const bool authentic =
+        gcm_open(record.seal.key, record.seal.nonce, record.seal.header, sealed, draft.bytes, isa_);
     opened.push_back(authentic ? std::move(draft.payload) : nullptr);
   }
   return opened;

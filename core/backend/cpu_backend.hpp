@@ -27,6 +27,8 @@ class CpuBackend : public ExtendedBackend {
   std::vector<Bytes> mod_exp(std::span<const ModExpJob> jobs) override;
 
  private:
+  PayloadDraft output_for(const RecordJob& record, std::size_t size);
+
   Isa isa_;
 };
 

@@ -68,7 +68,9 @@ class Elimination {
 void Matrix::append_row(std::span<const Scalar> cells) {
   if (cells_.empty()) columns_ = cells.size();
   require(cells.size() == columns_, "rows of a matrix are equally long");
-  const auto is_narrow = [](const Scalar& cell) { return cell.bit_width() <= 32; };
+  const auto is_narrow = [](const Scalar& cell) {
+    return ((cell.limb[0] >> 32) | cell.limb[1] | cell.limb[2] | cell.limb[3]) == 0;
+  };
   if (narrow_cells_.size() == cells_.size() && std::ranges::all_of(cells, is_narrow)) {
     for (const Scalar& cell : cells) narrow_cells_.push_back(cell.bits(0, 32));
   } else {

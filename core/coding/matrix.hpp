@@ -32,6 +32,10 @@ class Matrix {
   // append_row. Otherwise empty.
   [[nodiscard]] std::span<const std::uint32_t> narrow_cells() const { return narrow_cells_; }
 
+  void reserve(std::size_t cells) {
+    cells_.reserve(cells);
+    narrow_cells_.reserve(cells);
+  }
   // The first row sets the width.
   void append_row(std::span<const Scalar> cells);
 

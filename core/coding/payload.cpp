@@ -78,27 +78,43 @@ class BufferCache {
 class HostPayload final : public Payload {
  public:
   HostPayload(std::shared_ptr<BufferCache> cache, std::size_t size)
-      : cache_(std::move(cache)), size_(size), buffer_(cache_->take(BufferCache::capacity_for(size))) {}
+      : cache_(std::move(cache)),
+        size_(size),
+        capacity_(BufferCache::capacity_for(size)),
+        buffer_(cache_->take(capacity_)) {}
   HostPayload(const HostPayload&) = delete;
   HostPayload& operator=(const HostPayload&) = delete;
-  ~HostPayload() override { cache_->give_back(std::move(buffer_), BufferCache::capacity_for(size_)); }
+  ~HostPayload() override { cache_->give_back(std::move(buffer_), capacity_); }
 
   [[nodiscard]] std::size_t size() const override { return size_; }
   [[nodiscard]] ByteView bytes() const override { return {buffer_.get(), size_}; }
-  MutableBytes writable() { return {buffer_.get(), size_}; }
+  MutableBytes resize_in_place(std::size_t size) override {
+    if (size > capacity_) return {};
+    size_ = size;
+    return {buffer_.get(), size_};
+  }
 
  private:
   std::shared_ptr<BufferCache> cache_;
   std::size_t size_;
+  std::size_t capacity_;
   Buffer buffer_;
 };
 
 }  // namespace
 
+std::optional<PayloadDraft> take_over(const PayloadRef& payload, std::size_t size) {
+  if (payload.use_count() != 1) return std::nullopt;
+  // Counting another owner also orders this after the reads of threads that have let go of it.
+  const auto only = std::const_pointer_cast<Payload>(payload);
+  const MutableBytes bytes = only->resize_in_place(size);
+  return bytes.empty() ? std::nullopt : std::optional(PayloadDraft{only, bytes});
+}
+
 PayloadDraft allocate_host_payload(std::size_t size) {
   static const auto cache = std::make_shared<BufferCache>();
   auto payload = std::make_shared<HostPayload>(cache, size);
-  const MutableBytes bytes = payload->writable();
+  const MutableBytes bytes = payload->resize_in_place(size);
   return {std::move(payload), bytes};
 }
 

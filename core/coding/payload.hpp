@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/util/bytes.hpp"
 
@@ -16,6 +17,8 @@ class Payload {
   [[nodiscard]] virtual ByteView bytes() const = 0;
   // For a payload on a GPU: its copy in host memory, which holds on to nothing else. Null for any other.
   [[nodiscard]] virtual std::shared_ptr<const Payload> host_copy() const { return nullptr; }
+  // For take_over() alone. Makes it this long where it lies, and returns its bytes. Empty if it cannot.
+  virtual MutableBytes resize_in_place(std::size_t /*size*/) { return {}; }
 };
 
 using PayloadRef = std::shared_ptr<const Payload>;
@@ -30,6 +33,11 @@ struct PayloadDraft {
   PayloadRef payload;
   MutableBytes bytes;
 };
+
+// The same memory with another size, to be overwritten: that is in the core's cache, where a fresh buffer may
+// not be. Empty if anything else refers to the payload, or it has no room. The caller must be done with its
+// old size.
+std::optional<PayloadDraft> take_over(const PayloadRef& payload, std::size_t size);
 
 // Uninitialised host memory. Buffers are recycled, so steady traffic causes no page faults.
 PayloadDraft allocate_host_payload(std::size_t size);

@@ -97,6 +97,7 @@ void PacketWork::run_mixes(std::span<const Mix> mixes, std::span<const swarm::En
   for (const Mix& mix : mixes) {
     BlockMask changed;
     MixJob job{geometry_.block_words, gather(plans[mix.front()].ingredients, changed)};
+    job.weights.reserve(mix.size() * job.inputs.size());
     for (const std::size_t i : mix) {
       made[i].changed = changed;
       job.weights.append_row(plans[i].weights);
@@ -115,19 +116,29 @@ std::vector<bool> PacketWork::verify_and_store(std::span<const storage::Block> b
   Payloads payloads;
   for (const storage::Block& block : blocks) payloads.push_back(block.payload);
   const std::vector<Digest> digests = backend_.digest(kBlockDigestParams, payloads);
-  std::vector<bool> matched;
-  std::vector<storage::Block> good;
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    matched.push_back(digests[i] == manifest_->digest(blocks[i].index));
-    if (matched.back()) good.push_back(blocks[i]);
-  }
-  store_->save(std::move(good));
+  std::vector<bool> matched(blocks.size());
+  for (std::size_t i = 0; i < blocks.size(); ++i)
+    matched[i] = digests[i] == manifest_->digest(blocks[i].index);
+  store_matching(blocks, matched);
   return matched;
 }
 
-bool PacketWork::fold(std::span<const storage::Block> blocks) {
-  if (verify_ == VerifyMode::kBatch) running_check_.add(blocks);
-  return verify_ == VerifyMode::kBatch;
+Pending<std::vector<bool>> PacketWork::verify_fold_and_store(std::vector<storage::Block> blocks) {
+  if (!can_fold()) return verify_and_store(blocks);
+  Pending<std::vector<bool>> adding = running_check_.add_matching(blocks);
+  return std::move(adding).then([this, blocks = std::move(blocks)](Pending<std::vector<bool>> added) {
+    std::vector<bool> matched = std::move(added).get();
+    store_matching(blocks, matched);
+    return matched;
+  });
+}
+
+void PacketWork::store_matching(std::span<const storage::Block> blocks, const std::vector<bool>& matched) {
+  std::vector<storage::Block> good;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (matched[i]) good.push_back(blocks[i]);
+  }
+  store_->save(std::move(good));
 }
 
 // If the running check fails, its blocks are read back to find the one at fault.

@@ -32,8 +32,9 @@ class PacketWork {
   Payloads load(std::span<const BlockIndex> blocks) { return store_->load(blocks, storage::Use::kOnce); }
   // Whether each block matched its digest, and so was stored.
   std::vector<bool> verify_and_store(std::span<const storage::Block> blocks);
-  // Of blocks that have been stored. True if their check no longer needs their payloads.
-  bool fold(std::span<const storage::Block> blocks);
+  // The same. If can_fold(), the check of a block that matched then no longer needs its payload.
+  Pending<std::vector<bool>> verify_fold_and_store(std::vector<storage::Block> blocks);
+  [[nodiscard]] bool can_fold() const { return verify_ == VerifyMode::kBatch; }
   // Needs the generators' pages.
   std::vector<Verdict> check(const swarm::Check& batch);
   // Puts the good coded packets away.
@@ -57,6 +58,7 @@ class PacketWork {
   void run_mixes(std::span<const Mix> mixes, std::span<const swarm::EncodePlan> plans, std::span<Made> made);
   [[nodiscard]] std::vector<BlockIndex> blocks_of(const swarm::Ingredients& ingredients) const;
   Payloads gather(const swarm::Ingredients& ingredients, BlockMask& changed);
+  void store_matching(std::span<const storage::Block> blocks, const std::vector<bool>& matched);
   bool store_decoded(Generation generation, std::span<const std::size_t> wanted, const Payloads& blocks);
 
   std::shared_ptr<const manifest::Manifest> manifest_;

@@ -30,7 +30,8 @@ class PeerPayloads final : public net::PayloadHandler {
   [[nodiscard]] bool is_storing() const { return storing_ > 0; }
 
   void on_record_start(RequestId request, std::size_t payload_bytes) override;
-  std::function<void()> receive(std::vector<net::IncomingPacket> packets, bool may_use_disk) override;
+  Pending<std::function<void()>> receive(std::vector<net::IncomingPacket> packets,
+                                         bool may_use_disk) override;
   Payloads load(std::span<const BlockIndex> blocks) override;
 
  private:
@@ -39,6 +40,12 @@ class PeerPayloads final : public net::PayloadHandler {
     std::optional<BlockIndex> block;
     bool is_arriving = false;
   };
+
+  struct Storing;
+
+  [[nodiscard]] std::function<void()> report(std::vector<Arrival> arrivals,
+                                             std::optional<Error> failure = {}) const;
+  Pending<std::function<void()>> store(std::unique_ptr<Storing> batch, std::vector<storage::Block> blocks);
 
   std::weak_ptr<PacketWork> work_;
   std::shared_ptr<const OnArrivals> on_arrivals_;

@@ -37,7 +37,8 @@ class PayloadHandler {
   // Before any memory is set aside for the payload. Throws InvalidData unless it was asked for.
   virtual void on_record_start(RequestId request, std::size_t payload_bytes) = 0;
   // Returns what is left to do on the network thread. Without `may_use_disk`, that includes storing them.
-  virtual std::function<void()> receive(std::vector<IncomingPacket> packets, bool may_use_disk) = 0;
+  // The handler must outlive the result.
+  virtual Pending<std::function<void()>> receive(std::vector<IncomingPacket> packets, bool may_use_disk) = 0;
   // Null for a block that cannot be had just now.
   virtual Payloads load(std::span<const BlockIndex> blocks) = 0;
 };

@@ -16,10 +16,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// With little unsent data in the kernel, "written" means "nearly sent", which the send window relies on.
-constexpr int kUnsentDataBytes = 64 << 10;
 constexpr std::size_t kMaxBytesAwaited = 64 << 10;
 constexpr std::size_t kMaxRecordsPerBatch = 64;
+constexpr std::size_t kMaxBatchesPerTurn = 8;  // The thread's other sockets wait meanwhile.
 
 // A batch takes about a millisecond. One that takes far longer has waited for its disk, and has held up the
 // other shares on this thread. It may only have waited for a core, so the disk's rest is in proportion.
@@ -84,9 +83,7 @@ DataConnection::DataConnection(EventLoop& loop, Backend& backend, Uplink& uplink
       setup_(std::move(setup)),
       batch_bytes_(backend.record_batch_bytes()),
       readiness_(loop, descriptor()),
-      send_limit_(descriptor()) {
-  tune(descriptor(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, kUnsentDataBytes);
-}
+      send_limit_(descriptor()) {}
 
 DataConnection::~DataConnection() {
   uplink_.forget(*this);
@@ -120,23 +117,37 @@ std::function<void()> DataConnection::later(Step step) {
   };
 }
 
+// While a GPU digests one batch, this thread writes the one before and reads the next. None is left
+// unfinished.
 void DataConnection::receive() {
-  std::vector<Arrival> batch;
   bool has_more = true;
   std::exception_ptr ending;
-  try {
-    while (has_more && batch.size() < kMaxRecordsPerBatch &&
-           (batch.empty() ||
-            batch.size() * batch.back().record.input->size() < batch_bytes_ - batch_bytes_ / 16))
-      has_more = read_some(batch);
-  } catch (const InvalidData&) {
-    ending = std::current_exception();
-  }
-  deliver(batch);
+  std::vector<Delivery> unfinished;
+  std::size_t batches = 0;
+  do {
+    std::vector<Arrival> batch;
+    try {
+      has_more = read_batch(batch);
+    } catch (const InvalidData&) {
+      ending = std::current_exception();
+    }
+    for (Delivery& earlier : std::exchange(unfinished, deliver(batch))) finish(earlier);
+  } while (!unfinished.empty() && has_more && !ending && ++batches < kMaxBatchesPerTurn);
+  for (Delivery& last : unfinished) finish(last);
   if (ending) std::rethrow_exception(ending);
   if (has_more) return loop_.post(later(&DataConnection::receive));
   wake_only_for(body_left_.size());
   readiness_.when_readable(later(&DataConnection::receive));
+}
+
+// False if the socket is empty.
+bool DataConnection::read_batch(std::vector<Arrival>& batch) {
+  while (batch.size() < kMaxRecordsPerBatch &&
+         (batch.empty() ||
+          batch.size() * batch.back().record.input->size() < batch_bytes_ - batch_bytes_ / 16)) {
+    if (!read_some(batch)) return false;
+  }
+  return true;
 }
 
 // Each read of a record's body also takes as much of the next header as has come. False if the socket is
@@ -168,14 +179,17 @@ void DataConnection::begin_record() {
   }
   PayloadDraft body = backend_.allocate(header.payload_bytes + kRecordTagBytes);
   body_left_ = body.bytes;
-  arriving_ = {
-      std::move(stream), header.request, {setup_.receiving_keys.next_seal(header), std::move(body.payload)}};
+  arriving_ = {std::move(stream),
+               header.request,
+               {setup_.receiving_keys.next_seal(header), std::move(body.payload), true}};
 }
 
-void DataConnection::deliver(std::span<const Arrival> batch) {
-  if (batch.empty()) return;
+// Returns those that wait for a GPU.
+std::vector<DataConnection::Delivery> DataConnection::deliver(std::span<Arrival> batch) {
+  std::vector<Delivery> unfinished;
+  if (batch.empty()) return unfinished;
   std::vector<RecordJob> records(batch.size());
-  std::ranges::transform(batch, records.begin(), &Arrival::record);
+  for (std::size_t i = 0; i < batch.size(); ++i) records[i] = std::move(batch[i].record);
   Payloads payloads = backend_.open(records);
   validate(std::ranges::count(payloads, nullptr) == 0, "a record's tag is wrong");
   for (std::size_t next = 0; next < batch.size();) {
@@ -183,18 +197,29 @@ void DataConnection::deliver(std::span<const Arrival> batch) {
       ++next;
       continue;
     }
-    RecordScheduler::Stream& stream = *batch[next].stream;
+    const StreamRef& stream = batch[next].stream;
     std::vector<IncomingPacket> packets;
     std::size_t bytes = 0;
-    for (; next < batch.size() && batch[next].stream.get() == &stream; ++next) {
+    for (; next < batch.size() && batch[next].stream == stream; ++next) {
       bytes += payloads[next]->size();
       packets.push_back({batch[next].request, std::move(payloads[next])});
     }
     setup_.scheduler->on_received(carrier_, bytes);
-    setup_.events->on_received(stream.id, bytes, using_disk(stream, [&](bool may_use_disk) {
-                                 return stream.handler->receive(std::move(packets), may_use_disk);
-                               }));
+    Delivery delivery{stream, bytes, using_disk(*stream, [&](bool may_use_disk) {
+                        return stream->handler->receive(std::move(packets), may_use_disk);
+                      })};
+    if (delivery.task.is_ready()) {
+      finish(delivery);
+    } else {
+      unfinished.push_back(std::move(delivery));
+    }
   }
+  return unfinished;
+}
+
+void DataConnection::finish(Delivery& delivery) const {
+  const auto get_task = [&](bool /*may_use_disk*/) { return std::move(delivery.task).get(); };
+  setup_.events->on_received(delivery.stream->id, delivery.bytes, using_disk(*delivery.stream, get_task));
 }
 
 // On a slow link a record comes in dozens of pieces, and each would wake this thread.
@@ -246,7 +271,7 @@ void DataConnection::seal_batch() {
   run_sealed_ += packets.size();
   const StreamRef stream = setup_.scheduler->find_stream(run_.stream);
   if (!stream) return;
-  const Payloads payloads = payloads_of(*stream, packets);
+  Payloads payloads = payloads_of(*stream, packets);
   std::vector<RecordJob> records;
   std::vector<RequestId> requests;
   std::vector<DataEvents::Sent> returned;
@@ -256,7 +281,8 @@ void DataConnection::seal_batch() {
       continue;
     }
     const auto size = static_cast<std::uint32_t>(payloads[i]->size());
-    records.push_back({setup_.sending_keys.next_seal({size, run_.stream, packets[i].request}), payloads[i]});
+    records.push_back({setup_.sending_keys.next_seal({size, run_.stream, packets[i].request}),
+                       std::move(payloads[i]), true});
     requests.push_back(packets[i].request);
     packets[i].content = {};
     packets_per_batch_ = std::clamp<std::size_t>(batch_bytes_ / std::max(size, 1U), 1, kMaxRecordsPerBatch);

@@ -56,6 +56,13 @@ class DataConnection final : private Uplink::Sender, public std::enable_shared_f
     RecordJob record;
   };
 
+  // Packets that have been handed to their stream.
+  struct Delivery {
+    StreamRef stream;
+    std::size_t bytes;
+    Pending<std::function<void()>> task;
+  };
+
   struct SealedRecord {
     RequestId request;
     protocol::RecordHeader::Encoded header;
@@ -70,7 +77,9 @@ class DataConnection final : private Uplink::Sender, public std::enable_shared_f
   void receive();
   bool read_some(std::vector<Arrival>& batch);
   void begin_record();
-  void deliver(std::span<const Arrival> batch);
+  bool read_batch(std::vector<Arrival>& batch);
+  std::vector<Delivery> deliver(std::span<Arrival> batch);
+  void finish(Delivery& delivery) const;
   void wake_only_for(std::size_t bytes);
 
   void wake();

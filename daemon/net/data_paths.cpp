@@ -1,12 +1,11 @@
 #include "daemon/net/data_paths.hpp"
 
 #include "daemon/base/log.hpp"
+#include "daemon/net/connection_count.hpp"
 
 namespace freshet::net {
 namespace {
 
-// Well below what one thread carries, so that the rate can always grow to the next connection.
-constexpr double kBytesPerSecondPerConnection = 200e6;
 constexpr Duration kRateSampleTime = std::chrono::milliseconds(10);
 
 // On the control connection's path, that one notices a failure. A receiver that is slow to read is no
@@ -43,12 +42,22 @@ void DataPaths::on_traffic(std::size_t bytes) {
   if (time < kRateSampleTime) return;
   sample_start_ += time;
   const double rate = static_cast<double>(std::exchange(sample_bytes_, 0)) / to_seconds(time);
-  const auto wanted = std::min<std::size_t>(
-      node_.data_threads.count(), 1 + static_cast<std::size_t>(rate / kBytesPerSecondPerConnection));
+  const Duration before = std::exchange(processor_time_before_, processor_time());
+  const std::size_t carrying = std::max<std::size_t>(1, connections_.size());
+  const double busy_share =
+      to_seconds(processor_time_before_ - before) / to_seconds(time) / static_cast<double>(carrying);
+  const auto wanted =
+      std::min<std::size_t>(node_.data_threads.count(), data_connections_for(rate, carrying, busy_share));
   const std::size_t path = scheduler_->take_busiest_path();
   while (used_indices_.count() + 1 < wanted + paths_.size() && !used_indices_.all() &&
          node_.has_room_for_data_connection())
     open(path);
+}
+
+Duration DataPaths::processor_time() const {
+  Duration sum{};
+  for (const DataThreads::Handle& connection : connections_) sum += DataThreads::processor_time(connection);
+  return sum;
 }
 
 // Only the first is needed. The others may fail, as on a network that the two nodes do not share.
@@ -115,6 +124,7 @@ void DataPaths::start(Socket& socket, std::size_t path, std::uint8_t index, bool
                               scheduler_,
                               events_};
   connections_.push_back(node_.data_threads.start(std::move(setup)));
+  processor_time_before_ += DataThreads::processor_time(connections_.back());
 }
 
 void DataPaths::close() {

@@ -22,6 +22,7 @@ class DataPaths : public std::enable_shared_from_this<DataPaths> {
   void close();
 
  private:
+  [[nodiscard]] Duration processor_time() const;
   void open(std::size_t path);
   Task<> greet(std::shared_ptr<Socket> socket, std::size_t path, std::uint8_t index);
   [[nodiscard]] protocol::DataGreeting own_greeting(const Socket& socket, std::uint8_t index) const;
@@ -38,6 +39,7 @@ class DataPaths : public std::enable_shared_from_this<DataPaths> {
   std::vector<DataThreads::Handle> connections_;
   Instant sample_start_ = Clock::now();
   std::size_t sample_bytes_ = 0;
+  Duration processor_time_before_{};  // Of its threads, when the sample began.
   bool is_closed_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "daemon/net/data_threads.hpp"
 
+#include <pthread.h>
+
 #include "daemon/base/threads.hpp"
 
 namespace freshet::net {
@@ -28,6 +30,13 @@ DataThreads::Handle DataThreads::start(DataConnection::Setup setup) {
     }
   });
   return handle;
+}
+
+Duration DataThreads::processor_time(Handle handle) {
+  clockid_t clock{};
+  timespec time{};
+  if (pthread_getcpuclockid(handle.thread->thread.native_handle(), &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 // A thread is joined only once it has said that it is free, since it may be waiting for a disk.

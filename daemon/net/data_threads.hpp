@@ -36,6 +36,8 @@ class DataThreads {
 
   Handle start(DataConnection::Setup setup);
   void close(Handle handle);
+  // Of the thread that has this connection, for all of its work.
+  [[nodiscard]] static Duration processor_time(Handle handle);
 
  private:
   EventLoop& network_loop_;

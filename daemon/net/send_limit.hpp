@@ -30,6 +30,7 @@ class SendLimit {
   Instant path_read_{};
   std::atomic<std::size_t> segment_bytes_ = 1448;
   std::size_t limit_ = 0;
+  std::size_t unsent_limit_ = 0;
 };
 
 }  // namespace freshet::net

@@ -1,6 +1,7 @@
 #include "daemon/net/uplink.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace freshet::net {
 namespace {
@@ -27,6 +28,12 @@ constexpr Duration kStallTime = 150ms;
 constexpr std::size_t kMaxSenders = 6;
 // Less than this in flight would cost more in acknowledgements and wake-ups than it saves.
 constexpr std::size_t kMinInFlight = 12 << 10;
+
+// With little unsent data in the kernel, "written" means "nearly sent", which the send window relies on. On a
+// fast link a fixed amount would wake a sender many times in each batch.
+constexpr Duration kUnsentTime = 400us;
+constexpr std::size_t kMinUnsent = 64 << 10;
+constexpr std::size_t kMaxUnsent = 1 << 20;
 
 }  // namespace
 
@@ -80,6 +87,12 @@ std::optional<std::size_t> Uplink::bytes_in_flight(std::size_t records_queued) c
   const std::size_t senders = std::min(std::max(usual_senders_, sample_.senders.size()), kMaxSenders);
   const std::size_t demand = std::max<std::size_t>(3, records_queued) - 1;
   return std::max(kMinInFlight, budget() / senders) * demand * demand / 4;
+}
+
+std::size_t Uplink::unsent_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  const auto bytes = static_cast<std::size_t>(bytes_per_second_ * to_seconds(kUnsentTime));
+  return std::bit_floor(std::clamp(bytes, kMinUnsent, kMaxUnsent));
 }
 
 }  // namespace freshet::net

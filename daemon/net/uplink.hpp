@@ -34,6 +34,8 @@ class Uplink {
   // How much one sender may have in the network. There is no limit if every path is long: TCP sizes those
   // better.
   [[nodiscard]] std::optional<std::size_t> bytes_in_flight(std::size_t records_queued) const;
+  // How much one sender may leave unsent in its socket.
+  [[nodiscard]] std::size_t unsent_bytes() const;
 
  private:
   struct Sample {

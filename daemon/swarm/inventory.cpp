@@ -192,6 +192,8 @@ std::optional<Decode> Inventory::start_decode(Generation generation) {
   if (partial.decoding || partial.confirmed.count() + partial.coded.size() < blocks) return std::nullopt;
   partial.decoding = true;
   Decode job{{generation, partial.confirmed}};
+  job.vectors.reserve(blocks * blocks);
+  job.ingredients.coded.reserve(partial.coded.size());
   for_each_block(partial.confirmed,
                  [&](std::size_t block) { job.vectors.append_row(unit_vector(blocks, block)); });
   for (const CodedPacket& packet : partial.coded) {

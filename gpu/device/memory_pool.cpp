@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <sched.h>
+
 namespace freshet::gpu {
 
 void ReturnToPool::operator()(std::uint8_t* memory) const noexcept { pool->give_back(memory, size); }
@@ -13,7 +15,8 @@ MemoryPool::MemoryPool(SlabSource source, std::size_t slab_bytes, std::size_t li
 
 Buffer MemoryPool::try_take(std::size_t size) {
   const std::size_t padded = padded_size(size);
-  std::uint8_t* memory = take_free_range(padded);
+  std::uint8_t* memory = take_returned(padded);
+  if (memory == nullptr) memory = take_free_range(padded);
   if (memory == nullptr) memory = take_from_new_slab(padded);
   return {memory, ReturnToPool{shared_from_this(), padded}};
 }
@@ -26,21 +29,51 @@ void MemoryPool::stop_recycling() {
   idle = remove_idle_slabs();
 }
 
+MemoryPool::Returned& MemoryPool::returned_on_this_core() {
+  return returned_[static_cast<unsigned>(sched_getcpu()) % returned_.size()];
+}
+
+// A core that has none takes half of another's, so one that only takes seldom has to search.
+std::uint8_t* MemoryPool::take_returned(std::size_t size) {
+  Returned& own = returned_on_this_core();
+  const auto take_last = [](std::vector<std::uint8_t*>& starts) {
+    std::uint8_t* start = starts.back();
+    starts.pop_back();
+    return start;
+  };
+  {
+    const std::scoped_lock lock(own.mutex);
+    if (const auto equal = own.by_size.find(size); equal != own.by_size.end() && !equal->second.empty())
+      return take_last(equal->second);
+  }
+  for (Returned& other : returned_) {
+    if (&other == &own) continue;
+    const std::scoped_lock lock(own.mutex, other.mutex);
+    const auto equal = other.by_size.find(size);
+    if (!recycles_ || equal == other.by_size.end() || equal->second.empty()) continue;
+    std::vector<std::uint8_t*>& from = equal->second;
+    std::vector<std::uint8_t*>& to = own.by_size[size];
+    const auto oldest_end = from.begin() + (std::ssize(from) + 1) / 2;
+    to.insert(to.end(), from.begin(), oldest_end);
+    from.erase(from.begin(), oldest_end);
+    return take_last(to);
+  }
+  return nullptr;
+}
+
 std::uint8_t* MemoryPool::take_free_range(std::size_t size) {
   const std::scoped_lock lock(mutex_);
-  if (const auto equal = returned_.find(size); equal != returned_.end() && !equal->second.empty()) {
-    std::uint8_t* start = equal->second.back();
-    equal->second.pop_back();
-    return start;
-  }
   if (std::uint8_t* start = take_best_fit(size)) return start;
   join_returned();
   return take_best_fit(size);
 }
 
 void MemoryPool::join_returned() {
-  for (const auto& [size, starts] : std::exchange(returned_, {})) {
-    for (std::uint8_t* start : starts) join_range(start, size);
+  for (Returned& returned : returned_) {
+    const std::scoped_lock lock(returned.mutex);
+    for (const auto& [size, starts] : std::exchange(returned.by_size, {})) {
+      for (std::uint8_t* start : starts) join_range(start, size);
+    }
   }
 }
 
@@ -78,28 +111,32 @@ std::uint8_t* MemoryPool::take_from_new_slab(std::size_t size) {
   return start;
 }
 
+MemoryPool::Slab MemoryPool::remove_if_idle(Slabs::iterator slab) {
+  const std::size_t size = slab->second.size;
+  if (!free_by_size_.contains({size, slab->first})) return nullptr;
+  erase_range(slab->first, size);
+  reserved_bytes_ -= size;
+  return std::move(slabs_.extract(slab).mapped().memory);
+}
+
 std::vector<MemoryPool::Slab> MemoryPool::remove_idle_slabs() {
   std::vector<Slab> idle;
   for (auto slab = slabs_.begin(); slab != slabs_.end();) {
-    const std::size_t size = slab->second.size;
-    if (!free_by_size_.contains({size, slab->first})) {
-      ++slab;
-      continue;
-    }
-    erase_range(slab->first, size);
-    reserved_bytes_ -= size;
-    idle.push_back(std::move(slab->second.memory));
-    slab = slabs_.erase(slab);
+    if (Slab removed = remove_if_idle(slab++)) idle.push_back(std::move(removed));
   }
   return idle;
 }
 
 void MemoryPool::give_back(std::uint8_t* start, std::size_t size) {
-  std::vector<Slab> idle;  // Freed outside the lock.
+  {
+    Returned& own = returned_on_this_core();
+    const std::scoped_lock lock(own.mutex);
+    if (recycles_) return own.by_size[size].push_back(start);
+  }
+  Slab idle;  // Freed outside the lock.
   const std::scoped_lock lock(mutex_);
-  if (recycles_) return returned_[size].push_back(start);
   join_range(start, size);
-  idle = remove_idle_slabs();
+  idle = remove_if_idle(std::prev(slabs_.upper_bound(start)));
 }
 
 // Slabs may lie end to end, but a range never spans two.

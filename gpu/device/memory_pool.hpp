@@ -1,6 +1,8 @@
 // Recycles memory that is slow to obtain: the driver takes about a millisecond to pin or map a slab.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -34,8 +36,8 @@ struct ReturnToPool {
 using Buffer = std::unique_ptr<std::uint8_t, ReturnToPool>;
 
 // Best fit within slabs, with free neighbours joined. Packets are many and of few sizes, so a returned buffer
-// first waits for a request of its own size, until the pool would have to grow. Thread-safe; own it through a
-// shared_ptr.
+// first waits for a request of its own size, preferably from the core in whose cache it is, until the pool
+// would have to grow. Thread-safe; own it through a shared_ptr.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   using Slab = std::shared_ptr<std::uint8_t>;
@@ -56,11 +58,20 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
     Slab memory;
     std::size_t size;
   };
+  using Slabs = std::map<std::uint8_t*, OwnedSlab>;
 
+  struct alignas(64) Returned {
+    std::mutex mutex;  // After the pool's.
+    std::map<std::size_t, std::vector<std::uint8_t*>> by_size;
+  };
+
+  Returned& returned_on_this_core();
+  std::uint8_t* take_returned(std::size_t size);
   std::uint8_t* take_free_range(std::size_t size);
   std::uint8_t* take_best_fit(std::size_t size);
   void join_returned();
   std::uint8_t* take_from_new_slab(std::size_t size);
+  Slab remove_if_idle(Slabs::iterator slab);
   std::vector<Slab> remove_idle_slabs();
   void give_back(std::uint8_t* start, std::size_t size);
   void join_range(std::uint8_t* start, std::size_t size);
@@ -71,11 +82,12 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   std::size_t slab_bytes_;
   std::size_t limit_bytes_;
 
+  std::array<Returned, 16> returned_;
+  std::atomic<bool> recycles_ = true;
+
   std::mutex mutex_;
-  bool recycles_ = true;
   std::size_t reserved_bytes_ = 0;
-  std::map<std::uint8_t*, OwnedSlab> slabs_;
-  std::map<std::size_t, std::vector<std::uint8_t*>> returned_;  // By size.
+  Slabs slabs_;
   std::map<std::uint8_t*, std::size_t> free_by_start_;
   std::set<std::pair<std::size_t, std::uint8_t*>> free_by_size_;
 };

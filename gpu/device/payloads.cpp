@@ -14,6 +14,11 @@ class PinnedPayload final : public Payload {
 
   [[nodiscard]] std::size_t size() const override { return size_; }
   [[nodiscard]] ByteView bytes() const override { return {buffer_.get(), size_}; }
+  MutableBytes resize_in_place(std::size_t size) override {
+    if (padded_size(size) > buffer_.get_deleter().size) return {};
+    size_ = size;
+    return {buffer_.get(), size_};
+  }
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
 
  private:

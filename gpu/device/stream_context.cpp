@@ -20,18 +20,19 @@ void StreamContext::copy(void* to, const void* from, std::size_t bytes) {
 }
 
 // Waking from sleep takes about as long as a small batch does, so this watches for a moment first. Then an
-// event made with cudaEventBlockingSync frees the core, where cudaStreamSynchronize would spin on.
+// event made with cudaEventBlockingSync frees the core, where cudaStreamSynchronize would spin on. It is
+// recorded only then, since it interrupts every process that uses the GPU.
 void StreamContext::wait() {
   constexpr std::chrono::microseconds kWatchTime{200};
-  check(cudaEventRecord(queue_.idle.get(), stream()), "marking the end of a batch");
   const auto give_up = std::chrono::steady_clock::now() + kWatchTime;
   while (std::chrono::steady_clock::now() < give_up) {
-    if (const cudaError_t status = cudaEventQuery(queue_.idle.get()); status != cudaErrorNotReady) {
+    if (const cudaError_t status = cudaStreamQuery(stream()); status != cudaErrorNotReady) {
       check(status, "a batch");
       return;
     }
     std::this_thread::yield();
   }
+  check(cudaEventRecord(queue_.idle.get(), stream()), "marking the end of a batch");
   check(cudaEventSynchronize(queue_.idle.get()), "a batch");
 }
 

@@ -7,7 +7,8 @@
 namespace freshet::gpu {
 
 // One thread's loan of a stream, and the memory that the work queued on it uses. Calls queue work and
-// return; only wait() blocks. All memory from a lane is valid until the lane is destroyed, which waits first.
+// return; only wait() blocks. All memory from a lane is valid until the lane is destroyed, which waits
+// first.
 class StreamContext {
  public:
   explicit StreamContext(Device& device) : device_(device), queue_(device.take_queue()) {}
@@ -38,11 +39,13 @@ class StreamContext {
     return values;
   }
 
-  // A copy on the GPU of `count` values that `fill(std::span<T>)` writes.
+  // Where kernels find `count` values that `fill(std::span<T>)` writes: on the GPU, unless they are so few
+  // that reading them across the bus takes less than a copy does.
   template <class T, class Fill>
   const T* upload(std::size_t count, Fill fill) {
     const std::span<T> staged = mapped<T>(count);
     fill(staged);
+    if (staged.size_bytes() <= kMaxBytesLeftOnHost) return staged.data();
     T* on_gpu = scratch<T>(count);
     copy(on_gpu, staged.data(), staged.size_bytes());
     return on_gpu;
@@ -64,6 +67,8 @@ class StreamContext {
   void wait();
 
  private:
+  static constexpr std::size_t kMaxBytesLeftOnHost = 256;
+
   template <class T>
   T* hold(Buffer buffer) {
     static_assert(std::is_trivially_copyable_v<T>);

@@ -11,10 +11,12 @@ namespace {
 // The GPU starts on one chunk while the host looks up the messages of the next.
 constexpr std::size_t kMaxChunkTrees = 1024;
 
+}  // namespace
+
 // One task for each run of equally long messages. The blocks of a share are one run.
 std::span<const Digest> enqueue_digests(StreamContext& lane, ParshaParams params,
-                                        std::span<const PayloadRef> messages) {
-  const DeviceSpan* located = locate(lane, messages, Reads::kOften);
+                                        std::span<const PayloadRef> messages, const DeviceSpan* located) {
+  check_parsha_params(params);
   const std::span<Digest> results = lane.mapped<Digest>(messages.size());
   for (std::size_t first = 0, end = 0; first < messages.size(); first = end) {
     const std::size_t size = messages[first]->size();
@@ -28,8 +30,6 @@ std::span<const Digest> enqueue_digests(StreamContext& lane, ParshaParams params
   return results;
 }
 
-}  // namespace
-
 std::vector<Digest> parsha256_many(Device& device, ParshaParams params,
                                    std::span<const PayloadRef> messages) {
   check_parsha_params(params);
@@ -40,7 +40,8 @@ std::vector<Digest> parsha256_many(Device& device, ParshaParams params,
     return gathered_bytes(device, *messages[i]) + scratch_bytes;
   };
   const auto enqueue = [&](StreamContext& lane, Chunk chunk) -> Finish {
-    const std::span<const Digest> results = enqueue_digests(lane, params, chunk.of(messages));
+    const DeviceSpan* located = locate(lane, chunk.of(messages), Reads::kOften);
+    const std::span<const Digest> results = enqueue_digests(lane, params, chunk.of(messages), located);
     return [&digests, results] { digests.insert(digests.end(), results.begin(), results.end()); };
   };
   run_pipeline(device, messages.size(), message_bytes, enqueue, Overlap::kOn, kMaxChunkTrees);

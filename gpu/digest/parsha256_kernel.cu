@@ -12,6 +12,8 @@ using sha256_core::State;
 constexpr unsigned kMaxLowHeight = 8;
 constexpr unsigned kThreads = 1U << kMaxLowHeight;
 constexpr unsigned kInnerBytes = 32;
+// So many find a multiprocessor each, where they finish sooner than if they shared one.
+constexpr unsigned kFewTrees = 128;
 
 // What the lanes do in one round: the first `inner` join their children, the `leaves` after them start
 // afresh, and where `carries` is set the next lane takes over the odd value out. The last round has none of
@@ -91,7 +93,7 @@ struct alignas(16) Value {
 __global__ void __launch_bounds__(kThreads) parsha256_low_trees(ParshaTask task) {
   __shared__ Value values[2][kThreads];
   const unsigned thread = threadIdx.x;
-  const unsigned trees = kThreads >> task.shape.height;
+  const unsigned trees = blockDim.x >> task.shape.height;
   const unsigned tree = thread % trees;
   const unsigned lane = thread / trees;
   const unsigned index = blockIdx.x * trees + tree;
@@ -135,7 +137,8 @@ std::size_t parsha256_scratch_bytes(const ParshaShape& shape) {
 
 void launch_parsha256(StreamHandle stream, const ParshaTask& task) {
   if (task.shape.height <= kMaxLowHeight) {
-    parsha256_low_trees<<<blocks_for(task.count, kThreads >> task.shape.height), kThreads, 0, stream>>>(task);
+    const unsigned threads = task.count > kFewTrees ? kThreads : max(kWarpThreads, 1U << task.shape.height);
+    parsha256_low_trees<<<blocks_for(task.count, threads >> task.shape.height), threads, 0, stream>>>(task);
     check_launch("parsha256_low_trees");
     return;
   }

@@ -1,7 +1,6 @@
 #include "gpu/hash/hasher.hpp"
 
-#include "core/field/weighted_sum.hpp"
-#include "gpu/coding/fold_kernel.hpp"
+#include "gpu/coding/fold.hpp"
 #include "gpu/device/payloads.hpp"
 
 namespace freshet::gpu {
@@ -32,12 +31,7 @@ void require_widths(const HashKey& key, std::span<const PayloadRef> payloads) {
 }
 
 const FoldWeight* upload_weights(StreamContext& lane, std::span<const Scalar> weights) {
-  return lane.upload<FoldWeight>(weights.size(), [&](std::span<FoldWeight> staged) {
-    for (std::size_t j = 0; j < weights.size(); ++j) {
-      require((weights[j].limb[2] | weights[j].limb[3]) == 0, "a weight of the batch check is below 2^128");
-      staged[j] = low_limbs<4>(weights[j]);
-    }
-  });
+  return lane.upload<FoldWeight>(weights.size(), std::bind_front(write_fold_weights, weights));
 }
 
 // The row of the hash of the weighted sum.

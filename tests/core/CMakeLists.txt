@@ -7,6 +7,7 @@ freshet_test(core_tests
     field_test.cpp
     group_test.cpp
     modp_test.cpp
+    pending_test.cpp
     record_cipher_test.cpp
   LIBRARIES gmp::gmp OpenSSL::Crypto sodium::sodium)
 freshet_lane_sources(core_tests fe_lanes_test.cpp)

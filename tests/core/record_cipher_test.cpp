@@ -79,5 +79,30 @@ TEST(RecordCipher, AnyChangeToHeaderOrBodyIsCaught) {
   for (const PayloadRef& opened : backend.open(damaged)) EXPECT_EQ(opened, nullptr);
 }
 
+TEST(RecordCipher, AnInputIsOverwrittenOnlyIfThatIsAllowedAndNobodyElseHoldsIt) {
+  Rng rng(2);
+  CpuBackend backend;
+  const auto seal = rng.next<RecordSeal>();
+  // The first has room for its tag, and the second has none.
+  for (const std::size_t size : {63'488, 65'536}) {
+    const Bytes plain = rng.bytes(size);
+    RecordJob kept{seal, copy_to_payload(plain)};
+    const Bytes expected = contents(backend.seal({&kept, 1}).front());
+    const RecordJob shared{seal, kept.input, true};
+    EXPECT_EQ(contents(backend.seal({&shared, 1}).front()), expected);
+    EXPECT_EQ(contents(kept.input), plain);
+
+    RecordJob spent{seal, copy_to_payload(plain), true};
+    const std::uint8_t* place = spent.input->bytes().data();
+    spent.input = backend.seal({&spent, 1}).front();
+    EXPECT_EQ(contents(spent.input), expected);
+    EXPECT_EQ(spent.input->bytes().data() == place, size == 63'488);
+    place = spent.input->bytes().data();
+    const PayloadRef opened = backend.open({&spent, 1}).front();
+    EXPECT_EQ(contents(opened), plain);
+    EXPECT_EQ(opened->bytes().data(), place);
+  }
+}
+
 }  // namespace
 }  // namespace freshet::test

@@ -12,6 +12,7 @@ freshet_test(daemon_tests
     manifest/manifest_test.cpp
     manifest/release_test.cpp
     manifest/rolling_checksum_test.cpp
+    net/connection_count_test.cpp
     net/interfaces_test.cpp
     net/record_scheduler_test.cpp
     net/uplink_test.cpp
@@ -23,6 +24,7 @@ freshet_test(daemon_tests
     storage/deposit_file_test.cpp
     storage/machine_folders_test.cpp
     storage/page_allocator_test.cpp
+    storage/page_size_choice_test.cpp
     storage/partial_download_test.cpp
     storage/state_folder_test.cpp
     storage/store_test.cpp

@@ -3,6 +3,7 @@
 
 #include "core/coding/coder.hpp"
 #include "core/coding/subspace.hpp"
+#include "core/digest/parsha256.hpp"
 #include "core/field/scalar32.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tests/support/big_int.hpp"
@@ -274,6 +275,42 @@ TEST_P(GpuCoding, ABlockWithAWordTooWideComesBackNull) {
   const Payloads decoded = gpu->decode({&job, 1}).front();
   EXPECT_TRUE(decoded[0] && !decoded[1]);
   EXPECT_TRUE(same_payloads(decoded, cpu.decode({&job, 1}).front()));
+}
+
+using GpuFold = GpuTest;
+
+TEST_F(GpuFold, SmokeSeveralUnfinishedFoldsMatchTheCpu) {
+  std::vector<std::pair<Pending<Folded>, Folded>> folds;
+  for (const std::size_t words : {1, 33, 2048}) {
+    for (const std::size_t count : {1, 9, 40}) {
+      const Payloads inputs = tricky_payloads(count, words);
+      FoldJob job{words, inputs, Coefficients(count), rng.below(count + 1), kBlockDigestParams};
+      for (Scalar& weight : job.weights) weight = {{rng.next(), rng.next(), 0, 0}};
+      job.weights.front() = {{~std::uint64_t{0}, ~std::uint64_t{0}, 0, 0}};
+      job.weights.back() = Scalar::from_u64(1);
+      Folded expected = cpu.fold(job).get();
+      job.inputs = scattered(inputs);
+      folds.emplace_back(gpu->fold(job), std::move(expected));
+      std::ignore = gpu->fold(job);  // Abandoned.
+    }
+  }
+  for (auto& [folding, expected] : folds) {
+    const Folded result = std::move(folding).get();
+    EXPECT_TRUE(same_payloads({result.sum}, {expected.sum}));
+    EXPECT_EQ(result.digests, expected.digests);
+  }
+}
+
+TEST_F(GpuFold, ReadsARecordThatWasOpenedInPinnedMemory) {
+  const PayloadRef block = copy_to_payload(rng.bytes(2048 * kSourceWordBytes));
+  RecordJob record{rng.next<RecordSeal>(), block};
+  record = {record.seal, pinned(cpu.seal({&record, 1}).front()), true};
+  const Payloads opened = cpu.open({&record, 1});
+  ASSERT_EQ(opened.front(), record.input);
+  const Folded result = gpu->fold({2048, opened, {Scalar::from_u64(5)}, 1, kBlockDigestParams}).get();
+  const Folded expected = cpu.fold({2048, {block}, {Scalar::from_u64(5)}, 1, kBlockDigestParams}).get();
+  EXPECT_TRUE(same_payloads({result.sum}, {expected.sum}));
+  EXPECT_EQ(result.digests, expected.digests);
 }
 
 }  // namespace

@@ -67,6 +67,11 @@ class FakeGpuBackend final : public CpuBackend {
     return CpuBackend::digest(params, messages);
   }
 
+  Pending<Folded> fold(const FoldJob& job) override {
+    gpu_.throw_if_failed();
+    return Pending<Folded>::until([this, job] { return CpuBackend::fold(job).get(); });
+  }
+
  private:
   FakeGpu& gpu_;
 };

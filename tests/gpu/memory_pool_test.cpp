@@ -1,6 +1,9 @@
 #include "gpu/device/memory_pool.hpp"
 
+#include <thread>
+
 #include <gtest/gtest.h>
+#include <sched.h>
 
 #include "core/util/random.hpp"
 
@@ -49,14 +52,45 @@ TEST_F(MemoryPool, BuffersNeverOverlapAndFreedOnesJoinUp) {
   EXPECT_EQ(live_slabs, slabs);
 }
 
-TEST_F(MemoryPool, TheBufferReturnedLastServesTheNextRequestOfItsSize) {
+TEST_F(MemoryPool, TheBufferReturnedLastOnACoreServesItsNextRequestOfThatSize) {
+  const std::jthread on_one_core([this] {
+    cpu_set_t core{};
+    CPU_SET(sched_getcpu(), &core);
+    ASSERT_EQ(sched_setaffinity(0, sizeof core, &core), 0);
+    const auto pool = make_pool(1);
+    Buffer first = pool->try_take(100);
+    Buffer second = pool->try_take(100);
+    const std::uint8_t* warmest = second.get();
+    first.reset();
+    second.reset();
+    EXPECT_EQ(pool->try_take(100).get(), warmest);
+  });
+}
+
+TEST_F(MemoryPool, ThreadsThatTradeBuffersNeverShareOneAndLoseNone) {
   const auto pool = make_pool(1);
-  Buffer first = pool->try_take(100);
-  Buffer second = pool->try_take(100);
-  const std::uint8_t* warmest = second.get();
-  first.reset();
-  second.reset();
-  EXPECT_EQ(pool->try_take(100).get(), warmest);
+  std::array<Buffer, 8> traded;
+  for (Buffer& buffer : traded) buffer = pool->try_take(1);
+  std::mutex trading;
+  {
+    std::array<std::jthread, 4> threads;
+    for (std::size_t t = 0; t < threads.size(); ++t) {
+      threads[t] = std::jthread([&, mark = static_cast<std::uint8_t>(t)] {
+        for (std::size_t step = 0; step < 5000; ++step) {
+          Buffer buffer = pool->try_take(1);
+          if (!buffer) continue;  // Another thread was joining the free ones up.
+          *buffer = mark;
+          if (step % 64 == 0) std::this_thread::yield();
+          ASSERT_EQ(*buffer, mark);
+          const std::scoped_lock lock(trading);
+          buffer.swap(traded[step % traded.size()]);
+        }
+      });
+    }
+  }
+  pool->stop_recycling();
+  traded = {};
+  EXPECT_EQ(live_slabs, 0);
 }
 
 TEST_F(MemoryPool, AtItsLimitItTradesIdleSlabsAndThenRefuses) {

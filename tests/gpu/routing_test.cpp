@@ -56,6 +56,40 @@ TEST(Calibration, FollowsWhatThisMachineMeasuresAndNoticesAChange) {
   EXPECT_LT(calibration.seconds_saved_by_gpu(gpu::cipher_workload(gpu::Service::kSeal, {})), 0);
 }
 
+TEST(Calibration, GivesAnotherChanceToAGpuThatWasOnceVerySlow) {
+  gpu::Calibration calibration;
+  const gpu::Workload workload{gpu::Service::kDigest, 8, 400e-6, 150e-6};
+  for (int i = 0; i < 100; ++i) calibration.on_measured(workload, true, 5e-3);
+  int calls = 0;
+  for (int in_a_row = 0; in_a_row < 100 && calls < 20'000; ++calls) {
+    const bool is_routed = calibration.seconds_saved_by_gpu(workload) > 0;
+    calibration.on_measured(workload, is_routed, is_routed ? 100e-6 : 300e-6);
+    in_a_row = is_routed ? in_a_row + 1 : 0;
+  }
+  EXPECT_GT(calls, 1000);
+  EXPECT_LT(calls, 20'000);
+}
+
+TEST_F(Routing, UnderAutoAFoldWhoseGpuFailsAtAnyPointIsDoneOnTheCpu) {
+  const FoldJob job{2048, blocks, Coefficients(blocks.size(), Scalar::from_u64(3)), blocks.size(),
+                    kBlockDigestParams};
+  const Bytes sum = contents(CpuBackend().fold(job).get().sum);
+  enum class Fails { kNever, kAtTheStart, kMeanwhile };
+  for (const Fails fails : {Fails::kNever, Fails::kAtTheStart, Fails::kMeanwhile}) {
+    fake.failed = false;
+    const auto routed = backend(BackendKind::kAuto);
+    fake.failed = fails == Fails::kAtTheStart;
+    Pending<Folded> folding = routed->fold(job);
+    EXPECT_EQ(folding.is_ready(), fails == Fails::kAtTheStart);
+    fake.failed = fails != Fails::kNever;
+    const Folded result = std::move(folding).get();
+    EXPECT_EQ(contents(result.sum), sum);
+    EXPECT_EQ(result.digests, digests);
+    EXPECT_EQ(cpu_and_gpu(*routed, gpu::Service::kDigest),
+              fails == Fails::kNever ? std::pair(0, 32) : std::pair(32, 0));
+  }
+}
+
 TEST_F(Routing, AutoKeepsSmallBatchesOnTheCpuAndGpuDoesNot) {
   for (const auto& [kind, expected] :
        {std::pair{BackendKind::kAuto, std::pair{1, 32}}, {BackendKind::kGpu, {0, 33}}}) {

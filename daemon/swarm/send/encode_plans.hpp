@@ -12,6 +12,7 @@ inline EncodePlan plan_source(Generation generation, std::size_t block) {
 // Of a whole generation. Zero blocks add nothing, and are left out.
 inline EncodePlan plan_combination(Generation generation, const Stock& stock, const Coefficients& vector) {
   EncodePlan plan{{generation, stock.mixable}};
+  plan.weights.reserve(vector.size());
   for_each_block(stock.mixable, [&](std::size_t block) { plan.weights.push_back(vector[block]); });
   return plan;
 }

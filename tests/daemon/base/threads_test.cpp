@@ -50,5 +50,19 @@ TEST(BlockingPool, RunsATaskWhileOthersWait) {
   EXPECT_EQ(finished, 20);
 }
 
+TEST(DescriptorTable, GrowsWithNoDescriptorLeftOpen) {
+  const auto open_descriptors = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  const std::ptrdiff_t before = open_descriptors();
+  grow_descriptor_table();
+  EXPECT_EQ(open_descriptors(), before);
+  std::ifstream status("/proc/self/status");
+  std::size_t slots = 0;
+  for (std::string word; status >> word && word != "FDSize:";) continue;
+  status >> slots;
+  EXPECT_GE(slots, std::min<std::size_t>(1024, descriptor_limit()));
+}
+
 }  // namespace
 }  // namespace freshet::test

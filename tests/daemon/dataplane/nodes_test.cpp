@@ -8,6 +8,7 @@
 #include "daemon/session/node.hpp"
 #include "daemon/storage/scan/walk.hpp"
 #include "tests/daemon/test_share.hpp"
+#include "tests/support/deferring_backend.hpp"
 #include "tests/support/trees.hpp"
 
 namespace freshet::test {
@@ -17,8 +18,9 @@ constexpr auto kHangTime = std::chrono::seconds(120);
 
 class RunningNode {
  public:
-  RunningNode(const net::Identity& identity, session::NodeOptions options)
-      : node_(identity, on_loopback(std::move(options)), backend_), thread_([this] { node_.loop().run(); }) {}
+  RunningNode(const net::Identity& identity, session::NodeOptions options, Backend* backend = nullptr)
+      : node_(identity, on_loopback(std::move(options)), backend != nullptr ? *backend : backend_),
+        thread_([this] { node_.loop().run(); }) {}
   RunningNode(const RunningNode&) = delete;
   RunningNode& operator=(const RunningNode&) = delete;
   ~RunningNode() { node_.loop().stop(); }
@@ -203,6 +205,19 @@ TEST_F(Nodes, AFolderReachesSeveralFetchersInEitherCoding) {
       EXPECT_EQ(describe_tree(copy), describe_tree(folder / "source"));
     }
   }
+}
+
+TEST_F(Nodes, SharesArriveWholeWhileTheirDigestsAreUnfinished) {
+  DeferringBackend backend(4096);
+  RunningNode seed(identity, {});
+  RunningNode fetcher(identity, {}, &backend);
+  std::vector<Fetch> fetches;
+  for (std::size_t number = 0; number < 8; ++number) {
+    offer(seed, number);
+    fetches.push_back(fetch(fetcher, seed, number));
+  }
+  for (const Fetch& each : fetches) expect_whole(each);
+  EXPECT_GT(backend.folds_finished, fetches.size());
 }
 
 TEST_F(Nodes, AllSharesOfTwoNodesUseOneConnectionWhicheverDials) {

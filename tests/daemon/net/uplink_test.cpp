@@ -58,5 +58,12 @@ TEST_F(Uplink, LeavesLongPathsToTcp) {
   EXPECT_EQ(uplink.bytes_in_flight(1), std::nullopt);
 }
 
+TEST_F(Uplink, LeavesMoreUnsentOnlyOnAFastLink) {
+  send_at(125'000'000);
+  EXPECT_EQ(uplink.unsent_bytes(), 64 << 10);
+  send_at(1'500'000'000);
+  EXPECT_EQ(uplink.unsent_bytes(), 512 << 10);
+}
+
 }  // namespace
 }  // namespace freshet::test

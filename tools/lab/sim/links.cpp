@@ -133,7 +133,7 @@ class SimulatedEnd final : public net::Connection {
     payloads_->on_record_start(packet.request, packet.payload->size());
     host_.run(net::JobKind::kPlain, [this, packet] {
       host_.backend().open(std::array{RecordJob{{}, packet.payload}});
-      return [whom = route_->sender, task = payloads_->receive({packet}, true)] {
+      return [whom = route_->sender, task = payloads_->receive({packet}, true).get()] {
         tell(whom, [&](SimulatedEnd& /*end*/) { task(); });
       };
     });

@@ -64,9 +64,10 @@ std::vector<Payloads> Processor::mix(std::span<const MixJob> jobs) {
   return CpuBackend::mix(jobs);
 }
 
-PayloadRef Processor::fold(const MixJob& job) {
+Pending<Folded> Processor::fold(const FoldJob& job) {
   if (hardware_) seconds_of_checks_ += hardware_->checks.folding_seconds(job.inputs.size());
-  return CpuBackend::mix({&job, 1}).front().front();
+  charge(std::span(job.inputs).first(job.to_digest), kDigestByte);
+  return CpuBackend().fold(job);
 }
 
 std::vector<Payloads> Processor::decode(std::span<const DecodeJob> jobs) {

@@ -31,7 +31,7 @@ class Processor final : public CpuBackend {
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;
   std::vector<Payloads> mix(std::span<const MixJob> jobs) override;
-  PayloadRef fold(const MixJob& job) override;
+  Pending<Folded> fold(const FoldJob& job) override;
   std::vector<Payloads> decode(std::span<const DecodeJob> jobs) override;
 
  private:
