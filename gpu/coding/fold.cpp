@@ -21,7 +21,7 @@ Pending<Folded> fold(Device& device, const FoldJob& job) {
 
   const PayloadDraft sum = allocate_pinned_payload(device, job.words * kCodedWordBytes);
   const bool is_reachable = is_pinned(device, *sum.payload);
-  auto running = std::make_unique<StreamContext>(device);
+  auto running = std::make_unique<StreamContext>(device, StreamContext::ShortTables::kOnHost);
   StreamContext& lane = *running;
   lane.keep_alive(sum.payload);
   for (const PayloadRef& input : job.inputs) lane.keep_alive(input);

@@ -11,7 +11,12 @@ namespace freshet::gpu {
 // first.
 class StreamContext {
  public:
-  explicit StreamContext(Device& device) : device_(device), queue_(device.take_queue()) {}
+  // A table that is left on the host saves its thread a call to the driver. It slows a kernel that reads it
+  // often.
+  enum class ShortTables { kOnGpu, kOnHost };
+
+  explicit StreamContext(Device& device, ShortTables short_tables = ShortTables::kOnGpu)
+      : device_(device), short_tables_(short_tables), queue_(device.take_queue()) {}
   StreamContext(const StreamContext&) = delete;
   StreamContext& operator=(const StreamContext&) = delete;
   ~StreamContext();
@@ -39,13 +44,13 @@ class StreamContext {
     return values;
   }
 
-  // Where kernels find `count` values that `fill(std::span<T>)` writes: on the GPU, unless they are so few
-  // that reading them across the bus takes less than a copy does.
+  // Where kernels find `count` values that `fill(std::span<T>)` writes.
   template <class T, class Fill>
   const T* upload(std::size_t count, Fill fill) {
     const std::span<T> staged = mapped<T>(count);
     fill(staged);
-    if (staged.size_bytes() <= kMaxBytesLeftOnHost) return staged.data();
+    if (short_tables_ == ShortTables::kOnHost && staged.size_bytes() <= kShortTableBytes)
+      return staged.data();
     T* on_gpu = scratch<T>(count);
     copy(on_gpu, staged.data(), staged.size_bytes());
     return on_gpu;
@@ -67,7 +72,7 @@ class StreamContext {
   void wait();
 
  private:
-  static constexpr std::size_t kMaxBytesLeftOnHost = 256;
+  static constexpr std::size_t kShortTableBytes = 256;
 
   template <class T>
   T* hold(Buffer buffer) {
@@ -76,6 +81,7 @@ class StreamContext {
   }
 
   Device& device_;
+  ShortTables short_tables_;
   Queue queue_;
   std::vector<Buffer> buffers_;
   std::vector<std::span<std::byte>> secrets_;  // Within buffers_.
