@@ -20,14 +20,18 @@ constexpr double kMaxSurprise = 2;
 
 }  // namespace
 
+Calibration::Factors& Calibration::factors_of(const Workload& workload) {
+  return workload.overlaps ? overlapping_ : services_.at(static_cast<std::size_t>(workload.service));
+}
+
 double Calibration::seconds_saved_by_gpu(const Workload& workload) {
   if (std::isinf(workload.gpu_seconds)) return workload.seconds_saved_by_gpu();
   const std::scoped_lock lock(mutex_);
-  Factors& factors = services_.at(static_cast<std::size_t>(workload.service));
+  Factors& factors = factors_of(workload);
   const double core = workload.core_seconds * factors.core;
   const double gpu = workload.gpu_seconds * factors.gpu;
   const double ratio = std::max(core, gpu) / std::min(core, gpu);
-  // A GPU that once was slow must get another chance, but a batch that never suited the other side need not.
+  // A GPU that once was slow gets another chance while it is open. A batch that never suited it gets none.
   const bool is_in_doubt = ratio < kCloseRatio || (core > gpu) != (workload.seconds_saved_by_gpu() > 0);
   if (!is_in_doubt) return core - gpu;
   factors.calls_since_probe += std::min(1.0, kCloseRatio / ratio);
@@ -40,7 +44,7 @@ void Calibration::on_measured(const Workload& workload, bool on_gpu, double seco
   // A batch that is far too small for a GPU is mostly overhead, and says little of the others.
   if (workload.core_seconds * kCloseRatio < workload.gpu_seconds) return;
   const std::scoped_lock lock(mutex_);
-  Factors& factors = services_.at(static_cast<std::size_t>(workload.service));
+  Factors& factors = factors_of(workload);
   if (on_gpu && factors.gpu_calls < kFirstGpuCalls) {
     ++factors.gpu_calls;
     return;

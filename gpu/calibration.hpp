@@ -23,8 +23,11 @@ class Calibration {
     unsigned gpu_calls = 0;
   };
 
+  Factors& factors_of(const Workload& workload);
+
   std::mutex mutex_;
   std::array<Factors, kServiceNames.size()> services_;
+  Factors overlapping_;  // Apart, since only part of their time is measured.
 };
 
 }  // namespace freshet::gpu

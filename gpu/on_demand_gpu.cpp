@@ -69,18 +69,26 @@ OnDemandGpu::Lease OnDemandGpu::lease_if_open() {
   return {};
 }
 
-OnDemandGpu::Lease OnDemandGpu::lease_for(double saved_seconds) {
-  {
-    const std::scoped_lock lock(mutex_);
-    const TimePoint now = now_();
-    if (now < retry_at_) return {};
-    if (demand_.add(now, saved_seconds) && !wanted_) {
-      wanted_ = poll_due_ = true;
-      changed_.notify_one();
-    }
+// False while the GPU is left alone.
+bool OnDemandGpu::add_demand(double saved_seconds) {
+  const std::scoped_lock lock(mutex_);
+  const TimePoint now = now_();
+  if (now < retry_at_) return false;
+  if (demand_.add(now, saved_seconds) && !wanted_) {
+    wanted_ = poll_due_ = true;
+    changed_.notify_one();
   }
+  return true;
+}
+
+OnDemandGpu::Lease OnDemandGpu::lease_for(double saved_seconds) {
+  if (!add_demand(saved_seconds)) return {};
   if (saved_seconds >= kOpeningSeconds && !leasable_) poll();
   return lease_if_open();
+}
+
+OnDemandGpu::Lease OnDemandGpu::lease_at_once(double saved_seconds) {
+  return add_demand(saved_seconds) ? lease_if_open() : nullptr;
 }
 
 void OnDemandGpu::on_failure(const Error& error) {

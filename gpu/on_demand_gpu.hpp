@@ -47,11 +47,14 @@ class OnDemandGpu {
   // For a batch that a GPU finishes so much sooner. If the GPU is closed, only a batch that alone repays the
   // opening waits for it; the others run on the CPU meanwhile.
   Lease lease_for(double saved_seconds);
+  // The same, but no batch waits. So the thread may hold another lease.
+  Lease lease_at_once(double saved_seconds);
 
   // Has the GPU released, and left alone for kRetryBackoff.
   void on_failure(const Error& error);
 
  private:
+  bool add_demand(double saved_seconds);
   void run(const std::stop_token& stop);
   void open();
   void release();

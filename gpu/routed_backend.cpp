@@ -28,7 +28,8 @@ gpu::OnDemandGpu::Lease RoutedBackend::lease_for(const gpu::Workload& workload) 
   if (!on_demand_) return {};
   const double saved =
       calibration_ ? calibration_->seconds_saved_by_gpu(workload) : workload.seconds_saved_by_gpu();
-  return saved > 0 ? on_demand_->lease_for(saved) : nullptr;
+  if (saved <= 0) return {};
+  return workload.overlaps ? on_demand_->lease_at_once(saved) : on_demand_->lease_for(saved);
 }
 
 void RoutedBackend::count(const gpu::Workload& workload, bool on_gpu, std::chrono::duration<double> time) {

@@ -78,6 +78,7 @@ Workload fold_workload(const FoldJob& job) {
   Workload workload{Service::kDigest, 0, digested * kCoreDigestByte, kGpuCall};
   add_product(workload, job.words, job.inputs.size(), 1, kCoreDecodeTerm / 2);
   workload.items = job.to_digest;
+  workload.overlaps = true;
   return workload;
 }
 

@@ -22,8 +22,9 @@ struct Workload {
   Service service;
   std::size_t items;  // Blocks, packets, records or signatures: what the counters count.
   double core_seconds;
-  double gpu_seconds;   // From host memory to host memory.
-  bool is_bulk = true;  // Its inputs are payloads as they came, not a few sums of them.
+  double gpu_seconds;     // From host memory to host memory.
+  bool is_bulk = true;    // Its inputs are payloads as they came, not a few sums of them.
+  bool overlaps = false;  // Its thread does other work while the GPU runs.
 
   [[nodiscard]] double seconds_saved_by_gpu() const { return core_seconds - gpu_seconds; }
 };

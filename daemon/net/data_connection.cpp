@@ -122,18 +122,20 @@ std::function<void()> DataConnection::later(Step step) {
 void DataConnection::receive() {
   bool has_more = true;
   std::exception_ptr ending;
-  std::vector<Delivery> unfinished;
+  const auto noting_failure = [&](auto step) {
+    try {
+      step();
+    } catch (...) {
+      if (!ending) ending = std::current_exception();
+    }
+  };
   std::size_t batches = 0;
   do {
     std::vector<Arrival> batch;
-    try {
-      has_more = read_batch(batch);
-    } catch (const InvalidData&) {
-      ending = std::current_exception();
-    }
-    for (Delivery& earlier : std::exchange(unfinished, deliver(batch))) finish(earlier);
-  } while (!unfinished.empty() && has_more && !ending && ++batches < kMaxBatchesPerTurn);
-  for (Delivery& last : unfinished) finish(last);
+    noting_failure([&] { has_more = read_batch(batch); });
+    noting_failure([&] { deliver(batch); });
+  } while (unfinished_ && has_more && !ending && ++batches < kMaxBatchesPerTurn);
+  finish_delivery();
   if (ending) std::rethrow_exception(ending);
   if (has_more) return loop_.post(later(&DataConnection::receive));
   wake_only_for(body_left_.size());
@@ -184,10 +186,8 @@ void DataConnection::begin_record() {
                {setup_.receiving_keys.next_seal(header), std::move(body.payload), true}};
 }
 
-// Returns those that wait for a GPU.
-std::vector<DataConnection::Delivery> DataConnection::deliver(std::span<Arrival> batch) {
-  std::vector<Delivery> unfinished;
-  if (batch.empty()) return unfinished;
+void DataConnection::deliver(std::span<Arrival> batch) {
+  if (batch.empty()) return;
   std::vector<RecordJob> records(batch.size());
   for (std::size_t i = 0; i < batch.size(); ++i) records[i] = std::move(batch[i].record);
   Payloads payloads = backend_.open(records);
@@ -205,21 +205,22 @@ std::vector<DataConnection::Delivery> DataConnection::deliver(std::span<Arrival>
       packets.push_back({batch[next].request, std::move(payloads[next])});
     }
     setup_.scheduler->on_received(carrier_, bytes);
+    // One share's check must not wait for another's disk.
+    if (unfinished_ && unfinished_->stream != stream) finish_delivery();
     Delivery delivery{stream, bytes, using_disk(*stream, [&](bool may_use_disk) {
                         return stream->handler->receive(std::move(packets), may_use_disk);
                       })};
-    if (delivery.task.is_ready()) {
-      finish(delivery);
-    } else {
-      unfinished.push_back(std::move(delivery));
-    }
+    finish_delivery();
+    unfinished_ = std::move(delivery);
+    if (unfinished_->task.is_ready()) finish_delivery();
   }
-  return unfinished;
 }
 
-void DataConnection::finish(Delivery& delivery) const {
-  const auto get_task = [&](bool /*may_use_disk*/) { return std::move(delivery.task).get(); };
-  setup_.events->on_received(delivery.stream->id, delivery.bytes, using_disk(*delivery.stream, get_task));
+void DataConnection::finish_delivery() {
+  std::optional<Delivery> delivery = std::exchange(unfinished_, std::nullopt);
+  if (!delivery) return;
+  const auto get_task = [&](bool /*may_use_disk*/) { return std::move(delivery->task).get(); };
+  setup_.events->on_received(delivery->stream->id, delivery->bytes, using_disk(*delivery->stream, get_task));
 }
 
 // On a slow link a record comes in dozens of pieces, and each would wake this thread.

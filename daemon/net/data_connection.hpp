@@ -78,8 +78,8 @@ class DataConnection final : private Uplink::Sender, public std::enable_shared_f
   bool read_some(std::vector<Arrival>& batch);
   void begin_record();
   bool read_batch(std::vector<Arrival>& batch);
-  std::vector<Delivery> deliver(std::span<Arrival> batch);
-  void finish(Delivery& delivery) const;
+  void deliver(std::span<Arrival> batch);
+  void finish_delivery();
   void wake_only_for(std::size_t bytes);
 
   void wake();
@@ -106,6 +106,7 @@ class DataConnection final : private Uplink::Sender, public std::enable_shared_f
   std::optional<Arrival> arriving_;
   MutableBytes body_left_;
   int bytes_awaited_ = 1;
+  std::optional<Delivery> unfinished_;  // Only within receive().
 
   SendLimit send_limit_;
   RecordScheduler::Run run_;

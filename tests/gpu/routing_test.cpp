@@ -90,6 +90,16 @@ TEST_F(Routing, UnderAutoAFoldWhoseGpuFailsAtAnyPointIsDoneOnTheCpu) {
   }
 }
 
+TEST_F(Routing, AFoldNeverWaitsForTheGpuToOpen) {
+  const Payloads many(8192, blocks.front());
+  const FoldJob job{2048, many, Coefficients(many.size(), Scalar::from_u64(3)), many.size(),
+                    kBlockDigestParams};
+  ASSERT_GT(gpu::fold_workload(job).seconds_saved_by_gpu(), gpu::kOpeningSeconds);
+  RoutedBackend routed(on_demand(fake));
+  EXPECT_TRUE(routed.fold(job).is_ready());
+  EXPECT_EQ(fake.attempts, 0);
+}
+
 TEST_F(Routing, AutoKeepsSmallBatchesOnTheCpuAndGpuDoesNot) {
   for (const auto& [kind, expected] :
        {std::pair{BackendKind::kAuto, std::pair{1, 32}}, {BackendKind::kGpu, {0, 33}}}) {

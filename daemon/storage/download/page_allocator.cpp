@@ -21,13 +21,14 @@ PageAllocator::PageAllocator(const File& readable, std::uint64_t size)
   const std::size_t bytes = pages_.size() * kPageBytes;
   void* start = reserved_;
   std::size_t room = reserved_bytes_;
-  if (mmap(std::align(kPageBytes, bytes, start, room), bytes, PROT_READ, MAP_SHARED | MAP_FIXED,
-           readable.descriptor(), 0) != MAP_FAILED)
-    mapping_ = static_cast<std::uint8_t*>(start);
+  void* mapping = mmap(std::align(kPageBytes, bytes, start, room), bytes, PROT_READ, MAP_SHARED | MAP_FIXED,
+                       readable.descriptor(), 0);
+  if (mapping != MAP_FAILED) mapping_ = static_cast<std::uint8_t*>(mapping);
 }
 
+// A mapping that failed may have left a hole in the reserved range, and something else may be there now.
 PageAllocator::~PageAllocator() {
-  if (reserved_ != MAP_FAILED) munmap(reserved_, reserved_bytes_);
+  if (mapping_ != nullptr) munmap(reserved_, reserved_bytes_);
 }
 
 void PageAllocator::allocate(std::uint64_t offset, std::size_t size) {
