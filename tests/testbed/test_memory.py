@@ -1,4 +1,6 @@
+import mmap
 import unittest
+from pathlib import Path
 from unittest.mock import patch
 
 from testbed import memory
@@ -10,8 +12,7 @@ class WarmMemoryTest(unittest.TestCase):
         figures = {"MemFree": 0, "Cached": 1000 * MIB}
 
         def resident() -> int:
-            with open("/proc/self/statm") as pages:
-                return int(pages.read().split()[1]) * memory.mmap.PAGESIZE
+            return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
         with patch.object(memory, "meminfo_bytes", figures.get):
             before = resident()

@@ -1,6 +1,6 @@
 """Keeps the host of a virtual machine out of the timings.
 
-Within seconds it takes back the pages that are free, and the first to touch them again pays over a second a GB.
+Within seconds it takes back free pages, and touching them again costs over a second a GB.
 """
 
 import mmap
