@@ -24,7 +24,7 @@ Digest checksum_of(const Digest& content_id, ByteView record) {
 class DepositFile::Kept final : public CheckedPayload {
  public:
   Kept(std::shared_ptr<DepositFile> file, Generation generation, std::uint64_t slot)
-      : file_(std::move(file)), generation_(generation), slot_(slot) {
+      : file_(std::move(file)), opened_(file_->file_), generation_(generation), slot_(slot) {
     file_->undecoded_.insert(generation);
   }
   Kept(const Kept&) = delete;
@@ -35,7 +35,7 @@ class DepositFile::Kept final : public CheckedPayload {
   }
 
   [[nodiscard]] PayloadRef load() const override {
-    const std::optional<Bytes> record = file_->read(slot_);
+    const std::optional<Bytes> record = file_->read(*opened_, slot_);
     if (!record) {
       file_->is_damaged_ = true;
       throw Error(fmt::format("the data fetched for {} changed on disk; check the disk and fetch again",
@@ -46,6 +46,7 @@ class DepositFile::Kept final : public CheckedPayload {
 
  private:
   std::shared_ptr<DepositFile> file_;
+  std::shared_ptr<const File> opened_;
   Generation generation_;
   std::uint64_t slot_;
 };
@@ -59,12 +60,12 @@ void DepositFile::open() {
   const int opened = openat(folder_->folder().descriptor(), PartFolder::kDepositsName,
                             O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (opened < 0) throw_file_error("create", path, errno);
-  file_.emplace(opened, path);
+  file_ = std::make_shared<File>(opened, path);
 }
 
-std::optional<Bytes> DepositFile::read(std::uint64_t slot) const {
+std::optional<Bytes> DepositFile::read(const File& file, std::uint64_t slot) const {
   Bytes record(record_bytes());
-  const bool is_intact = file_->read_at(slot * record.size(), record) == record.size() &&
+  const bool is_intact = file.read_at(slot * record.size(), record) == record.size() &&
                          load_le<Digest>(record.data()) == checksum_of(content_id_, record);
   return is_intact ? std::optional(std::move(record)) : std::nullopt;
 }
@@ -75,7 +76,7 @@ std::vector<StoredPacket> DepositFile::recover() {
   open();
   const std::uint64_t end = static_cast<std::uint64_t>(file_->status().st_size) / record_bytes();
   for (std::uint64_t slot = 0; slot < end; ++slot) {
-    const std::optional<Bytes> record = read(slot);
+    const std::optional<Bytes> record = read(*file_, slot);
     if (!record) continue;
     const auto generation = load_le<Generation>(&(*record)[kGenerationAt]);
     if (raw(generation) >= geometry_.generations()) continue;

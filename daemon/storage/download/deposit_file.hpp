@@ -23,7 +23,8 @@ class DepositFile : public std::enable_shared_from_this<DepositFile> {
   CheckedRef keep(Generation generation, const Coefficients& vector, ByteView payload);
   void sync();  // One at a time. Once it has failed, it always does.
 
-  void close();  // After the commit, and not during a sync.
+  // After the commit, and not during a sync. A packet that is still to be sent keeps the file open.
+  void close();
 
   // Whether a packet has failed to load since the last call.
   bool take_damage() { return is_damaged_.exchange(false); }
@@ -38,14 +39,15 @@ class DepositFile : public std::enable_shared_from_this<DepositFile> {
   class Kept;
 
   [[nodiscard]] std::size_t record_bytes() const;
-  [[nodiscard]] std::optional<Bytes> read(std::uint64_t slot) const;  // Empty if its checksum is wrong.
+  // Empty if its checksum is wrong.
+  [[nodiscard]] std::optional<Bytes> read(const File& file, std::uint64_t slot) const;
   void open();
 
   std::shared_ptr<PartFolder> folder_;
   Digest content_id_;
   manifest::Geometry geometry_;
   std::mutex mutex_;
-  std::optional<File> file_;  // From the first packet on.
+  std::shared_ptr<File> file_;  // From the first packet on.
   std::uint64_t slots_ = 0;
   std::set<Generation> undecoded_;
   std::vector<std::uint64_t> spent_;

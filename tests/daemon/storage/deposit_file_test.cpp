@@ -51,6 +51,22 @@ TEST_F(Deposits, GiveUpTheirRoomOnlyOnceDecodedAndUnused) {
   EXPECT_EQ(std::filesystem::file_size(file), size);
 }
 
+// A neighbour's request for a combination may still be queued when the fetch completes.
+TEST_F(Deposits, ThoseStillInUseCanBeReadAfterTheCommit) {
+  const auto open_files = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  const auto deposits = open();
+  const std::ptrdiff_t before = open_files();
+  CheckedRef in_use = deposits->keep(Generation{1}, vector, payload(2));
+  deposits->on_decoded(Generation{1});
+  std::filesystem::remove(file);
+  deposits->close();
+  EXPECT_EQ(contents(in_use->load()), payload(2));
+  in_use.reset();
+  EXPECT_EQ(open_files(), before);
+}
+
 TEST_F(Deposits, ComeBackUnlessDamagedOrOfOtherContent) {
   {
     const auto deposits = open();
