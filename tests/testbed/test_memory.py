@@ -1,4 +1,6 @@
 import mmap
+import os
+import subprocess
 import unittest
 from pathlib import Path
 from unittest.mock import patch
@@ -21,3 +23,10 @@ class WarmMemoryTest(unittest.TestCase):
                     figures["Cached"] = (1000 + taken) * MIB
                     warm.top_up()
                     self.assertAlmostEqual((resident() - before) / MIB, held, delta=6)
+
+    def test_a_later_child_does_not_inherit_its_size_as_a_peak(self) -> None:
+        with memory.WarmMemory(256 * MIB):
+            pass
+        with subprocess.Popen(["true"]) as child:
+            usage = os.wait4(child.pid, 0)[2]
+        self.assertLess(usage.ru_maxrss << 10, 256 * MIB)

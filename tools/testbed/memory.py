@@ -41,6 +41,8 @@ class WarmMemory:
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
+        # Resets our peak, which each later child would inherit as its own.
+        Path("/proc/self/clear_refs").write_text("5")
 
     def top_up(self) -> None:
         """Frees as much as files have taken since the last call."""
