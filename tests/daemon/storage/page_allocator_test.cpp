@@ -20,6 +20,21 @@ class PageAllocation : public testing::Test {
   }
 
   static constexpr std::size_t kPage = storage::PageAllocator::kPageBytes;
+
+  // Asked without the allocator, so that one that does nothing fails and is not skipped.
+  static bool kernel_gives_huge_pages() {
+    const File probe{memfd_create("probe", MFD_CLOEXEC), "a file in memory"};
+    probe.write_at(0, Bytes(kPage, 1));
+    auto* room =
+        static_cast<std::uint8_t*>(mmap(nullptr, 2 * kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (room == MAP_FAILED) return false;
+    std::uint8_t* page = room + (kPage - reinterpret_cast<std::uintptr_t>(room) % kPage) % kPage;
+    const bool gives = mmap(page, kPage, PROT_READ, MAP_SHARED | MAP_FIXED, probe.descriptor(), 0) == page &&
+                       madvise(page, kPage, MADV_COLLAPSE) == 0;
+    munmap(room, 2 * kPage);
+    return gives;
+  }
+
   const std::size_t size = 8 * kPage + 1000;
   const File file{memfd_create("pages", MFD_CLOEXEC), "a file in memory"};
 };
@@ -40,7 +55,8 @@ TEST_F(PageAllocation, GivesRoomToTheRangeAndChangesNoByte) {
   Bytes read(size);
   ASSERT_EQ(file.read_at(0, read), size);
   EXPECT_EQ(read, expected);
-  if (static_cast<std::size_t>(after.st_blocks) * 512 < kPage) GTEST_SKIP() << "the kernel gave no huge page";
+  if (!kernel_gives_huge_pages()) GTEST_SKIP() << "the kernel gives a tmpfs no huge pages";
+  EXPECT_GE(after.st_blocks * 512, size / 4);
   EXPECT_EQ(after.st_blocks * 512 % kPage, 0U);
 }
 
