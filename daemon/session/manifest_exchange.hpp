@@ -27,8 +27,8 @@ class ManifestExchange {
   bool on_parts_held(PeerId peer, std::uint32_t count);
 
   // The peer holds the whole share, so its uplink is best kept for the data.
-  void spare(PeerId peer) {
-    if (requests_) requests_->spare(peer);
+  void set_seed(PeerId peer, bool is_seed) {
+    if (requests_) requests_->set_seed(peer, is_seed);
   }
   void spare_seeds_longer() {
     if (requests_) requests_->spare_seeds_longer();

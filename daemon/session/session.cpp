@@ -125,7 +125,7 @@ void Session::on_control(PeerId peer, protocol::Control message) {
                    validate(engine_.has_value(), "an update came before the header was announced");
                    if (pipeline_) pipeline_->forget(peer, update.rejects);
                    engine_->on_update(host_.now(), peer, std::move(update));
-                   if (engine_->peer_is_complete(peer)) exchange_.spare(peer);
+                   exchange_.set_seed(peer, engine_->peer_is_complete(peer));
                  },
                  [&](protocol::PartsHeld held) {
                    if (exchange_.on_parts_held(peer, held.count)) enlist(peer);

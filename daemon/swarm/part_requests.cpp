@@ -42,14 +42,16 @@ std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask
 }
 
 std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_company) {
+  started_ = std::min(started_, now);
+  if (first_missing_ == 0 && pending_.empty()) is_first_ = !has_company;
   const bool has_first_few = first_missing_ >= first_few_;
   if (has_first_few && seeds_spared_until_ == kNever) {
     // How long the first few took says how slow the seed's link is, and how crowded.
     const Duration longest =
-        spares_seeds_longer_ ? kMaxWait : std::min(kMaxWait, kWaitPerFirstFew * (now - first_asked_));
+        spares_seeds_longer_ ? kMaxWait : std::min(kMaxWait, kWaitPerFirstFew * (now - started_));
     seeds_spared_until_ = now + longest * share_of_wait_ / kWholeWait;
   }
-  const bool may_ask_seeds = !has_first_few || !has_company || now >= seeds_spared_until_;
+  const bool may_ask_seeds = !has_first_few || is_first_ || !has_company || now >= seeds_spared_until_;
   const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + kPartsAhead);
   std::vector<Request> requests;
   for (std::uint32_t part = first_missing_; part < end; ++part) {
@@ -60,7 +62,6 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
     if (!holder) continue;
     holders_.at(*holder).asked.insert(part);
     pending_[part] = {*holder, now + kTimeout};
-    first_asked_ = std::min(first_asked_, now);
     requests.push_back({*holder, part});
   }
   return requests;

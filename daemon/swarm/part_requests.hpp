@@ -19,14 +19,16 @@ class PartRequests {
     std::uint32_t part;
   };
 
-  explicit PartRequests(Rng rng) : share_of_wait_(static_cast<int>(rng.below(kWholeWait))) {}
+  explicit PartRequests(Rng rng)
+      : share_of_wait_(kWholeWait - static_cast<int>(rng.below(kWholeWait * 3 / 4))) {}
 
   // The peer has this many parts, from the first.
   void on_announcement(PeerId peer, std::uint32_t parts) { holders_[peer].parts = parts; }
   void remove_peer(PeerId peer);
 
-  // A seed: after the first few parts, it is asked only for what no other neighbour gets within a while.
-  void spare(PeerId peer) { holders_[peer].is_spared = true; }
+  // After the first few parts, a neighbour that may be a seed is asked only for what no other gets within a
+  // while. The first peer to come does not wait, so that the others find the parts with it.
+  void set_seed(PeerId peer, bool is_seed) { holders_[peer].is_spared = is_seed; }
 
   // Multicast needs all of the seed's uplink, and its blocks can wait in memory for their parts.
   void spare_seeds_longer() { spares_seeds_longer_ = true; }
@@ -48,7 +50,7 @@ class PartRequests {
   struct Holder {
     std::uint32_t parts = 0;
     std::set<std::uint32_t> asked;
-    bool is_spared = false;
+    bool is_spared = true;
   };
 
   struct Pending {
@@ -62,7 +64,8 @@ class PartRequests {
 
   int share_of_wait_;  // Random, so that one peer asks the seed and the others find the part with it.
   bool spares_seeds_longer_ = false;
-  Instant first_asked_ = kNever;
+  bool is_first_ = false;  // It knew of no other peer when it asked for the header.
+  Instant started_ = kNever;
   Instant seeds_spared_until_ = kNever;
   std::map<PeerId, Holder> holders_;
   std::map<std::uint32_t, Pending> pending_;

@@ -304,7 +304,6 @@ TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {
 TEST(PartRequests, AsksASeedForLaterPartsOnlyAfterAWhile) {
   PartRequests requests(Rng(1));
   requests.on_announcement(kFirst, 3);
-  requests.spare(kFirst);
   ASSERT_EQ(requests.poll({}, true).size(), 1U);
   requests.on_authentic(0);
   requests.set_counts(1, 3);
@@ -312,12 +311,24 @@ TEST(PartRequests, AsksASeedForLaterPartsOnlyAfterAWhile) {
   EXPECT_TRUE(requests.poll(now, true).empty());
 
   requests.on_announcement(kSecond, 2);
+  EXPECT_TRUE(requests.poll(now, true).empty()) << "it may be a seed too, until it has said";
+  requests.set_seed(kSecond, false);
   const auto of_a_peer = requests.poll(now, true);
   ASSERT_EQ(of_a_peer.size(), 1U);
   EXPECT_EQ(of_a_peer.front().peer, kSecond);
   const auto of_the_seed = requests.poll(requests.deadline(now), true);
   ASSERT_EQ(of_the_seed.size(), 1U);
   EXPECT_EQ(of_the_seed.front().part, 2U);
+}
+
+TEST(PartRequests, TheFirstPeerToComeTakesAllPartsFromTheSeedAtOnce) {
+  PartRequests requests(Rng(1));
+  requests.on_announcement(kFirst, 3);
+  ASSERT_EQ(requests.poll({}, false).size(), 1U);
+  EXPECT_TRUE(requests.poll(Instant{} + 5ms, true).empty());
+  requests.on_authentic(0);
+  requests.set_counts(1, 3);
+  EXPECT_EQ(requests.poll(Instant{} + 10ms, true).size(), 2U);
 }
 
 }  // namespace
