@@ -137,7 +137,8 @@ void Receiver::measure(PeerId peer, const OpenRequest& request) {
   if (request.purpose == Purpose::kExchange) exchange_latency_ += (latency - exchange_latency_) / 16;
   if (request.purpose != Purpose::kSpare) return;
   Uploader& uploader = uploaders_.at(peer);
-  if (latency < exchange_latency_ * 2 / 5) {
+  uploader.has_quick_spares = latency < exchange_latency_ * 2 / 5;
+  if (uploader.has_quick_spares) {
     uploader.spare_backoff = Duration{};
   } else if (request.sent >= uploader.backed_off) {
     uploader.backed_off = state_.now;
@@ -297,11 +298,15 @@ Instant Receiver::turn_of(PeerId peer) const {
   return uploader.last_request + flow_.latency(peer) * static_cast<int>(uploader.open.size() + 1);
 }
 
-// A slow path gets one spare at a time, now and then, which shows whether it is still slow.
+// A path gets one spare at a time, now and then, which shows whether it is still slow. So does a seed until
+// its spares have proved quick, or all would fill their windows from it the moment that it shows its blocks.
 Instant Receiver::next_spare(PeerId peer) const {
   const Uploader& uploader = uploaders_.at(peer);
-  if (state_.neighbours.at(peer).state.is_origin) return uploader.last_request + uploader.spare_backoff;
-  return uploader.open.empty() ? uploader.last_request + kProbeBackoff * flow_.latency(peer) : kNever;
+  if (uploader.has_quick_spares) return {};
+  if (!uploader.open.empty()) return kNever;
+  return uploader.last_request + (state_.neighbours.at(peer).state.is_origin
+                                      ? uploader.spare_backoff
+                                      : kProbeBackoff * flow_.latency(peer));
 }
 
 bool Receiver::may_spare(PeerId peer) const {

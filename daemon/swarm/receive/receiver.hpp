@@ -65,6 +65,7 @@ class Receiver {
     Instant last_request{};
     Duration spare_backoff{};
     Instant backed_off{};
+    bool has_quick_spares = false;
   };
 
   [[nodiscard]] Duration timeout(Duration latency) const;
