@@ -7,8 +7,10 @@ namespace {
 constexpr std::size_t kMinDownloadWindow = 5;
 // One on its way, and one that waits at the uploader.
 constexpr std::size_t kMinDownloadPathWindow = 2;
-// Peers that keep pace differ by about a window of runs, which are under way or not yet announced.
-constexpr std::uint64_t kUsualLagRuns = 8;
+// Peers that keep pace differ by up to a window of runs, which are under way or not yet announced.
+constexpr std::int64_t kUsualLagRuns = 8;
+// Each so many runs of lag add one to the window, and of lead take one away.
+constexpr std::int64_t kLagPerWindowRun = kUsualLagRuns / 2;
 
 // So that a neighbour cannot earn ever longer timeouts by being slow.
 constexpr Duration kMaxPathLatency = std::chrono::seconds(5);
@@ -99,7 +101,7 @@ void Receiver::on_payload(PeerId peer, RequestId id, PayloadRef payload, std::op
   OpenRequest request = close(peer, id);
   measure(peer, request);
   picker_.zones().on_payload();
-  if (++state_.counters.packets_received % (kUsualLagRuns * runs().length()) == 0) size_window_by_lag();
+  if (++state_.counters.packets_received % (kLagPerWindowRun * runs().length()) == 0) measure_lag();
   if (!std::holds_alternative<SourceBlock>(request.packet.vector)) ++state_.counters.packets_coded;
   if (request.is_claimed || verifier_.claim(request.packet)) {
     uploaders_.at(peer).run_so_far.push_back({std::move(request.packet), std::move(payload), digest_matched});
@@ -147,19 +149,22 @@ void Receiver::measure(PeerId peer, const OpenRequest& request) {
   }
 }
 
-// Busy uplinks are shared in proportion to the downloaders' windows. With equal windows, a peer whose
-// uploaders have the longest queues would fall ever further behind, so it gets up to twice the usual one.
-void Receiver::size_window_by_lag() {
-  const std::uint64_t own = state_.inventory.blocks_held();
-  std::vector<std::uint64_t> leads;
+// Busy uplinks are shared in proportion to the downloaders' windows. With equal ones, a peer whose uploaders
+// have the longest queues would fall ever further behind, and the others would leave before it had finished.
+void Receiver::measure_lag() {
+  std::vector<std::uint64_t> held;
   for (const auto& [peer, neighbour] : state_.neighbours) {
     if (!neighbour.state.is_complete && !picker_.is_distant(neighbour))
-      leads.push_back(std::max(neighbour.holdings.blocks(), own) - own);
+      held.push_back(neighbour.holdings.blocks());
   }
-  std::ranges::sort(leads);
-  const std::uint64_t lag = leads.empty() ? 0 : leads[leads.size() / 2];
-  flow_.set_min_window(kMinDownloadWindow +
-                       std::min<std::size_t>(kMinDownloadWindow, lag / (kUsualLagRuns * runs().length())));
+  std::ranges::sort(held);
+  const std::uint64_t own = state_.inventory.blocks_held();
+  const auto lag = static_cast<std::int64_t>((held.empty() ? own : held[held.size() / 2]) - own) /
+                   static_cast<std::int64_t>(runs().length());
+  is_behind_ = lag >= kUsualLagRuns;
+  const auto usual = static_cast<std::int64_t>(kMinDownloadWindow);
+  flow_.set_min_window(static_cast<std::size_t>(
+      std::clamp<std::int64_t>(usual + lag / kLagPerWindowRun, kMinDownloadPathWindow, 2 * usual)));
 }
 
 Receiver::OpenRequest Receiver::close(PeerId peer, RequestId id) {
@@ -298,15 +303,15 @@ Instant Receiver::turn_of(PeerId peer) const {
   return uploader.last_request + flow_.latency(peer) * static_cast<int>(uploader.open.size() + 1);
 }
 
-// A path gets one spare at a time, now and then, which shows whether it is still slow. So does a seed until
-// its spares have proved quick, or all would fill their windows from it the moment that it shows its blocks.
+// A path gets one spare at a time, now and then, which shows whether it is still slow. So does a seed, or all
+// would fill their windows from it the moment that it shows its blocks. Its uplink is for those who find it
+// quick, and for those who are behind.
 Instant Receiver::next_spare(PeerId peer) const {
   const Uploader& uploader = uploaders_.at(peer);
-  if (uploader.has_quick_spares) return {};
+  const bool is_seed = state_.neighbours.at(peer).state.is_origin;
+  if (is_seed && (uploader.has_quick_spares || is_behind_)) return {};
   if (!uploader.open.empty()) return kNever;
-  return uploader.last_request + (state_.neighbours.at(peer).state.is_origin
-                                      ? uploader.spare_backoff
-                                      : kProbeBackoff * flow_.latency(peer));
+  return uploader.last_request + (is_seed ? uploader.spare_backoff : kProbeBackoff * flow_.latency(peer));
 }
 
 bool Receiver::may_spare(PeerId peer) const {

@@ -77,7 +77,7 @@ class Receiver {
   void give_up(PeerId peer, OpenRequest& request);
   OpenRequest close(PeerId peer, RequestId id);
   void measure(PeerId peer, const OpenRequest& request);
-  void size_window_by_lag();
+  void measure_lag();
   [[nodiscard]] bool is_within_run(PeerId peer) const;
   void end_run(PeerId peer);
 
@@ -100,6 +100,7 @@ class Receiver {
   PacketPicker picker_;
   PeerMap<Uploader> uploaders_;
   Duration exchange_latency_{};  // Smoothed, over the packets of nearby peers.
+  bool is_behind_ = false;       // Most nearby peers that are still fetching hold far more.
   bool is_held_ = false;
 };
 
