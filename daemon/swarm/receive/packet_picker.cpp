@@ -75,17 +75,19 @@ bool PacketPicker::narrow(Query& query, Option& option) {
       option.is_combination ? state_.geometry.blocks_in(generation) - state_.inventory.lack(generation).rank
                             : 0;
   BlockMask quicker;
+  BlockMask on_request;
   std::array<BlockMask, 3> held_by_over;  // [k]: more than k rivals hold the block.
   for (const auto& [rival, is_quicker] : query.rivals) {
     const Holding holding = rival->holdings.of(generation);
     const BlockMask held =
         option.is_combination ? BlockMask(holding.rank > own_rank ? 1 : 0) : holding.sources;
     if (is_quicker) quicker |= held;
+    if (!option.is_combination && !rival->state.codes_only) on_request |= held;
     held_by_over[2] |= held_by_over[1] & held;
     held_by_over[1] |= held_by_over[0] & held;
     held_by_over[0] |= held;
   }
-  if (zones_.is_remote(query.from)) return narrow_remote(query, held_by_over[0], option);
+  if (zones_.is_remote(query.from)) return narrow_remote(query, held_by_over[0], on_request, option);
 
   BlockMask& blocks = option.pick.blocks;
   const auto avoid = [&blocks](const BlockMask& unwanted) {
@@ -123,17 +125,18 @@ bool PacketPicker::is_left_to_others(const Query& query, const Pick& pick) {
 }
 
 // Of what no nearby peer holds, keeps the blocks whose turn has come.
-bool PacketPicker::narrow_remote(Query& query, BlockMask nearby, Option& option) {
+bool PacketPicker::narrow_remote(Query& query, BlockMask nearby, const BlockMask& on_request,
+                                 Option& option) {
   const BlockMask blocks = option.pick.blocks;
   Import& import = imports_[option.pick.generation];
   const auto has_come = [&](Instant due) {
     if (due > state_.now) query.source.retry_at = std::min(query.source.retry_at, due);
     return due <= state_.now;
   };
-  // Combinations of part of a generation cannot be asked for, so no timeout shows that they never come.
-  if (option.is_combination && nearby.any()) {
+  // What nearby peers only offer cannot be asked for, so no timeout shows that it never comes.
+  if ((nearby & ~on_request).any()) {
     import.is_open_to_all |= has_come(zones_.starves_at());
-    if (import.is_open_to_all) nearby.reset();
+    if (import.is_open_to_all) nearby = on_request;
   }
   option.pick = {option.pick.generation, blocks & ~nearby, Purpose::kImport};
   if (!zones_.is_upstream(query.from)) {

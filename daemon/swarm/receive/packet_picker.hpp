@@ -97,7 +97,7 @@ class PacketPicker {
   [[nodiscard]] Option useful(const Neighbour& from, Generation generation) const;
   bool narrow(Query& query, Option& option);
   bool is_left_to_others(const Query& query, const Pick& pick);
-  bool narrow_remote(Query& query, BlockMask nearby, Option& option);
+  bool narrow_remote(Query& query, BlockMask nearby, const BlockMask& on_request, Option& option);
   std::optional<Option> cheapest_from(Query& query, Generation start);
   [[nodiscard]] BlockMask choose_run(const BlockMask& blocks, std::size_t run);
 

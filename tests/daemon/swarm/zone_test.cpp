@@ -112,6 +112,27 @@ TEST(Zones, PeersThatAreEachAloneInTheirsExchangeFreely) {
   EXPECT_LT(swarm.elapsed(), kBlocks * 5ms * 105 / 100);
 }
 
+TEST(Zones, BlocksThatOnlyAFrozenDenseMateHoldsAreImportedAfterAll) {
+  constexpr std::size_t kBlocks = 32;
+  TestSwarm swarm(Rng(3).bytes(kBlocks * kSourceWordBytes), small_blocks(1, kBlocks), 1);
+  manifest::BlockSet half(swarm.geometry());
+  for (std::size_t block = 0; block < kBlocks / 2; ++block) half.insert(BlockIndex{block});
+  TestSwarm::Peer& seed = swarm.add({.is_seed = true, .zone = "far"});
+  TestSwarm::Peer& relay = swarm.add({.zone = "far"});
+  TestSwarm::Peer& fetcher = swarm.add({.zone = "near"});
+  TestSwarm::Peer& mate = swarm.add({.coding = swarm::Coding::kDense,
+                                     .zone = "near",
+                                     .found = half,
+                                     .rewrite = [](protocol::Update& update) { update.offers.clear(); }});
+  TestSwarm::connect(seed, relay);
+  TestSwarm::connect(mate, fetcher);
+  ASSERT_TRUE(swarm.run_until([&] { return relay.finished.has_value(); }));
+  swarm.freeze(mate);
+  TestSwarm::connect(relay, fetcher);
+  ASSERT_TRUE(swarm.run_until([&] { return fetcher.finished.has_value(); }));
+  EXPECT_EQ(fetcher.bytes(), seed.bytes());
+}
+
 // A host that only finds neighbours. It has no engine, so a crowd of them is quick to simulate.
 class Joiner final : public peers::PeerManager::Listener {
  public:
