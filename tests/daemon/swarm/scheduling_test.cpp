@@ -124,6 +124,15 @@ TEST_P(Scheduling, TheSeedHelpsWhereUplinksAreTooFew) {
   EXPECT_LT(finish(kPacketTime * 8 / 3), 1.08);
 }
 
+TEST_P(Scheduling, PeersThatShareTooFewUplinksFinishTogether) {
+  add(1, link(kPacketTime / 2));
+  for (const int slowness : {1, 2, 4, 6, 8}) add(1, link(slowness * kPacketTime, kPacketTime / 2));
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  for (std::size_t i = 1; i < swarm->size(); ++i)
+    EXPECT_GT(to_seconds((*swarm)[i].finished.value()) / to_seconds(swarm->elapsed()), 0.9) << i;
+}
+
 TEST_P(Scheduling, ASlowSeedSendsOneCopy) {
   add(1, link(4 * kPacketTime));
   add(4);
@@ -149,13 +158,21 @@ TEST_P(Scheduling, APeerThatOnlyTakesSoonGetsNothingNew) {
   EXPECT_LT((*swarm)[8].from_seeds, kScheduledBlocks / 16);
 }
 
+// A late packet is raced by a combination only if some neighbour has its whole generation by then, which
+// depends on the moment.
 TEST_P(Scheduling, APeerThatFreezesNearTheEndLeavesNoTail) {
-  add(9);
-  swarm->connect_all();
-  swarm->run_for(kScheduledBlocks * kPacketTime * 95 / 100);
-  swarm->freeze((*swarm)[1]);
-  EXPECT_LT(finish(), 1.08);
-  EXPECT_GT(total(&swarm::Counters::packets_coded), 0U);
+  const int spread = is_dense() ? 0 : 2;
+  int coded_tails = 0;
+  for (int percent = 95 - spread; percent <= 95 + spread; ++percent) {
+    SetUp();
+    add(9);
+    swarm->connect_all();
+    swarm->run_for(kScheduledBlocks * kPacketTime * percent / 100);
+    swarm->freeze((*swarm)[1]);
+    EXPECT_LT(finish(), 1.08) << percent;
+    coded_tails += total(&swarm::Counters::packets_coded) > 0 ? 1 : 0;
+  }
+  EXPECT_GT(coded_tails, spread) << "most are coded";
 }
 
 TEST_P(Scheduling, APeerThatFreezesAtOnceDoesNotStarveTheOnlyOther) {
