@@ -81,7 +81,8 @@ void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<cons
   try {
     const Instant start = Clock::now();
     if (takes_huge_pages) open->pages->allocate(extent.in_file, extent.size);
-    const std::scoped_lock turn(open->turn);
+    open->turn.lock(pieces);
+    const std::scoped_lock turn(std::adopt_lock, open->turn);
     const struct stat before = status_if_tracked(*open);
     // Against fragments, as blocks come in any order. If it fails, so will some write.
     if (std::exchange(open->needs_room, false))

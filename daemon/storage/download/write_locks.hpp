@@ -2,8 +2,10 @@
 
 #include <mutex>
 #include <shared_mutex>
+#include <span>
 #include <thread>
 
+#include "core/util/bytes.hpp"
 #include "daemon/base/ids.hpp"
 
 namespace freshet::storage {
@@ -33,9 +35,13 @@ class FairSharedMutex {
 // the kernel's own lock, only one core is spent on waiting.
 class WriterQueue {
  public:
-  void lock() {
+  // The next in line first brings its bytes back into its core's cache, which shortens its turn.
+  void lock(std::span<const ByteView> to_write) {
     if (mutex_.try_lock()) return;
     const std::scoped_lock next(line_);
+    for (const ByteView piece : to_write) {
+      for (std::size_t at = 0; at < piece.size(); at += kCacheLineBytes) __builtin_prefetch(&piece[at], 0, 2);
+    }
     for (const Instant until = Clock::now() + kMaxSpin; Clock::now() < until; std::this_thread::yield()) {
       if (mutex_.try_lock()) return;
     }
@@ -44,6 +50,7 @@ class WriterQueue {
   void unlock() { mutex_.unlock(); }
 
  private:
+  static constexpr std::size_t kCacheLineBytes = 64;
   // One batch takes about 250 microseconds to copy into the page cache.
   static constexpr Duration kMaxSpin = std::chrono::microseconds(400);
 
