@@ -1,9 +1,16 @@
 #include "daemon/swarm/part_requests.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace freshet::swarm {
 namespace {
 
-constexpr std::uint32_t kPartsAhead = 6;
+// The window is what came in one sample, so it adds no longer a queue to the control connection.
+constexpr std::uint32_t kMinPartsAhead = 6;
+constexpr std::uint32_t kMaxPartsAhead = 32;
+constexpr Duration kPartSampleTime = std::chrono::milliseconds(10);
+
 constexpr Duration kTimeout = std::chrono::seconds(1);
 constexpr int kWaitPerFirstFew = 20;
 constexpr Duration kMaxWait = std::chrono::milliseconds(1500);
@@ -28,11 +35,15 @@ void PartRequests::on_authentic(std::uint32_t part) {
   while (received_early_.erase(first_missing_) == 1) ++first_missing_;
 }
 
+std::uint32_t PartRequests::parts_ahead() const {
+  return std::clamp(parts_per_sample_, kMinPartsAhead, kMaxPartsAhead);
+}
+
 // The least busy; one that never answers stays busy. Of equals the newest.
 std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask_seeds) const {
   std::optional<PeerId> best;
-  const auto load = [](const Holder& holder) {
-    return holder.asked.size() + (holder.is_spared ? kPartsAhead : 0);
+  const auto load = [ahead = parts_ahead()](const Holder& holder) {
+    return holder.asked.size() + (holder.is_spared ? ahead : 0);
   };
   for (const auto& [peer, holder] : holders_) {
     if (holder.parts <= part || holder.asked.contains(part) || (holder.is_spared && !may_ask_seeds)) continue;
@@ -43,6 +54,11 @@ std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask
 
 std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_company) {
   started_ = std::min(started_, now);
+  if (const Duration time = now - sample_start_; time >= kPartSampleTime) {
+    const std::uint32_t parts = first_missing_ - std::exchange(missing_before_, first_missing_);
+    parts_per_sample_ = static_cast<std::uint32_t>(parts * kPartSampleTime / time);
+    sample_start_ = now;
+  }
   if (first_missing_ == 0 && pending_.empty()) is_first_ = !has_company;
   const bool has_first_few = first_missing_ >= first_few_;
   if (has_first_few && seeds_spared_until_ == kNever) {
@@ -52,7 +68,7 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
     seeds_spared_until_ = now + longest * share_of_wait_ / kWholeWait;
   }
   const bool may_ask_seeds = !has_first_few || is_first_ || !has_company || now >= seeds_spared_until_;
-  const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + kPartsAhead);
+  const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + parts_ahead());
   std::vector<Request> requests;
   for (std::uint32_t part = first_missing_; part < end; ++part) {
     const auto pending = pending_.find(part);

@@ -60,6 +60,7 @@ class PartRequests {
 
   static constexpr int kWholeWait = 1000;
 
+  [[nodiscard]] std::uint32_t parts_ahead() const;
   [[nodiscard]] std::optional<PeerId> best_holder(std::uint32_t part, bool may_ask_seeds) const;
 
   int share_of_wait_;  // Random, so that one peer asks the seed and the others find the part with it.
@@ -73,6 +74,9 @@ class PartRequests {
   std::uint32_t total_ = 1;
   std::uint32_t first_missing_ = 0;
   std::set<std::uint32_t> received_early_;
+  Instant sample_start_{};
+  std::uint32_t missing_before_ = 0;
+  std::uint32_t parts_per_sample_ = 0;
 };
 
 }  // namespace freshet::swarm

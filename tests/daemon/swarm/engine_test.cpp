@@ -321,6 +321,26 @@ TEST(PartRequests, AsksASeedForLaterPartsOnlyAfterAWhile) {
   EXPECT_EQ(of_the_seed.front().part, 2U);
 }
 
+TEST(PartRequests, AsksForMorePartsAtOnceOnlyWhereTheyComeQuickly) {
+  const auto most_at_once = [](Duration round_trip) {
+    PartRequests requests(Rng(1));
+    requests.on_announcement(kFirst, 400);
+    requests.set_counts(1, 400);
+    std::size_t most = 0;
+    for (int round = 0; round < 20; ++round) {
+      const auto asked = requests.poll(Instant{} + round * round_trip, false);
+      most = std::max(most, asked.size());
+      for (const auto& [peer, part] : asked) {
+        EXPECT_TRUE(requests.is_wanted(peer, part));
+        requests.on_authentic(part);
+      }
+    }
+    return most;
+  };
+  EXPECT_EQ(most_at_once(1ms), 32U);
+  EXPECT_EQ(most_at_once(20ms), 6U);
+}
+
 TEST(PartRequests, TheFirstPeerToComeTakesAllPartsFromTheSeedAtOnce) {
   PartRequests requests(Rng(1));
   requests.on_announcement(kFirst, 3);
