@@ -22,11 +22,11 @@ class OnDemandGpu {
   using Warn = std::function<void(const std::string&)>;
   using Now = std::function<TimePoint()>;
 
-  // Keeps the GPU open, for one batch. It is null if the GPU was closed.
   struct EndLease {
     OnDemandGpu* gpu;
     void operator()(Backend* /*leased*/) const noexcept { --gpu->leases_; }
   };
+  // Keeps the GPU open, for one batch. It is null if the GPU was closed.
   using Lease = std::unique_ptr<Backend, EndLease>;
 
   // Opens nothing. Throws NoGpu. `warn` is called at most once, from any thread.

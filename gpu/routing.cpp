@@ -22,8 +22,8 @@ constexpr double kCoreDigestByte = 1 / 1.4e9;
 constexpr double kCoreRsaPublic = 60e-6;
 
 constexpr double kNeverOnGpu = std::numeric_limits<double>::infinity();
-// A data thread's batch is below this and in its core's cache. Its sockets would stand still during a GPU's
-// turn.
+// A data thread's batch is below this and in its core's cache. Its sockets would stand still while it waited
+// for digests from a GPU. It need not wait for a fold.
 constexpr double kCachedBytes = 1 << 20;
 
 double total_bytes(std::span<const PayloadRef> payloads) {

@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 
 #include "daemon/base/log.hpp"
+#include "daemon/net/socket_option.hpp"
 
 namespace freshet::net {
 namespace {
@@ -25,11 +26,6 @@ constexpr std::size_t kMaxBatchesPerTurn = 8;  // The thread's other sockets wai
 constexpr Duration kSlowBatchTime = 50ms;
 constexpr int kRestPerSlowTime = 10;
 constexpr Duration kMaxRest = 5s;
-
-// Each is only an improvement, so a refusal is ignored.
-void tune(int socket, int level, int option, int value) {
-  setsockopt(socket, level, option, &value, sizeof value);
-}
 
 // Zero if the socket is not ready.
 std::size_t bytes_moved(ssize_t result) {
@@ -70,10 +66,10 @@ Payloads payloads_of(RecordScheduler::Stream& stream, std::span<const OutgoingPa
 
 void set_dead_after(int socket, std::chrono::seconds time) {
   const auto third = static_cast<int>(time.count() / 3);
-  tune(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  tune(socket, IPPROTO_TCP, TCP_KEEPIDLE, third);
-  tune(socket, IPPROTO_TCP, TCP_KEEPINTVL, third);
-  tune(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(time / 1ms));
+  try_set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  try_set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, third);
+  try_set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, third);
+  try_set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(time / 1ms));
 }
 
 DataConnection::DataConnection(EventLoop& loop, Backend& backend, Uplink& uplink, Setup setup)
@@ -226,7 +222,8 @@ void DataConnection::finish_delivery() {
 // On a slow link a record comes in dozens of pieces, and each would wake this thread.
 void DataConnection::wake_only_for(std::size_t bytes) {
   const int wanted = static_cast<int>(std::clamp<std::size_t>(bytes, 1, kMaxBytesAwaited));
-  if (std::exchange(bytes_awaited_, wanted) != wanted) tune(descriptor(), SOL_SOCKET, SO_RCVLOWAT, wanted);
+  if (std::exchange(bytes_awaited_, wanted) != wanted)
+    try_set_option(descriptor(), SOL_SOCKET, SO_RCVLOWAT, wanted);
 }
 
 void DataConnection::wake() { loop_.post(later(&DataConnection::send)); }

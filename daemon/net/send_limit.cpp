@@ -8,6 +8,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include "daemon/net/socket_option.hpp"
+
 namespace freshet::net {
 namespace {
 
@@ -18,11 +20,7 @@ constexpr std::size_t kLargestLimit = 384 << 10;  // About what an unprivileged 
 
 constexpr Duration kPathReadInterval = std::chrono::milliseconds(100);
 
-bool set_option(int socket, int level, int option, int value) {
-  return setsockopt(socket, level, option, &value, sizeof value) == 0;
-}
-
-bool let_the_kernel_size(int socket) { return set_option(socket, SOL_SOCKET, SO_BUF_LOCK, 0); }
+bool let_the_kernel_size(int socket) { return try_set_option(socket, SOL_SOCKET, SO_BUF_LOCK, 0); }
 
 std::array<std::uint32_t, SK_MEMINFO_VARS> memory_of(int socket) {
   std::array<std::uint32_t, SK_MEMINFO_VARS> counts{};
@@ -49,13 +47,13 @@ void SendLimit::adjust(Instant now, Uplink& uplink, std::size_t records_queued) 
     read_path(uplink);
   }
   if (const std::size_t unsent = uplink.unsent_bytes(); std::exchange(unsent_limit_, unsent) != unsent)
-    set_option(socket_, IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(unsent));
+    try_set_option(socket_, IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(unsent));
   const std::size_t share = uplink.bytes_in_flight(records_queued).value_or(kLargestLimit);
   const std::size_t wanted = std::min(std::max(share, kMinSegments * segment_bytes_), kLargestLimit);
   const bool is_near = wanted < kLargestLimit && wanted > limit_ - limit_ / 8 && wanted < limit_ + limit_ / 8;
   if (!can_lift_ || wanted == limit_ || is_near) return;
   limit_ = wanted;
-  set_option(socket_, SOL_SOCKET, SO_SNDBUF, static_cast<int>(limit_ / 2));  // The kernel doubles it.
+  try_set_option(socket_, SOL_SOCKET, SO_SNDBUF, static_cast<int>(limit_ / 2));  // The kernel doubles it.
   if (limit_ == kLargestLimit) let_the_kernel_size(socket_);
 }
 

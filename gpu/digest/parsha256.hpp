@@ -6,11 +6,11 @@
 
 namespace freshet::gpu {
 
-// Backend::digest.
 // `located` is from locate(). The digests can be read once the lane has waited.
 std::span<const Digest> enqueue_digests(StreamContext& lane, ParshaParams params,
                                         std::span<const PayloadRef> messages, const DeviceSpan* located);
 
+// Backend::digest.
 std::vector<Digest> parsha256_many(Device& device, ParshaParams params, std::span<const PayloadRef> messages);
 
 }  // namespace freshet::gpu
