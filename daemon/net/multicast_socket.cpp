@@ -6,6 +6,8 @@
 #include <netinet/udp.h>
 #include <sys/socket.h>
 
+#include "daemon/net/socket_option.hpp"
+
 namespace freshet::net {
 namespace {
 
@@ -108,10 +110,9 @@ MulticastSocket::MulticastSocket(const Network& network, const Endpoint& group, 
     prepare_to_send(descriptor(), network, group);
     return;
   }
-  if (setsockopt(descriptor(), SOL_SOCKET, SO_RCVBUFFORCE, &kListenerBufferBytes,
-                 sizeof kListenerBufferBytes) != 0)
+  if (!try_set_option(descriptor(), SOL_SOCKET, SO_RCVBUFFORCE, kListenerBufferBytes))
     set_option(descriptor(), SOL_SOCKET, SO_RCVBUF, kListenerBufferBytes);
-  setsockopt(descriptor(), IPPROTO_UDP, UDP_GRO, &kOn, sizeof kOn);  // Datagrams come singly without it.
+  try_set_option(descriptor(), IPPROTO_UDP, UDP_GRO, kOn);  // Datagrams come singly without it.
 }
 
 int MulticastSocket::send_parts(std::span<const ByteView> parts,
