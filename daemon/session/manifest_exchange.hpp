@@ -26,7 +26,7 @@ class ManifestExchange {
   // True the first time that the peer announces the header.
   bool on_parts_held(PeerId peer, std::uint32_t count);
 
-  // The peer holds the whole share, so its uplink is best kept for the data.
+  // A seed holds the whole share, so its uplink is best kept for the data.
   void set_seed(PeerId peer, bool is_seed) {
     if (requests_) requests_->set_seed(peer, is_seed);
   }

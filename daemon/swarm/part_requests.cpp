@@ -6,7 +6,7 @@
 namespace freshet::swarm {
 namespace {
 
-// The window is what came in one sample, so it adds no longer a queue to the control connection.
+// Above the least, as many are asked for as came in one sample. Other messages then wait about that long.
 constexpr std::uint32_t kMinPartsAhead = 6;
 constexpr std::uint32_t kMaxPartsAhead = 32;
 constexpr Duration kPartSampleTime = std::chrono::milliseconds(10);
@@ -16,6 +16,10 @@ constexpr int kWaitPerFirstFew = 20;
 constexpr Duration kMaxWait = std::chrono::milliseconds(1500);
 
 }  // namespace
+
+PartRequests::PartRequests(Rng rng)
+    : share_of_wait_(kWholeWait - static_cast<int>(rng.below(kWholeWait * 3 / 4))),
+      parts_ahead_(kMinPartsAhead) {}
 
 void PartRequests::remove_peer(PeerId peer) {
   holders_.erase(peer);
@@ -35,15 +39,11 @@ void PartRequests::on_authentic(std::uint32_t part) {
   while (received_early_.erase(first_missing_) == 1) ++first_missing_;
 }
 
-std::uint32_t PartRequests::parts_ahead() const {
-  return std::clamp(parts_per_sample_, kMinPartsAhead, kMaxPartsAhead);
-}
-
 // The least busy; one that never answers stays busy. Of equals the newest.
 std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask_seeds) const {
   std::optional<PeerId> best;
-  const auto load = [ahead = parts_ahead()](const Holder& holder) {
-    return holder.asked.size() + (holder.is_spared ? ahead : 0);
+  const auto load = [this](const Holder& holder) {
+    return holder.asked.size() + (holder.is_spared ? parts_ahead_ : 0);
   };
   for (const auto& [peer, holder] : holders_) {
     if (holder.parts <= part || holder.asked.contains(part) || (holder.is_spared && !may_ask_seeds)) continue;
@@ -56,7 +56,8 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
   started_ = std::min(started_, now);
   if (const Duration time = now - sample_start_; time >= kPartSampleTime) {
     const std::uint32_t parts = first_missing_ - std::exchange(missing_before_, first_missing_);
-    parts_per_sample_ = static_cast<std::uint32_t>(parts * kPartSampleTime / time);
+    parts_ahead_ = std::clamp(static_cast<std::uint32_t>(parts * kPartSampleTime / time), kMinPartsAhead,
+                              kMaxPartsAhead);
     sample_start_ = now;
   }
   if (first_missing_ == 0 && pending_.empty()) is_first_ = !has_company;
@@ -68,7 +69,7 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
     seeds_spared_until_ = now + longest * share_of_wait_ / kWholeWait;
   }
   const bool may_ask_seeds = !has_first_few || is_first_ || !has_company || now >= seeds_spared_until_;
-  const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + parts_ahead());
+  const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + parts_ahead_);
   std::vector<Request> requests;
   for (std::uint32_t part = first_missing_; part < end; ++part) {
     const auto pending = pending_.find(part);

@@ -19,8 +19,7 @@ class PartRequests {
     std::uint32_t part;
   };
 
-  explicit PartRequests(Rng rng)
-      : share_of_wait_(kWholeWait - static_cast<int>(rng.below(kWholeWait * 3 / 4))) {}
+  explicit PartRequests(Rng rng);
 
   // The peer has this many parts, from the first.
   void on_announcement(PeerId peer, std::uint32_t parts) { holders_[peer].parts = parts; }
@@ -60,10 +59,10 @@ class PartRequests {
 
   static constexpr int kWholeWait = 1000;
 
-  [[nodiscard]] std::uint32_t parts_ahead() const;
   [[nodiscard]] std::optional<PeerId> best_holder(std::uint32_t part, bool may_ask_seeds) const;
 
-  int share_of_wait_;  // Random, so that one peer asks the seed and the others find the part with it.
+  // At least a quarter, in which the first peer's parts can spread. Random, in case they do not.
+  int share_of_wait_;
   bool spares_seeds_longer_ = false;
   bool is_first_ = false;  // It knew of no other peer when it asked for the header.
   Instant started_ = kNever;
@@ -76,7 +75,7 @@ class PartRequests {
   std::set<std::uint32_t> received_early_;
   Instant sample_start_{};
   std::uint32_t missing_before_ = 0;
-  std::uint32_t parts_per_sample_ = 0;
+  std::uint32_t parts_ahead_;
 };
 
 }  // namespace freshet::swarm
