@@ -72,10 +72,10 @@ void ManifestExchange::announce_growth() {
   on_growth_();
 }
 
-Instant ManifestExchange::advance(Instant now) {
+Instant ManifestExchange::advance(Instant now, bool is_pressed) {
   if (!requests_ || (manifest_ && manifest_->is_whole())) return kNever;
   for (const auto [peer, part] :
-       requests_->poll(now, neighbours_.peers().size() > 1 || neighbours_.is_dialing()))
+       requests_->poll(now, neighbours_.peers().size() > 1 || neighbours_.is_dialing(), is_pressed))
     neighbours_.send(peer, protocol::PartRequest{part});
   return requests_->deadline(now);
 }

@@ -30,8 +30,8 @@ class ManifestExchange {
   void set_seed(PeerId peer, bool is_seed) {
     if (requests_) requests_->set_seed(peer, is_seed);
   }
-  void spare_seeds_longer() {
-    if (requests_) requests_->spare_seeds_longer();
+  void on_peer_list(PeerId peer, const protocol::PeerList& list) {
+    if (requests_ && list.empty()) requests_->on_knows_no_others(peer);
   }
 
   // These throw InvalidData for what no honest peer does.
@@ -39,8 +39,8 @@ class ManifestExchange {
   // False when the part is forged. Also throws Error, for an authentic header that is unusable.
   [[nodiscard]] bool on_part(PeerId peer, protocol::Part part);
 
-  // Sends requests, and returns when to call again.
-  Instant advance(Instant now);
+  // Sends requests, and returns when to call again. `is_pressed`: the fetch will soon wait for more parts.
+  Instant advance(Instant now, bool is_pressed);
 
  private:
   void announce_growth();

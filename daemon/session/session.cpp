@@ -133,7 +133,10 @@ void Session::on_control(PeerId peer, protocol::Control message) {
                  [&](protocol::PartRequest request) { serve_part(peer, request.index); },
                  [&](protocol::Part& part) { on_part(peer, std::move(part)); },
                  [&](protocol::PeerRequest) { neighbours_.on_peer_request(peer); },
-                 [&](const protocol::PeerList& peers) { neighbours_.on_peer_list(peer, peers); },
+                 [&](const protocol::PeerList& peers) {
+                   exchange_.on_peer_list(peer, peers);
+                   neighbours_.on_peer_list(peer, peers);
+                 },
                  [&](protocol::ChangedFiles& files) {
                    if (settings_.filter.is_empty()) changed_at_[peer] = std::move(files);
                  },
@@ -158,7 +161,6 @@ void Session::on_invite(PeerId peer, const protocol::GroupInvite& invite) {
                                                       [this] { on_engine_event(); });
   }
   group_receiver_->on_invite(peer, invite);
-  exchange_.spare_seeds_longer();
 }
 
 void Session::advance_groups() {
@@ -295,7 +297,18 @@ void Session::advance() {
     if (pipeline_ && output_) drain_output();
     timer_->wake_by(engine_->deadline());
   }
-  timer_->wake_by(exchange_.advance(now));
+  timer_->wake_by(exchange_.advance(now, needs_more_manifest()));
+}
+
+// A group's blocks can wait in memory for their pages.
+bool Session::needs_more_manifest() const {
+  if (!engine_ || group_receiver_) return false;
+  const manifest::Manifest& manifest = *exchange_.manifest();
+  const std::uint64_t described =
+      std::uint64_t{manifest.generations_described()} * manifest.geometry().generation_blocks;
+  const bool takes_any_block = *opener_ && !settings_.needs_whole_manifest && settings_.filter.is_empty() &&
+                               !settings_.engine.is_in_order;
+  return !takes_any_block || !waiting_checks_.empty() || 2 * engine_->inventory().blocks_held() >= described;
 }
 
 void Session::start_checks() {

@@ -80,6 +80,7 @@ class Session final : private peers::PeerManager::Listener,
   void on_invite(PeerId peer, const protocol::GroupInvite& invite);
   void advance_groups();
   void start_checks();
+  [[nodiscard]] bool needs_more_manifest() const;
   void perform(swarm::Action action);
   void ban(const NodeId& node, const std::string& reason);
   void fail(const Error& error);

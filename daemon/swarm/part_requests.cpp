@@ -43,16 +43,17 @@ void PartRequests::on_authentic(std::uint32_t part) {
 std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask_seeds) const {
   std::optional<PeerId> best;
   const auto load = [this](const Holder& holder) {
-    return holder.asked.size() + (holder.is_spared ? parts_ahead_ : 0);
+    return holder.asked.size() + (holder.may_be_seed ? parts_ahead_ : 0);
   };
   for (const auto& [peer, holder] : holders_) {
-    if (holder.parts <= part || holder.asked.contains(part) || (holder.is_spared && !may_ask_seeds)) continue;
+    if (holder.parts <= part || holder.asked.contains(part) || (holder.is_spared() && !may_ask_seeds))
+      continue;
     if (!best || load(holder) <= load(holders_.at(*best))) best = peer;
   }
   return best;
 }
 
-std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_company) {
+std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_company, bool is_pressed) {
   started_ = std::min(started_, now);
   if (const Duration time = now - sample_start_; time >= kPartSampleTime) {
     const std::uint32_t parts = first_missing_ - std::exchange(missing_before_, first_missing_);
@@ -60,15 +61,15 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
                               kMaxPartsAhead);
     sample_start_ = now;
   }
-  if (first_missing_ == 0 && pending_.empty()) is_first_ = !has_company;
   const bool has_first_few = first_missing_ >= first_few_;
-  if (has_first_few && seeds_spared_until_ == kNever) {
+  if (has_first_few) {
+    first_few_held_ = std::min(first_few_held_, now);
     // How long the first few took says how slow the seed's link is, and how crowded.
     const Duration longest =
-        spares_seeds_longer_ ? kMaxWait : std::min(kMaxWait, kWaitPerFirstFew * (now - started_));
-    seeds_spared_until_ = now + longest * share_of_wait_ / kWholeWait;
+        is_pressed ? std::min(kMaxWait, kWaitPerFirstFew * (first_few_held_ - started_)) : kMaxWait;
+    seeds_spared_until_ = first_few_held_ + longest * share_of_wait_ / kWholeWait;
   }
-  const bool may_ask_seeds = !has_first_few || is_first_ || !has_company || now >= seeds_spared_until_;
+  const bool may_ask_seeds = !has_first_few || !has_company || now >= seeds_spared_until_;
   const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + parts_ahead_);
   std::vector<Request> requests;
   for (std::uint32_t part = first_missing_; part < end; ++part) {

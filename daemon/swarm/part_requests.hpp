@@ -26,11 +26,9 @@ class PartRequests {
   void remove_peer(PeerId peer);
 
   // After the first few parts, a neighbour that may be a seed is asked only for what no other gets within a
-  // while. The first peer to come does not wait, so that the others find the parts with it.
-  void set_seed(PeerId peer, bool is_seed) { holders_[peer].is_spared = is_seed; }
-
-  // Multicast needs all of the seed's uplink, and its blocks can wait in memory for their parts.
-  void spare_seeds_longer() { spares_seeds_longer_ = true; }
+  // while. Its first neighbour does not wait, so that the others find the parts there.
+  void set_seed(PeerId peer, bool is_seed) { holders_[peer].may_be_seed = is_seed; }
+  void on_knows_no_others(PeerId peer) { holders_[peer].knew_no_others = true; }
 
   // From the header: how many parts it takes for data to flow, and how many there are.
   void set_counts(std::uint32_t first_few, std::uint32_t total) {
@@ -42,14 +40,18 @@ class PartRequests {
   bool is_wanted(PeerId peer, std::uint32_t part);
   void on_authentic(std::uint32_t part);
 
-  [[nodiscard]] std::vector<Request> poll(Instant now, bool has_company);
+  // The while is longer if nothing waits for the later parts yet.
+  [[nodiscard]] std::vector<Request> poll(Instant now, bool has_company, bool is_pressed);
   [[nodiscard]] Instant deadline(Instant now) const;
 
  private:
   struct Holder {
     std::uint32_t parts = 0;
     std::set<std::uint32_t> asked;
-    bool is_spared = true;
+    bool may_be_seed = true;
+    bool knew_no_others = false;
+
+    [[nodiscard]] bool is_spared() const { return may_be_seed && !knew_no_others; }
   };
 
   struct Pending {
@@ -63,9 +65,8 @@ class PartRequests {
 
   // At least a quarter, in which the first peer's parts can spread. Random, in case they do not.
   int share_of_wait_;
-  bool spares_seeds_longer_ = false;
-  bool is_first_ = false;  // It knew of no other peer when it asked for the header.
   Instant started_ = kNever;
+  Instant first_few_held_ = kNever;
   Instant seeds_spared_until_ = kNever;
   std::map<PeerId, Holder> holders_;
   std::map<std::uint32_t, Pending> pending_;

@@ -288,12 +288,12 @@ TEST(RateLimit, BytesThatPassedUnaskedPutOffOthersForASecondAtMost) {
 TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {
   PartRequests requests(Rng(1));
   requests.on_announcement(kFirst, 1);
-  ASSERT_EQ(requests.poll({}, true).size(), 1U);
+  ASSERT_EQ(requests.poll({}, true, true).size(), 1U);
   requests.on_announcement(kSecond, 1);
-  EXPECT_TRUE(requests.poll({}, true).empty());
+  EXPECT_TRUE(requests.poll({}, true, true).empty());
   EXPECT_THROW(requests.is_wanted(kSecond, 0), InvalidData);
 
-  const auto retried = requests.poll(requests.deadline({}), true);
+  const auto retried = requests.poll(requests.deadline({}), true, true);
   ASSERT_EQ(retried.size(), 1U);
   EXPECT_EQ(retried.front().peer, kSecond);
   EXPECT_TRUE(requests.is_wanted(kSecond, 0));
@@ -304,19 +304,19 @@ TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {
 TEST(PartRequests, AsksASeedForLaterPartsOnlyAfterAWhile) {
   PartRequests requests(Rng(1));
   requests.on_announcement(kFirst, 3);
-  ASSERT_EQ(requests.poll({}, true).size(), 1U);
+  ASSERT_EQ(requests.poll({}, true, true).size(), 1U);
   requests.on_authentic(0);
   requests.set_counts(1, 3);
   const Instant now = Instant{} + 10ms;
-  EXPECT_TRUE(requests.poll(now, true).empty());
+  EXPECT_TRUE(requests.poll(now, true, true).empty());
 
   requests.on_announcement(kSecond, 2);
-  EXPECT_TRUE(requests.poll(now, true).empty()) << "it may be a seed too, until it has said";
+  EXPECT_TRUE(requests.poll(now, true, true).empty()) << "it may be a seed too, until it has said";
   requests.set_seed(kSecond, false);
-  const auto of_a_peer = requests.poll(now, true);
+  const auto of_a_peer = requests.poll(now, true, true);
   ASSERT_EQ(of_a_peer.size(), 1U);
   EXPECT_EQ(of_a_peer.front().peer, kSecond);
-  const auto of_the_seed = requests.poll(requests.deadline(now), true);
+  const auto of_the_seed = requests.poll(requests.deadline(now), true, true);
   ASSERT_EQ(of_the_seed.size(), 1U);
   EXPECT_EQ(of_the_seed.front().part, 2U);
 }
@@ -328,7 +328,7 @@ TEST(PartRequests, AsksForMorePartsAtOnceOnlyWhereTheyComeQuickly) {
     requests.set_counts(1, 400);
     std::size_t most = 0;
     for (int round = 0; round < 20; ++round) {
-      const auto asked = requests.poll(Instant{} + round * round_trip, false);
+      const auto asked = requests.poll(Instant{} + round * round_trip, false, true);
       most = std::max(most, asked.size());
       for (const auto& [peer, part] : asked) {
         EXPECT_TRUE(requests.is_wanted(peer, part));
@@ -343,12 +343,25 @@ TEST(PartRequests, AsksForMorePartsAtOnceOnlyWhereTheyComeQuickly) {
 
 TEST(PartRequests, TheFirstPeerToComeTakesAllPartsFromTheSeedAtOnce) {
   PartRequests requests(Rng(1));
+  requests.on_knows_no_others(kFirst);
   requests.on_announcement(kFirst, 3);
-  ASSERT_EQ(requests.poll({}, false).size(), 1U);
-  EXPECT_TRUE(requests.poll(Instant{} + 5ms, true).empty());
+  ASSERT_EQ(requests.poll({}, true, false).size(), 1U);
   requests.on_authentic(0);
   requests.set_counts(1, 3);
-  EXPECT_EQ(requests.poll(Instant{} + 10ms, true).size(), 2U);
+  EXPECT_EQ(requests.poll(Instant{} + 10ms, true, false).size(), 2U);
+}
+
+TEST(PartRequests, SparesASeedForLongerWhileNothingWaitsForTheParts) {
+  PartRequests requests(Rng(1));
+  requests.on_announcement(kFirst, 3);
+  ASSERT_EQ(requests.poll({}, true, false).size(), 1U);
+  requests.on_authentic(0);
+  requests.set_counts(1, 3);
+  EXPECT_TRUE(requests.poll(Instant{} + 1ms, true, false).empty());
+  const Instant later = Instant{} + 300ms;
+  EXPECT_TRUE(requests.poll(later, true, false).empty());
+  EXPECT_LT(requests.deadline(later), Instant{} + 2s);
+  EXPECT_EQ(requests.poll(later, true, true).size(), 2U);
 }
 
 }  // namespace
