@@ -14,6 +14,8 @@ namespace freshet::net {
 namespace {
 
 constexpr std::size_t kMinSegments = 4;  // Fewer could wait for a delayed acknowledgement.
+// With one, a connection would stand still from each acknowledgement until its next piece has got through.
+constexpr std::size_t kPiecesInFlight = 2;
 constexpr std::size_t kLargestPiece = 24 << 10;
 constexpr std::size_t kLargestLimitInPieces = 128 << 10;
 constexpr std::size_t kLargestLimit = 384 << 10;  // About what an unprivileged process may ask for.
@@ -69,7 +71,7 @@ bool SendLimit::has_bytes_queued() const {
 
 std::size_t SendLimit::next_piece(std::size_t record_bytes_left) const {
   if (limit_ == 0 || limit_ > kLargestLimitInPieces) return 0;
-  const std::size_t pieces = ceil_div(record_bytes_left, std::min(limit_, kLargestPiece));
+  const std::size_t pieces = ceil_div(record_bytes_left, std::min(limit_ / kPiecesInFlight, kLargestPiece));
   return std::min<std::size_t>(record_bytes_left,
                                ceil_div(record_bytes_left, pieces * segment_bytes_) * segment_bytes_);
 }
