@@ -1,5 +1,7 @@
 #include "daemon/swarm/seed/super_seeder.hpp"
 
+#include <utility>
+
 #include "daemon/swarm/send/encode_plans.hpp"
 
 namespace freshet::swarm {
@@ -69,6 +71,32 @@ void SuperSeeder::on_credits(PeerId from, std::span<const protocol::Credit> cred
       }
     }
   }
+}
+
+// We know only a sample of other zones, so the credits may not show how our own zone's uploads get there.
+// They do get there if most hosts gain far more than we give to those who are seen to feed them.
+bool SuperSeeder::zone_uploads_unseen() const {
+  double offered_to_feeders = 0;
+  std::vector<double> gains;
+  for (const auto& [peer, neighbour] : state_.neighbours) {
+    if (!neighbour.takes_offers() || neighbour.shares_host) continue;
+    gains.push_back(records_.at(peer).gained);
+    if (neighbour.is_isolated) continue;
+    if (neighbour.zone == state_.config.zone) return false;
+    offered_to_feeders += records_.at(peer).offered;
+  }
+  std::ranges::sort(gains, std::greater{});
+  return !gains.empty() && gains[gains.size() / 2] > offered_to_feeders * 3 / 2;
+}
+
+void SuperSeeder::read_credits() {
+  for (auto& [peer, record] : records_) {
+    const std::uint64_t held = std::max(record.most_held, state_.neighbours.at(peer).holdings.blocks());
+    record.gained += runs().in_runs(held - std::exchange(record.most_held, held));
+  }
+  credits_.mark_isolated(state_.neighbours, offers_made_ - std::min(offers_made_, kOffersInGraph));
+  if (!zone_uploads_unseen()) return;
+  for (auto& [peer, neighbour] : state_.neighbours) neighbour.is_isolated = false;
 }
 
 // Offers go to neighbours in proportion to what they upload, so that none has more to pass on than it can.
@@ -171,11 +199,11 @@ void SuperSeeder::offer_run(PeerId peer, Batch& batch) {
     record.offered *= kept;
     record.uploaded *= kept;
     record.uncredited *= kept;
+    record.gained *= kept;
     if (!state_.neighbours.at(other).shares_host)
       record.may_credit = std::min<double>(record.may_credit + kCreditPerOffer * offered, kOffersInGraph);
   }
-  if (++offers_made_ % kOffersPerReading == 0)
-    credits_.mark_isolated(state_.neighbours, offers_made_ - std::min(offers_made_, kOffersInGraph));
+  if (++offers_made_ % kOffersPerReading == 0) read_credits();
   Record& record = records_.at(peer);
   record.offered += offered;
   record.uncredited += offered;

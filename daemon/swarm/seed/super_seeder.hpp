@@ -27,6 +27,8 @@ class SuperSeeder {
     double offered = 0;
     double uploaded = 0;    // To other peers, on their word.
     double uncredited = 0;  // Offers since anybody last credited it.
+    double gained = 0;      // From anybody, on its own word.
+    std::uint64_t most_held = 0;
     Instant last_offer{};
     double may_credit = 0;  // How many more of its credits we believe.
   };
@@ -40,6 +42,8 @@ class SuperSeeder {
   };
 
   void start_pass(std::size_t pass);
+  [[nodiscard]] bool zone_uploads_unseen() const;
+  void read_credits();
   [[nodiscard]] double load_of(PeerId peer, ZoneId downstream) const;
   [[nodiscard]] std::vector<PeerId> list_takers() const;
   [[nodiscard]] std::optional<Generation> next_generation(std::uint32_t end);

@@ -112,6 +112,28 @@ TEST(Zones, PeersThatAreEachAloneInTheirsExchangeFreely) {
   EXPECT_LT(swarm.elapsed(), kBlocks * 5ms * 105 / 100);
 }
 
+// The seed's neighbours are a sample. Here they leave out the one through which its zone feeds most of them.
+TEST(Zones, ASeedKeepsToItsZoneThoughItCannotSeeWhereTheBlocksGo) {
+  constexpr std::size_t kBlocks = 960;
+  std::vector<std::string> ring{"a", "b", "c"};
+  std::ranges::sort(ring, {}, protocol::zone_id);
+  TestSwarm swarm(Rng(3).bytes(kBlocks * kSourceWordBytes), small_blocks(1, 32), 1);
+  const auto add = [&](std::size_t zone, const std::vector<TestSwarm::Peer*>& neighbours) {
+    TestSwarm::Peer& peer = swarm.add({.packet_time = 1ms, .zone = ring.at(zone)});
+    for (TestSwarm::Peer* neighbour : neighbours) TestSwarm::connect(peer, *neighbour);
+    return &peer;
+  };
+  TestSwarm::Peer* seed = &swarm.add({.is_seed = true, .packet_time = 5ms, .zone = ring[0]});
+  TestSwarm::Peer* mate = add(0, {seed});
+  TestSwarm::Peer* other_mate = add(0, {seed, mate});
+  TestSwarm::Peer* unseen = add(1, {mate, other_mate});
+  add(1, {seed, unseen});
+  std::vector<TestSwarm::Peer*> known{seed, unseen};
+  for (int i = 0; i < 6; ++i) known.push_back(add(2, known));
+  ASSERT_TRUE(swarm.run_to_the_end());
+  EXPECT_GT(mate->from_seeds + other_mate->from_seeds, kBlocks * 3 / 4);
+}
+
 TEST(Zones, BlocksThatOnlyAFrozenDenseMateHoldsAreImportedAfterAll) {
   constexpr std::size_t kBlocks = 32;
   TestSwarm swarm(Rng(3).bytes(kBlocks * kSourceWordBytes), small_blocks(1, kBlocks), 1);
