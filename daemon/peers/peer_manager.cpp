@@ -173,8 +173,8 @@ bool PeerManager::make_room(protocol::ZoneId zone) {
   if (displaces) std::erase_if(neighbours, is_mate);
   const PeerId idlest =
       std::ranges::min(neighbours, {}, [this](PeerId peer) { return members_.at(peer).last_payload; });
-  if (!displaces && !is_idle(idlest)) return false;
-  if (displaces) remember_guest(listed(members_.at(idlest)));
+  if (displaces) return displace(idlest);
+  if (!is_idle(idlest)) return false;
   drop(idlest, "another needs its place");
   return true;
 }

@@ -1,6 +1,11 @@
 #include "daemon/net/uplink.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/socket.h>
+
+#include "daemon/base/file.hpp"
+#include "daemon/net/send_limit.hpp"
+#include "daemon/net/socket_option.hpp"
 
 namespace freshet::test {
 namespace {
@@ -50,6 +55,21 @@ TEST_F(Uplink, RaisesItsBudgetWhileTheInterfaceIdles) {
   for (FakeSender& sender : senders) sender.is_queued = false;
   send_at(12'500'000);
   EXPECT_GT(share(), 3 * when_busy);
+}
+
+TEST_F(Uplink, AConnectionHasRoomForASecondPieceWhileTheFirstIsUnacknowledged) {
+  const File socket(::socket(AF_INET, SOCK_STREAM, 0), "a socket");
+  if (!net::try_set_option(socket.descriptor(), SOL_SOCKET, SO_BUF_LOCK, 0))
+    GTEST_SKIP() << "this kernel cannot lift a limit on a send buffer";
+  uplink.on_round_trip(100us);
+  net::SendLimit limit(socket.descriptor());
+  for (const std::size_t rate : {625'000, 6'250'000, 12'500'000, 25'000'000}) {
+    send_at(rate);
+    limit.adjust(now, uplink, 1);
+    const std::size_t piece = limit.next_piece(63'516);
+    EXPECT_GT(piece, share() / 3) << rate;
+    EXPECT_LT(piece, share() * 6 / 10) << rate;
+  }
 }
 
 TEST_F(Uplink, LeavesLongPathsToTcp) {
