@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t kMaxFilesBeingWritten = 16;
 // A smaller file is whole before the kernel chooses its place on the disk.
 constexpr std::uint64_t kMinPreallocatedBytes = std::uint64_t{32} << 20;
+// Shorter writes come from a slow link. They gain nothing from a huge page, and would wait while it is
+// cleared.
+constexpr std::size_t kMinHugePageWriteBytes = std::size_t{128} << 10;
 
 // Hands out the bytes of some pieces in order.
 class PieceCursor {
@@ -75,7 +78,8 @@ void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<cons
                                   std::unique_lock<std::mutex>& lock) {
   const std::uint64_t file_bytes = table_[extent.entry].size;
   const auto open = open_for(extent);
-  const bool takes_huge_pages = open->pages && page_size_.wants_huge();
+  const bool has_choice = open->pages && extent.size >= kMinHugePageWriteBytes;
+  const bool takes_huge_pages = has_choice && page_size_.wants_huge();
   ++open->users;
   lock.unlock();
   try {
@@ -90,7 +94,7 @@ void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<cons
     open->file.write_at(extent.in_file, pieces);
     const struct stat after = status_if_tracked(*open);
     lock.lock();
-    if (open->pages) page_size_.on_written(takes_huge_pages, extent.size, Clock::now() - start);
+    if (has_choice) page_size_.on_written(takes_huge_pages, extent.size, Clock::now() - start);
     if (tracker_.is_on()) {
       tracker_.compare(extent.entry, before);
       tracker_.record(extent.entry, after);
