@@ -47,7 +47,7 @@ bool ManifestExchange::on_part(PeerId peer, protocol::Part part) {
     if (sha256(part.body) != content_id_) return false;
     manifest_ = std::make_shared<manifest::Manifest>(std::move(part.body));
     requests_->on_authentic(0);
-    requests_->set_counts(1 + manifest_->header().first_generator_page(), 1 + manifest_->header().pages());
+    requests_->set_counts(1 + manifest_->header().file_pages, 1 + manifest_->header().pages());
     announce_growth();
     return true;
   }

@@ -12,7 +12,9 @@ constexpr std::uint32_t kMaxPartsAhead = 32;
 constexpr Duration kPartSampleTime = std::chrono::milliseconds(10);
 
 constexpr Duration kTimeout = std::chrono::seconds(1);
-constexpr int kWaitPerFirstFew = 20;
+// In the time that the first few parts took, which is two round trips. A dial takes four or five.
+constexpr int kFirstPageWaitPerFirstFew = 4;
+constexpr int kWaitPerFirstFew = 30;
 constexpr Duration kMaxWait = std::chrono::milliseconds(1500);
 
 }  // namespace
@@ -53,6 +55,13 @@ std::optional<PeerId> PartRequests::best_holder(std::uint32_t part, bool may_ask
   return best;
 }
 
+// No data flows without the first page of blocks. So it waits only for a second holder to be dialled.
+bool PartRequests::has_waited_for(std::uint32_t part, Instant now) const {
+  if (part != first_few_) return part < first_few_ || now >= seeds_spared_until_;
+  const auto holds_it = [part](const auto& entry) { return entry.second.parts > part; };
+  return now >= first_page_due_ || std::ranges::count_if(holders_, holds_it) > 1;
+}
+
 std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_company, bool is_pressed) {
   started_ = std::min(started_, now);
   if (const Duration time = now - sample_start_; time >= kPartSampleTime) {
@@ -65,18 +74,19 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
   if (has_first_few) {
     first_few_held_ = std::min(first_few_held_, now);
     // How long the first few took says how slow the seed's link is, and how crowded.
-    const Duration longest =
-        is_pressed ? std::min(kMaxWait, kWaitPerFirstFew * (first_few_held_ - started_)) : kMaxWait;
+    const Duration taken = first_few_held_ - started_;
+    const Duration longest = is_pressed ? std::min(kMaxWait, kWaitPerFirstFew * taken) : kMaxWait;
     seeds_spared_until_ = first_few_held_ + longest * share_of_wait_ / kWholeWait;
+    first_page_due_ = std::min(seeds_spared_until_, first_few_held_ + kFirstPageWaitPerFirstFew * taken);
   }
-  const bool may_ask_seeds = !has_first_few || !has_company || now >= seeds_spared_until_;
-  const std::uint32_t end = std::min(has_first_few ? total_ : first_few_, first_missing_ + parts_ahead_);
+  const std::uint32_t end =
+      std::min({total_, has_first_few ? total_ : first_few_ + 1, first_missing_ + parts_ahead_});
   std::vector<Request> requests;
   for (std::uint32_t part = first_missing_; part < end; ++part) {
     const auto pending = pending_.find(part);
     if (received_early_.contains(part) || (pending != pending_.end() && now < pending->second.overdue))
       continue;
-    const std::optional<PeerId> holder = best_holder(part, may_ask_seeds);
+    const std::optional<PeerId> holder = best_holder(part, !has_company || has_waited_for(part, now));
     if (!holder) continue;
     holders_.at(*holder).asked.insert(part);
     pending_[part] = {*holder, now + kTimeout};
@@ -86,10 +96,13 @@ std::vector<PartRequests::Request> PartRequests::poll(Instant now, bool has_comp
 }
 
 Instant PartRequests::deadline(Instant now) const {
-  Instant earliest = seeds_spared_until_ > now ? seeds_spared_until_ : kNever;
-  for (const auto& [part, pending] : pending_) {
-    if (pending.overdue > now) earliest = std::min(earliest, pending.overdue);
-  }
+  Instant earliest = kNever;
+  const auto include = [&](Instant due) {
+    if (due > now) earliest = std::min(earliest, due);
+  };
+  if (first_missing_ == first_few_) include(first_page_due_);
+  include(seeds_spared_until_);
+  for (const auto& [part, pending] : pending_) include(pending.overdue);
   return earliest;
 }
 

@@ -30,7 +30,8 @@ class PartRequests {
   void set_seed(PeerId peer, bool is_seed) { holders_[peer].may_be_seed = is_seed; }
   void on_knows_no_others(PeerId peer) { holders_[peer].knew_no_others = true; }
 
-  // From the header: how many parts it takes for data to flow, and how many there are.
+  // From the header: how many parts it and the file table are, and how many there are in all. The first page
+  // of blocks follows those.
   void set_counts(std::uint32_t first_few, std::uint32_t total) {
     first_few_ = first_few;
     total_ = total;
@@ -62,11 +63,13 @@ class PartRequests {
   static constexpr int kWholeWait = 1000;
 
   [[nodiscard]] std::optional<PeerId> best_holder(std::uint32_t part, bool may_ask_seeds) const;
+  [[nodiscard]] bool has_waited_for(std::uint32_t part, Instant now) const;
 
   // At least a quarter, in which the first peer's parts can spread. Random, in case they do not.
   int share_of_wait_;
   Instant started_ = kNever;
   Instant first_few_held_ = kNever;
+  Instant first_page_due_ = kNever;
   Instant seeds_spared_until_ = kNever;
   std::map<PeerId, Holder> holders_;
   std::map<std::uint32_t, Pending> pending_;

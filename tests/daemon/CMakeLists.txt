@@ -48,7 +48,7 @@ freshet_test(swarm_tests
     multicast/planning_test.cpp
     swarm/claimed_span_test.cpp
     swarm/durability_test.cpp
-    swarm/engine_test.cpp
+    swarm/engine_test.cpp swarm/part_requests_test.cpp
     swarm/liveness_test.cpp
     swarm/scheduling_test.cpp
     swarm/swarm_test.cpp

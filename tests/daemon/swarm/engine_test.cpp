@@ -3,7 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include "daemon/swarm/part_requests.hpp"
 #include "tests/daemon/test_share.hpp"
 
 namespace freshet::test {
@@ -93,6 +92,19 @@ TEST_F(FetchingEngine, AsksEachNeighbourForWhatOthersLack) {
   const std::vector<Request> requests = announce(kFirst, 0b11111111);
   ASSERT_EQ(requests.size(), 2U);
   for (const Request& request : requests) EXPECT_GE(block_of(request), 6U);
+}
+
+TEST_F(FetchingEngine, WithAnIdleUplinkTellsThreeNeighboursOfABlockAtOnceAndTheOthersLater) {
+  for (std::uint8_t peer = 3; peer <= 6; ++peer) engine.add_peer(now, PeerId{peer}, {{peer}});
+  const Request request = announce(kFirst, 0b1).at(0);
+  const auto told = [this] {
+    return std::ranges::count_if(poll(), [](const auto& entry) { return !entry.second.holdings.empty(); });
+  };
+  now += 10ms;
+  deliver(kFirst, request);
+  EXPECT_EQ(told(), 3);
+  now += 20ms;
+  EXPECT_EQ(told(), 2);
 }
 
 TEST_F(FetchingEngine, AsksAnotherAfterATimeoutAndSnubsTheFirstUntilItDelivers) {
@@ -283,85 +295,6 @@ TEST(RateLimit, BytesThatPassedUnaskedPutOffOthersForASecondAtMost) {
   EXPECT_EQ(limit.allows_at({}, 500), Instant{} + 500ms);
   limit.charge({}, 1'000'000);
   EXPECT_EQ(limit.allows_at({}, 500), Instant{} + 1500ms);
-}
-
-TEST(PartRequests, AsksAnotherPeerWhenOneStaysMute) {
-  PartRequests requests(Rng(1));
-  requests.on_announcement(kFirst, 1);
-  ASSERT_EQ(requests.poll({}, true, true).size(), 1U);
-  requests.on_announcement(kSecond, 1);
-  EXPECT_TRUE(requests.poll({}, true, true).empty());
-  EXPECT_THROW(requests.is_wanted(kSecond, 0), InvalidData);
-
-  const auto retried = requests.poll(requests.deadline({}), true, true);
-  ASSERT_EQ(retried.size(), 1U);
-  EXPECT_EQ(retried.front().peer, kSecond);
-  EXPECT_TRUE(requests.is_wanted(kSecond, 0));
-  requests.on_authentic(0);
-  EXPECT_FALSE(requests.is_wanted(kFirst, 0));
-}
-
-TEST(PartRequests, AsksASeedForLaterPartsOnlyAfterAWhile) {
-  PartRequests requests(Rng(1));
-  requests.on_announcement(kFirst, 3);
-  ASSERT_EQ(requests.poll({}, true, true).size(), 1U);
-  requests.on_authentic(0);
-  requests.set_counts(1, 3);
-  const Instant now = Instant{} + 10ms;
-  EXPECT_TRUE(requests.poll(now, true, true).empty());
-
-  requests.on_announcement(kSecond, 2);
-  EXPECT_TRUE(requests.poll(now, true, true).empty()) << "it may be a seed too, until it has said";
-  requests.set_seed(kSecond, false);
-  const auto of_a_peer = requests.poll(now, true, true);
-  ASSERT_EQ(of_a_peer.size(), 1U);
-  EXPECT_EQ(of_a_peer.front().peer, kSecond);
-  const auto of_the_seed = requests.poll(requests.deadline(now), true, true);
-  ASSERT_EQ(of_the_seed.size(), 1U);
-  EXPECT_EQ(of_the_seed.front().part, 2U);
-}
-
-TEST(PartRequests, AsksForMorePartsAtOnceOnlyWhereTheyComeQuickly) {
-  const auto most_at_once = [](Duration round_trip) {
-    PartRequests requests(Rng(1));
-    requests.on_announcement(kFirst, 400);
-    requests.set_counts(1, 400);
-    std::size_t most = 0;
-    for (int round = 0; round < 20; ++round) {
-      const auto asked = requests.poll(Instant{} + round * round_trip, false, true);
-      most = std::max(most, asked.size());
-      for (const auto& [peer, part] : asked) {
-        EXPECT_TRUE(requests.is_wanted(peer, part));
-        requests.on_authentic(part);
-      }
-    }
-    return most;
-  };
-  EXPECT_EQ(most_at_once(1ms), 32U);
-  EXPECT_EQ(most_at_once(20ms), 6U);
-}
-
-TEST(PartRequests, TheFirstPeerToComeTakesAllPartsFromTheSeedAtOnce) {
-  PartRequests requests(Rng(1));
-  requests.on_knows_no_others(kFirst);
-  requests.on_announcement(kFirst, 3);
-  ASSERT_EQ(requests.poll({}, true, false).size(), 1U);
-  requests.on_authentic(0);
-  requests.set_counts(1, 3);
-  EXPECT_EQ(requests.poll(Instant{} + 10ms, true, false).size(), 2U);
-}
-
-TEST(PartRequests, SparesASeedForLongerWhileNothingWaitsForTheParts) {
-  PartRequests requests(Rng(1));
-  requests.on_announcement(kFirst, 3);
-  ASSERT_EQ(requests.poll({}, true, false).size(), 1U);
-  requests.on_authentic(0);
-  requests.set_counts(1, 3);
-  EXPECT_TRUE(requests.poll(Instant{} + 1ms, true, false).empty());
-  const Instant later = Instant{} + 300ms;
-  EXPECT_TRUE(requests.poll(later, true, false).empty());
-  EXPECT_LT(requests.deadline(later), Instant{} + 2s);
-  EXPECT_EQ(requests.poll(later, true, true).size(), 2U);
 }
 
 }  // namespace
