@@ -27,7 +27,7 @@ constexpr double kCreditPerOffer = 2;
 // Loads differ less than this by chance.
 constexpr double kFarWorse = 4;
 // The next generation is drawn from so many, so that two seeds seldom work on the same.
-constexpr std::size_t kGenerationsDrawnFrom = 4;
+constexpr std::size_t kGenerationsDrawnFrom = 8;
 
 }  // namespace
 
@@ -75,6 +75,7 @@ void SuperSeeder::on_credits(PeerId from, std::span<const protocol::Credit> cred
 
 // We know only a sample of other zones, so the credits may not show how our own zone's uploads get there.
 // They do get there if most hosts gain far more than we give to those who are seen to feed them.
+// The first offers do not show that, since gains lag behind them.
 bool SuperSeeder::zone_uploads_unseen() const {
   double offered_to_feeders = 0;
   std::vector<double> gains;
@@ -86,7 +87,8 @@ bool SuperSeeder::zone_uploads_unseen() const {
     offered_to_feeders += records_.at(peer).offered;
   }
   std::ranges::sort(gains, std::greater{});
-  return !gains.empty() && gains[gains.size() / 2] > offered_to_feeders * 3 / 2;
+  return static_cast<double>(offers_made_) < kOffersRemembered ||
+         (!gains.empty() && gains[gains.size() / 2] > offered_to_feeders * 3 / 2);
 }
 
 void SuperSeeder::read_credits() {

@@ -113,11 +113,11 @@ TEST(Zones, PeersThatAreEachAloneInTheirsExchangeFreely) {
 }
 
 // The seed's neighbours are a sample. Here they leave out the one through which its zone feeds most of them.
-TEST(Zones, ASeedKeepsToItsZoneThoughItCannotSeeWhereTheBlocksGo) {
+double share_that_starts_in_the_seeds_zone(std::uint64_t random_seed) {
   constexpr std::size_t kBlocks = 960;
   std::vector<std::string> ring{"a", "b", "c"};
   std::ranges::sort(ring, {}, protocol::zone_id);
-  TestSwarm swarm(Rng(3).bytes(kBlocks * kSourceWordBytes), small_blocks(1, 32), 1);
+  TestSwarm swarm(Rng(3).bytes(kBlocks * kSourceWordBytes), small_blocks(1, 32), random_seed);
   const auto add = [&](std::size_t zone, const std::vector<TestSwarm::Peer*>& neighbours) {
     TestSwarm::Peer& peer = swarm.add({.packet_time = 1ms, .zone = ring.at(zone)});
     for (TestSwarm::Peer* neighbour : neighbours) TestSwarm::connect(peer, *neighbour);
@@ -130,8 +130,13 @@ TEST(Zones, ASeedKeepsToItsZoneThoughItCannotSeeWhereTheBlocksGo) {
   add(1, {seed, unseen});
   std::vector<TestSwarm::Peer*> known{seed, unseen};
   for (int i = 0; i < 6; ++i) known.push_back(add(2, known));
-  ASSERT_TRUE(swarm.run_to_the_end());
-  EXPECT_GT(mate->from_seeds + other_mate->from_seeds, kBlocks * 3 / 4);
+  EXPECT_TRUE(swarm.run_to_the_end());
+  return static_cast<double>(mate->from_seeds + other_mate->from_seeds) / kBlocks;
+}
+
+TEST(Zones, ASeedKeepsToItsZoneThoughItCannotSeeWhereTheBlocksGo) {
+  for (std::uint64_t random_seed = 1; random_seed <= 6; ++random_seed)
+    EXPECT_GT(share_that_starts_in_the_seeds_zone(random_seed), 0.75) << random_seed;
 }
 
 TEST(Zones, BlocksThatOnlyAFrozenDenseMateHoldsAreImportedAfterAll) {
