@@ -148,6 +148,16 @@ std::size_t PeerManager::givers(std::optional<protocol::ZoneId> zone) const {
   });
 }
 
+// Where most are slow, they are probably in other racks that have no label. They then count as half, so that
+// we go on to find our own rack. A few slow ones only have busy uplinks.
+std::size_t PeerManager::weighted_givers() const {
+  const std::size_t all = givers();
+  const std::size_t slow = std::ranges::count_if(peers(), [this, since = giving_since()](PeerId peer) {
+    return members_.at(peer).last_gave > since && listener_.is_slow(peer);
+  });
+  return 2 * slow >= all ? all - slow / 2 : all;
+}
+
 // A peer that has long received nothing counts only on new neighbours, and so looks beyond its zone.
 protocol::PeerList PeerManager::dependable_neighbours() const {
   const Instant since = std::min(giving_since(), host_.now() - kStarvingTime);
@@ -412,7 +422,8 @@ void PeerManager::maintain() {
   drop_needless_links(dependable);
   const Instant now = host_.now();
   const std::vector<PeerId> neighbours = peers();
-  const std::size_t busy = addresses_.promising_dials() + (is_fed_by_group() ? neighbours.size() : givers());
+  const std::size_t busy =
+      addresses_.promising_dials() + (is_fed_by_group() ? neighbours.size() : weighted_givers());
   const std::size_t room = seeking_ && busy < kWantedNeighbours ? kWantedNeighbours - busy : 0;
   // A zone may have joined between ours and the one upstream, so a gateway never stops looking.
   const bool is_looking =

@@ -30,6 +30,9 @@ class PeerManager {
     virtual void on_left(PeerId peer, const net::PeerInfo& info) = 0;
     [[nodiscard]] virtual Use use_of(PeerId peer) const = 0;
     [[nodiscard]] virtual Duration usual_latency() const = 0;  // Of a packet, from request to arrival.
+    [[nodiscard]] virtual bool is_slow(PeerId /*peer*/) const {
+      return false;
+    }  // Its packets take far longer.
   };
 
   using Wrap = std::function<net::ConnectionRef(net::ConnectionRef)>;
@@ -127,6 +130,7 @@ class PeerManager {
   protocol::PeerList choose_dials(protocol::PeerList due, const protocol::PeerList& dialing,
                                   std::size_t room);
   [[nodiscard]] std::size_t givers(std::optional<protocol::ZoneId> zone = {}) const;
+  [[nodiscard]] std::size_t weighted_givers() const;
   bool make_room(protocol::ZoneId zone);
   [[nodiscard]] bool has_neighbour_at(const Endpoint& address) const;
   bool displace_suspect(bool is_dialled);

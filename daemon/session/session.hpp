@@ -53,6 +53,7 @@ class Session final : private peers::PeerManager::Listener,
   [[nodiscard]] Duration usual_latency() const override {
     return engine_ ? engine_->usual_latency() : Duration{};
   }
+  [[nodiscard]] bool is_slow(PeerId peer) const override { return engine_ && engine_->peer_is_slow(peer); }
   void on_control(PeerId peer, protocol::Control message) override;
   void on_packet_sent(PeerId peer, RequestId request, std::size_t payload_bytes) override;
   void on_packet_returned(PeerId peer, RequestId request, BlockIndex block) override;

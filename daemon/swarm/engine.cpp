@@ -1,5 +1,6 @@
 #include "daemon/swarm/engine.hpp"
 
+#include <ranges>
 #include <utility>
 
 namespace freshet::swarm {
@@ -7,6 +8,8 @@ namespace {
 
 // For news that only a progress bar waits for.
 constexpr Duration kMaxAnnouncementDelay = std::chrono::milliseconds(400);
+// A run that comes in pays for one that goes out, but most neighbours that are told of it have no room.
+constexpr std::size_t kNeighboursPrompted = 3;
 
 }  // namespace
 
@@ -200,7 +203,7 @@ bool Engine::can_ask_for(const Neighbour& neighbour, const Gain& gain, bool is_w
 
 // A run from afar is announced at once, since the neighbours can get it nowhere else. Other news may wait
 // for as long as two packets take, by when a request has often carried it. A group's blocks are seldom news.
-void Engine::announce(const Gain& gain) {
+void Engine::announce(const Gain& gain, std::vector<PeerId>& interested) {
   const bool is_whole = state_.inventory.whole().contains(gain.generation);
   if (is_whole) receiver_.picker().on_whole(gain.generation);
   const bool is_coded = !state_.inventory.stock(gain.generation).coded.empty();
@@ -214,7 +217,20 @@ void Engine::announce(const Gain& gain) {
         (can_use || neighbour.state.is_origin) && !gain.is_from_group ? soon : kMaxAnnouncementDelay;
     if (can_use && is_import) delay = {};
     neighbour.outbox.announce(gain.generation, state_.now + delay);
+    if (can_use && gain.block && !gain.is_from_group) interested.push_back(peer);
   }
+}
+
+// An uplink with room cannot wait for news to be carried. Nearby neighbours that ask for nothing are told at
+// once, starting with those whose news is oldest.
+void Engine::prompt_requests(std::vector<PeerId> interested) {
+  if (interested.empty() || !sender_.has_room()) return;
+  const auto outbox_of = [this](PeerId peer) -> Outbox& { return state_.neighbours.at(peer).outbox; };
+  std::ranges::sort(interested, {}, [&](PeerId peer) { return std::pair(outbox_of(peer).deadline(), peer); });
+  interested.erase(std::ranges::unique(interested).begin(), interested.end());
+  std::erase_if(interested,
+                [this](PeerId peer) { return !sender_.is_welcome(peer) || !receiver_.is_near(peer); });
+  for (const PeerId peer : interested | std::views::take(kNeighboursPrompted)) outbox_of(peer).urgent();
 }
 
 void Engine::make_offers() {
@@ -241,11 +257,13 @@ std::vector<Action> Engine::poll(Instant now) {
   state_.now = now;
   receiver_.advance();
   verifier_.start_checks();
+  std::vector<PeerId> interested;
   for (const Gain& gain : std::exchange(state_.gains, {})) {
-    announce(gain);
+    announce(gain, interested);
     relay_.on_gain(gain);
   }
   sender_.advance();
+  prompt_requests(std::move(interested));
   make_offers();
   const PeerState own = own_state();
   for (auto& [peer, neighbour] : state_.neighbours) {

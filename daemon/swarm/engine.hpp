@@ -97,6 +97,7 @@ class Engine {
     return confirmations_.owes(peer, inventory().whole());
   }
   [[nodiscard]] bool has_peer(PeerId peer) const { return state_.neighbours.contains(peer); }
+  [[nodiscard]] bool peer_is_slow(PeerId peer) const { return has_peer(peer) && receiver_.is_slow(peer); }
   [[nodiscard]] bool peer_is_complete(PeerId peer) const {
     return has_peer(peer) && state_.neighbours.at(peer).state.is_complete;
   }
@@ -121,7 +122,9 @@ class Engine {
   [[nodiscard]] PeerState own_state() const;
   void ban(const NodeId& node);
   [[nodiscard]] bool can_ask_for(const Neighbour& neighbour, const Gain& gain, bool is_whole) const;
-  void announce(const Gain& gain);
+  // Appends the neighbours that could ask for it.
+  void announce(const Gain& gain, std::vector<PeerId>& interested);
+  void prompt_requests(std::vector<PeerId> interested);
   void make_offers();
 
   State state_;

@@ -135,6 +135,17 @@ TEST(Simulation, GatewaysBringLittleMoreThanOneCopyIntoEachRack) {
   EXPECT_LT(outcome.seconds, 1.2 * outcome.floor_seconds);
 }
 
+// Eight neighbours drawn at random often leave out most of a peer's own rack.
+TEST(Simulation, PeersFindTheirRacksWithoutZones) {
+  for (std::uint64_t random_seed = 1; random_seed <= 4; ++random_seed) {
+    Scenario scenario{.bytes = 48 << 20, .fetchers = {{12}}, .racks = {3}};
+    scenario.racks.zones = ZoneLabels::kNone;
+    scenario.random_seed = random_seed;
+    const Outcome outcome = run(scenario);
+    EXPECT_LT(outcome.seconds, 1.35 * outcome.floor_seconds) << random_seed;
+  }
+}
+
 TEST(Simulation, AFastLinkIsFilledUnlessCoresAreTooFew) {
   const LinkRates link{25'000 * kMegabit, 25'000 * kMegabit};
   Scenario scenario{.bytes = 2ULL << 30, .seed_link = link, .fetchers = {{1, link}}, .cores = 16};

@@ -5,12 +5,14 @@ namespace {
 
 // Enough that the downlink stays busy while most uploaders have a queue of their own.
 constexpr std::size_t kMinDownloadWindow = 5;
-// One on its way, and one that waits at the uploader.
-constexpr std::size_t kMinDownloadPathWindow = 2;
+// A second waits until the path has delivered, or it might queue at a busy uploader while another is idle.
+constexpr std::size_t kMinDownloadPathWindow = 1;
+// For the leader of a swarm: one on its way, and one that waits at the uploader.
+constexpr std::int64_t kNarrowestDownloadWindow = 2;
 // Peers that keep pace differ by up to a window of runs, which are under way or not yet announced.
 constexpr std::int64_t kUsualLagRuns = 8;
 // Each so many runs of lag add one to the window, and of lead take one away.
-constexpr std::int64_t kLagPerWindowRun = kUsualLagRuns / 2;
+constexpr std::int64_t kLagPerWindowRun = kUsualLagRuns / 4;
 
 // So that a neighbour cannot earn ever longer timeouts by being slow.
 constexpr Duration kMaxPathLatency = std::chrono::seconds(5);
@@ -164,7 +166,7 @@ void Receiver::measure_lag() {
   is_behind_ = lag >= kUsualLagRuns;
   const auto usual = static_cast<std::int64_t>(kMinDownloadWindow);
   flow_.set_min_window(static_cast<std::size_t>(
-      std::clamp<std::int64_t>(usual + lag / kLagPerWindowRun, kMinDownloadPathWindow, 2 * usual)));
+      std::clamp<std::int64_t>(usual + lag / kLagPerWindowRun, kNarrowestDownloadWindow, 2 * usual)));
 }
 
 Receiver::OpenRequest Receiver::close(PeerId peer, RequestId id) {

@@ -36,6 +36,10 @@ class Receiver {
   [[nodiscard]] Instant deadline() const;
   [[nodiscard]] Duration usual_latency() const { return flow_.usual_latency(); }
   [[nodiscard]] const RunSizer& runs() const { return flow_.runs(); }
+  [[nodiscard]] bool is_slow(PeerId peer) const { return flow_.is_slow(peer); }
+  [[nodiscard]] bool is_near(PeerId peer) const {
+    return !picker_.is_distant(state_.neighbours.at(peer)) && !is_slow(peer);
+  }
 
  private:
   using Purpose = PacketPicker::Purpose;

@@ -136,7 +136,12 @@ Sender::Priority Sender::priority_of(const Neighbour& neighbour) const {
   if (neighbour.zone != state_.config.zone && neighbour.state.imports) return Priority::kImporter;
   if (neighbour.is_isolated) return Priority::kFreeRider;
   if (neighbour.unreturned < kMaxUnreturned || state_.inventory.is_complete()) return Priority::kExchange;
-  return neighbour.gives_back() ? Priority::kWeakUploader : Priority::kFreeRider;
+  if (!neighbour.gives_back()) return Priority::kFreeRider;
+  // The swarm ends with its last peer, whose downlink may be too slow to make up for a wait.
+  const std::uint64_t own = state_.inventory.blocks_held();
+  const bool is_far_behind =
+      runs().in_runs(own - std::min(own, neighbour.holdings.blocks())) > 2 * kMaxUnreturned;
+  return is_far_behind ? Priority::kExchange : Priority::kWeakUploader;
 }
 
 // Neighbours take turns. A whole zone waits for an importer, so where there is one the others get only what

@@ -26,6 +26,12 @@ class Sender {
   void set_budget(std::size_t bytes) { max_sending_ = bytes / state_.geometry.coded_bytes(); }
 
   [[nodiscard]] const RunSizer& runs() const { return upload_flow_.runs(); }
+  [[nodiscard]] bool has_room() const { return upload_flow_.has_room(); }
+  // It asks for nothing, and would not have to wait behind others.
+  [[nodiscard]] bool is_welcome(PeerId peer) const {
+    return downloaders_.at(peer).uploads.empty() &&
+           priority_of(state_.neighbours.at(peer)) <= Priority::kExchange;
+  }
 
   // Offers have windows of their own.
   [[nodiscard]] const FlowControl& offer_flow() const { return offer_flow_; }

@@ -40,6 +40,14 @@ class Scheduling : public testing::TestWithParam<Coding> {
     return to_seconds(swarm->elapsed()) / (kScheduledBlocks * to_seconds(packet_time));
   }
 
+  double finish_after_freeze_at(int percent) {
+    add(9);
+    swarm->connect_all();
+    swarm->run_for(kScheduledBlocks * kPacketTime * percent / 100);
+    swarm->freeze((*swarm)[1]);
+    return finish();
+  }
+
   double seed_copies() { return static_cast<double>((*swarm)[0].counters().packets_sent) / kScheduledBlocks; }
 
   std::uint64_t total(std::uint64_t swarm::Counters::* counter) {
@@ -158,21 +166,21 @@ TEST_P(Scheduling, APeerThatOnlyTakesSoonGetsNothingNew) {
   EXPECT_LT((*swarm)[8].from_seeds, kScheduledBlocks / 16);
 }
 
+TEST_P(Scheduling, APeerThatFreezesNearTheEndLeavesNoTail) {
+  EXPECT_LT(finish_after_freeze_at(95), 1.08);
+  EXPECT_GT(total(&swarm::Counters::packets_coded), 0U);
+}
+
 // A late packet is raced by a combination only if some neighbour has its whole generation by then, which
 // depends on the moment.
-TEST_P(Scheduling, APeerThatFreezesNearTheEndLeavesNoTail) {
-  const int spread = is_dense() ? 0 : 2;
+TEST_P(Scheduling, AFreezeALittleSoonerOrLaterLeavesNoTailEither) {
   int coded_tails = 0;
-  for (int percent = 95 - spread; percent <= 95 + spread; ++percent) {
+  for (const int percent : {93, 94, 96, 97}) {
     SetUp();
-    add(9);
-    swarm->connect_all();
-    swarm->run_for(kScheduledBlocks * kPacketTime * percent / 100);
-    swarm->freeze((*swarm)[1]);
-    EXPECT_LT(finish(), 1.08) << percent;
+    EXPECT_LT(finish_after_freeze_at(percent), 1.08) << percent;
     coded_tails += total(&swarm::Counters::packets_coded) > 0 ? 1 : 0;
   }
-  EXPECT_GT(coded_tails, spread) << "most are coded";
+  EXPECT_GE(coded_tails, 2);
 }
 
 TEST_P(Scheduling, APeerThatFreezesAtOnceDoesNotStarveTheOnlyOther) {
@@ -255,7 +263,6 @@ TEST_P(Scheduling, NeighboursThatAskAndNeverReadDoNotSilenceARelay) {
   EXPECT_LT(swarm->elapsed(), kScheduledBlocks * kPacketTime * 11 / 10);
 }
 
-// As when a fetcher's disk stalls, and all that was under way is then stored at once.
 // Links ten times as fast as the others here.
 class FastSwarm : public testing::Test {
  protected:
@@ -297,6 +304,7 @@ TEST_F(FastSwarm, PassesOnWhatHasComeOfAFrozenPeersRuns) {
   EXPECT_LT(finish(), 1.08);
 }
 
+// As when a fetcher's disk stalls, and all that was under way is then stored at once.
 TEST(FastPath, GoesOnAfterAStallWithTheWidestWindow) {
   TestSwarm swarm(Rng(1).bytes(12'000 * kScheduledBlockBytes), small_blocks(1, 4), 1, {.delay = 3ms});
   swarm.add({.is_seed = true, .packet_time = 20us});
