@@ -46,8 +46,12 @@ void DataPaths::on_traffic(std::size_t bytes) {
   const std::size_t carrying = std::max<std::size_t>(1, connections_.size());
   const double busy_share =
       to_seconds(processor_time_before_ - before) / to_seconds(time) / static_cast<double>(carrying);
+  const DataThreads& threads = node_.data_threads;
+  // Half, since the neighbours' processes and the kernel's work may share the cores.
+  const std::size_t spare =
+      threads.count() / 2 - std::min<std::size_t>(threads.count() / 2, threads.connections());
   const auto wanted =
-      std::min<std::size_t>(node_.data_threads.count(), data_connections_for(rate, carrying, busy_share));
+      std::min<std::size_t>(threads.count(), data_connections_for(rate, carrying, busy_share, spare));
   const std::size_t path = scheduler_->take_busiest_path();
   while (used_indices_.count() + 1 < wanted + paths_.size() && !used_indices_.all() &&
          node_.has_room_for_data_connection())

@@ -11,7 +11,8 @@ std::size_t settled(double thread_rate, double flow_rate, double link_rate) {
   for (int sample = 0; sample < 100; ++sample) {
     const auto count = static_cast<double>(open);
     const double rate = std::min(link_rate, count * std::min(thread_rate, flow_rate));
-    open = std::max(open, net::data_connections_for(rate, open, rate / count / thread_rate));
+    open = std::max(open, net::data_connections_for(rate, open, rate / count / thread_rate,
+                                                    8 - std::min<std::size_t>(8, open)));
   }
   return open;
 }
@@ -26,6 +27,13 @@ TEST(ConnectionCount, GrowsUntilTheLinkIsFullAndLittleFurther) {
 
 TEST(ConnectionCount, GrowsPastFlowsOfTenGigabitsThatLeaveTheThreadsIdle) {
   EXPECT_GE(settled(5e9, 1.2e9, 12e9), 10);
+}
+
+TEST(ConnectionCount, DoublesOnlyWhileThreadsAreSpare) {
+  EXPECT_EQ(net::data_connections_for(1e9, 2, 0.6, 6), 4);
+  EXPECT_EQ(net::data_connections_for(1e9, 2, 0.6, 1), 3);
+  EXPECT_EQ(net::data_connections_for(1e9, 2, 0.6, 0), 2);
+  EXPECT_EQ(net::data_connections_for(1e9, 2, 0.2, 6), 2);
 }
 
 TEST(ConnectionCount, StaysAtOneOnAGigabitLinkHoweverBusy) { EXPECT_EQ(settled(100e6, 1e12, 120e6), 1); }
