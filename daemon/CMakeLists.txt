@@ -89,9 +89,9 @@ freshet_library(freshet_storage
     storage/download/download_check.cpp
     storage/download/download_commit.cpp
     storage/download/download_writer.cpp
+    storage/download/huge_page_writer.cpp
     storage/download/leftovers.cpp
     storage/download/ordered_output.cpp
-    storage/download/page_allocator.cpp
     storage/download/part_folder.cpp
     storage/download/partial_download.cpp
     storage/download/release_folder.cpp

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "gpu/routing.hpp"
 
 namespace freshet::gpu {
@@ -25,7 +26,7 @@ class Calibration {
 
   Factors& factors_of(const Workload& workload);
 
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   std::array<Factors, kServiceNames.size()> services_;
   Factors overlapping_;  // Apart, since only part of their time is measured.
 };

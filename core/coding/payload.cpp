@@ -6,6 +6,8 @@
 
 #include <sched.h>
 
+#include "core/util/adaptive_mutex.hpp"
+
 namespace freshet {
 namespace {
 
@@ -40,7 +42,7 @@ class alignas(static_cast<std::size_t>(kCacheLine)) FreeList {
   }
 
  private:
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   std::map<std::size_t, std::vector<Buffer>> idle_;
   std::size_t idle_bytes_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "daemon/dataplane/packet_work.hpp"
 #include "daemon/net/connection.hpp"
 
@@ -50,7 +51,7 @@ class PeerPayloads final : public net::PayloadHandler {
   std::weak_ptr<PacketWork> work_;
   std::shared_ptr<const OnArrivals> on_arrivals_;
   std::atomic<int> storing_ = 0;
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   std::unordered_map<RequestId, Expected> expected_;
 };
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "core/util/random.hpp"
 #include "daemon/storage/blocks/block_store.hpp"
 
@@ -48,11 +49,11 @@ class RunningCheck {
 
   Backend& backend_;
   const manifest::Manifest& manifest_;
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   Sums sums_;
   std::uint64_t tests_started_ = 0;
   std::set<std::uint64_t> tests_running_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   bool has_failed_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "daemon/net/connection.hpp"
 
 namespace freshet::net {
@@ -66,7 +67,7 @@ class RecordScheduler {
   [[nodiscard]] bool is_usable(Instant now, const Carrier& carrier) const;
   void wake_one(Instant now);
 
-  mutable std::mutex mutex_;
+  mutable AdaptiveMutex mutex_;
   std::unordered_map<StreamId, std::shared_ptr<Stream>> streams_;
   std::list<Carrier> carriers_;
   std::deque<std::pair<StreamId, OutgoingPacket>> queue_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "daemon/base/ids.hpp"
 
 namespace freshet::net {
@@ -46,7 +47,7 @@ class Uplink {
 
   [[nodiscard]] std::size_t budget() const;
 
-  mutable std::mutex mutex_;
+  mutable AdaptiveMutex mutex_;
   double bytes_per_second_ = 3e6;  // The most of the last few seconds, or this until something is measured.
   double gain_ = 1;
   std::size_t usual_senders_ = 4;

@@ -1,6 +1,7 @@
 // One GPU, with the memory and streams that all services share.
 #pragma once
 
+#include "core/util/adaptive_mutex.hpp"
 #include "gpu/device/gpu_facts.hpp"
 #include "gpu/device/pinned_pool.hpp"
 #include "gpu/device/stream.hpp"
@@ -53,7 +54,7 @@ class Device : public std::enable_shared_from_this<Device> {
   PinnedPool payload_memory_;
   std::shared_ptr<MemoryPool> staging_memory_;  // Apart, so that payloads cannot starve a launch.
 
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   std::vector<Queue> idle_queues_;
 };
 

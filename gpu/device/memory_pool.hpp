@@ -10,6 +10,7 @@
 #include <set>
 #include <vector>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "core/util/bytes.hpp"
 
 namespace freshet::gpu {
@@ -61,7 +62,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   using Slabs = std::map<std::uint8_t*, OwnedSlab>;
 
   struct alignas(64) Returned {
-    std::mutex mutex;  // After the pool's.
+    AdaptiveMutex mutex;  // After the pool's.
     std::map<std::size_t, std::vector<std::uint8_t*>> by_size;
   };
 
@@ -85,7 +86,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   std::array<Returned, 16> returned_;
   std::atomic<bool> recycles_ = true;
 
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   std::size_t reserved_bytes_ = 0;
   Slabs slabs_;
   std::map<std::uint8_t*, std::size_t> free_by_start_;

@@ -1,5 +1,6 @@
 freshet_test(core_tests
   SOURCES
+    adaptive_mutex_test.cpp
     batch_check_test.cpp
     coding_test.cpp
     cpu_features_test.cpp

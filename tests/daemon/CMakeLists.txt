@@ -22,8 +22,8 @@ freshet_test(daemon_tests
     session/fleet_test.cpp
     status/progress_table_test.cpp
     storage/deposit_file_test.cpp
+    storage/huge_page_writer_test.cpp
     storage/machine_folders_test.cpp
-    storage/page_allocator_test.cpp
     storage/page_size_choice_test.cpp
     storage/partial_download_test.cpp
     storage/state_folder_test.cpp

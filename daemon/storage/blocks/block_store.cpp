@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/digest/parsha256.hpp"
+#include "core/util/adaptive_mutex.hpp"
 
 namespace freshet::storage {
 namespace {
@@ -25,27 +26,33 @@ class BlockCache {
   }
 
   void insert(BlockIndex block, PayloadRef payload) {
+    Entries evicted;
     const std::scoped_lock lock(mutex_);
     if (positions_.contains(block)) return;
     positions_[block] = by_age_.emplace(by_age_.end(), block, std::move(payload));
-    evict();
+    evicted = evict();
   }
 
   void set_capacity(std::size_t capacity) {
+    Entries evicted;
     const std::scoped_lock lock(mutex_);
     capacity_ = capacity;
-    evict();
+    evicted = evict();
   }
 
  private:
-  void evict() {
-    for (; by_age_.size() > capacity_; by_age_.pop_front()) positions_.erase(by_age_.front().first);
-  }
-
   using Entries = std::list<std::pair<BlockIndex, PayloadRef>>;
 
+  // The caller frees them outside the lock.
+  Entries evict() {
+    Entries evicted;
+    for (; by_age_.size() > capacity_; evicted.splice(evicted.end(), by_age_, by_age_.begin()))
+      positions_.erase(by_age_.front().first);
+    return evicted;
+  }
+
   std::atomic<std::size_t> capacity_;
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   Entries by_age_;
   std::unordered_map<BlockIndex, Entries::iterator> positions_;
 };

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "daemon/base/log.hpp"
 #include "daemon/base/threads.hpp"
 #include "daemon/storage/block_device.hpp"
@@ -47,7 +48,7 @@ class OpenTrees {
 
   // A tree has up to 17 descriptors, so all take at most a quarter of the limit.
   std::size_t capacity_ = std::clamp<std::size_t>(descriptor_limit() / 68, 1, 64);
-  std::mutex mutex_;
+  AdaptiveMutex mutex_;
   std::list<Entry> entries_;
 };
 

@@ -3,6 +3,7 @@
 #include <deque>
 #include <mutex>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "daemon/manifest/extents.hpp"
 #include "daemon/storage/scan/symlinks.hpp"
 
@@ -53,7 +54,7 @@ class Tree {
   FileRef root_;
   std::shared_ptr<const manifest::FileTable> table_;
   SymlinkPolicy symlinks_;
-  mutable std::mutex mutex_;
+  mutable AdaptiveMutex mutex_;
   mutable std::deque<Kept> kept_;  // The oldest first.
 };
 

@@ -48,7 +48,7 @@ class PieceCursor {
 }  // namespace
 
 void DownloadWriter::write(std::uint64_t offset, std::span<const ByteView> pieces,
-                           std::unique_lock<std::mutex>& lock) {
+                           std::unique_lock<AdaptiveMutex>& lock) {
   throw_if_failed();
   std::size_t size = 0;
   for (const ByteView piece : pieces) size += piece.size();
@@ -66,17 +66,17 @@ DownloadWriter::OpenFiles::iterator DownloadWriter::open_for(const manifest::Ext
   const auto unused = std::ranges::find(files_, 0, &OpenFile::users);
   if (files_.size() >= kMaxFilesBeingWritten && unused != files_.end()) close(unused);
   const manifest::Entry& entry = table_[extent.entry];
-  open = files_.emplace(files_.end(), extent.entry, open_(entry, O_WRONLY));
+  const bool is_large = entry.size >= kMinPreallocatedBytes;
+  const bool is_mapped = is_large && allocation_ == Allocation::kHugePages;
+  open = files_.emplace(files_.end(), extent.entry, open_(entry, is_mapped ? O_RDWR : O_WRONLY));
   if (extent.size != entry.size && tracker_.is_on()) open->watch.emplace(open->file);
-  open->needs_room = allocation_ == Allocation::kWholeFile && entry.size >= kMinPreallocatedBytes;
-  if (allocation_ == Allocation::kHugePages && entry.size >= kMinPreallocatedBytes)
-    open->pages.emplace(open_(entry, O_RDONLY), entry.size);
+  open->needs_room = is_large && allocation_ == Allocation::kWholeFile;
+  if (is_mapped) open->pages.emplace(open->file, entry.size);
   return open;
 }
 
 void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces,
-                                  std::unique_lock<std::mutex>& lock) {
-  const std::uint64_t file_bytes = table_[extent.entry].size;
+                                  std::unique_lock<AdaptiveMutex>& lock) {
   const auto open = open_for(extent);
   const bool has_choice = open->pages && extent.size >= kMinHugePageWriteBytes;
   const bool takes_huge_pages = has_choice && page_size_.wants_huge();
@@ -84,27 +84,35 @@ void DownloadWriter::write_extent(const manifest::Extent& extent, std::span<cons
   lock.unlock();
   try {
     const Instant start = Clock::now();
-    if (takes_huge_pages) open->pages->allocate(extent.in_file, extent.size);
-    open->turn.lock(pieces);
-    const std::scoped_lock turn(std::adopt_lock, open->turn);
-    const struct stat before = status_if_tracked(*open);
-    // Against fragments, as blocks come in any order. If it fails, so will some write.
-    if (std::exchange(open->needs_room, false))
-      fallocate(open->file.descriptor(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(file_bytes));
-    open->file.write_at(extent.in_file, pieces);
-    const struct stat after = status_if_tracked(*open);
-    lock.lock();
-    if (has_choice) page_size_.on_written(takes_huge_pages, extent.size, Clock::now() - start);
-    if (tracker_.is_on()) {
-      tracker_.compare(extent.entry, before);
-      tracker_.record(extent.entry, after);
+    if (takes_huge_pages && open->pages->try_write(extent.in_file, pieces)) {
+      lock.lock();
+    } else {
+      write_in_turn(*open, extent.in_file, pieces, lock);
     }
+    if (has_choice) page_size_.on_written(takes_huge_pages, extent.size, Clock::now() - start);
   } catch (...) {
     if (!lock) lock.lock();
     --open->users;
     throw;
   }
-  if (--open->users == 0 && extent.size == file_bytes) close(open);
+  if (--open->users == 0 && extent.size == table_[extent.entry].size) close(open);
+}
+
+// Takes the lock.
+void DownloadWriter::write_in_turn(OpenFile& open, std::uint64_t offset, std::span<const ByteView> pieces,
+                                   std::unique_lock<AdaptiveMutex>& lock) {
+  open.turn.lock(pieces);
+  const std::scoped_lock turn(std::adopt_lock, open.turn);
+  const struct stat before = status_if_tracked(open);
+  // Against fragments, as blocks come in any order. If it fails, so will some write.
+  if (std::exchange(open.needs_room, false))
+    fallocate(open.file.descriptor(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(table_[open.entry].size));
+  open.file.write_at(offset, pieces);
+  const struct stat after = status_if_tracked(open);
+  lock.lock();
+  if (!tracker_.is_on()) return;
+  tracker_.compare(open.entry, before);
+  tracker_.record(open.entry, after);
 }
 
 struct stat DownloadWriter::status_if_tracked(const OpenFile& open) const {

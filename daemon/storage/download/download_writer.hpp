@@ -3,8 +3,9 @@
 #include <functional>
 #include <list>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "daemon/storage/download/change_tracker.hpp"
-#include "daemon/storage/download/page_allocator.hpp"
+#include "daemon/storage/download/huge_page_writer.hpp"
 #include "daemon/storage/download/page_size_choice.hpp"
 #include "daemon/storage/download/write_locks.hpp"
 #include "daemon/storage/download/writer_watch.hpp"
@@ -30,7 +31,7 @@ class DownloadWriter {
 
   // The pieces go end to end in the stream. Throws ManifestFault for padding that is not zero. The lock
   // guards this and the tracker, and is released while bytes are written.
-  void write(std::uint64_t offset, std::span<const ByteView> pieces, std::unique_lock<std::mutex>& lock);
+  void write(std::uint64_t offset, std::span<const ByteView> pieces, std::unique_lock<AdaptiveMutex>& lock);
 
   // Tells the tracker of other writers of the files that are open.
   void look_for_other_writers();
@@ -50,12 +51,14 @@ class DownloadWriter {
     std::size_t users = 0;
     WriterQueue turn;  // Held from the stamp before a write to the one after it.
     bool needs_room = false;
-    std::optional<PageAllocator> pages;
+    std::optional<HugePageWriter> pages;
   };
   using OpenFiles = std::list<OpenFile>;
 
   void write_extent(const manifest::Extent& extent, std::span<const ByteView> pieces,
-                    std::unique_lock<std::mutex>& lock);
+                    std::unique_lock<AdaptiveMutex>& lock);
+  void write_in_turn(OpenFile& open, std::uint64_t offset, std::span<const ByteView> pieces,
+                     std::unique_lock<AdaptiveMutex>& lock);
   OpenFiles::iterator open_for(const manifest::Extent& extent);
   [[nodiscard]] struct stat status_if_tracked(const OpenFile& open) const;
   void close(OpenFiles::iterator place);

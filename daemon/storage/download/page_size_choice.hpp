@@ -5,8 +5,8 @@
 namespace freshet::storage {
 
 // Whether writes into a tmpfs are quicker with huge pages. On some processors they take a third of the time,
-// and on others they only pay while writers queue for one file. So both are timed. It has no clock of its
-// own.
+// and on others they only pay while plain writes would queue for one file. So both are timed. It has no clock
+// of its own.
 class PageSizeChoice {
  public:
   [[nodiscard]] bool wants_huge() const { return wants_huge_; }

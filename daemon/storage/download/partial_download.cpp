@@ -283,7 +283,7 @@ bool PartialDownload::owns_all_of(std::uint64_t offset, std::uint64_t end) const
 
 // What falls in a borrowed file is proved by reading the block back.
 void PartialDownload::write_own_extents(std::uint64_t offset, ByteView block,
-                                        std::unique_lock<std::mutex>& lock) {
+                                        std::unique_lock<AdaptiveMutex>& lock) {
   Bytes chosen(geometry_.block_bytes());
   for (const manifest::Extent& extent : manifest::extents_of(*table_, offset, block.size())) {
     const ByteView bytes = block.subspan(extent.in_range, extent.size);

@@ -5,6 +5,7 @@
 #include <shared_mutex>
 #include <stop_token>
 
+#include "core/util/adaptive_mutex.hpp"
 #include "daemon/storage/blocks/served_tree.hpp"
 #include "daemon/storage/download/directory_builder.hpp"
 #include "daemon/storage/download/download.hpp"
@@ -78,7 +79,7 @@ class PartialDownload final : public Download {
   void check_space() const;
   void borrow(const UnchangedFiles& unchanged);
   [[nodiscard]] bool owns_all_of(std::uint64_t offset, std::uint64_t end) const;
-  void write_own_extents(std::uint64_t offset, ByteView block, std::unique_lock<std::mutex>& lock);
+  void write_own_extents(std::uint64_t offset, ByteView block, std::unique_lock<AdaptiveMutex>& lock);
   void write_locked(std::uint64_t offset, std::span<const ByteView> pieces);
   void sync(DownloadWriter::Unsynced unsynced, bool is_last);
   void sync_entry(const manifest::Entry& entry) const;
@@ -128,7 +129,7 @@ class PartialDownload final : public Download {
 
   // What follows belongs to whoever holds the first alone, or shares it and holds the second.
   mutable FairSharedMutex writing_;
-  std::mutex bookkeeping_;
+  AdaptiveMutex bookkeeping_;
   ChangeTracker tracker_;
   DownloadWriter writer_;
   std::vector<bool> is_borrowed_ = std::vector<bool>(table_->size());

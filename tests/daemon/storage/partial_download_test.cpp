@@ -329,6 +329,56 @@ TEST_F(PartialDownloads, WhateverOthersDoAtWhateverTimeTheCopyIsRight) {
   EXPECT_GT(repairs, 60);
 }
 
+// Long writes to a large file in a tmpfs go through a mapping.
+class DownloadsInMemory : public PartialDownloads {
+ protected:
+  void SetUp() override {
+    fs::create_directory(place_);
+    target = place_ / "target";
+    put_file(source, content_);
+    publish(storage::Follow::kCacheBlobs, 2048);
+  }
+  void TearDown() override { fs::remove_all(place_); }
+
+  // Every other run, from several threads.
+  void write_runs(storage::PartialDownload& partial, std::size_t parity) const {
+    const std::size_t run = 8 * manifest->geometry().block_bytes();
+    std::array<std::jthread, 3> writers;
+    for (std::size_t i = 0; i < writers.size(); ++i) {
+      writers.at(i) = std::jthread([&, i] {
+        for (std::size_t at = (2 * i + parity) * run; at < content_.size(); at += 2 * writers.size() * run)
+          partial.write(at, std::array{ByteView(content_).subspan(at, std::min(run, content_.size() - at))});
+      });
+    }
+  }
+
+ private:
+  Path place_ = "/dev/shm" / folder.path().filename();
+  Bytes content_ = Rng(1).bytes((std::size_t{33} << 20) + 5);
+};
+
+TEST_F(DownloadsInMemory, AreNotTakenForAnotherProgramsWrites) {
+  const auto partial = open_partial();
+  write_runs(*partial, 0);
+  partial->checkpoint();
+  write_runs(*partial, 1);
+  partial->checkpoint();
+  EXPECT_FALSE(partial->needs_check());
+  EXPECT_EQ(finish_despite_damage(*partial), 0);
+}
+
+TEST_F(DownloadsInMemory, AreRightThoughAnotherProgramChangesOrCutsTheFile) {
+  for (const bool cuts : {false, true}) {
+    const auto partial = open_partial();
+    write_runs(*partial, 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds(11));
+    cuts ? fs::resize_file(partial_path(), 1000) : flip_byte(partial_path(), 5);
+    write_runs(*partial, 1);
+    EXPECT_EQ(finish_despite_damage(*partial), 1);
+    fs::remove(target);
+  }
+}
+
 TEST_F(PartialDownloads, ADownloadIsNotMadeAgainUnderAnotherParent) {
   publish_file(2);
   fs::create_directory(folder / "mount");

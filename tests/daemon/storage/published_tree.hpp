@@ -17,7 +17,7 @@ class PublishedTree : public testing::Test {
  protected:
   static constexpr std::size_t kBlockBytes = 20 * kSourceWordBytes;
 
-  void publish(storage::Follow follow = storage::Follow::kCacheBlobs) {
+  void publish(storage::Follow follow = storage::Follow::kCacheBlobs, std::uint32_t block_words = 20) {
     File root = storage::open_root(source);
     const auto table =
         std::make_shared<manifest::FileTable>(storage::scan_source(root, state.path(), {follow}).table);
@@ -26,8 +26,8 @@ class PublishedTree : public testing::Test {
       ASSERT_TRUE(tree->read(offset, out).empty());
     };
     WorkerPool workers(1);
-    manifest =
-        manifest::Manifest::whole(manifest::publish(*table, {read}, small_blocks(20, 4), backend, workers));
+    manifest = manifest::Manifest::whole(
+        manifest::publish(*table, {read}, small_blocks(block_words, 4), backend, workers));
   }
 
   [[nodiscard]] std::unique_ptr<storage::PartialDownload> open_partial(
