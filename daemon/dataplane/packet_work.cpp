@@ -61,9 +61,10 @@ std::vector<PacketWork::Made> PacketWork::make(std::span<const swarm::EncodePlan
   std::vector<Mix> mixes;
   for (std::size_t i = 0; i < plans.size(); ++i) {
     if (!plans[i].is_coded()) continue;
-    auto mix = std::ranges::find(mixes, plans[i].ingredients, [&](const Mix& other) -> const auto& {
-      return plans[other.front()].ingredients;
-    });
+    auto mix = std::ranges::find(
+        mixes, plans[i].ingredients, [&](const Mix& other) -> const auto& {
+          return plans[other.front()].ingredients;
+        });
     if (mix == mixes.end()) mix = mixes.emplace(mix);
     mix->push_back(i);
   }
@@ -141,28 +142,43 @@ void PacketWork::store_matching(std::span<const storage::Block> blocks, const st
   store_->save(std::move(good));
 }
 
-// If the running check fails, its blocks are read back to find the one at fault.
 std::vector<Verdict> PacketWork::check(const swarm::Check& batch) {
   const std::shared_ptr<const HashKey> hash_key = key();
-  const bool are_folded_good =
-      std::ranges::count(batch.packets, nullptr, &swarm::Check::Packet::payload) == 0 ||
-      running_check_.holds(*hash_key);
+  std::vector<std::size_t> whole;
+  std::vector<std::size_t> folded;
+  for (std::size_t i = 0; i < batch.packets.size(); ++i)
+    (batch.packets[i].payload ? whole : folded).push_back(i);
+  std::vector<Verdict> verdicts(batch.packets.size(), Verdict::kGood);
+  const bool are_folded_good = folded.empty() || running_check_.holds(*hash_key);
+  check_some(*hash_key, batch, whole, verdicts);
+  if (are_folded_good) return verdicts;
+
+  // They are read back to find one at fault, a few at a time: all of them would be far over the budget.
+  for (const std::size_t i : folded) verdicts[i] = Verdict::kDropped;
+  const std::size_t step = ceil_div(kReadBackBytes, geometry_.block_bytes());
+  for (std::size_t next = 0; next < folded.size(); next += step) {
+    if (!check_some(*hash_key, batch, std::span(folded).subspan(next, std::min(step, folded.size() - next)),
+                    verdicts))
+      break;
+  }
+  return verdicts;
+}
+
+// False if one is bad.
+bool PacketWork::check_some(const HashKey& hash_key, const swarm::Check& batch,
+                            std::span<const std::size_t> positions, std::span<Verdict> verdicts) {
   std::vector<UncheckedPacket> packets;
-  std::vector<std::size_t> positions;
-  for (std::size_t i = 0; i < batch.packets.size(); ++i) {
+  for (const std::size_t i : positions) {
     const swarm::Check::Packet& packet = batch.packets[i];
-    if (!packet.payload && are_folded_good) continue;
     const PayloadRef payload = packet.payload ? packet.payload : load({&packet.first_block, 1}).front();
     require(payload != nullptr, "an unfinished store fails when a block has changed");
     packets.push_back(
         {packet.sender, manifest_->hashes(packet.first_block, packet.vector.size()), packet.vector, payload});
-    positions.push_back(i);
   }
   Rng secret = Rng::from_entropy();
-  const std::vector<Verdict> found = check_packets(backend_, *hash_key, packets, verify_, secret);
-  std::vector<Verdict> verdicts(batch.packets.size(), Verdict::kGood);
+  const std::vector<Verdict> found = check_packets(backend_, hash_key, packets, verify_, secret);
   for (std::size_t n = 0; n < found.size(); ++n) verdicts[positions[n]] = found[n];
-  return verdicts;
+  return std::ranges::count(found, Verdict::kBad) == 0;
 }
 
 std::vector<swarm::Checked> PacketWork::keep(const swarm::Check& batch, std::span<const Verdict> verdicts) {

@@ -15,6 +15,9 @@ namespace freshet::dataplane {
 // line.
 class PacketWork {
  public:
+  // The most that a check reads back at once, rounded up to a block.
+  static constexpr std::size_t kReadBackBytes = std::size_t{4} << 20;
+
   struct Made {
     PayloadRef payload;  // Null when some blocks have changed on disk.
     BlockMask changed;
@@ -58,6 +61,8 @@ class PacketWork {
   void run_mixes(std::span<const Mix> mixes, std::span<const swarm::EncodePlan> plans, std::span<Made> made);
   [[nodiscard]] std::vector<BlockIndex> blocks_of(const swarm::Ingredients& ingredients) const;
   Payloads gather(const swarm::Ingredients& ingredients, BlockMask& changed);
+  bool check_some(const HashKey& hash_key, const swarm::Check& batch, std::span<const std::size_t> positions,
+                  std::span<Verdict> verdicts);
   void store_matching(std::span<const storage::Block> blocks, const std::vector<bool>& matched);
   bool store_decoded(Generation generation, std::span<const std::size_t> wanted, const Payloads& blocks);
 

@@ -36,7 +36,7 @@ set_source_files_properties(../common/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FRESHET_CONFIG_DIR="${PROJECT_SOURCE_DIR}/config")
 
 freshet_test(dataplane_tests
-  SOURCES dataplane/nodes_test.cpp dataplane/running_check_test.cpp
+  SOURCES dataplane/nodes_test.cpp dataplane/packet_work_test.cpp dataplane/running_check_test.cpp
   LIBRARIES freshet_session)
 
 freshet_test(swarm_tests
