@@ -46,6 +46,7 @@ freshet_test(swarm_tests
     ../lab/simulation_test.cpp
     multicast/coding_test.cpp
     multicast/planning_test.cpp
+    swarm/check_queue_test.cpp
     swarm/claimed_span_test.cpp
     swarm/durability_test.cpp
     swarm/engine_test.cpp swarm/part_requests_test.cpp

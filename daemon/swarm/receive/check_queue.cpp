@@ -12,13 +12,17 @@ constexpr int kPausePerWork = 3;
 constexpr Duration kMaxPause = 100ms;
 // Nothing waits for these verdicts, so on a slow link they too can share a batch.
 constexpr Duration kRelaxedWait = 1500ms;
+// What stays of a folded block until its verdict: the engine's records, and its term of the equation.
+constexpr std::size_t kFoldedBytes = 2048;
 
 }  // namespace
 
 // The first check also decodes the generators. That waits until the swarm is up to speed, and for a random
 // time, in case many peers share a machine.
-CheckQueue::CheckQueue(std::size_t parallel, Rng& rng)
-    : parallel_(parallel), relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
+CheckQueue::CheckQueue(std::size_t parallel, std::size_t packet_bytes, Rng& rng)
+    : parallel_(parallel),
+      folded_per_packet_(ceil_div(packet_bytes, kFoldedBytes)),
+      relaxed_wait_(1s + 1ms * static_cast<int>(rng.below(2000))) {}
 
 void CheckQueue::push(Instant now, Check::Packet packet, Priority priority) {
   folded_ += packet.payload ? 0 : 1;
@@ -26,8 +30,9 @@ void CheckQueue::push(Instant now, Check::Packet packet, Priority priority) {
   wanted_by_ = std::min(wanted_by_, priority == Priority::kRelaxed ? now + relaxed_wait_ : now);
 }
 
-std::vector<Check> CheckQueue::take_due(Instant now, bool urgent) {
-  const bool full = waiting() - folded_ + folded_ / kFoldedPerPacket >= full_batch_ && running_ < parallel_;
+std::vector<Check> CheckQueue::take_due(Instant now, bool urgent, bool is_last) {
+  const bool full =
+      (is_last ? waiting() > 0 : weight_of(waiting(), folded_) >= full_batch_) && running_ < parallel_;
   const bool due = waiting() > 0 && running_ == 0 && (urgent || now >= deadline());
   if (!full && !due) return {};
   std::vector<Check> batches;

@@ -7,9 +7,6 @@
 
 namespace freshet::swarm {
 
-// A folded block has no payload any more, so batches and budgets count this many as one packet.
-inline constexpr std::size_t kFoldedPerPacket = 8;
-
 // Decides when waiting packets are checked. A batch has a fixed cost of a millisecond or more, so the checker
 // pauses between batches for a multiple of what the last one took. The busier the machine, the longer that
 // is, and the larger the batches grow.
@@ -21,8 +18,13 @@ class CheckQueue {
     kSuspect,  // From a new ID, or with a wrong digest: batched apart, so that a liar spoils no large batch.
   };
 
-  CheckQueue(std::size_t parallel, Rng& rng);
+  CheckQueue(std::size_t parallel, std::size_t packet_bytes, Rng& rng);
 
+  // How many packets of the budget these take, of which `folded` have no payload any more.
+  [[nodiscard]] std::size_t weight_of(std::size_t packets, std::size_t folded) const {
+    return packets - folded + folded / folded_per_packet_;
+  }
+  [[nodiscard]] std::size_t waiting() const { return trusted_.size() + suspect_.size(); }
   void set_full_batch(std::size_t packets) { full_batch_ = packets; }
   void push(Instant now, Check::Packet packet, Priority priority);
 
@@ -40,16 +42,15 @@ class CheckQueue {
     return removed;
   }
 
-  // `urgent`: something waits for these verdicts and nothing else.
-  std::vector<Check> take_due(Instant now, bool urgent);
+  // `urgent`: something waits for these verdicts and nothing else. `is_last`: no more packets are to come.
+  std::vector<Check> take_due(Instant now, bool urgent, bool is_last);
   void on_finished(Instant now);
   [[nodiscard]] Instant deadline() const;
 
  private:
-  [[nodiscard]] std::size_t waiting() const { return trusted_.size() + suspect_.size(); }
-
   std::size_t full_batch_ = 1;
   std::size_t parallel_;
+  std::size_t folded_per_packet_;
   std::vector<Check::Packet> trusted_;
   std::vector<Check::Packet> suspect_;
   std::size_t folded_ = 0;  // Of the trusted.

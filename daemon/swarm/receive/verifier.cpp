@@ -10,14 +10,16 @@ constexpr std::uint64_t kManifestAsSender = 0;
 constexpr std::size_t kMinUnchecked = 16;
 constexpr std::size_t kMaxUnchecked = kMaxOpenRequests;
 
-// With so many blocks to go, all that waits is checked, which leaves a short batch for the end. Fewer than
-// kLongBatch blocks cost less than the generators, which every check raises.
-constexpr std::size_t kLastBatch = 32;
+// A block takes about an eighth as long to check as to receive. A batch that starts with an eighth of its
+// size to go thus ends with the transfer, and leaves a short one for the end. Fewer than kLongBatch blocks
+// cost less than the generators, which every check raises.
+constexpr std::size_t kCheckedPerReceived = 8;
 constexpr std::size_t kLongBatch = 1024;
 
 }  // namespace
 
-Verifier::Verifier(State& state) : state_(state), checks_(state.config.parallel_jobs, state.rng) {
+Verifier::Verifier(State& state)
+    : state_(state), checks_(state.config.parallel_jobs, state.geometry.coded_bytes(), state.rng) {
   set_budget(state.config.receive_bytes);
 }
 
@@ -90,8 +92,8 @@ void Verifier::on_stored(PacketId packet, bool digest_matched) {
 CheckQueue::Priority Verifier::priority_of(const Arrival& arrival) const {
   using Priority = CheckQueue::Priority;
   if (arrival.digest_matched) {
-    const bool ends_long_batch =
-        unchecked_ >= kLongBatch && state_.inventory.blocks_held() + kLastBatch == state_.geometry.blocks();
+    const std::uint64_t to_go = state_.geometry.blocks() - state_.inventory.blocks_held();
+    const bool ends_long_batch = checks_.waiting() >= std::max(kLongBatch, kCheckedPerReceived * to_go);
     const bool can_wait =
         state_.config.coding == Coding::kAdaptive && !state_.config.is_in_order && !ends_long_batch;
     return can_wait ? Priority::kRelaxed : Priority::kPrompt;
@@ -113,7 +115,7 @@ void Verifier::start_checks() {
   // A block that is being stored would need a check of its own after this one.
   const bool has_all_come =
       state_.inventory.is_fully_claimed() && arrivals_.size() == unchecked_ && storing_ == 0;
-  for (Check& batch : checks_.take_due(state_.now, has_all_come || !has_room()))
+  for (Check& batch : checks_.take_due(state_.now, !has_room(), has_all_come))
     state_.actions.emplace_back(std::move(batch));
 }
 

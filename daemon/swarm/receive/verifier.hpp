@@ -30,7 +30,7 @@ class Verifier {
 
   void set_budget(std::size_t bytes);
   [[nodiscard]] bool has_room() const {
-    return unchecked_ - folded_ + folded_ / kFoldedPerPacket < max_unchecked_ && decodes_ <= max_decodes_;
+    return checks_.weight_of(unchecked_, folded_) < max_unchecked_ && decodes_ <= max_decodes_;
   }
 
   PacketId next_id() { return PacketId{packets_numbered_++}; }
