@@ -39,7 +39,7 @@ class RoutedBackend final : public Backend {
   bool prepare_gpu_hashing(std::uint64_t bytes) override;
   [[nodiscard]] std::size_t ideal_batch_bytes() const override;
   [[nodiscard]] std::size_t record_batch_bytes() const override {
-    return forced_ ? ideal_batch_bytes() : core_.ideal_batch_bytes();
+    return forced_ ? ideal_batch_bytes() : core_.record_batch_bytes();
   }
   PayloadDraft allocate(std::size_t size) override;
   Payloads set_apart(std::span<const PayloadRef> payloads) override;

@@ -13,6 +13,8 @@ class CpuBackend : public ExtendedBackend {
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
   // With its results, a batch stays in a core's own cache from one step to the next.
   [[nodiscard]] std::size_t ideal_batch_bytes() const override { return std::size_t{512} << 10; }
+  // Records are opened and sealed in place, so twice as many fit, and share the reduction of a fold.
+  [[nodiscard]] std::size_t record_batch_bytes() const override { return 2 * ideal_batch_bytes(); }
   PayloadDraft allocate(std::size_t size) override { return allocate_host_payload(size); }
   Bytes hash(const HashKey& key, std::span<const PayloadRef> payloads) override;
   bool holds(const HashKey& key, const HashEquation& equation) override;
