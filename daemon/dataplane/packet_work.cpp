@@ -61,10 +61,9 @@ std::vector<PacketWork::Made> PacketWork::make(std::span<const swarm::EncodePlan
   std::vector<Mix> mixes;
   for (std::size_t i = 0; i < plans.size(); ++i) {
     if (!plans[i].is_coded()) continue;
-    auto mix = std::ranges::find(
-        mixes, plans[i].ingredients, [&](const Mix& other) -> const auto& {
-          return plans[other.front()].ingredients;
-        });
+    auto mix = std::ranges::find(mixes, plans[i].ingredients, [&](const Mix& other) -> const auto& {
+      return plans[other.front()].ingredients;
+    });
     if (mix == mixes.end()) mix = mixes.emplace(mix);
     mix->push_back(i);
   }
