@@ -12,7 +12,7 @@ constexpr int kPausePerWork = 3;
 constexpr Duration kMaxPause = 100ms;
 // Nothing waits for these verdicts, so on a slow link they too can share a batch.
 constexpr Duration kRelaxedWait = 1500ms;
-// What stays of a folded block until its verdict: the engine's records, and its term of the equation.
+// The allowance for a folded block until its verdict: the engine's records, and its term of the equation.
 constexpr std::size_t kFoldedBytes = 2048;
 
 }  // namespace

@@ -10,9 +10,9 @@ constexpr std::uint64_t kManifestAsSender = 0;
 constexpr std::size_t kMinUnchecked = 16;
 constexpr std::size_t kMaxUnchecked = kMaxOpenRequests;
 
-// A block takes about an eighth as long to check as to receive. A batch that starts with an eighth of its
-// size to go thus ends with the transfer, and leaves a short one for the end. Fewer than kLongBatch blocks
-// cost less than the generators, which every check raises.
+// Checking a block is far quicker than receiving it. A long batch starts when an eighth of its size is still
+// to come, so that it runs beside the transfer and leaves a short one for the end. Fewer than kLongBatch
+// blocks cost less than the generators, which every check raises.
 constexpr std::size_t kCheckedPerReceived = 8;
 constexpr std::size_t kLongBatch = 1024;
 
