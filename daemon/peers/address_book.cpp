@@ -181,6 +181,11 @@ void AddressBook::on_failed(Instant now, const Endpoint& endpoint, net::DialFail
   if (!entry.is_hint && entry.attempts >= kAttemptsPerRumour) entries_.erase(endpoint);
 }
 
+bool AddressBook::is_dialing(protocol::ZoneId zone) const {
+  return std::ranges::any_of(
+      entries_, [zone](const auto& entry) { return entry.second.dialing && entry.second.zone == zone; });
+}
+
 std::size_t AddressBook::promising_dials() const {
   const auto hints = static_cast<std::size_t>(
       std::ranges::count_if(hints_, [this](const Endpoint& hint) { return entries_.at(hint).dialing; }));

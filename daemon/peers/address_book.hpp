@@ -41,6 +41,7 @@ class AddressBook {
 
   [[nodiscard]] bool is_hint(const Endpoint& endpoint) const { return hints_.contains(endpoint); }
   [[nodiscard]] std::size_t dialing() const { return dialing_; }
+  [[nodiscard]] bool is_dialing(protocol::ZoneId zone) const;
   // A link's hints may all be stale, and each takes long to fail. So only a few of those count.
   [[nodiscard]] std::size_t promising_dials() const;
   // "address (reason)" for each hint that has failed, and the last sighting that has.

@@ -36,6 +36,8 @@ constexpr Duration kMinGivingTime = 2s;
 constexpr int kPacketsPerGivingTime = 32;
 // Longer than any turn at an import, so the zone has no working gateway.
 constexpr Duration kStarvingTime = 5s;
+// Bounds what false or dead addresses of its zone can cost a newcomer.
+constexpr Duration kMaxNewcomerTime = 1s;
 constexpr Duration kNeedlessTime = 1s;  // Without a payload, which shows that neither end has a use for it.
 // Those of a gateway: from upstream, and to downstream.
 constexpr std::size_t kPlacesForOtherZones = 2 * kGateways;
@@ -135,6 +137,14 @@ bool PeerManager::is_idle(PeerId peer) const {
 }
 
 bool PeerManager::is_starving() const { return host_.now() - last_received_ >= kStarvingTime; }
+
+protocol::ZoneRole PeerManager::zone_role() const {
+  if (!is_gateway_) return protocol::ZoneRole::kMember;
+  const bool is_new = host_.now() - std::min(first_joined_, host_.now()) < kMaxNewcomerTime;
+  return is_new && givers(self_.zone) < kGateways && addresses_.is_dialing(self_.zone)
+             ? protocol::ZoneRole::kNewcomer
+             : protocol::ZoneRole::kGateway;
+}
 
 Instant PeerManager::giving_since() const {
   return host_.now() - std::max(kMinGivingTime, kPacketsPerGivingTime * listener_.usual_latency());
@@ -251,6 +261,7 @@ void PeerManager::adopt(net::ConnectionRef connection, Origin origin) {
   if (twin) drop(*twin, "it is connected twice");
 
   note_change();
+  first_joined_ = std::min(first_joined_, host_.now());
   const PeerId peer{++peers_numbered_};
   const protocol::ZoneId zone = protocol::zone_id(info.zone);
   const bool shares_host = has_neighbour_at(info.listener);

@@ -91,7 +91,7 @@ class PeerManager {
   // A peer that wants nothing more stops looking for others, save those it was told of; they come to it.
   void set_seeking(bool is_seeking);
 
-  [[nodiscard]] bool is_gateway() const { return is_gateway_; }
+  [[nodiscard]] protocol::ZoneRole zone_role() const;
 
   // Why each peer that we were told of is not connected.
   [[nodiscard]] std::vector<net::DialFailure> failures() const { return finder_.failures(); }
@@ -166,6 +166,7 @@ class PeerManager {
   Instant fed_until_{};
   Instant last_received_;
   Instant last_change_ = last_received_;
+  Instant first_joined_ = kNever;
   Instant last_dial_{};
   Instant next_peer_request_{};
   mutable Rng rng_;

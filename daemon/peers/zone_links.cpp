@@ -45,15 +45,20 @@ Peers gateway_links(const ListedPeer& self, std::span<const ListedPeer> neighbou
   const std::size_t ahead = count_ahead(self, neighbours);
   Peers known = candidates;
   known.insert(known.end(), neighbours.begin(), neighbours.end());
-  Peers upstream = upstream_links(self, std::move(known));
+  Peers upstream = upstream_links(self, known);
   if (ahead >= kGateways || upstream.empty()) return {};
   // Those just ahead of us, or every peer would dial the same few.
   std::erase_if(candidates, [&](const ListedPeer& peer) { return !outranks(peer, self); });
   std::ranges::sort(candidates, std::greater{}, &ListedPeer::name);
   candidates.resize(std::min(candidates.size(), kGateways - ahead));
   if (ahead + candidates.size() == kGateways) return candidates;
-  std::erase_if(upstream, [&](const ListedPeer& peer) { return std::ranges::count(neighbours, peer) > 0; });
-  candidates.insert(candidates.end(), upstream.begin(), upstream.end());
+  // The gateways behind us, and the one whose place we take, may not hear of us in any other way.
+  Peers mates = take_best(known, self.zone, [&](const ListedPeer& peer) { return peer.zone == self.zone; });
+  std::erase_if(mates, [&](const ListedPeer& peer) { return outranks(peer, self); });
+  for (const Peers* links : {&mates, &upstream}) {
+    std::ranges::copy_if(*links, std::back_inserter(candidates),
+                         [&](const ListedPeer& peer) { return std::ranges::count(neighbours, peer) == 0; });
+  }
   return candidates;
 }
 

@@ -21,6 +21,13 @@ inline ZoneId zone_id(std::string_view name) {
   return name.empty() ? ZoneId{} : load_le<ZoneId>(sha256(bytes_of(name)).data());
 }
 
+// A peer's part in bringing blocks into its zone.
+enum class ZoneRole {
+  kMember,
+  kGateway,
+  kNewcomer,  // It is still dialling its zone, so it cannot know what that holds or who imports.
+};
+
 // Zones form a ring in the order of their IDs, and data flows around it. This is how far upstream of `own`
 // the other lies: 0 for the same zone, and least for the one just before it.
 inline std::uint64_t upstream_distance(ZoneId own, ZoneId other) {

@@ -289,7 +289,7 @@ void Session::advance() {
       has_downloaders_ = !has_downloaders_;
       apply_memory();
     }
-    engine_->set_gateway(neighbours_.is_gateway());
+    engine_->set_zone_role(neighbours_.zone_role());
     advance_groups();
     for (swarm::Action& action : engine_->poll(now)) perform(std::move(action));
     start_checks();

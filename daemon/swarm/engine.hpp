@@ -62,7 +62,7 @@ class Engine {
   bool neighbour_has_over(std::uint64_t blocks) { return receiver_.picker().neighbour_has_over(blocks); }
 
   // Whether this peer is one of those that import for its zone.
-  void set_gateway(bool is_gateway) { receiver_.picker().zones().set_gateway(is_gateway); }
+  void set_zone_role(protocol::ZoneRole role) { receiver_.picker().zones().set_role(role); }
   // In place of those of the config.
   void set_budgets(std::size_t receive_bytes, std::size_t send_bytes) {
     verifier_.set_budget(receive_bytes);

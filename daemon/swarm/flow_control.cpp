@@ -19,7 +19,8 @@ void FlowControl::on_delivered(Instant now, PeerId peer, Instant started) {
   on_cancelled(peer, started);
   Path& path = paths_.at(peer);
   const Duration latency = now - started;
-  path.quickest = std::min(path.quickest, latency);
+  quickest_ = std::min(quickest_, latency);
+  path.quickest = round_trip_ == RoundTrip::kOfAllPaths ? quickest_ : std::min(path.quickest, latency);
   path.latency = path.latency == Duration{}
                      ? latency
                      : path.latency + (latency - path.latency) / static_cast<int>(4 * run_on(peer));
@@ -62,16 +63,6 @@ std::deque<Instant>::const_iterator FlowControl::first_timely(const Path& path) 
 
 bool FlowControl::is_timely(PeerId peer) const {
   return first_timely(paths_.at(peer)) == paths_.at(peer).under_way.begin();
-}
-
-bool FlowControl::has_room(std::size_t min_window) const {
-  std::size_t timely = 0;
-  std::size_t window = min_window * runs_.length();
-  for (const auto& [peer, path] : paths_) {
-    if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
-    window += path.counted_until.size();
-  }
-  return timely < window;
 }
 
 // Once slow paths make most deliveries they set the usual latency, and so would keep the whole window. A path

@@ -16,9 +16,14 @@ namespace freshet::swarm {
 // count against the second, so a slow path carries little and holds up no other.
 class FlowControl {
  public:
-  // The least windows, in runs.
-  FlowControl(std::size_t min_window, std::size_t min_path_window)
-      : min_window_(min_window), min_path_window_(min_path_window) {}
+  // A path that starts under load never sees empty queues, so its own least round trip is too long. That of
+  // all paths suits only deliveries that end at our own socket, whatever the path's length.
+  enum class RoundTrip { kOfEachPath, kOfAllPaths };
+
+  // The least windows are in runs.
+  FlowControl(std::size_t min_window, std::size_t min_path_window,
+              RoundTrip round_trip = RoundTrip::kOfEachPath)
+      : min_window_(min_window), min_path_window_(min_path_window), round_trip_(round_trip) {}
 
   void set_min_window(std::size_t runs) { min_window_ = runs; }
 
@@ -34,7 +39,21 @@ class FlowControl {
   void advance(Instant now);
 
   [[nodiscard]] bool has_room() const { return has_room(min_window_); }
-  [[nodiscard]] bool has_room(std::size_t min_window) const;
+  [[nodiscard]] bool has_room(std::size_t min_window) const {
+    return has_room_among(min_window, [](PeerId /*peer*/) { return true; });
+  }
+  // As if there were only the paths that `counts`.
+  template <class Counts>
+  [[nodiscard]] bool has_room_among(std::size_t min_window, Counts counts) const {
+    std::size_t timely = 0;
+    std::size_t window = min_window * runs_.length();
+    for (const auto& [peer, path] : paths_) {
+      if (!counts(peer)) continue;
+      if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
+      window += path.counted_until.size();
+    }
+    return timely < window;
+  }
   [[nodiscard]] bool has_room_for(PeerId peer) const;
   [[nodiscard]] bool is_timely(PeerId peer) const;  // It has no late packet.
   [[nodiscard]] bool is_slow(PeerId peer) const { return latency(peer) > late_after(); }
@@ -68,6 +87,8 @@ class FlowControl {
 
   std::size_t min_window_;
   std::size_t min_path_window_;
+  RoundTrip round_trip_;
+  Duration quickest_ = Duration::max();
   PeerMap<Path> paths_;
   std::array<Duration, 15> latest_latencies_{};
   std::size_t timely_paths_ = 0;

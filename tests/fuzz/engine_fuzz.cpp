@@ -86,7 +86,7 @@ class Scene {
                      is_seed_ && (settings & kIsToLeave) != 0 ? std::optional<std::size_t>(1) : std::nullopt},
                 Rng(1)) {
     engine_.on_ready(is_seed_ ? kGeometry.generations() : 1);
-    engine_.set_gateway(true);
+    engine_.set_zone_role(protocol::ZoneRole::kGateway);
     for (Neighbour& neighbour : neighbours_) replace(neighbour);
   }
 

@@ -41,7 +41,7 @@ bool ZoneImports::refresh() {
   const ZoneId own = state_.config.zone;
   if (state_.neighbours.empty() || last_payload_ == Instant{}) last_payload_ = state_.now;
   next_silence_ = kNever;
-  bool has_mates = false;
+  bool has_mates = role_ == protocol::ZoneRole::kNewcomer;
   bool has_others = false;
   std::optional<ZoneId> upstream;
   std::vector<NodeId> importers;
@@ -55,7 +55,8 @@ bool ZoneImports::refresh() {
     has_others = true;
     const bool is_nearer = !upstream || protocol::upstream_distance(own, neighbour.zone) <
                                             protocol::upstream_distance(own, *upstream);
-    if (is_gateway_ && is_nearer && may_feed_us(neighbour)) upstream = neighbour.zone;
+    if (role_ == protocol::ZoneRole::kGateway && is_nearer && may_feed_us(neighbour))
+      upstream = neighbour.zone;
   }
   const bool uses_zones = has_mates && has_others && !labels_mislead();
   if (!uses_zones) upstream.reset();

@@ -16,7 +16,7 @@ class ZoneImports {
 
   ZoneImports(const State& state, const FlowControl& flow) : state_(state), flow_(flow) {}
 
-  void set_gateway(bool is_gateway) { is_gateway_ = is_gateway; }
+  void set_role(protocol::ZoneRole role) { role_ = role; }
   void on_payload() { last_payload_ = state_.now; }
   // Looks at the neighbours again. True if the turns have changed.
   bool refresh();
@@ -48,7 +48,7 @@ class ZoneImports {
   const FlowControl& flow_;
   Instant last_payload_{};
   Instant next_silence_ = kNever;
-  bool is_gateway_ = false;
+  protocol::ZoneRole role_ = protocol::ZoneRole::kMember;
   bool uses_zones_ = false;
   std::optional<ZoneId> upstream_;
   std::vector<NodeId> other_importers_;

@@ -18,7 +18,7 @@ constexpr std::size_t kMinOfferPathWindow = 2;
 
 Sender::Sender(State& state)
     : state_(state),
-      upload_flow_(kMinUploadWindow, kMinUploadPathWindow),
+      upload_flow_(kMinUploadWindow, kMinUploadPathWindow, FlowControl::RoundTrip::kOfAllPaths),
       offer_flow_(kMinOfferWindow, kMinOfferPathWindow),
       throttle_(state.config.up_limit) {
   set_budget(state.config.send_bytes);
@@ -167,7 +167,12 @@ std::optional<PeerId> Sender::next_downloader() const {
     return best;
   if (best_place.first == Priority::kFreeRider && upload_flow_.is_busy_without() && !upload_flow_.has_room(0))
     return std::nullopt;
-  return best_place.first > highest && !upload_flow_.has_room() ? std::nullopt : best;
+  // An importer's packets spend most of their time at a trunk, which says nothing of our uplink.
+  const auto is_local = [this](PeerId peer) {
+    return priority_of(state_.neighbours.at(peer)) != Priority::kImporter;
+  };
+  return best_place.first > highest && !upload_flow_.has_room_among(kMinUploadWindow, is_local) ? std::nullopt
+                                                                                                : best;
 }
 
 void Sender::advance() {

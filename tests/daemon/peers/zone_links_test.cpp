@@ -33,7 +33,13 @@ TEST(ZoneLinks, AGatewayDialsItsFellowsAndTheNearestZoneUpstreamAroundTheRing) {
   const PeerSet known =
       peers_in(5, {10, 60}) + peers_in(6, {1}) + peers_in(9, {5, 6, 7}) + peers_in(4, {90, 80});
   EXPECT_EQ(peers::gateway_links(peer_in(5, 50), peers_in(4, {70}), known),
-            peers_in(5, {10}) + peers_in(4, {80, 90}) + peers_in(9, {5}));
+            peers_in(5, {10, 60}) + peers_in(4, {80, 90}) + peers_in(9, {5}));
+}
+
+TEST(ZoneLinks, ANewFirstGatewayDialsTheOthersAndTheOneThatItDisplaces) {
+  const PeerSet neighbours = peers_in(4, {1, 2, 3, 4}) + peers_in(5, {20, 90});
+  EXPECT_EQ(peers::gateway_links(peer_in(5, 1), neighbours, peers_in(5, {50, 40, 30, 10})),
+            peers_in(5, {10, 30, 40}));
 }
 
 TEST(ZoneLinks, OthersStayInTheirZoneAndOneZoneNeedsNoGateways) {

@@ -203,15 +203,36 @@ TEST(Tail, ALateRequestIsRacedWithACombinationOnceEverythingIsAskedFor) {
   EXPECT_TRUE(std::holds_alternative<VectorSeed>(requests_to(kSecond).at(0).packet));
 }
 
+using protocol::ZoneRole;
+
+TEST(ANewcomer, ImportsNothingUntilItHasMetItsZone) {
+  const auto manifest = manifest::Manifest::whole(
+      publish_bytes(Rng(1).bytes(kEngineBlocks * 62), small_blocks(2, kEngineBlocks)));
+  Engine fetcher(*manifest, {.zone = protocol::zone_id("own")}, Rng(3));
+  const Instant now = Instant{} + 1h;
+  fetcher.on_ready(1);
+  fetcher.add_peer(now, kFirst, {{1}}, protocol::zone_id("other"));
+  fetcher.on_update(now, kFirst, {.whole_runs = {{Generation{0}, 1}}});
+  const auto asks_as = [&](ZoneRole role) {
+    fetcher.set_zone_role(role);
+    return std::ranges::any_of(fetcher.poll(now), [](const Action& action) {
+      const auto* send = std::get_if<Send>(&action);
+      return send != nullptr && !send->update.requests.empty();
+    });
+  };
+  EXPECT_FALSE(asks_as(ZoneRole::kNewcomer));
+  EXPECT_TRUE(asks_as(ZoneRole::kGateway));
+}
+
 TEST(ZoneMate, ThatClaimsMoreAndNeverOffersItDelaysAnImportOnlyForAWhile) {
   const auto manifest = manifest::Manifest::whole(
       publish_bytes(Rng(1).bytes(kEngineBlocks * 62), small_blocks(2, kEngineBlocks)));
   const ZoneId own = protocol::zone_id("own");
-  for (const bool is_gateway : {false, true}) {
+  for (const ZoneRole role : {ZoneRole::kMember, ZoneRole::kGateway, ZoneRole::kNewcomer}) {
     Engine fetcher(*manifest, {.zone = own}, Rng(3));
     Instant now = Instant{} + 1h;
     fetcher.on_ready(1);
-    fetcher.set_gateway(is_gateway);
+    fetcher.set_zone_role(role);
     const PeerState dense{.ready_generations = 1, .codes_only = true};
     fetcher.add_peer(now, kFirst, {{1}}, own);
     fetcher.on_update(now, kFirst, {.state = dense, .holdings = {{Generation{0}, 3}}});

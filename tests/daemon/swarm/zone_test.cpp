@@ -220,7 +220,7 @@ TEST(Zones, InACrowdEachGatewayFindsAllTheGatewaysUpstream) {
     for (Joiner& host : hosts) {
       const protocol::ZoneId zone = protocol::zone_id(host.machine.zone());
       host.receive_from(zone);
-      if (host.neighbours.is_gateway()) host.receive_from(upstream_of(zone));
+      if (host.neighbours.zone_role() != protocol::ZoneRole::kMember) host.receive_from(upstream_of(zone));
     }
   }
   std::size_t missing = 0;
@@ -231,6 +231,28 @@ TEST(Zones, InACrowdEachGatewayFindsAllTheGatewaysUpstream) {
     }
   }
   EXPECT_EQ(missing, 0U);
+}
+
+TEST(Zones, APeerIsANewcomerOnlyWhileItDialsItsZone) {
+  lab::World world(1, 5ms);
+  Joiner seed(world, "far", {});
+  seed.neighbours.set_seeking(false);
+  const std::vector hints{seed.machine.listener().host_port()};
+  const auto time_as_newcomer = [&](const Joiner& host) {
+    Duration time{};
+    for (int step = 0; step < 500; ++step) {
+      world.timeline.run_until(world.timeline.now() + 1ms);
+      if (host.neighbours.zone_role() == protocol::ZoneRole::kNewcomer) time += 1ms;
+    }
+    return time;
+  };
+  const Joiner first(world, "near", hints);
+  EXPECT_EQ(time_as_newcomer(first), Duration{});
+  const Joiner second(world, "near", hints);
+  const Duration time = time_as_newcomer(second);
+  EXPECT_GT(time, 30ms);
+  EXPECT_LT(time, 60ms);
+  EXPECT_EQ(second.neighbours.zone_role(), protocol::ZoneRole::kGateway);
 }
 
 // Or liars that came first would be the majority that it believes.
