@@ -40,11 +40,15 @@ class Scheduling : public testing::TestWithParam<Coding> {
     return to_seconds(swarm->elapsed()) / (kScheduledBlocks * to_seconds(packet_time));
   }
 
+  // It freezes as it tells all seven others of a block from the seed, so they are sure to ask it in vain.
   double finish_after_freeze_at(int percent) {
     add(9);
     swarm->connect_all();
     swarm->run_for(kScheduledBlocks * kPacketTime * percent / 100);
-    swarm->freeze((*swarm)[1]);
+    Peer& peer = (*swarm)[1];
+    std::size_t sent = peer.messages_sent;
+    EXPECT_TRUE(swarm->run_until([&] { return std::exchange(sent, peer.messages_sent) + 7 <= peer.messages_sent; }));
+    swarm->freeze(peer);
     return finish();
   }
 
@@ -171,16 +175,12 @@ TEST_P(Scheduling, APeerThatFreezesNearTheEndLeavesNoTail) {
   EXPECT_GT(total(&swarm::Counters::packets_coded), 0U);
 }
 
-// A late packet is raced by a combination only if some neighbour has its whole generation by then, which
-// depends on the moment.
 TEST_P(Scheduling, AFreezeALittleSoonerOrLaterLeavesNoTailEither) {
-  int coded_tails = 0;
   for (const int percent : {93, 94, 96, 97}) {
     SetUp();
     EXPECT_LT(finish_after_freeze_at(percent), 1.08) << percent;
-    coded_tails += total(&swarm::Counters::packets_coded) > 0 ? 1 : 0;
+    EXPECT_GT(total(&swarm::Counters::packets_coded), 0U) << percent;
   }
-  EXPECT_GE(coded_tails, 2);
 }
 
 TEST_P(Scheduling, APeerThatFreezesAtOnceDoesNotStarveTheOnlyOther) {
