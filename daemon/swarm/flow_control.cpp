@@ -19,12 +19,16 @@ void FlowControl::on_delivered(Instant now, PeerId peer, Instant started) {
   on_cancelled(peer, started);
   Path& path = paths_.at(peer);
   const Duration latency = now - started;
-  quickest_ = std::min(quickest_, latency);
-  path.quickest = round_trip_ == RoundTrip::kOfAllPaths ? quickest_ : std::min(path.quickest, latency);
+  path.quickest = std::min(path.quickest, latency);
   path.latency = path.latency == Duration{}
                      ? latency
                      : path.latency + (latency - path.latency) / static_cast<int>(4 * run_on(peer));
-  path.counted_until.push_back(now + std::min(path.quickest * 3 / 2 + kQueueTarget, late_after()));
+  quickest_ = std::min(quickest_, latency);
+  const auto counted_until = [&](Duration round_trip) {
+    return now + std::min(round_trip * 3 / 2 + kQueueTarget, late_after());
+  };
+  path.counted_until.push_back(counted_until(path.quickest));
+  path.counted_briefly_until.push_back(counted_until(quickest_));
   path.streak = is_slow(peer) ? 0 : path.streak + 1;
 
   // Of one packet for each run's worth, or the median would be that of a single run.
@@ -48,7 +52,9 @@ void FlowControl::advance(Instant now) {
   runs_.advance(now, deliveries_);
   timely_paths_ = 0;
   for (auto& [peer, path] : paths_) {
-    while (!path.counted_until.empty() && path.counted_until.front() < now) path.counted_until.pop_front();
+    for (std::deque<Instant>* counted : {&path.counted_until, &path.counted_briefly_until}) {
+      while (!counted->empty() && counted->front() < now) counted->pop_front();
+    }
     if (path.under_way.empty() || first_timely(path) == path.under_way.begin()) ++timely_paths_;
   }
 }
@@ -63,6 +69,16 @@ std::deque<Instant>::const_iterator FlowControl::first_timely(const Path& path) 
 
 bool FlowControl::is_timely(PeerId peer) const {
   return first_timely(paths_.at(peer)) == paths_.at(peer).under_way.begin();
+}
+
+bool FlowControl::has_room(std::size_t min_window) const {
+  std::size_t timely = 0;
+  std::size_t window = min_window * runs_.length();
+  for (const auto& [peer, path] : paths_) {
+    if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
+    window += path.counted_until.size();
+  }
+  return timely < window;
 }
 
 // Once slow paths make most deliveries they set the usual latency, and so would keep the whole window. A path

@@ -16,14 +16,9 @@ namespace freshet::swarm {
 // count against the second, so a slow path carries little and holds up no other.
 class FlowControl {
  public:
-  // A path that starts under load never sees empty queues, so its own least round trip is too long. That of
-  // all paths suits only deliveries that end at our own socket, whatever the path's length.
-  enum class RoundTrip { kOfEachPath, kOfAllPaths };
-
-  // The least windows are in runs.
-  FlowControl(std::size_t min_window, std::size_t min_path_window,
-              RoundTrip round_trip = RoundTrip::kOfEachPath)
-      : min_window_(min_window), min_path_window_(min_path_window), round_trip_(round_trip) {}
+  // The least windows, in runs.
+  FlowControl(std::size_t min_window, std::size_t min_path_window)
+      : min_window_(min_window), min_path_window_(min_path_window) {}
 
   void set_min_window(std::size_t runs) { min_window_ = runs; }
 
@@ -39,18 +34,17 @@ class FlowControl {
   void advance(Instant now);
 
   [[nodiscard]] bool has_room() const { return has_room(min_window_); }
-  [[nodiscard]] bool has_room(std::size_t min_window) const {
-    return has_room_among(min_window, [](PeerId /*peer*/) { return true; });
-  }
-  // As if there were only the paths that `counts`.
+  [[nodiscard]] bool has_room(std::size_t min_window) const;
+  // The same for the paths that `counts`, with the least round trip of all. A path that starts under load
+  // never sees empty queues, so its own allows a longer queue.
   template <class Counts>
-  [[nodiscard]] bool has_room_among(std::size_t min_window, Counts counts) const {
+  [[nodiscard]] bool has_short_queue(Counts counts) const {
     std::size_t timely = 0;
-    std::size_t window = min_window * runs_.length();
+    std::size_t window = min_window_ * runs_.length();
     for (const auto& [peer, path] : paths_) {
       if (!counts(peer)) continue;
-      if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
-      window += path.counted_until.size();
+      timely += path.under_way.end() - first_timely(path);
+      window += path.counted_briefly_until.size();
     }
     return timely < window;
   }
@@ -76,8 +70,9 @@ class FlowControl {
 
  private:
   struct Path {
-    std::deque<Instant> under_way;      // When each started, the oldest first.
-    std::deque<Instant> counted_until;  // One for each recent delivery.
+    std::deque<Instant> under_way;              // When each started, the oldest first.
+    std::deque<Instant> counted_until;          // One for each recent delivery.
+    std::deque<Instant> counted_briefly_until;  // The same, by the least round trip of all paths.
     Duration quickest = Duration::max();
     Duration latency{};
     std::size_t streak = 0;  // Deliveries since it was last slow.
@@ -87,13 +82,12 @@ class FlowControl {
 
   std::size_t min_window_;
   std::size_t min_path_window_;
-  RoundTrip round_trip_;
-  Duration quickest_ = Duration::max();
   PeerMap<Path> paths_;
   std::array<Duration, 15> latest_latencies_{};
   std::size_t timely_paths_ = 0;
   std::size_t deliveries_ = 0;
   std::size_t samples_ = 0;
+  Duration quickest_ = Duration::max();
   Duration usual_latency_{};
   Instant now_{};
   RunSizer runs_;

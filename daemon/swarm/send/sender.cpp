@@ -18,7 +18,7 @@ constexpr std::size_t kMinOfferPathWindow = 2;
 
 Sender::Sender(State& state)
     : state_(state),
-      upload_flow_(kMinUploadWindow, kMinUploadPathWindow, FlowControl::RoundTrip::kOfAllPaths),
+      upload_flow_(kMinUploadWindow, kMinUploadPathWindow),
       offer_flow_(kMinOfferWindow, kMinOfferPathWindow),
       throttle_(state.config.up_limit) {
   set_budget(state.config.send_bytes);
@@ -167,12 +167,14 @@ std::optional<PeerId> Sender::next_downloader() const {
     return best;
   if (best_place.first == Priority::kFreeRider && upload_flow_.is_busy_without() && !upload_flow_.has_room(0))
     return std::nullopt;
-  // An importer's packets spend most of their time at a trunk, which says nothing of our uplink.
+  if (best_place.first <= highest) return best;
+  // Our queue delays every zone downstream. An importer's own packets mostly wait at a trunk instead.
   const auto is_local = [this](PeerId peer) {
     return priority_of(state_.neighbours.at(peer)) != Priority::kImporter;
   };
-  return best_place.first > highest && !upload_flow_.has_room_among(kMinUploadWindow, is_local) ? std::nullopt
-                                                                                                : best;
+  const bool has_room =
+      highest == Priority::kImporter ? upload_flow_.has_short_queue(is_local) : upload_flow_.has_room();
+  return has_room ? best : std::nullopt;
 }
 
 void Sender::advance() {

@@ -47,7 +47,8 @@ class Scheduling : public testing::TestWithParam<Coding> {
     swarm->run_for(kScheduledBlocks * kPacketTime * percent / 100);
     Peer& peer = (*swarm)[1];
     std::size_t sent = peer.messages_sent;
-    EXPECT_TRUE(swarm->run_until([&] { return std::exchange(sent, peer.messages_sent) + 7 <= peer.messages_sent; }));
+    EXPECT_TRUE(
+        swarm->run_until([&] { return std::exchange(sent, peer.messages_sent) + 7 <= peer.messages_sent; }));
     swarm->freeze(peer);
     return finish();
   }
