@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 
 #include "daemon/base/file.hpp"
 
@@ -24,10 +24,7 @@ class WriterWatch {
   [[nodiscard]] bool saw_writer() const;
 
  private:
-  struct Inotify;
-
-  std::shared_ptr<Inotify> inotify_;
-  int watch_;
+  int watch_ = -1;
 };
 
 }  // namespace freshet::storage
