@@ -149,6 +149,8 @@ freshet_library(freshet_beacon
 freshet_library(freshet_peers
   SOURCES
     peers/address_book.cpp
+    peers/admission.cpp
+    peers/dialling.cpp
     peers/discovery/discovery.cpp
     peers/peer_finder.cpp
     peers/peer_manager.cpp
