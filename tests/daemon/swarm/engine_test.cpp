@@ -311,6 +311,26 @@ TEST(FlowControl, AWindowGrowsWithDeliveriesAndLatePacketsHoldUpNoOtherPath) {
   EXPECT_TRUE(flow.has_room() && flow.has_room_on(kSecond));
 }
 
+TEST(FlowControl, AShortQueueCountsDeliveriesByTheLeastRoundTripOfAllPaths) {
+  FlowControl flow(1, 1);
+  flow.add_path(kFirst);
+  flow.add_path(kSecond);
+  const Instant start = Instant{} + 1h;
+  flow.on_started(start, kFirst);
+  flow.on_started(start, kSecond);
+  flow.on_delivered(start + 2ms, kFirst, start);
+  flow.on_delivered(start + 100ms, kSecond, start);
+  flow.on_started(start + 100ms, kSecond);
+  const auto is_second = [](PeerId peer) { return peer == kSecond; };
+  flow.advance(start + 110ms);
+  EXPECT_TRUE(flow.has_short_queue(is_second));
+
+  flow.advance(start + 130ms);
+  EXPECT_TRUE(flow.has_room());
+  EXPECT_FALSE(flow.has_short_queue(is_second));
+  EXPECT_TRUE(flow.has_short_queue(std::not_fn(is_second)));
+}
+
 TEST(RateLimit, BytesThatPassedUnaskedPutOffOthersForASecondAtMost) {
   RateLimit limit({}, 1000);
   EXPECT_EQ(limit.allows_at({}, 500), Instant{} + 500ms);
