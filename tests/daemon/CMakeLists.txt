@@ -49,10 +49,12 @@ freshet_test(swarm_tests
     swarm/check_queue_test.cpp
     swarm/claimed_span_test.cpp
     swarm/durability_test.cpp
-    swarm/engine_test.cpp swarm/part_requests_test.cpp
+    swarm/engine_test.cpp
     swarm/liveness_test.cpp
+    swarm/part_requests_test.cpp
     swarm/scheduling_test.cpp
     swarm/swarm_test.cpp
     swarm/test_swarm.cpp
+    swarm/zone_imports_test.cpp
     swarm/zone_test.cpp
   LIBRARIES freshet_experiments)
