@@ -14,11 +14,24 @@
 
 namespace freshet::storage {
 
-namespace {
+// One for the process, since a user may have only 128. It lives as long as some watch does.
+struct WriterWatch::Inotify {
+  Inotify() = default;
+  Inotify(const Inotify&) = delete;
+  Inotify& operator=(const Inotify&) = delete;
+  ~Inotify() {
+    if (descriptor >= 0) close(descriptor);
+  }
 
-// One for the process, since a user may have only 128. It stays open, because closing it just after its last
-// watch waits for the kernel, about 10 ms that a finished fetch would wait too.
-struct Inotify {
+  static std::shared_ptr<Inotify> shared() {
+    static std::mutex making;
+    static std::weak_ptr<Inotify> current;
+    const std::scoped_lock lock(making);
+    std::shared_ptr<Inotify> instance = current.lock();
+    if (!instance) current = instance = std::make_shared<Inotify>();
+    return instance;
+  }
+
   void read_events() {
     // Events of a file carry no name, so all have one size.
     std::array<std::uint8_t, 64 * sizeof(inotify_event)> events{};
@@ -32,17 +45,10 @@ struct Inotify {
     }
   }
 
-  int descriptor = -1;
+  int descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
   std::mutex mutex;
   std::map<int, bool> saw_writer;
 };
-
-Inotify& shared_inotify() {
-  static Inotify instance;
-  return instance;
-}
-
-}  // namespace
 
 // The kernel grants a read lease only if there is none. One that comes meanwhile is announced by a signal,
 // and unlike SIGIO this one is ignored by default.
@@ -54,27 +60,23 @@ std::optional<bool> has_writer(const File& read_only) {
   return false;
 }
 
-WriterWatch::WriterWatch(const File& file) {
-  Inotify& inotify = shared_inotify();
-  const std::scoped_lock lock(inotify.mutex);
-  if (inotify.descriptor < 0) inotify.descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-  watch_ = inotify_add_watch(inotify.descriptor, fmt::format("/proc/self/fd/{}", file.descriptor()).c_str(),
+WriterWatch::WriterWatch(const File& file) : inotify_(Inotify::shared()) {
+  const std::scoped_lock lock(inotify_->mutex);
+  watch_ = inotify_add_watch(inotify_->descriptor, fmt::format("/proc/self/fd/{}", file.descriptor()).c_str(),
                              IN_CLOSE_WRITE);
-  if (watch_ >= 0) inotify.saw_writer[watch_] = false;
+  if (watch_ >= 0) inotify_->saw_writer[watch_] = false;
 }
 
 WriterWatch::~WriterWatch() {
-  Inotify& inotify = shared_inotify();
-  const std::scoped_lock lock(inotify.mutex);
-  if (inotify.saw_writer.erase(watch_) > 0) inotify_rm_watch(inotify.descriptor, watch_);
+  const std::scoped_lock lock(inotify_->mutex);
+  if (inotify_->saw_writer.erase(watch_) > 0) inotify_rm_watch(inotify_->descriptor, watch_);
 }
 
 bool WriterWatch::saw_writer() const {
-  Inotify& inotify = shared_inotify();
-  const std::scoped_lock lock(inotify.mutex);
-  inotify.read_events();
-  const auto found = inotify.saw_writer.find(watch_);
-  return found != inotify.saw_writer.end() && std::exchange(found->second, false);
+  const std::scoped_lock lock(inotify_->mutex);
+  inotify_->read_events();
+  const auto found = inotify_->saw_writer.find(watch_);
+  return found != inotify_->saw_writer.end() && std::exchange(found->second, false);
 }
 
 }  // namespace freshet::storage

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "daemon/base/file.hpp"
 
@@ -24,7 +24,10 @@ class WriterWatch {
   [[nodiscard]] bool saw_writer() const;
 
  private:
-  int watch_ = -1;
+  struct Inotify;
+
+  std::shared_ptr<Inotify> inotify_;
+  int watch_;
 };
 
 }  // namespace freshet::storage
