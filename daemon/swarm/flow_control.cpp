@@ -24,7 +24,11 @@ void FlowControl::on_delivered(Instant now, PeerId peer, Instant started) {
                      ? latency
                      : path.latency + (latency - path.latency) / static_cast<int>(4 * run_on(peer));
   quickest_ = std::min(quickest_, latency);
-  path.delivered.push_back(now);
+  const auto counted_until = [&](Duration round_trip) {
+    return now + std::min(round_trip * 3 / 2 + kQueueTarget, late_after());
+  };
+  path.counted_until.push_back(counted_until(path.quickest));
+  path.counted_briefly_until.push_back(counted_until(quickest_));
   path.streak = is_slow(peer) ? 0 : path.streak + 1;
 
   // Of one packet for each run's worth, or the median would be that of a single run.
@@ -48,8 +52,9 @@ void FlowControl::advance(Instant now) {
   runs_.advance(now, deliveries_);
   timely_paths_ = 0;
   for (auto& [peer, path] : paths_) {
-    if (!path.delivered.empty())
-      path.delivered.erase(path.delivered.begin(), first_counted(path, path.quickest));
+    for (std::deque<Instant>* counted : {&path.counted_until, &path.counted_briefly_until}) {
+      while (!counted->empty() && counted->front() < now) counted->pop_front();
+    }
     if (path.under_way.empty() || first_timely(path) == path.under_way.begin()) ++timely_paths_;
   }
 }
@@ -66,34 +71,14 @@ bool FlowControl::is_timely(PeerId peer) const {
   return first_timely(paths_.at(peer)) == paths_.at(peer).under_way.begin();
 }
 
-std::size_t FlowControl::timely(const Path& path) const {
-  return path.under_way.empty() ? 0 : path.under_way.end() - first_timely(path);
-}
-
-std::deque<Instant>::const_iterator FlowControl::first_counted(const Path& path, Duration round_trip) const {
-  return std::ranges::lower_bound(path.delivered,
-                                  now_ - std::min(round_trip * 3 / 2 + kQueueTarget, late_after()));
-}
-
 bool FlowControl::has_room(std::size_t min_window) const {
-  std::size_t used = 0;
+  std::size_t timely = 0;
   std::size_t window = min_window * runs_.length();
   for (const auto& [peer, path] : paths_) {
-    used += timely(path);
-    window += path.delivered.size();
+    if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
+    window += path.counted_until.size();
   }
-  return used < window;
-}
-
-bool FlowControl::has_short_queue(const std::function<bool(PeerId)>& counts) const {
-  std::size_t used = 0;
-  std::size_t window = min_window_ * runs_.length();
-  for (const auto& [peer, path] : paths_) {
-    if (!counts(peer)) continue;
-    used += timely(path);
-    if (!path.delivered.empty()) window += path.delivered.end() - first_counted(path, quickest_);
-  }
-  return used < window;
+  return timely < window;
 }
 
 // Once slow paths make most deliveries they set the usual latency, and so would keep the whole window. A path
@@ -108,9 +93,9 @@ bool FlowControl::has_room_for(PeerId peer) const {
 // pair, each has a larger share of the whole.
 std::size_t FlowControl::window_of(PeerId peer) const {
   const Path& path = paths_.at(peer);
-  if (is_slow(peer)) return std::max<std::size_t>(1, path.delivered.size());
+  if (is_slow(peer)) return std::max<std::size_t>(1, path.counted_until.size());
   return run_on(peer) * std::max(min_path_window_, min_window_ / std::max<std::size_t>(1, timely_paths_)) +
-         path.delivered.size();
+         path.counted_until.size();
 }
 
 // A path earns its runs, since a long one would take a slow neighbour seconds.

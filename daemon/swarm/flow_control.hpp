@@ -2,7 +2,6 @@
 
 #include <array>
 #include <deque>
-#include <functional>
 
 #include "daemon/base/peer_map.hpp"
 #include "daemon/swarm/runs.hpp"
@@ -38,7 +37,17 @@ class FlowControl {
   [[nodiscard]] bool has_room(std::size_t min_window) const;
   // The same for the paths that `counts`, with the least round trip of all. A path that starts under load
   // never sees empty queues, so its own allows a longer queue.
-  [[nodiscard]] bool has_short_queue(const std::function<bool(PeerId)>& counts) const;
+  template <class Counts>
+  [[nodiscard]] bool has_short_queue(Counts counts) const {
+    std::size_t timely = 0;
+    std::size_t window = min_window_ * runs_.length();
+    for (const auto& [peer, path] : paths_) {
+      if (!counts(peer)) continue;
+      timely += path.under_way.end() - first_timely(path);
+      window += path.counted_briefly_until.size();
+    }
+    return timely < window;
+  }
   [[nodiscard]] bool has_room_for(PeerId peer) const;
   [[nodiscard]] bool is_timely(PeerId peer) const;  // It has no late packet.
   [[nodiscard]] bool is_slow(PeerId peer) const { return latency(peer) > late_after(); }
@@ -61,18 +70,15 @@ class FlowControl {
 
  private:
   struct Path {
-    std::deque<Instant> under_way;  // When each started, the oldest first.
-    std::deque<Instant> delivered;  // When each came, of those that count towards its window.
+    std::deque<Instant> under_way;              // When each started, the oldest first.
+    std::deque<Instant> counted_until;          // One for each recent delivery.
+    std::deque<Instant> counted_briefly_until;  // The same, by the least round trip of all paths.
     Duration quickest = Duration::max();
     Duration latency{};
     std::size_t streak = 0;  // Deliveries since it was last slow.
   };
 
   [[nodiscard]] std::deque<Instant>::const_iterator first_timely(const Path& path) const;
-  [[nodiscard]] std::size_t timely(const Path& path) const;
-  // The first delivery that counts towards a window for this least round trip.
-  [[nodiscard]] std::deque<Instant>::const_iterator first_counted(const Path& path,
-                                                                  Duration round_trip) const;
 
   std::size_t min_window_;
   std::size_t min_path_window_;

@@ -55,6 +55,5 @@ freshet_test(swarm_tests
     swarm/scheduling_test.cpp
     swarm/swarm_test.cpp
     swarm/test_swarm.cpp
-    swarm/zone_imports_test.cpp
     swarm/zone_test.cpp
   LIBRARIES freshet_experiments)

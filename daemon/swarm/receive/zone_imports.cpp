@@ -20,7 +20,7 @@ bool ZoneImports::labels_mislead() const {
     if (latency == Duration{} || neighbour.state.is_origin || neighbour.is_snubbed) continue;
     if (neighbour.zone == state_.config.zone) {
       of_mates.push_back(latency);
-    } else if (neighbour.is_proven()) {  // Its first packets may only have found the trunk idle.
+    } else {
       quickest_remote = std::min(quickest_remote, latency);
     }
   }
