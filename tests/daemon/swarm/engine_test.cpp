@@ -316,16 +316,19 @@ TEST(FlowControl, AShortQueueCountsDeliveriesByTheLeastRoundTripOfAllPaths) {
   flow.add_path(kFirst);
   flow.add_path(kSecond);
   const Instant start = Instant{} + 1h;
-  flow.on_started(start, kFirst);
-  flow.on_started(start, kSecond);
-  flow.on_delivered(start + 2ms, kFirst, start);
-  flow.on_delivered(start + 100ms, kSecond, start);
-  flow.on_started(start + 100ms, kSecond);
+  const auto deliver = [&](PeerId peer, Duration started, Duration ended) {
+    flow.on_started(start + started, peer);
+    flow.on_delivered(start + ended, peer, start + started);
+  };
+  deliver(kSecond, 0ms, 100ms);
+  deliver(kFirst, 298ms, 300ms);
+  deliver(kSecond, 200ms, 300ms);
+  flow.on_started(start + 300ms, kSecond);
   const auto is_second = [](PeerId peer) { return peer == kSecond; };
-  flow.advance(start + 110ms);
+  flow.advance(start + 310ms);
   EXPECT_TRUE(flow.has_short_queue(is_second));
 
-  flow.advance(start + 130ms);
+  flow.advance(start + 330ms);
   EXPECT_TRUE(flow.has_room());
   EXPECT_FALSE(flow.has_short_queue(is_second));
   EXPECT_TRUE(flow.has_short_queue(std::not_fn(is_second)));
