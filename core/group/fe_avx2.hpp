@@ -21,7 +21,8 @@ FRESHET_LANES inline Fe operator-(const Fe& a, const Fe& b) {
   return carried(a.plus_multiple_of_p_minus(4, b));
 }
 
-// Two chains of carries, from columns 0 and 4, run side by side.
+// Two chains of carries, from columns 0 and 4, run side by side. The result lists its limbs, since GCC would
+// copy a whole Fe with a string instruction, which makes a product half as long again.
 FRESHET_LANES_INLINE Fe from_columns(Fe columns) {
   FRESHET_UNROLL
   for (const unsigned k : {0, 4, 1, 5, 2, 6, 3, 7, 4, 8, 9, 0}) {
@@ -29,7 +30,8 @@ FRESHET_LANES_INLINE Fe from_columns(Fe columns) {
     columns.limb[k] = low_bits(columns.limb[k], Fe::width(k));
     columns.limb[(k + 1) % 10] += k == 9 ? 19 * carry : carry;
   }
-  return columns;
+  const auto& [c0, c1, c2, c3, c4, c5, c6, c7, c8, c9] = columns.limb;
+  return {{c0, c1, c2, c3, c4, c5, c6, c7, c8, c9}};
 }
 
 FRESHET_LANES_INLINE Lanes times_19(Lanes limb) {

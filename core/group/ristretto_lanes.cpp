@@ -18,11 +18,20 @@ using Constants = ristretto::Constants<Fe>;
 
 static_assert(ristretto::kMaxLanes % kLanes == 0);
 
-FRESHET_FORMULA void add_to(Points& p, const Points& q) { p = edwards::add(p, q); }
+// By vectors: GCC's own copy is a string instruction, which is slow to start.
+FRESHET_LANES_INLINE void assign(Points& to, const Points& from) {
+  FRESHET_UNROLL
+  for (const auto coordinate : {&Points::x, &Points::y, &Points::z, &Points::t}) {
+    FRESHET_UNROLL
+    for (unsigned i = 0; i < Fe::kLimbs; ++i) (to.*coordinate).limb[i] = (from.*coordinate).limb[i];
+  }
+}
+
+FRESHET_FORMULA void add_to(Points& p, const Points& q) { assign(p, edwards::add(p, q)); }
 FRESHET_FORMULA Fe power_p58(const Fe& z) { return edwards::power_p58(z); }
 
 FRESHET_FORMULA void double_repeatedly(Points& p, unsigned times) {
-  for (unsigned i = 0; i < times; ++i) p = edwards::twice(p);
+  for (unsigned i = 0; i < times; ++i) assign(p, edwards::twice(p));
 }
 
 FRESHET_LANES Points select(Lanes mask, const Points& a, const Points& b) {
@@ -72,7 +81,7 @@ FRESHET_LANES_INLINE Addends unpack(const PackedAddend* table, const Term* terms
 }
 
 FRESHET_FORMULA void add_terms(Points& p, const PackedAddend* table, const Term* terms, std::size_t stride) {
-  p = edwards::add(p, unpack(table, terms, stride));
+  assign(p, edwards::add(p, unpack(table, terms, stride)));
 }
 
 // RFC 9496, section 4.3.1. The sign of the root cancels, and a lane without one is refused anyway.
