@@ -150,6 +150,16 @@ inline void refuse_misplaced_links(CLI::App& command) {
     refuse_misplaced_links(*nested);
 }
 
+// `define` adds the flags, and only to the command that is chosen: those of all take a tenth of a start.
+inline void add_command(CLI::App& app, const char* name, const char* help,
+                        std::function<void(CLI::App&)> define) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.preparse_callback([&command, define = std::move(define)](std::size_t /*arguments_left*/) {
+    define(command);
+    refuse_misplaced_links(command);
+  });
+}
+
 // Which runs the chosen command's callback, or prints the help or the version.
 inline void parse_arguments(CLI::App& app, const std::vector<std::string>& arguments) {
   try {

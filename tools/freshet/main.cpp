@@ -50,9 +50,7 @@ void add_filter_flags(CLI::App& command, FilterRules& rules) {
   add("--exclude", false, "Leave out the files that match; of several patterns that match, the last wins");
 }
 
-void add_seed(CLI::App& app, SeedOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("seed", "Print the link of a file or folder, and serve it until stopped");
+void define_seed(CLI::App& command, SeedOptions& options) {
   command.add_option("PATH", options.path, "The file, folder or block device to share")
       ->required()
       ->type_name("");
@@ -95,9 +93,7 @@ void add_target_flags(CLI::App& command, Options& options) {
       ->type_name("COMMAND");
 }
 
-void add_fetch(CLI::App& app, FetchOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("fetch", "Fetch and verify a link's file or folder, or hf://OWNER/NAME[@REVISION]");
+void define_fetch(CLI::App& command, FetchOptions& options) {
   const CLI::Option* link = add_link_argument(command);
   add_target_flags(command, options);
   add_peer_flags(command, options.peer);
@@ -112,8 +108,7 @@ void add_fetch(CLI::App& app, FetchOptions& options) {
   });
 }
 
-void add_verify(CLI::App& app, ExamineOptions& options) {
-  CLI::App& command = *app.add_subcommand("verify", "Name the files of a copy that differ from a link's");
+void define_verify(CLI::App& command, ExamineOptions& options) {
   const CLI::Option* link = add_link_argument(command);
   const CLI::Option* path = command.add_option("PATH", options.path, "The copy to check")->type_name("");
   add_filter_flags(command, options.filter);
@@ -131,8 +126,7 @@ void add_verify(CLI::App& app, ExamineOptions& options) {
   });
 }
 
-void add_inspect(CLI::App& app, ExamineOptions& options) {
-  CLI::App& command = *app.add_subcommand("inspect", "List what a link holds");
+void define_inspect(CLI::App& command, ExamineOptions& options) {
   const CLI::Option* link = add_link_argument(command);
   add_peer_flags(command, options.peer);
   add_timeout(command, options.timeout_seconds);
@@ -142,9 +136,7 @@ void add_inspect(CLI::App& app, ExamineOptions& options) {
   });
 }
 
-void add_partials(CLI::App& app, PartialsOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("partials", "List unfinished downloads, or delete the abandoned ones");
+void define_partials(CLI::App& command, PartialsOptions& options) {
   command.add_flag("--delete", options.deletes,
                    "Delete those that no process is fetching and no daemon's share has");
   add_duration(
@@ -155,8 +147,7 @@ void add_partials(CLI::App& app, PartialsOptions& options) {
   run_configured(command, options.peer, [&options] { show_partials(options); });
 }
 
-void add_id(CLI::App& app, PeerOptions& options) {
-  CLI::App& command = *app.add_subcommand("id", "Print this node's ID, creating it if need be");
+void define_id(CLI::App& command, PeerOptions& options) {
   add_state_flags(command, options);
   run_configured(command, options, [&options] {
     const std::string id =
@@ -165,9 +156,7 @@ void add_id(CLI::App& app, PeerOptions& options) {
   });
 }
 
-void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
-  CLI::App& command = *app.add_subcommand(
-      "add", "Have the daemon seed a path and print its link, or fetch a link, or follow a channel");
+void define_add(CLI::App& command, ControlOptions& control, AddOptions& options) {
   const CLI::Option* source = command.add_option("SOURCE")
                                   ->description(
                                       "A path, a link, hf://OWNER/NAME[@REVISION], a URL, or - to read a "
@@ -187,9 +176,7 @@ void add_add(CLI::App& app, ControlOptions& control, AddOptions& options) {
   });
 }
 
-void add_publish(CLI::App& app, ControlOptions& control, AddOptions& options) {
-  CLI::App& command = *app.add_subcommand(
-      "publish", "Release a path to a channel of the daemon, and print the channel's link");
+void define_publish(CLI::App& command, ControlOptions& control, AddOptions& options) {
   command.add_option("NAME", options.channel, "The channel, which is made if it is new")
       ->required()
       ->type_name("");
@@ -212,57 +199,75 @@ void add_gate_flags(CLI::App& command, ControlOptions& options) {
       ->needs("--wait-for");
 }
 
-void add_control_commands(CLI::App& app, ControlOptions& options, AddOptions& add_options) {
-  // FRESHET_LINK stands in only where leaving SHARE out has no other meaning, and a slip does no harm.
-  enum class Share { kNone, kOrAll, kOrVariable, kRequired };
-  const auto add = [&](const char* name, Share share, void (*run)(const ControlOptions&), const char* help) {
-    CLI::App* command = app.add_subcommand(name, help);
-    const CLI::Option* named = nullptr;
-    if (share != Share::kNone) {
-      const char* otherwise = share == Share::kOrAll        ? " (default: all)"
-                              : share == Share::kOrVariable ? " (default: $FRESHET_LINK)"
-                                                            : "";
-      named = command->add_option("SHARE")
-                  ->description(fmt::format("The share's number, name, path, link or content ID, or - to "
-                                            "read its link from standard input{}",
-                                            otherwise))
-                  ->required(share == Share::kRequired)
-                  ->type_name("");
-    }
-    add_state_flags(*command, options.peer);
-    run_configured(*command, options.peer, [&options, run, share, named] {
-      if (named != nullptr && (named->count() > 0 || share == Share::kOrVariable))
-        options.share = take_link(*named);
-      run(options);
-    });
-    return command;
-  };
-  add_add(app, options, add_options);
-  add_publish(app, options, add_options);
-  add("rollback", Share::kRequired, roll_back, "Release a channel's previous content again");
-  add("list", Share::kNone, show_list, "List the daemon's shares");
-  add_gate_flags(*add("status", Share::kOrAll, show_status,
-                      "Show the daemon's state, or a share's, with each receiver of a seed"),
-                 options);
-  add("peers", Share::kOrAll, show_peers, "List the daemon's neighbours and bans");
-  add("link", Share::kOrVariable, show_link, "Print a share's link again")
-      ->add_flag("--new-secret", options.replaces_secret,
-                 "First replace its secret, so that this node refuses the old link");
-  add("pause", Share::kOrVariable, pause_share, "Stop fetching and serving a share, and keep its progress");
-  add("resume", Share::kOrVariable, resume_share, "Resume a share that is paused or has failed");
-  add("remove", Share::kRequired, remove_share, "Have the daemon forget a share; its content stays")
-      ->add_flag("--delete", options.delete_content,
-                 "Also delete the files that still match the share, even those of a seed");
-  add("unban", Share::kRequired, unban, "Lift a ban")
-      ->add_option("NODE", options.node, "The banned node's ID, or its first digits")
+// FRESHET_LINK stands in only where leaving SHARE out has no other meaning, and a slip does no harm.
+enum class Share { kNone, kOrAll, kOrVariable, kRequired };
+
+void define_control(CLI::App& command, ControlOptions& options, Share share,
+                    void (*run)(const ControlOptions&)) {
+  const CLI::Option* named = nullptr;
+  if (share != Share::kNone) {
+    const char* otherwise = share == Share::kOrAll        ? " (default: all)"
+                            : share == Share::kOrVariable ? " (default: $FRESHET_LINK)"
+                                                          : "";
+    named = command.add_option("SHARE")
+                ->description(fmt::format("The share's number, name, path, link or content ID, or - to "
+                                          "read its link from standard input{}",
+                                          otherwise))
+                ->required(share == Share::kRequired)
+                ->type_name("");
+  }
+  add_state_flags(command, options.peer);
+  run_configured(command, options.peer, [&options, run, share, named] {
+    if (named != nullptr && (named->count() > 0 || share == Share::kOrVariable))
+      options.share = take_link(*named);
+    run(options);
+  });
+}
+
+void add_link_flags(CLI::App& command, ControlOptions& options) {
+  command.add_flag("--new-secret", options.replaces_secret,
+                   "First replace its secret, so that this node refuses the old link");
+}
+
+void add_remove_flags(CLI::App& command, ControlOptions& options) {
+  command.add_flag("--delete", options.delete_content,
+                   "Also delete the files that still match the share, even those of a seed");
+}
+
+void add_unban_node(CLI::App& command, ControlOptions& options) {
+  command.add_option("NODE", options.node, "The banned node's ID, or its first digits")
       ->required()
       ->type_name("");
 }
 
+void add_control_commands(CLI::App& app, ControlOptions& options, AddOptions& add_options) {
+  const auto add = [&](const char* name, Share share, void (*run)(const ControlOptions&), const char* help,
+                       void (*add_more)(CLI::App&, ControlOptions&) = nullptr) {
+    add_command(app, name, help, [&options, share, run, add_more](CLI::App& command) {
+      define_control(command, options, share, run);
+      if (add_more != nullptr) add_more(command, options);
+    });
+  };
+  add_command(app, "add",
+              "Have the daemon seed a path and print its link, or fetch a link, or follow a channel",
+              [&](CLI::App& command) { define_add(command, options, add_options); });
+  add_command(app, "publish", "Release a path to a channel of the daemon, and print the channel's link",
+              [&](CLI::App& command) { define_publish(command, options, add_options); });
+  add("rollback", Share::kRequired, roll_back, "Release a channel's previous content again");
+  add("list", Share::kNone, show_list, "List the daemon's shares");
+  add("status", Share::kOrAll, show_status,
+      "Show the daemon's state, or a share's, with each receiver of a seed", add_gate_flags);
+  add("peers", Share::kOrAll, show_peers, "List the daemon's neighbours and bans");
+  add("link", Share::kOrVariable, show_link, "Print a share's link again", add_link_flags);
+  add("pause", Share::kOrVariable, pause_share, "Stop fetching and serving a share, and keep its progress");
+  add("resume", Share::kOrVariable, resume_share, "Resume a share that is paused or has failed");
+  add("remove", Share::kRequired, remove_share, "Have the daemon forget a share; its content stays",
+      add_remove_flags);
+  add("unban", Share::kRequired, unban, "Lift a ban", add_unban_node);
+}
+
 // `freshet daemon add` is `freshet add`, and so on.
-void add_daemon(CLI::App& app, ControlOptions& options, AddOptions& add_options) {
-  CLI::App& command =
-      *app.add_subcommand("daemon", "Serve and fetch many shares, remembered across restarts, until stopped");
+void define_daemon(CLI::App& command, ControlOptions& options, AddOptions& add_options) {
   add_peer_flags(command, options.peer);
   add_setting_flags(command, options.peer, {Setting::Scope::kDaemon, Setting::Scope::kHub});
   run_configured(command, options.peer, [&command, &options] {
@@ -270,7 +275,6 @@ void add_daemon(CLI::App& app, ControlOptions& options, AddOptions& add_options)
   });
   add_control_commands(command, options, add_options);
   command.require_subcommand(0, 1);
-  add_control_commands(app, options, add_options);
 }
 
 }  // namespace
@@ -289,12 +293,20 @@ int main(int argc, char** argv) {
   PeerOptions id_options;
   ControlOptions control_options;
   AddOptions add_options;
-  add_seed(app, seed_options);
-  add_fetch(app, fetch_options);
-  add_verify(app, examine_options);
-  add_inspect(app, examine_options);
-  add_partials(app, partials_options);
-  add_id(app, id_options);
-  add_daemon(app, control_options, add_options);
+  add_command(app, "seed", "Print the link of a file or folder, and serve it until stopped",
+              [&](CLI::App& command) { define_seed(command, seed_options); });
+  add_command(app, "fetch", "Fetch and verify a link's file or folder, or hf://OWNER/NAME[@REVISION]",
+              [&](CLI::App& command) { define_fetch(command, fetch_options); });
+  add_command(app, "verify", "Name the files of a copy that differ from a link's",
+              [&](CLI::App& command) { define_verify(command, examine_options); });
+  add_command(app, "inspect", "List what a link holds",
+              [&](CLI::App& command) { define_inspect(command, examine_options); });
+  add_command(app, "partials", "List unfinished downloads, or delete the abandoned ones",
+              [&](CLI::App& command) { define_partials(command, partials_options); });
+  add_command(app, "id", "Print this node's ID, creating it if need be",
+              [&](CLI::App& command) { define_id(command, id_options); });
+  add_command(app, "daemon", "Serve and fetch many shares, remembered across restarts, until stopped",
+              [&](CLI::App& command) { define_daemon(command, control_options, add_options); });
+  add_control_commands(app, control_options, add_options);
   return run_command_line(app, program);
 }
