@@ -4,6 +4,7 @@
 #include <csignal>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include <fcntl.h>
@@ -19,8 +20,14 @@ struct WriterWatch::Inotify {
   Inotify() = default;
   Inotify(const Inotify&) = delete;
   Inotify& operator=(const Inotify&) = delete;
+  // Closing waits up to 20 ms for the kernel to free the last watch, and a finished fetch would wait with it.
   ~Inotify() {
-    if (descriptor >= 0) close(descriptor);
+    if (descriptor < 0) return;
+    try {
+      std::thread(close, descriptor).detach();
+    } catch (const std::exception&) {
+      close(descriptor);
+    }
   }
 
   static std::shared_ptr<Inotify> shared() {
