@@ -72,13 +72,7 @@ bool FlowControl::is_timely(PeerId peer) const {
 }
 
 bool FlowControl::has_room(std::size_t min_window) const {
-  std::size_t timely = 0;
-  std::size_t window = min_window * runs_.length();
-  for (const auto& [peer, path] : paths_) {
-    if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
-    window += path.counted_until.size();
-  }
-  return timely < window;
+  return fits_window(min_window, &Path::counted_until, [](PeerId /*any*/) { return true; });
 }
 
 // Once slow paths make most deliveries they set the usual latency, and so would keep the whole window. A path

@@ -37,16 +37,8 @@ class FlowControl {
   [[nodiscard]] bool has_room(std::size_t min_window) const;
   // The same for the paths that `counts`, with the least round trip of all. A path that starts under load
   // never sees empty queues, so its own allows a longer queue.
-  template <class Counts>
-  [[nodiscard]] bool has_short_queue(Counts counts) const {
-    std::size_t timely = 0;
-    std::size_t window = min_window_ * runs_.length();
-    for (const auto& [peer, path] : paths_) {
-      if (!counts(peer)) continue;
-      timely += path.under_way.end() - first_timely(path);
-      window += path.counted_briefly_until.size();
-    }
-    return timely < window;
+  [[nodiscard]] bool has_short_queue(auto counts) const {
+    return fits_window(min_window_, &Path::counted_briefly_until, counts);
   }
   [[nodiscard]] bool has_room_for(PeerId peer) const;
   [[nodiscard]] bool is_timely(PeerId peer) const;  // It has no late packet.
@@ -79,6 +71,17 @@ class FlowControl {
   };
 
   [[nodiscard]] std::deque<Instant>::const_iterator first_timely(const Path& path) const;
+  [[nodiscard]] bool fits_window(std::size_t min_window, std::deque<Instant> Path::* deliveries,
+                                 auto counts) const {
+    std::size_t timely = 0;
+    std::size_t window = min_window * runs_.length();
+    for (const auto& [peer, path] : paths_) {
+      if (!counts(peer)) continue;
+      if (!path.under_way.empty()) timely += path.under_way.end() - first_timely(path);
+      window += (path.*deliveries).size();
+    }
+    return timely < window;
+  }
 
   std::size_t min_window_;
   std::size_t min_path_window_;
