@@ -49,6 +49,8 @@ class Group {
 
   [[nodiscard]] virtual Bytes vartime_multi_exp(ByteView bases, std::span<const Scalar> exponents) const = 0;
   [[nodiscard]] virtual std::unique_ptr<FixedBases> precompute(ByteView bases) const = 0;
+  // Whether that does the work of are_elements and no more, so that one call serves for both.
+  [[nodiscard]] virtual bool precompute_validates() const { return false; }
 };
 
 const Group& ristretto255(Isa isa = best_isa());

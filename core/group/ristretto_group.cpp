@@ -174,6 +174,8 @@ class LaneGroup final : public RistrettoGroup {
   [[nodiscard]] std::unique_ptr<FixedBases> precompute(ByteView bases) const override {
     return std::make_unique<LaneBases<kIsa>>(bases);
   }
+
+  [[nodiscard]] bool precompute_validates() const override { return true; }
 };
 
 }  // namespace

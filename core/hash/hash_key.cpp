@@ -8,6 +8,7 @@ namespace freshet {
 namespace {
 
 constexpr std::size_t kMinGeneratorsPerThread = 128;
+constexpr const char* kNotAnElement = "a generator is not an element of the group";
 
 // Deriving or validating a generator of Z_p* is a whole exponentiation, and a fetch waits for all of them.
 // Calls visit(first, end) for ranges that cover them.
@@ -43,9 +44,16 @@ HashKey::HashKey(const Group& group, Bytes generators) : HashKey(Trusted{}, grou
   for (std::size_t at = 0; at < all.size(); at += size) {
     validate(!std::ranges::equal(all.subspan(at, size), identity), "a generator is the identity");
   }
+  if (group.precompute_validates()) {
+    try {
+      tables_ = group.precompute(all);
+    } catch (const InvalidData&) {
+      throw InvalidData(kNotAnElement);
+    }
+    return;
+  }
   share_among_threads(words(), [&](std::size_t first, std::size_t end) {
-    validate(group.are_elements(all.subspan(first * size, (end - first) * size)),
-             "a generator is not an element of the group");
+    validate(group.are_elements(all.subspan(first * size, (end - first) * size)), kNotAnElement);
   });
 }
 
@@ -62,7 +70,9 @@ std::shared_ptr<const HashKey> HashKey::derive_public(const Group& group, std::s
 }
 
 Bytes HashKey::hash(const WordView& block) const {
-  std::call_once(tables_built_, [this] { tables_ = group_.precompute(generators_); });
+  std::call_once(tables_built_, [this] {
+    if (!tables_) tables_ = group_.precompute(generators_);
+  });
   std::vector<Scalar> exponents(block.size());
   for (std::size_t i = 0; i < block.size(); ++i) exponents[i] = block[i];
   return tables_->vartime_multi_exp(exponents);

@@ -24,7 +24,7 @@ class HashKey {
   // Equal for equal keys: what a backend files its tables under.
   [[nodiscard]] const Digest& fingerprint() const { return fingerprint_; }
 
-  // On this core. The words are below q. The first call prepares the generators.
+  // On this core. The words are below q. The first call may have to prepare the generators.
   [[nodiscard]] Bytes hash(const WordView& block) const;
 
  private:

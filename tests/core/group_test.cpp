@@ -96,6 +96,7 @@ TEST_P(Ristretto, FindsOneOutsiderAnywhereAmongElements) {
       Bytes spoiled = elements;
       std::ranges::copy(from_hex(outsider), &spoiled[at]);
       ASSERT_FALSE(group.are_elements(spoiled)) << outsider << " at " << at;
+      ASSERT_THROW(HashKey(group, spoiled), InvalidData) << outsider << " at " << at;
     }
   }
 }
