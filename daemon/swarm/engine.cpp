@@ -85,6 +85,7 @@ void Engine::on_state(PeerId peer, const PeerState& state) {
   validate(state.ready_generations <= state_.geometry.generations(),
            "more generations are ready than there are");
   Neighbour& neighbour = state_.neighbours.at(peer);
+  if (neighbour.state == PeerState{}) neighbour.came_whole = state.is_complete;
   neighbour.state = state;
   // Or two seeds would each leave, counting on the other.
   if (state.wants_confirmations && !durability_ && !state_.config.is_selective) confirmations_.on_asked(peer);

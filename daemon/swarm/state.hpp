@@ -40,6 +40,7 @@ struct Neighbour {
   double unreturned = 0;         // Runs to it, since the last good packet from it.
   bool is_snubbed = false;       // A request to it has timed out, and is still open.
   bool is_selective = false;     // It has said so, and cannot take that back.
+  bool came_whole = false;       // It had everything when we met it.
   bool shares_host = false;      // Another neighbour had its address first.
   bool is_isolated = false;      // For a seed: what it uploads does not reach most of the others.
   bool is_shown = false;         // It has been told what we hold, and may ask for it.

@@ -155,15 +155,18 @@ void Receiver::measure(PeerId peer, const OpenRequest& request) {
 // have the longest queues would fall ever further behind, and the others would leave before it had finished.
 void Receiver::measure_lag() {
   std::vector<std::uint64_t> held;
+  std::size_t came_whole = 0;
   for (const auto& [peer, neighbour] : state_.neighbours) {
-    if (!neighbour.state.is_complete && !picker_.is_distant(neighbour))
-      held.push_back(neighbour.holdings.blocks());
+    if (picker_.is_distant(neighbour)) continue;
+    if (!neighbour.state.is_complete) held.push_back(neighbour.holdings.blocks());
+    if (neighbour.came_whole) ++came_whole;
   }
   std::ranges::sort(held);
   const std::uint64_t own = state_.inventory.blocks_held();
   const auto lag = static_cast<std::int64_t>((held.empty() ? own : held[held.size() / 2]) - own) /
                    static_cast<std::int64_t>(runs().length());
-  is_behind_ = lag >= kUsualLagRuns;
+  // Where most were whole before we came, uplinks are to spare, and we trail only those who came sooner.
+  is_behind_ = lag >= kUsualLagRuns && came_whole <= held.size();
   const auto usual = static_cast<std::int64_t>(kMinDownloadWindow);
   flow_.set_min_window(static_cast<std::size_t>(
       std::clamp<std::int64_t>(usual + lag / kLagPerWindowRun, kNarrowestDownloadWindow, 2 * usual)));

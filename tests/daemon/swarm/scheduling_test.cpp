@@ -205,6 +205,20 @@ TEST_P(Scheduling, LateJoinersAreServedByPeers) {
   EXPECT_LT((*swarm)[5].from_seeds + (*swarm)[6].from_seeds, kScheduledBlocks / 10);
 }
 
+TEST_P(Scheduling, ALateJoinerThatTrailsAnotherIsServedByPeersToo) {
+  add(5);
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  for (std::size_t late = 5; late <= 6; ++late) {
+    swarm->run_for(40 * kPacketTime);
+    add(1);
+    for (std::size_t other = 0; other < late; ++other) TestSwarm::connect((*swarm)[late], (*swarm)[other]);
+  }
+  const Duration joined = swarm->elapsed();
+  EXPECT_LT(finish() - to_seconds(joined) / to_seconds(kScheduledBlocks * kPacketTime), 1.03);
+  EXPECT_LT((*swarm)[5].from_seeds + (*swarm)[6].from_seeds, kScheduledBlocks / 10);
+}
+
 TEST_P(Scheduling, PeersThatCannotReachEachOtherKeepTheSeedBusy) {
   add(4);
   for (std::size_t i = 1; i <= 3; ++i) TestSwarm::connect((*swarm)[0], (*swarm)[i]);
