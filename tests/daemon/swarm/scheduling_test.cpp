@@ -53,6 +53,17 @@ class Scheduling : public testing::TestWithParam<Coding> {
     return finish();
   }
 
+  void connect_to_earlier(std::size_t late) {
+    for (std::size_t other = 0; other < late; ++other) TestSwarm::connect((*swarm)[late], (*swarm)[other]);
+  }
+
+  // Peers 5 and 6, of which the last has just joined.
+  void expect_joiners_served_by_peers() {
+    const Duration joined = swarm->elapsed();
+    EXPECT_LT(finish() - to_seconds(joined) / to_seconds(kScheduledBlocks * kPacketTime), 1.03);
+    EXPECT_LT((*swarm)[5].from_seeds + (*swarm)[6].from_seeds, kScheduledBlocks / 10);
+  }
+
   double seed_copies() { return static_cast<double>((*swarm)[0].counters().packets_sent) / kScheduledBlocks; }
 
   std::uint64_t total(std::uint64_t swarm::Counters::* counter) {
@@ -196,13 +207,9 @@ TEST_P(Scheduling, LateJoinersAreServedByPeers) {
   add(5);
   swarm->connect_all();
   ASSERT_TRUE(swarm->run_to_the_end());
-  const Duration joined = swarm->elapsed();
   add(2);
-  for (std::size_t late = 5; late <= 6; ++late) {
-    for (std::size_t other = 0; other < late; ++other) TestSwarm::connect((*swarm)[late], (*swarm)[other]);
-  }
-  EXPECT_LT(finish() - to_seconds(joined) / to_seconds(kScheduledBlocks * kPacketTime), 1.03);
-  EXPECT_LT((*swarm)[5].from_seeds + (*swarm)[6].from_seeds, kScheduledBlocks / 10);
+  for (std::size_t late = 5; late <= 6; ++late) connect_to_earlier(late);
+  expect_joiners_served_by_peers();
 }
 
 TEST_P(Scheduling, ALateJoinerThatTrailsAnotherIsServedByPeersToo) {
@@ -212,11 +219,9 @@ TEST_P(Scheduling, ALateJoinerThatTrailsAnotherIsServedByPeersToo) {
   for (std::size_t late = 5; late <= 6; ++late) {
     swarm->run_for(40 * kPacketTime);
     add(1);
-    for (std::size_t other = 0; other < late; ++other) TestSwarm::connect((*swarm)[late], (*swarm)[other]);
+    connect_to_earlier(late);
   }
-  const Duration joined = swarm->elapsed();
-  EXPECT_LT(finish() - to_seconds(joined) / to_seconds(kScheduledBlocks * kPacketTime), 1.03);
-  EXPECT_LT((*swarm)[5].from_seeds + (*swarm)[6].from_seeds, kScheduledBlocks / 10);
+  expect_joiners_served_by_peers();
 }
 
 TEST_P(Scheduling, PeersThatCannotReachEachOtherKeepTheSeedBusy) {
