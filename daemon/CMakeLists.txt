@@ -121,6 +121,7 @@ freshet_library(freshet_net
     net/data_connection.cpp
     net/data_paths.cpp
     net/data_threads.cpp
+    net/delayed_acks.cpp
     net/event_loop.cpp
     net/identity.cpp
     net/interfaces.cpp

@@ -17,7 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMaxBytesAwaited = 64 << 10;
 constexpr std::size_t kMaxRecordsPerBatch = 64;
 constexpr std::size_t kMaxBatchesPerTurn = 8;  // The thread's other sockets wait meanwhile.
 
@@ -79,6 +78,7 @@ DataConnection::DataConnection(EventLoop& loop, Backend& backend, Uplink& uplink
       setup_(std::move(setup)),
       batch_bytes_(backend.record_batch_bytes()),
       readiness_(loop, descriptor()),
+      delayed_acks_(descriptor()),
       send_limit_(descriptor()) {}
 
 DataConnection::~DataConnection() {
@@ -90,7 +90,7 @@ void DataConnection::start() {
   carrier_ =
       setup_.scheduler->add_carrier(Clock::now(), {[this] { wake(); }, setup_.path, setup_.is_preferred});
   has_started_ = true;
-  readiness_.when_readable(later(&DataConnection::receive));
+  wait_until_readable();
 }
 
 std::function<void()> DataConnection::later(Step step) {
@@ -134,8 +134,15 @@ void DataConnection::receive() {
   finish_delivery();
   if (ending) std::rethrow_exception(ending);
   if (has_more) return loop_.post(later(&DataConnection::receive));
-  wake_only_for(body_left_.size());
-  readiness_.when_readable(later(&DataConnection::receive));
+  delayed_acks_.on_drained(body_left_.size());
+  wait_until_readable();
+}
+
+void DataConnection::wait_until_readable() { readiness_.when_readable(later(&DataConnection::on_readable)); }
+
+void DataConnection::on_readable() {
+  if (delayed_acks_.postpones_read(body_left_.size())) return wait_until_readable();
+  receive();
 }
 
 // False if the socket is empty.
@@ -219,13 +226,6 @@ void DataConnection::finish_delivery() {
   setup_.events->on_received(delivery->stream->id, delivery->bytes, using_disk(*delivery->stream, get_task));
 }
 
-// On a slow link a record comes in dozens of pieces, and each would wake this thread.
-void DataConnection::wake_only_for(std::size_t bytes) {
-  const int wanted = static_cast<int>(std::clamp<std::size_t>(bytes, 1, kMaxBytesAwaited));
-  if (std::exchange(bytes_awaited_, wanted) != wanted)
-    try_set_option(descriptor(), SOL_SOCKET, SO_RCVLOWAT, wanted);
-}
-
 void DataConnection::wake() { loop_.post(later(&DataConnection::send)); }
 
 void DataConnection::resume_sending() {
@@ -254,11 +254,13 @@ void DataConnection::send() {
 
 void DataConnection::wait_until_writable() {
   is_paused_ = true;
+  delayed_acks_.on_write_blocked(send_limit_.piece_bytes());
   readiness_.when_writable(later(&DataConnection::on_writable));
 }
 
 void DataConnection::on_writable() {
   uplink_.on_resuming(Clock::now());
+  delayed_acks_.on_writable();
   resume_sending();
 }
 

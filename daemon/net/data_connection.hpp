@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/base/file.hpp"
+#include "daemon/net/delayed_acks.hpp"
 #include "daemon/net/event_loop.hpp"
 #include "daemon/net/record_scheduler.hpp"
 #include "daemon/net/send_limit.hpp"
@@ -74,13 +75,14 @@ class DataConnection final : private Uplink::Sender, public std::enable_shared_f
   std::function<void()> later(Step step);
   [[nodiscard]] int descriptor() const { return setup_.socket->descriptor(); }
 
+  void wait_until_readable();
+  void on_readable();
   void receive();
   bool read_some(std::vector<Arrival>& batch);
   void begin_record();
   bool read_batch(std::vector<Arrival>& batch);
   void deliver(std::span<Arrival> batch);
   void finish_delivery();
-  void wake_only_for(std::size_t bytes);
 
   void wake();
   [[nodiscard]] bool has_bytes_queued() const override { return send_limit_.has_bytes_queued(); }
@@ -105,7 +107,7 @@ class DataConnection final : private Uplink::Sender, public std::enable_shared_f
   std::size_t header_filled_ = 0;
   std::optional<Arrival> arriving_;
   MutableBytes body_left_;
-  int bytes_awaited_ = 1;
+  DelayedAcks delayed_acks_;
   std::optional<Delivery> unfinished_;  // Only within receive().
 
   SendLimit send_limit_;

@@ -69,9 +69,13 @@ bool SendLimit::has_bytes_queued() const {
   return memory_of(socket_)[SK_MEMINFO_WMEM_ALLOC] > segment_bytes_;
 }
 
+std::size_t SendLimit::piece_bytes() const {
+  return limit_ > kLargestLimitInPieces ? 0 : std::min(limit_ / kPiecesInFlight, kLargestPiece);
+}
+
 std::size_t SendLimit::next_piece(std::size_t record_bytes_left) const {
-  if (limit_ == 0 || limit_ > kLargestLimitInPieces) return 0;
-  const std::size_t pieces = ceil_div(record_bytes_left, std::min(limit_ / kPiecesInFlight, kLargestPiece));
+  if (piece_bytes() == 0) return 0;
+  const std::size_t pieces = ceil_div(record_bytes_left, piece_bytes());
   return std::min<std::size_t>(record_bytes_left,
                                ceil_div(record_bytes_left, pieces * segment_bytes_) * segment_bytes_);
 }

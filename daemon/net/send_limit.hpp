@@ -18,6 +18,7 @@ class SendLimit {
   [[nodiscard]] bool is_reached() const;
   [[nodiscard]] bool has_bytes_queued() const;  // For the interface. From any thread.
 
+  [[nodiscard]] std::size_t piece_bytes() const;  // About what one write sends. Zero for no limit.
   // How much to write next, as a packet of its own, of a record that has this much left. Zero for no limit.
   // A traffic shaper cuts up larger bursts, and they are then acknowledged segment by segment.
   [[nodiscard]] std::size_t next_piece(std::size_t record_bytes_left) const;

@@ -13,6 +13,7 @@ freshet_test(daemon_tests
     manifest/release_test.cpp
     manifest/rolling_checksum_test.cpp
     net/connection_count_test.cpp
+    net/delayed_acks_test.cpp
     net/interfaces_test.cpp
     net/record_scheduler_test.cpp
     net/uplink_test.cpp
