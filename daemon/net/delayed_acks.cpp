@@ -15,7 +15,8 @@ constexpr std::size_t kMaxLowWater = 64 << 10;
 
 }  // namespace
 
-// Each end has two pieces in flight and leaves less than two unacknowledged, so they never both wait.
+// Each end has two pieces in flight and leaves less than two unacknowledged, so one of them goes on. If a
+// loss has cut both to one piece, the kernel's timer for delayed acknowledgements ends the wait.
 void DelayedAcks::on_write_blocked(std::size_t piece_bytes) {
   most_unacknowledged_ = piece_bytes * 3 / 2;
   if (piece_bytes == 0) return;

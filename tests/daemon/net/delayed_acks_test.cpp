@@ -23,7 +23,7 @@ class DelayedAcks : public testing::Test {
  protected:
   DelayedAcks() {
     tcp::acceptor acceptor(context, {asio::ip::address_v4::loopback(), 0});
-    // With loopback's own, the window would be down to one segment, which also counts as readable.
+    // Loopback's segments are so large that the window could fall to one, which also counts as readable.
     net::try_set_option(acceptor.native_handle(), IPPROTO_TCP, TCP_MAXSEG, 1460);
     far_end.connect(acceptor.local_endpoint());
     far_end.set_option(tcp::no_delay(true));
