@@ -70,6 +70,7 @@ class Host {
   [[nodiscard]] virtual const protocol::PeerName& name() const = 0;
   [[nodiscard]] virtual const std::string& zone() const = 0;
   [[nodiscard]] virtual bool may_dial(const Endpoint& endpoint) const = 0;
+  [[nodiscard]] virtual bool is_dialled_from(const Endpoint& host) const = 0;
   virtual void serve(const manifest::Ticket& ticket, Transport::OnConnection on_connection) = 0;
   virtual void stop_serving(const manifest::Ticket& ticket) = 0;
   virtual void dial(const Endpoint& endpoint, const manifest::Ticket& ticket,

@@ -142,6 +142,12 @@ class Transport::State {
     if (is_new) asio::co_spawn(context_, dial_until_none_wait(endpoint), rethrow_bug);
   }
 
+  [[nodiscard]] bool is_dialled_from(const Endpoint& host) const {
+    return std::ranges::any_of(incoming_, [&host](const IncomingRef& incoming) {
+      return incoming->remote().address == host.address;
+    });
+  }
+
   LocalNode node;
 
  private:
@@ -360,6 +366,8 @@ void Transport::stop_serving(const manifest::Ticket& ticket) {
 }
 
 void Transport::prefer(const Endpoint& peer) { state_->node.named_peers.insert(peer); }
+
+bool Transport::is_dialled_from(const Endpoint& host) const { return state_->is_dialled_from(host); }
 
 void Transport::dial(const Endpoint& endpoint, const manifest::Ticket& ticket, OnDialed on_dialed) {
   require(may_dial(endpoint), "a node on loopback dials only loopback");

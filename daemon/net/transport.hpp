@@ -54,6 +54,8 @@ class Transport {
   [[nodiscard]] bool may_dial(const Endpoint& endpoint) const {
     return !listener().is_loopback() || endpoint.is_loopback();
   }
+  // A connection from this address, whatever its port, has not been authenticated yet.
+  [[nodiscard]] bool is_dialled_from(const Endpoint& host) const;
   void dial(const Endpoint& endpoint, const manifest::Ticket& ticket, OnDialed on_dialed);
 
  private:

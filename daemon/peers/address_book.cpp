@@ -19,6 +19,8 @@ constexpr Duration kLastingConnection = 10s;
 constexpr Duration kMaxRest = 60s;
 constexpr Duration kHeadStart = 300ms;
 constexpr Duration kLinkLocalWait = 150ms;  // For the same peer's answer over IPv4.
+// A peer has its neighbours by then. Without a bound, false rumours could hide the only address that works.
+constexpr Duration kLinkLocalWaitForRumour = 1s;
 constexpr std::size_t kMaxHintsCounted = 2;
 
 Duration retry_delay(int attempts) { return kFirstRetry * (1 << std::min(attempts - 1, kMaxDoublings)); }
@@ -41,6 +43,7 @@ bool AddressBook::add_sighting(Instant now, const Endpoint& endpoint,
   if (is_new && entries_.size() >= kMaxEntries / 2) return false;
   Entry& entry = entries_[endpoint];
   entry.heard = now;
+  entry.is_sighted = true;
   if (is_new && endpoint.is_link_local()) entry.not_before = now + kLinkLocalWait;
   if (!name || entry.name == name) return is_new;
   // Another process has the address now, so what was learnt of the last one no longer holds.
@@ -75,16 +78,33 @@ bool AddressBook::is_due(Instant now, const Entry& entry, const Appetite& appeti
          now - entry.last_attempt >= std::min(kMaxRest, (now - entry.failing_since) / 16);
 }
 
+// Crossed dials cost both ends a handshake, and the requests on the connection that is closed. The caller may
+// be another process at that address, so an entry waits only once, and on loopback not at all.
+void AddressBook::give_way_to_callers(Instant now, const Appetite& appetite, std::vector<Endpoint>& due) {
+  if (!appetite.is_dialling_us) return;
+  std::erase_if(due, [&](const Endpoint& endpoint) {
+    Entry& entry = entries_.at(endpoint);
+    if (entry.has_given_way || endpoint.is_loopback() || !appetite.is_dialling_us(endpoint)) return false;
+    entry.has_given_way = true;
+    entry.not_before = now + kFirstRetry;
+    return true;
+  });
+}
+
 // A link-local address cannot be passed on to other peers, so it waits while one that can is worth trying.
-void AddressBook::drop_link_local_aliases(std::vector<Endpoint>& due) const {
+void AddressBook::drop_link_local_aliases(Instant now, std::vector<Endpoint>& due) const {
   if (std::ranges::none_of(due, &Endpoint::is_link_local)) return;
-  std::set<std::optional<protocol::PeerName>> known_better;
+  std::set<std::optional<protocol::PeerName>> sighted;
+  std::set<std::optional<protocol::PeerName>> rumoured;
   for (const auto& [endpoint, entry] : entries_) {
-    const bool is_worth_trying = entry.source == PeerId{} && !entry.dialing && !entry.failure;
-    if (entry.name && is_worth_trying && !endpoint.is_link_local()) known_better.insert(entry.name);
+    if (entry.name && !entry.dialing && !entry.failure && !endpoint.is_link_local())
+      (entry.is_hint || entry.is_sighted ? sighted : rumoured).insert(entry.name);
   }
   std::erase_if(due, [&](const Endpoint& endpoint) {
-    return endpoint.is_link_local() && known_better.contains(entries_.at(endpoint).name);
+    const Entry& entry = entries_.at(endpoint);
+    return endpoint.is_link_local() &&
+           (sighted.contains(entry.name) ||
+            (rumoured.contains(entry.name) && now < entry.not_before + kLinkLocalWaitForRumour));
   });
 }
 
@@ -139,7 +159,8 @@ std::vector<Endpoint> AddressBook::take_due(Instant now, const Appetite& appetit
       due.push_back(endpoint);
     }
   }
-  drop_link_local_aliases(rumours);
+  drop_link_local_aliases(now, rumours);
+  give_way_to_callers(now, appetite, rumours);
   // Or a whole crowd would keep calling on a seed that is full.
   std::erase_if(due, [&](const Endpoint& hint) {
     const Entry& entry = entries_.at(hint);

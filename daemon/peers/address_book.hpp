@@ -30,6 +30,7 @@ class AddressBook {
     // In place of the draw: picks from the rumours that are due, knowing those that are being dialled.
     std::function<protocol::PeerList(protocol::PeerList due, const protocol::PeerList& dialing)> choose;
     bool insists_on_hints = false;  // Even if they answered lately, and there are others to try.
+    std::function<bool(const Endpoint&)> is_dialling_us;  // Its handshake with us is under way.
   };
 
   // Marks them as being dialled.
@@ -54,19 +55,22 @@ class AddressBook {
     std::optional<protocol::PeerName> name;
     protocol::ZoneId zone{};
     bool name_is_proved = false;
-    PeerId source{};  // Of a rumour.
+    PeerId source{};          // Of a rumour.
+    bool is_sighted = false;  // A rumour that is sighted too still counts against its source.
     Instant heard{};
     int attempts = 0;  // Since it last gave a lasting connection.
     Instant last_attempt{};
     Instant next_attempt{};
     Instant not_before{};  // Unlike next_attempt, no sighting brings it forward.
+    bool has_given_way = false;
     std::optional<net::DialFailure> failure;
     Instant failing_since{};
   };
 
   [[nodiscard]] static bool is_due(Instant now, const Entry& entry, const Appetite& appetite);
   std::vector<Endpoint> choose_rumours(std::vector<Endpoint> due, const Appetite& appetite, Rng& rng) const;
-  void drop_link_local_aliases(std::vector<Endpoint>& due) const;
+  void give_way_to_callers(Instant now, const Appetite& appetite, std::vector<Endpoint>& due);
+  void drop_link_local_aliases(Instant now, std::vector<Endpoint>& due) const;
   void drop_aliases(Instant now, std::vector<Endpoint>& due) const;
 
   std::map<Endpoint, Entry> entries_;

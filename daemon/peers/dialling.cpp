@@ -159,6 +159,7 @@ void PeerManager::maintain() {
   const std::size_t dials = std::min(room, dials_due(now, busy));
   AddressBook::Appetite appetite{dials, room > 0 || neighbours.size() < kWantedNeighbours,
                                  std::bind_front(&PeerManager::is_unwanted, this), room == 0};
+  appetite.is_dialling_us = std::bind_front(&net::Host::is_dialled_from, &host_);
   if (seeking_ && (is_gateway_ || dials > 0)) {
     appetite.choose = [this, dials](protocol::PeerList due, const protocol::PeerList& dialing) {
       return choose_dials(std::move(due), dialing, dials);

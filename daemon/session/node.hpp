@@ -64,6 +64,9 @@ class Node final : public net::Host {
   [[nodiscard]] bool may_dial(const Endpoint& endpoint) const override {
     return transport_.may_dial(endpoint);
   }
+  [[nodiscard]] bool is_dialled_from(const Endpoint& host) const override {
+    return transport_.is_dialled_from(host);
+  }
   void serve(const manifest::Ticket& ticket, net::Transport::OnConnection on_connection) override {
     transport_.serve(ticket, std::move(on_connection));
   }

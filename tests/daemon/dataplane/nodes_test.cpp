@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "daemon/base/log.hpp"
+#include "daemon/net/sockets.hpp"
 #include "daemon/session/file_shares.hpp"
 #include "daemon/session/node.hpp"
 #include "daemon/storage/scan/walk.hpp"
@@ -51,6 +52,12 @@ class RunningNode {
 
   void remove(const Share& share) {
     on_loop([&] { node_.remove_share(*share.session); });
+  }
+
+  bool is_dialled_from(const Endpoint& address) {
+    bool is_so = false;
+    on_loop([&] { is_so = static_cast<net::Host&>(node_).is_dialled_from(address); });
+    return is_so;
   }
 
  private:
@@ -181,6 +188,23 @@ class Nodes : public testing::Test {
   const std::shared_future<void> released = release.get_future();
   std::atomic<std::size_t> stores_opened = 0;
 };
+
+TEST_F(Nodes, ACallerCountsAsDiallingOnlyUntilItsHandshakeEnds) {
+  RunningNode seed(identity, {});
+  const Endpoint address = resolve(seed.address(), Lookup::kLocalOnly).at(0);
+  EXPECT_FALSE(seed.is_dialled_from(address));
+  {
+    boost::asio::io_context context;
+    net::tcp::socket silent(context);
+    silent.connect(net::to_asio(address));
+    EXPECT_TRUE(eventually([&] { return seed.is_dialled_from(address); }));
+    EXPECT_FALSE(seed.is_dialled_from(resolve({"127.0.0.2", address.port}, Lookup::kLocalOnly).at(0)));
+  }
+  offer(seed, 0);
+  RunningNode fetcher(identity, {});
+  expect_whole(fetch(fetcher, seed, 0));
+  EXPECT_TRUE(eventually([&] { return !seed.is_dialled_from(address); }));
+}
 
 TEST_F(Nodes, AFolderReachesSeveralFetchersInEitherCoding) {
   std::filesystem::create_directory(folder / "source");

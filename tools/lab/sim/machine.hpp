@@ -56,6 +56,8 @@ class Machine final : public net::Host {
   [[nodiscard]] const protocol::PeerName& name() const override { return terminal_.name; }
   [[nodiscard]] const std::string& zone() const override { return terminal_.zone; }
   [[nodiscard]] bool may_dial(const Endpoint& /*endpoint*/) const override { return world_.allows_dialing; }
+  // A simulated dial shows at its far end only once it is through.
+  [[nodiscard]] bool is_dialled_from(const Endpoint& /*host*/) const override { return false; }
   void serve(const manifest::Ticket& ticket, net::Transport::OnConnection on_connection) override;
   void stop_serving(const manifest::Ticket& ticket) override;
   void dial(const Endpoint& endpoint, const manifest::Ticket& ticket,
