@@ -113,7 +113,7 @@ void Engine::on_update(Instant now, PeerId peer, Update update) {
   }
   const bool is_keeper = durability_ && !neighbour.is_selective;
   for (const Sender::Answer& answer : sender_.on_update(peer, update, neighbour.is_shown)) {
-    relay_.on_answer(peer, answer);
+    relay_.on_answer(peer, answer, usual_latency());
     if (is_keeper && !answer.is_accepted) durability_->on_declined(peer, answer.offer);
   }
   for (Offer& offer : update.offers) receiver_.on_offer(peer, std::move(offer));
@@ -261,7 +261,7 @@ std::vector<Action> Engine::poll(Instant now) {
   std::vector<PeerId> interested;
   for (const Gain& gain : std::exchange(state_.gains, {})) {
     announce(gain, interested);
-    relay_.on_gain(gain);
+    relay_.on_gain(gain, has_peer(gain.from) && !receiver_.is_near(gain.from));
   }
   sender_.advance();
   prompt_requests(std::move(interested));

@@ -13,7 +13,7 @@ bool CodedRelay::relays(const Stock& stock) const {
   return !stock.whole && (state_.config.coding == Coding::kDense || !stock.coded.empty());
 }
 
-void CodedRelay::on_gain(const Gain& gain) {
+void CodedRelay::on_gain(const Gain& gain, bool is_import) {
   if (gain.block) return;
   const Stock stock = state_.inventory.stock(gain.generation);
   if (!stock.whole && !relays(stock)) return;
@@ -23,13 +23,18 @@ void CodedRelay::on_gain(const Gain& gain) {
       continue;
     }
     target.candidates.insert(gain.generation);
-    if (peer == gain.from) ++target.overlaps[gain.generation].known;
+    Overlap& overlap = target.overlaps[gain.generation];
+    if (peer == gain.from) {
+      ++overlap.known;
+    } else if (is_import) {
+      ++overlap.imports;
+    }
   }
 }
 
 // An answer speaks of packets that are only on their way, and may never come. So it is believed only until
 // the neighbour has been silent for longer than it would wait for them.
-void CodedRelay::on_answer(PeerId peer, const Sender::Answer& answer) {
+void CodedRelay::on_answer(PeerId peer, const Sender::Answer& answer, Duration usual_latency) {
   Target& target = targets_.at(peer);
   const auto found = target.overlaps.find(answer.generation);
   if (found == target.overlaps.end()) return;
@@ -39,6 +44,11 @@ void CodedRelay::on_answer(PeerId peer, const Sender::Answer& answer) {
   overlap.known = answer.is_accepted ? overlap.known + 1 : std::max(overlap.known, answer.ingredients);
   target.candidates.insert(answer.generation);
   target.forget_at = state_.now + 2 * kMinTimeout;
+  // The neighbour is probably fed by the same peers as we are. One later offer tests all that comes
+  // meanwhile, while an offer for each packet would take 3% of its link.
+  if (!answer.is_accepted)
+    target.resume_at = std::min(target.resume_at, state_.now + std::min(usual_latency, kMinTimeout));
+  target.streak = target.resume_at == kNever ? target.streak + 1 : 0;
 }
 
 bool CodedRelay::offer(PeerId peer, Target& target, Generation generation) {
@@ -52,22 +62,33 @@ bool CodedRelay::offer(PeerId peer, Target& target, Generation generation) {
   if (theirs.sources_only || theirs.rank + overlap.unanswered >= blocks ||
       shared + overlap.unanswered >= stock.mixable_rank())
     return false;
+  if (overlap.imports > 0) {
+    --overlap.imports;
+  } else if (target.resume_at != kNever || overlap.unanswered > target.streak) {
+    return false;
+  }
   auto [plan, vector] = plan_recoding(generation, blocks, stock, state_.rng);
   sender_.offer(peer, std::move(vector), std::move(plan));
   ++overlap.unanswered;
   return true;
 }
 
+void CodedRelay::advance(Target& target) const {
+  const bool forgets = state_.now >= target.forget_at;
+  const bool resumes = state_.now >= target.resume_at;
+  if (!forgets && !resumes) return;
+  if (forgets) target.forget_at = kNever;
+  if (resumes) target.resume_at = kNever;
+  for (auto& [generation, overlap] : target.overlaps) {
+    if (forgets) overlap.known = 0;
+    target.candidates.insert(generation);
+  }
+}
+
 // The oldest generations go first, so that they finish and leave memory.
 void CodedRelay::make_offers() {
   for (auto& [peer, target] : targets_) {
-    if (state_.now >= target.forget_at) {
-      target.forget_at = kNever;
-      for (auto& [generation, overlap] : target.overlaps) {
-        overlap.known = 0;
-        target.candidates.insert(generation);
-      }
-    }
+    advance(target);
     while (target.candidates.size() > 0 && sender_.may_offer(peer)) {
       const Generation generation = *target.candidates.first();
       if (raw(generation) >= state_.neighbours.at(peer).state.ready_generations) break;
@@ -78,7 +99,8 @@ void CodedRelay::make_offers() {
 
 Instant CodedRelay::deadline() const {
   Instant earliest = kNever;
-  for (const auto& [peer, target] : targets_) earliest = std::min(earliest, target.forget_at);
+  for (const auto& [peer, target] : targets_)
+    earliest = std::min({earliest, target.forget_at, target.resume_at});
   return earliest;
 }
 

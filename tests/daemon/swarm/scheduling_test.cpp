@@ -96,6 +96,13 @@ TEST_P(Scheduling, EqualPeersTakeOneCopyOfTimeAndOfTheSeed) {
   EXPECT_LT((*swarm)[1].messages_sent, (is_dense() ? 6 : 3) * kScheduledBlocks);
 }
 
+TEST_P(Scheduling, PeersWithTheSameSourcesDeclineFewerOffersThanTheyReceivePackets) {
+  add(9);
+  swarm->connect_all();
+  ASSERT_TRUE(swarm->run_to_the_end());
+  EXPECT_LT(total(&swarm::Counters::offers_refused), total(&swarm::Counters::packets_received));
+}
+
 TEST_P(Scheduling, FourNeighboursEachAreEnough) {
   constexpr std::size_t kFetchers = 13;
   add(1 + kFetchers);
