@@ -7,7 +7,6 @@
 namespace freshet::swarm {
 namespace {
 
-constexpr std::size_t kPasses = 2;
 // A peer that can reach only the seed still gets a packet this often, so that its fetch does not time out.
 constexpr Duration kMaxNeglect = std::chrono::seconds(10);
 
@@ -33,11 +32,12 @@ constexpr std::size_t kGenerationsDrawnFrom = 8;
 
 SuperSeeder::SuperSeeder(State& state, Sender& sender)
     : state_(state), sender_(sender), pending_(state.geometry.generations()) {
-  start_pass(1);
+  start_pass(Pass::kFirst);
 }
 
-void SuperSeeder::start_pass(std::size_t pass) {
+void SuperSeeder::start_pass(Pass pass) {
   pass_ = pass;
+  if (pass == Pass::kFirst) offered_twice_.clear();
   pending_.insert_range(0, state_.geometry.generations());
   batch_.reset();
   is_done_ = false;
@@ -51,7 +51,7 @@ void SuperSeeder::add_peer(PeerId peer) {
 void SuperSeeder::remove_peer(PeerId peer) {
   records_.erase(peer);
   credits_.remove_peer(peer);
-  if (records_.empty()) start_pass(1);
+  if (records_.empty()) start_pass(Pass::kFirst);
 }
 
 void SuperSeeder::on_credits(PeerId from, std::span<const protocol::Credit> credits) {
@@ -145,13 +145,13 @@ std::optional<Generation> SuperSeeder::next_generation(std::uint32_t end) {
        g && raw(*g) < end && first.size() < kGenerationsDrawnFrom; g = pending_.after(*g))
     first.push_back(*g);
   if (first.empty()) return std::nullopt;
-  // The second pass keeps the order, which gives the newest blocks time to spread.
-  return pass_ == 1 ? first[state_.rng.below(first.size())] : first.front();
+  // Later passes keep the order, which gives the newest blocks time to spread.
+  return pass_ == Pass::kFirst ? first[state_.rng.below(first.size())] : first.front();
 }
 
 void SuperSeeder::drop_what_has_spread(Batch& batch) const {
-  std::array<BlockMask, kPasses> held_by_over;
-  std::array<std::size_t, kPasses> top_ranks{};
+  std::array<BlockMask, 2> held_by_over;
+  std::array<std::size_t, 2> top_ranks{};
   for (const auto& [peer, neighbour] : state_.neighbours) {
     if (neighbour.state.is_origin) continue;  // It may only pose as one.
     const Holding holding = neighbour.holdings.of(batch.generation);
@@ -161,9 +161,12 @@ void SuperSeeder::drop_what_has_spread(Batch& batch) const {
     top_ranks[0] = std::max<std::size_t>(top_ranks[0], holding.rank);
   }
   const Stock stock = state_.inventory.stock(batch.generation);
-  batch.blocks &= stock.sendable & ~held_by_over.at(pass_ - 1);
+  const std::size_t most_holders = pass_ == Pass::kHeldOnce ? 1 : 0;
+  batch.blocks &= stock.sendable & ~held_by_over.at(most_holders);
+  if (const auto twice = offered_twice_.find(batch.generation); twice != offered_twice_.end())
+    batch.blocks &= ~twice->second;
   batch.packets = std::min({batch.packets, batch.blocks.count(),
-                            state_.geometry.blocks_in(batch.generation) - top_ranks.at(pass_ - 1)});
+                            state_.geometry.blocks_in(batch.generation) - top_ranks.at(most_holders)});
   if (state_.config.coding == Coding::kDense && !stock.whole) batch.packets = 0;
 }
 
@@ -187,6 +190,7 @@ void SuperSeeder::offer(PeerId peer, Batch& batch) {
     std::size_t& block = batch.next_block;
     while (!useful[block]) block = (block + 1) % state_.geometry.blocks_in(generation);
     batch.blocks.reset(block);
+    if (pass_ == Pass::kUnheld) offered_twice_[generation].set(block);
     sender_.offer(peer, SourceBlock{static_cast<std::uint32_t>(block)}, plan_source(generation, block));
   }
 }
@@ -217,8 +221,12 @@ std::size_t SuperSeeder::run_for(PeerId peer) const { return sender_.offer_flow(
 void SuperSeeder::make_offers() {
   while (!is_done_ && sender_.offer_flow().has_room()) {
     if (!batch_ && pending_.size() == 0) {
-      if (pass_ < kPasses) {
-        start_pass(pass_ + 1);
+      // Or second copies would take the uplink from blocks that the swarm does not have yet.
+      if (pass_ == Pass::kFirst && sender_.offer_flow().is_busy_without()) return;
+      if (pass_ != Pass::kHeldOnce) {
+        // Neighbours' ranks do not show which combinations nobody holds.
+        const bool names_blocks = state_.config.coding != Coding::kDense;
+        start_pass(pass_ == Pass::kFirst && names_blocks ? Pass::kUnheld : Pass::kHeldOnce);
         continue;
       }
       // Or every neighbour would ask for the blocks that are still on their way to one.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "daemon/swarm/runs.hpp"
 #include "daemon/swarm/seed/credit_graph.hpp"
 #include "daemon/swarm/send/sender.hpp"
@@ -7,8 +9,8 @@
 namespace freshet::swarm {
 
 // Spends a seed's uplink on what the swarm lacks. The seed announces nothing at first, and offers each block
-// to one neighbour. A second pass offers again what fewer than two neighbours hold, since a peer that took a
-// block may have died or kept it. Only then does the seed announce its holdings, like any other peer.
+// to one neighbour. A peer that was offered a block may have died or kept it, so the seed then offers once
+// more what nobody holds, and next what only one holds. Only then does it announce its holdings.
 class SuperSeeder {
  public:
   SuperSeeder(State& state, Sender& sender);
@@ -22,6 +24,8 @@ class SuperSeeder {
   [[nodiscard]] Instant deadline() const { return is_done_ ? kNever : sender_.offer_flow().deadline(); }
 
  private:
+  enum class Pass { kFirst, kUnheld, kHeldOnce };
+
   // The counts fade with each offer that we make.
   struct Record {
     double offered = 0;
@@ -41,7 +45,7 @@ class SuperSeeder {
     std::size_t next_block = 0;  // In order, for long writes. Two seeds start at different ones.
   };
 
-  void start_pass(std::size_t pass);
+  void start_pass(Pass pass);
   [[nodiscard]] bool zone_uploads_unseen() const;
   void read_credits();
   [[nodiscard]] double load_of(PeerId peer, ZoneId downstream) const;
@@ -59,7 +63,8 @@ class SuperSeeder {
   PeerMap<Record> records_;
   CreditGraph credits_;
   std::uint64_t offers_made_ = 0;
-  std::size_t pass_ = 1;  // Also how many holders make an offer needless.
+  Pass pass_ = Pass::kFirst;
+  std::map<Generation, BlockMask> offered_twice_;  // In the pass for unheld blocks.
   Stripes stripes_{state_.geometry.generations()};
   GenerationSet pending_;
   std::optional<Batch> batch_;

@@ -142,6 +142,33 @@ TEST_P(Swarm, FinishesWhenTheSeedLeavesAfterLittleMoreThanOneCopy) {
   EXPECT_TRUE(swarm->run_to_the_end());
 }
 
+TEST(SeedLeaving, OffersNoSecondCopyWhileTheFirstIsOnItsWay) {
+  constexpr std::size_t kBlocks = 400;
+  TestSwarm swarm(blocks_of_noise(kBlocks), small_blocks(kWords, 32), 1);
+  std::size_t offers = 0;
+  swarm.add({.is_seed = true, .rewrite = [&](protocol::Update& update) { offers += update.offers.size(); }});
+  for (int i = 0; i < 4; ++i) swarm.add({.packet_time = 10 * TestSwarm::kPacketTime});
+  swarm.connect_all();
+  ASSERT_TRUE(swarm.run_until([&] { return offers > kBlocks; }));
+  EXPECT_EQ(sent_by(swarm[0]), kBlocks);
+}
+
+// Slow relays leave most blocks with one holder, so the seed has much else that it could send again.
+TEST(SeedLeaving, SendsWhatANeighbourLeftUnansweredBeforeAnySecondCopy) {
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    TestSwarm swarm(blocks_of_noise(1600), small_blocks(kWords, 32), seed);
+    swarm.add({.is_seed = true});
+    for (int i = 0; i < 4; ++i) swarm.add({.packet_time = 10 * TestSwarm::kPacketTime});
+    swarm.connect_all();
+    ASSERT_TRUE(swarm.run_until([&] { return sent_by(swarm[0]) >= 1500; }));
+    swarm[4].settings.ignores_seeds = true;
+    // A few dozen blocks look unheld too, since they have not been announced yet.
+    ASSERT_TRUE(swarm.run_until([&] { return sent_by(swarm[0]) >= 1680; }));
+    swarm.isolate(swarm[0]);
+    EXPECT_TRUE(swarm.run_to_the_end()) << seed;
+  }
+}
+
 TEST_P(Swarm, WithdrawsAChangedBlockInsteadOfSendingIt) {
   const auto swarm = make(blocks_of_noise(24), 1);
   (*swarm)[0].streams.front()->bytes[10 * kBlockBytes] ^= 1;
