@@ -29,6 +29,16 @@ void PacketPicker::advance(Duration timeout) {
   for (auto& [peer, source] : sources_) source.retry_at = {};
 }
 
+// Leaving blocks to a rival that has them all would leave every other uplink idle. So it counts as quicker
+// only if it would bring all that we lack within `latency`.
+bool PacketPicker::is_quicker_than(PeerId rival, const Neighbour& neighbour, Duration latency) const {
+  const Duration theirs = flow_.latency(rival);
+  if (theirs == Duration{} || theirs * 3 / 2 >= latency) return false;
+  if (!neighbour.state.is_complete) return true;
+  const std::uint64_t lacking = state_.geometry.blocks() - state_.inventory.blocks_held();
+  return lacking <= static_cast<std::uint64_t>(latency * static_cast<int>(flow_.window_of(rival)) / theirs);
+}
+
 PacketPicker::Query PacketPicker::ask(PeerId peer, bool may_spare) {
   Query query{state_.neighbours.at(peer), sources_.at(peer), flow_.latency(peer), may_spare};
   query.source.retry_at = state_.now + timeout_ / 4;  // A rival may be snubbed or leave meanwhile.
@@ -36,8 +46,7 @@ PacketPicker::Query PacketPicker::ask(PeerId peer, bool may_spare) {
   query.rivals.reserve(state_.neighbours.size());
   for (const auto& [other, neighbour] : state_.neighbours) {
     if (other == peer || neighbour.is_snubbed || is_distant(neighbour)) continue;
-    const Duration theirs = flow_.latency(other);
-    query.rivals.push_back({&neighbour, theirs != Duration{} && theirs * 3 / 2 < query.latency});
+    query.rivals.push_back({&neighbour, is_quicker_than(other, neighbour, query.latency)});
     if (query.rivals.back().is_quicker && !neighbour.state.is_complete)
       query.quicker.push_back(neighbour.node);
   }

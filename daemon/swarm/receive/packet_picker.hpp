@@ -93,6 +93,7 @@ class PacketPicker {
     std::array<std::size_t, 2> cost{};
   };
 
+  [[nodiscard]] bool is_quicker_than(PeerId rival, const Neighbour& neighbour, Duration latency) const;
   Query ask(PeerId peer, bool may_spare);
   [[nodiscard]] Option useful(const Neighbour& from, Generation generation) const;
   bool narrow(Query& query, Option& option);

@@ -64,6 +64,20 @@ class Scheduling : public testing::TestWithParam<Coding> {
     EXPECT_LT((*swarm)[5].from_seeds + (*swarm)[6].from_seeds, kScheduledBlocks / 10);
   }
 
+  // The joiner's time, over that of one copy. It meets no seed, but one quick peer and some slow ones, whose
+  // uplinks take these multiples of kPacketTime.
+  double join_finished_peers(int quick, int slow, std::size_t slow_peers) {
+    SetUp();
+    add(1);
+    add(1, link(quick * kPacketTime));
+    add(slow_peers, link(slow * kPacketTime));
+    swarm->connect_all();
+    const double before = finish();
+    Peer& joiner = swarm->add(link());
+    for (std::size_t i = 1; i < joiner.index; ++i) TestSwarm::connect(joiner, (*swarm)[i]);
+    return finish() - before;
+  }
+
   double seed_copies() { return static_cast<double>((*swarm)[0].counters().packets_sent) / kScheduledBlocks; }
 
   std::uint64_t total(std::uint64_t swarm::Counters::* counter) {
@@ -229,6 +243,17 @@ TEST_P(Scheduling, ALateJoinerThatTrailsAnotherIsServedByPeersToo) {
     connect_to_earlier(late);
   }
   expect_joiners_served_by_peers();
+}
+
+TEST_P(Scheduling, ALateJoinerUsesSlowUplinksWhereTheQuickestIsNotEnough) {
+  EXPECT_LT(join_finished_peers(2, 5, 3), 1.03);
+  EXPECT_LT(join_finished_peers(2, 12, 7), 1.03);
+  EXPECT_LT(join_finished_peers(3, 10, 8), 1.03);
+  EXPECT_LT(join_finished_peers(4, 9, 8), 1.03);
+}
+
+TEST_P(Scheduling, ALateJoinerLeavesItsLastBlocksToTheQuickestUplink) {
+  EXPECT_LT(join_finished_peers(1, 50, 3), 1.02);
 }
 
 TEST_P(Scheduling, PeersThatCannotReachEachOtherKeepTheSeedBusy) {
