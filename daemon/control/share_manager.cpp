@@ -157,8 +157,32 @@ void ShareManager::hash_source(const RunName& name, const proto::StoredShare& re
   };
   session::ShareSettings settings = session::prepare_seed(storage::open_source(record.path()), request,
                                                           state_, node_.backend(), hashing_workers_);
-  node_.loop().post(
-      [this, name, settings = std::move(settings)]() mutable { join_swarm(name, std::move(settings)); });
+  // By way of the loop, since this thread may outlive the admin thread.
+  node_.loop().post([this, name, settings = std::move(settings)] {
+    admin_.post([this, name, settings] { start_new_seed(name, settings); },
+                [this, name](const Error& error) { fail_soon(name, error.what()); });
+  });
+}
+
+// A link is on disk before anyone sees it. Without it, the next start would take whatever the source then is.
+void ShareManager::start_new_seed(const RunName& name, session::ShareSettings settings) {
+  const auto linked = admin_.on_loop([&]() -> std::optional<HostedShare> {
+    const HostedShare* share = running(name);
+    if (share == nullptr) return std::nullopt;
+    if (share->channel)
+      settings.ticket = manifest::release_ticket(share->channel->link, settings.ticket.content_id);
+    if (const HostedShare* twin = shares_.find(settings.ticket))
+      throw Error(fmt::format("{} has the same link; remove one of the two", twin->title()));
+    HostedShare copy = *share;
+    copy.set_link(session::link_to(settings.ticket, share->path(), {}));
+    return copy;
+  });
+  if (!linked) return;
+  state_.save_share(to_stored(*linked));
+  admin_.on_loop([&] {
+    shares_.at(name.number).set_link(linked->link.value());
+    join_swarm(name, std::move(settings));
+  });
 }
 
 // Only `add` gives a source a new link. An empty mount point must not cost a fleet the old one.
@@ -221,16 +245,6 @@ HostedShare* ShareManager::running(const RunName& name) {
 void ShareManager::join_swarm(const RunName& name, session::ShareSettings settings) {
   HostedShare* share = running(name);
   if (share == nullptr) return;
-  if (!share->link) {
-    if (share->channel)
-      settings.ticket = manifest::release_ticket(share->channel->link, settings.ticket.content_id);
-    if (const HostedShare* twin = shares_.find(settings.ticket)) {
-      fail_soon(name, fmt::format("{} has the same link; remove one of the two", twin->title()));
-      return;
-    }
-    share->set_link(session::link_to(settings.ticket, share->path(), {}));
-    later([this, name] { save(name.number); });
-  }
   if (share->is_origin() && !share->channel) settings.receivers = stored_receivers(share->record);
   settings.multicasts = share->record.publishing().multicasts();
   for (const proto::Ban& ban : share->record.bans()) settings.banned.push_back(node_of(ban));

@@ -25,7 +25,7 @@ class ShareManager {
   [[nodiscard]] AdminThread& admin() { return admin_; }
   [[nodiscard]] Hooks& hooks() { return hooks_; }
 
-  // These three are for the admin thread's thread. A share that cannot start is marked as failed, or
+  // These three are for the admin thread. A share that cannot start is marked as failed, or
   // as waiting for its disk.
   void start(std::uint64_t number);  // It is not running.
   void stop(
@@ -51,6 +51,7 @@ class ShareManager {
   };
 
   void hash_source(const RunName& name, const proto::StoredShare& record);
+  void start_new_seed(const RunName& name, session::ShareSettings settings);
   void start_known_seed(const RunName& name, const proto::StoredShare& record);
   void start_fetch(const RunName& name, const proto::StoredShare& record);
   void record_mount(const RunName& name, const Path& path);

@@ -339,6 +339,28 @@ TEST_F(FaultyDisk, AnyCallOfASeedMayFailAndAPrintedLinkStaysValid) {
   });
 }
 
+// A daemon that had lost the link would hash the changed source, and give it a new one unasked.
+TEST_F(FaultyDisk, ALinkThatADaemonHasPrintedOutlastsAPowerCut) {
+  const auto ticket_from = [&](Arguments arguments) {
+    arguments.insert(arguments.end(), {"--state-dir", state_of(0), "--json"});
+    return manifest::parse_link(run("freshet", arguments).events("link").at(0).text("link")).ticket;
+  };
+  for (const std::uint64_t version : {1, 3}) {
+    SCOPED_TRACE(version == 1 ? "a new share" : "a source that is added again");
+    auto daemon = start_on_disk({.sync_milliseconds = 100}, 0, {"daemon"});
+    await_event(*daemon, "ready");
+    const manifest::Ticket printed = ticket_from({"add", write_file("source", Rng(version).bytes(1000))});
+    daemon->signal(SIGKILL);
+    finish(*daemon);
+    log().cut_power(state_of(0), rng);
+
+    write_file("source", Rng(version + 1).bytes(1000));
+    daemon = std::make_unique<lab::Child>(peer_command("freshet", 0, {"daemon"}));
+    ASSERT_NE(await_event(*daemon, "failed").dump().find("has changed"), std::string::npos);
+    EXPECT_TRUE(ticket_from({"link", "source"}) == printed) << "the link changed";
+  }
+}
+
 TEST_F(FaultyDisk, ThePowerMayGoAtAnyCallWhileAnEmptyFolderIsFilled) {
   make_source(Shape::kFolder, 1, 12, 80'000);
   seed = start_seed(source, kSmallGenerations);
