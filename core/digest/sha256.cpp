@@ -2,7 +2,7 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
+#include <sodium/crypto_auth_hmacsha256.h>
 
 namespace freshet {
 
@@ -30,11 +30,13 @@ Digest sha256_of_parts(std::initializer_list<ByteView> parts) {
   return hash.finish();
 }
 
+// OpenSSL looks its algorithms up for every message, which costs more than hashing a datagram.
 Digest hmac_sha256(ByteView key, ByteView message) {
+  crypto_auth_hmacsha256_state state;
+  crypto_auth_hmacsha256_init(&state, key.data(), key.size());
+  crypto_auth_hmacsha256_update(&state, message.data(), message.size());
   Digest mac{};
-  require(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), message.data(), message.size(),
-               mac.data(), nullptr) != nullptr,
-          "HMAC failed");
+  crypto_auth_hmacsha256_final(&state, mac.data());
   return mac;
 }
 

@@ -10,6 +10,27 @@
 namespace freshet::test {
 namespace {
 
+// RFC 2104, with keys on both sides of SHA-256's block of 64 bytes.
+TEST(HmacSha256, MatchesItsDefinition) {
+  Rng rng(1);
+  for (const std::size_t key_bytes : {1, 16, 32, 63, 64, 65, 200}) {
+    const Bytes key = rng.bytes(key_bytes);
+    const Digest key_digest = sha256(key);
+    const auto padded_with = [&](std::uint8_t pad) {
+      const ByteView used = key.size() > 64 ? ByteView(key_digest) : ByteView(key);
+      Bytes block(64, pad);
+      for (std::size_t i = 0; i < used.size(); ++i) block[i] ^= used[i];
+      return block;
+    };
+    for (const std::size_t message_bytes : {0, 1, 55, 56, 64, 1500}) {
+      const Bytes message = rng.bytes(message_bytes);
+      EXPECT_EQ(hmac_sha256(key, message),
+                sha256_of_parts({padded_with(0x5c), sha256_of_parts({padded_with(0x36), message})}))
+          << key_bytes << " and " << message_bytes << " bytes";
+    }
+  }
+}
+
 TEST(Parsha256, MatchesTheVectors) {
   const auto vectors = own_vectors("parsha256.json", "vectors");
   ASSERT_EQ(vectors.size(), 74U);
