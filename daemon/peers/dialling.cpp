@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kWantedNeighbours = 8;
 // A handshake takes each end some milliseconds of a core. Beyond the few that let data flow, they are spread
 // out, so that a crowd that starts together is not held up by them. One brings the manifest, or a group.
-constexpr std::size_t kFirstNeighbours = 3;
+constexpr std::size_t kFirstNeighbours = 2;
 constexpr Duration kDialInterval = 50ms;
 
 constexpr Duration kMaintenanceInterval = 100ms;

@@ -12,9 +12,9 @@ namespace {
 
 // After a quiet spell the engine runs at once. Under load it runs in rounds, so that a round's requests
 // share one message and its packets one batch, instead of each paying for system calls and a trip to the GPU.
-// A window holds at least two runs, so a few rounds for each keep it full.
+// A window holds at least two runs, so two rounds for each keep it full.
 constexpr Duration kShortestRound = std::chrono::milliseconds(1);
-constexpr int kRoundsPerRun = 4;
+constexpr int kRoundsPerRun = 2;
 constexpr int kRoundsAtOnce = 4;  // One packet takes about so many, which then need no timer.
 
 std::optional<status::ProgressCollector::Watch> take_watch(ShareSettings& settings) {

@@ -10,8 +10,9 @@ using namespace std::chrono_literals;
 // Prompt checks then take at most a quarter of a core, and hold no packet up for long.
 constexpr int kPausePerWork = 3;
 constexpr Duration kMaxPause = 100ms;
-// Nothing waits for these verdicts, so on a slow link they too can share a batch.
-constexpr Duration kRelaxedWait = 1500ms;
+// Nothing waits for these verdicts, so on a slow link they too can share a batch. Each batch raises every
+// generator, and a few seconds make that cost small.
+constexpr Duration kRelaxedWait = 6s;
 // The allowance for a folded block until its verdict: the engine's records, and its term of the equation.
 constexpr std::size_t kFoldedBytes = 2048;
 
