@@ -199,6 +199,7 @@ freshet_library(freshet_session
     session/gossip.cpp
     session/group_receiver.cpp
     session/group_sender.cpp
+    session/uplink_choice.cpp
     session/link_warnings.cpp
     session/manifest_exchange.cpp
     session/node.cpp

@@ -26,6 +26,7 @@ class Audience {
   void remove(PeerId peer);
   // Every few tens of milliseconds.
   void advance(Instant now, bool was_limited, bool was_blocked);
+  void restart_if_slow() { rate_control_.restart_if_slow(); }
 
   // Those that have only just joined, and have yet to hear a probe.
   [[nodiscard]] std::size_t newcomers(Instant now) const;

@@ -53,6 +53,10 @@ class RateControl {
   void on_sample(Instant now, PeerId listener, const Sample& sample);
   void forget(PeerId listener) { listeners_.erase(listener); }
   void advance(Instant now, const Round& round);
+  // For when the cause of a low rate has gone.
+  void restart_if_slow() {
+    if (rate_ < kInitialRate) *this = {};
+  }
 
  private:
   // 35 Mbit/s. It rises by half with each report, until the first congestion.

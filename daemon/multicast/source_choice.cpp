@@ -18,6 +18,8 @@ constexpr std::uint64_t kMinDatagramsReviewed = 2 * kBatchSlices;
 constexpr Duration kQuietTime = 60ms;
 // Neighbours are ahead by less while all listen, since only repairs come at different times.
 constexpr Duration kUsualLead = 1s;
+// No overloaded link passes nothing for so long.
+constexpr Duration kOutageTime = 400ms;
 constexpr Duration kFirstSwarmBackoff = 2s;
 constexpr Duration kMaxSwarmBackoff = 32s;
 
@@ -59,7 +61,13 @@ bool SourceChoice::has_lost_contest(Instant now) {
 
 SourceChoice::Verdict SourceChoice::advance(Instant now, const Totals& totals, bool awaits_repairs,
                                             const SwarmHasOver& swarm_has_over) {
-  if (std::exchange(totals_, totals).group_blocks < totals.group_blocks) last_block_ = now;
+  const Totals before = std::exchange(totals_, totals);
+  if (before.group_blocks < totals.group_blocks) last_block_ = now;
+  // What an outage took says nothing of the stream that follows it.
+  if (before.datagrams < totals.datagrams && now - std::exchange(last_datagram_, now) > kOutageTime) {
+    review_start_ = window_start_ = now;
+    at_review_start_ = at_window_start_ = totals;
+  }
   if (has_lost_contest(now) || is_mostly_wasted(now)) return Verdict::kLeaveGroup;
   if (is_in_grace(now)) return totals.datagrams > 0 ? Verdict::kGroupAlone : Verdict::kBoth;
   if (last_block_ < now - (awaits_repairs ? kRepairTimeout / 4 : kQuietTime)) return Verdict::kBoth;

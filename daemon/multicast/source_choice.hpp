@@ -28,7 +28,7 @@ class SourceChoice {
 
   // A group that is heard has the downlink to itself for the time of `grace`, while the manifest comes.
   SourceChoice(Instant now, Duration grace)
-      : grace_end_(now + grace), window_start_(now), review_start_(now) {}
+      : last_datagram_(now), grace_end_(now + grace), window_start_(now), review_start_(now) {}
 
   // Trying the swarm costs datagrams. So a trusted group is not put to that test while it keeps up half of
   // its best rate, once it has passed, or if the listener could not ask for repairs.
@@ -47,6 +47,7 @@ class SourceChoice {
 
   Totals totals_;
   std::optional<Instant> last_block_;
+  Instant last_datagram_;
   Instant grace_end_;
   Instant window_start_;
   Totals at_window_start_;

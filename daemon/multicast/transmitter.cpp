@@ -52,6 +52,11 @@ void Transmitter::enqueue(Batch batch) {
   queue_.push_back(batch);
 }
 
+void Transmitter::restart_if_slow() {
+  const std::scoped_lock lock(mutex_);
+  audience_.restart_if_slow();
+}
+
 Transmitter::Status Transmitter::advance(Instant now, bool has_unheard, bool is_exhausted) {
   const std::scoped_lock lock(mutex_);
   if (now - last_round_ >= kRoundTime) {

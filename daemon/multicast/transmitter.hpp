@@ -37,6 +37,7 @@ class Transmitter final : public net::GroupSource {
   void on_report(Instant now, PeerId peer, const protocol::GroupReport& report);
   void remove(PeerId peer);
   void enqueue(Batch batch);
+  void restart_if_slow();
   // `has_unheard` is as in RepairPlanner. `is_exhausted`: the queue has all that is left to send.
   Status advance(Instant now, bool has_unheard, bool is_exhausted);
 

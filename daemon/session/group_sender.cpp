@@ -15,9 +15,6 @@ constexpr Duration kQueuedTime = std::chrono::milliseconds(120);
 constexpr Duration kOnTime = std::chrono::seconds(2);
 // However fast a crowd comes, a listener then has about a second to report in.
 constexpr Duration kReplacementInterval = std::chrono::milliseconds(20);
-// A neighbour that gains fewer blocks in this time, 1 MB/s by default, has no good source but the seed.
-constexpr Duration kStarvationTime = std::chrono::seconds(3);
-constexpr std::uint64_t kStarvationBlocks = 48;
 
 // The first round has all that any listener lacks, and later ones what several lack, since the swarm serves
 // one as well. But the second also has the few blocks of each that came on time, which weak peers would send
@@ -39,7 +36,12 @@ BlockMask wanted_blocks(const swarm::Engine& engine, std::span<const multicast::
 
 GroupSender::GroupSender(net::Host& host, const manifest::Ticket& ticket, const manifest::Geometry& geometry,
                          peers::PeerManager& neighbours, std::weak_ptr<dataplane::PacketWork> work)
-    : host_(host), ticket_(ticket), geometry_(geometry), neighbours_(neighbours), work_(std::move(work)) {
+    : host_(host),
+      ticket_(ticket),
+      geometry_(geometry),
+      neighbours_(neighbours),
+      work_(std::move(work)),
+      uplink_(geometry.block_bytes()) {
   for (const PeerId peer : neighbours_.peers()) invite(peer);
 }
 
@@ -176,26 +178,10 @@ void GroupSender::choose_replaceable(const swarm::Engine& engine) {
                   : PeerId{});
 }
 
-// Only for a group that serves at least half of those that wait, or one listener could starve all the others.
-void GroupSender::hold_offers(swarm::Engine& engine, std::size_t served) {
-  std::vector<PeerId> waiting = neighbours_.peers();
-  std::erase_if(waiting, [&](PeerId peer) { return !engine.awaits_offers(peer); });
-  const bool is_held = served > 0 && 2 * served >= waiting.size();
-  engine.hold_offers(is_held);
-  if (host_.now() - reviewed_ < kStarvationTime) return;
-  reviewed_ = host_.now();
-  const std::map<PeerId, std::uint64_t> before = std::exchange(blocks_held_, {});
-  for (const PeerId peer : waiting) {
-    const std::uint64_t held = blocks_held_[peer] = engine.blocks_held_by(peer);
-    if (is_held && before.contains(peer) && held < before.at(peer) + kStarvationBlocks)
-      engine.show_holdings_to(peer);
-  }
-}
-
 Instant GroupSender::advance(swarm::Engine& engine) {
   const Instant now = host_.now();
   const bool has_unheard = neighbours_.peers().size() >= peers::kMaxNeighbours;
-  std::size_t served = 0;
+  UplinkChoice::Streams sending;
   Instant next = kNever;
   for (auto& [index, stream] : streams_) {
     if (!stream.socket) continue;
@@ -207,13 +193,20 @@ Instant GroupSender::advance(swarm::Engine& engine) {
       continue;
     }
     feed(stream, engine);
-    served += stream.status.newcomers;
+    sending.served += stream.status.newcomers;
     if (stream.status.is_sending && stream.status.rate >= multicast::kMinUsefulRate)
-      served += stream.status.hearing.size();
+      sending.served += stream.status.hearing.size();
+    if (!stream.is_exhausted) {
+      std::ranges::transform(stream.status.hearing, std::back_inserter(sending.hearing),
+                             &multicast::Audience::Listener::peer);
+    }
     next = std::min({next, now + kFeedInterval, stream.throttle.deadline(now)});
   }
   if (has_unheard) choose_replaceable(engine);
-  hold_offers(engine, served);
+  sending.bytes_per_second = sent_.bytes_per_second(now);
+  if (uplink_.advance(now, engine, neighbours_.peers(), sending)) {
+    for (auto& [index, stream] : streams_) stream.transmitter->restart_if_slow();
+  }
   return next;
 }
 

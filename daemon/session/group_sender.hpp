@@ -4,6 +4,7 @@
 #include "daemon/multicast/carousel.hpp"
 #include "daemon/multicast/transmitter.hpp"
 #include "daemon/peers/peer_manager.hpp"
+#include "daemon/session/uplink_choice.hpp"
 #include "daemon/status/share_status.hpp"
 #include "daemon/swarm/engine.hpp"
 
@@ -48,7 +49,6 @@ class GroupSender {
   void account(Stream& stream);
   void feed(Stream& stream, const swarm::Engine& engine);
   void choose_replaceable(const swarm::Engine& engine);
-  void hold_offers(swarm::Engine& engine, std::size_t served);
 
   net::Host& host_;
   manifest::Ticket ticket_;
@@ -58,8 +58,7 @@ class GroupSender {
   std::weak_ptr<dataplane::PacketWork> work_;
   std::map<std::uint32_t, Stream> streams_;  // By interface.
   PeerMap<Stream*> invited_;
-  std::map<PeerId, std::uint64_t> blocks_held_;  // By each neighbour, at the last review.
-  Instant reviewed_{};
+  UplinkChoice uplink_;
   Instant last_left_{};
   Meter sent_;
   std::uint64_t repair_bytes_ = 0;

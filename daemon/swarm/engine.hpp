@@ -53,6 +53,8 @@ class Engine {
   void hold_requests(bool is_held) { receiver_.set_held(is_held); }
   void hold_offers(bool is_held) { are_offers_held_ = is_held; }
   void show_holdings_to(PeerId peer) { show_holdings(state_.neighbours.at(peer)); }
+  // Its further requests are rejected, which makes it forget what it was shown.
+  void hide_holdings_from(PeerId peer) { state_.neighbours.at(peer).is_shown = false; }
   [[nodiscard]] bool awaits_offers(PeerId peer) const {
     const Neighbour* neighbour = state_.neighbours.find(peer);
     return neighbour != nullptr && neighbour->takes_offers() && neighbour->state.ready_generations > 0;

@@ -60,6 +60,18 @@ TEST(Room, ACrowdThatComesLateGetsWhatItMissedFromASecondRound) {
   EXPECT_LT(outcome.seed_copies, 2.1);
 }
 
+// By the swarm alone it would take over six copies' time. The longer outage outlasts the seed's first copy,
+// so that every neighbour may then ask it for anything.
+TEST(Room, ReturnsToTheStreamAfterAnOutage) {
+  for (const double seconds : {1.5, 8.0}) {
+    Scenario scenario = room_of(30, 64, 0.01);
+    scenario.outage = {std::chrono::seconds(2), from_seconds(seconds)};
+    const Outcome outcome = finished_room(scenario);
+    EXPECT_GT(outcome.seconds, seconds + outcome.floor_seconds / 2) << seconds;
+    EXPECT_LT(outcome.seconds, seconds + 2 * outcome.floor_seconds) << seconds;
+  }
+}
+
 TEST(Room, AFloodTakesItBackToTheSwarmAndBansNobody) {
   Scenario scenario{.bytes = 64 << 20, .multicasts = true, .attackers = {1}, .attack = {{Attack::kFlood}}};
   const Outcome outcome = finished_room(scenario);
@@ -82,6 +94,7 @@ TEST(Room, EverySurvivorFinishesWhateverIsLostAndWhoeverComesLate) {
     scenario.deaths = rng.below(2);
     scenario.attackers.count = rng.below(3);
     scenario.attack.kinds = {static_cast<Attack>(rng.below(kAttackNames.size())), Attack::kFlood};
+    scenario.outage = {std::chrono::milliseconds(rng.below(1000)), std::chrono::seconds(rng.below(3))};
     finished_room(scenario);
   }
 }

@@ -188,6 +188,21 @@ TEST(SourceChoice, TriesTheSwarmOnceBesideATrustedGroupAndNeverWithoutRepairs) {
   EXPECT_EQ(verdicts_for({1, 5, 230, 2}, 5000, true, true)[Verdict::kLeaveGroup], 1);
 }
 
+TEST(SourceChoice, StaysInAGroupThatComesBackAfterAnOutage) {
+  SourceChoice choice(kStart, {});
+  SourceChoice::Totals totals;
+  auto verdict = SourceChoice::Verdict::kBoth;
+  for (int i = 0; i < 300; ++i) {
+    const bool is_out = i >= 100 && i < 200;
+    if (!is_out) totals.group_blocks += 5;
+    if (!is_out) totals.datagrams = 230 * static_cast<std::uint64_t>(i + 1);
+    if (i == 200) totals.lost = 23'000;
+    verdict = choice.advance(kStart + i * 25ms, totals, false, [](std::uint64_t) { return false; });
+    ASSERT_NE(verdict, SourceChoice::Verdict::kLeaveGroup) << i;
+  }
+  EXPECT_EQ(verdict, SourceChoice::Verdict::kGroupAlone);
+}
+
 TEST(SourceChoice, TurnsToTheSwarmWhenATrustedGroupSlowsToATrickle) {
   SourceChoice choice(kStart, {});
   choice.set_standing(true, false);

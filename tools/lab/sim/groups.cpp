@@ -49,6 +49,7 @@ void deliver_flight(Port& port, const WireModel& wire, Flight flight) {
     return member && member->group == group;
   };
   if (std::ranges::none_of(port.members, has_joined)) return;
+  if (port.site.now() >= wire.outage_start && port.site.now() < wire.outage_end) return;
   cross_link(port.down, wire, port.site.now(), flight);
   port.site.at(flight.last_bit, [&port, &wire, has_joined, flight] {
     if (port.site.now() < port.frozen_until) return;

@@ -20,6 +20,8 @@ struct WireModel {
   double per_message = 4 + 22 + 66;  // Its length, TLS, and the packet's headers.
   double acknowledgement_share = 0.006;
   double datagram_loss = 0;  // At each listener of a group.
+  Instant outage_start{};    // No datagram arrives between these two.
+  Instant outage_end{};
 };
 
 class Link {

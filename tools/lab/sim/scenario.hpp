@@ -54,6 +54,12 @@ struct Racks {
   ZoneLabels zones = ZoneLabels::kRacks;
 };
 
+// The switches pass no multicast meanwhile, as when they have forgotten who listens.
+struct Outage {
+  Duration start{};
+  Duration length{};
+};
+
 struct Scenario {
   std::uint64_t random_seed = 1;
   std::uint64_t bytes = std::uint64_t{64} << 20;  // As the links see it; whole blocks of the default size.
@@ -62,7 +68,8 @@ struct Scenario {
 
   LinkRates seed_link;
   bool multicasts = false;
-  double datagram_loss = 0;                         // At each fetcher.
+  double datagram_loss = 0;  // At each fetcher.
+  Outage outage;
   std::vector<PeerGroup> fetchers{{}};              // The honest ones.
   Duration delay = std::chrono::microseconds(100);  // One way, through one switch.
   Racks racks;

@@ -73,6 +73,8 @@ class Simulation {
     world_.hardware = {scenario.cores, profile.costs_of(scenario.group), profile.is_gpu, scale};
     world_.wire.per_payload_byte = scale * kWireBytesPerByte;
     world_.wire.datagram_loss = scenario.datagram_loss;
+    world_.wire.outage_start = Timeline::kStart + scenario.outage.start;
+    world_.wire.outage_end = world_.wire.outage_start + scenario.outage.length;
     for (std::size_t rack = 0; rack < scenario.racks.count; ++rack)
       world_.ports.emplace_back(world_.timeline, LinkRates{scenario.racks.trunk, scenario.racks.trunk});
     start_seed();
