@@ -24,15 +24,21 @@ class UplinkChoice {
   bool advance(Instant now, swarm::Engine& engine, std::vector<PeerId> neighbours, const Streams& streams);
 
  private:
+  using BlocksHeld = std::map<PeerId, std::uint64_t>;
+
+  void measure_gain(Instant now, const swarm::Engine& engine, std::span<const PeerId> waiting);
   bool pause_uploads(Instant now, swarm::Engine& engine, std::uint64_t uploaded, const Streams& streams);
   void serve_starving(Instant now, swarm::Engine& engine, std::span<const PeerId> waiting, bool is_held);
 
   std::size_t block_bytes_;
   Meter uploaded_;  // To the swarm.
+  Meter gained_;    // By the mean neighbour, from all sources.
+  BlocksHeld held_at_sample_;
+  Instant sampled_{};
   Instant pause_start_{};
   Instant pause_end_{};
   Duration pause_backoff_{};
-  std::map<PeerId, std::uint64_t> blocks_held_;  // By each neighbour, at the last review.
+  BlocksHeld held_at_review_;
   Instant reviewed_{};
 };
 
