@@ -369,7 +369,7 @@ void ShareManager::on_ban(HostedShare& share, const session::Ban& ban) {
   }
   proto::Ban& entry = *bans.Add();
   entry.set_node(proto_field(ban.node.bytes));
-  if (ban.address.port != 0) entry.set_address(ban.address.text());
+  entry.set_address(ban.address.text());
   entry.set_reason(ban.reason);
   entry.set_unix_seconds(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
   on_event_(

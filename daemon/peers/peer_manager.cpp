@@ -61,11 +61,8 @@ void PeerManager::send(PeerId peer, const protocol::Control& message) const {
   if (net::Connection* to = connection(peer)) to->send_control(message);
 }
 
-std::optional<Endpoint> PeerManager::address_of(const NodeId& node) const {
-  for (const auto& [peer, member] : members_) {
-    if (member.name.node == node) return member.connection->info().address();
-  }
-  return std::nullopt;
+bool PeerManager::is_connected_to(const NodeId& node) const {
+  return std::ranges::any_of(members_, [&node](const auto& entry) { return entry.second.name.node == node; });
 }
 
 void PeerManager::note_sent(PeerId peer, std::size_t bytes) {

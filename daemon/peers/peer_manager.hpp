@@ -49,7 +49,7 @@ class PeerManager {
   [[nodiscard]] bool is_dialing() const { return addresses_.dialing() > 0; }
   void send(PeerId peer, const protocol::Control& message) const;
 
-  [[nodiscard]] std::optional<Endpoint> address_of(const NodeId& node) const;
+  [[nodiscard]] bool is_connected_to(const NodeId& node) const;
   // Another neighbour had its address when it came. On loopback, each process counts as a host.
   [[nodiscard]] bool shares_host(PeerId peer) const { return members_.at(peer).shares_host; }
   // We dialled it at an address that the link or the user named.

@@ -67,7 +67,8 @@ void ChannelSession::on_report(PeerId from, protocol::ProgressReport report) {
   std::size_t introduced =
       std::ranges::count(followers_, source, [](const auto& entry) { return entry.second.source; });
   for (const protocol::Progress& progress : report) {
-    if (!progress.rollout || (progress.node != source && neighbours().address_of(progress.node))) continue;
+    if (!progress.rollout || (progress.node != source && neighbours().is_connected_to(progress.node)))
+      continue;
     if (const auto known = followers_.find(progress.node); known != followers_.end()) {
       known->second = {progress, now, known->second.source};
     } else if (followers_.size() < ProgressTable::kMaxEntries &&

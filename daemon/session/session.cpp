@@ -189,7 +189,8 @@ void Session::on_part(PeerId peer, protocol::Part part) {
   if (limits_.down) limits_.down->charge(host_.now(), part.body.size());
   try {
     if (!exchange_.on_part(peer, std::move(part))) {
-      ban(NodeId(connection(peer)->info().name.node), "sent a false part of the manifest");
+      const net::PeerInfo& info = connection(peer)->info();
+      ban({info.name.node, info.listener, "sent a false part of the manifest"});
     }
   } catch (const InvalidData&) {
     throw;  // The peer's fault: its connection ends.
@@ -220,7 +221,7 @@ void Session::enlist(PeerId peer) {
   if (engine_ && exchange_.peer_has_header(peer)) {
     const net::PeerInfo& info = connection(peer)->info();
     engine_->add_peer(host_.now(), peer, info.name.node, protocol::zone_id(info.zone),
-                      neighbours_.shares_host(peer));
+                      neighbours_.shares_host(peer), info.listener);
   }
 }
 
@@ -322,7 +323,7 @@ void Session::perform(swarm::Action action) {
                           if (pipeline_) pipeline_->expect(send.peer, send.update.requests);
                           neighbours_.send(send.peer, std::move(send.update));
                         },
-                        [&](swarm::Ban& banned) { ban(banned.node, banned.reason); },
+                        [&](swarm::Ban& banned) { ban(banned); },
                         [&](swarm::Fault fault) {
                           fail(manifest::ManifestFault(
                               fmt::format("the digest and the hash of block {} disagree", raw(fault.block))));
@@ -333,12 +334,11 @@ void Session::perform(swarm::Action action) {
              action);
 }
 
-void Session::ban(const NodeId& node, const std::string& reason) {
-  const Endpoint address = neighbours_.address_of(node).value_or(Endpoint{});
-  if (!neighbours_.ban(node)) return;
-  progress_.on_banned(node);
-  log::warn("banned peer {}: it {}", node.brief(), reason);
-  settings_.on_ban({node, address, reason});
+void Session::ban(const Ban& banned) {
+  if (!neighbours_.ban(banned.node)) return;
+  progress_.on_banned(banned.node);
+  log::warn("banned peer {}: it {}", banned.node.brief(), banned.reason);
+  settings_.on_ban(banned);
 }
 
 void Session::fail(const Error& error) {

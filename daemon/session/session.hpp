@@ -83,7 +83,7 @@ class Session final : private peers::PeerManager::Listener,
   void start_checks();
   [[nodiscard]] bool needs_more_manifest() const;
   void perform(swarm::Action action);
-  void ban(const NodeId& node, const std::string& reason);
+  void ban(const Ban& banned);
   void fail(const Error& error);
 
   // In session_store.cpp.

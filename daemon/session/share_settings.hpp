@@ -15,6 +15,7 @@
 #include "daemon/storage/blocks/block_store.hpp"
 #include "daemon/storage/download/deposit_file.hpp"
 #include "daemon/storage/download/ordered_output.hpp"
+#include "daemon/swarm/actions.hpp"
 #include "daemon/swarm/config.hpp"
 
 namespace freshet::session {
@@ -47,11 +48,7 @@ struct PacketMemory {
   friend bool operator==(const PacketMemory&, const PacketMemory&) = default;
 };
 
-struct Ban {
-  NodeId node;
-  Endpoint address;    // Zero if it had gone already.
-  std::string reason;  // To follow "it".
-};
+using swarm::Ban;
 
 struct OpenedStore {
   std::unique_ptr<storage::BlockStore> store;

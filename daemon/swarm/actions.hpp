@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/hash/batch_check.hpp"
+#include "daemon/base/address.hpp"
 #include "daemon/base/block_mask.hpp"
 #include "daemon/base/checked_payload.hpp"
 #include "daemon/protocol/messages.hpp"
@@ -90,7 +91,8 @@ struct Decode {
 // The engine has already forgotten the node's connections; close them.
 struct Ban {
   NodeId node;
-  std::string reason;
+  Endpoint address;    // Where it was seen. What it advertises could be an innocent host's.
+  std::string reason;  // To follow "it".
 };
 
 // The digest and the hash of this block disagree. The fetch cannot finish, and no peer is to blame.

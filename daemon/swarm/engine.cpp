@@ -37,10 +37,11 @@ void Engine::on_dropped(Generation generation) {
   state_.gains.push_back({generation});
 }
 
-void Engine::add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone, bool shares_host) {
+void Engine::add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone, bool shares_host,
+                      const Endpoint& address) {
   state_.now = now;
   Neighbour& neighbour = state_.neighbours.add(
-      peer, {node, zone, PeerHoldings(state_.geometry), Outbox(state_.geometry.generations())});
+      peer, {node, address, zone, PeerHoldings(state_.geometry), Outbox(state_.geometry.generations())});
   neighbour.last_news = now;
   neighbour.shares_host = shares_host;
   if (announces()) show_holdings(neighbour);
@@ -71,14 +72,14 @@ void Engine::remove_peer(Instant now, PeerId peer) {
   });
 }
 
-void Engine::ban(const NodeId& node) {
+void Engine::ban(const NodeId& node, const Endpoint& address) {
   std::vector<PeerId> connections;
   for (const auto& [peer, neighbour] : state_.neighbours) {
     if (neighbour.node == node) connections.push_back(peer);
   }
   for (const PeerId peer : connections) remove_peer(state_.now, peer);
   verifier_.reject_waiting(node);
-  state_.actions.emplace_back(Ban{node, "sent a polluted packet"});
+  state_.actions.emplace_back(Ban{node, address, "sent a polluted packet"});
 }
 
 void Engine::on_state(PeerId peer, const PeerState& state) {
@@ -181,7 +182,7 @@ void Engine::on_checked(Instant now, std::span<const Checked> results) {
   state_.now = now;
   const Verifier::Findings findings = verifier_.on_checked(results);
   for (const auto& [seed, offer] : findings.deposits) confirmations_.on_deposit_stored(seed, offer);
-  for (const NodeId& node : findings.polluters) ban(node);
+  for (const auto& [node, address] : findings.polluters) ban(node, address);
 }
 
 void Engine::on_decoded(Instant now, Generation generation, bool digests_matched) {

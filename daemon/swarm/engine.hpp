@@ -29,7 +29,8 @@ class Engine {
   void restore(StoredPacket packet) { verifier_.restore(std::move(packet)); }
 
   // Once for each PeerId. The node must not be banned.
-  void add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone = {}, bool shares_host = false);
+  void add_peer(Instant now, PeerId peer, const NodeId& node, ZoneId zone = {}, bool shares_host = false,
+                const Endpoint& address = {});
   void remove_peer(Instant now, PeerId peer);
 
   // These two throw InvalidData for what no honest peer does; the caller then removes that peer. The second
@@ -122,7 +123,7 @@ class Engine {
   void show_holdings(Neighbour& neighbour) const;
   void on_state(PeerId peer, const PeerState& state);
   [[nodiscard]] PeerState own_state() const;
-  void ban(const NodeId& node);
+  void ban(const NodeId& node, const Endpoint& address);
   [[nodiscard]] bool can_ask_for(const Neighbour& neighbour, const Gain& gain, bool is_whole) const;
   // Appends the neighbours that could ask for it.
   void announce(const Gain& gain, std::vector<PeerId>& interested);

@@ -31,6 +31,7 @@ struct Neighbour {
   }
 
   NodeId node;
+  Endpoint address;  // Only to name it in a ban.
   ZoneId zone{};
   PeerHoldings holdings;
   Outbox outbox;

@@ -226,7 +226,8 @@ TEST_F(Shares, DeletingTakesOnlyWhatIsTheShares) {
 }
 
 TEST_F(Shares, ABanOutlastsARestartUntilItIsLifted) {
-  lab::Child liar(peer_command("freshet-lab", 2, {"pollute", link}));
+  // It must not be able to put another host's address into the record.
+  lab::Child liar(peer_command("freshet-lab", 2, {"pollute", link, "--advertise", "127.0.0.2"}));
   const JsonLine polluting = await_event(liar, "polluting");
   manifest::Link via_liar = manifest::parse_link(link);
   via_liar.hints = {HostPort::parse(polluting.text("address")).value()};

@@ -43,7 +43,8 @@ void Verifier::release(Generation generation, PacketId packet) {
 
 void Verifier::on_payload(PeerId peer, Packet packet, PayloadRef payload,
                           std::optional<bool> digest_matched) {
-  Arrival& arrival = arrivals_[packet.id] = {peer, state_.neighbours.at(peer).node, packet.generation};
+  const Neighbour& sender = state_.neighbours.at(peer);
+  Arrival& arrival = arrivals_[packet.id] = {peer, sender.node, sender.address, packet.generation};
   const auto* source = std::get_if<SourceBlock>(&packet.vector);
   if (source == nullptr) {
     arrival.deposit = packet.deposit;
@@ -148,7 +149,7 @@ void Verifier::apply_verdict(const Checked& result, Findings& findings) {
   if (!is_good) {
     ++state_.counters.packets_rejected;
     release(arrival.generation, result.id);
-    if (result.verdict == Verdict::kBad) findings.polluters.insert(arrival.node);
+    if (result.verdict == Verdict::kBad) findings.polluters.emplace(arrival.node, arrival.address);
     return;
   }
   --unchecked_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <unordered_map>
 
 #include "daemon/swarm/receive/check_queue.hpp"
@@ -22,7 +22,7 @@ class Verifier {
 
   // What a batch of verdicts has shown.
   struct Findings {
-    std::set<NodeId> polluters;
+    std::map<NodeId, Endpoint> polluters;
     std::vector<std::pair<PeerId, OfferId>> deposits;  // Now stored.
   };
 
@@ -56,6 +56,7 @@ class Verifier {
   struct Arrival {
     PeerId peer;
     NodeId node;
+    Endpoint address;  // The sender may have left by the time of its verdict.
     Generation generation;
     std::optional<OfferId> deposit;
     std::optional<std::size_t> source;

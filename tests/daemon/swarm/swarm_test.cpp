@@ -101,6 +101,19 @@ TEST_P(Swarm, BansPollutersAndNobodyElse) {
   }
 }
 
+// The test swarm holds each ban's address against the machine's.
+TEST_P(Swarm, BansAPolluterThatHasLeftBeforeItsVerdict) {
+  TestSwarm swarm(blocks_of_noise(1), small_blocks(kWords, 8), 2);
+  Peer& polluter = swarm.add({.coding = GetParam(), .is_seed = true, .tamper = pollute});
+  Peer& fetcher = swarm.add({GetParam()});
+  swarm.connect_all();
+  ASSERT_TRUE(swarm.run_until([&] { return fetcher.status().traffic.received.total() > 0; }));
+  TestSwarm::disconnect(fetcher, polluter);
+  ASSERT_TRUE(swarm.run_until([&] { return fetcher.status().peers == 0; }));
+  ASSERT_TRUE(fetcher.banned.empty());
+  EXPECT_TRUE(swarm.run_until([&] { return fetcher.banned.contains(polluter.index); }));
+}
+
 TEST_P(Swarm, FinishesBesideAPeerThatAnnouncesAndNeverSends) {
   const auto swarm = make(blocks_of_noise(100), 3);
   swarm->add({.coding = GetParam(), .is_seed = true, .tamper = [](const PayloadRef&) { return nullptr; }});

@@ -137,7 +137,11 @@ session::ShareSettings TestSwarm::settings_for(Peer& peer, std::size_t share) {
     }
     return verdicts;
   };
-  settings.on_ban = [this, &peer](const session::Ban& ban) { peer.banned.insert(peer_of(ban.node).index); };
+  settings.on_ban = [this, &peer](const session::Ban& ban) {
+    const Peer& banned = peer_of(ban.node);
+    EXPECT_EQ(ban.address.text(), banned.machine->listener().text());
+    peer.banned.insert(banned.index);
+  };
   settings.on_complete = [this, &peer] {
     if (++peer.shares_finished == network_.shares)
       peer.finished = peer.machine->now() - lab::Timeline::kStart;

@@ -227,7 +227,7 @@ TEST(Zones, InACrowdEachGatewayFindsAllTheGatewaysUpstream) {
   for (const auto& [zone, gateways] : ring) {
     for (const auto& [name, gateway] : gateways) {
       for (const auto& [other, host] : ring.at(upstream_of(zone)))
-        missing += gateway->neighbours.address_of(other.node) ? 0 : 1;
+        missing += gateway->neighbours.is_connected_to(other.node) ? 0 : 1;
     }
   }
   EXPECT_EQ(missing, 0U);
@@ -268,7 +268,7 @@ TEST(Neighbours, OfAFullSeedAreAFairSampleWhoeverCameFirst) {
   }
   const auto first = std::count_if(
       hosts.begin(), hosts.begin() + peers::kMaxNeighbours,
-      [&](const Joiner& host) { return seed.neighbours.address_of(host.machine.name().node).has_value(); });
+      [&](const Joiner& host) { return seed.neighbours.is_connected_to(host.machine.name().node); });
   EXPECT_EQ(seed.neighbours.peers().size(), peers::kMaxNeighbours);
   EXPECT_NEAR(static_cast<double>(first), peers::kMaxNeighbours / 3.0, 6);
 }
