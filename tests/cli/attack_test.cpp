@@ -1,3 +1,6 @@
+#include <csignal>
+#include <thread>
+
 #include "tests/cli/processes.hpp"
 #include "tools/lab/attack/plans.hpp"
 
@@ -58,6 +61,23 @@ TEST_P(RealAttacks, PolluteNothingUnlessTheDefenceIsNone) {
   expect_error(open, 1, "polluted packets got past");
   EXPECT_GT(total(open, "polluted_kept"), 0);
   EXPECT_EQ(total(open, "polluted_written"), 0);
+}
+
+using Sybil = Processes;
+
+TEST_F(Sybil, WaitsForALateFetcherAndThenTakesANewId) {
+  const Seed seed = start_seed(write_file("source", Bytes(62, 1)));
+  lab::Child sybil(peer_command("freshet-lab", 2, {"pollute", seed.link, "--attack", "sybil"}));
+  const JsonLine first = await_event(sybil, "polluting");
+  std::this_thread::sleep_for(2 * lab::kSybilLife);
+  // It is all that the fetcher can reach for now.
+  seed.process->signal(SIGSTOP);
+  const auto fetcher = start_fetch(seed.link, "copy", {"--peer", first.text("address")});
+  EXPECT_EQ(await_event(*fetcher, "peer_banned").text("peer"), first.text("node"));
+  seed.process->signal(SIGCONT);
+  EXPECT_NE(await_event(sybil, "polluting").text("node"), first.text("node"));
+  sybil.signal(SIGTERM);
+  EXPECT_EQ(finish(sybil).status, 0);
 }
 
 TEST(Product, CannotBeToldToCheckLess) {

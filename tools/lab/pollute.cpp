@@ -21,8 +21,8 @@ Collusion collusion_among(const PolluteOptions& options, const NodeId& self) {
 }
 
 // Under one ID. False once it is asked to stop.
-bool attack_once(const PolluteOptions& options, const manifest::Link& link,
-                 const storage::StateFolder& state) {
+bool attack_once(const PolluteOptions& options, const manifest::Link& link, const storage::StateFolder& state,
+                 bool is_first_id) {
   const TemporaryFolder scratch;
   const AttackPlan plan = options.attack.plan_of(0);
   const bool is_sybil = plan.attack == Attack::kSybil;
@@ -35,7 +35,7 @@ bool attack_once(const PolluteOptions& options, const manifest::Link& link,
   make_attacker(settings, plan, Clock::now, Rng::from_entropy(), collusion_among(options, peer.id()));
   if (plan.attack == Attack::kFlood) make_flooder(settings, peer.node(), plan);
 
-  const Instant end = is_sybil ? Clock::now() + kSybilLife : kNever;
+  Instant end = is_sybil ? Clock::now() + kSybilLife : kNever;
   bool has_greeted = false;
   bool is_over = false;
   peer.run(std::move(settings), [&](const status::ShareStatus& status) {
@@ -48,6 +48,8 @@ bool attack_once(const PolluteOptions& options, const manifest::Link& link,
                 is_sybil ? Importance::kEvent : Importance::kResult);
     }
     peer.reporter().progress(status, status.verified);
+    // Fetchers that are still starting know only the first ID's port.
+    if (is_sybil && is_first_id && status.counters.packets_sent == 0) end = Clock::now() + kSybilLife;
     is_over = Clock::now() >= end;
     return !is_over;
   });
@@ -72,7 +74,8 @@ void pollute(const PolluteOptions& options) {
   const storage::StateFolder state = tools::open_state_folder(options.peer.state_dir);
   if (options.attack.kinds.front() == Attack::kSybil) std::this_thread::sleep_for(options.attack.start);
   defer_stop_signals();  // Unwinding removes the scratch folder.
-  for (bool goes_on = true; goes_on && !is_stop_requested();) goes_on = attack_once(options, link, state);
+  bool is_first_id = true;
+  while (!is_stop_requested() && attack_once(options, link, state, is_first_id)) is_first_id = false;
 }
 
 }  // namespace freshet::lab
