@@ -199,7 +199,6 @@ freshet_library(freshet_session
     session/gossip.cpp
     session/group_receiver.cpp
     session/group_sender.cpp
-    session/uplink_choice.cpp
     session/link_warnings.cpp
     session/manifest_exchange.cpp
     session/node.cpp
@@ -207,6 +206,7 @@ freshet_library(freshet_session
     session/session.cpp
     session/session_status.cpp
     session/session_store.cpp
+    session/uplink_choice.cpp
   PUBLIC freshet_dataplane freshet_multicast freshet_status)
 
 freshet_library(freshet_control
