@@ -1,6 +1,7 @@
 #include "daemon/swarm/send/sender.hpp"
 
 #include "daemon/swarm/send/encode_plans.hpp"
+
 namespace freshet::swarm {
 namespace {
 
@@ -145,18 +146,21 @@ Sender::Priority Sender::priority_of(const Neighbour& neighbour) const {
 }
 
 // Neighbours take turns. A whole zone waits for an importer, so where there is one the others get only what
-// fits the uplink's window. Weak uploaders get no more than that, and free riders only what adds no queue.
-// A single one of those is served like the rest, since the seed's uplink makes up for one. That does not hold
-// beside polluters, whose uplinks are lost too.
+// fits the uplink's window. Weak uploaders get no more than that, and free riders only the gaps between the
+// others' packets. A single one of those is served like the rest, since the seed's uplink makes up for one.
+// That does not hold beside polluters, whose uplinks are lost too.
 std::optional<PeerId> Sender::next_downloader() const {
   std::optional<PeerId> best;
   std::pair<Priority, std::uint64_t> best_place;
   std::size_t takers = 0;
   Priority highest = Priority::kExchange;
+  bool is_serving_givers = false;
   for (const auto& [peer, downloader] : downloaders_) {
     const std::pair place(priority_of(state_.neighbours.at(peer)), downloader.last_served);
     highest = std::min(highest, place.first);
     takers += place.first > Priority::kExchange && !state_.neighbours.at(peer).state.is_complete ? 1 : 0;
+    is_serving_givers |= place.first != Priority::kFreeRider && upload_flow_.under_way(peer) > 0 &&
+                         upload_flow_.is_timely(peer);
     if (downloader.queue.empty() || !upload_flow_.has_room_on(peer)) continue;
     // Each may always have one, so that stalled neighbours cannot use up the others' memory.
     if (sending_ >= max_sending_ && upload_flow_.under_way(peer) > 0) continue;
@@ -165,8 +169,7 @@ std::optional<PeerId> Sender::next_downloader() const {
   if (best_place.first > Priority::kExchange && takers == 1 && state_.counters.packets_rejected == 0 &&
       highest == Priority::kExchange)
     return best;
-  if (best_place.first == Priority::kFreeRider && upload_flow_.is_busy_without() && !upload_flow_.has_room(0))
-    return std::nullopt;
+  if (best_place.first == Priority::kFreeRider && is_serving_givers) return std::nullopt;
   if (best_place.first <= highest) return best;
   // Our queue delays every zone downstream. An importer's own packets mostly wait at a trunk instead.
   const auto is_local = [this](PeerId peer) {

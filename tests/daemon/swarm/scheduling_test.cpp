@@ -203,6 +203,18 @@ TEST_P(Scheduling, APeerThatOnlyTakesSoonGetsNothingNew) {
   EXPECT_LT((*swarm)[8].from_seeds, kScheduledBlocks / 16);
 }
 
+TEST_P(Scheduling, FreeRidersHardlySlowThoseWhoGiveAndStillFinish) {
+  add(9);
+  Settings taker = link();
+  taker.gives = false;
+  add(4, taker);
+  swarm->connect_all();
+  finish();
+  for (std::size_t peer = 1; peer < swarm->size(); ++peer) EXPECT_TRUE((*swarm)[peer].finished) << peer;
+  for (std::size_t giver = 1; giver < 9; ++giver)
+    EXPECT_LT((*swarm)[giver].finished, kScheduledBlocks * kPacketTime * 11 / 10) << giver;
+}
+
 TEST_P(Scheduling, APeerThatFreezesNearTheEndLeavesNoTail) {
   EXPECT_LT(finish_after_freeze_at(95), 1.08);
   EXPECT_GT(total(&swarm::Counters::packets_coded), 0U);
